@@ -1,0 +1,54 @@
+import type { JsonObject } from "./json.ts";
+
+export type Effect = "read" | "idempotent" | "write";
+
+/** `function` is code given to `createHost`; `host` is the built-in `host/*` steps. */
+export type Protocol = "mcp" | "a2a" | "rest" | "grpc" | "function" | "host";
+
+/** The three kinds of failure. What may follow a failure depends on its kind and the call's effect alone. */
+export type FailureKind = "nothing-ran" | "reported" | "unknown";
+
+/** A read that can prove that a write in doubt happened. */
+export interface Reconcile {
+  call: string;
+  with?: JsonObject;
+  doneIf: string;
+}
+
+/** What an entity offers, after validation and with the user's overrides applied. */
+export interface Capability {
+  /** `entity/name` */
+  id: string;
+  entity: string;
+  name: string;
+  protocol: Protocol;
+  description: string;
+  effect: Effect;
+  inputSchema: JsonObject;
+  outputSchema?: JsonObject;
+  /** The hard cap on one attempt. */
+  timeoutMs?: number;
+  /** The longest silence in one attempt; progress resets it. */
+  idleTimeoutMs?: number;
+  idempotencyArg?: string;
+  reconcile?: Reconcile;
+}
+
+export type CapabilityLookup = (id: string) => Capability | undefined;
+
+export const entityOf = (id: string): string => id.split("/", 1)[0] ?? id;
+
+/** Whether a capability id fits a pattern, in which `*` stands for any run of characters. */
+export function matchesPattern(pattern: string, id: string): boolean {
+  const [head = "", ...rest] = pattern.split("*");
+  const tail = rest.pop();
+  if (tail === undefined) return pattern === id;
+  if (!id.startsWith(head)) return false;
+  let from = head.length;
+  for (const part of rest) {
+    const found = id.indexOf(part, from);
+    if (found < 0) return false;
+    from = found + part.length;
+  }
+  return id.length - tail.length >= from && id.endsWith(tail);
+}

@@ -1,0 +1,26 @@
+import type { Secrets } from "../common/secrets.ts";
+import type { Guard, ModelSetting } from "../core/types.ts";
+import type { RunLimits } from "../limits/run.ts";
+import type { Locate, Playbook, Rule } from "../plan/types.ts";
+import type { Entity, Override } from "../registry/types.ts";
+
+/** A config that has been read and checked, with defaults filled in, variables expanded and paths made absolute. */
+export interface Settings {
+  name: string;
+  /** The config's folder. */
+  root: string;
+  dataDir: string;
+  lockFile: string;
+  model?: ModelSetting;
+  guard?: Guard;
+  entities: Entity[];
+  /** In the order written. */
+  overrides: [pattern: string, override: Override][];
+  playbooks: Playbook[];
+  users: Record<string, { token?: string; scopes: string[] }>;
+  policy: Rule[];
+  limits: RunLimits;
+  secrets: Secrets;
+  /** Finds a line of the config. */
+  locate: Locate;
+}

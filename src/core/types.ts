@@ -1,0 +1,114 @@
+import type { Capability, CapabilityLookup } from "../common/capability.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Outcome, Question } from "../communication/types.ts";
+import type { Plan, Sourced } from "../plan/types.ts";
+
+/** `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, or any OpenAI-compatible server. */
+export type ModelSetting = string | { url: string; name: string; apiKey?: string; contextTokens?: number };
+
+/** `caller`: a plan or playbook was named. `playbook`: a phrase matched. `model`: it planned, or chose the playbook. */
+export type PlannedBy = "model" | "playbook" | "caller";
+
+/** An earlier request of the dialogue, or an earlier plan of this request. It holds no output and no response. */
+export interface Turn {
+  /** `r1` or `p1`: a plan reads its results as `earlier.NAME.STEP.output`. */
+  name: string;
+  request: string;
+  plan?: Plan;
+  /** By step id. `code` is a failure's code, never its text. */
+  steps: Record<string, { state: string; effect: string; code?: string }>;
+}
+
+/** The Session Manager's store. */
+export interface SessionStore {
+  /** The newest `limit` finished turns of this user's dialogue before the given run, oldest first. */
+  turns(user: string, session: string, beforeRun: string, limit: number): Turn[];
+}
+
+/** What the caller asked for: words, a playbook by name, or a plan. */
+export interface Asked {
+  request?: string;
+  playbook?: string;
+  plan?: Plan;
+  inputs: JsonObject;
+  noPlaybooks?: boolean;
+}
+
+/** What the user said to a question. `about` is what the Core attached to it. */
+export interface Clarification {
+  prompt: string;
+  about: Json;
+  answer: Json;
+}
+
+/** Each method of the Core is a function of this, so a run can carry on in another process. */
+export interface Situation extends Asked {
+  runId: string;
+  user: string;
+  session?: string;
+  clarifications: Clarification[];
+  /** Tokens that this request may still use. */
+  tokensLeft: number;
+  signal: AbortSignal;
+}
+
+export interface Catalogue {
+  /** Discovers, then returns the valid capabilities that this user may call, the best match first. */
+  search(query: string, limit: number): Promise<Capability[]>;
+  lookup: CapabilityLookup;
+  /** Entities that are down, quarantined or need a sign-in, known after `search`. */
+  unavailable(): { entity: string; why: "down" | "quarantined" | "sign-in" }[];
+}
+
+export interface Proposal {
+  plan: Plan;
+  /** Complete, and of the declared types. */
+  inputs: Record<string, Sourced>;
+  plannedBy: PlannedBy;
+  /** Who wrote the plan's literals. */
+  author: "user" | "model";
+  modelInvolved: boolean;
+  /** For people: `playbook invest, by its phrase "invest {amount}"`, `ollama:qwen3`. */
+  credit: string;
+}
+
+type Stop =
+  | { kind: "question"; question: Question; about: Json }
+  /** `declined`: it cannot or may not be done. `failed`: the model is down or talks nonsense. */
+  | { kind: "declined" | "failed"; problems: Problem[] };
+
+export type IntentReply = (Stop | { kind: "intent"; intent: Json }) & { tokens: number };
+
+export type PlanReply = (
+  | Stop
+  /** `draft` is the model's own reply, for a repair prompt. */
+  | { kind: "plan"; proposal: Proposal; draft?: string }
+  | { kind: "invalid"; problems: Problem[]; draft: string }
+) & { tokens: number };
+
+export interface PlanningHistory {
+  /** Drafts sent back since the last accepted plan, oldest first. */
+  repairs: { draft: string; problems: Problem[] }[];
+  /** This request's plans that ran and failed. */
+  failed: Turn[];
+}
+
+/** May stop a request before any planning. Returning nothing lets it through. */
+export type Guard = (asked: {
+  request: string;
+  user: string;
+  answers: Json[];
+  signal: AbortSignal;
+}) => GuardVerdict | Promise<GuardVerdict>;
+export type GuardVerdict = undefined | { clarify: string } | { decline: string };
+
+/** The Host Agent Core (HAC). No method rejects or loops: the kernel bounds questions, repairs and replans. */
+export interface Core {
+  resolveIntent(situation: Situation, catalogue: Catalogue): Promise<IntentReply>;
+  plan(situation: Situation, catalogue: Catalogue, intent: Json, history: PlanningHistory): Promise<PlanReply>;
+  /** Words the response. Without `text` the plain summary stands alone. */
+  word(situation: Situation, facts: { summary: string; output: Json }): Promise<{ text?: string; tokens: number }>;
+  /** Runs `host/extract` or `host/generate`. */
+  perform(situation: Situation, call: string, args: JsonObject): Promise<{ outcome: Outcome; tokens: number }>;
+}

@@ -1,0 +1,56 @@
+import type { Capability } from "../common/capability.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Evaluation, Origin, PlanStep, Scope, Sourced } from "./types.ts";
+
+export interface GateRequest {
+  id: string;
+  step: PlanStep;
+  /** The step's `call`, or one of its fallbacks. */
+  capability: Capability;
+  scope: Scope;
+  /** Put in the capability's `idempotencyArg`. */
+  actionId: string;
+  /** A model made the plan, chose the playbook or filled an input. */
+  modelInvolved: boolean;
+  user: string;
+  /** Patterns of what the caller may use. Absent: everything. */
+  scopes?: readonly string[];
+}
+
+export interface ApprovalNeed {
+  /** As in `Evaluation.approvals`. */
+  id: string;
+  /** One sentence on why it is needed. */
+  why: string;
+  by?: string[];
+  notRequester?: boolean;
+}
+
+/** The kernel gets `evaluation`; the rest is journalled beside it. */
+export interface GateAnswer {
+  evaluation: Evaluation;
+  args?: JsonObject;
+  /** The origins of each argument, by its name. */
+  origins?: Record<string, Origin[]>;
+  approvals?: ApprovalNeed[];
+  /** With `error` and `refused`. */
+  problem?: Problem;
+}
+
+export type Evaluated<T> = { ok: true; value: T } | { ok: false; problem: Problem };
+
+/** Runs CEL, Ajv and hashing for every driver. Synchronous, deterministic, time-limited; it never throws. */
+export interface Evaluator {
+  /** The list of an `each` step. */
+  items(id: string, step: PlanStep, scope: Scope): Evaluated<Sourced[]>;
+  /** `if`, `with`, the input schema, scopes and rules, for a plain step or one item of an `each`. */
+  gate(request: GateRequest): GateAnswer;
+  /** The output schema and `expect`. Returns what is wrong, if anything. */
+  accept(request: GateRequest, args: JsonObject, result: { output: Json; text: string }): Problem | undefined;
+  reconcileArgs(capability: Capability, args: JsonObject): Evaluated<JsonObject>;
+  /** Whether a reconcile read proves that the write happened. An error proves nothing. */
+  reconciled(capability: Capability, args: JsonObject, result: { output: Json; text: string }): boolean;
+  /** A plan's `output`. */
+  output(template: Json, scope: Scope): Evaluated<Json>;
+}

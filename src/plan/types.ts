@@ -1,0 +1,149 @@
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Place } from "../common/problem.ts";
+
+export interface PlanInput {
+  type?: "string" | "number" | "integer" | "boolean" | "object" | "array";
+  description?: string;
+  /** The question to ask when it is missing. */
+  ask?: string;
+  default?: Json;
+  enum?: Json[];
+  minimum?: number;
+  maximum?: number;
+}
+
+export interface PlanStep {
+  call: string;
+  description?: string;
+  /** A mapping, or one `${{ }}` that gives a mapping. */
+  with?: JsonObject | string;
+  needs?: string[];
+  after?: string[];
+  if?: string | boolean;
+  each?: string | Json[];
+  expect?: string;
+  optional?: boolean;
+  timeout?: string;
+  idleTimeout?: string;
+  retries?: number;
+  retryOnError?: boolean;
+  fallback?: string[];
+}
+
+/** A plan as users write it, and as `--dry-run` prints it. Plain JSON. */
+export interface Plan {
+  version?: 1;
+  name?: string;
+  description?: string;
+  phrases?: string[];
+  inputs?: Record<string, PlanInput>;
+  steps: Record<string, PlanStep>;
+  output?: Json;
+}
+
+/** Finds the line of a path such as `["steps", "buy", "call"]`, or of its nearest ancestor. */
+export type Locate = (path: readonly (string | number)[]) => Place;
+
+export interface Playbook {
+  name: string;
+  plan: Plan;
+  locate: Locate;
+}
+
+/** A step with its edges resolved: `needs` includes what its references imply. */
+export interface DagNode {
+  id: string;
+  step: PlanStep;
+  /** Positions in `TaskDag.nodes`. No position is in both. */
+  needs: number[];
+  after: number[];
+}
+
+export interface TaskDag {
+  plan: Plan;
+  /** In the order written. */
+  nodes: DagNode[];
+}
+
+/** `user`, `request`, `model`, or the id of the capability that returned the value. */
+export type Origin = string;
+
+/** A value with every origin it carries. */
+export interface Sourced {
+  value: Json;
+  origins: Origin[];
+}
+
+/** What `steps.X` gives an expression. */
+export interface StepResult {
+  state: string;
+  effect: "none" | "done" | "unknown";
+  text: string | null;
+  output: Json;
+  origins: Origin[];
+}
+
+/** Everything that a plan's expressions can read. */
+export interface Scope {
+  runId: string;
+  /** Who wrote the plan's literals. A model's literal is `request` if it is a whole token of `words`. */
+  author: "user" | "model";
+  /** The request and the user's answers. */
+  words: string;
+  inputs: Record<string, Sourced>;
+  step(id: string): StepResult | undefined;
+  /** `earlier.NAME.STEP`: a step of an earlier request of the dialogue (`r1`) or plan of this request (`p1`). */
+  earlier(name: string, step: string): StepResult | undefined;
+  item?: Sourced & { index: number };
+}
+
+type Patterns = string | string[];
+
+/** One entry of the config's `policy`, as written. */
+export interface Rule {
+  name?: string;
+  call?: Patterns;
+  precededBy?: Patterns;
+  require?: string;
+  approve?: boolean | { if?: string; by?: string[]; notRequester?: boolean };
+  origin?: Record<string, string[]>;
+  total?: { of: string; atMost: number; per?: "run" | "day"; by?: string };
+  atMost?: number;
+  per?: "run" | "day";
+  by?: string;
+  deny?: boolean;
+  allow?: Patterns;
+  neverTogether?: string[];
+  formula?: string;
+}
+
+/** A share of a total. A count of calls is a total to which each call adds 1. */
+export interface Amount {
+  /** Names the rule and its `by` value; stable across runs, and when other rules are added or moved. */
+  key: string;
+  amount: number;
+  atMost: number;
+  per: "run" | "day";
+}
+
+/** The ordering rules that bind one call, as marks that the kernel keeps for the whole request. */
+export interface Ordering {
+  /** Marks that must be set (`precededBy`). */
+  requires: string[];
+  /** Marks that must not be set (`neverTogether`). */
+  excludes: string[];
+  whenInvoked: string[];
+  whenCompleted: string[];
+}
+
+/** All that the kernel learns from `evaluate`. It holds no payload. */
+export type Evaluation =
+  /** `if` was false. */
+  | { kind: "skip" }
+  /** An expression failed, or the arguments do not fit the schema. */
+  | { kind: "error" }
+  /** A rule or the caller's scopes forbid the call. */
+  | { kind: "refused" }
+  | { kind: "items"; count: number }
+  /** `args` is a hash. Each of `approvals` needs its own yes: `model`, or a rule's id. */
+  | { kind: "ready"; args: string; approvals: string[]; amounts: Amount[] };

@@ -1,0 +1,77 @@
+import type { Capability, Effect, Protocol, Reconcile } from "../common/capability.ts";
+import type { JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Connection, Endpoint } from "../communication/types.ts";
+
+export type Status = "valid" | "quarantined" | "unreachable" | "disabled" | "unchecked";
+
+/** An external entity (EE) as configured. */
+export interface Entity {
+  name: string;
+  endpoint: Endpoint;
+  disabled?: boolean;
+  /** Faults in its settings, such as an unset variable. They make this entity alone unreachable. */
+  problems?: Problem[];
+  connectTimeoutMs?: number;
+}
+
+/** The user's word on the capabilities that fit a pattern. It wins over an entity's own hints. */
+export interface Override {
+  effect?: Effect;
+  description?: string;
+  timeoutMs?: number;
+  idleTimeoutMs?: number;
+  outputSchema?: JsonObject;
+  idempotencyArg?: string;
+  reconcile?: Reconcile;
+  /** A read that the Validation Module makes to judge the entity's behaviour. */
+  probe?: { with?: JsonObject; expect?: string };
+}
+
+export interface EntityReport {
+  name: string;
+  protocol: Protocol;
+  status: Status;
+  problems: Problem[];
+}
+
+export interface CapabilityReport {
+  id: string;
+  effect: Effect;
+  status: Status;
+  description: string;
+  problems?: Problem[];
+  /** What changed since it was pinned. */
+  diff?: string;
+}
+
+export interface Listing {
+  entities: EntityReport[];
+  capabilities: CapabilityReport[];
+}
+
+export type Standing =
+  | { status: "valid"; capability: Capability }
+  /** `capability` is the pinned one, if there is a pin. `unknown`: no such entity, or it offers no such thing. */
+  | { status: Exclude<Status, "valid"> | "unknown"; capability?: Capability; problem: Problem };
+
+export interface Registry {
+  register(entity: Entity): void;
+  deregister(name: string): Promise<void>;
+  /** Reaches, validates and pins these entities (default: all) side by side. Free for those that are fresh. Never rejects. */
+  discover(user: string, entities?: readonly string[]): Promise<void>;
+  /** Whether `discover` would have nothing to do for this entity. */
+  isFresh(entity: string): boolean;
+  /** What is known now, from the last discovery or else the lock. Starts nothing. */
+  standing(id: string): Standing;
+  list(): Listing;
+  /** Valid capabilities, the best match first. All of them if there are no more than `limit`. */
+  search(query: string, limit: number): Capability[];
+  /** Pins what an entity or capability offers now, and returns a readable diff for each change. */
+  trust(user: string, target: string): Promise<{ id: string; diff: string }[]>;
+  /** Sends only to a capability that is valid at that moment, and feeds the circuit breaker. */
+  connection(user: string, entity: string): Connection;
+  /** Called with capabilities whose standing changed. Returns the way to stop listening. */
+  onChange(listener: (ids: string[]) => void): () => void;
+  close(): Promise<void>;
+}
