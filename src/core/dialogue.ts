@@ -1,0 +1,78 @@
+import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import { defaultRunLimits } from "../limits/run.ts";
+import { bindInputs, inputSchema } from "../plan/inputs.ts";
+import type { Plan, Sourced } from "../plan/types.ts";
+import type { Clarification, IntentReply, Situation } from "./types.ts";
+
+/** What a question of the Dialogue Manager was about. It is journalled, and comes back with the answer. */
+export type About =
+  | { kind: "guard" | "playbook" | "request" }
+  /** With several names the answer is an object. */
+  | { kind: "inputs"; names: string[] };
+
+export type Stop = Exclude<IntentReply, { kind: "intent" }>;
+
+export const ask = (prompt: string, about: About, schema?: JsonObject): Stop => ({
+  kind: "question",
+  question: schema ? { prompt, schema } : { prompt },
+  about,
+  tokens: 0,
+});
+
+export const decline = (...problems: Problem[]): Stop => ({ kind: "declined", problems, tokens: 0 });
+
+export const answersAbout = ({ clarifications }: Situation, kind: About["kind"]): Clarification[] =>
+  clarifications.filter(({ about }) => isObject(about) && about.kind === kind);
+
+export const asText = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** The inputs that the user gave in answers. A later answer replaces an earlier one. */
+function answeredInputs(situation: Situation): JsonObject {
+  const entries = answersAbout(situation, "inputs").flatMap(({ about, answer }): [string, Json][] => {
+    const [name = "", ...more] = (about as { names: string[] }).names;
+    if (more.length === 0) return [[name, answer]];
+    return isObject(answer) ? Object.entries(answer) : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+function askForInputs(plan: Plan, names: string[], unsure: ReadonlyMap<string, string>, situation: Situation): Stop {
+  const wanted = names.map((name) => {
+    const input = plan.inputs?.[name] ?? {};
+    const question = input.ask ?? `What is the value of "${name}"?${input.description ? ` ${input.description}` : ""}`;
+    return { name, schema: inputSchema(input), prompt: [unsure.get(name), question].filter(Boolean).join(" ") };
+  });
+  const [first] = wanted;
+  // Questions are bounded, so more inputs than there are questions left are asked for in one form.
+  if (first && names.length <= Math.max(1, defaultRunLimits.questions - situation.clarifications.length)) {
+    return ask(first.prompt, { kind: "inputs", names: [first.name] }, first.schema);
+  }
+  const properties = Object.fromEntries(
+    wanted.map(({ name, schema, prompt }) => [name, { ...schema, description: prompt }]),
+  );
+  const prompt = `These inputs are missing: ${names.join(", ")}.`;
+  return ask(prompt, { kind: "inputs", names }, { type: "object", properties, required: names });
+}
+
+/** Joins what was read from the request with what the caller gave or answered, which wins, and asks for the rest. */
+export function gatherInputs(
+  plan: Plan,
+  situation: Situation,
+  read: ReadonlyMap<string, Sourced> = new Map(),
+  unsure: ReadonlyMap<string, string> = new Map(),
+): Stop | { kind: "inputs"; inputs: Record<string, Sourced> } {
+  const given = { ...situation.inputs, ...answeredInputs(situation) };
+  const taken = [...read].filter(([name]) => !Object.hasOwn(given, name));
+  const values = { ...Object.fromEntries(taken.map(([name, { value }]) => [name, value])), ...given };
+  const { inputs, missing, problems } = bindInputs(plan, values, "user");
+  if (problems.length > 0) return decline(...problems);
+  const open = new Set([...[...unsure.keys()].filter((name) => !Object.hasOwn(given, name)), ...missing]);
+  if (open.size > 0) return askForInputs(plan, [...open], unsure, situation);
+  const origins = new Map(taken.map(([name, sourced]) => [name, sourced.origins]));
+  const entries = Object.entries(inputs).map(([name, bound]) => [
+    name,
+    { ...bound, origins: origins.get(name) ?? bound.origins },
+  ]);
+  return { kind: "inputs", inputs: Object.fromEntries(entries) };
+}

@@ -1,0 +1,61 @@
+import type { Json } from "../common/json.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { Playbook, Sourced } from "../plan/types.ts";
+import { answersAbout, ask, decline, gatherInputs } from "./dialogue.ts";
+import { foldRequest, matchPhrases } from "./phrases.ts";
+import type { IntentReply, Proposal, Situation } from "./types.ts";
+
+/** Either the plan is settled already, or the model is to make one from the user's words. */
+export type Intent = { kind: "written"; proposal: Proposal } | { kind: "words" };
+
+export const resolved = (intent: Intent): IntentReply => ({
+  kind: "intent",
+  intent: intent as unknown as Json,
+  tokens: 0,
+});
+
+/** A plan that a person wrote, once its inputs are complete. */
+export function writtenIntent(
+  situation: Situation,
+  choice: Omit<Proposal, "inputs" | "author">,
+  read?: ReadonlyMap<string, Sourced>,
+  unsure?: ReadonlyMap<string, string>,
+): IntentReply {
+  const gathered = gatherInputs(choice.plan, situation, read, unsure);
+  if (gathered.kind !== "inputs") return gathered;
+  return resolved({ kind: "written", proposal: { ...choice, inputs: gathered.inputs, author: "user" } });
+}
+
+/** The caller gave a plan, or named a playbook. */
+export function namedIntent(situation: Situation, playbooks: readonly Playbook[]): IntentReply {
+  const { playbook: name = "" } = situation;
+  const plan = situation.plan ?? playbooks.find((playbook) => playbook.name === name)?.plan;
+  if (!plan) {
+    const names = playbooks.map((playbook) => playbook.name);
+    const remedy = `Name a plan in one of the config's "playbooks" folders.${didYouMean(name, names)}`;
+    return decline({ code: "PLAYBOOK_UNKNOWN", cause: `There is no playbook "${name}".`, remedy });
+  }
+  const credit = name ? `playbook ${name}` : `written plan${plan.name ? ` ${plan.name}` : ""}`;
+  return writtenIntent(situation, { plan, plannedBy: "caller", modelInvolved: false, credit });
+}
+
+/** Nothing unless the request is, whole, one of a playbook's phrases. */
+export function phraseIntent(situation: Situation, playbooks: readonly Playbook[]): IntentReply | undefined {
+  const request = foldRequest(situation.request ?? "");
+  const matches = playbooks.flatMap((playbook) => {
+    const match = matchPhrases(playbook.plan, request);
+    return match ? [{ ...playbook, ...match }] : [];
+  });
+  if (matches.length === 0) return undefined;
+  const answer = answersAbout(situation, "playbook").at(-1)?.answer;
+  const chosen = matches.length === 1 ? matches[0] : matches.find(({ name }) => name === answer);
+  if (!chosen) {
+    const options = matches.map(({ name, plan }) => (plan.description ? `${name} (${plan.description})` : name));
+    const prompt = `Several playbooks match. Which do you mean: ${options.join(" or ")}?`;
+    return ask(prompt, { kind: "playbook" }, { type: "string", enum: matches.map(({ name }) => name) });
+  }
+  const { name, plan, phrase, slots, unsure } = chosen;
+  const read = new Map([...slots].map(([slot, value]) => [slot, { value, origins: ["request"] }]));
+  const credit = `playbook ${name}, by its phrase "${phrase}"`;
+  return writtenIntent(situation, { plan, plannedBy: "playbook", modelInvolved: false, credit }, read, unsure);
+}
