@@ -1,0 +1,42 @@
+/** Bounds on what an HTTP or gRPC peer may make us do. */
+export const remoteLimits = {
+  /** Redirects followed for one request. */
+  redirectsMax: 5,
+  /** A reply may be this many times the output limit: envelopes escape a result, and may hold it twice. */
+  envelopeFactor: 3,
+  /** Cards, documents and tool lists are not outputs, so a small output limit must not refuse them. */
+  replyBytesMin: 16 * 1024 * 1024,
+  /** How much of a peer's error text is quoted in a problem. */
+  quoteChars: 500,
+  /** Nesting in a result. Deeper values would overflow the stack of whatever walks them. */
+  outputDepthMax: 200,
+} as const;
+
+/** The most bytes read for one reply, or for one event of a stream. */
+export const replyBytesMax = (outputBytesMax: number): number =>
+  Math.max(outputBytesMax * remoteLimits.envelopeFactor, remoteLimits.replyBytesMin);
+
+export const a2aLimits = {
+  /** One Agent Card. */
+  cardBytesMax: 1024 * 1024,
+  /** Signatures tried on one card. */
+  signaturesMax: 16,
+  /** The first pause between polls of a task. It grows by half each time. */
+  pollFirstMs: 20,
+  pollMaxMs: 1000,
+  /** A stream this silent is checked by a poll, since a dead link looks just the same. */
+  streamQuietMs: 5000,
+  /** Looks in a row that may fail before a task counts as lost: about 5 s of refused connections. */
+  pollFailuresMax: 14,
+  /** Looks at a task that still shows its question after the answer, before the question counts as asked again. */
+  stalePollsMax: 8,
+} as const;
+
+export const apiLimits = {
+  /** One OpenAPI document. */
+  documentBytesMax: 16 * 1024 * 1024,
+  /** Nesting within one schema of a document. */
+  schemaDepthMax: 64,
+  /** Links in a chain of `$ref`s. */
+  refHopsMax: 32,
+} as const;
