@@ -1,0 +1,69 @@
+import type { Protocol } from "../common/capability.ts";
+import { messageOf, type Problem, unreachable } from "../common/problem.ts";
+import type { Connection, ConnectionContext, Endpoint, Outcome } from "./types.ts";
+
+const protocols = {
+  "mcp-stdio": "mcp",
+  "mcp-http": "mcp",
+  a2a: "a2a",
+  rest: "rest",
+  grpc: "grpc",
+  functions: "function",
+} as const satisfies Record<Endpoint["kind"], Protocol>;
+
+export const protocolOf = (endpoint: Endpoint): Protocol => protocols[endpoint.kind];
+
+async function load(endpoint: Endpoint, context: ConnectionContext): Promise<Connection> {
+  switch (endpoint.kind) {
+    case "mcp-stdio":
+    case "mcp-http":
+      return (await import("./mcp/index.ts")).connectMcp(endpoint, context);
+    case "a2a":
+      return (await import("./a2a/index.ts")).connectA2a(endpoint, context);
+    case "rest":
+      return (await import("./rest/index.ts")).connectRest(endpoint, context);
+    case "grpc":
+      return (await import("./grpc/index.ts")).connectGrpc(endpoint, context);
+    case "functions":
+      return (await import("./functions.ts")).connectFunctions(endpoint, context);
+    default:
+      return unreachable(endpoint);
+  }
+}
+
+/** A connection whose adapter, with its libraries, loads when it is first used. */
+export function connect(endpoint: Endpoint, context: ConnectionContext): Connection {
+  let loading: Promise<Connection> | undefined;
+  let closed = false;
+
+  const adapter = (): Promise<Connection> => {
+    if (closed) return Promise.reject(new Error("it is closed"));
+    loading ??= load(endpoint, context);
+    return loading;
+  };
+  const broken = (error: unknown): Problem => ({
+    code: "CONNECTION_FAILED",
+    cause: `The connection to ${context.entity} cannot be used: ${messageOf(error)}.`,
+    remedy: "Check the entity's settings, and try again.",
+  });
+  // Only a failure to load the adapter proves that a call was not sent.
+  const forward = (unloaded: "nothing-ran" | "unknown", use: (to: Connection) => Promise<Outcome>): Promise<Outcome> =>
+    adapter()
+      .then(use, (error): Outcome => ({ kind: unloaded, problem: broken(error) }))
+      .catch((error): Outcome => ({ kind: "unknown", problem: broken(error) }));
+
+  return {
+    describe: (signal) =>
+      adapter()
+        .then((to) => to.describe(signal))
+        .catch((error) => ({ ok: false, problem: broken(error) })),
+    invoke: (...args) => forward("nothing-ran", (to) => to.invoke(...args)),
+    answer: (...args) => forward("unknown", (to) => to.answer(...args)),
+    abandon: (...args) => forward("unknown", (to) => to.abandon(...args)),
+    reattach: (...args) => forward("unknown", (to) => to.reattach(...args)),
+    async close(): Promise<void> {
+      closed = true;
+      await (await loading?.catch(() => undefined))?.close();
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import type { Json } from "../common/json.ts";
+import { messageOf } from "../common/problem.ts";
+import { bounded } from "./output.ts";
+import type { Call, Connection, ConnectionContext, FunctionsEndpoint, HostFunction, Offer, Outcome } from "./types.ts";
+
+const offerOf = ([name, { description, effect, inputSchema, outputSchema }]: [string, HostFunction]): Offer => ({
+  name,
+  description: description ?? "",
+  effect: effect ?? "write",
+  inputSchema: inputSchema ?? { type: "object" },
+  ...(outputSchema && { outputSchema }),
+});
+
+/** Plain `JSON.stringify` would silently turn these into `null` or `{}`, or throw. */
+function keepMeaning(_key: string, value: unknown): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`it holds ${value}`);
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value instanceof Map) return Object.fromEntries(value);
+  return value instanceof Set ? [...value] : value;
+}
+
+/** The adapter for the functions given to `createHost`. */
+export function connectFunctions({ functions }: FunctionsEndpoint, context: ConnectionContext): Connection {
+  const running = new Set<() => void>();
+  let closed = false;
+
+  const fail = (
+    kind: Exclude<Outcome["kind"], "ok" | "question">,
+    code: string,
+    call: Call,
+    what: string,
+    remedy: string,
+  ): Outcome => ({
+    kind,
+    problem: { code, cause: `${context.entity}/${call.name} ${what}`, remedy },
+  });
+  const lost = (call: Call): Outcome =>
+    fail("unknown", "OUTCOME_UNKNOWN", call, "was not seen to its end.", "Check whether it took effect.");
+
+  function toOutcome(call: Call, value: unknown): Outcome {
+    if (typeof value === "string") return bounded(call.name, value, value, context);
+    try {
+      const text = JSON.stringify(value, keepMeaning) ?? "null";
+      return bounded(call.name, JSON.parse(text) as Json, text, context);
+    } catch (error) {
+      const what = `ran, but its result is not JSON: ${messageOf(error).split("\n", 1)[0]}.`;
+      return fail("rejected", "OUTPUT_INVALID", call, what, "Return plain data from the function.");
+    }
+  }
+
+  async function run(host: HostFunction, call: Call, signal: AbortSignal): Promise<Outcome> {
+    try {
+      // A copy, so that a function which changes its arguments cannot change a retry's.
+      return toOutcome(call, await host.run(structuredClone(call.args), { signal }));
+    } catch (error) {
+      return fail("reported", "TOOL_FAILED", call, `failed: ${messageOf(error)}`, "Check its arguments and its code.");
+    }
+  }
+
+  return {
+    describe: async () => ({ ok: true, profile: { offers: Object.entries(functions).map(offerOf), warnings: [] } }),
+    async invoke(call, { cancel, drop }): Promise<Outcome> {
+      const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
+      if (!host) return fail("nothing-ran", "UNKNOWN_TOOL", call, "does not exist.", "Check the function's name.");
+      if (closed || cancel.aborted || drop.aborted) {
+        return fail("nothing-ran", "CANCELED", call, "was canceled before it began.", "Run it again if it is needed.");
+      }
+      const controller = new AbortController();
+      const abort = (): void => controller.abort();
+      let leave = abort;
+      const left = new Promise<Outcome>((resolve) => {
+        leave = () => {
+          resolve(lost(call));
+          abort();
+        };
+      });
+      running.add(leave);
+      cancel.addEventListener("abort", abort);
+      drop.addEventListener("abort", leave);
+      try {
+        return await Promise.race([left, run(host, call, controller.signal)]);
+      } finally {
+        running.delete(leave);
+        cancel.removeEventListener("abort", abort);
+        drop.removeEventListener("abort", leave);
+      }
+    },
+    // A function asks nothing and names no task.
+    answer: async (call) => lost(call),
+    abandon: async (call) => lost(call),
+    reattach: async (call) => lost(call),
+    async close(): Promise<void> {
+      closed = true;
+      for (const leave of running) leave();
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Json } from "../common/json.ts";
+import { mcpLimits } from "../limits/mcp.ts";
+import type { ConnectionContext, Outcome } from "./types.ts";
+
+export const tooLarge = (name: string, { entity, outputBytesMax }: ConnectionContext): Outcome => ({
+  kind: "rejected",
+  problem: {
+    code: "OUTPUT_TOO_LARGE",
+    cause: `${entity}/${name} ran, but its result is larger than ${outputBytesMax} bytes.`,
+    remedy: "Ask it for less, or raise limits.outputBytes.",
+  },
+});
+
+export function nestsWithin(value: Json, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return levels > 0 && Object.values(value).every((item) => nestsWithin(item, levels - 1));
+}
+
+/** A success, unless its result is past a limit. */
+export function bounded(name: string, output: Json, text: string, context: ConnectionContext): Outcome {
+  if (!nestsWithin(output, mcpLimits.outputDepth)) {
+    const cause = `${context.entity}/${name} ran, but its result nests deeper than ${mcpLimits.outputDepth} levels.`;
+    return { kind: "rejected", problem: { code: "OUTPUT_TOO_DEEP", cause, remedy: "Ask it for a flatter result." } };
+  }
+  const forms = output === text ? [text] : [text, JSON.stringify(output)];
+  const fits = forms.every((form) => Buffer.byteLength(form) <= context.outputBytesMax);
+  return fits ? { kind: "ok", output, text } : tooLarge(name, context);
+}

@@ -1,0 +1,53 @@
+export const mcpLimits = {
+  /** One message is kept whole up to this size, or `messageFactor` times the output limit if that is more. */
+  messageBytes: 8 * 1024 * 1024,
+  /** A result often travels twice in its message, once as escaped text. */
+  messageFactor: 3,
+  /** How much more of an oversized message is read, and not kept, to learn which call it answers. */
+  skimBytes: 256 * 1024 * 1024,
+  /** What is kept of an oversized message, and of each string in it. */
+  outlineBytes: 16_384,
+  outlineStringBytes: 256,
+  /** Levels of nesting in a result of a tool or a function. */
+  outputDepth: 200,
+  /** Pages, tools and characters of one listing. */
+  listPages: 10_000,
+  listTools: 50_000,
+  listChars: 64 * 1024 * 1024,
+  /** A stdio server that is silent about `server/discover` for this long is pinged. */
+  probePingMs: 250,
+  /** How long its answer may trail the ping's. */
+  probeGraceMs: 200,
+  /** One that answers neither for this long gets the older handshake. */
+  probeMs: 10_000,
+  /** How long a listing waits for the server to confirm that it will report changes. */
+  subscribeMs: 1000,
+  /** A remote server's listing counts as stale after this long, as a notice of change can be lost. */
+  relistMs: 300_000,
+  /** The first wait before a cut response stream is resumed, and how many tries are made. */
+  resumeMs: 200,
+  resumes: 2,
+  /** A task is polled soon at first, then at the server's pace, within these bounds. */
+  pollMinMs: 25,
+  pollDefaultMs: 1000,
+  pollMaxMs: 15_000,
+  /** Polls in a row that may fail before a task's outcome is unknown. */
+  pollFailures: 4,
+  /** Rounds in a row in which a server asks to be called again but has no question. */
+  silentRounds: 10,
+  /** A child's time to leave after its stdin closes, and again after SIGTERM. */
+  stdinGraceMs: 150,
+  termGraceMs: 1000,
+  /** How long the pipes of a child that has left may take to empty. */
+  drainMs: 200,
+  /** Parting words to a remote server: cancellations and the end of the session. */
+  farewellMs: 500,
+  /** One line of a log, and what a problem quotes of a server's words. */
+  logLineChars: 4000,
+  quoteChars: 2000,
+  /** One reply of an authorization server. */
+  oauthBytes: 1024 * 1024,
+  oauthMs: 30_000,
+  /** A person's time to sign in. */
+  signInMs: 600_000,
+} as const;
