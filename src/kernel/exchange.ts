@@ -1,0 +1,26 @@
+import { arm, type Turn } from "./task.ts";
+import type { ExchangeKind } from "./vocabulary.ts";
+
+/** The only place that hands anything to a transport, and never without a deadline (HP5, HP13, HP14). */
+export function send(turn: Turn, exchange: ExchangeKind): void {
+  const { task, index, moves, commands } = turn;
+  const cancel = exchange === "abandon" || (exchange === "reattach" && (task.aborted || turn.context.canceled));
+  task.stage = "reply";
+  task.exchange = exchange;
+  task.aborted ||= cancel;
+  moves.push(
+    exchange === "call"
+      ? { type: "invoke", task: index, attempt: task.attempt }
+      : { type: "send", task: index, exchange },
+  );
+  commands.push({ type: "send", task: index, target: task.target, attempt: task.attempt, exchange, cancel });
+  arm(turn, cancel ? "abort" : "call");
+}
+
+/** Asks the peer to stop, and gives the exchange in flight a short time to settle. */
+export function abort(turn: Turn): void {
+  turn.task.aborted = true;
+  turn.moves.push({ type: "send", task: turn.index, exchange: "abort" });
+  turn.commands.push({ type: "abort", task: turn.index });
+  arm(turn, "abort");
+}

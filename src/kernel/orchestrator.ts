@@ -1,0 +1,137 @@
+// The paper's Orchestrator: gives each sub-task its context, and carries each one's news to the others.
+import { advance, type TaskInput } from "./advance.ts";
+import { isTerminal } from "./lifecycle.ts";
+import { join, leave, update } from "./queue.ts";
+import { type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
+import { type Context, createdTask, isInternal, none, type Task } from "./task.ts";
+import { barOf, tally } from "./totals.ts";
+import { at, put } from "./vector.ts";
+import type { Target, TaskSpec } from "./vocabulary.ts";
+
+export type Agenda = [index: number, input: TaskInput][];
+
+const contextChanged: TaskInput = { type: "contextChanged" };
+const slotOffered: TaskInput = { type: "slotOffered" };
+
+/** Runs to completion: the agenda, all that it leads to, and then the queue while slots are free. */
+export function orchestrate(step: Step, agenda: Agenda): void {
+  const { state } = step;
+  for (let next = 0; ; next++) {
+    if (next === agenda.length) {
+      if (state.queueHead === NOBODY || state.slotsUsed >= state.settings.concurrency) return;
+      agenda.push([state.queueHead, slotOffered]);
+    }
+    const [index, input] = agenda[next] as Agenda[number];
+    takeTurn(step, index, input, agenda);
+  }
+}
+
+/** The given input for each sub-task of the current plan that has not ended. */
+export function toUnfinished(state: HostState, input: TaskInput = contextChanged): Agenda {
+  const agenda: Agenda = [];
+  for (let index = state.first; index < state.nodes.size; index++) {
+    if (!isTerminal(at(state.nodes, index).task.state)) agenda.push([index, input]);
+  }
+  return agenda;
+}
+
+export function addPlan(state: HostState, specs: readonly TaskSpec[]): void {
+  const first = state.nodes.size;
+  const places = specs.map((spec) => ({ spec, neededBy: [] as number[], followedBy: [] as number[], owner: NOBODY }));
+  specs.forEach((spec, position) => {
+    for (const parent of spec.needs) places[parent]?.neededBy.push(first + position);
+    for (const parent of spec.after) places[parent]?.followedBy.push(first + position);
+  });
+  state.first = first;
+  for (const place of places) addNode(state, place);
+}
+
+function addNode(state: HostState, place: Place): void {
+  const pending = place.spec.needs.length + place.spec.after.length;
+  const node = { place, task: createdTask, pending, dead: false, canceled: false, ahead: NOBODY, behind: NOBODY };
+  state.nodes = put(state.nodes, state.nodes.size, node);
+  state.unfinished += 1;
+}
+
+/** The spec of one item of an `each` step. */
+export function itemSpec({ each: _, ...spec }: TaskSpec, position: number): TaskSpec {
+  return { ...spec, id: `${spec.id}[${position}]`, needs: [], after: [] };
+}
+
+export const isCanceled = (state: HostState, { canceled, place }: Node): boolean =>
+  state.ending !== null || canceled || (place.owner !== NOBODY && at(state.nodes, place.owner).canceled);
+
+export function contextOf(state: HostState, node: Node): Context {
+  // A dead parent dooms a sub-task at once, but an `each` step outlasts all its items.
+  const waiting = node.pending > 0 && (!node.dead || node.task.stage === "items");
+  return {
+    settings: state.settings,
+    parents: waiting ? "pending" : node.dead ? "dead" : "completed",
+    canceled: isCanceled(state, node),
+    isValid: (capability) => !state.invalid.includes(capability),
+    isRepeat: (capability) => state.repeats.includes(capability),
+    bar: (target, amounts) => barOf(state, target, amounts),
+  };
+}
+
+function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): void {
+  const { state, moves } = step;
+  const node = at(state.nodes, index);
+  const before = node.task;
+  const task = advance({ index, spec: node.place.spec, task: before, context: contextOf(state, node) }, input, step);
+  if (task === before) return;
+  state.nodes = put(state.nodes, index, { ...node, task });
+
+  if (before.stage === "slot" && task.stage !== "slot") leave(state, index);
+  if (before.stage !== "slot" && task.stage === "slot") join(state, index);
+  state.slotsUsed += Number(task.slot) - Number(before.slot);
+  if (task.held !== before.held) state.totals = tally(tally(state.totals, before.held, -1), task.held, 1);
+
+  const last = moves.at(-1);
+  if (task.attempt > before.attempt) noteInvoke(state, node.place.spec, task);
+  if (last?.type === "expand" && before.stage !== "items" && task.stage === "items") {
+    addItems(state, index, last.count, agenda);
+  }
+  if (isTerminal(task.state)) noteEnd(state, index, agenda);
+}
+
+function noteInvoke(state: HostState, spec: TaskSpec, task: Task): void {
+  const target = spec.targets[task.target] as Target;
+  if (spec.each) return;
+  if (target.ordering) state.marks = union(state.marks, target.ordering.whenInvoked);
+  if (state.settings.callsMax !== null && !isInternal(spec, target)) state.calls += 1;
+}
+
+function addItems(state: HostState, owner: number, count: number, agenda: Agenda): void {
+  const { spec } = at(state.nodes, owner).place;
+  update(state, owner, { pending: count });
+  for (let position = 0; position < count; position++) {
+    agenda.push([state.nodes.size, contextChanged]);
+    addNode(state, { spec: itemSpec(spec, position), neededBy: none, followedBy: none, owner });
+  }
+  if (count === 0) agenda.push([owner, contextChanged]);
+}
+
+/** It did not complete, and not merely because of its `if` or another step. */
+export const fellShort = ({ state, cause }: Task): boolean =>
+  state !== "COMPLETED" && cause !== "condition" && cause !== "dependency";
+
+function noteEnd(state: HostState, index: number, agenda: Agenda): void {
+  const { place, task } = at(state.nodes, index);
+  const { spec, owner } = place;
+  const completed = task.state === "COMPLETED";
+  const ordering = spec.targets[task.target]?.ordering;
+  state.unfinished -= 1;
+  if (completed && ordering && !spec.each) state.marks = union(state.marks, ordering.whenCompleted);
+
+  const tell = (other: number, dead: boolean): void => {
+    const node = at(state.nodes, other);
+    if (isTerminal(node.task.state)) return;
+    update(state, other, { pending: node.pending - 1, dead: node.dead || dead });
+    if (node.pending === 1 || dead) agenda.push([other, contextChanged]);
+  };
+  for (const child of place.neededBy) tell(child, !completed);
+  for (const child of place.followedBy) tell(child, false);
+  if (owner !== NOBODY) tell(owner, fellShort(task) && (!spec.optional || isCanceled(state, at(state.nodes, owner))));
+  update(state, index, { pending: 0, dead: false, canceled: false });
+}

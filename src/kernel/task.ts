@@ -1,0 +1,169 @@
+// One sub-task's record, and the small acts that its transition function is made of.
+import type { Amount } from "../plan/types.ts";
+import { mayFollow, type TaskState } from "./lifecycle.ts";
+import type {
+  Bar,
+  Cause,
+  Command,
+  ExchangeKind,
+  KernelSettings,
+  Move,
+  Target,
+  TaskEffect,
+  TaskSpec,
+  Timer,
+  WaitKind,
+} from "./vocabulary.ts";
+
+/** What a resting sub-task waits for. */
+export type Stage =
+  "nothing" | "parents" | "backoff" | "evaluation" | "reservation" | "slot" | "items" | "reply" | WaitKind;
+
+export interface Task {
+  state: TaskState;
+  stage: Stage;
+  timer: Timer | null;
+  target: number;
+  attempt: number;
+  /** Retries used at this target. */
+  retries: number;
+  crashes: number;
+  effect: TaskEffect;
+  /** It may have run at this target, so no other may be tried. */
+  committed: boolean;
+  cause: Cause | null;
+
+  // The gate, for the coming attempt.
+  args: string | null;
+  /** Approvals given for `args` and not yet used. */
+  approvals: readonly string[];
+  asking: string | null;
+  wanted: readonly Amount[];
+
+  // The grant.
+  slot: boolean;
+  held: readonly Amount[];
+  /** The store may hold a share of a daily total for it. */
+  reserved: boolean;
+
+  // The attempt in progress.
+  exchange: ExchangeKind | null;
+  handle: boolean;
+  /** The peer was asked to stop. */
+  aborted: boolean;
+  /** A second copy is out, so only success settles anything. */
+  resent: boolean;
+  /** How far the settling of a doubt has got. */
+  rung: number;
+  questions: number;
+}
+
+/** All that a sub-task can see of the others. Verification of large plans rests on there being nothing else. */
+export interface Context {
+  settings: KernelSettings;
+  /** `dead`: one that it needs did not complete. For an `each` step in progress, this speaks of its items. */
+  parents: "pending" | "completed" | "dead";
+  canceled: boolean;
+  isValid(capability: string): boolean;
+  /** An earlier plan of the request may have used it to some effect. */
+  isRepeat(capability: string): boolean;
+  /** What ordering rules and the request's totals say against this call now. */
+  bar(target: Target, amounts: readonly Amount[]): Bar | undefined;
+}
+
+/** One sub-task's turn. `task` is a private copy. */
+export interface Turn {
+  readonly index: number;
+  readonly spec: TaskSpec;
+  readonly task: Task;
+  readonly context: Context;
+  readonly moves: Move[];
+  readonly commands: Command[];
+}
+
+export const none: readonly never[] = [];
+
+export const freshGate = { args: null, approvals: none, asking: null, wanted: none } as const;
+
+export const freshAttempt = {
+  exchange: null,
+  handle: false,
+  aborted: false,
+  resent: false,
+  rung: 0,
+  questions: 0,
+} as const;
+
+export const createdTask: Task = {
+  state: "CREATED",
+  stage: "nothing",
+  timer: null,
+  target: 0,
+  attempt: 0,
+  retries: 0,
+  crashes: 0,
+  effect: "none",
+  committed: false,
+  cause: null,
+  ...freshGate,
+  slot: false,
+  held: none,
+  reserved: false,
+  ...freshAttempt,
+};
+
+export const targetOf = ({ spec, task }: Turn): Target => spec.targets[task.target] as Target;
+
+export const isInternal = (spec: TaskSpec, target: Target): boolean => spec.each === true || target.protocol === "host";
+
+export function enter(
+  turn: Turn,
+  state: TaskState,
+  why?: { cause?: Cause; detail?: string; effect?: TaskEffect },
+): void {
+  if (!mayFollow(turn.task.state, state)) throw new Error(`The lifecycle has no move ${turn.task.state} -> ${state}.`);
+  turn.task.state = state;
+  turn.moves.push({ type: "enter", task: turn.index, state, ...why });
+}
+
+export function arm({ task, index, commands }: Turn, timer: Timer | null): void {
+  if (timer !== null) commands.push({ type: "arm", task: index, timer });
+  else if (task.timer !== null) commands.push({ type: "disarm", task: index });
+  task.timer = timer;
+}
+
+export function ask(turn: Turn, wait: WaitKind, approval?: string): void {
+  turn.task.stage = wait;
+  turn.moves.push({ type: "ask", task: turn.index, wait, ...(approval === undefined ? {} : { approval }) });
+  // One deadline covers all of a call's approvals, from the first being asked until they are used.
+  if (turn.task.timer !== "approval") arm(turn, wait);
+}
+
+const waits: readonly Stage[] = ["approval", "question", "sign-in", "outcome"];
+
+/** Ends whatever the sub-task waited for, and says so where a peer or a person is on the other side. */
+export function stopWaiting({ task, index, moves }: Turn): void {
+  if (task.stage === "reply") moves.push({ type: "result", task: index, reply: "none" });
+  else if (waits.includes(task.stage)) moves.push({ type: "close", task: index });
+  task.stage = "nothing";
+  task.exchange = null;
+}
+
+/** Gives back its share of the totals, unless an attempt may have had an effect. */
+export function releaseTotals({ task, index, commands }: Turn): void {
+  if (task.effect !== "none") return;
+  if (task.reserved) commands.push({ type: "release", task: index });
+  task.reserved = false;
+  task.held = none;
+}
+
+export function end(turn: Turn, state: "COMPLETED" | "ERROR" | "CANCELED", cause?: Cause, detail?: string): void {
+  const { task } = turn;
+  stopWaiting(turn);
+  arm(turn, null);
+  if (state !== "COMPLETED") releaseTotals(turn);
+  enter(turn, state, { effect: task.effect, ...(cause && { cause }), ...(detail !== undefined && { detail }) });
+  // Forgetting the rest lets the checker's states merge.
+  const { target, effect, committed, held } = task;
+  Object.assign(task, createdTask, { state, target, effect, committed, held, cause: cause ?? null });
+}

@@ -1,0 +1,37 @@
+import type { Amount } from "../plan/types.ts";
+import type { HostState } from "./state.ts";
+import type { Bar, Target } from "./vocabulary.ts";
+
+/** Adds as decimals do, so that 0.1 and 0.2 fit a total of 0.3. */
+export const addAmounts = (a: number, b: number): number => Number((a + b).toPrecision(15));
+
+type Totals = HostState["totals"];
+
+const used = (totals: Totals, key: string): number => (Object.hasOwn(totals, key) ? (totals[key] as number) : 0);
+
+/** Counts a grant's share in (+1) or out (-1). Daily totals are the store's to keep. */
+export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1): Totals {
+  let next = totals;
+  for (const { key, amount, per } of amounts) {
+    if (per !== "run") continue;
+    const { [key]: _, ...others } = next;
+    const sum = addAmounts(used(next, key), sign * amount);
+    next = sum > 0 ? { ...others, [key]: sum } : others;
+  }
+  return next;
+}
+
+/** What the request's earlier calls say against this one. */
+export function barOf(state: HostState, target: Target, amounts: readonly Amount[]): Bar | undefined {
+  const { marks, totals, calls, settings } = state;
+  const mark =
+    target.ordering?.requires.find((mark) => !marks.includes(mark)) ??
+    target.ordering?.excludes.find((mark) => marks.includes(mark));
+  if (mark !== undefined) return { cause: "order", detail: mark };
+
+  const after = tally(totals, amounts, 1);
+  const exceeded = amounts.find(({ key, atMost, per }) => per === "run" && used(after, key) > atMost);
+  if (exceeded) return { cause: "total", detail: exceeded.key };
+  if (target.protocol !== "host" && settings.callsMax !== null && calls >= settings.callsMax) return { cause: "calls" };
+  return undefined;
+}
