@@ -55,23 +55,24 @@ export type Standing =
   /** `capability` is the pinned one, if there is a pin. `unknown`: no such entity, or it offers no such thing. */
   | { status: Exclude<Status, "valid"> | "unknown"; capability?: Capability; problem: Problem };
 
+/** Each user has their own view, as credentials differ. Where `user` is left out, it is whoever discovered last. */
 export interface Registry {
   register(entity: Entity): void;
   deregister(name: string): Promise<void>;
   /** Reaches, validates and pins these entities (default: all) side by side. Free for those that are fresh. Never rejects. */
   discover(user: string, entities?: readonly string[]): Promise<void>;
   /** Whether `discover` would have nothing to do for this entity. */
-  isFresh(entity: string): boolean;
+  isFresh(entity: string, user?: string): boolean;
   /** What is known now, from the last discovery or else the lock. Starts nothing. */
-  standing(id: string): Standing;
-  list(): Listing;
+  standing(id: string, user?: string): Standing;
+  list(user?: string): Listing;
   /** Valid capabilities, the best match first. All of them if there are no more than `limit`. */
-  search(query: string, limit: number): Capability[];
+  search(query: string, limit: number, user?: string): Capability[];
   /** Pins what an entity or capability offers now, and returns a readable diff for each change. */
   trust(user: string, target: string): Promise<{ id: string; diff: string }[]>;
   /** Sends only to a capability that is valid at that moment, and feeds the circuit breaker. */
   connection(user: string, entity: string): Connection;
   /** Called with capabilities whose standing changed. Returns the way to stop listening. */
-  onChange(listener: (ids: string[]) => void): () => void;
+  onChange(listener: (ids: string[], user?: string) => void): () => void;
   close(): Promise<void>;
 }

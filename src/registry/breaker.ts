@@ -1,0 +1,49 @@
+import type { Problem } from "../common/problem.ts";
+import type { Outcome } from "../communication/types.ts";
+import { registryLimits } from "../limits/registry.ts";
+
+/** Failures of these kinds and codes are the peer's own answers or our own refusals, so the transport is not at fault. */
+const answered = /AUTH|INVALID|REFUSED|REJECTED|UNKNOWN_CAPABILITY|TOO_LARGE/;
+
+/** Stops calls to an entity whose transport keeps failing. */
+export class Breaker {
+  readonly #entity: string;
+  #failures = 0;
+  #openUntil = 0;
+  #lastCause = "";
+
+  constructor(entity: string) {
+    this.#entity = entity;
+  }
+
+  /** Set while calls are refused. */
+  get problem(): Problem | undefined {
+    if (this.#failures < registryLimits.breakerFailures || performance.now() >= this.#openUntil) return undefined;
+    return {
+      code: "CIRCUIT_OPEN",
+      cause: `Calls to ${this.#entity} are paused after ${this.#failures} transport failures in a row. The last: ${this.#lastCause}`,
+      remedy: `Check the entity. One call is let through every ${registryLimits.breakerPauseMs / 1000} s, and an answer ends the pause.`,
+    };
+  }
+
+  /** Notes that a call is sent, and returns the way to report its end. */
+  begin(): (outcome: Outcome) => void {
+    const failuresBefore = this.#failures;
+    // Half open: this call is the trial, and the others wait for it or for another pause.
+    if (failuresBefore >= registryLimits.breakerFailures) this.#pause();
+    return (outcome) => {
+      if ((outcome.kind !== "nothing-ran" && outcome.kind !== "unknown") || answered.test(outcome.problem.code)) {
+        this.#failures = 0;
+      } else if (this.#failures === failuresBefore) {
+        // One lost link fails every call in flight, and counts once.
+        this.#failures += 1;
+        this.#lastCause = outcome.problem.cause;
+        this.#pause();
+      }
+    };
+  }
+
+  #pause(): void {
+    this.#openUntil = performance.now() + registryLimits.breakerPauseMs;
+  }
+}

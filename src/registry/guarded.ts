@@ -1,0 +1,91 @@
+import type { Problem } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import type { Call, Connection, Exchange, Outcome } from "../communication/types.ts";
+import { unlessAborted } from "./deadline.ts";
+import type { Link } from "./link.ts";
+import { notSent, unreachableEntity } from "./problems.ts";
+
+export interface Guard {
+  entity: string;
+  secrets: Secrets;
+  /** Looked up for each call, as the entity may have been deregistered. */
+  link(): Link | undefined;
+  /** Why this capability may not be sent to at this moment. */
+  refusal(name: string): Problem | undefined;
+}
+
+/** A connection that sends only to a capability that is valid at that moment. */
+export function guardedConnection({ entity, secrets, link: linkNow, refusal }: Guard): Connection {
+  const redacted = (outcome: Outcome): Outcome =>
+    "problem" in outcome ? { ...outcome, problem: secrets.redact(outcome.problem) } : outcome;
+  const stopped = (kind: "nothing-ran" | "unknown", call: Call): Outcome => ({
+    kind,
+    problem: notSent(`${entity}/${call.name}`),
+  });
+  const revalidate = (link: Link, signals: AbortSignal[]): Promise<boolean | undefined> =>
+    unlessAborted(
+      link.refresh().then(() => true),
+      signals,
+    );
+
+  /** No `await` lies between the last check and the send. */
+  async function send(
+    kind: "nothing-ran" | "unknown",
+    call: Call,
+    act: (link: Link) => Promise<Outcome>,
+  ): Promise<Outcome> {
+    const [problem, link] = [refusal(call.name), linkNow()];
+    if (problem || !link) return { kind, problem: problem ?? unreachableEntity(entity, "the registry is closed") };
+    return redacted(await act(link));
+  }
+
+  /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
+  async function follow(call: Call, exchange: Exchange, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
+    const link = linkNow();
+    if (link && refusal(call.name) && !(await revalidate(link, [exchange.drop]))) return stopped("unknown", call);
+    return send("unknown", call, act);
+  }
+
+  async function sendThroughBreaker(link: Link, call: Call, exchange: Exchange): Promise<Outcome> {
+    const { problem } = link.breaker;
+    if (problem) return { kind: "nothing-ran", problem };
+    const report = link.breaker.begin();
+    const outcome = await link.connection.invoke(call, exchange);
+    // A call that we stopped ourselves says nothing about the transport.
+    if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
+    return outcome;
+  }
+
+  const abandon: Connection["abandon"] = (call, resume, exchange) =>
+    follow(call, exchange, (link) => link.connection.abandon(call, resume, exchange));
+
+  return {
+    async describe(signal) {
+      const link = linkNow();
+      const unfit = link ? undefined : refusal("");
+      if (link) return secrets.redact(await link.connection.describe(signal));
+      return { ok: false, problem: unfit ?? unreachableEntity(entity, "the registry is closed") };
+    },
+    async invoke(call, exchange) {
+      const link = linkNow();
+      const open = link?.breaker.problem;
+      if (open) return redacted({ kind: "nothing-ran", problem: open });
+      if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop])))
+        return stopped("nothing-ran", call);
+      return send("nothing-ran", call, (current) => sendThroughBreaker(current, call, exchange));
+    },
+    async answer(call, resume, value, exchange) {
+      const link = linkNow();
+      if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop]))) {
+        // The peer is still waiting for the answer, so a cancel has to reach it.
+        return exchange.drop.aborted ? stopped("unknown", call) : abandon(call, resume, exchange);
+      }
+      return send("unknown", call, (current) => current.connection.answer(call, resume, value, exchange));
+    },
+    abandon,
+    reattach: (call, handle, exchange) =>
+      follow(call, exchange, (link) => link.connection.reattach(call, handle, exchange)),
+    // Other runs share the link, so it ends with `deregister` or the registry's own `close`.
+    async close() {},
+  };
+}

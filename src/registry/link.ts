@@ -1,0 +1,212 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import { formatDuration } from "../common/duration.ts";
+import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import { connect } from "../communication/connect.ts";
+import type { Connection, ConnectionContext, Profile } from "../communication/types.ts";
+import { registryLimits } from "../limits/registry.ts";
+import { Breaker } from "./breaker.ts";
+import { type Candidate, candidatesOf } from "./candidate.ts";
+import { within } from "./deadline.ts";
+import type { LockFile } from "./lock.ts";
+import { type Pin, type Pins, samePin } from "./pin.ts";
+import { probeSkipped, runProbe } from "./probe.ts";
+import { quarantined, unreachableEntity } from "./problems.ts";
+import type { Entity } from "./types.ts";
+import { judge, type Subject, type Verdict } from "./verdict.ts";
+import { changedNames, type Fault, type View } from "./view.ts";
+
+export interface LinkOptions {
+  entity: Entity;
+  subject: Subject;
+  /** Absent for in-process functions, which are not pinned. */
+  lock: LockFile | undefined;
+  secrets: Secrets;
+  context(): Omit<ConnectionContext, "onStale">;
+  /** A discovery has ended, or the lock has changed. */
+  onView(changedIds: string[]): void;
+}
+
+const faultOf = (problem: Problem): Fault => ({
+  status: ["ENTITY_UNTRUSTED", "QUARANTINED"].includes(problem.code) ? "quarantined" : "unreachable",
+  problems: [problem],
+});
+
+/** One user's connection to one entity, and what validation made of it. */
+export class Link {
+  /** Absent until the first discovery has ended. */
+  view: View | undefined;
+  readonly breaker: Breaker;
+  readonly #options: LinkOptions;
+  readonly #closed = new AbortController();
+  readonly #probed = new WeakSet<Verdict>();
+  #connection: Connection | undefined;
+  #candidates: ReadonlyMap<string, Candidate> = new Map();
+  #attempt: Promise<void> | undefined;
+  #freshUntil = 0;
+  #failures = 0;
+  #notices = 0;
+  #idleNotices = 0;
+  #noticeTimer: NodeJS.Timeout | undefined;
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.breaker = new Breaker(options.entity.name);
+  }
+
+  get connection(): Connection {
+    const { entity, context } = this.#options;
+    this.#connection ??= connect(entity.endpoint, {
+      ...context(),
+      onStale: (reason?: string) => this.#onStale(reason),
+    });
+    return this.#connection;
+  }
+
+  /** Also true during the pause after a failure. */
+  get fresh(): boolean {
+    return performance.now() < this.#freshUntil;
+  }
+
+  /** Describes the entity again, fresh or not. Callers at the same time share one attempt. Never rejects. */
+  refresh(): Promise<void> {
+    this.#freshUntil = 0;
+    this.#attempt ??= this.#discover().finally(() => {
+      this.#attempt = undefined;
+    });
+    return this.#attempt;
+  }
+
+  /** Judges the last offers by the lock as last read, so that another process's `trust` takes effect. */
+  rejudge(): void {
+    const { view } = this;
+    const pins = this.#options.lock?.pins(this.#options.entity.name);
+    if (!view || view.fault || !pins || pins === view.pins) return;
+    const verdicts = judge(this.#options.subject, this.#candidates, pins, view.verdicts);
+    // The pins may be newer than the offers, and what has become valid may have a probe.
+    if (verdicts !== view.verdicts) this.#freshUntil = 0;
+    this.#publish({ ...view, pins, verdicts });
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    clearTimeout(this.#noticeTimer);
+    await Promise.all([this.#connection?.close(), this.#attempt]);
+  }
+
+  #onStale(reason: string | undefined): void {
+    this.#notices += 1;
+    if (!this.view?.fault) this.#freshUntil = 0;
+    // A lost link is made again only when it is needed, and a peer that cries wolf cannot keep us busy.
+    if (reason === "lost" || this.#attempt || this.#noticeTimer || this.#closed.signal.aborted) return;
+    if (this.#idleNotices >= registryLimits.idleNoticesMax) return;
+    this.#noticeTimer = setTimeout(() => {
+      this.#noticeTimer = undefined;
+      if (this.fresh) return;
+      this.#idleNotices += 1;
+      void this.refresh();
+    }, registryLimits.noticeDelayMs).unref();
+  }
+
+  async #discover(): Promise<void> {
+    let view: View;
+    let notices: number;
+    let rounds = 0;
+    do {
+      notices = this.#notices;
+      view = await this.#survey().catch((error) => this.#failed(this.#faultFrom(error)));
+      rounds += 1;
+    } while (!view.fault && notices !== this.#notices && rounds < registryLimits.describeRounds);
+    if (this.#closed.signal.aborted) return;
+    this.#failures = view.fault ? this.#failures + 1 : 0;
+    const stale = !view.fault && notices !== this.#notices;
+    this.#freshUntil = stale ? 0 : performance.now() + this.#lifeMs(view.fault);
+    this.#publish(view);
+  }
+
+  #lifeMs(fault: Fault | undefined): number {
+    const { freshMs, downPauseMs, downPauseMaxMs } = registryLimits;
+    if (!fault) return ["functions", "mcp-stdio"].includes(this.#options.entity.endpoint.kind) ? Infinity : freshMs;
+    if (fault.problems[0].code === "AUTH_REQUIRED") return 0;
+    return fault.silent ? downPauseMaxMs : Math.min(downPauseMaxMs, downPauseMs * 2 ** (this.#failures - 1));
+  }
+
+  #faultFrom(error: unknown): Fault {
+    const problem = error instanceof ProblemError ? error.problems[0] : undefined;
+    if (problem?.code.startsWith("LOCK_")) return { status: "quarantined", problems: [problem] };
+    return faultOf(problem ?? unreachableEntity(this.#options.entity.name, messageOf(error)));
+  }
+
+  #failed(fault: Fault): View {
+    const { verdicts = new Map(), pins } = this.view ?? {};
+    return { verdicts, pins, warnings: [], fault: this.#options.secrets.redact(fault) };
+  }
+
+  async #survey(): Promise<View> {
+    const {
+      name,
+      problems: [unfit, ...more] = [],
+      connectTimeoutMs = registryLimits.connectTimeoutMs,
+    } = this.#options.entity;
+    if (unfit) return this.#failed({ status: "unreachable", problems: [unfit, ...more] });
+    const described = await within(connectTimeoutMs, this.#closed.signal, (signal) => this.connection.describe(signal));
+    if (!described) {
+      const problem = unreachableEntity(name, `it did not answer within ${formatDuration(connectTimeoutMs)}`);
+      return this.#failed({ ...faultOf(problem), silent: true });
+    }
+    if (!described.ok) return this.#failed(faultOf(described.problem));
+    if (described.profile.offers.length <= registryLimits.offersMax)
+      return this.#probe(await this.#validate(described.profile));
+    const why = `it offers more than ${registryLimits.offersMax} capabilities`;
+    return this.#failed(faultOf(quarantined(name, why, "Split it into several entities.")));
+  }
+
+  async #validate({ offers, warnings }: Profile): Promise<View> {
+    const { entity, subject, lock, secrets } = this.#options;
+    const candidates = candidatesOf(offers, secrets, this.#candidates);
+    lock?.reload();
+    // Pins that vanish under a running process stay in force, or a passing `git checkout` would accept any change.
+    const currentPins = (): Pins | undefined => lock?.pins(entity.name) ?? this.view?.pins;
+    const sound = await this.#inspect(candidates, currentPins());
+    if (lock && !currentPins()) await lock.update(entity.name, (pins) => pins ?? sound);
+    this.#candidates = candidates;
+    const pins = currentPins();
+    const verdicts = judge(subject, candidates, pins, this.view?.verdicts ?? new Map());
+    return { verdicts, pins, warnings: secrets.redact([...warnings]) };
+  }
+
+  /** Compiles and screens what is not pinned, in slices, so that other entities' deadlines are not starved. */
+  async #inspect(candidates: ReadonlyMap<string, Candidate>, pins: Pins | undefined): Promise<Pins> {
+    const sound = new Map<string, Pin>();
+    let sliceStart = performance.now();
+    for (const { name, pin, flaw } of candidates.values()) {
+      if (!samePin(pins?.get(name), pin) && !flaw()) sound.set(name, pin);
+      if (performance.now() - sliceStart < registryLimits.validateSliceMs) continue;
+      await breathe(undefined, { signal: this.#closed.signal });
+      sliceStart = performance.now();
+    }
+    return sound;
+  }
+
+  async #probe(view: View): Promise<View> {
+    for (const verdict of view.verdicts.values()) {
+      const { capability } = verdict;
+      const { probe } = this.#options.subject.overrideOf(capability.id);
+      if (!probe || verdict.problem) continue;
+      if (capability.effect !== "read") view.warnings.push(probeSkipped(capability.id));
+      else if (!this.#probed.has(verdict) || this.#failures > 0) {
+        const problem = await runProbe(this.connection, capability, probe, this.#closed.signal);
+        if (problem) return { ...view, fault: { ...this.#options.secrets.redact(faultOf(problem)), described: true } };
+        this.#probed.add(verdict);
+      }
+    }
+    return view;
+  }
+
+  #publish(view: View): void {
+    const names = changedNames(this.view, view);
+    if (view.verdicts !== this.view?.verdicts) this.#idleNotices = 0;
+    this.view = view;
+    this.#options.onView(names.map((name) => `${this.#options.entity.name}/${name}`));
+  }
+}

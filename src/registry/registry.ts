@@ -1,0 +1,248 @@
+import { type Capability, entityOf } from "../common/capability.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import { didYouMean } from "../common/suggest.ts";
+import { protocolOf } from "../communication/connect.ts";
+import type { Connection, Vault } from "../communication/types.ts";
+import { guardedConnection } from "./guarded.ts";
+import { Link } from "./link.ts";
+import { LockFile } from "./lock.ts";
+import { entityLog } from "./log.ts";
+import { type Overrides, overrideLookup } from "./overrides.ts";
+import { disabled, unchecked, unknownEntity, unreachableEntity } from "./problems.ts";
+import { capabilityReports, entityReport, standingIn } from "./report.ts";
+import { Catalogue } from "./search.ts";
+import { type Change, pinOffers } from "./trust.ts";
+import type { Entity, Listing, Registry, Standing } from "./types.ts";
+import type { Subject } from "./verdict.ts";
+import type { Fault, View } from "./view.ts";
+
+export interface RegistryOptions {
+  entities: readonly Entity[];
+  overrides: Overrides;
+  lockFile: string;
+  logDir: string;
+  outputBytesMax: number;
+  secrets: Secrets;
+  vault(user: string, entity: string): Vault;
+}
+
+interface Member {
+  entity: Entity;
+  subject: Subject;
+  /** By user. */
+  links: Map<string, Link>;
+  /** The link whose discovery ended last. */
+  latest?: Link;
+}
+
+/** Throws a ProblemError if the lock is damaged or newer than this release. */
+export const createRegistry = (options: RegistryOptions): Registry => new EntityRegistry(options);
+
+const reservedNames = ["host", "user", "request", "model"];
+const isInProcess = ({ entity }: Member): boolean => entity.endpoint.kind === "functions";
+
+class EntityRegistry implements Registry {
+  readonly #options: RegistryOptions;
+  readonly #lock: LockFile;
+  readonly #overrideOf: Subject["overrideOf"];
+  readonly #members = new Map<string, Member>();
+  readonly #listeners = new Set<(ids: string[], user?: string) => void>();
+  #searched: { over: View["verdicts"][]; catalogue: Catalogue } | undefined;
+  #closed = false;
+
+  constructor(options: RegistryOptions) {
+    this.#options = options;
+    this.#lock = new LockFile(options.lockFile);
+    this.#overrideOf = overrideLookup(options.overrides);
+    for (const entity of options.entities) this.register(entity);
+  }
+
+  register(entity: Entity): void {
+    const { name, endpoint } = entity;
+    if (this.#members.has(name) || reservedNames.includes(name) || !/^[^/*\p{C}]+$/u.test(name)) {
+      throw new ProblemError({
+        code: "ENTITY_NAME",
+        cause: `${JSON.stringify(name)} cannot name a new entity.`,
+        remedy: `Choose a name that is not in use, holds no "/" or "*", and is none of ${reservedNames.join(", ")}.`,
+      });
+    }
+    const subject = { entity: name, protocol: protocolOf(endpoint), overrideOf: this.#overrideOf };
+    const member = { entity, subject, links: new Map() };
+    if (!isInProcess(member)) this.#lock.load();
+    this.#members.set(name, member);
+  }
+
+  async deregister(name: string): Promise<void> {
+    const member = this.#members.get(name);
+    if (!member) return;
+    this.#members.delete(name);
+    this.#announce(this.#idsOf(member));
+    await Promise.all([...member.links.values()].map((link) => link.close()));
+  }
+
+  async discover(user: string, entities: readonly string[] = [...this.#members.keys()]): Promise<void> {
+    const stale = entities.flatMap((name) => this.#open(name, user) ?? []).filter((link) => !link.fresh);
+    if (stale.length > 0) await Promise.all(stale.map((link) => link.refresh()));
+  }
+
+  isFresh(entity: string, user?: string): boolean {
+    const member = this.#members.get(entity);
+    if (!member || member.entity.disabled || this.#closed) return true;
+    return this.#linkOf(member, user)?.fresh ?? false;
+  }
+
+  standing(id: string, user?: string): Standing {
+    const known = this.#standing(id, user);
+    if (known.status === "valid") return known;
+    this.#followLock();
+    return this.#standing(id, user);
+  }
+
+  list(user?: string): Listing {
+    this.#followLock();
+    const views = [...this.#members.values()].map((member) => ({ member, view: this.#viewOf(member, user) }));
+    const entities = views.map(({ member, view }) => {
+      const report = entityReport(member.subject, view);
+      const open = this.#linkOf(member, user)?.breaker.problem;
+      return open ? { ...report, problems: [...report.problems, this.#options.secrets.redact(open)] } : report;
+    });
+    return { entities, capabilities: views.flatMap(({ member, view }) => capabilityReports(member.subject, view)) };
+  }
+
+  search(query: string, limit: number, user?: string): Capability[] {
+    this.#followLock();
+    const views = [...this.#members.values()].map((member) => this.#viewOf(member, user));
+    const over = views.filter((view) => !view.fault).map((view) => view.verdicts);
+    const known = this.#searched?.over;
+    if (!this.#searched || known?.length !== over.length || known.some((verdicts, at) => verdicts !== over[at])) {
+      const valid = over.flatMap((verdicts) => [...verdicts.values()]).filter((verdict) => !verdict.problem);
+      this.#searched = { over, catalogue: new Catalogue(valid.map((verdict) => verdict.capability)) };
+    }
+    return this.#searched.catalogue.search(query, limit);
+  }
+
+  async trust(user: string, target: string): Promise<Change[]> {
+    const name = entityOf(target);
+    const member = this.#members.get(name);
+    if (!member) throw new ProblemError(unknownEntity(name, this.#members.keys()));
+    if (isInProcess(member)) return [];
+    this.#lock.load();
+    await this.#open(name, user)?.refresh();
+    const view = this.#viewOf(member, user);
+    if (view.fault && !view.fault.described) throw new ProblemError(view.fault.problems);
+    const changes = await pinOffers(
+      this.#lock,
+      name,
+      view,
+      target === name ? undefined : target.slice(name.length + 1),
+    );
+    this.#followLock();
+    // What has just become valid may have a probe.
+    if (changes.length > 0) await this.#open(name, user)?.refresh();
+    return changes;
+  }
+
+  connection(user: string, entity: string): Connection {
+    const refusal = (name: string): Problem | undefined => {
+      const standing = this.standing(`${entity}/${name}`, user);
+      return standing.status === "valid" ? undefined : standing.problem;
+    };
+    return guardedConnection({ entity, secrets: this.#options.secrets, link: () => this.#open(entity, user), refusal });
+  }
+
+  onChange(listener: (ids: string[], user?: string) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#listeners.clear();
+    await Promise.all(this.#links().map((link) => link.close()));
+  }
+
+  #standing(id: string, user: string | undefined): Standing {
+    const name = entityOf(id);
+    const member = this.#members.get(name);
+    const knownIds = (): string[] => [...this.#members.values()].flatMap((each) => this.#idsOf(each));
+    if (member) return standingIn(member.subject, this.#viewOf(member, user), id.slice(name.length + 1), knownIds);
+    const hint = didYouMean(id, knownIds()) || didYouMean(name, this.#members.keys());
+    return { status: "unknown", problem: unknownEntity(name, [], hint) };
+  }
+
+  #links(): Link[] {
+    return [...this.#members.values()].flatMap((member) => [...member.links.values()]);
+  }
+
+  /** Functions have no credentials, so all users share their link. */
+  #linkOf(member: Member, user: string | undefined): Link | undefined {
+    return user === undefined ? member.latest : member.links.get(isInProcess(member) ? "" : user);
+  }
+
+  #open(name: string, user: string): Link | undefined {
+    const member = this.#members.get(name);
+    if (!member || member.entity.disabled || this.#closed) return undefined;
+    const known = this.#linkOf(member, user);
+    if (known) return known;
+    const { logDir, outputBytesMax, secrets, vault } = this.#options;
+    const shared = isInProcess(member);
+    const link: Link = new Link({
+      entity: member.entity,
+      subject: member.subject,
+      lock: shared ? undefined : this.#lock,
+      secrets,
+      context: () => ({
+        entity: name,
+        vault: vault(user, name),
+        outputBytesMax,
+        log: entityLog(logDir, name, secrets),
+      }),
+      onView: (ids) => {
+        member.latest = link;
+        this.#announce(ids, shared ? undefined : user);
+      },
+    });
+    member.links.set(shared ? "" : user, link);
+    return link;
+  }
+
+  #viewOf(member: Member, user: string | undefined): View {
+    const { name, disabled: off, problems = [] } = member.entity;
+    const view = this.#closed ? undefined : this.#linkOf(member, user)?.view;
+    if (view && !view.fault) return view;
+    const pins = isInProcess(member) ? undefined : (this.#lock.pins(name) ?? view?.pins);
+    if (view) return { ...view, pins };
+    let fault: Fault = { status: "unchecked", problems: [unchecked(name)] };
+    if (off) fault = { status: "disabled", problems: [disabled(name)] };
+    else if (this.#closed)
+      fault = { status: "unreachable", problems: [unreachableEntity(name, "the registry is closed")] };
+    return { verdicts: new Map(), pins, warnings: off ? [] : this.#options.secrets.redact(problems), fault };
+  }
+
+  #idsOf(member: Member): string[] {
+    const { verdicts, pins } = this.#viewOf(member, undefined);
+    return [...(verdicts.size > 0 ? verdicts.keys() : (pins?.keys() ?? []))].map(
+      (name) => `${member.entity.name}/${name}`,
+    );
+  }
+
+  /** Takes in what other processes have pinned. It costs one `stat` when they have not. */
+  #followLock(): void {
+    if ([...this.#members.values()].every(isInProcess)) return;
+    this.#lock.reload();
+    for (const link of this.#links()) link.rejudge();
+  }
+
+  #announce(ids: string[], user?: string): void {
+    if (ids.length === 0) return;
+    for (const listener of [...this.#listeners]) {
+      try {
+        listener(ids, user);
+      } catch (error) {
+        // A discovery never rejects, and the other listeners must still hear.
+        process.emitWarning(error as Error);
+      }
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import type { Problem } from "../common/problem.ts";
+import { diffPins, samePin } from "./pin.ts";
+import { unknownCapability, withdrawn } from "./problems.ts";
+import type { CapabilityReport, EntityReport, Standing } from "./types.ts";
+import { capabilityOf, type Subject, type Verdict } from "./verdict.ts";
+import type { View } from "./view.ts";
+
+export function standingIn(subject: Subject, view: View, name: string, knownIds: () => string[]): Standing {
+  const { fault, pins } = view;
+  const verdict = view.verdicts.get(name);
+  if (verdict && !verdict.problem && !fault) return { status: "valid", capability: verdict.capability };
+  const id = `${subject.entity}/${name}`;
+  const pin = pins?.get(name);
+  const pinned = pin && { capability: capabilityOf(subject, name, pin) };
+  const absentFromLock = fault?.status === "unchecked" && pins && !pin;
+  if (fault && !absentFromLock) return { status: fault.status, ...pinned, problem: fault.problems[0] };
+  if (verdict?.problem) return { status: "quarantined", ...pinned, problem: verdict.problem };
+  return { status: "unknown", ...pinned, problem: pin ? withdrawn(id) : unknownCapability(id, knownIds()) };
+}
+
+const schemaDefaulted = (id: string): Problem => ({
+  code: "SCHEMA_MISSING",
+  cause: `${id} publishes no input schema, so any object passes as its arguments.`,
+  remedy: "Ask its makers for a schema if it takes arguments.",
+});
+
+export function entityReport({ entity, protocol }: Subject, view: View): EntityReport {
+  const { fault, verdicts, pins, warnings } = view;
+  if (fault)
+    return {
+      name: entity,
+      protocol,
+      status: fault.status,
+      problems: fault.status === "unchecked" || fault.status === "disabled" ? warnings : fault.problems,
+    };
+  const defaulted = [...verdicts.values()].filter(({ candidate }) => candidate.defaulted && protocol !== "function");
+  const gone = [...(pins?.keys() ?? [])].filter((name) => !verdicts.has(name));
+  const problems = [
+    ...warnings,
+    ...defaulted.map(({ capability }) => schemaDefaulted(capability.id)),
+    ...gone.map((name) => withdrawn(`${entity}/${name}`)),
+  ];
+  return { name: entity, protocol, status: "valid", problems };
+}
+
+function verdictReport({ capability, candidate, pinned, problem }: Verdict, view: View): CapabilityReport {
+  const { id, effect, description } = capability;
+  if (!problem) return { id, effect, status: view.fault?.status ?? "valid", description };
+  const differs = view.pins && !candidate.malformed && !samePin(pinned, candidate.pin);
+  const diff = differs && { diff: diffPins(pinned, candidate.pin) };
+  return { id, effect, status: "quarantined", description, problems: [problem], ...diff };
+}
+
+export function capabilityReports(subject: Subject, view: View): CapabilityReport[] {
+  const { fault, verdicts, pins } = view;
+  if (!fault || fault.described) return [...verdicts.values()].map((verdict) => verdictReport(verdict, view));
+  return [...(pins ?? [])].map(([name, pin]) => {
+    const { id, effect, description } = capabilityOf(subject, name, pin);
+    return { id, effect, status: fault.status, description };
+  });
+}
