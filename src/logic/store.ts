@@ -1,0 +1,104 @@
+import { grown } from "./bits.ts";
+import { Codec } from "./codec.ts";
+
+/** Numbers JSON values from zero, and keeps them as bytes outside the JavaScript heap. Hashes only find candidates. */
+export class ValueStore {
+  size = 0;
+  private readonly codec = new Codec();
+  /** Each value is its number and then its words. Offset zero is unused, so that zero marks a free slot. */
+  private arena: Int32Array = new Int32Array(1024);
+  private arenaBytes: Uint8Array = new Uint8Array(this.arena.buffer);
+  private used = 1;
+  private offsets: Int32Array = new Int32Array(256);
+  /** Open addressing, with two numbers a slot: the hash, and the offset in the arena. */
+  private table = new Int32Array(1024);
+
+  get bytes(): number {
+    return (this.used + this.size + this.table.length) * 4;
+  }
+
+  /** The value's number, which is the old `size` if it is new. With no `room`, a new value gives -1. */
+  intern(value: unknown, room: boolean): number {
+    const length = this.codec.encode(value);
+    const hash = hashOf(this.codec.words, length);
+    const { table } = this;
+    const mask = table.length - 2;
+    let slot = (hash << 1) & mask;
+    for (; table[slot + 1] !== 0; slot = (slot + 2) & mask) {
+      const offset = table[slot + 1] as number;
+      if (table[slot] === hash && this.matches(offset, length)) return this.arena[offset] as number;
+    }
+    if (!room) return -1;
+    table[slot] = hash;
+    table[slot + 1] = this.used;
+    this.keep(length);
+    if (this.size * 3 > table.length) this.rehash();
+    return this.size - 1;
+  }
+
+  /** Gives the value the next number without looking for an equal one. */
+  append(value: unknown): void {
+    this.keep(this.codec.encode(value));
+  }
+
+  /** A fresh copy. */
+  get(index: number): unknown {
+    return this.codec.decode(this.arenaBytes, ((this.offsets[index] as number) + 1) * 4);
+  }
+
+  equals(index: number, value: unknown): boolean {
+    return this.matches(this.offsets[index] as number, this.codec.encode(value));
+  }
+
+  /** Frees the table. After this, nothing can be interned. */
+  seal(): void {
+    this.table = new Int32Array(0);
+  }
+
+  /** The stored length is not needed, as no encoding begins another. */
+  private matches(offset: number, length: number): boolean {
+    const { arena } = this;
+    const { words } = this.codec;
+    for (let word = 0; word < length; word++) if (arena[offset + 1 + word] !== words[word]) return false;
+    return true;
+  }
+
+  private keep(length: number): void {
+    const offset = this.used;
+    this.used += length + 1;
+    if (this.used > this.arena.length) {
+      this.arena = grown(this.arena, this.used);
+      this.arenaBytes = new Uint8Array(this.arena.buffer);
+    }
+    const { arena } = this;
+    const { words } = this.codec;
+    arena[offset] = this.size;
+    for (let word = 0; word < length; word++) arena[offset + 1 + word] = words[word] as number;
+    this.offsets = grown(this.offsets, this.size + 1);
+    this.offsets[this.size++] = offset;
+  }
+
+  private rehash(): void {
+    const old = this.table;
+    const table = new Int32Array(old.length * 2);
+    const mask = table.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from + 1] === 0) continue;
+      let slot = ((old[from] as number) << 1) & mask;
+      while (table[slot + 1] !== 0) slot = (slot + 2) & mask;
+      table[slot] = old[from] as number;
+      table[slot + 1] = old[from + 1] as number;
+    }
+    this.table = table;
+  }
+}
+
+function hashOf(words: Int32Array, length: number): number {
+  let hash = length;
+  for (let word = 0; word < length; word++) {
+    hash = Math.imul(hash ^ (words[word] as number), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  hash = Math.imul(hash, 0x85ebca6b);
+  return hash ^ (hash >>> 16);
+}
