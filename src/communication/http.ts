@@ -6,6 +6,7 @@ import { Agent, buildConnector, type Dispatcher } from "undici";
 import { remoteLimits, replyBytesMax } from "../limits/remote.ts";
 import {
   badUrl,
+  closedLink,
   codeOf,
   credentialHeaders,
   demandTls,
@@ -72,7 +73,7 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
   }
 
   function admit(url: URL): void {
-    if (closed) throw refusal("CONNECTION_CLOSED", `The link to ${entity} is closed.`, "Open the host again.");
+    if (closed) throw closedLink(entity);
     if (!home || !/^https?:$/.test(url.protocol)) throw badUrl(entity, "http or https");
     demandTls(url, remote, entity);
     if (!isLoopback(home) && (isLoopback(url) || /^(0\.0\.0\.0|\[::(ffff:.*)?\])$/.test(url.hostname))) {

@@ -23,6 +23,9 @@ export class LinkError extends TypeError {
 export const refusal = (code: string, cause: string, remedy: string): LinkError =>
   new LinkError("nothing-ran", { code, cause, remedy });
 
+export const closedLink = (entity: string): LinkError =>
+  refusal("CONNECTION_CLOSED", `The link to ${entity} is closed.`, "Open the host again.");
+
 /** Scheme, host and port. The rest of a URL may hold a secret. */
 export const originOf = (url: URL): string => `${url.protocol}//${url.host}`;
 

@@ -8,8 +8,8 @@ export const remoteLimits = {
   replyBytesMin: 16 * 1024 * 1024,
   /** How much of a peer's error text is quoted in a problem. */
   quoteChars: 500,
-  /** Nesting in a result. Deeper values would overflow the stack of whatever walks them. */
-  outputDepthMax: 200,
+  /** How much of a peer's question is shown to a person. */
+  promptChars: 10_000,
 } as const;
 
 /** The most bytes read for one reply, or for one event of a stream. */
@@ -26,8 +26,10 @@ export const a2aLimits = {
   pollMaxMs: 1000,
   /** A stream this silent is checked by a poll, since a dead link looks just the same. */
   streamQuietMs: 5000,
-  /** Looks in a row that may fail before a task counts as lost: about 5 s of refused connections. */
-  pollFailuresMax: 14,
+  /** Looks in a row that may fail before a task counts as lost: about 4 s of refused connections. */
+  pollFailuresMax: 12,
+  /** How long a stream may stay open after its outcome is known. */
+  lingerMs: 250,
   /** Looks at a task that still shows its question after the answer, before the question counts as asked again. */
   stalePollsMax: 8,
 } as const;

@@ -1,0 +1,139 @@
+import { setMaxListeners } from "node:events";
+import type { Json } from "../../common/json.ts";
+import type { Problem } from "../../common/problem.ts";
+import { a2aLimits } from "../../limits/remote.ts";
+import { closedLink } from "../link.ts";
+import { quoter } from "../peer-text.ts";
+import { canceledUnsent, noDescription, stoppedListening, unknownOffer } from "../remote-outcomes.ts";
+import type { A2aEndpoint, Call, Connection, ConnectionContext, Exchange, Outcome } from "../types.ts";
+import { Agent } from "./agent.ts";
+import { messageOf } from "./content.ts";
+import { faultOf } from "./faults.ts";
+import { type Ending, Follower, type Following } from "./follower.ts";
+import { type Handle, readHandle } from "./handle.ts";
+import type { Wanted } from "./route.ts";
+import { isAsking, questionDigest, wantsSignIn } from "./task-view.ts";
+
+export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): Connection {
+  const { entity } = context;
+  const agent = new Agent(endpoint, context);
+  const quote = quoter(endpoint, context);
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const problemOf = (error: unknown): Problem => faultOf(error, entity, quote).problem;
+
+  /** Runs one exchange until it ends or is dropped, then frees whatever it holds. */
+  function converse(exchange: Exchange, work: (stop: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
+    const stop = new AbortController();
+    setMaxListeners(0, stop.signal);
+    return new Promise((resolve) => {
+      const drop = (): void => {
+        resolve(stoppedListening(entity, exchange.cancel.aborted));
+        stop.abort();
+      };
+      if (exchange.drop.aborted || closing.signal.aborted) return drop();
+      for (const signal of [exchange.drop, closing.signal])
+        signal.addEventListener("abort", drop, { signal: stop.signal });
+      void work(stop.signal)
+        .catch((error: unknown): Outcome => ({ kind: "unknown", problem: problemOf(error) }))
+        .then((outcome) => {
+          resolve(outcome);
+          // A stream that ends by itself leaves its socket for the next call, and shows any state after the final one.
+          setTimeout(() => stop.abort(), a2aLimits.lingerMs).unref();
+        });
+    });
+  }
+
+  const outcomeOf = (ending: Ending): Outcome =>
+    ending.kind === "fault" ? { kind: ending.fault.kind, problem: ending.fault.problem } : ending;
+
+  /** A message is sent again only in another form, once for each, and only on proof that the last was never read. */
+  async function start(call: Call, exchange: Exchange, stop: AbortSignal): Promise<Outcome> {
+    const changes: Wanted = {};
+    for (;;) {
+      let wire: Following["wire"];
+      try {
+        if (exchange.cancel.aborted) return canceledUnsent(entity);
+        const signal = AbortSignal.any([stop, exchange.cancel]);
+        if (!(await agent.offers(call.name, signal))) return unknownOffer(entity, call.name);
+        wire = await agent.wire(changes, signal);
+        signal.throwIfAborted();
+      } catch (error) {
+        return exchange.cancel.aborted ? canceledUnsent(entity) : { kind: "nothing-ran", problem: problemOf(error) };
+      }
+      const ending = await new Follower({ skill: call.name, wire, context, quote, exchange, stop }).start(
+        messageOf(call, call.args),
+      );
+      if (ending.kind !== "fault") {
+        agent.learn(changes);
+        return ending;
+      }
+      const { sort } = ending.fault;
+      if (sort === "link") agent.forget();
+      if (sort === "version" && !changes.version && !endpoint.version) {
+        changes.version = wire.route.version === "1.0" ? "0.3" : "1.0";
+      } else if (sort === "streaming" && wire.route.streaming) changes.streaming = false;
+      else return outcomeOf(ending);
+    }
+  }
+
+  /** The task exists, so whatever goes wrong from here on leaves its outcome unknown. */
+  function carryOn(
+    call: Call,
+    stored: Json,
+    exchange: Exchange,
+    work: (following: Following, handle: Handle) => Promise<Ending>,
+  ): Promise<Outcome> {
+    return converse(exchange, async (stop) => {
+      const handle = readHandle(stored);
+      if (!handle) return { kind: "unknown", problem: unreadableHandle(entity) };
+      const wire = await agent.wire({ version: handle.version, transport: handle.transport }, stop);
+      return outcomeOf(await work({ skill: call.name, wire, context, quote, exchange, stop }, handle));
+    });
+  }
+
+  const follow = (following: Following, handle: Handle): Promise<Ending> => new Follower(following, handle).attach();
+
+  return {
+    async describe(signal) {
+      try {
+        return { ok: true, profile: await agent.describe(signal) };
+      } catch (error) {
+        return { ok: false, problem: signal.aborted ? noDescription(entity) : problemOf(error) };
+      }
+    },
+    invoke: async (call, exchange) =>
+      closing.signal.aborted ? closedLink(entity).failure : converse(exchange, (stop) => start(call, exchange, stop)),
+    answer: (call, resume, value, exchange) =>
+      carryOn(call, resume, exchange, async (following, handle) => {
+        if (exchange.cancel.aborted) return follow(following, handle);
+        // The agent may have gone on by itself, or have had this answer just before a crash.
+        const task = await following.wire.get(handle.taskId, following.stop);
+        const waits = isAsking(task.status) && questionDigest(task.status) === handle.asked;
+        if (!waits || exchange.cancel.aborted) return follow(following, handle);
+        // What a person types at a sign-in may be a secret, and credentials travel in headers alone.
+        const reply = wantsSignIn(task.status) ? "I have signed in. Please continue." : value;
+        const message = messageOf(call, typeof reply === "string" ? { text: reply } : { data: reply }, handle);
+        return new Follower(following, handle).answer(task, message);
+      }),
+    abandon: (call, resume, exchange) => carryOn(call, resume, canceling(exchange), follow),
+    reattach: (call, handle, exchange) => carryOn(call, handle, exchange, follow),
+    async close() {
+      closing.abort();
+      await agent.close();
+    },
+  };
+}
+
+const canceling = (exchange: Exchange): Exchange => ({
+  cancel: AbortSignal.abort(),
+  drop: exchange.drop,
+  onHandle: (handle) => exchange.onHandle(handle),
+  onProgress: (progress) => exchange.onProgress(progress),
+});
+
+const unreadableHandle = (entity: string): Problem => ({
+  code: "HANDLE_UNREADABLE",
+  cause: `The stored reference to a task at ${entity} is damaged, or was written by a newer hostproof.`,
+  remedy: `Upgrade hostproof, or ask ${entity} what became of the task.`,
+});
