@@ -7,6 +7,8 @@ import type { Entity, Override } from "../registry/types.ts";
 /** A config that has been read and checked, with defaults filled in, variables expanded and paths made absolute. */
 export interface Settings {
   name: string;
+  /** The config, if one was read. */
+  file?: string;
   /** The config's folder. */
   root: string;
   dataDir: string;

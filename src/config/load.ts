@@ -1,0 +1,184 @@
+import { basename, dirname, join } from "node:path";
+import { isObject, type Json } from "../common/json.ts";
+import { Secrets } from "../common/secrets.ts";
+import { checkShape } from "../common/shape.ts";
+import type { ModelSetting } from "../core/types.ts";
+import { configLimits } from "../limits/config.ts";
+import { checkRules } from "../plan/policy/rules.ts";
+import type { Rule } from "../plan/types.ts";
+import type { Entity } from "../registry/types.ts";
+import { readEntities } from "./entities.ts";
+import { resolvePath, statOf } from "./files.ts";
+import { lazyGuard } from "./guard.ts";
+import { readImports } from "./import/index.ts";
+import { readLimits } from "./limits.ts";
+import { readModel } from "./model.ts";
+import { asJson, badOption, groupFunctions, type HostOptions, layOver } from "./options.ts";
+import { readOverrides } from "./overrides.ts";
+import { readPlaybooks } from "./plans.ts";
+import { defined, type Path, Reading } from "./reading.ts";
+import { type Config, configSchema, entitySections } from "./schema.ts";
+import { noteEnvironment, noteUrl } from "./secrecy.ts";
+import { configPath, readSource, type Source } from "./source.ts";
+import type { Settings } from "./types.ts";
+import { checkApprovers, readUsers } from "./users.ts";
+import { expandVariables } from "./variables.ts";
+
+export type { HostOptions } from "./options.ts";
+
+interface Given {
+  root: string;
+  /** Wins over the config's model. */
+  model?: ModelSetting;
+  offline?: boolean;
+  functions?: Entity[];
+}
+
+const noSource: Source = { value: {}, locate: () => ({}) };
+
+/** Whether an unset variable here does no harm, because nothing will use the value. */
+function isExcused(config: Json, given: Given, [section = "", name = "", field]: Path): boolean {
+  if (section === "model") return Boolean(given.offline) || given.model !== undefined;
+  if (section === "users") return Boolean(given.offline) && field === "token";
+  if (!entitySections.some((known) => known === section) || field === "connectTimeout") return false;
+  const entities = isObject(config) ? config[section] : undefined;
+  const entity = isObject(entities) ? entities[name] : undefined;
+  return Boolean(given.offline) || (isObject(entity) && entity.disabled === true);
+}
+
+function checkConfig(value: Json, reading: Reading): Config {
+  if (isObject(value) && typeof value.version === "number" && value.version > 1) {
+    const cause = `This config is of version ${value.version}, and this hostproof reads version 1.`;
+    reading.report(["version"], "CONFIG_VERSION", cause, "Upgrade hostproof.");
+  } else {
+    reading.attempt([], () => checkShape(configSchema, value, reading.locate, "config"));
+  }
+  reading.stopOnProblems();
+  // The schema changes nothing, and zod's own copy would lose a key named `__proto__`.
+  return value as Config;
+}
+
+function modelOf(
+  config: Config,
+  given: Given,
+  reading: Reading,
+  isUnset: (path: Path) => boolean,
+): ModelSetting | undefined {
+  const written = [["model"], ["model", "url"]].some(isUnset) ? undefined : config.model;
+  const model = given.model ?? (written ? reading.attempt(["model"], () => readModel(written, '"model"')) : undefined);
+  if (typeof model === "object") {
+    noteUrl(reading.secrets, model.url);
+    // Local servers want any word as a key, and "ollama" must not vanish from outputs.
+    if (model.apiKey && !/^(ollama|lm-?studio|not-needed|unused)$/i.test(model.apiKey))
+      reading.secrets.add(model.apiKey);
+  }
+  return model;
+}
+
+function gatherEntities(
+  config: Config,
+  given: Given,
+  reading: Reading,
+  isUnset: (path: Path) => boolean,
+): Pick<Settings, "entities" | "overrides"> {
+  const own = readEntities(config, reading, isUnset);
+  const declared = entitySections.flatMap((section) => Object.keys(config[section] ?? {}));
+  for (const entity of given.functions ?? []) {
+    if (declared.includes(entity.name)) {
+      const cause = `"${entity.name}" is the name of both an entity and a group of functions.`;
+      reading.problems.push({ code: "CONFIG_NAME_DUPLICATE", cause, remedy: "Rename one of them." });
+    }
+    own.push(entity);
+  }
+  const imported = readImports(config, reading, new Set(own.map(({ name }) => name)));
+  const entities = [...own, ...imported.entities];
+  if (entities.length > configLimits.entities) {
+    reading.report(
+      [],
+      "CONFIG_TOO_LARGE",
+      `There are more than ${configLimits.entities} entities.`,
+      "Keep only those that this host needs.",
+    );
+  }
+  const names = [...new Set([...declared, ...entities.map(({ name }) => name)])];
+  return { entities, overrides: [...imported.overrides, ...readOverrides(config.capabilities ?? {}, reading, names)] };
+}
+
+function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | "lockFile"> {
+  const { root } = given;
+  const { locate } = source;
+  const reading = new Reading(root, locate, new Secrets());
+  noteEnvironment(reading.secrets);
+  const { value, isUnset } = expandVariables(source.value, reading, (path) => isExcused(source.value, given, path));
+  reading.stopOnProblems();
+  const config = checkConfig(value, reading);
+
+  const { guard } = config;
+  const policy = (config.policy ?? []) as Rule[];
+  const settings = defined({
+    name: config.name ?? (basename(root) || "hostproof"),
+    root,
+    model: modelOf(config, given, reading, isUnset),
+    guard: guard ? reading.attempt(["guard"], () => lazyGuard(resolvePath(root, guard))) : undefined,
+    ...gatherEntities(config, given, reading, isUnset),
+    playbooks: readPlaybooks(config.playbooks ?? [], reading),
+    users: readUsers(config, reading, isUnset),
+    policy,
+    limits: readLimits(config, reading),
+    secrets: reading.secrets,
+    locate,
+  });
+  reading.problems.push(...checkRules(policy, (path) => locate(["policy", ...path])));
+  checkApprovers(policy, settings.users, reading);
+  reading.stopOnProblems();
+  return settings;
+}
+
+function modelFromEnvironment(): ModelSetting | undefined {
+  const written = process.env.HOSTPROOF_MODEL?.trim();
+  return written ? readModel(written, "HOSTPROOF_MODEL") : undefined;
+}
+
+/** The settings of a command. With no `config` named and none in the current folder, they are empty. */
+export async function loadSettings(
+  flags: { config?: string; data?: string; model?: string; offline?: boolean } = {},
+): Promise<Settings> {
+  const path = configPath(flags.config);
+  const file = flags.config !== undefined || statOf(path) ? path : undefined;
+  const root = dirname(path);
+  const source = file === undefined ? noSource : readSource(file);
+  const model = flags.model === undefined ? modelFromEnvironment() : readModel(flags.model, "--model");
+  return defined({
+    ...readSettings(source, { root, model, offline: flags.offline }),
+    file,
+    dataDir: flags.data === undefined ? join(root, ".hostproof") : resolvePath(process.cwd(), flags.data),
+    lockFile: join(root, "hostproof.lock"),
+  });
+}
+
+/** The settings of `createHost`. No file is read unless `config` names one. */
+export async function settingsFrom(options: HostOptions = {}): Promise<Settings> {
+  if (!isObject(options as unknown))
+    throw badOption("The options are not an object.", "Give an object with the keys of hostproof.yaml.");
+  const { config, root: folder = ".", data, functions, guard, ...keys } = options;
+  for (const [key, path] of Object.entries({ config, root: folder, data })) {
+    if (path !== undefined && typeof path !== "string")
+      throw badOption(`The option "${key}" is not a path.`, "Give a string.");
+  }
+  const start = resolvePath(process.cwd(), folder);
+  const file = config === undefined ? undefined : resolvePath(start, config);
+  const root = file === undefined ? start : dirname(file);
+  const written = asJson({ ...keys, guard: typeof guard === "function" ? null : guard });
+  const source = layOver(file === undefined ? noSource : readSource(file), written);
+  // A model named in code is as deliberate as --model.
+  const model = options.model === undefined ? modelFromEnvironment() : undefined;
+  const settings = readSettings(source, { root, model, functions: groupFunctions(functions ?? {}) });
+  const dataDir = data === undefined ? join(root, ".hostproof") : resolvePath(start, data);
+  return defined({
+    ...settings,
+    guard: typeof guard === "function" ? guard : settings.guard,
+    file,
+    dataDir,
+    lockFile: join(file === undefined ? dataDir : root, "hostproof.lock"),
+  });
+}

@@ -1,0 +1,79 @@
+import { entityOf, matchesPattern } from "../common/capability.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { Override } from "../registry/types.ts";
+import { defined, type Path, type Reading } from "./reading.ts";
+import type { OverrideConfig } from "./schema.ts";
+
+type Written = [pattern: string, override: OverrideConfig][];
+
+function checkPattern(reading: Reading, path: Path, pattern: string, entities: string[]): void {
+  const entity = entityOf(pattern);
+  if (!/^[^/]+\/./.test(pattern) && !/^[^/]*\*[^/]*$/.test(pattern)) {
+    const remedy = `Write ENTITY/NAME, or "${entity || "ENTITY"}/*" for all that an entity offers.`;
+    reading.report(path, "CONFIG_CAPABILITY", `"${pattern}" names no capability.`, remedy);
+  } else if (!entity.includes("*") && !entities.includes(entity)) {
+    const remedy = `Add it under mcpServers, agents or apis, or remove this.${didYouMean(entity, entities)}`;
+    reading.report(path, "CONFIG_CAPABILITY", `"${pattern}" needs an entity "${entity}", and there is none.`, remedy);
+  }
+}
+
+/** The last pattern to give an effect wins. An entity's own hint is not known until it is reached. */
+const effectOf = (written: Written, id: string): string | undefined =>
+  written.findLast(([pattern, { effect }]) => effect && matchesPattern(pattern, id))?.[1].effect;
+
+function checkSense(
+  reading: Reading,
+  written: Written,
+  [pattern, override]: Written[number],
+  entities: string[],
+): void {
+  const refuse = (keys: string[], cause: string, remedy: string): void =>
+    reading.report(["capabilities", pattern, ...keys], "CONFIG_OVERRIDE", cause, remedy);
+  const { idempotencyArg, reconcile, probe } = override;
+  const effect = override.effect ?? (pattern.includes("*") ? undefined : effectOf(written, pattern));
+
+  for (const key of ["idempotencyArg", "reconcile"] as const) {
+    if (override[key] === undefined || effect !== "read") continue;
+    refuse(
+      [key],
+      `${pattern} is a read, which is never in doubt, so "${key}" has no use.`,
+      'Remove it, or add "effect: write".',
+    );
+  }
+  if (idempotencyArg !== undefined && /\s|\$\{/.test(idempotencyArg)) {
+    refuse(
+      ["idempotencyArg"],
+      `"${idempotencyArg}" is not an argument's name.`,
+      "Give the name alone, such as requestId. The host makes the key.",
+    );
+  }
+  if (probe && effect && effect !== "read") {
+    refuse(["probe"], `${pattern} is no read, so a probe would change something.`, "Probe one of this entity's reads.");
+  }
+  if (!reconcile) return;
+  const at = ["reconcile", "call"];
+  const remedy = "Name one read that looks the write up.";
+  if (reconcile.call.includes("*")) refuse(at, `"${reconcile.call}" is a pattern, not one capability.`, remedy);
+  else if (reconcile.call === pattern)
+    refuse(at, `To reconcile ${pattern} by calling it would repeat the write.`, remedy);
+  else if ((effectOf(written, reconcile.call) ?? "read") !== "read")
+    refuse(at, `This config says that ${reconcile.call} is no read.`, remedy);
+  else checkPattern(reading, ["capabilities", pattern, ...at], reconcile.call, entities);
+}
+
+export function readOverrides(
+  capabilities: Record<string, OverrideConfig>,
+  reading: Reading,
+  entities: string[],
+): [string, Override][] {
+  const written = Object.entries(capabilities);
+  return written.map(([pattern, override]) => {
+    const path = ["capabilities", pattern];
+    checkPattern(reading, path, pattern, entities);
+    checkSense(reading, written, [pattern, override], entities);
+    const { timeout, idleTimeout, ...rest } = override;
+    const timeoutMs = reading.durationMs([...path, "timeout"], timeout);
+    const idleTimeoutMs = reading.durationMs([...path, "idleTimeout"], idleTimeout);
+    return [pattern, defined({ ...(rest as Override), timeoutMs, idleTimeoutMs })];
+  });
+}

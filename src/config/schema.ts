@@ -1,0 +1,155 @@
+import { z } from "zod";
+import { durationPattern } from "../common/duration.ts";
+import { ruleSchema } from "../plan/policy/rules.ts";
+
+const text = z.string().min(1);
+/** YAML reads `8080` and `true` as other types, but a process or a header takes text. */
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const mapping = z.record(z.string(), z.unknown());
+const duration = z.string().regex(durationPattern, "a duration with its unit, such as 500ms, 30s, 5m, 24h or 2d");
+const count = (least: number): z.ZodInt => z.int().min(least);
+
+const entity = {
+  description: z.string().optional().describe("A note for people."),
+  disabled: z.boolean().optional().describe("Lists the entity, but never starts or calls it."),
+  connectTimeout: duration.optional().describe("How long it may take to start and say what it offers."),
+};
+
+const remote = {
+  headers: z.record(z.string(), scalar).optional().describe("Sent with every request. An empty one is left out."),
+  tls: z
+    .strictObject({
+      ca: text.optional().describe("A PEM file of certificate authorities to trust."),
+      cert: text.optional().describe("A PEM file with the client certificate. Needs `key`."),
+      key: text.optional().describe("A PEM file with the client certificate's private key."),
+    })
+    .optional()
+    .describe("A custom certificate authority, or a client certificate."),
+  insecure: z.boolean().optional().describe("Allows traffic without TLS to a host that is not loopback."),
+};
+
+const mcpServerSchema = z.strictObject({
+  command: text.optional().describe("The program that serves MCP on stdio. Give this or `url`."),
+  args: z.array(scalar).optional().describe("The program's arguments. No shell reads them."),
+  env: z.record(z.string(), scalar).optional().describe("Variables for the program, on top of a minimal set."),
+  cwd: text.optional().describe("The program's working folder. Default: the config's folder."),
+  url: text.optional().describe("The address of a remote server. Give this or `command`."),
+  transport: z.enum(["http", "sse"]).optional().describe("Default: Streamable HTTP, then SSE if that is refused."),
+  type: z.enum(["stdio", "http", "sse"]).optional().describe("The transport, as other MCP clients write it."),
+  oauth: z
+    .strictObject({
+      clientId: text.optional().describe("For a server that does not register clients by itself."),
+      clientSecret: text.optional().describe("That client's secret."),
+      scope: text.optional().describe("The scopes to ask for, separated by spaces."),
+    })
+    .optional()
+    .describe("Settings for `hostproof credentials login`."),
+  ...remote,
+  ...entity,
+});
+
+const agentSchema = z.strictObject({
+  url: text.describe("The agent's address, or that of its Agent Card."),
+  version: z.literal(["1.0", "0.3", 1, 0.3]).optional().describe("The A2A version, if the card has it wrong."),
+  transport: z.enum(["jsonrpc", "http+json", "grpc"]).optional().describe("Default: what the card prefers."),
+  streaming: z.boolean().optional().describe("Whether to stream or poll. Default: what the card says."),
+  keys: z.array(mapping).min(1).optional().describe("Public JWKs. The card must be signed by one of them."),
+  ...remote,
+  ...entity,
+});
+
+const apiSchema = z.strictObject({
+  openapi: text.optional().describe("The path or URL of an OpenAPI 3 document. Give this or `proto`."),
+  proto: text.optional().describe("The path of a .proto file. Give this or `openapi`."),
+  url: text.optional().describe("The service's address. For OpenAPI the default is the document's first server."),
+  ...remote,
+  ...entity,
+});
+
+const overrideSchema = z.strictObject({
+  effect: z.enum(["read", "idempotent", "write"]).optional().describe("Decides what may be retried or needs approval."),
+  description: z.string().optional().describe("What the planner reads, in place of the entity's own words."),
+  timeout: duration.optional().describe("The hard cap on one attempt."),
+  idleTimeout: duration.optional().describe("The longest silence in one attempt. Progress resets it."),
+  outputSchema: mapping.optional().describe("A JSON Schema for the result, for a tool that publishes none."),
+  idempotencyArg: text.optional().describe("The argument in which the host puts a key that the tool honours."),
+  reconcile: z
+    .strictObject({
+      call: text.describe("A read, as entity/name."),
+      with: mapping.optional().describe("Its arguments. `${{ args.NAME }}` reads those of the write."),
+      doneIf: text.describe("CEL over `output` and `args`: true only if the write happened."),
+    })
+    .optional()
+    .describe("A read that can prove that a write in doubt happened."),
+  probe: z
+    .strictObject({
+      with: mapping.optional().describe("The probe's arguments."),
+      expect: text.optional().describe("CEL over `output` that must hold."),
+    })
+    .optional()
+    .describe("Calls this read during validation, to judge the entity's behaviour."),
+});
+
+const limitsSchema = z.strictObject({
+  concurrency: count(1).optional().describe("Calls in flight at once."),
+  calls: count(0).optional().describe("Calls to entities in one request, retries included."),
+  tokens: count(0).optional().describe("Model tokens in one request, read and written."),
+  time: duration.optional().describe("The whole request, waits included."),
+  timeout: duration.optional().describe("One attempt of a call that sets no timeout."),
+  idleTimeout: duration.optional().describe("Silence within such an attempt."),
+  wait: duration.optional().describe("An approval, question or outcome."),
+  modelTimeout: duration.optional().describe("One reply of the model."),
+  cancelTimeout: duration.optional().describe("A canceled call's time to settle."),
+  backoff: duration.optional().describe("The pause before the first retry. It doubles with each."),
+  questions: count(0).optional().describe("Questions about one request."),
+  repairs: count(0).optional().describe("Times that a model's plan is sent back."),
+  replans: count(0).optional().describe("New plans after a model's plan failed."),
+  outputBytes: count(1).optional().describe("The size of one call's result."),
+});
+
+const modelSchema = z.union([
+  text,
+  z.strictObject({
+    url: text.describe("The base URL of an OpenAI-compatible server, usually ending in /v1."),
+    name: text.describe("The model's name on that server."),
+    apiKey: z.string().optional().describe("Sent as a bearer token."),
+    contextTokens: count(1).optional().describe("The size of the model's context."),
+  }),
+]);
+
+const userSchema = z.strictObject({
+  token: z.string().optional().describe("This user's bearer token."),
+  scopes: z.array(text).optional().describe("Patterns of the capabilities that this user may call. Default: none."),
+});
+
+/** Every section may be null, which is what YAML makes of one whose entries are all commented out. */
+export const configSchema = z.strictObject({
+  $schema: z.string().optional().describe("For editors."),
+  version: z.literal(1).optional().describe("The version of this format."),
+  name: text.optional().describe("This host's name on a delegation chain. Default: the name of the config's folder."),
+  model: modelSchema
+    .nullish()
+    .describe("openai:NAME, anthropic:NAME, google:NAME, ollama:NAME, NAME@URL, or { url, name, apiKey }."),
+  guard: text.nullish().describe("A module whose default export may clarify or decline a request before planning."),
+  import: z.array(text).nullish().describe("Other clients' MCP configs, read as they are."),
+  mcpServers: z.record(z.string(), mcpServerSchema).nullish().describe("MCP servers, by entity name."),
+  agents: z.record(z.string(), agentSchema).nullish().describe("A2A agents, by entity name."),
+  apis: z.record(z.string(), apiSchema).nullish().describe("REST and gRPC services, by entity name."),
+  capabilities: z
+    .record(z.string(), overrideSchema)
+    .nullish()
+    .describe("Your word on the capabilities that fit a pattern such as bank/*. It wins over an entity's own hints."),
+  playbooks: z.array(text).nullish().describe("Folders or files of written plans that a request can select."),
+  users: z.record(z.string(), userSchema).nullish().describe("Users other than the local one, who has every scope."),
+  policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
+  limits: limitsSchema.nullish().describe("The bounds of one request."),
+});
+
+export type Config = z.infer<typeof configSchema>;
+export type McpServerConfig = z.infer<typeof mcpServerSchema>;
+export type AgentConfig = z.infer<typeof agentSchema>;
+export type ApiConfig = z.infer<typeof apiSchema>;
+export type OverrideConfig = z.infer<typeof overrideSchema>;
+
+export const entitySections = ["mcpServers", "agents", "apis"] as const;
+export type EntitySection = (typeof entitySections)[number];
