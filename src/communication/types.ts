@@ -165,8 +165,8 @@ export interface ConnectionContext {
   entity: string;
   vault: Vault;
   outputBytesMax: number;
-  /** What `describe` returned may be stale: the peer said so, or the link was lost. */
-  onStale(): void;
+  /** What `describe` returned may be stale: the peer said so (`changed`), or the link was `lost`. */
+  onStale(reason?: "changed" | "lost"): void;
   /** A line for the entity's log, such as a server's stderr. */
   log(line: string): void;
 }

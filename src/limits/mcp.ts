@@ -1,11 +1,5 @@
 export const mcpLimits = {
-  /** One message is kept whole up to this size, or `messageFactor` times the output limit if that is more. */
-  messageBytes: 8 * 1024 * 1024,
-  /** A result often travels twice in its message, once as escaped text. */
-  messageFactor: 3,
-  /** How much more of an oversized message is read, and not kept, to learn which call it answers. */
-  skimBytes: 256 * 1024 * 1024,
-  /** What is kept of an oversized message, and of each string in it. */
+  /** What is kept of an oversized message on stdio, and of each string in it. */
   outlineBytes: 16_384,
   outlineStringBytes: 256,
   /** Levels of nesting in a result of a tool or a function. */
@@ -35,6 +29,12 @@ export const mcpLimits = {
   pollFailures: 4,
   /** Rounds in a row in which a server asks to be called again but has no question. */
   silentRounds: 10,
+  /** A server's time to end a call by itself once its question is refused, before the call is canceled. */
+  refusalGraceMs: 1000,
+  /** How often a listing starts again because the server changed it meanwhile. */
+  relists: 2,
+  /** A child's time to finish its work after this process was killed, before SIGTERM and again before SIGKILL. */
+  orphanGraceSeconds: 2,
   /** A child's time to leave after its stdin closes, and again after SIGTERM. */
   stdinGraceMs: 150,
   termGraceMs: 1000,
@@ -45,8 +45,7 @@ export const mcpLimits = {
   /** One line of a log, and what a problem quotes of a server's words. */
   logLineChars: 4000,
   quoteChars: 2000,
-  /** One reply of an authorization server. */
-  oauthBytes: 1024 * 1024,
+  /** One request to an authorization server. */
   oauthMs: 30_000,
   /** A person's time to sign in. */
   signInMs: 600_000,

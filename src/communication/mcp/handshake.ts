@@ -1,0 +1,91 @@
+import { createRequire } from "node:module";
+import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import type { Problem } from "../../common/problem.ts";
+import { mcpLimits } from "../../limits/mcp.ts";
+import { problemOf, quote } from "./problems.ts";
+import type { Rpc } from "./rpc.ts";
+import { within } from "./waits.ts";
+import type { Reply } from "./wire.ts";
+
+const modernVersion = "2026-07-28";
+const legacyVersions = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"] as const;
+
+const { version } = createRequire(import.meta.url)("hostproof/package.json") as { version: string };
+const clientInfo = { name: "hostproof", version };
+const capabilities = { elicitation: { form: {}, url: {} } };
+
+/** What every request of the stateless era carries in `_meta`. */
+export const envelope: JsonObject = {
+  "io.modelcontextprotocol/protocolVersion": modernVersion,
+  "io.modelcontextprotocol/clientInfo": clientInfo,
+  "io.modelcontextprotocol/clientCapabilities": {
+    ...capabilities,
+    extensions: { "io.modelcontextprotocol/tasks": {} },
+  },
+};
+
+export interface Agreement {
+  modern: boolean;
+  /** The server's result of `server/discover` or `initialize`. */
+  server: JsonObject;
+}
+
+export interface Refusal {
+  problem: Problem;
+  status?: number;
+  /** The server died when asked for `server/discover`, as some of the older era do. */
+  diedOnProbe?: boolean;
+}
+
+const listsModern = (versions: Json | undefined): boolean =>
+  Array.isArray(versions) && versions.includes(modernVersion);
+
+/** Asks the one running server for its era. Silence means an older server, or one that is still starting. */
+async function probe(rpc: Rpc): Promise<Reply | undefined> {
+  const done = new AbortController();
+  const ask = (method: string): Promise<Reply> =>
+    rpc.request(method, { _meta: envelope }, { signal: done.signal }).reply;
+  const discovered = ask("server/discover");
+  try {
+    if (rpc.wire.kind !== "stdio") return await within(discovered, mcpLimits.probeMs);
+    const early = await within(discovered, mcpLimits.probePingMs);
+    if (early) return early;
+    // Any reply to a later ping shows that the server is up and has passed over the probe.
+    await within(Promise.race([discovered, ask("ping")]), mcpLimits.probeMs);
+    return await within(discovered, mcpLimits.probeGraceMs);
+  } finally {
+    done.abort();
+  }
+}
+
+async function initialize(rpc: Rpc, entity: string): Promise<Agreement | Refusal> {
+  const reply = await rpc.request("initialize", { protocolVersion: legacyVersions[0], capabilities, clientInfo }).reply;
+  if (reply.kind !== "result" || !isObject(reply.result) || typeof reply.result.protocolVersion !== "string") {
+    return { problem: problemOf(entity, "initialize", reply), status: "status" in reply ? reply.status : undefined };
+  }
+  const { protocolVersion } = reply.result;
+  if (!legacyVersions.some((known) => known === protocolVersion)) {
+    const cause = `${entity} speaks MCP ${quote(protocolVersion)}, which this release does not.`;
+    return { problem: { code: "PROTOCOL_VERSION", cause, remedy: "Update hostproof or the server." } };
+  }
+  rpc.wire.agree?.(protocolVersion);
+  await rpc.notify("notifications/initialized");
+  return { modern: false, server: reply.result };
+}
+
+/** Agrees on the newest era that the server has. */
+export async function handshake(rpc: Rpc, entity: string, legacyOnly: boolean): Promise<Agreement | Refusal> {
+  if (legacyOnly) return initialize(rpc, entity);
+  let reply = await probe(rpc);
+  if (reply?.kind === "error" && reply.code === -32022 && listsModern(Object(reply.data).supported))
+    reply = await probe(rpc);
+  if (reply?.kind === "result" && isObject(reply.result) && listsModern(reply.result.supportedVersions)) {
+    return { modern: true, server: reply.result };
+  }
+  if (reply && "problem" in reply) {
+    const { problem } = reply;
+    if (rpc.wire.kind === "stdio") return { problem, diedOnProbe: problem.code === "SERVER_EXITED" };
+    if (problem.code === "AUTH_REQUIRED" || (reply.kind === "nothing-ran" && !reply.status)) return { problem };
+  }
+  return initialize(rpc, entity);
+}

@@ -1,0 +1,188 @@
+import {
+  auth,
+  computeScopeUnion,
+  extractWWWAuthenticateParams,
+  type OAuthClientInformationMixed,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  type OAuthTokens,
+} from "@modelcontextprotocol/client";
+import { isObject, type Json } from "../../common/json.ts";
+import { ProblemError } from "../../common/problem.ts";
+import { mcpLimits } from "../../limits/mcp.ts";
+import { codeOf, LinkError } from "../link.ts";
+import type { ConnectionContext, McpHttpEndpoint } from "../types.ts";
+
+export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+const vaultKey = "oauth";
+const stateVersion = 1;
+
+export interface OAuthState {
+  version: number;
+  /** The server that the tokens are for. If the entity's url moves to another, they stay behind. */
+  origin: string;
+  client?: OAuthClientInformationMixed & { issuer?: string };
+  redirectUrl?: string;
+  tokens?: OAuthTokens;
+  /** What the server's refusals asked for, for the next sign-in. */
+  scope?: string;
+  resourceMetadata?: string;
+}
+
+/** One user's OAuth state for one entity. Always read afresh, as another process may sign in or refresh. */
+export class OAuthStore {
+  readonly #context: ConnectionContext;
+  readonly #origin: string;
+
+  constructor(endpoint: McpHttpEndpoint, context: ConnectionContext) {
+    this.#context = context;
+    this.#origin = new URL(endpoint.url).origin;
+  }
+
+  read(): OAuthState {
+    const stored = this.#context.vault.read(vaultKey);
+    if (isObject(stored) && Number(stored.version) > stateVersion) {
+      const cause = `A newer release saved the sign-in to ${this.#context.entity}.`;
+      throw new ProblemError({ code: "VERSION_NEWER", cause, remedy: "Update hostproof." });
+    }
+    const fits = isObject(stored) && stored.origin === this.#origin;
+    return fits ? (stored as unknown as OAuthState) : { version: stateVersion, origin: this.#origin };
+  }
+
+  update(change: Partial<OAuthState>): void {
+    this.#context.vault.write(vaultKey, JSON.parse(JSON.stringify({ ...this.read(), ...change })) as Json);
+  }
+
+  /** Keeps what a 401 or 403 asks for. */
+  noteChallenge(response: Response): void {
+    const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
+    const known = this.read();
+    const wanted = computeScopeUnion(known.scope, scope);
+    const resourceMetadata = resourceMetadataUrl?.href ?? known.resourceMetadata;
+    if (wanted !== known.scope || resourceMetadata !== known.resourceMetadata)
+      this.update({ scope: wanted, resourceMetadata });
+  }
+}
+
+/** What the SDK's flow needs from us. `person` is absent when nobody can be asked. */
+export function providerOf(
+  { oauth }: McpHttpEndpoint,
+  context: ConnectionContext,
+  store: OAuthStore,
+  person?: { redirectUrl: string; state: string; onUrl(url: URL): void },
+): OAuthClientProvider {
+  const before = store.read();
+  const redirectUrl = person?.redirectUrl ?? before.redirectUrl ?? "http://127.0.0.1/callback";
+  let verifier = "";
+  let discovery: OAuthDiscoveryState | undefined;
+  return {
+    redirectUrl,
+    clientMetadata: {
+      client_name: "hostproof",
+      redirect_uris: [redirectUrl],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    },
+    sdkLogger: { warn: (message) => context.log(String(message)) },
+    state: () => person?.state ?? "",
+    clientInformation(asked) {
+      const { client, redirectUrl: registered } = store.read();
+      if (!oauth?.clientId) return registered === redirectUrl ? client : undefined;
+      const issuer = client?.client_id === oauth.clientId ? client.issuer : undefined;
+      if (issuer && asked && issuer !== asked.issuer) {
+        throw new Error(`its client id belongs to ${issuer}, but it now names ${asked.issuer}`);
+      }
+      return { client_id: oauth.clientId, client_secret: oauth.clientSecret, ...(issuer && { issuer }) };
+    },
+    // A refresh is no reason to register a new client.
+    ...(person && {
+      saveClientInformation(client: OAuthClientInformationMixed): void {
+        store.update({ client: oauth?.clientId ? { ...client, client_secret: undefined } : client, redirectUrl });
+      },
+    }),
+    tokens: () => store.read().tokens,
+    saveTokens: (tokens) => store.update({ tokens }),
+    invalidateCredentials(what) {
+      // Another process may just have used up the refresh token, and saved a good one.
+      const current = store.read().tokens?.refresh_token === before.tokens?.refresh_token;
+      if ((what === "tokens" || what === "all") && current) store.update({ tokens: undefined });
+      if ((what === "client" || what === "all") && !oauth?.clientId) store.update({ client: undefined });
+    },
+    redirectToAuthorization: (url) => person?.onUrl(url),
+    saveCodeVerifier(value) {
+      verifier = value;
+    },
+    codeVerifier: () => verifier,
+    saveDiscoveryState(value) {
+      discovery = value;
+    },
+    discoveryState: () => discovery,
+  };
+}
+
+export const withDeadline =
+  (fetch: Fetch): Fetch =>
+  (url, init) =>
+    fetch(url, { ...init, signal: AbortSignal.timeout(mcpLimits.oauthMs) });
+
+/** Adds the access token. On a 401, which shows that nothing ran, it refreshes the token and tries once more. */
+export function withTokens(fetch: Fetch, endpoint: McpHttpEndpoint, context: ConnectionContext): Fetch {
+  const store = new OAuthStore(endpoint, context);
+  let refreshing: Promise<unknown> | undefined;
+
+  function tokens(): OAuthTokens | undefined {
+    try {
+      return store.read().tokens;
+    } catch (error) {
+      const cause = `The saved sign-in to ${context.entity} cannot be read (${codeOf(error)}).`;
+      const known = error instanceof ProblemError ? error.problems[0] : undefined;
+      throw new LinkError("nothing-ran", known ?? { code: "CREDENTIALS_UNREADABLE", cause, remedy: "Sign in again." });
+    }
+  }
+
+  async function refresh(): Promise<void> {
+    const { resourceMetadata } = store.read();
+    await auth(providerOf(endpoint, context, store), {
+      serverUrl: endpoint.url,
+      resourceMetadataUrl: resourceMetadata === undefined ? undefined : new URL(resourceMetadata),
+      fetchFn: withDeadline(fetch),
+    });
+  }
+
+  /** Resolves with a token other than the refused one, if one can be had without a person. */
+  async function renew(refusal: Response, refused: string | undefined): Promise<string | undefined> {
+    try {
+      store.noteChallenge(refusal);
+      if (refusal.status !== 401) return undefined;
+      const held = tokens();
+      if (held?.refresh_token && held.access_token === refused) {
+        refreshing ??= refresh().finally(() => {
+          refreshing = undefined;
+        });
+        await refreshing;
+      }
+      const token = tokens()?.access_token;
+      return token === refused ? undefined : token;
+    } catch (error) {
+      context.log(`The sign-in could not be renewed (${codeOf(error)}).`);
+      return undefined;
+    }
+  }
+
+  function send(url: string | URL, init: RequestInit | undefined, token: string | undefined): Promise<Response> {
+    if (token === undefined) return fetch(url, init);
+    return fetch(url, { ...init, headers: [...new Headers(init?.headers), ["authorization", `Bearer ${token}`]] });
+  }
+
+  return async (url, init) => {
+    const token = tokens()?.access_token;
+    const response = await send(url, init, token);
+    if (response.status !== 401 && response.status !== 403) return response;
+    const renewed = await renew(response, token);
+    if (renewed === undefined) return response;
+    await response.body?.cancel().catch(() => {});
+    return send(url, init, renewed);
+  };
+}

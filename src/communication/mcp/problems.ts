@@ -1,0 +1,50 @@
+import type { Problem } from "../../common/problem.ts";
+import { mcpLimits } from "../../limits/mcp.ts";
+import type { Failure, Reply } from "./wire.ts";
+
+const checkFirst = "The call may have run. Check with the server before repeating it.";
+
+export const quote = (text: string): string =>
+  text.length > mcpLimits.quoteChars ? `${text.slice(0, mcpLimits.quoteChars).trim()}…` : text.trim();
+
+export const failure = (kind: Failure["kind"], code: string, cause: string, remedy: string): Failure => ({
+  kind,
+  problem: { code, cause, remedy },
+});
+
+export const inDoubt = (code: string, cause: string): Failure => failure("unknown", code, cause, checkFirst);
+
+export const dropped = (entity: string): Failure =>
+  inDoubt("OUTCOME_UNKNOWN", `${entity} had not answered when we stopped listening.`);
+
+export const canceledUnsent = (entity: string): Failure =>
+  failure(
+    "nothing-ran",
+    "CANCELED",
+    `The call was canceled before it was sent to ${entity}.`,
+    "Run it again if needed.",
+  );
+
+export const closedLink = (entity: string): Problem => ({
+  code: "CONNECTION_CLOSED",
+  cause: `The link to ${entity} was closed.`,
+  remedy: "Open the host again.",
+});
+
+export const badReply = (entity: string, what: string): Problem => ({
+  code: "PROTOCOL_ERROR",
+  cause: `${entity} broke the MCP protocol: ${what}.`,
+  remedy: "Check that it is an MCP server, and see its log.",
+});
+
+/** Why a request that is no tool call gave no usable result. */
+export function problemOf(entity: string, method: string, reply: Reply): Problem {
+  if (reply.kind === "result") return badReply(entity, `its answer to ${method} has the wrong shape`);
+  if (reply.kind === "oversized") {
+    const cause = `The answer of ${entity} to ${method} is too large.`;
+    return { code: "OUTPUT_TOO_LARGE", cause, remedy: "Raise limits.outputBytes." };
+  }
+  if (reply.kind !== "error") return reply.problem;
+  const cause = `${entity} refused ${method} (error ${reply.code}): ${quote(reply.message)}`;
+  return { code: "ENTITY_REFUSED", cause, remedy: "See the server's log." };
+}
