@@ -1,0 +1,171 @@
+import { didYouMean } from "../../common/suggest.ts";
+import { binary, inLibrary } from "./operators.ts";
+import { ExpressionError, library } from "./parse.ts";
+import { isMapping, isNumber, keysOf, kindOf, type Meter, Optional, sizes, toJson, type Value } from "./values.ts";
+
+/** A method's receiver is its first operand. */
+type Builtin = (operands: Value[], meter: Meter) => Value;
+
+function expecting<T>(kind: string, fits: (value: Value) => value is T): (value: Value) => T {
+  return (value) => {
+    if (fits(value)) return value;
+    throw new ExpressionError(`a function got ${kindOf(value)} where it needs ${kind}`);
+  };
+}
+
+const text = expecting("text", (value) => typeof value === "string");
+const number = expecting("a number", isNumber);
+const list = expecting("a list", (value): value is Value[] => Array.isArray(value));
+const optional = expecting("an optional, as .? gives", (value) => value instanceof Optional);
+
+function shift(value: number, places: number): number {
+  const [digits, exponent = "0"] = String(value).split("e");
+  return Number(`${digits}e${Number(exponent) + places}`);
+}
+
+/** Halves go away from zero, by the decimal digits: 1.005 gives 1.01, though its double is a little less. */
+const round: Builtin = ([operand, digits = 0]) => {
+  const [value, places] = [Number(number(operand)), Number(number(digits))];
+  if (!Number.isInteger(places) || Math.abs(places) > 15)
+    throw new ExpressionError("round() takes -15 to 15 whole digits");
+  return Math.sign(value) * shift(Math.round(shift(Math.abs(value), places)), -places);
+};
+
+const json: Builtin = ([value], meter) => {
+  if (typeof value !== "string") return JSON.stringify(toJson(value, meter));
+  meter.allocate(value.length * 6);
+  try {
+    return JSON.parse(value);
+  } catch {
+    throw new ExpressionError("json() got text that is not JSON");
+  }
+};
+
+function size([value]: Value[], meter: Meter): Value {
+  if (Array.isArray(value)) return BigInt(value.length);
+  if (isMapping(value)) return BigInt(keysOf(value, meter).length);
+  if (typeof value === "string") meter.spend(value.length >> 2);
+  return inLibrary("size(v0)", [value]);
+}
+
+/** Counts before it cuts, so that the limit is met before the memory is taken. */
+function countParts(whole: string, separator: string): number {
+  if (separator === "") return whole.length;
+  let count = 1;
+  for (let at = whole.indexOf(separator); at >= 0; at = whole.indexOf(separator, at + separator.length)) count++;
+  return count;
+}
+
+const split: Builtin = ([operand, by, most = -1], meter) => {
+  const [whole, separator, partsMax] = [text(operand), text(by), Number(number(most))];
+  meter.allocate(whole.length + countParts(whole, separator) * sizes.item * 2);
+  const parts = separator === "" ? [...whole] : whole.split(separator);
+  if (partsMax < 0 || parts.length <= partsMax) return parts;
+  return partsMax === 0 ? [] : [...parts.slice(0, partsMax - 1), parts.slice(partsMax - 1).join(separator)];
+};
+
+const join: Builtin = ([items, by = ""], meter) => {
+  const separator = text(by);
+  const parts = list(items).map((item) => (typeof item === "string" ? item : JSON.stringify(toJson(item, meter))));
+  meter.spend(parts.length);
+  meter.allocate(parts.reduce((sum, part) => sum + part.length + separator.length, 0));
+  return parts.join(separator);
+};
+
+const replace: Builtin = ([whole, from, to], meter) => join([split([whole, from], meter), to], meter);
+
+const sum: Builtin = ([items], meter) => {
+  meter.spend(list(items).length);
+  return list(items).reduce((total, item) => binary("+", total, number(item), meter), 0n);
+};
+
+const extreme =
+  (operator: "<" | ">"): Builtin =>
+  (operands, meter) => {
+    const items = (operands.length === 1 ? list(operands[0]) : operands).map(number);
+    if (items.length === 0) throw new ExpressionError("an empty list has no least or greatest item");
+    meter.spend(items.length);
+    return items.reduce((best, item) => (binary(operator, item, best, meter) ? item : best));
+  };
+
+const numeric =
+  (apply: (value: number) => number): Builtin =>
+  ([value]) =>
+    apply(Number(number(value)));
+
+/** What CEL lacks, and what must be metered or take any JSON. The library has the rest. */
+const builtins = new Map<string, Builtin>(
+  Object.entries({
+    "round/1": round,
+    "round/2": round,
+    "json/1": json,
+    "abs/1": numeric(Math.abs),
+    "floor/1": numeric(Math.floor),
+    "ceil/1": numeric(Math.ceil),
+    "sum/1": sum,
+    ".sum/0": sum,
+    "min/1": extreme("<"),
+    "min/2": extreme("<"),
+    "max/1": extreme(">"),
+    "max/2": extreme(">"),
+    "size/1": size,
+    ".size/0": size,
+    "dyn/1": ([value]) => value,
+    "type/1": ([value]) => inLibrary("type(v0)", [isMapping(value) ? {} : Array.isArray(value) ? [] : value]),
+    ".split/1": split,
+    ".split/2": split,
+    ".join/0": join,
+    ".join/1": join,
+    ".replace/2": replace,
+    ".hasValue/0": ([value]) => optional(value).value !== undefined,
+    ".value/0": ([value]) => {
+      if (optional(value).value === undefined) throw new ExpressionError("an optional has no value", "Use orValue().");
+      return optional(value).value;
+    },
+  } satisfies Record<string, Builtin>),
+);
+
+let known: Set<string> | undefined;
+
+/** Every function, as `Analysis.calls` writes them. */
+function knownCalls(): Set<string> {
+  known ??= new Set([
+    ...builtins.keys(),
+    ...library
+      .getDefinitions()
+      .functions.map(({ receiverType, name, params }) => `${receiverType ? "." : ""}${name}/${params.length}`),
+  ]);
+  return known;
+}
+
+const nameOf = (call: string): string => call.replace(/^\.|\/\d+$/g, "");
+
+/** Explains a call of a function that does not exist, or not in that form. */
+export function checkCall(call: string): ExpressionError | undefined {
+  if (builtins.has(call) || knownCalls().has(call)) return undefined;
+  const name = nameOf(call);
+  const forms = [...knownCalls()]
+    .filter((other) => nameOf(other) === name)
+    .map((other) => `${other[0] === "." ? "x." : ""}${name}(${[..."abc"].slice(0, Number(other.at(-1))).join(", ")})`);
+  if (forms.length > 0) return new ExpressionError(`${name} is not called like this`, `Write ${forms.join(" or ")}.`);
+  const hint = `Use a function of CEL, such as size, string, split, join, map or filter.`;
+  return new ExpressionError(`there is no function ${name}`, hint + didYouMean(name, [...knownCalls()].map(nameOf)));
+}
+
+export function callFunction(name: string, isMethod: boolean, operands: Value[], meter: Meter): Value {
+  const count = operands.length - (isMethod ? 1 : 0);
+  const builtin = builtins.get(`${isMethod ? "." : ""}${name}/${count}`);
+  for (const operand of operands) if (typeof operand === "string") meter.scan(operand);
+  if (builtin) return builtin(operands, meter);
+  // A time zone makes the library build a formatter, which is slow.
+  meter.spend(operands[0] instanceof Date && count > 0 ? 2000 : 10);
+  if (operands[0] instanceof Uint8Array) meter.allocate(operands[0].length * 6);
+  // A position that comes from JSON is a double, and the library wants an int.
+  const given = operands.map((value, at) =>
+    isMethod && at > 0 && Number.isInteger(value) ? BigInt(value as number) : value,
+  );
+  const names = operands.map((_, at) => `v${at}`);
+  const result = inLibrary(`${isMethod ? `${names.shift()}.` : ""}${name}(${names.join(",")})`, given);
+  if (typeof result === "string" || result instanceof Uint8Array) meter.allocate(sizes.item + result.length);
+  return result;
+}

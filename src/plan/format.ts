@@ -1,0 +1,159 @@
+import { z } from "zod";
+import { setOwn, tooDeep, tooManyValues } from "../common/document-parts.ts";
+import { durationPattern, formatDuration, parseDurationMs } from "../common/duration.ts";
+import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { ProblemError } from "../common/problem.ts";
+import { checkShape } from "../common/shape.ts";
+import { documentLimits, planLimits } from "../limits/plan.ts";
+import { checkInputs } from "./inputs.ts";
+import type { Locate, Plan } from "./types.ts";
+
+const name = z.string().regex(/^[A-Za-z_]\w*$/, "a name has letters, digits and _ only, and starts with no digit");
+const capabilityId = z.string().regex(/^[^/\s]+\/.+$/, "a capability is written entity/name");
+const stepIds = z.array(z.string());
+const duration = z
+  .string()
+  .regex(durationPattern, { error: "a duration is a number and a unit (ms, s, m, h or d), such as 30s", abort: true })
+  .refine(
+    (text) => {
+      const ms = parseDurationMs(text) ?? 0;
+      return ms > 0 && ms <= planLimits.timeoutMs;
+    },
+    `it must be more than 0 and at most ${formatDuration(planLimits.timeoutMs)}`,
+  );
+
+const input = z.strictObject({
+  type: z
+    .enum(["string", "number", "integer", "boolean", "object", "array"])
+    .optional()
+    .describe("The type that a given value is read as."),
+  description: z.string().optional().describe("What the input means."),
+  ask: z.string().optional().describe("The question to ask when the input is missing."),
+  default: z.unknown().optional().describe("The value when none is given."),
+  enum: z.array(z.unknown()).min(1).optional().describe("The only values allowed."),
+  minimum: z.number().optional().describe("The least number allowed."),
+  maximum: z.number().optional().describe("The greatest number allowed."),
+});
+
+const step = z.strictObject({
+  call: capabilityId.describe("The capability to call, such as bank/transfer."),
+  description: z.string().optional().describe("What the step is for."),
+  with: z
+    .union([z.record(z.string(), z.unknown()), z.string()])
+    .optional()
+    .describe("The arguments: a mapping whose text may hold ${{ }}, or one ${{ }} that gives a mapping."),
+  needs: stepIds.optional().describe("Steps that must complete first, as in [a, b]. A reference implies this."),
+  after: stepIds.optional().describe("Steps that must end first, in any state, as in [a, b]."),
+  if: z
+    .union([z.string(), z.boolean()])
+    .optional()
+    .describe("A CEL condition. When it is false, the step and whatever needs it are canceled."),
+  each: z
+    .union([z.string(), z.array(z.unknown())])
+    .optional()
+    .describe("A list, or CEL that gives one. The step runs once for each item and index."),
+  expect: z.string().optional().describe("A CEL condition over output and text that the result must meet."),
+  optional: z.boolean().optional().describe("Lets the step fail without failing the run."),
+  timeout: duration.optional().describe("The longest that one attempt may take, such as 30s."),
+  idleTimeout: duration.optional().describe("The longest silence in one attempt, such as 30s. Progress resets it."),
+  retries: z.int().min(0).max(planLimits.retries).optional().describe("Extra attempts, where a resend is safe."),
+  retryOnError: z.boolean().optional().describe("Lets a write retry or fall back after the peer reported failure."),
+  fallback: z
+    .array(capabilityId)
+    .max(planLimits.fallbacks)
+    .optional()
+    .describe("Capabilities to try in turn with the same arguments, as in [bank2/transfer]."),
+});
+
+export const planSchema = z
+  .strictObject({
+    $schema: z.string().optional().describe("The JSON Schema that an editor checks this file against."),
+    version: z.literal(1).optional().describe("The version of the plan format."),
+    name: z.string().min(1).optional().describe("The playbook's name. The default is the file's stem."),
+    description: z.string().optional().describe("What the plan does. A model chooses a playbook by it."),
+    phrases: z
+      .array(z.string().min(1))
+      .optional()
+      .describe("Requests that run this plan with no model. {name} is a slot for an input."),
+    inputs: z.record(name, input).optional().describe("Values that the caller gives, by name."),
+    steps: z.record(name, step).describe("The steps, by id. Each starts as soon as those it waits for have ended."),
+    output: z.unknown().optional().describe("The run's output. Its text may hold ${{ }}."),
+  })
+  .describe("A hostproof plan.");
+
+/** A copy as plain JSON. A plan from a program may be cyclic or hold anything, and may change after it is checked. */
+function copyJson(root: unknown, locate: Locate): Json {
+  const path: (string | number)[] = [];
+  let count = 0;
+  function child(value: unknown, key: string | number): Json {
+    path.push(key);
+    const copied = copy(value);
+    path.pop();
+    return copied;
+  }
+  function copy(value: unknown): Json {
+    if (++count > documentLimits.values) throw tooManyValues(locate(path));
+    if (path.length > documentLimits.depth) throw tooDeep(locate(path));
+    if (value === null || typeof value === "string" || typeof value === "boolean") return value;
+    if (typeof value === "number" && Number.isFinite(value)) return value;
+    if (Array.isArray(value)) return Array.from(value, child);
+    if (Object.prototype.toString.call(value) !== "[object Object]") {
+      const cause = `${path.length > 0 ? `"${path.join(".")}"` : "The plan"} is not a JSON value.`;
+      const remedy = "Use only text, finite numbers, true, false, null, lists and mappings.";
+      throw new ProblemError({ code: "PLAN_INVALID", cause, remedy, ...locate(path) });
+    }
+    const object: JsonObject = {};
+    for (const [key, item] of Object.entries(value as object))
+      if (item !== undefined) setOwn(object, key, child(item, key));
+    return object;
+  }
+  return copy(root);
+}
+
+function checkSizeAndVersion({ version, steps }: JsonObject, locate: Locate): void {
+  if (typeof version === "number" && version > 1) {
+    const cause = `This plan is of version ${version}, and this hostproof reads version 1.`;
+    throw new ProblemError({ code: "PLAN_VERSION", cause, remedy: "Upgrade hostproof.", ...locate(["version"]) });
+  }
+  if (!isObject(steps)) return;
+  const count = Object.keys(steps).length;
+  if (count === 0) {
+    const remedy = "Add one, such as hello: { call: host/value, with: { text: Hello } }.";
+    throw new ProblemError({ code: "PLAN_EMPTY", cause: "The plan has no steps.", remedy, ...locate(["steps"]) });
+  }
+  if (count > planLimits.steps) {
+    const cause = `The plan has ${count} steps, and the limit is ${planLimits.steps}.`;
+    const remedy = "Split it, or write steps that are alike as one with each.";
+    throw new ProblemError({ code: "PLAN_TOO_LARGE", cause, remedy, ...locate(["steps"]) });
+  }
+}
+
+/** zod passes over a key named `__proto__`, which is a valid name. */
+function checkProtoEntries(plan: JsonObject, locate: Locate): void {
+  for (const [section, schema] of Object.entries({ steps: step, inputs: input })) {
+    const entry = Object.getOwnPropertyDescriptor(plan[section] ?? {}, "__proto__");
+    if (entry) checkShape(schema, entry.value, (path) => locate([section, "__proto__", ...path]), "plan");
+  }
+}
+
+/** Checks a plan's shape and inputs, and returns a copy. It also takes the Run that `--dry-run --json` prints. */
+export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
+  if (isObject(value) && typeof value.run === "string" && isObject(value.plan)) {
+    return readOwnPlan(value.plan, (path) => locate(["plan", ...path]));
+  }
+  return readOwnPlan(value, locate);
+}
+
+function readOwnPlan(value: unknown, locate: Locate): Plan {
+  const json = copyJson(value, locate);
+  if (isObject(json)) {
+    for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
+    checkSizeAndVersion(json, locate);
+  }
+  checkShape(planSchema, json, locate, "plan");
+  checkProtoEntries(json as JsonObject, locate);
+  const plan = json as unknown as Plan;
+  const problems = checkInputs(plan, locate);
+  if (problems.length > 0) throw new ProblemError(problems);
+  return plan;
+}
