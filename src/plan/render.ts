@@ -1,0 +1,153 @@
+import { setOwn } from "../common/document-parts.ts";
+import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { planLimits } from "../limits/plan.ts";
+import type { Reference } from "./expression/analyze.ts";
+import { evaluate, evaluateCondition } from "./expression/interpret.ts";
+import { type Expression, ExpressionError } from "./expression/parse.ts";
+import { isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
+import { kindOf, type Mapping, type Meter } from "./expression/values.ts";
+import { isWholeToken } from "./tokens.ts";
+import type { Origin, PlanStep, Scope, Sourced, StepResult } from "./types.ts";
+
+/** A value with its origins, and those of each part where the plan wrote the parts one by one. */
+export interface Traced extends Sourced {
+  parts?: Map<string, Traced>;
+}
+
+const union = (lists: Origin[][]): Origin[] => (lists.length === 1 ? (lists[0] ?? []) : [...new Set(lists.flat())]);
+
+const viewOf = (result: StepResult | undefined): Mapping | undefined =>
+  result && { state: result.state, effect: result.effect, text: result.text, output: result.output };
+
+/** No prototype, so that any name is an ordinary key. */
+const table = (): Mapping => Object.create(null) as Mapping;
+
+function branch(parent: Mapping, name: string): Mapping {
+  parent[name] ??= table();
+  return parent[name] as Mapping;
+}
+
+/** Fills in a plan's templates from one scope, and follows origins. Its methods throw `ExpressionError`. */
+export class Renderer {
+  readonly #scope: Scope;
+  readonly #meter: Meter;
+
+  constructor(scope: Scope, meter: Meter) {
+    this.#scope = scope;
+    this.#meter = meter;
+  }
+
+  /** `own` holds further variables, such as an `expect`'s `output`. */
+  condition(source: string | boolean, own?: Mapping): boolean {
+    if (typeof source === "boolean") return source;
+    const expression = parseBare(source);
+    return evaluateCondition(expression, { ...this.#read(expression).variables, ...own }, this.#meter);
+  }
+
+  render(template: Json): Traced {
+    if (isTemplate(template)) return this.#text(template);
+    if (typeof template !== "object" || template === null) return { value: template, origins: this.#written(template) };
+    const parts = new Map<string, Traced>();
+    const object: JsonObject = {};
+    for (const [key, item] of Object.entries(template)) {
+      const part = this.render(item);
+      parts.set(key, part);
+      setOwn(object, key, part.value);
+    }
+    const value = Array.isArray(template) ? Object.values(object) : object;
+    const origins = parts.size > 0 ? union([...parts.values()].map((part) => part.origins)) : this.#written(value);
+    return { value, origins, parts };
+  }
+
+  /** A step's `with`, with a part for every argument. */
+  arguments(template: PlanStep["with"]): Required<Traced> & { value: JsonObject } {
+    const { value, origins, parts } = this.render(typeof template === "string" ? template.trim() : (template ?? {}));
+    if (!isObject(value)) {
+      throw new ExpressionError(`it gives ${kindOf(value)}, not a mapping`, "Name each argument.", String(template));
+    }
+    const each = parts ?? new Map(Object.entries(value).map(([name, item]) => [name, { value: item, origins }]));
+    return { value, origins, parts: each };
+  }
+
+  items(each: string | Json[]): Sourced[] {
+    const source = typeof each === "string" ? parseBare(each) : undefined;
+    const { value, origins, parts } = source ? this.#expression(source) : this.render(each);
+    if (!Array.isArray(value)) {
+      const hint = typeof value === "string" ? "To go through its lines, add .split('\\n')." : "Give it a list.";
+      throw new ExpressionError(`it gives ${kindOf(value)}, not a list`, hint, source?.source);
+    }
+    if (value.length > planLimits.items) {
+      const message = `it gives ${value.length} items, and the limit is ${planLimits.items}`;
+      throw new ExpressionError(message, "Filter the list, or work in batches.", source?.source);
+    }
+    return value.map((item, index) => ({ value: item, origins: parts?.get(String(index))?.origins ?? origins }));
+  }
+
+  /** The origins of what the plan's author wrote. */
+  #written(value: Json): Origin[] {
+    if (this.#scope.author === "user") return ["user"];
+    const items = typeof value === "object" && value !== null ? Object.values(value) : [];
+    if (items.length > 0) return union(items.map((item) => this.#written(item)));
+    return [isWholeToken(value, this.#scope.words) ? "request" : "model"];
+  }
+
+  #text(text: string): Sourced {
+    const template = parseTemplate(text);
+    const sole = soleExpression(template);
+    if (sole) return this.#expression(sole);
+    const origins: Origin[][] = [];
+    let value = "";
+    for (const part of template) {
+      const piece = typeof part === "string" ? { value: part, origins: [] } : this.#expression(part);
+      value += typeof piece.value === "string" ? piece.value : JSON.stringify(piece.value);
+      origins.push(piece.origins);
+    }
+    const isAuthored = this.#scope.author === "model" || template.some((part) => typeof part === "string");
+    return { value, origins: union(isAuthored ? [...origins, this.#written(value)] : origins) };
+  }
+
+  #expression(expression: Expression): Sourced {
+    const { variables, origins } = this.#read(expression);
+    const keyLoops = this.#meter.keyLoops;
+    const value = evaluate(expression, variables, this.#meter);
+    // By arithmetic, or by splicing text, a model could make any value out of trusted ones.
+    const isMadeUp = this.#scope.author === "model" && (expression.computes || this.#meter.keyLoops > keyLoops);
+    const isAuthored = expression.hasLiteral || isMadeUp || origins.every((list) => list.length === 0);
+    return { value, origins: union(isAuthored ? [...origins, this.#written(value)] : origins) };
+  }
+
+  /** Only what an expression names is looked up, so its cost does not grow with the plan. */
+  #read(expression: Expression): { variables: Mapping; origins: Origin[][] } {
+    const variables = table();
+    const origins: Origin[][] = [];
+    for (const reference of expression.references) {
+      for (const source of this.#supply(reference, variables)) if (source) origins.push(source.origins);
+    }
+    return { variables, origins };
+  }
+
+  #supply({ root, path: [first, second] }: Reference, variables: Mapping): ({ origins: Origin[] } | undefined)[] {
+    const scope = this.#scope;
+    if (root === "steps") {
+      const result = scope.step(String(first));
+      branch(variables, root)[String(first)] = viewOf(result);
+      return [result];
+    }
+    if (root === "earlier") {
+      const result = scope.earlier(String(first), String(second));
+      branch(branch(variables, root), String(first))[String(second)] = viewOf(result);
+      return [result];
+    }
+    if (root === "inputs") {
+      const inputs = branch(variables, root);
+      const names = typeof first === "string" ? [first] : Object.keys(scope.inputs);
+      const given = names.filter((name) => Object.hasOwn(scope.inputs, name));
+      for (const name of given) inputs[name] = scope.inputs[name]?.value;
+      return given.map((name) => scope.inputs[name]);
+    }
+    if (root === "run") variables.run = { id: scope.runId };
+    if (!scope.item || (root !== "item" && root !== "index")) return [];
+    variables[root] = root === "item" ? scope.item.value : BigInt(scope.item.index);
+    return [scope.item];
+  }
+}

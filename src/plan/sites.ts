@@ -1,0 +1,52 @@
+import type { Json } from "../common/json.ts";
+import type { Expression } from "./expression/parse.ts";
+import { type Path, parseBare, parseTemplate, visitTemplates } from "./expression/template.ts";
+import type { Plan, PlanStep } from "./types.ts";
+
+/** Where an expression stands: in a step, or in the plan's `output`. `path` is valid only during the visit. */
+export interface Site {
+  id?: string;
+  step?: PlanStep;
+  path: Path;
+}
+
+type Visit = (expression: Expression, site: Site) => void;
+type Unparsed = (error: unknown, site: Site) => void;
+
+function visitValue(value: Json | undefined, site: Site, visit: Visit, unparsed?: Unparsed): void {
+  visitTemplates(value, site.path, (text) => {
+    let template: (string | Expression)[] = [];
+    try {
+      template = parseTemplate(text);
+    } catch (error) {
+      unparsed?.(error, site);
+    }
+    for (const part of template) if (typeof part !== "string") visit(part, site);
+  });
+}
+
+function visitBare(source: string, site: Site, visit: Visit, unparsed?: Unparsed): void {
+  let expression: Expression | undefined;
+  try {
+    expression = parseBare(source);
+  } catch (error) {
+    unparsed?.(error, site);
+  }
+  if (expression) visit(expression, site);
+}
+
+const fields = ["each", "if", "with", "expect"] as const;
+
+export function visitStep(id: string, step: PlanStep, visit: Visit, unparsed?: Unparsed): void {
+  for (const field of fields) {
+    const value = step[field];
+    if (value === undefined) continue;
+    const site = { id, step, path: [field] };
+    if (typeof value === "string" && field !== "with") visitBare(value, site, visit, unparsed);
+    else visitValue(value, site, visit, unparsed);
+  }
+}
+
+export function visitOutput(plan: Plan, visit: Visit, unparsed?: Unparsed): void {
+  visitValue(plan.output, { path: ["output"] }, visit, unparsed);
+}
