@@ -27,16 +27,16 @@ function command(usage: string, summary: string, samples: string[]): Command {
   });
 }
 
-const yesHelp = "approve the writes that a model planned (never those of a policy rule)";
-
-function planningFlags(declared: Command): Command {
-  return declared
+const drivingFlags = (declared: Command): Command =>
+  declared
     .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+    .option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
+
+const planningFlags = (declared: Command): Command =>
+  drivingFlags(declared)
     .option("--no-playbooks", "plan from the capabilities alone")
     .option("--session <id>", "continue the dialogue with this id")
-    .option("--user <name>", "act as one of the config's users")
-    .option("-y, --yes", yesHelp);
-}
+    .option("--user <name>", "act as one of the config's users");
 
 const runFlags = (declared: Command): Command =>
   planningFlags(
@@ -108,15 +108,16 @@ command("runs", "list runs, newest first", ["runs", "runs --unfinished --json"])
   .option("--limit <count>", "list at most this many", count)
   .option("--unfinished", "list only those that have not ended");
 command("show <run>", "show a run, by its id or the start of it", ["show 3f9a", "show 3f9a --json"]);
-command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]) //
-  .option("-y, --yes", yesHelp);
-command("answer <run> <wait> <value>", "answer what a run waits for, then carry on", [
-  "answer 3f9a w1 yes --user ann   an approval: yes or no",
-  "answer 3f9a w2 80.50            a question: text, a number or JSON",
-  "answer 3f9a w3 done             an outcome: done, not-done or unknown",
-])
-  .option("--user <name>", "answer as one of the config's users")
-  .option("-y, --yes", yesHelp);
+drivingFlags(
+  command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
+);
+drivingFlags(
+  command("answer <run> <wait> <value>", "answer what a run waits for, then carry on", [
+    "answer 3f9a w1 yes --user ann   an approval: yes or no",
+    "answer 3f9a w2 80.50            a question: text, a number or JSON",
+    "answer 3f9a w3 done             an outcome: done, not-done or unknown",
+  ]),
+).option("--user <name>", "answer as one of the config's users");
 command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]);
 
 program.commandsGroup("Prove:");

@@ -1,0 +1,46 @@
+// Starts the bank and the three agents, each on a free loopback port, and prints their addresses as one line of JSON.
+//   node serve.js FOLDER
+// They keep their state in FOLDER, and stop when stdin closes: at the latest, when whoever started them is killed.
+import { once } from "node:events";
+import { mkdirSync } from "node:fs";
+import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Agent } from "./agents/agent.ts";
+import { Ledger } from "./bank/ledger.ts";
+
+const folder = process.argv[2] ?? ".";
+
+/** Time for an order that is under way to reach the bank. What is cut short is taken over by the next process. */
+const graceMs = 1000;
+
+/** Listens first and loads afterwards, so that the host can start up meanwhile. */
+async function listen(load: (url: string) => Promise<RequestListener>): Promise<string> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const listener = new Promise((resolve) => setImmediate(resolve)).then(() => load(`http://${host}`));
+  server.on("request", async (request, response) => {
+    // No web page may reach these servers through the user's browser.
+    if (request.headers.origin !== undefined || request.headers.host !== host) response.writeHead(403).end();
+    else (await listener)(request, response);
+  });
+  return `http://${host}`;
+}
+
+const listenAs = (load: () => Promise<Agent>): Promise<string> =>
+  listen(async (url) => (await import("./agents/agent.ts")).agentListener(await load(), url, folder));
+
+mkdirSync(folder, { recursive: true });
+const ledger = new Ledger(folder);
+ledger.payday();
+
+const bank = `${await listen(async () => (await import("./bank/server.ts")).bankListener(ledger))}/mcp`;
+const urls = {
+  PLANNER_BANK_URL: bank,
+  PLANNER_MARKET_URL: await listenAs(async () => (await import("./agents/market.ts")).market),
+  PLANNER_ADVISOR_URL: await listenAs(async () => (await import("./agents/advisor.ts")).advisor),
+  PLANNER_BROKER_URL: await listenAs(async () => (await import("./agents/broker.ts")).brokerOf(bank)),
+};
+
+process.stdin.on("close", () => setTimeout(() => process.exit(), graceMs)).resume();
+console.log(JSON.stringify(urls));

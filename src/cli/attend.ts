@@ -1,0 +1,79 @@
+import type { Json } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Attendance, Run, RunUpdate, Wait } from "../runtime/run.ts";
+import { hasUnknownEffect } from "./exit-code.ts";
+import type { RunFlags } from "./flags.ts";
+import type { Interrupts } from "./interrupts.ts";
+import type { NextCommand } from "./next-command.ts";
+import { clean, note, paint, printJson } from "./output.ts";
+import { LiveDisplay } from "./screen/live.ts";
+import { plainDisplay } from "./screen/plain.ts";
+import { answerLines, mayAnswer, signInCommand, waitLines } from "./screen/waits.ts";
+
+/** A pipe on stdout means a script or a pager, except that a dry run's plan is meant to be redirected. */
+export const onTerminal = ({ dryRun }: RunFlags = {}): boolean =>
+  process.stderr.isTTY && (process.stdout.isTTY || dryRun === true) && process.env.TERM !== "dumb";
+
+/** Follows one run for the person or script that started it: shows it, asks its waits, and passes on Ctrl-C. */
+export async function attend(
+  start: (attendance: Attendance) => Promise<Run>,
+  { flags, next, interrupts }: { flags: RunFlags; next: NextCommand; interrupts: Interrupts },
+): Promise<Run> {
+  const display = onTerminal(flags) ? new LiveDisplay() : plainDisplay();
+  const interactive = onTerminal(flags) && process.stdin.isTTY;
+  const { signal } = interrupts;
+  let current: (() => Run) | undefined;
+  let prompting: Promise<unknown> = Promise.resolve();
+  const ended = new AbortController();
+
+  /** The process stays for a live wait, so no report will come to say how to answer it. */
+  function announce(wait: Wait): void {
+    const run = wait.live && current?.();
+    if (run) display.say([...waitLines(wait), ...answerLines(run, wait, next, flags.user)].join("\n"));
+  }
+
+  function onUpdate(update: RunUpdate): void {
+    if ("current" in update) current = update.current;
+    display.update(update);
+    if (update.type === "wait" && !interactive) announce(update.wait);
+  }
+
+  async function ask(wait: Wait, context: { signal: AbortSignal; problem?: Problem }): Promise<Json | undefined> {
+    const requester = current?.().user ?? "";
+    if (signal.aborted || !mayAnswer(wait, flags.user ?? requester, requester)) return undefined;
+    const { prompt } = await import("./screen/prompts.ts");
+    display.pause();
+    const { problem } = context;
+    note(problem ? paint("red", clean(`${problem.cause} ${problem.remedy}`)) : waitLines(wait).join("\n"));
+    if (wait.signIn) note(`  In another terminal: ${paint("cyan", signInCommand(wait.signIn, next, flags.user))}`);
+    const over = AbortSignal.any([signal, context.signal, ended.signal]);
+    const answer = await prompt(wait, over, () => interrupts.interrupt());
+    note();
+    display.resume();
+    if (answer === undefined && !over.aborted) announce(wait);
+    return answer;
+  }
+
+  const onWait: Attendance["onWait"] = (wait, context) => {
+    const answer = ask(wait, context);
+    prompting = answer.catch(() => {});
+    return answer;
+  };
+
+  interrupts.onLeave = () => {
+    display.stop();
+    const run = current?.();
+    if (flags.json) printJson(run ?? { problems: [] });
+    if (run) note(`Left before run ${run.run} had ended. To settle it:\n  ${next("resume", [run.run])}`);
+    return run && hasUnknownEffect(run) ? 4 : 1;
+  };
+  signal.addEventListener("abort", () => display.canceling(), { signal: ended.signal });
+  try {
+    return await start({ yes: flags.yes, signal, onUpdate, onWait: interactive ? onWait : undefined });
+  } finally {
+    ended.abort();
+    await prompting;
+    display.stop();
+    interrupts.onLeave = () => 1;
+  }
+}

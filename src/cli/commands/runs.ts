@@ -1,0 +1,43 @@
+import stringWidth from "fast-string-width";
+import { runtimeLimits } from "../../limits/run.ts";
+import type { Run } from "../../runtime/run.ts";
+import { exitCodeOf } from "../exit-code.ts";
+import type { Flags } from "../flags.ts";
+import { cleanLine, note, paint, print, printJson, table } from "../output.ts";
+import { statusStyles } from "../screen/report.ts";
+import { roughly, truncate } from "../screen/text.ts";
+import { withSession } from "../session.ts";
+
+function statusOf(run: Run): string {
+  if (exitCodeOf(run) === 4) return paint("magenta", `${run.status}, effect unknown`);
+  return paint(statusStyles[run.status], run.dryRun ? `${run.status} (dry run)` : run.status);
+}
+
+function rowOf(run: Run): string[] {
+  const steps = Object.values(run.steps);
+  const done = steps.filter(({ state }) => state === "COMPLETED").length;
+  const started = process.stdout.isTTY ? `${roughly(Date.now() - Date.parse(run.started))} ago` : run.started;
+  return [run.run, statusOf(run), started, `${done}/${steps.length}`];
+}
+
+function listing(runs: Run[]): string {
+  const heads = ["RUN", "STATUS", "STARTED", "STEPS"].map((head) => paint("dim", head));
+  const rows = [heads, ...runs.map(rowOf)];
+  const used = table(rows.map((row) => [...row, "|"])).split("\n", 1)[0] ?? "";
+  const room = (process.stdout.columns || 200) - stringWidth(used);
+  const subjects = ["REQUEST", ...runs.map((run) => cleanLine(run.request ?? `plan ${run.plan?.name ?? ""}`))];
+  const fitted = subjects.map((subject) => truncate(subject, room));
+  return table(rows.map((row, at) => [...row, at === 0 ? paint("dim", fitted[0] ?? "") : (fitted[at] ?? "")]));
+}
+
+export function runs(_: string[], flags: Flags & { limit?: number; unfinished?: boolean }): Promise<number> {
+  const { limit = runtimeLimits.runsListed, unfinished } = flags;
+  return withSession(flags, { offline: true }, async ({ host }) => {
+    const found = await host.runs({ limit: limit + 1, unfinished });
+    const listed = found.slice(0, limit);
+    if (flags.json) printJson({ runs: listed });
+    else print(listed.length > 0 ? listing(listed) : `No ${unfinished ? "unfinished runs" : "runs yet"}.`);
+    if (found.length > limit) note(paint("dim", "There are older runs. A higher --limit lists them."));
+    return 0;
+  });
+}

@@ -1,0 +1,14 @@
+import type { Run, RunStatus, RunStep } from "../runtime/run.ts";
+
+const codes: Record<RunStatus, number> = { completed: 0, running: 0, failed: 1, declined: 1, canceled: 1, waiting: 3 };
+
+const inDoubt = (step: RunStep): boolean => step.effect === "unknown" || (step.items ?? []).some(inDoubt);
+
+export const hasUnknownEffect = (run: Run): boolean => Object.values(run.steps).some(inDoubt);
+
+export const hasEnded = ({ status }: Run): boolean => status !== "running" && status !== "waiting";
+
+export const exitCodeOf = (run: Run): number => (hasEnded(run) && hasUnknownEffect(run) ? 4 : codes[run.status]);
+
+/** One code for several runs: an unknown effect, else a failure, else a wait. */
+export const gravest = (exitCodes: number[]): number => [4, 1, 3].find((code) => exitCodes.includes(code)) ?? 0;

@@ -1,0 +1,35 @@
+import { basename, delimiter, dirname, relative, resolve, sep } from "node:path";
+import type { Flags } from "./flags.ts";
+
+/** Spells a later command, such as `answer RUN WAIT yes`, so that it can be pasted into a shell. */
+export type NextCommand = (command: string, args: string[], user?: string) => string;
+
+export function quote(word: string): string {
+  if (process.platform === "win32") return /^[\w+:./\\-]+$/.test(word) ? word : `"${word.replaceAll('"', '""')}"`;
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** How this program was started, since `hostproof` is on no PATH in a clone or under npx. */
+function programWords(): string[] {
+  const script = process.argv[1] ?? "hostproof";
+  const onPath = (process.env.PATH ?? "").split(delimiter).includes(dirname(script));
+  const lentByNpm = process.env.npm_command !== undefined && basename(dirname(script)) === ".bin";
+  if (basename(script) === "hostproof" && onPath && !lentByNpm) return ["hostproof"];
+  return ["node", shortPath(script)];
+}
+
+/** Relative below the current folder, where it is short. Never starts with a dash. */
+function shortPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near === "" || near.startsWith("-") || near.split(sep)[0] === ".." ? resolve(path) : near;
+}
+
+export function nextCommandOf({ config, data, model, yes }: Flags): NextCommand {
+  const where = [...(config ? ["--config", resolve(config)] : []), ...(data ? ["--data", resolve(data)] : [])];
+  const planning = [...(model ? ["--model", model] : []), ...(yes ? ["--yes"] : [])];
+  return (command, args, user) => {
+    const carriesOn = command === "answer" || command === "resume";
+    const words = [command, ...args, ...(user ? ["--user", user] : []), ...(carriesOn ? planning : []), ...where];
+    return [...programWords(), ...words].map(quote).join(" ");
+  };
+}

@@ -1,0 +1,94 @@
+import { screenLimits } from "../../limits/cli.ts";
+import type { PropertyVerdict, Run, RunStatus } from "../../runtime/run.ts";
+import { exitCodeOf, hasEnded } from "../exit-code.ts";
+import type { NextCommand } from "../next-command.ts";
+import { clean, cleanLine, formatProblem, note, paint, print, type Style, textStream } from "../output.ts";
+import { Board } from "./board.ts";
+import { wrap } from "./text.ts";
+import { answerLines, waitLines } from "./waits.ts";
+
+export interface ReportOptions {
+  next: NextCommand;
+  /** The user that the command acts as. */
+  user?: string;
+  /** Every step and the request, as `show` prints them. */
+  whole?: boolean;
+  /** The demo's own lines. With them, the report ends with the verdicts by id. */
+  demo?: string[];
+}
+
+export const statusStyles: Record<RunStatus, Style> = {
+  completed: "green",
+  running: "cyan",
+  waiting: "yellow",
+  failed: "red",
+  declined: "red",
+  canceled: "yellow",
+};
+
+const verdictLooks: [PropertyVerdict["verdict"], string, Style][] = [
+  ["holds", "held", "green"],
+  ["not-exercised", "not exercised", "dim"],
+  ["pending", "pending", "yellow"],
+  ["violated", "violated", "red"],
+];
+
+function verdictLines({ properties }: Run, byId: boolean, stream: NodeJS.WriteStream): string[] {
+  if (properties.length === 0) return [];
+  const groups = verdictLooks.map(([verdict, word, style]) => {
+    const found = properties.filter((property) => property.verdict === verdict);
+    return {
+      verdict,
+      word,
+      style,
+      ids: found.map(({ id, step }) => cleanLine(step && verdict === "violated" ? `${id} (${step})` : id)),
+    };
+  });
+  const counts = groups
+    .filter(({ verdict, ids }) => ids.length > 0 || verdict === "violated")
+    .map(({ word, style, ids }) => paint(ids.length > 0 ? style : "dim", `${ids.length} ${word}`));
+  const lists = groups
+    .filter(({ verdict, ids }) => ids.length > 0 && (byId || verdict === "violated"))
+    .map(({ word, style, ids }) => `  ${paint(style, `${word}:`)} ${ids.join(" ")}`);
+  return [`${paint("bold", "Properties:")} ${counts.join(", ")}`, ...lists].map((line) => wrap(line, stream));
+}
+
+function statusLines(run: Run, next: NextCommand): string[] {
+  const status = run.dryRun && run.status === "completed" ? "verified, and nothing was sent" : run.status;
+  const head = `${paint("bold", "Run")} ${run.run}: ${paint(statusStyles[run.status], status)}`;
+  if (exitCodeOf(run) === 4) {
+    return [head, paint("magenta", "An effect is unknown. Find out whether it happened before you run this again.")];
+  }
+  if (run.status !== "running") return [head];
+  return [head, "  If its process has stopped, carry on with:", `    ${paint("cyan", next("resume", [run.run]))}`];
+}
+
+function planLines(run: Run, whole: boolean | undefined, stream: NodeJS.WriteStream): string[] {
+  const planner = run.planner ?? run.plannedBy;
+  const rows = whole ? Number.POSITIVE_INFINITY : screenLimits.reportRowsMax;
+  // A pipe has had a line for each step already.
+  const graph = whole || stream.isTTY ? new Board().draw(run, { columns: (stream.columns || 200) - 1, rows }) : [];
+  return [...(planner ? [wrap(`${paint("bold", "Planned by")} ${cleanLine(planner)}`, stream)] : []), ...graph];
+}
+
+/** The summary is the host's own record, and is set apart from wording that a model or a peer could have chosen. */
+function responseParagraphs({ response = "", summary = "" }: Run, stream: NodeJS.WriteStream): string[][] {
+  const wording = response.endsWith(summary) ? response.slice(0, response.length - summary.length) : response;
+  return [wording.trim(), summary.trim()].map((text) => (text ? [wrap(clean(text), stream)] : []));
+}
+
+/** Prints all that a person needs to know of a run, and what to do next. */
+export function printReport(run: Run, { next, user, whole, demo }: ReportOptions): void {
+  // Stdout is kept for the plan of a dry run.
+  const [write, stream] = run.dryRun && !whole && hasEnded(run) ? [note, process.stderr] : [print, textStream()];
+  const request = whole && run.request ? [wrap(`${paint("bold", "Request:")} ${cleanLine(run.request)}`, stream)] : [];
+  const paragraphs = [
+    [...request, ...planLines(run, whole, stream)],
+    ...responseParagraphs(run, stream),
+    run.problems.map((problem) => wrap(formatProblem(problem), stream)),
+    ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, next, user)]),
+    demo ?? [],
+    [...statusLines(run, next), ...verdictLines(run, demo !== undefined && hasEnded(run), stream)],
+  ];
+  write(paragraphs.flatMap((lines) => (lines.length > 0 ? [lines.join("\n")] : [])).join("\n\n"));
+}

@@ -1,0 +1,78 @@
+// What a person is shown of a wait, at a prompt or in a report.
+import { isObject, type Json } from "../../common/json.ts";
+import type { Wait } from "../../runtime/run.ts";
+import type { NextCommand } from "../next-command.ts";
+import { clean, cleanLine, paint, spellOut, table } from "../output.ts";
+import { roughly } from "./text.ts";
+
+const originWords = new Map([
+  ["user", "you"],
+  ["request", "your request"],
+  ["model", "the model"],
+]);
+
+/** As JSON, whole, with every invisible character spelled out: this is what is being approved. */
+const exactly = (value: Json): string => clean(JSON.stringify(value)).replace(/[\p{Cf}\p{Zs}](?<! )/gu, spellOut);
+
+/** Splits an argument into its fields wherever their origins are known apart. */
+function leavesOf(path: string, value: Json, paths: string[]): [string, Json][] {
+  const entries = isObject(value) ? Object.entries(value) : [];
+  if (entries.length === 0 || !paths.some((known) => known.startsWith(`${path}.`))) return [[path, value]];
+  return entries.flatMap(([key, field]) => leavesOf(`${path}.${key}`, field, paths));
+}
+
+export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "origins">): string[] {
+  const known = new Map(Object.entries(origins));
+  const leaves = Object.entries(args).flatMap(([name, value]) => leavesOf(name, value, [...known.keys()]));
+  const rows = leaves.map(([path, value]) => {
+    const from = (known.get(path) ?? []).map((origin) => originWords.get(origin) ?? cleanLine(origin));
+    const source = from.length > 0 ? `  ← from ${from.join(", ")}` : "";
+    const style = known.get(path)?.includes("model") ? "yellow" : "dim";
+    return [cleanLine(path), `${paint("bold", exactly(value))}${paint(style, source)}`];
+  });
+  return rows.length > 0 ? table(rows).split("\n") : [];
+}
+
+export function waitLines(wait: Wait): string[] {
+  const kind = wait.signIn ? "Sign-in" : { approval: "Approval", question: "Question", outcome: "Outcome" }[wait.kind];
+  const subject = wait.step ? ` for ${cleanLine(wait.step)}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
+  const expiry = Date.parse(wait.expires) - Date.now();
+  const who = [wait.by?.map(cleanLine).join(" or "), wait.notRequester && "not the requester"].filter(Boolean);
+  const terms = [who.length > 0 && `by ${who.join(", ")}`, expiry > 0 ? `expires in ${roughly(expiry)}` : "expired"];
+  return [
+    `${paint("yellow", paint("bold", kind))}${subject} ${paint("dim", `· ${terms.filter(Boolean).join(" · ")}`)}`,
+    ...clean(wait.prompt)
+      .split("\n")
+      .map((line) => `  ${line}`),
+    ...(wait.kind === "question" ? [] : argumentLines(wait).map((line) => `    ${line}`)),
+  ];
+}
+
+export const mayAnswer = (wait: Wait, user: string, requester: string): boolean =>
+  wait.kind !== "approval" || ((wait.by?.includes(user) ?? true) && !(wait.notRequester && user === requester));
+
+export const signInCommand = (entity: string, next: NextCommand, user?: string): string =>
+  next("credentials", ["set", entity], user);
+
+function expectedAnswer({ schema }: Wait): string[] {
+  const { title: _title, description: _description, ...shape } = schema ?? {};
+  const anyText = Object.keys(shape).length === 0 || (Object.keys(shape).length === 1 && shape.type === "string");
+  return anyText ? [] : [paint("dim", `  ANSWER must fit ${exactly(shape)}`)];
+}
+
+/** The commands that answer a wait, each alone on its line. `user` is the one that this command acts as. */
+export function answerLines(
+  run: { run: string; user: string },
+  wait: Wait,
+  next: NextCommand,
+  user?: string,
+): string[] {
+  const able = mayAnswer(wait, user ?? run.user, run.user);
+  const answerer = able ? user : (wait.by?.find((name) => mayAnswer(wait, name, run.user)) ?? "NAME");
+  const line = (command: string): string => `    ${paint("cyan", clean(command))}`;
+  const answer = (value: string): string => line(next("answer", [run.run, wait.id, value], answerer));
+  if (wait.signIn) return ["  Sign in, then carry on:", line(signInCommand(wait.signIn, next, user)), answer("done")];
+  if (wait.kind === "approval") return ["  To approve or refuse:", answer("yes"), answer("no")];
+  if (wait.kind === "question") return ["  To answer:", answer("ANSWER"), ...expectedAnswer(wait)];
+  return ["  Find out whether it happened, then say so, or give up:", ...["done", "not-done", "unknown"].map(answer)];
+}
