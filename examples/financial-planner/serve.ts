@@ -43,4 +43,5 @@ const urls = {
 };
 
 process.stdin.on("close", () => setTimeout(() => process.exit(), graceMs)).resume();
+console.error(`${new Date().toISOString()} process ${process.pid} started`);
 console.log(JSON.stringify(urls));

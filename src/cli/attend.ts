@@ -8,7 +8,7 @@ import type { NextCommand } from "./next-command.ts";
 import { clean, note, paint, printJson } from "./output.ts";
 import { LiveDisplay } from "./screen/live.ts";
 import { plainDisplay } from "./screen/plain.ts";
-import { answerLines, mayAnswer, signInCommand, waitLines } from "./screen/waits.ts";
+import { answerLines, mayAnswer, signInLines, waitLines } from "./screen/waits.ts";
 
 /** A pipe on stdout means a script or a pager, except that a dry run's plan is meant to be redirected. */
 export const onTerminal = ({ dryRun }: RunFlags = {}): boolean =>
@@ -45,7 +45,7 @@ export async function attend(
     display.pause();
     const { problem } = context;
     note(problem ? paint("red", clean(`${problem.cause} ${problem.remedy}`)) : waitLines(wait).join("\n"));
-    if (wait.signIn) note(`  In another terminal: ${paint("cyan", signInCommand(wait.signIn, next, flags.user))}`);
+    if (wait.signIn) note(signInLines(wait.signIn, next, flags.user).join("\n"));
     const over = AbortSignal.any([signal, context.signal, ended.signal]);
     const answer = await prompt(wait, over, () => interrupts.interrupt());
     note();

@@ -190,6 +190,7 @@ function parse(): Invocation {
     program.parse(words[0] === "help" ? [...words.slice(1), "--help"] : words, { from: "user" });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
+    if (json && error.code === "commander.help") return { misuse: "no command was given", of: undefined };
     if (helpText) return { document: { help: helpText }, text: helpText.trimEnd() };
     const name = program.commands.find((declared) => declared.name() === program.args[0])?.name();
     if (!invocation) return { misuse: error.message, of: name };

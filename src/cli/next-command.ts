@@ -1,4 +1,4 @@
-import { basename, delimiter, dirname, relative, resolve, sep } from "node:path";
+import { basename, delimiter, dirname, resolve } from "node:path";
 import type { Flags } from "./flags.ts";
 
 /** Spells a later command, such as `answer RUN WAIT yes`, so that it can be pasted into a shell. */
@@ -15,13 +15,7 @@ function programWords(): string[] {
   const onPath = (process.env.PATH ?? "").split(delimiter).includes(dirname(script));
   const lentByNpm = process.env.npm_command !== undefined && basename(dirname(script)) === ".bin";
   if (basename(script) === "hostproof" && onPath && !lentByNpm) return ["hostproof"];
-  return ["node", shortPath(script)];
-}
-
-/** Relative below the current folder, where it is short. Never starts with a dash. */
-function shortPath(path: string): string {
-  const near = relative(process.cwd(), path);
-  return near === "" || near.startsWith("-") || near.split(sep)[0] === ".." ? resolve(path) : near;
+  return ["node", script];
 }
 
 export function nextCommandOf({ config, data, model, yes }: Flags): NextCommand {

@@ -51,8 +51,12 @@ export function waitLines(wait: Wait): string[] {
 export const mayAnswer = (wait: Wait, user: string, requester: string): boolean =>
   wait.kind !== "approval" || ((wait.by?.includes(user) ?? true) && !(wait.notRequester && user === requester));
 
-export const signInCommand = (entity: string, next: NextCommand, user?: string): string =>
-  next("credentials", ["set", entity], user);
+const commandLine = (command: string): string => `    ${paint("cyan", clean(command))}`;
+
+export const signInLines = (entity: string, next: NextCommand, user?: string): string[] => [
+  "  To sign in (to an MCP server with OAuth, write login for set):",
+  commandLine(next("credentials", ["set", entity], user)),
+];
 
 function expectedAnswer({ schema }: Wait): string[] {
   const { title: _title, description: _description, ...shape } = schema ?? {};
@@ -69,9 +73,8 @@ export function answerLines(
 ): string[] {
   const able = mayAnswer(wait, user ?? run.user, run.user);
   const answerer = able ? user : (wait.by?.find((name) => mayAnswer(wait, name, run.user)) ?? "NAME");
-  const line = (command: string): string => `    ${paint("cyan", clean(command))}`;
-  const answer = (value: string): string => line(next("answer", [run.run, wait.id, value], answerer));
-  if (wait.signIn) return ["  Sign in, then carry on:", line(signInCommand(wait.signIn, next, user)), answer("done")];
+  const answer = (value: string): string => commandLine(next("answer", [run.run, wait.id, value], answerer));
+  if (wait.signIn) return [...signInLines(wait.signIn, next, user), "  Then, to carry on:", answer("done")];
   if (wait.kind === "approval") return ["  To approve or refuse:", answer("yes"), answer("no")];
   if (wait.kind === "question") return ["  To answer:", answer("ANSWER"), ...expectedAnswer(wait)];
   return ["  Find out whether it happened, then say so, or give up:", ...["done", "not-done", "unknown"].map(answer)];
