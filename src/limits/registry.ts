@@ -39,4 +39,6 @@ export const registryLimits = {
   diffEditsMax: 2000,
   /** Distinct words of a query that are looked up. */
   queryTermsMax: 200,
+  /** Matches that `registry search` shows by default. */
+  searchShown: 10,
 } as const;

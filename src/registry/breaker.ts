@@ -2,8 +2,18 @@ import type { Problem } from "../common/problem.ts";
 import type { Outcome } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
 
-/** Failures of these kinds and codes are the peer's own answers or our own refusals, so the transport is not at fault. */
-const answered = /AUTH|INVALID|REFUSED|REJECTED|UNKNOWN_CAPABILITY|TOO_LARGE/;
+/** The adapters' codes for a broken link or garbled reply. Any other outcome shows that the transport works. */
+const transportCodes = new Set([
+  "ENTITY_UNREACHABLE",
+  "CONNECTION_FAILED",
+  "CONNECTION_LOST",
+  "TLS_FAILED",
+  "SPAWN_FAILED",
+  "SERVER_EXITED",
+  "HTTP_ERROR",
+  "PROTOCOL_ERROR",
+  "BAD_REPLY",
+]);
 
 /** Stops calls to an entity whose transport keeps failing. */
 export class Breaker {
@@ -32,7 +42,7 @@ export class Breaker {
     // Half open: this call is the trial, and the others wait for it or for another pause.
     if (failuresBefore >= registryLimits.breakerFailures) this.#pause();
     return (outcome) => {
-      if ((outcome.kind !== "nothing-ran" && outcome.kind !== "unknown") || answered.test(outcome.problem.code)) {
+      if ((outcome.kind !== "nothing-ran" && outcome.kind !== "unknown") || !transportCodes.has(outcome.problem.code)) {
         this.#failures = 0;
       } else if (this.#failures === failuresBefore) {
         // One lost link fails every call in flight, and counts once.

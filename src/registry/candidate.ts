@@ -48,7 +48,11 @@ function inspect(name: string, pin: Pin): Flaw | undefined {
     const fault = schema && schemaFault(schema);
     if (fault) return { kind: "broken", why: `its ${part} does not compile (${reveal(fault)})` };
   }
-  for (const [part, value] of [["name", name], ["description", pin.description], ...schemas] as const) {
+  for (const [part, value] of [
+    ["name", name.replace(/[_-]/g, " ")],
+    ["description", pin.description],
+    ...schemas,
+  ] as const) {
     for (const text of new Set(textsOf(value))) {
       const finding = screenText(text);
       if (finding) return { kind: "suspect", why: `its ${part} ${finding}` };
@@ -103,11 +107,10 @@ export function candidatesOf(
   for (const offer of offers) {
     const candidate = candidateOf(offer, secrets);
     const { name } = candidate;
-    // Either of the two might be the one that a call reaches.
-    candidates.set(
-      name,
-      candidates.has(name) ? malformed(name, "its entity offers that name more than once") : candidate,
-    );
+    const twin = candidates.get(name);
+    // Of two that differ, either might be the one that a call reaches.
+    const clash = twin && (twin.malformed || candidate.malformed || !samePin(twin.pin, candidate.pin));
+    candidates.set(name, clash ? malformed(name, "its entity offers that name more than once") : candidate);
   }
   for (const [name, candidate] of candidates) {
     const known = earlier.get(name);

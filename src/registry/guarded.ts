@@ -68,6 +68,8 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     },
     async invoke(call, exchange) {
       const link = linkNow();
+      // Takes in another process's `trust` first, as that calls for a new validation.
+      refusal(call.name);
       const open = link?.breaker.problem;
       if (open) return redacted({ kind: "nothing-ran", problem: open });
       if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop])))

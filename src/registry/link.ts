@@ -58,7 +58,7 @@ export class Link {
     const { entity, context } = this.#options;
     this.#connection ??= connect(entity.endpoint, {
       ...context(),
-      onStale: (reason?: string) => this.#onStale(reason),
+      onStale: (reason) => this.#onStale(reason),
     });
     return this.#connection;
   }

@@ -17,9 +17,23 @@ export const damagedLock = (place: Place, why: string): ProblemError =>
     remedy: "Repair it or restore it from version control. Deleting it trusts whatever each entity offers next.",
   });
 
+/** Each entity that is first reached rewrites the file, so the text of the others is kept. */
+const entryTexts = new WeakMap<Pins, string>();
+
+function entryText(pins: Pins): string {
+  const text =
+    entryTexts.get(pins) ??
+    readable({ capabilities: Object.fromEntries(pins) })
+      .trimEnd()
+      .replaceAll("\n", "\n    ");
+  entryTexts.set(pins, text);
+  return text;
+}
+
 export function formatLock(lock: Lock): string {
-  const entities = [...lock].map(([name, pins]) => [name, { capabilities: Object.fromEntries(pins) }]);
-  return readable({ version, entities: Object.fromEntries(entities) });
+  const sorted = [...lock].sort(([a], [b]) => (a < b ? -1 : 1));
+  const entries = sorted.map(([name, pins]) => `\n    ${JSON.stringify(name)}: ${entryText(pins)}`);
+  return `{\n  "entities": {${entries.join(",")}\n  },\n  "version": ${version}\n}\n`;
 }
 
 function parseJson(bytes: Uint8Array, file: string): Json {

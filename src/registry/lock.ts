@@ -6,6 +6,7 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
@@ -15,6 +16,8 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { damagedLock, formatLock, type Lock, parseLock } from "./lock-format.ts";
 import type { Pins } from "./pin.ts";
+
+const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** `hostproof.lock`, which other processes read and write too. */
 export class LockFile {
@@ -35,7 +38,7 @@ export class LockFile {
   load(): void {
     try {
       const stats = statSync(this.#file, { throwIfNoEntry: false });
-      const stamp = stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "absent";
+      const stamp = stats ? stampOf(stats) : "absent";
       if (stamp === this.#stamp) return;
       if (stats && !stats.isFile()) throw new Error("it is not a file");
       if (stats && stats.size > registryLimits.lockBytes)
@@ -89,9 +92,8 @@ export class LockFile {
       // A writer that stalled may have been taken for dead. It then starts again from the newer file.
       if (!owns(guard, token)) return false;
       renameSync(draft, target);
-      const stats = statSync(target);
       this.#lock = lock;
-      this.#stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+      this.#stamp = stampOf(statSync(target));
       return true;
     } finally {
       rmSync(draft, { force: true });

@@ -12,7 +12,7 @@ import { type Overrides, overrideLookup } from "./overrides.ts";
 import { disabled, unchecked, unknownEntity, unreachableEntity } from "./problems.ts";
 import { capabilityReports, entityReport, standingIn } from "./report.ts";
 import { Catalogue } from "./search.ts";
-import { type Change, pinOffers } from "./trust.ts";
+import { allAsNew, type Change, pinOffers } from "./trust.ts";
 import type { Entity, Listing, Registry, Standing } from "./types.ts";
 import type { Subject } from "./verdict.ts";
 import type { Fault, View } from "./view.ts";
@@ -49,7 +49,7 @@ class EntityRegistry implements Registry {
   readonly #members = new Map<string, Member>();
   readonly #listeners = new Set<(ids: string[], user?: string) => void>();
   #searched: { over: View["verdicts"][]; catalogue: Catalogue } | undefined;
-  #closed = false;
+  #closed: Promise<unknown> | undefined;
 
   constructor(options: RegistryOptions) {
     this.#options = options;
@@ -128,6 +128,7 @@ class EntityRegistry implements Registry {
     if (!member) throw new ProblemError(unknownEntity(name, this.#members.keys()));
     if (isInProcess(member)) return [];
     this.#lock.load();
+    const firstReach = !this.#lock.pins(name);
     await this.#open(name, user)?.refresh();
     const view = this.#viewOf(member, user);
     if (view.fault && !view.fault.described) throw new ProblemError(view.fault.problems);
@@ -140,7 +141,7 @@ class EntityRegistry implements Registry {
     this.#followLock();
     // What has just become valid may have a probe.
     if (changes.length > 0) await this.#open(name, user)?.refresh();
-    return changes;
+    return firstReach ? allAsNew(name, this.#lock.pins(name)) : changes;
   }
 
   connection(user: string, entity: string): Connection {
@@ -157,9 +158,9 @@ class EntityRegistry implements Registry {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
     this.#listeners.clear();
-    await Promise.all(this.#links().map((link) => link.close()));
+    this.#closed ??= Promise.all(this.#links().map((link) => link.close()));
+    await this.#closed;
   }
 
   #standing(id: string, user: string | undefined): Standing {

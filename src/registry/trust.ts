@@ -1,6 +1,6 @@
 import { ProblemError } from "../common/problem.ts";
 import type { LockFile } from "./lock.ts";
-import { diffPins, samePin } from "./pin.ts";
+import { diffPins, type Pins, samePin } from "./pin.ts";
 import { unknownCapability } from "./problems.ts";
 import type { View } from "./view.ts";
 
@@ -8,6 +8,9 @@ export interface Change {
   id: string;
   diff: string;
 }
+
+export const allAsNew = (entity: string, pins: Pins | undefined): Change[] =>
+  [...(pins ?? [])].map(([name, pin]) => ({ id: `${entity}/${name}`, diff: diffPins(undefined, pin) }));
 
 /** Pins one capability as the view has it, or all that can be pinned. What is no longer offered loses its pin. */
 export async function pinOffers(lock: LockFile, entity: string, view: View, only?: string): Promise<Change[]> {
