@@ -1,10 +1,16 @@
+import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
+import { plannerLimits } from "../limits/core.ts";
 import type { Playbook } from "../plan/types.ts";
+import { chooseWithModel } from "./choose.ts";
 import { decline } from "./dialogue.ts";
 import { consultGuard } from "./guard.ts";
 import { type Intent, namedIntent, phraseIntent } from "./intent.ts";
+import { Model } from "./model/model.ts";
+import { extract, generate, word } from "./perform.ts";
+import { planWithModel } from "./planner/planner.ts";
 import { needsModel, noPlanner } from "./playbooks.ts";
-import type { Core, Guard, ModelSetting, SessionStore } from "./types.ts";
+import type { Core, Guard, ModelSetting, SessionStore, Situation, Turn } from "./types.ts";
 
 export interface CoreOptions {
   model?: ModelSetting;
@@ -14,20 +20,76 @@ export interface CoreOptions {
   secrets: Secrets;
 }
 
-export function createCore({ playbooks, guard }: CoreOptions): Core {
+const failed = (problem: Problem) => ({ kind: "failed" as const, problems: [problem] });
+
+const problemOf = (error: unknown): Problem =>
+  (error instanceof ProblemError && error.problems[0]) || {
+    code: "PLANNER_FAILED",
+    cause: `The Host Agent Core failed: ${messageOf(error)}`,
+    remedy: "Try again, and report it if it happens again.",
+  };
+
+export function createCore({ model: setting, playbooks, guard, sessions, secrets }: CoreOptions): Core {
+  const turnsOf = ({ user, session, runId }: Situation): Turn[] =>
+    session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
+
+  /** Never rejects, and adds the tokens spent. `open` is not called when the work turns out to need no model. */
+  async function metered<T extends object>(
+    situation: Situation,
+    work: (open: (setting: ModelSetting) => Model) => Promise<T>,
+    onFailure: (problem: Problem) => T,
+  ): Promise<T & { tokens: number }> {
+    let model: Model | undefined;
+    const open = (chosen: ModelSetting): Model => {
+      model = new Model(chosen, secrets, situation);
+      return model;
+    };
+    const result = await work(open).catch((error) => onFailure(secrets.redact(problemOf(error))));
+    return { ...result, tokens: model?.tokens ?? 0 };
+  }
+
   return {
-    async resolveIntent(situation) {
-      if (situation.plan || situation.playbook !== undefined) return namedIntent(situation, playbooks);
-      const usable = situation.noPlaybooks ? [] : playbooks;
-      const stop = guard && (await consultGuard(guard, situation));
-      return stop ?? phraseIntent(situation, usable) ?? decline(noPlanner(usable, situation.request ?? ""));
-    },
-    async plan(situation, _catalogue, json) {
-      const intent = json as unknown as Intent;
-      if (intent.kind === "written") return { kind: "plan", proposal: intent.proposal, tokens: 0 };
-      return decline(noPlanner([], situation.request ?? ""));
-    },
-    word: async () => ({ tokens: 0 }),
-    perform: async (_situation, call) => ({ outcome: { kind: "nothing-ran", problem: needsModel(call) }, tokens: 0 }),
+    resolveIntent: (situation) =>
+      metered(
+        situation,
+        async (open) => {
+          if (situation.plan || situation.playbook !== undefined) return namedIntent(situation, playbooks);
+          const usable = situation.noPlaybooks ? [] : playbooks;
+          const settled = (guard && (await consultGuard(guard, situation))) ?? phraseIntent(situation, usable);
+          if (settled) return settled;
+          if (!setting) return decline(noPlanner(usable, situation.request ?? ""));
+          return chooseWithModel(open(setting), situation, usable, turnsOf(situation));
+        },
+        failed,
+      ),
+
+    plan: (situation, catalogue, json, history) =>
+      metered(
+        situation,
+        async (open) => {
+          const intent = json as unknown as Intent;
+          if (intent.kind === "written") return { kind: "plan", proposal: intent.proposal };
+          if (!setting) return decline(noPlanner([], situation.request ?? ""));
+          return planWithModel(open(setting), situation, catalogue, turnsOf(situation), history);
+        },
+        failed,
+      ),
+
+    word: (situation, facts) =>
+      metered(
+        situation,
+        async (open) => (setting ? { text: await word(open(setting), situation, facts) } : {}),
+        () => ({}),
+      ),
+
+    perform: (situation, call, args) =>
+      metered(
+        situation,
+        async (open) => {
+          if (!setting) throw new ProblemError(needsModel(call));
+          return { outcome: await (call === "host/extract" ? extract : generate)(open(setting), args) };
+        },
+        (problem) => ({ outcome: { kind: "nothing-ran", problem } }),
+      ),
   };
 }

@@ -11,16 +11,18 @@ export type About =
   /** With several names the answer is an object. */
   | { kind: "inputs"; names: string[] };
 
-export type Stop = Exclude<IntentReply, { kind: "intent" }>;
+/** A reply before the Core adds the tokens spent. */
+export type Unmetered<Reply> = Reply extends unknown ? Omit<Reply, "tokens"> : never;
+export type Resolution = Unmetered<IntentReply>;
+export type Stop = Exclude<Resolution, { kind: "intent" }>;
 
 export const ask = (prompt: string, about: About, schema?: JsonObject): Stop => ({
   kind: "question",
   question: schema ? { prompt, schema } : { prompt },
   about,
-  tokens: 0,
 });
 
-export const decline = (...problems: Problem[]): Stop => ({ kind: "declined", problems, tokens: 0 });
+export const decline = (...problems: Problem[]): Stop => ({ kind: "declined", problems });
 
 export const answersAbout = ({ clarifications }: Situation, kind: About["kind"]): Clarification[] =>
   clarifications.filter(({ about }) => isObject(about) && about.kind === kind);

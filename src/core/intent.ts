@@ -1,17 +1,16 @@
 import type { Json } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Playbook, Sourced } from "../plan/types.ts";
-import { answersAbout, ask, decline, gatherInputs } from "./dialogue.ts";
+import { answersAbout, ask, decline, gatherInputs, type Resolution } from "./dialogue.ts";
 import { foldRequest, matchPhrases } from "./phrases.ts";
-import type { IntentReply, Proposal, Situation } from "./types.ts";
+import type { Proposal, Situation } from "./types.ts";
 
 /** Either the plan is settled already, or the model is to make one from the user's words. */
 export type Intent = { kind: "written"; proposal: Proposal } | { kind: "words" };
 
-export const resolved = (intent: Intent): IntentReply => ({
+export const resolved = (intent: Intent): Resolution => ({
   kind: "intent",
   intent: intent as unknown as Json,
-  tokens: 0,
 });
 
 /** A plan that a person wrote, once its inputs are complete. */
@@ -20,14 +19,14 @@ export function writtenIntent(
   choice: Omit<Proposal, "inputs" | "author">,
   read?: ReadonlyMap<string, Sourced>,
   unsure?: ReadonlyMap<string, string>,
-): IntentReply {
+): Resolution {
   const gathered = gatherInputs(choice.plan, situation, read, unsure);
   if (gathered.kind !== "inputs") return gathered;
   return resolved({ kind: "written", proposal: { ...choice, inputs: gathered.inputs, author: "user" } });
 }
 
 /** The caller gave a plan, or named a playbook. */
-export function namedIntent(situation: Situation, playbooks: readonly Playbook[]): IntentReply {
+export function namedIntent(situation: Situation, playbooks: readonly Playbook[]): Resolution {
   const { playbook: name = "" } = situation;
   const plan = situation.plan ?? playbooks.find((playbook) => playbook.name === name)?.plan;
   if (!plan) {
@@ -40,7 +39,7 @@ export function namedIntent(situation: Situation, playbooks: readonly Playbook[]
 }
 
 /** Nothing unless the request is, whole, one of a playbook's phrases. */
-export function phraseIntent(situation: Situation, playbooks: readonly Playbook[]): IntentReply | undefined {
+export function phraseIntent(situation: Situation, playbooks: readonly Playbook[]): Resolution | undefined {
   const request = foldRequest(situation.request ?? "");
   const matches = playbooks.flatMap((playbook) => {
     const match = matchPhrases(playbook.plan, request);

@@ -9,7 +9,7 @@ export function nearestPlaybooks(playbooks: readonly Playbook[], request: string
   index.addAll(
     playbooks.map(({ name, plan }, id) => ({ id, text: [name, plan.description, ...(plan.phrases ?? [])].join(" ") })),
   );
-  const hits = index.search(request.slice(0, coreLimits.queryChars), { fuzzy: 0.2 });
+  const hits = index.search(request.slice(0, coreLimits.queryChars), { fuzzy: 0.3 });
   return [...new Set([...hits.flatMap(({ id }) => playbooks[id] ?? []), ...playbooks])];
 }
 

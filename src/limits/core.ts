@@ -10,3 +10,48 @@ export const coreLimits = {
   /** The guard's verdict. */
   guardMs: 30_000,
 } as const;
+
+export const modelLimits = {
+  /** Ollama's default. OLLAMA_CONTEXT_LENGTH says when a server has more. */
+  ollamaContextTokens: 4096,
+  /** An OpenAI-compatible server whose setting has no `contextTokens`. */
+  compatibleContextTokens: 32_768,
+  hostedContextTokens: 128_000,
+  /** A smaller count of input tokens is a server that does not count, not a cut prompt. */
+  contextTokensMin: 256,
+  /** One reply, its reasoning included. Never more than a quarter of the context. */
+  replyTokens: 8192,
+  /** With less room than this for its reply, the model is not called. */
+  replyTokensMin: 64,
+  replyBytes: 4 * 1024 * 1024,
+  /** Further tries after a 429, a 5xx or a lost connection. */
+  retries: 1,
+  /** Of a provider's error text. */
+  errorChars: 300,
+} as const;
+
+export const plannerLimits = {
+  /** Capabilities retrieved for one plan. */
+  capabilities: 40,
+  /** Their share of the prompt. Never more than a fifth of the context. */
+  capabilityTokens: 12_000,
+  descriptionChars: 800,
+  briefDescriptionChars: 120,
+  /** Of the simplified copy of a schema. */
+  schemaDepth: 5,
+  schemaNodes: 300,
+  enumValues: 50,
+  /** Playbooks that the model chooses from. */
+  playbooks: 20,
+  /** Earlier requests of a dialogue. */
+  turns: 5,
+  /** Of each earlier request, and of each of its steps' arguments. */
+  turnChars: 600,
+  steps: 100,
+  /** Problems quoted in one repair prompt. */
+  problems: 6,
+  /** How much of a run's output the wording sees. */
+  wordingChars: 24_000,
+  /** Further tries of `host/extract` after a reply that breaks its schema. */
+  extractRetries: 1,
+} as const;

@@ -1,0 +1,30 @@
+import type { Json } from "../../common/json.ts";
+
+const pieces = (text: string): number => text.match(/[A-Za-z]+|\d{1,3}|[^\sA-Za-z\d]{1,3}/g)?.length ?? 0;
+
+/** An estimate that errs high for prose, code and JSON, since we have no model's tokenizer. */
+export const estimateTokens = (text: string): number =>
+  Math.ceil(Math.max(Buffer.byteLength(text) / 3.4, pieces(text)));
+
+/** Fewer tokens than any tokenizer makes of this text. */
+export const fewestTokens = (text: string): number => Math.floor(0.7 * (text.match(/[A-Za-z]+|\d+/g)?.length ?? 0));
+
+export const clip = (text: string, charsMax: number): string =>
+  text.length <= charsMax ? text : `${text.slice(0, charsMax).replace(/[\ud800-\udbff]$/, "")}…`;
+
+export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
+
+/** Some servers leave a model's reasoning at the start of its reply. */
+export function withoutThinking(text: string): string {
+  const end = text.trimStart().startsWith("<think>") ? text.indexOf("</think>") : -1;
+  return (end < 0 ? text : text.slice(end + "</think>".length)).trim();
+}
+
+/** The JSON object in a reply, which a model under no schema may have fenced or introduced. */
+export function jsonIn(reply: string): Json | undefined {
+  try {
+    return JSON.parse(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1)) as Json;
+  } catch {
+    return undefined;
+  }
+}

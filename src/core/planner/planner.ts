@@ -1,0 +1,131 @@
+import type { Capability, CapabilityLookup } from "../../common/capability.ts";
+import { type Problem, ProblemError } from "../../common/problem.ts";
+import { coreLimits, plannerLimits } from "../../limits/core.ts";
+import { checkCalls } from "../../plan/check.ts";
+import { buildDag } from "../../plan/dag.ts";
+import { readPlan } from "../../plan/format.ts";
+import { hostCapabilities } from "../../plan/host-steps.ts";
+import { bindInputs } from "../../plan/inputs.ts";
+import type { Plan } from "../../plan/types.ts";
+import { ask, asText, decline, type Unmetered } from "../dialogue.ts";
+import { wordsOf } from "../grounding.ts";
+import { type Model, type Prompt, promptTokens } from "../model/model.ts";
+import { clip } from "../model/text.ts";
+import type { Catalogue, PlanningHistory, PlanReply, Situation, Turn } from "../types.ts";
+import { clashingIds, toPlan } from "./convert.ts";
+import { type Draft, grammarSchema, portableSchema, readDraft } from "./draft.ts";
+import { type Invention, inventionsIn } from "./invented.ts";
+import { offer } from "./offer.ts";
+import { type Briefing, describeUnavailable, planningPrompt } from "./prompt.ts";
+
+type Planned = Unmetered<PlanReply>;
+
+/** A refusal may name a capability that the request's own words would not find. */
+function queryOf(
+  { request = "", clarifications }: Situation,
+  turns: readonly Turn[],
+  { repairs }: PlanningHistory,
+): string {
+  const last = turns.at(-1);
+  return [
+    request,
+    ...clarifications.map(({ answer }) => asText(answer)),
+    ...repairs.flatMap(({ problems }) =>
+      problems.flatMap(({ cause, remedy }) => `${cause} ${remedy}`.match(/[\w.-]+\/[\w.*-]+/g) ?? []),
+    ),
+    ...Object.values(last?.plan?.steps ?? {}).map(({ call }) => call),
+  ]
+    .map((text) => text.slice(0, coreLimits.queryChars))
+    .join(" ");
+}
+
+/** To fit the model's context it gives up older repairs, then older turns. */
+function fitted(briefing: Briefing, model: Model): Prompt {
+  const prompt = planningPrompt(briefing, model.takesGrammar);
+  const { turns, history } = briefing;
+  if (promptTokens(prompt) <= model.promptTokensMax) return prompt;
+  if (history.repairs.length > 1)
+    return fitted({ ...briefing, history: { ...history, repairs: history.repairs.slice(1) } }, model);
+  if (turns.length > 0) return fitted({ ...briefing, turns: turns.slice(1) }, model);
+  const [repair] = history.repairs;
+  if (!repair?.draft) return prompt;
+  return fitted({ ...briefing, history: { ...history, repairs: [{ ...repair, draft: "" }] } }, model);
+}
+
+function problemsOf(draft: Draft, plan: Plan, offered: readonly Capability[], lookup: CapabilityLookup): Problem[] {
+  const clashes = clashingIds(draft).map((id) => ({
+    code: "PLAN_DUPLICATE_STEP",
+    cause: `Two steps have the id "${id}".`,
+    remedy: "Give each step its own id.",
+  }));
+  if (clashes.length > 0) return clashes;
+  try {
+    const { dag, problems } = buildDag(readPlan(plan));
+    return problems.length > 0
+      ? problems
+      : checkCalls(dag, { lookup, known: () => offered.map(({ id }) => id), author: "model" });
+  } catch (error) {
+    if (error instanceof ProblemError) return error.problems;
+    throw error;
+  }
+}
+
+/** The made-up value is left out, so that the question does not suggest it. */
+function askAbout({ call, argument, kind }: Invention): Planned {
+  const prompt = `The request does not give "${argument}" for ${call}. ${kind === "amount" ? "What amount should it be?" : "What should it be?"}`;
+  return ask(prompt, { kind: "request" });
+}
+
+function cannotBeDone(reason: string, unavailable: string): Planned {
+  const remedy = unavailable
+    ? `Note that ${unavailable}: "hostproof registry list" says what to do.`
+    : 'See what can be done with "hostproof registry list", or add an entity that can do this.';
+  return decline({ code: "NO_CAPABILITY", cause: clip(reason, plannerLimits.turnChars), remedy });
+}
+
+/** One call of the model: it plans, asks or declines. */
+export async function planWithModel(
+  model: Model,
+  situation: Situation,
+  catalogue: Catalogue,
+  turns: readonly Turn[],
+  history: PlanningHistory,
+): Promise<Planned> {
+  const found = await catalogue.search(queryOf(situation, turns, history), plannerLimits.capabilities);
+  const external = found.filter(({ protocol }) => protocol !== "host");
+  const { capabilities, text } = offer(external, Math.min(plannerLimits.capabilityTokens, model.contextTokens / 5));
+  const offered = [...capabilities, ...hostCapabilities.values()];
+  const unavailable = describeUnavailable(catalogue);
+  const prompt = fitted({ situation, capabilities: text, unavailable, turns, history }, model);
+  const reply = await model.complete({
+    ...prompt,
+    schema: (model.takesGrammar ? grammarSchema : portableSchema)(offered),
+  });
+  if (!reply.ok) {
+    if (reply.text === undefined) return { kind: "failed", problems: [reply.problem] };
+    return { kind: "invalid", problems: [reply.problem], draft: clip(reply.text, plannerLimits.turnChars) };
+  }
+  const invalid = (problems: Problem[]): Planned => ({ kind: "invalid", problems, draft: reply.text });
+  const read = readDraft(reply.text);
+  if (!read.ok) return invalid([read.problem]);
+  const draft = read.value;
+  if (draft.decline) return cannotBeDone(draft.decline, unavailable);
+  if (draft.question) return ask(clip(draft.question, plannerLimits.turnChars), { kind: "request" });
+
+  const plan = toPlan(draft, offered, situation.inputs);
+  const lookup: CapabilityLookup = (id) => offered.find((capability) => capability.id === id);
+  const problems = problemsOf(draft, plan, offered, lookup);
+  if (problems.length > 0) return invalid(problems);
+  const [invention] = inventionsIn(plan, lookup, wordsOf(situation, turns));
+  if (invention) return askAbout(invention);
+  const { inputs } = bindInputs(plan, situation.inputs, "user");
+  const proposal = {
+    plan,
+    inputs,
+    plannedBy: "model",
+    author: "model",
+    modelInvolved: true,
+    credit: model.label,
+  } as const;
+  return { kind: "plan", proposal, draft: reply.text };
+}

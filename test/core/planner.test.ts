@@ -1,0 +1,197 @@
+import { describe, expect, test } from "vitest";
+import type { JsonObject } from "../../src/common/json.ts";
+import { portable } from "../../src/core/planner/draft.ts";
+import type { Turn } from "../../src/core/types.ts";
+import { capabilities, capability, catalogueOf, coreWith, draft, drive, proposalOf, step } from "./harness.ts";
+import { type Scripted, stubModel } from "./stub-model.ts";
+
+async function planned(request: string, reply: Scripted, setting: Parameters<typeof drive>[2] = {}) {
+  const { model, calls } = await stubModel([reply]);
+  return { reply: await drive(coreWith({ model }), request, setting), calls };
+}
+
+const stepsOf = async (request: string, ...steps: object[]) =>
+  proposalOf((await planned(request, draft(...steps))).reply).plan.steps;
+const pay = (amount: number | string, more: JsonObject = {}) =>
+  step("pay", "bank/transfer", { to: "bob", amount, ...more });
+const balance = step("b", "bank/balance");
+
+test("a hosted model's flat reply becomes a plan that a user could have written", async () => {
+  const reply = portable({
+    asked: "pay Bob if there is enough",
+    show: ["b", "pay"],
+    steps: [
+      { id: "b", call: "Bank/Balance", with: {}, fallback: ["bank/history"] },
+      { id: "pay", call: "bank/transfer", with: { to: "bob", amount: 20 }, if: "steps.b.output.available > 100" },
+    ],
+  });
+  const proposal = proposalOf((await planned("pay Bob $20 if I have over 100", reply as object)).reply);
+  expect(proposal).toMatchObject({ plannedBy: "model", author: "model", modelInvolved: true, credit: "stub" });
+  expect(proposal.plan).toEqual({
+    description: "pay Bob if there is enough",
+    steps: {
+      b: { call: "bank/balance", fallback: ["bank/history"] },
+      pay: { call: "bank/transfer", with: { to: "bob", amount: 20 }, if: "steps.b.output.available > 100" },
+    },
+    output: { b: "${{ steps.b.output }}", pay: "${{ steps.pay.output }}" },
+  });
+});
+
+test.each([
+  ["{{ steps.b.text }}", "${{ steps.b.text }}"],
+  ["steps.b.text", "${{ steps.b.text }}"],
+  ["I have ${steps.b.available}", "I have ${{ steps.b.output.available }}"],
+  ["${{steps.b}}", "${{ steps.b.text }}"],
+  ["${{ steps.b.output }}", "${{ steps.b.text }}"],
+  ["Dear {{ name }}", "Dear {{ name }}"],
+])("%j in a text argument is read as %j", async (body, mended) => {
+  expect((await stepsOf("mail bob", balance, step("m", "mail/send", { to: "bob", body }))).m?.with).toEqual({
+    to: "bob",
+    body: mended,
+  });
+});
+
+test("calls to one entity keep their order around a change, and others stay parallel", async () => {
+  const mail = step("m", "mail/send", { to: "bob", body: "On its way" });
+  const steps = await stepsOf(
+    "pay bob 5",
+    balance,
+    step("h", "bank/history"),
+    pay(5),
+    mail,
+    step("again", "bank/balance"),
+  );
+  expect(Object.values(steps).map(({ needs }) => needs)).toEqual([
+    undefined,
+    undefined,
+    ["h", "b"],
+    undefined,
+    ["pay"],
+  ]);
+  const skippable = await stepsOf("pay bob 5", { ...pay(5), if: "1 > 2" }, balance);
+  expect(skippable.b).toEqual({ call: "bank/balance", after: ["pay"] });
+});
+
+test.each<[string, Scripted]>([
+  ["not JSON", "Sure!"],
+  ["no steps", { asked: "it", steps: [] }],
+  ["must be a JSON object", draft({ id: "b", call: "bank/balance", with: "{oops" })],
+  ["bank/close", draft(step("c", "bank/close"))],
+  ["amount", draft(step("pay", "bank/transfer", { to: "bob" }))],
+  ["nope", draft(pay("${{ steps.nope.output }}"))],
+  ["funds", draft(balance, pay("${{ steps.b.output.funds }}"))],
+  [
+    "ping",
+    draft(step("ping", "bank/balance", {}, { needs: ["pong"] }), step("pong", "bank/balance", {}, { needs: ["ping"] })),
+  ],
+  ["Two steps", draft(balance, balance, pay("${{ steps.b.output.available }}"))],
+])("a reply is sent back with %j", async (word, said) => {
+  const { reply } = await planned("pay bob", said);
+  expect(reply.kind === "invalid" && JSON.stringify(reply.problems)).toContain(word);
+});
+
+describe("what the user did not give is asked for", () => {
+  const transferOf = (source: object) => [source, pay("${{ steps.v.output.amount }}")];
+  test.each<[string, object[]]>([
+    ["pay bob", [pay(50)]],
+    ["pay bob $1,000", [pay(1)]],
+    ["pay bob 1.000", [pay(1000)]],
+    ["pay bob", [pay("${{ 100 }}")]],
+    ["pay bob", [pay("${{ double('50') }}")]],
+    ["pay bob some of it", [balance, pay("${{ steps.b.output.available * 0.1 }}")]],
+    ["pay bob", transferOf(step("v", "host/value", { amount: 50 }))],
+    ["pay bob", [step("v", "host/value", { n: 50 }), pay("${{ steps.v.output.n }}")]],
+    ["pay bob", [{ ...pay("${{ item }}"), each: "[50, 60]" }]],
+    ["get a quote", [step("q", "bank/quote", { amount: 50 })]],
+    ["invest", [step("t", "broker/trade", { text: "Invest 500 in bonds" })]],
+    ["offer bob a refund", [step("m", "mail/send", { to: "bob", body: "We will refund $40." })]],
+    ["pay 5", [pay(5)]],
+  ])("%j: %j", async (request, steps) => {
+    expect((await planned(request, draft(...steps))).reply).toMatchObject({ kind: "question" });
+  });
+
+  test.each<[string, object[]]>([
+    ["pay Bob $1,000.", [pay(1000, { optMemo: "rent" })]],
+    ["pay bob two hundred", [pay(200)]],
+    ["pay bob 10% of it", [balance, pay("${{ round(steps.b.output.available * 0.1, 2) }}")]],
+    ["pay bob his share of 300, with Cy and me", [pay("${{ 300.0 / 3 }}")]],
+    ["my last payments", [step("h", "bank/history", { optLimit: 20 })]],
+    ["invite bob", [step("m", "mail/send", { to: "bob", body: "Come at 7, we are 4." })]],
+  ])("but not %j: %j", async (request, steps) => {
+    expect((await planned(request, draft(...steps))).reply).toMatchObject({ kind: "plan" });
+  });
+
+  test("an answer gives it, and reaches the model", async () => {
+    const { model, calls } = await stubModel([draft(pay(50)), draft(pay(75))]);
+    expect(
+      proposalOf(await drive(coreWith({ model }), "pay bob", { answers: ["$75"] })).plan.steps.pay?.with,
+    ).toMatchObject({ amount: 75 });
+    expect(calls[1]?.raw).toContain("$75");
+  });
+});
+
+test("the caller's inputs are the plan's, and keep their origin", async () => {
+  const { model } = await stubModel([draft(pay("${{ inputs.sum }}"))]);
+  const { inputs } = proposalOf(await drive(coreWith({ model }), { request: "pay bob", inputs: { sum: 5 } }));
+  expect(inputs).toEqual({ sum: { value: 5, origins: ["user"] } });
+});
+
+test("the model may ask or decline, and knows what needs a sign-in", async () => {
+  expect((await planned("pay", { question: "Whom?" })).reply).toMatchObject({ question: { prompt: "Whom?" } });
+  const catalogue = catalogueOf(capabilities, [{ entity: "crm", why: "sign-in" }]);
+  const { reply, calls } = await planned("export the crm", { decline: "It needs a sign-in." }, { catalogue });
+  expect(calls[0]?.raw).toContain("crm needs the user to sign in");
+  expect(reply).toMatchObject({
+    kind: "declined",
+    problems: [{ cause: "It needs a sign-in.", remedy: expect.stringContaining("crm") }],
+  });
+});
+
+test("a repair shows the draft and the refusal, and searches for what the refusal names", async () => {
+  const queries: string[] = [];
+  const catalogue = { ...catalogueOf(), search: async (query: string) => (queries.push(query) ? capabilities : []) };
+  const problems = [{ code: "POLICY", cause: "bank/transfer must follow advisor/risk.", remedy: "Add that call." }];
+  const { calls } = await planned("pay bob 5", draft(pay(5)), {
+    catalogue,
+    history: { repairs: [{ draft: "THE DRAFT", problems }] },
+  });
+  expect(calls[0]?.body.messages.slice(-2)).toMatchObject([
+    { content: "THE DRAFT" },
+    { content: expect.stringContaining("must follow advisor/risk") },
+  ]);
+  expect(queries).toEqual([expect.stringContaining("advisor/risk")]);
+});
+
+test("a dialogue and a failed plan are shown as calls, states and codes, to be named by reference", async () => {
+  const turn = (name: string, state: string, code?: string): Turn => ({
+    name,
+    request: "what is in my account?",
+    plan: { steps: { b: { call: "bank/balance" } } },
+    steps: { b: { state, effect: "none", code } },
+  });
+  const { model, calls } = await stubModel([draft(pay("${{ earlier.r1.b.output.available }}"))]);
+  const core = coreWith({
+    model,
+    sessions: { turns: (user, session) => (user === "ann" && session === "s" ? [turn("r1", "COMPLETED")] : []) },
+  });
+  const reply = await drive(
+    core,
+    { request: "send all that to bob", session: "s" },
+    { history: { failed: [turn("p1", "ERROR", "TIMEOUT")] } },
+  );
+  expect(reply.kind).toBe("plan");
+  expect(calls[0]?.raw).toMatch(
+    /earlier\.r1\.b: bank\/balance \{\} \(COMPLETED\).*earlier\.p1\.b: bank\/balance \{\} \(ERROR, TIMEOUT\)/,
+  );
+});
+
+test("with thousands of capabilities the prompt fits a small context, and only those offered can be called", async () => {
+  const many = Array.from({ length: 5000 }, (_, index) =>
+    capability(`big/tool${index}`, "read", {}, { description: "Long words. ".repeat(500) }),
+  );
+  const { model, calls } = await stubModel([draft(step("a", "big/tool0")), draft(step("a", "big/tool4999"))], "ollama");
+  const kinds = [];
+  for (const _ of [0, 1]) kinds.push((await drive(coreWith({ model }), "go", { catalogue: catalogueOf(many) })).kind);
+  expect(kinds).toEqual(["plan", "invalid"]);
+  expect(JSON.stringify(calls[0]?.body.messages).length).toBeLessThan(10_000);
+});
