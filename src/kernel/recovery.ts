@@ -37,7 +37,7 @@ export function fail(turn: Turn, failure: FailureKind, cause: Cause): void {
     return;
   }
 
-  enter(turn, "FAILED", { cause });
+  enter(turn, "FAILED", { cause, effect: task.effect });
   Object.assign(task, freshAttempt, { slot: false, cause: null });
   releaseTotals(turn);
   const repeatable = harmless || effect === "idempotent";

@@ -64,5 +64,11 @@ export const runtimeLimits = {
   leaseMs: 30_000,
   /** How long to wait for another process's write to the database. */
   busyMs: 10_000,
+  /** Unfit answers to one prompt, before its wait is left open. */
+  answerTries: 10,
   runsListed: 100,
+  /** A response lists this many steps under each heading, and every one whose effect is unknown. */
+  stepsListed: 20,
+  problemsListed: 50,
+  reasonChars: 400,
 } as const;

@@ -80,6 +80,8 @@ export interface Run {
   properties: PropertyVerdict[];
   problems: Problem[];
   tokens: number;
+  /** The hash of the journal's last entry. Kept elsewhere, it lets `audit --head` prove that nothing was rewritten. */
+  head: string;
 }
 
 export type RunUpdate =

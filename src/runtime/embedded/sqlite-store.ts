@@ -1,0 +1,248 @@
+import type { Problem } from "../../common/problem.ts";
+import { addAmounts } from "../../kernel/totals.ts";
+import { runtimeLimits } from "../../limits/run.ts";
+import type { Amount } from "../../plan/types.ts";
+import { blobsOf, type Chain, type Link } from "../journal/chain.ts";
+import type { RunStatus } from "../run.ts";
+import type { Append, Message, RunRow, Store } from "../store.ts";
+import { type Database, type Statement, storeError, transact } from "./database.ts";
+import type { Owners } from "./owner.ts";
+
+interface Row {
+  number: number;
+  id: string;
+  user: string;
+  status: RunStatus;
+  length: number;
+  head: string;
+  owner: string | null;
+  lease_until: number | null;
+}
+
+/** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
+const quoted = (text: string): string => JSON.stringify(text);
+
+export class SqliteStore implements Store {
+  readonly #database: Database;
+  readonly #file: string;
+  readonly #owners: Owners;
+  readonly #now: () => number;
+  readonly #statements = new Map<string, Statement>();
+
+  constructor(database: Database, file: string, owners: Owners, now: () => number) {
+    this.#database = database;
+    this.#file = file;
+    this.#owners = owners;
+    this.#now = now;
+  }
+
+  #sql(text: string): Statement {
+    let statement = this.#statements.get(text);
+    if (!statement) {
+      statement = this.#database.prepare(text);
+      this.#statements.set(text, statement);
+    }
+    return statement;
+  }
+
+  #read<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      this.#statements.clear(); // A statement that failed can repeat its error when it is next used.
+      throw storeError(this.#file, error);
+    }
+  }
+
+  #write<T>(work: () => T): T {
+    return this.#read(() => transact(this.#database, work));
+  }
+
+  #row(run: string): Row | undefined {
+    return this.#sql("SELECT * FROM runs WHERE id = ?").get(run) as Row | undefined;
+  }
+
+  #isOwned({ owner, lease_until }: Row): boolean {
+    return owner !== null && (this.#owners.isAlive(owner) ?? (lease_until ?? 0) > this.#now());
+  }
+
+  #leaseUntil(): number {
+    return this.#now() + runtimeLimits.leaseMs;
+  }
+
+  commit(appends: readonly Append[]): string[] {
+    return this.#write(() => appends.filter((append) => !this.#append(append)).map(({ run }) => run));
+  }
+
+  #append({ run, create, seq, links, blobs, releases, receipts, status, dueAt, leave }: Append): boolean {
+    const { self } = this.#owners;
+    if (create) {
+      const session = create.session === undefined ? null : quoted(create.session);
+      this.#sql(
+        "INSERT INTO runs (id, user, session, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, 'running', 0, '', ?)",
+      ).run(run, quoted(create.user), session, create.startedAt, self);
+    }
+    const row = this.#row(run);
+    if (row?.owner !== self || row.length !== seq) return false;
+    this.#sql(
+      "UPDATE runs SET status = ?, length = ?, head = ?, due_at = ?, owner = ?, lease_until = ? WHERE number = ?",
+    ).run(
+      status,
+      seq + links.length,
+      links.at(-1)?.hash ?? row.head,
+      dueAt,
+      leave ? null : self,
+      this.#leaseUntil(),
+      row.number,
+    );
+    const insert = this.#sql("INSERT INTO entries VALUES (?, ?, ?, ?)");
+    for (const [offset, { body, hash }] of links.entries()) insert.run(row.number, seq + offset, body, hash);
+    for (const [hash, body] of blobs) this.#sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
+    for (const holder of releases) this.#release(holder);
+    for (const { id, problem } of receipts) {
+      this.#sql("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);
+    }
+    return true;
+  }
+
+  claim(run: string): boolean {
+    const isFree = (): boolean => {
+      const row = this.#row(run);
+      return row !== undefined && (row.owner === this.#owners.self || !this.#isOwned(row));
+    };
+    // Looked at first without the write lock, as those who wait for an owner ask often.
+    if (!this.#read(isFree)) return false;
+    return this.#write(() => {
+      if (!isFree()) return false;
+      this.#sql("UPDATE runs SET owner = ?, lease_until = ? WHERE id = ?").run(
+        this.#owners.self,
+        this.#leaseUntil(),
+        run,
+      );
+      return true;
+    });
+  }
+
+  leave(run: string): void {
+    this.#write(() => this.#sql("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?").run(run, this.#owners.self));
+  }
+
+  renewLeases(): void {
+    const sql = "UPDATE runs SET lease_until = ? WHERE status IN ('running', 'waiting') AND owner = ?";
+    this.#write(() => this.#sql(sql).run(this.#leaseUntil(), this.#owners.self));
+  }
+
+  #describe(row: Row): RunRow {
+    const { id, user, status, length } = row;
+    return { run: id, user: JSON.parse(user) as string, status, length, owned: this.#isOwned(row) };
+  }
+
+  row(run: string): RunRow | undefined {
+    const row = this.#read(() => this.#row(run));
+    return row && this.#describe(row);
+  }
+
+  find(prefix: string): string[] {
+    if (!/^[\w-]+$/.test(prefix)) return [];
+    const rows = this.#read(() =>
+      this.#sql("SELECT id FROM runs WHERE id >= ? AND id < ? LIMIT 2").all(prefix, `${prefix}~`),
+    );
+    return (rows as Row[]).map(({ id }) => id);
+  }
+
+  chain(run: string): Chain {
+    return this.#read(() => {
+      const { number, head, length } = this.#row(run) as Row;
+      // Bounded by the length just read, since the owner may be appending.
+      const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq < ? ORDER BY seq";
+      const links = this.#sql(sql).all(number, length) as Link[];
+      const blobs = new Map<string, string>();
+      for (const hash of links.flatMap(({ body }) => blobsOf(body))) {
+        const blob = this.#sql("SELECT body FROM blobs WHERE hash = ?").get(hash) as { body: string } | undefined;
+        if (blob) blobs.set(hash, blob.body);
+      }
+      return { run, links, blobs, head, length };
+    });
+  }
+
+  list({ limit, unfinished }: { limit: number; unfinished?: boolean }): RunRow[] {
+    const sql = `SELECT * FROM runs ${unfinished ? "WHERE status IN ('running', 'waiting')" : ""} ORDER BY number DESC LIMIT ?`;
+    return (this.#read(() => this.#sql(sql).all(limit)) as Row[]).map((row) => this.#describe(row));
+  }
+
+  dialogue(user: string, session: string): string[] {
+    const sql = "SELECT id FROM runs WHERE user = ? AND session = ? ORDER BY number";
+    return (this.#read(() => this.#sql(sql).all(quoted(user), quoted(session))) as Row[]).map(({ id }) => id);
+  }
+
+  post(run: string, message: Message): number {
+    const sql = "INSERT INTO inbox (run, message) VALUES (?, ?)";
+    return Number(this.#write(() => this.#sql(sql).run(run, JSON.stringify(message))).lastInsertRowid);
+  }
+
+  inbox(): { id: number; run: string; message: Message }[] {
+    const sql = `SELECT inbox.id, run, message FROM inbox CROSS JOIN runs ON runs.id = inbox.run
+                 WHERE receipt IS NULL AND owner = ? ORDER BY inbox.id`;
+    const rows = this.#read(() => this.#sql(sql).all(this.#owners.self)) as {
+      id: number;
+      run: string;
+      message: string;
+    }[];
+    return rows.map(({ id, run, message }) => ({ id, run, message: JSON.parse(message) as Message }));
+  }
+
+  takeReceipt(id: number): { problem?: Problem } | undefined {
+    const row = this.#read(() => this.#sql("SELECT receipt FROM inbox WHERE id = ?").get(id)) as
+      | { receipt: string | null }
+      | undefined;
+    if (!row?.receipt) return undefined;
+    this.withdraw(id);
+    return JSON.parse(row.receipt) as { problem?: Problem };
+  }
+
+  withdraw(id: number): void {
+    this.#write(() => this.#sql("DELETE FROM inbox WHERE id = ?").run(id));
+  }
+
+  #used(key: string, day: string): number {
+    const row = this.#sql("SELECT used FROM totals WHERE key = ? AND day = ?").get(key, day) as
+      | { used: number }
+      | undefined;
+    return row?.used ?? 0;
+  }
+
+  #add(key: string, day: string, amount: number): void {
+    const used = Math.max(0, addAmounts(this.#used(key, day), amount));
+    this.#sql("INSERT OR REPLACE INTO totals VALUES (?, ?, ?)").run(key, day, used);
+  }
+
+  #release(holder: string): void {
+    const shares = this.#sql("SELECT * FROM shares WHERE holder = ?").all(holder) as {
+      key: string;
+      day: string;
+      amount: number;
+    }[];
+    for (const { key, day, amount } of shares) this.#add(key, day, -amount);
+    this.#sql("DELETE FROM shares WHERE holder = ?").run(holder);
+  }
+
+  reserve(holder: string, day: string, amounts: readonly Amount[]): string | undefined {
+    return this.#write(() => {
+      this.#release(holder);
+      const exceeded = amounts.find(
+        ({ key, amount, atMost }) => addAmounts(this.#used(quoted(key), day), amount) > atMost,
+      );
+      if (exceeded) return exceeded.key;
+      // Two rules that say the same share a key, and one share serves both.
+      for (const [key, amount] of new Map(amounts.map(({ key, amount }) => [quoted(key), amount]))) {
+        this.#add(key, day, amount);
+        this.#sql("INSERT INTO shares VALUES (?, ?, ?, ?)").run(holder, key, day, amount);
+      }
+      return undefined;
+    });
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+}

@@ -1,0 +1,43 @@
+import type { Send } from "./work/exchange.ts";
+
+/** An exchange, from the kernel's decision to send it until its outcome. */
+export interface Flight {
+  send: Send;
+  /** Ask the peer to stop. */
+  cancel: AbortController;
+  /** Stop listening. */
+  drop: AbortController;
+  /** It was aborted or dropped before the journal let it leave. */
+  recalled: boolean;
+}
+
+/** A run's exchanges, by sub-task. One in doubt can have several: a late reply to any of them still counts. */
+export class Flights {
+  readonly #open = new Map<number, Flight[]>();
+
+  open(send: Send): Flight {
+    const flight = { send, cancel: new AbortController(), drop: new AbortController(), recalled: false };
+    this.#open.set(send.task, [...(this.#open.get(send.task) ?? []), flight]);
+    return flight;
+  }
+
+  latest(task: number): Flight | undefined {
+    return this.#open.get(task)?.at(-1);
+  }
+
+  land(flight: Flight): void {
+    const others = this.#open.get(flight.send.task)?.filter((other) => other !== flight) ?? [];
+    if (others.length > 0) this.#open.set(flight.send.task, others);
+    else this.#open.delete(flight.send.task);
+  }
+
+  drop(task: number): void {
+    const flights = this.#open.get(task) ?? [];
+    this.#open.delete(task);
+    for (const flight of flights) flight.drop.abort();
+  }
+
+  dropAll(): void {
+    for (const task of [...this.#open.keys()]) this.drop(task);
+  }
+}

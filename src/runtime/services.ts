@@ -1,0 +1,32 @@
+import type { Problem } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import type { Core, ModelSetting } from "../core/types.ts";
+import type { HostEvent, KernelSettings, Move, TaskSpec } from "../kernel/vocabulary.ts";
+import type { Evaluator } from "../plan/evaluator-types.ts";
+import type { Rule } from "../plan/types.ts";
+import type { Registry } from "../registry/types.ts";
+import type { Clock } from "./clock.ts";
+import type { Start } from "./journal/entry.ts";
+import type { PropertyVerdict } from "./run.ts";
+import type { Store } from "./store.ts";
+
+export interface Monitor {
+  /** Returns the first property that these moves break, if any. */
+  observe(event: HostEvent, moves: readonly Move[]): Problem | undefined;
+  verdicts(): PropertyVerdict[];
+}
+
+/** The parts that the runtime drives. `host.ts` wires the real ones; the simulator wires a faulty world. */
+export interface Services {
+  store: Store;
+  clock: Clock;
+  registry: Registry;
+  rules: Rule[];
+  evaluator: Evaluator;
+  secrets: Secrets;
+  /** The Core for a run that started with this model. */
+  core(model: ModelSetting | undefined): Core;
+  monitor(start: Start): Monitor;
+  /** The model check of a plan, before anything is sent. */
+  verify(tasks: TaskSpec[], options: { settings: KernelSettings; formulas: Start["formulas"] }): Problem[];
+}

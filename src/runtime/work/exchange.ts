@@ -1,0 +1,107 @@
+// One round trip to an entity or a `host/*` step, and its outcome in the kernel's words.
+import { entityOf } from "../../common/capability.ts";
+import { isObject, type JsonObject } from "../../common/json.ts";
+import type { Call, Exchange, Outcome } from "../../communication/types.ts";
+import type { Command, Reply, Target } from "../../kernel/vocabulary.ts";
+import type { Facts, News } from "../journal/entry.ts";
+import type { TaskRecord } from "../journal/record.ts";
+import { signInPrompt } from "./admission.ts";
+import type { Workshop } from "./workshop.ts";
+
+export type Send = Extract<Command, { type: "send" }>;
+
+export const returned = ({ task, attempt, exchange }: Send, reply: Reply, facts?: Facts): News => ({
+  event: { type: "returned", task, attempt, exchange, reply },
+  facts,
+});
+
+export async function exchange(shop: Workshop, send: Send, line: Exchange): Promise<News> {
+  const task = shop.record.tasks[send.task] as TaskRecord;
+  const target = task.spec.targets[send.target] as Target;
+  const args = task.gate?.args ?? {};
+  if (send.exchange === "reconcile") return reconcile(shop, send, args, line);
+  const { outcome, tokens } =
+    target.protocol === "host"
+      ? await performLocally(shop, send, args, line)
+      : { outcome: await callEntity(shop, send, args, line), tokens: 0 };
+  const used = tokens > 0 ? { tokens } : {};
+  const entity = entityOf(target.capability);
+
+  if (outcome.kind === "ok") {
+    // Redacted first, so that `expect` judges what later steps will see.
+    const result = shop.services.secrets.redact({ output: outcome.output, text: outcome.text });
+    const problem = shop.services.evaluator.accept(shop.gateRequest(task, send.target), args, result);
+    const facts = { ...used, result: { ...result, origins: originsOf(task, target) } };
+    return problem ? returned(send, "rejected", { ...facts, problems: [problem] }) : returned(send, "ok", facts);
+  }
+  if (outcome.kind === "question") {
+    return returned(send, "question", { question: { ...outcome.question, entity }, resume: outcome.resume });
+  }
+  if (outcome.kind === "nothing-ran" && outcome.problem.code === "AUTH_REQUIRED") {
+    const question = { prompt: signInPrompt(entity, shop.record.start.user), signIn: true, entity };
+    return returned(send, "sign-in", { question, problems: [outcome.problem] });
+  }
+  return returned(send, outcome.kind, { ...used, problems: [outcome.problem] });
+}
+
+function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): string[] {
+  if (protocol !== "host") return [capability];
+  if (capability === "host/ask") return ["user"];
+  const read = Object.values(gate?.origins ?? {}).flat();
+  return [...new Set(capability === "host/value" ? read : [...read, "model"])];
+}
+
+function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): Call {
+  const actionId = shop.actionId(shop.record.tasks[send.task] as TaskRecord, send.target);
+  return { name: shop.capability(target).name, args, effect: target.effect, actionId };
+}
+
+function callEntity(shop: Workshop, send: Send, args: JsonObject, line: Exchange): Promise<Outcome> {
+  const task = shop.record.tasks[send.task] as TaskRecord;
+  const target = task.spec.targets[send.target] as Target;
+  const connection = shop.services.registry.connection(shop.record.start.user, entityOf(target.capability));
+  const call = callOf(shop, send, target, args);
+  if (send.exchange === "answer") return connection.answer(call, task.resume ?? null, task.answer ?? null, line);
+  if (send.exchange === "abandon") return connection.abandon(call, task.resume ?? null, line);
+  if (send.exchange === "reattach") return connection.reattach(call, task.handle ?? null, line);
+  return connection.invoke(call, line);
+}
+
+async function reconcile(shop: Workshop, send: Send, args: JsonObject, line: Exchange): Promise<News> {
+  const { evaluator, registry } = shop.services;
+  const write = (shop.record.tasks[send.task] as TaskRecord).spec.targets[send.target] as Target;
+  const read: Target = { capability: write.reconcile as string, protocol: "mcp", effect: "read" };
+  const capability = shop.capability(write);
+  const query = evaluator.reconcileArgs(capability, args);
+  if (!query.ok) return returned(send, "nothing-ran", { problems: [query.problem] });
+  const connection = registry.connection(shop.record.start.user, entityOf(read.capability));
+  // The read's own task, if it has one, is no handle on the write.
+  const outcome = await connection.invoke(callOf(shop, send, read, query.value), { ...line, onHandle: () => {} });
+  if (outcome.kind !== "ok" || !evaluator.reconciled(capability, args, outcome)) return returned(send, "unknown");
+  return returned(send, "ok", { result: { output: outcome.output, text: outcome.text, origins: [read.capability] } });
+}
+
+async function performLocally(
+  shop: Workshop,
+  send: Send,
+  args: JsonObject,
+  line: Exchange,
+): Promise<{ outcome: Outcome; tokens: number }> {
+  const task = shop.record.tasks[send.task] as TaskRecord;
+  const { capability } = task.spec.targets[send.target] as Target;
+  const free = (outcome: Outcome): { outcome: Outcome; tokens: number } => ({ outcome, tokens: 0 });
+  if (capability === "host/value") return free({ kind: "ok", output: args, text: JSON.stringify(args) });
+  if (capability !== "host/ask") {
+    return shop.core.perform(shop.situation(AbortSignal.any([line.cancel, line.drop])), capability, args);
+  }
+  if (send.exchange === "answer") {
+    const output = task.answer ?? null;
+    return free({ kind: "ok", output, text: typeof output === "string" ? output : JSON.stringify(output) });
+  }
+  if (send.exchange === "abandon") {
+    const problem = { code: "NOT_ANSWERED", cause: "The question was not answered.", remedy: "Run the request again." };
+    return free({ kind: "reported", problem });
+  }
+  const question = { prompt: String(args.prompt), ...(isObject(args.schema) && { schema: args.schema }) };
+  return free({ kind: "question", question, resume: null });
+}
