@@ -106,7 +106,7 @@ export class Renderer {
     return { value, origins: union(isAuthored ? [...origins, this.#written(value)] : origins) };
   }
 
-  #expression(expression: Expression): Sourced {
+  #expression(expression: Expression): Traced {
     const { variables, origins } = this.#read(expression);
     const keyLoops = this.#meter.keyLoops;
     const value = evaluate(expression, variables, this.#meter);

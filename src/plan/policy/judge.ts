@@ -12,6 +12,7 @@ import { ExpressionLimitError } from "../expression/interpret.ts";
 import type { Expression } from "../expression/parse.ts";
 import { Meter } from "../expression/values.ts";
 import { sortTopologically } from "../graph.ts";
+import type { Traced } from "../render.ts";
 import type { Amount, DagNode, Locate, Ordering, Rule, Scope, TaskDag } from "../types.ts";
 import { listOf } from "../wording.ts";
 import { checkAccess } from "./access.ts";
@@ -166,7 +167,7 @@ class Judge {
     if (this.#isExhausted) return false;
     const capability = this.#options.lookup(node.step.call);
     const foreseen = foresight.arguments(node);
-    const args = foreseen?.args ?? { value: {}, origins: [] };
+    const args: Traced = foreseen?.args ?? { value: {}, origins: [] };
     const open = foreseen?.open;
     if (capability?.idempotencyArg !== undefined) {
       open?.add(capability.idempotencyArg);
