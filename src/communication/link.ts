@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { isIPv4 } from "node:net";
+import { unescape as unescapeUrl } from "node:querystring";
 import type { Problem } from "../common/problem.ts";
 import type { ConnectionContext, Remote, TlsFiles } from "./types.ts";
 
@@ -70,7 +71,7 @@ export function credentialHeaders(remote: Remote, context: ConnectionContext): H
   const headers = new Headers();
   const url = parseUrl(remote.url);
   if (url?.username || url?.password) {
-    const pair = `${unescapeText(url.username)}:${unescapeText(url.password)}`;
+    const pair = `${unescapeUrl(url.username)}:${unescapeUrl(url.password)}`;
     headers.set("authorization", `Basic ${Buffer.from(pair).toString("base64")}`);
   }
   for (const [name, value] of [...Object.entries(remote.headers), ...Object.entries(context.vault.headers())]) {
@@ -83,6 +84,19 @@ export function credentialHeaders(remote: Remote, context: ConnectionContext): H
     }
   }
   return headers;
+}
+
+/** The settings for an address other than the entity's own: its CA and its waiver, but nothing that says who we are. */
+export function withoutCredentials(
+  url: string,
+  { tls, insecure }: Omit<Remote, "url">,
+  context: ConnectionContext,
+): [Remote, ConnectionContext] {
+  const vault = { headers: () => ({}), env: () => ({}), read: () => undefined, write() {} };
+  return [
+    { url, headers: {}, tls: { ca: tls?.ca }, insecure },
+    { ...context, vault },
+  ];
 }
 
 /** An error's code, which unlike its message cannot quote a secret. */
@@ -115,11 +129,3 @@ export const tooLarge = (entity: string, bytesMax: number): Problem => ({
   cause: `${entity} sent more than ${bytesMax} bytes.`,
   remedy: "Ask for less, or raise limits.outputBytes.",
 });
-
-function unescapeText(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}

@@ -35,8 +35,10 @@ export const a2aLimits = {
 } as const;
 
 export const apiLimits = {
-  /** One OpenAPI document. */
-  documentBytesMax: 16 * 1024 * 1024,
+  /** Files that one OpenAPI document or .proto file may draw on. */
+  filesMax: 1000,
+  /** How long a canceled write may still reply before we hang up. Below the default time to settle a cancel. */
+  cancelGraceMs: 1500,
   /** Nesting within one schema of a document. */
   schemaDepthMax: 64,
   /** Links in a chain of `$ref`s. */

@@ -1,5 +1,6 @@
 import type { GrpcChannel } from "../grpc/channel.ts";
 import { createFetch, type HttpClient } from "../http.ts";
+import { withoutCredentials } from "../link.ts";
 import type { A2aEndpoint, ConnectionContext, Profile } from "../types.ts";
 import { type Card, fetchCard, profileOf } from "./card.ts";
 import { type Route, routeOf, type Wanted } from "./route.ts";
@@ -83,10 +84,6 @@ export class Agent {
       const { username, password } = new URL(this.#endpoint.url);
       return [{ url: Object.assign(new URL(url), { username, password }).href, headers, tls, insecure }, this.#context];
     }
-    const vault = { headers: () => ({}), env: () => ({}), read: () => undefined, write() {} };
-    return [
-      { url: url.href, headers: {}, tls: { ca: tls?.ca }, insecure },
-      { ...this.#context, vault },
-    ];
+    return withoutCredentials(url.href, this.#endpoint, this.#context);
   }
 }

@@ -44,6 +44,14 @@ export interface GrpcChannel {
   close(): void;
 }
 
+/** Throws a LinkError if the URL may not be used. */
+export function addressOf(remote: Remote, entity: string): URL {
+  const url = parseUrl(remote.url);
+  if (!url?.hostname || !/^(grpc|http)s?:$/.test(url.protocol)) throw badUrl(entity, "grpc or grpcs");
+  demandTls(url, remote, entity);
+  return url;
+}
+
 /** `remote.url` is `grpc://` or `grpcs://`. The same rules as `createFetch`, for one address. */
 export function openChannel(remote: Remote, context: ConnectionContext): GrpcChannel {
   const { entity } = context;
@@ -75,9 +83,7 @@ export function openChannel(remote: Remote, context: ConnectionContext): GrpcCha
 
   function prepare(headers: Record<string, string>): { url: URL; client: Client; metadata: Metadata } {
     if (closing.signal.aborted) throw closedLink(entity);
-    const url = parseUrl(remote.url);
-    if (!url?.hostname || !/^(grpc|http)s?:$/.test(url.protocol)) throw badUrl(entity, "grpc or grpcs");
-    demandTls(url, remote, entity);
+    const url = addressOf(remote, entity);
     const metadata = metadataOf([...credentialHeaders(remote, context), ...Object.entries(headers)], entity);
     try {
       return { url, client: connect(url), metadata };

@@ -1,0 +1,105 @@
+import { pathToFileURL } from "node:url";
+import { isObject, type Json } from "../../common/json.ts";
+import { createFetch, type HttpClient } from "../http.ts";
+import {
+  badUrl,
+  closedLink,
+  credentialHeaders,
+  demandTls,
+  originOf,
+  parseUrl,
+  refusal,
+  withoutCredentials,
+} from "../link.ts";
+import { quoter } from "../peer-text.ts";
+import { type Api, connectStateless, type Operation } from "../stateless.ts";
+import type { Connection, ConnectionContext, Remote, RestEndpoint } from "../types.ts";
+import { readOpenApi } from "./document.ts";
+import { operationsOf, type RestOperation } from "./operations.ts";
+import { outcomeOf } from "./reply.ts";
+import { requestOf } from "./request.ts";
+
+export function connectRest(endpoint: RestEndpoint, context: ConnectionContext): Connection {
+  const { entity } = context;
+  const clients = new Map<string, HttpClient>();
+  const isLocal = !/^https?:\/\//i.test(endpoint.openapi);
+  let closed = false;
+
+  function fetchFor(remote: Remote, given: ConnectionContext): typeof fetch {
+    if (closed) throw closedLink(entity);
+    const client = clients.get(remote.url) ?? createFetch(remote, given);
+    clients.set(remote.url, client);
+    return client.fetch;
+  }
+
+  /** A document that is kept apart from its API gets none of the API's credentials. */
+  function documentFetch(source: URL): typeof fetch {
+    const apart = endpoint.url !== undefined && parseUrl(endpoint.url)?.origin !== source.origin;
+    if (apart) return fetchFor(...withoutCredentials(endpoint.openapi, endpoint, context));
+    return fetchFor({ ...endpoint, url: endpoint.url ?? endpoint.openapi }, context);
+  }
+
+  function bind(operation: RestOperation, base: URL, remote: Remote): Operation {
+    return {
+      offer: operation.offer,
+      prepare({ args }) {
+        const atHome = base.origin === parseUrl(remote.url)?.origin;
+        const credentials = atHome ? credentialHeaders(remote, context) : new Headers();
+        const { url, ...request } = requestOf(operation, args, base, credentials);
+        return async (signal) => {
+          const response = await fetchFor(remote, context)(url, { ...request, signal });
+          return outcomeOf(operation, response, context, quoter(remote, context));
+        };
+      },
+    };
+  }
+
+  async function load(signal: AbortSignal): Promise<Api> {
+    const source = isLocal ? pathToFileURL(endpoint.openapi) : parseUrl(endpoint.openapi);
+    if (!source) throw badUrl(entity, "http or https");
+    const document = await readOpenApi(source, entity, documentFetch(source), signal);
+    const base =
+      endpoint.url === undefined ? serverOf(document.root.servers ?? [{ url: "/" }], source) : parseUrl(endpoint.url);
+    if (!base && endpoint.url === undefined) {
+      const cause = `The OpenAPI document of ${entity} does not say where the API is.`;
+      throw refusal("BAD_URL", cause, `Give ${entity} a url in the config.`);
+    }
+    if (!base || !/^https?:$/.test(base.protocol)) throw badUrl(entity, "http or https");
+    demandTls(base, endpoint, entity);
+    // A local document is the user's word, as the config is. A fetched one cannot move the credentials elsewhere.
+    const remote = { ...endpoint, url: endpoint.url ?? (isLocal ? base.href : endpoint.openapi) };
+    const configured = Object.keys(endpoint.headers).map((name) => name.toLowerCase());
+    const { operations, warnings } = operationsOf(document, configured);
+    if (base.origin !== parseUrl(remote.url)?.origin) {
+      const cause = `The OpenAPI document of ${entity} leads to ${originOf(base)}, which gets none of its credentials.`;
+      warnings.push({
+        code: "FOREIGN_ORIGIN",
+        cause,
+        remedy: `If it needs them, make that address the url of ${entity}.`,
+      });
+    }
+    const bound = operations.map((operation): [string, Operation] => {
+      const own = endpoint.url === undefined ? serverOf(operation.servers, source) : undefined;
+      return [operation.offer.name, bind(operation, own ?? base, remote)];
+    });
+    const { title } = isObject(document.root.info) ? document.root.info : {};
+    return { description: typeof title === "string" ? title : undefined, operations: new Map(bound), warnings };
+  }
+
+  return connectStateless(context, load, async () => {
+    closed = true;
+    await Promise.all([...clients.values()].map((client) => client.close()));
+  });
+}
+
+/** The first server, with its variables at their defaults. */
+function serverOf(servers: Json | undefined, source: URL): URL | undefined {
+  const [server] = Array.isArray(servers) ? servers : [];
+  if (!isObject(server) || typeof server.url !== "string") return undefined;
+  const address = server.url.replace(/\{([^}]+)\}/g, (whole, name: string) => {
+    const variable = isObject(server.variables) ? server.variables[name] : undefined;
+    return isObject(variable) && variable.default !== undefined ? String(variable.default) : whole;
+  });
+  const url = address.includes("{") ? undefined : parseUrl(address, source);
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}
