@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { isObject, type Json } from "../common/json.ts";
+import type { Place } from "../common/problem.ts";
 import { Secrets } from "../common/secrets.ts";
 import { checkShape } from "../common/shape.ts";
 import type { ModelSetting } from "../core/types.ts";
@@ -46,12 +47,23 @@ function isExcused(config: Json, given: Given, [section = "", name = "", field]:
   return Boolean(given.offline) || (isObject(entity) && entity.disabled === true);
 }
 
+/** zod passes over an entry named `__proto__`, so it is checked again under a stand-in name. */
+function checkProtoEntries(config: Json, reading: Reading): void {
+  for (const [section, entries] of Object.entries(isObject(config) ? config : {})) {
+    const entry = Object.getOwnPropertyDescriptor(isObject(entries) ? entries : {}, "__proto__");
+    const locate = (path: Path): Place => reading.locate(path.map((key, depth) => (depth === 1 ? "__proto__" : key)));
+    if (entry)
+      reading.attempt([], () => checkShape(configSchema, { [section]: { proto: entry.value } }, locate, "config"));
+  }
+}
+
 function checkConfig(value: Json, reading: Reading): Config {
   if (isObject(value) && typeof value.version === "number" && value.version > 1) {
     const cause = `This config is of version ${value.version}, and this hostproof reads version 1.`;
     reading.report(["version"], "CONFIG_VERSION", cause, "Upgrade hostproof.");
   } else {
     reading.attempt([], () => checkShape(configSchema, value, reading.locate, "config"));
+    checkProtoEntries(value, reading);
   }
   reading.stopOnProblems();
   // The schema changes nothing, and zod's own copy would lose a key named `__proto__`.

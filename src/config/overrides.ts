@@ -1,5 +1,8 @@
 import { entityOf, matchesPattern } from "../common/capability.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { checkNames, explainError } from "../plan/expression/explain.ts";
+import type { Expression } from "../plan/expression/parse.ts";
+import { expressionsOf, parseBare, parseTemplate, visitTemplates } from "../plan/expression/template.ts";
 import type { Override } from "../registry/types.ts";
 import { defined, type Path, type Reading } from "./reading.ts";
 import type { OverrideConfig } from "./schema.ts";
@@ -61,6 +64,30 @@ function checkSense(
   else checkPattern(reading, ["capabilities", pattern, ...at], reconcile.call, entities);
 }
 
+/** A typing error here would otherwise show only when a write is already in doubt. */
+function checkExpressions(reading: Reading, path: Path, { reconcile, probe }: Override): void {
+  const check = (keys: Path, variables: string[], parse: () => Expression[]): void => {
+    try {
+      for (const expression of parse()) checkNames(expression, variables);
+    } catch (error) {
+      const { code, cause, remedy } = explainError(
+        "CONFIG_EXPRESSION",
+        `In "${keys.join(".")}"`,
+        error,
+        "is not valid",
+      );
+      reading.report([...path, ...keys], code, cause, remedy);
+    }
+  };
+  const expect = probe?.expect;
+  if (expect) check(["probe", "expect"], ["output", "text"], () => [parseBare(expect)]);
+  if (!reconcile) return;
+  check(["reconcile", "doneIf"], ["output", "text", "args"], () => [parseBare(reconcile.doneIf)]);
+  visitTemplates(reconcile.with, ["reconcile", "with"], (text, keys) =>
+    check(keys, ["args"], () => expressionsOf(parseTemplate(text))),
+  );
+}
+
 export function readOverrides(
   capabilities: Record<string, OverrideConfig>,
   reading: Reading,
@@ -71,6 +98,7 @@ export function readOverrides(
     const path = ["capabilities", pattern];
     checkPattern(reading, path, pattern, entities);
     checkSense(reading, written, [pattern, override], entities);
+    checkExpressions(reading, path, override as Override);
     const { timeout, idleTimeout, ...rest } = override;
     const timeoutMs = reading.durationMs([...path, "timeout"], timeout);
     const idleTimeoutMs = reading.durationMs([...path, "idleTimeout"], idleTimeout);

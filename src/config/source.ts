@@ -19,6 +19,15 @@ export function configPath(named?: string): string {
   return resolve(expandHome(named ?? defaultNames.find((name) => statOf(name)) ?? defaultNames[0]));
 }
 
+function parseAsText(text: string): Json {
+  try {
+    return parse(text, { schema: "failsafe", merge: true, logLevel: "silent", maxAliasCount: -1 });
+  } catch {
+    // JSON with comments is no YAML.
+    return {};
+  }
+}
+
 /** In `args: [1.10]` or `PIN: 007` the user means that text, which YAML has turned into another number. */
 function restoreNumbers(value: Json, text: string): void {
   let asText: Json | undefined;
@@ -32,7 +41,7 @@ function restoreNumbers(value: Json, text: string): void {
         if (typeof items !== "object" || items === null) continue;
         for (const [key, item] of Object.entries(items)) {
           if (typeof item !== "number" && typeof item !== "boolean") continue;
-          asText ??= parse(text, { schema: "failsafe", merge: true, logLevel: "silent", maxAliasCount: -1 }) as Json;
+          asText ??= parseAsText(text);
           const written = [section, name, field, key].reduce<Json | undefined>(child, asText);
           if (typeof written === "string") Object.defineProperty(items, key, { value: written });
         }
