@@ -20,8 +20,9 @@ fi
 
 port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close(); })')
 export OLLAMA_HOST="127.0.0.1:$port" OLLAMA_MODELS="$cache/ollama-models" OLLAMA_NO_CLOUD=1 TEST_MODEL=ollama:smol
-# One slot that stays loaded, so that the start of the prompt is read only once.
-OLLAMA_KEEP_ALIVE=-1 OLLAMA_NUM_PARALLEL=1 OLLAMA_NOPRUNE=1 "$ollama" serve >"$log" 2>&1 &
+# Several slots that stay loaded, so that the start of the planner's prompt is read only once.
+OLLAMA_KEEP_ALIVE=-1 OLLAMA_NUM_PARALLEL=1 OLLAMA_FLASH_ATTENTION=0 OLLAMA_NOPRUNE=1 \
+  "$ollama" serve >"$log" 2>&1 &
 server=$!
 stop() {
   local status=$?

@@ -28,12 +28,11 @@ function command(usage: string, summary: string, samples: string[]): Command {
 }
 
 const drivingFlags = (declared: Command): Command =>
-  declared
-    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
-    .option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
+  declared.option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
 
 const planningFlags = (declared: Command): Command =>
   drivingFlags(declared)
+    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
     .option("--no-playbooks", "plan from the capabilities alone")
     .option("--session <id>", "continue the dialogue with this id")
     .option("--user <name>", "act as one of the config's users");

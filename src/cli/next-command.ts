@@ -18,12 +18,11 @@ function programWords(): string[] {
   return ["node", script];
 }
 
-export function nextCommandOf({ config, data, model, yes }: Flags): NextCommand {
+export function nextCommandOf({ config, data, yes }: Flags): NextCommand {
   const where = [...(config ? ["--config", resolve(config)] : []), ...(data ? ["--data", resolve(data)] : [])];
-  const planning = [...(model ? ["--model", model] : []), ...(yes ? ["--yes"] : [])];
   return (command, args, user) => {
-    const carriesOn = command === "answer" || command === "resume";
-    const words = [command, ...args, ...(user ? ["--user", user] : []), ...(carriesOn ? planning : []), ...where];
+    const approval = yes && (command === "answer" || command === "resume") ? ["--yes"] : [];
+    const words = [command, ...args, ...(user ? ["--user", user] : []), ...approval, ...where];
     return [...programWords(), ...words].map(quote).join(" ");
   };
 }

@@ -15,6 +15,13 @@ export const logicLimits = {
   interned: 65_536,
   /** Longer strings, and objects with longer lists of keys, are always spelled out. */
   internedChars: 1024,
+  /** An exploration that gets this far compiles an encoder for states like a sample of those it has found. */
+  specialiseAtStates: 8192,
+  sampledStates: 512,
+  sampledBytes: 256 * 1024,
+  /** Places in a state that get code of their own, and strings that one place compares before it looks them up. */
+  specialisedPlaces: 256,
+  specialisedStrings: 12,
   /** States between two calls of the progress callback. */
   progressStates: 4096,
   /** Nodes, and edges, of the product of a graph and an LTL automaton. */

@@ -1,20 +1,7 @@
 import { logicLimits } from "../limits/logic.ts";
 import { type Shape, Shapes } from "./shapes.ts";
-
-/** The first byte of a value. Below `string` it is the number itself, and the three ranges hold small codes and lengths. */
-const STRING = 96;
-const SHAPE = 176;
-const ARRAY = 208;
-const NULL = 240;
-const FALSE = 241;
-const TRUE = 242;
-const INTEGER = 243;
-const DOUBLE = 244;
-const LONG_STRING = 245;
-const LONG_SHAPE = 246;
-const LONG_ARRAY = 247;
-const SPELLED_STRING = 248;
-const SPELLED_OBJECT = 249;
+import { type Specialised, specialise } from "./specialise.ts";
+import { ARRAY, DOUBLE, FALSE, INTEGER, LONG_ARRAY, LONG_SHAPE, LONG_STRING, NULL, SHAPE, SPELLED_OBJECT, SPELLED_STRING, STRING, TRUE } from "./tags.ts";
 
 const { stateBytes, stateDepth, interned, internedChars } = logicLimits;
 const double = new Float64Array(1);
@@ -32,16 +19,22 @@ type Fields = Record<string, unknown>;
 export class Codec {
   /** The last value encoded, padded with zeros to whole words. */
   readonly words = new Int32Array(stateBytes / 4 + 64);
-  private readonly bytes = new Uint8Array(this.words.buffer);
-  private readonly codes = new Map<string, number>();
-  private readonly strings: string[] = [];
-  private readonly shapes = new Shapes();
-  private source: Uint8Array = this.bytes;
-  private cursor = 0;
+  readonly bytes = new Uint8Array(this.words.buffer);
+  readonly codes = new Map<string, number>();
+  readonly strings: string[] = [];
+  readonly shapes = new Shapes();
+  source: Uint8Array = this.bytes;
+  cursor = 0;
+  private specialised: Specialised | undefined = undefined;
+
+  /** Compiles a faster way to the same bytes for values like `samples`, which have been encoded before. */
+  specialise(samples: readonly unknown[]): void {
+    this.specialised = specialise(this, samples);
+  }
 
   /** Returns the number of words. */
   encode(value: unknown): number {
-    let end = this.write(value, 0, 0);
+    let end = this.specialised ? this.specialised.write(value, 0) : this.write(value, 0, 0);
     if (end > stateBytes) throw tooLarge();
     while (end & 3) this.bytes[end++] = 0;
     return end >> 2;
@@ -50,10 +43,10 @@ export class Codec {
   decode(source: Uint8Array, start: number): unknown {
     this.source = source;
     this.cursor = start;
-    return this.read();
+    return this.specialised ? this.specialised.read() : this.read();
   }
 
-  private write(value: unknown, at: number, depth: number): number {
+  write(value: unknown, at: number, depth: number): number {
     if (typeof value === "number") return this.writeNumber(value, at);
     if (typeof value === "string") return this.writeString(value, at);
     if (typeof value === "boolean" || value === null) {
@@ -123,7 +116,7 @@ export class Codec {
   }
 
   /** One byte if `code` fits the range from `first` up to `end`, else `tag` and the code. */
-  private writeCode(code: number, at: number, first: number, end: number, tag: number): number {
+  writeCode(code: number, at: number, first: number, end: number, tag: number): number {
     if (code >= end - first) return this.writeTagged(tag, code, at);
     this.bytes[at] = first + code;
     return at + 1;
@@ -142,7 +135,7 @@ export class Codec {
     return at + 1;
   }
 
-  private read(): unknown {
+  read(): unknown {
     const tag = this.source[this.cursor++] as number;
     if (tag < STRING) return tag;
     if (tag < SHAPE) return this.strings[tag - STRING];
@@ -178,7 +171,7 @@ export class Codec {
     return fields;
   }
 
-  private readVarint(): number {
+  readVarint(): number {
     let value = 0;
     for (let shift = 0; ; shift += 7) {
       const byte = this.source[this.cursor++] as number;

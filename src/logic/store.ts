@@ -1,3 +1,4 @@
+import { logicLimits } from "../limits/logic.ts";
 import { grown } from "./bits.ts";
 import { Codec } from "./codec.ts";
 
@@ -76,6 +77,13 @@ export class ValueStore {
     for (let word = 0; word < length; word++) arena[offset + 1 + word] = words[word] as number;
     this.offsets = grown(this.offsets, this.size + 1);
     this.offsets[this.size++] = offset;
+    if (this.size === logicLimits.specialiseAtStates) this.specialise();
+  }
+
+  private specialise(): void {
+    const count = Math.min(logicLimits.sampledStates, Math.ceil((logicLimits.sampledBytes * this.size) / (this.used * 4)));
+    const spread = Array.from({ length: count }, (_, index) => this.size - 1 - Math.floor((index * this.size) / count));
+    this.codec.specialise(spread.map((index) => this.get(index)));
   }
 
   private rehash(): void {

@@ -4,6 +4,12 @@ const [newline, quote, backslash, zero] = [0x0a, 0x22, 0x5c, 0x30];
 const opens = (byte: number): boolean => byte === 0x7b || byte === 0x5b;
 const closes = (byte: number): boolean => byte === 0x7d || byte === 0x5d;
 
+function nextSpecial(chunk: Uint8Array, from: number): number {
+  let index = from;
+  while (index < chunk.length && chunk[index] !== quote && chunk[index] !== backslash) index++;
+  return index;
+}
+
 /**
  * The top two levels of a JSON text that is too large to keep, with long strings emptied and deeper values as `0`.
  * That is enough to tell which call a message answers, and whether it failed.
@@ -16,7 +22,13 @@ export class Outline {
   #string: { start: number; bytes: number } | undefined;
 
   add(chunk: Uint8Array): void {
-    for (let index = 0; index < chunk.length; index++) this.#step(chunk[index] as number);
+    for (let index = 0; index < chunk.length; index++) {
+      // Nearly all of such a message is the inside of long strings.
+      if (this.#string && this.#string.bytes > mcpLimits.outlineStringBytes && !this.#escaped) {
+        index = nextSpecial(chunk, index);
+      }
+      if (index < chunk.length) this.#step(chunk[index] as number);
+    }
   }
 
   text(): string {

@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# Compiles the tool schemas of real MCP servers.
+set -euo pipefail
+CORPUS="${1:-$CORPUS}" SUITE=schemas npx vitest run

@@ -1,0 +1,144 @@
+import { Environment } from "@marcbachmann/cel-js";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { completed, said, scopeOf } from "../../../test/plan/support.ts";
+import type { Json } from "../../common/json.ts";
+import { createEvaluator, holds } from "../evaluator.ts";
+import { evaluate } from "./interpret.ts";
+import { parseExpression } from "./parse.ts";
+import { Meter, toJson } from "./values.ts";
+
+const data = JSON.parse(`{ "seven": 7, "two": 2, "none": null, "mixed": [1, "a", null], "trap": "\${{ run.id }}",
+  "odd": { "constructor": 1, "__proto__": 2 }, "rows": [{ "n": 1, "s": "a" }, { "n": 2.5, "s": "b" }] }`);
+const scope = scopeOf({ d: completed(data), "r1.find": completed("old") });
+const fill = (template: string) => createEvaluator([]).output(template.replaceAll("D.", "steps.d.output."), scope);
+
+test.each<[string, Json]>([
+  ["D.seven / D.two", 3.5],
+  ["D.seven / 2", 3.5],
+  ["7 / 2", 3],
+  ["[D.seven + 1, 2 * 1.5, D.seven % 2, -D.two, size(D.rows) - 0.5]", [8, 3, 1, -2, 1.5]],
+  [
+    "[D.two == 2, 1 == 1.0, 2 < 2.5, D.two in [1, 2], 1 in D.mixed, [1] == [1.0]]",
+    [true, true, true, true, true, true],
+  ],
+  ["[D.none == null, D.two == 'a', D.rows != null, 'n' in D.rows[0]]", [true, false, true, true]],
+  ["{'a': 1, 'b': {'c': [true, 'x']}}", { a: 1, b: { c: [true, "x"] } }],
+  ["D.two > 1 ? 'many' : null", "many"],
+  ["D.mixed + D.rows.map(r, r.n)", [1, "a", null, 1, 2.5]],
+  ["D.mixed[D.two - 1]", "a"],
+  ["[D.?gone.orValue(0), D.?gone.deep.orValue(1), D.none.?x.hasValue(), D.?two, D.?gone]", [0, 1, false, 2, null]],
+  ["[has(D.rows[0].n), has(D.gone), has(D.none.x), has(D.rows[0].toString)]", [true, false, false, false]],
+  ["[D.odd.constructor, D.odd['__proto__'], size(D.odd), {'constructor': 3}.constructor]", [1, 2, 2, 3]],
+  ["[round(2.5), round(-2.5), round(1.005, 2), round(7), round(1250, -2), round(-0.1)]", [3, -3, 1.01, 7, 1300, 0]],
+  ["[json('{\"a\": 1}').a, json(D.rows[0])]", [1, '{"n":1,"s":"a"}']],
+  ["[sum(D.rows.map(r, r.n)), min(1, 0.5), max([1, 3]), abs(-2), floor(1.5), ceil(1.5)]", [3.5, 0.5, 3, 2, 1, 2]],
+  ["' a,b '.trim().split(',').map(s, s.upperAscii()).join('-').replace('-', '$&')", "A$&B"],
+  [
+    "['abc'.substring(D.two), 'a,b,c'.split(',', 2), 'abc'.matches('^a'), string(D.two), int('3')]",
+    ["c", ["a", "b,c"], true, "2", 3],
+  ],
+  ["[D.rows.filter(r, r.n > 1)[0].s, D.rows.map(r, r.n > 1, r.s), D.rows.exists_one(r, r.n == 1)]", ["b", ["b"], true]],
+  ["[D.gone || true, D.gone && false, D.mixed.exists(x, x > 0)]", [true, false, true]],
+  ["cel.bind(steps, 2, steps * steps)", 4],
+  ["[type(D.two) == double, type(D.odd) == map, type('') == int]", [true, true, false]],
+  ["timestamp('2024-01-31T00:00:00Z') + duration('24h')", "2024-02-01T00:00:00.000Z"],
+  ["[run.id, earlier.r1.find.output, steps['d'].state]", ["run-1", "old", "COMPLETED"]],
+  [`'}}' + "}}" + '\\'}}' + '\${{'`, "}}}}'}}${{"],
+  ["D.trap", "${{ run.id }}"],
+])("%s", (source, value) => {
+  expect(fill(`\${{${source}}}`)).toEqual({ ok: true, value });
+});
+
+test("inside text, a non-string is written as JSON, and data is not evaluated again", () => {
+  const value = '7 [1,"a",null] null ${{ run.id }} }}';
+  expect(fill("${{ D.seven }} ${{ D.mixed }} ${{ D.none }} ${{ D.trap }} }}")).toEqual({ ok: true, value });
+});
+
+test.each([
+  ["D.sevn", 'Did you mean "seven"?'],
+  ["D.none.x", 'null has no field "x"'],
+  ["D.rows[2]", "a list of 2 has no item 2"],
+  ["D.rows.length", 'a list has no field "length"'],
+  ["D.seven / 0", "divides by zero"],
+  ["'a' + D.two", "string() or double()"],
+  ["'10' < 9", "does not take text and a number"],
+  ["D.?two != 2", "orValue"],
+  ["D.gone || false", 'no field "gone"'],
+  ["D.two ? 1 : 2", "not true or false"],
+  ["9007199254740993", "too large"],
+  ["9223372036854775807 + 1 > 0", "overflows"],
+  ["double('nan')", "not a finite number"],
+  ["json('{')", "not JSON"],
+  ["1 +", "EXPRESSION_FAILED"],
+  ["'open", "never closed"],
+])("%s fails", (source, words) => {
+  const result = fill(`\${{ ${source} }}`);
+  expect(said(result.ok ? [] : [result.problem])).toContain(words);
+});
+
+test("holds takes ${{ }} or not, and only a boolean", () => {
+  expect(holds("a > 1", { a: 2 })).toEqual({ ok: true, value: true });
+  expect(holds(" ${{ a > 1 }}\n", { a: 1 })).toEqual({ ok: true, value: false });
+  expect(holds("a", { a: "true" }).ok).toBe(false);
+  expect(holds("toString", {}).ok).toBe(false);
+});
+
+test("on well-typed CEL, the library's own evaluator agrees, errors included", () => {
+  const form = (pattern: string, ...parts: fc.Arbitrary<string>[]) =>
+    fc.tuple(...parts).map((texts) => pattern.replace(/#(\d)/g, (_, at) => texts[at] ?? ""));
+  const of = fc.constantFrom<string[]>;
+  const kinds = fc.letrec<Record<"int" | "bool" | "list" | "text", string>>((tie) => {
+    const [int, bool, list, text] = [tie("int"), tie("bool"), tie("list"), tie("text")];
+    const any = (...choices: fc.Arbitrary<string>[]) => fc.oneof({ maxDepth: 4, depthIdentifier: "cel" }, ...choices);
+    return {
+      int: any(
+        of("0", "1", "2", "-3", "x"),
+        form("(#0 #1 #2)", int, of(..."+-*/%"), int),
+        form("size(#0)", fc.oneof(list, text)),
+        form("#0[#1]", list, int),
+        form("(#0 ? #1 : #2)", bool, int, int),
+      ),
+      bool: any(
+        of("true", "false"),
+        form("(#0 #1 #2)", int, of("<", "<=", ">", ">=", "==", "!="), int),
+        form("(#0 #1 #2)", bool, of("&&", "||"), bool),
+        form("!#0", bool),
+        form("(#0 in #1)", int, list),
+        form("(#0 == #1)", list, list),
+        form("#0.#1(x, #2)", list, of("all", "exists", "exists_one"), bool),
+      ),
+      list: any(
+        of("[0, 1, 2]"),
+        form("[#0, #1]", int, int),
+        form("(#0 + #1)", list, list),
+        form("#0.map(x, #1)", list, int),
+        form("#0.filter(x, #1)", list, bool),
+      ),
+      text: any(
+        of("''", "'a,é😀'"),
+        form("(#0 + #1)", text, text),
+        form("string(#0)", int),
+        form("#0.split(',', #1).join('-')", text, int),
+      ),
+    };
+  });
+  const oracle = new Environment().registerVariable("x", "int");
+  const outcome = (work: () => unknown): unknown => {
+    try {
+      return work();
+    } catch {
+      return "an error";
+    }
+  };
+  let values = 0;
+  fc.assert(
+    fc.property(fc.oneof(...Object.values(kinds)), (source) => {
+      const expected = outcome(() => toJson(oracle.evaluate(source, { x: 1n }), new Meter()));
+      if (expected !== "an error") values++;
+      expect(outcome(() => evaluate(parseExpression(source), { x: 1n }, new Meter()))).toEqual(expected);
+    }),
+    { seed: 3, numRuns: 2000 },
+  );
+  expect(values).toBeGreaterThan(1000);
+});

@@ -1,0 +1,78 @@
+import { expect, test } from "vitest";
+import { planOf, said } from "../../test/plan/support.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import { bindInputs, readAnswer, readNumber } from "./inputs.ts";
+import { isWholeToken } from "./tokens.ts";
+
+test.each<[string[], number | string | undefined]>([
+  [["1000", "$1,000", " 1,000.00 ", "1000€", "+1000", "1000.000"], 1000],
+  [["80.50", "£80.5"], 80.5],
+  [["-$3", "$-3"], -3],
+  [["0.125", ".125"], 0.125],
+  [["1.000", "80,50", "1.000,50", "1.000.000", "0,125"], "ambiguous"],
+  [["", "$", ".", "1k", "1e3", "0x10", "1 000", "1,0,0", "--1", "9007199254740993"], undefined],
+])("readNumber %j", (texts, value) => {
+  expect(texts.map(readNumber)).toEqual(texts.map(() => value));
+});
+
+test.each<[JsonObject | undefined, Json, Json]>([
+  [undefined, "12", "12"],
+  [{}, "12", "12"],
+  [{ type: "string" }, "007", "007"],
+  [{ type: "number" }, "$1,000", 1000],
+  [{ type: "number" }, "1e3", 1000],
+  [{ minimum: 1 }, "5", 5],
+  [{ type: "boolean" }, "No", false],
+  [{ enum: ["Low", "High"] }, "high", "High"],
+  [{ enum: [1, 2] }, "2", 2],
+  [{ type: "array" }, "[1]", [1]],
+  [{ type: "object" }, { a: 1 }, { a: 1 }],
+])("readAnswer %j of %j", (schema, given, value) => {
+  expect(readAnswer(schema, given)).toEqual({ ok: true, value });
+});
+
+test.each<[JsonObject, Json, string]>([
+  [{ type: "number" }, "1.000", "ANSWER_AMBIGUOUS"],
+  [{ type: "number" }, "lots", "must be number"],
+  [{ type: "number" }, "1e999", "must be number"],
+  [{ type: "integer" }, "1.5", "must be integer"],
+  [{ type: "number", maximum: 10 }, "$11", "<= 10"],
+  [{ maximum: 10 }, "lots", "must be a number"],
+  [{ enum: ["brokerage"] }, "brokrage", 'Did you mean "brokerage"?'],
+])("readAnswer %j refuses %j", (schema, given, words) => {
+  const read = readAnswer(schema, given);
+  expect(said(read.ok ? [] : [read.problem])).toContain(words);
+});
+
+test("bindInputs reads what is given, fills defaults and names the rest", () => {
+  const inputs = "{ amount: { type: number }, to: { default: bob }, constructor: {}, n: { type: integer } }";
+  const { plan } = planOf(`inputs: ${inputs}\nsteps: { a: { call: x/y } }`);
+  const bound = bindInputs(plan, { amount: "$5", amuont: 1, n: "x" }, "request");
+  expect(bound.inputs).toEqual({ amount: { value: 5, origins: ["request"] }, to: { value: "bob", origins: ["user"] } });
+  expect(bound.missing).toEqual(["constructor"]);
+  expect(said(bound.problems)).toMatch(/INPUT_UNKNOWN.*Did you mean "amount"\?\nINPUT_INVALID: Input "n"/);
+});
+
+test("whole tokens of a request", () => {
+  const words = `Pay $1,000 (not -5) to Ann Lee's account, "bob@example.com", and read /tmp/a.txt.`;
+  const whole: Json[] = [1000, "1000", "$1,000", -5, "Ann Lee", "bob@example.com", "/tmp/a.txt", "Pay"];
+  const partial: Json[] = [
+    100,
+    1,
+    0,
+    5,
+    "000",
+    "An",
+    "example.com",
+    "bob",
+    "/tmp",
+    "/tmp/a",
+    "ann",
+    "",
+    " ",
+    true,
+    null,
+  ];
+  expect(whole.filter((value) => !isWholeToken(value, words))).toEqual([]);
+  expect(partial.filter((value) => isWholeToken(value, words))).toEqual([]);
+});

@@ -1,0 +1,80 @@
+import { createServer } from "node:net";
+import { fileURLToPath } from "node:url";
+import {
+  Server,
+  ServerCredentials,
+  type ServerUnaryCall,
+  type ServerWritableStream,
+  type ServiceDefinition,
+  type sendUnaryData,
+  status,
+} from "@grpc/grpc-js";
+import protobuf from "protobufjs";
+import { readProto } from "../../src/communication/grpc/proto.ts";
+import { type Counts, type Listening, listen } from "../http/servers.ts";
+import { requireSesame } from "./grpc-guard.ts";
+
+export const shopProto = fileURLToPath(new URL("shop.proto", import.meta.url));
+
+type Action = { behaviour: string; key: string; text: string; size: number };
+type Refusal = { code: number; details: string; replies_first: number };
+
+function definition(): ServiceDefinition {
+  const methods = readProto(shopProto).services.flatMap((service) => service.methodsArray);
+  const served = methods.filter(({ name }) => name !== "Unserved" && name !== "Upload");
+  const entries = served.map((method) => {
+    method.resolve();
+    const [request, response] = [method.resolvedRequestType, method.resolvedResponseType];
+    if (!(request instanceof protobuf.Type && response instanceof protobuf.Type)) throw new Error(method.name);
+    const codec = {
+      path: `/shop.v1.Shop/${method.name}`,
+      responseStream: method.responseStream === true,
+      requestDeserialize: (bytes: Buffer) => request.decode(bytes),
+      responseSerialize: (reply: object) => Buffer.from(response.encode(reply).finish()),
+    };
+    return [method.name, codec];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A real gRPC server for shop.proto. `orders` holds what `Mirror` was sent. */
+export async function startShop(
+  counts: Counts,
+  { guarded = false, credentials = ServerCredentials.createInsecure(), port = 0 } = {},
+): Promise<Listening & { orders: unknown[] }> {
+  const orders: unknown[] = [];
+  const server = new Server({ interceptors: guarded ? [requireSesame] : [] });
+  server.addService(definition(), {
+    Act(call: ServerUnaryCall<Action, object>, done: sendUnaryData<object>) {
+      const { behaviour, key, text, size } = call.request;
+      counts.add("started", key);
+      if (behaviour === "fail") return done({ code: status.FAILED_PRECONDITION, details: "out of stock" });
+      if (behaviour === "stall") return void call.on("cancelled", () => counts.add("stopped", key));
+      if (behaviour !== "echo") counts.add("paid", key);
+      if (behaviour === "crash") return tcp.cut();
+      done(null, { text: behaviour === "big" ? "x".repeat(size) : text });
+    },
+    Mirror({ request }: ServerUnaryCall<protobuf.Message, object>, done: sendUnaryData<object>) {
+      orders.push(request.toJSON());
+      done(null, request);
+    },
+    Refuse: ({ request: { code, details } }: ServerUnaryCall<Refusal, object>, done: sendUnaryData<object>) =>
+      done(code ? { code, details } : null, {}),
+    Count(call: ServerWritableStream<Refusal, object>) {
+      const { code, details, replies_first } = call.request;
+      for (let count = 0; count < replies_first; count++) call.write({ text: details + count });
+      if (code) call.emit("error", { code, details });
+      else call.end();
+    },
+  });
+  const injector = server.createConnectionInjector(credentials);
+  const tcp = await listen(
+    createServer({ noDelay: true }, (socket) => injector.injectConnection(socket)),
+    port,
+  );
+  const stop = (): Promise<void> => {
+    server.forceShutdown();
+    return tcp.stop();
+  };
+  return { ...tcp, orders, stop };
+}
