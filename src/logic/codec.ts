@@ -1,7 +1,21 @@
 import { logicLimits } from "../limits/logic.ts";
 import { type Shape, Shapes } from "./shapes.ts";
 import { type Specialised, specialise } from "./specialise.ts";
-import { ARRAY, DOUBLE, FALSE, INTEGER, LONG_ARRAY, LONG_SHAPE, LONG_STRING, NULL, SHAPE, SPELLED_OBJECT, SPELLED_STRING, STRING, TRUE } from "./tags.ts";
+import {
+  ARRAY,
+  DOUBLE,
+  FALSE,
+  INTEGER,
+  LONG_ARRAY,
+  LONG_SHAPE,
+  LONG_STRING,
+  NULL,
+  SHAPE,
+  SPELLED_OBJECT,
+  SPELLED_STRING,
+  STRING,
+  TRUE,
+} from "./tags.ts";
 
 const { stateBytes, stateDepth, interned, internedChars } = logicLimits;
 const double = new Float64Array(1);

@@ -81,7 +81,10 @@ export class ValueStore {
   }
 
   private specialise(): void {
-    const count = Math.min(logicLimits.sampledStates, Math.ceil((logicLimits.sampledBytes * this.size) / (this.used * 4)));
+    const count = Math.min(
+      logicLimits.sampledStates,
+      Math.ceil((logicLimits.sampledBytes * this.size) / (this.used * 4)),
+    );
     const spread = Array.from({ length: count }, (_, index) => this.size - 1 - Math.floor((index * this.size) / count));
     this.codec.specialise(spread.map((index) => this.get(index)));
   }
