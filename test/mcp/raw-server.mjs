@@ -84,7 +84,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   else if (!method) waiting.get(id)?.(message);
   else if (id === undefined || has("mute")) continue;
   else if (methods[method])
-    Promise.resolve(methods[method](params, id)).then((result) => result && send({ id, result }));
+    void Promise.resolve(methods[method](params, id)).then((result) => result && send({ id, result }));
   else if (has("touchy")) process.exit(1);
   else if (!has("aloof")) send({ id, error: { code: -32601, message: "Method not found" } });
 }

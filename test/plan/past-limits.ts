@@ -11,7 +11,7 @@ const fill = (source: string, big: Json = count(1000)): string => {
   const scope = scopeOf({}, { inputs: { big: { value: big, origins: ["user"] } } });
   return said([gate([], { a: `\${{ ${source.replaceAll("BIG", "inputs.big")} }}` }, { scope }).problem]);
 };
-const fit = (inputSchema: JsonObject, a: Json): string =>
+const validate = (inputSchema: JsonObject, a: Json): string =>
   said([gate([], { a }, { capability: capability("bank/transfer", { inputSchema }) }).problem]);
 const doubled = (seed: string, twice: string): string =>
   `${`cel.bind(x, ${seed}, `}${`cel.bind(x, ${twice}, `.repeat(40)}x${")".repeat(41)}`;
@@ -59,9 +59,9 @@ const cases: Record<string, () => string> = {
   split: () => fill("BIG.split('')", "a".repeat(8_000_000)),
   "result depth": () => fill("BIG", nested(100_000, "a")),
   "CEL pattern": () => fill("BIG.matches('^(a+)+$')", trap),
-  "schema pattern": () => fit({ properties: { a: { pattern: "^(a+)+$" } } }, trap),
-  "schema depth": () => fit(nested(500, "not"), 1),
-  "schema size": () => fit({ description: "a".repeat(2_000_000) }, 1),
+  "schema pattern": () => validate({ properties: { a: { pattern: "^(a+)+$" } } }, trap),
+  "schema depth": () => validate(nested(500, "not"), 1),
+  "schema size": () => validate({ description: "a".repeat(2_000_000) }, 1),
 };
 
 console.log(JSON.stringify(Object.fromEntries(Object.entries(cases).map(([name, run]) => [name, run()]))));
