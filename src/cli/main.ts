@@ -143,7 +143,9 @@ command("audit <run-or-file>", "check a run's journal, and judge it again", [
   .option("--export <file>", "write the journal to a file")
   .option("--head <hash>", "the hash at which the journal must end")
   .option("--strict", "also fail on what is only possible");
-const check = command("check <file>", "model-check another system", [
+const check = command("check <file>", "model-check an n8n, LangGraph or XState workflow, or a model", [
+  "check n8n-export.json --html report.html",
+  "check graph.mjs --ctl 'AG(running(pay) -> invoked(review))' --sarif findings.sarif",
   "check model.mjs --ctl 'AG(paid -> approved)' --ltl 'G(asked -> F answered)'",
 ]);
 for (const logic of ["ctl", "ltl"]) {
@@ -153,9 +155,18 @@ for (const logic of ["ctl", "ltl"]) {
   });
 }
 check
+  .option("--export <name>", "the export to check, if the module has several")
+  .option("--writes <node>", "a node that changes something outside (repeatable)", collect)
+  .option("--reads <node>", "a node that only reads (repeatable)", collect)
   .option("--fair <formula>", "consider only paths on which this holds again and again (repeatable)", collect)
   .option("--states-max <count>", "give up, as inconclusive, past this many states", count)
   .option("--strict", "also fail on what is only possible");
+
+for (const declared of program.commands.filter((one) => ["audit", "check"].includes(one.name()))) {
+  declared
+    .option("--sarif <file>", "also write the findings as SARIF, for code scanning")
+    .option("--html <file>", "also write one page that draws the graph and plays each path");
+}
 
 program.commandsGroup("Set up:");
 command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])

@@ -1,7 +1,9 @@
+import { wrapAnsi } from "fast-wrap-ansi";
+import { type Finding, type Inspection, isPathEvent } from "../inspect/report/types.ts";
 import { logicLimits } from "../limits/logic.ts";
 import { preview } from "../logic/model.ts";
 import type { Counterexample, PropertyReport, Report, Verdict } from "../logic/report.ts";
-import { cleanLine, paint, print, printJson, printProblems, type Style, table } from "./output.ts";
+import { cleanLine, paint, print, printJson, printProblems, type Style, table, textStream } from "./output.ts";
 
 const styles: Record<Verdict, Style> = {
   holds: "green",
@@ -28,19 +30,22 @@ export function finishReport(report: Report, flags: { json?: boolean; strict?: b
 export const exitCodeOf = ({ holds, properties }: Report, strict = false): number =>
   holds && !(strict && properties.some(({ verdict }) => verdict === "possible")) ? 0 : 1;
 
-export function printReport(report: Report): void {
-  const details = report.properties.map(formatDetails);
-  const parts = [formatVerdicts(report.properties), ...details, formatSummary(report)];
+export function printReport(report: Inspection): void {
+  const { source, properties, assumptions = [] } = report;
+  const assumed = assumptions.map((text) => paint("dim", wrapped(`Assumed: ${text}`, "  "))).join("\n");
+  const details = properties.map(formatDetails);
+  const heading = paint("bold", cleanLine(source ?? ""));
+  const parts = [heading, formatVerdicts(properties), ...details, assumed, formatSummary(report)];
   print(parts.filter(Boolean).join("\n\n"));
   printProblems(report.problems);
 }
 
 /** One line a property. */
-export function formatVerdicts(properties: readonly PropertyReport[]): string {
-  const row = (property: PropertyReport): string[] => {
+export function formatVerdicts(properties: readonly Finding[]): string {
+  const row = (property: Finding): string[] => {
     const marks = [property.vacuous && "vacuously", property.amended && "(amended)"].filter(Boolean).join(" ");
     const verdict = `${paintVerdict(property.verdict)} ${paint("yellow", marks)}`.trimEnd();
-    return [paint("bold", titleOf(property)), verdict, cleanLine(property.formula)];
+    return [paint("bold", titleOf(property)), verdict, cleanLine(property.title ?? property.formula)];
   };
   return table(properties.map(row));
 }
@@ -48,14 +53,24 @@ export function formatVerdicts(properties: readonly PropertyReport[]): string {
 const titleOf = ({ id, plan, step }: PropertyReport): string => cleanLine([id, plan, step].filter(Boolean).join(" "));
 
 /** A property's explanation and its counterexample or witness; empty if it has none. */
-export function formatDetails(property: PropertyReport): string {
-  const { verdict, formula, explanation, counterexample, witness } = property;
+export function formatDetails(property: Finding): string {
+  const { verdict, formula, explanation, counterexample, witness, remedy, place } = property;
   const trace = counterexample ?? witness;
   if (!trace && !explanation) return "";
   const lines = [`${paint("bold", titleOf(property))} ${paintVerdict(verdict)}: ${cleanLine(formula)}`];
-  if (explanation) lines.push(cleanLine(explanation));
+  if (place?.line)
+    lines.push(paint("dim", cleanLine([place.file, place.line, place.column].filter(Boolean).join(":"))));
+  if (explanation) lines.push(wrapped(explanation, "  "));
   if (trace) lines.push(headingOf(trace, counterexample ? "Counterexample" : "Witness"), ...traceLines(trace));
+  if (remedy) lines.push(wrapped(`Fix: ${remedy}`, "  "));
   return lines.join("\n  ");
+}
+
+/** Breaks at words on a terminal. In a pipe a sentence stays on one line, for grep. */
+function wrapped(text: string, indent: string): string {
+  const { isTTY, columns } = textStream();
+  const line = cleanLine(text);
+  return isTTY && columns > 40 ? wrapAnsi(line, columns - indent.length).replaceAll("\n", `\n${indent}`) : line;
 }
 
 function headingOf({ events, states, loopStart }: Counterexample, kind: string): string {
@@ -74,8 +89,9 @@ export function traceLines({ events, states, loopStart }: Counterexample): strin
       continue;
     }
     const number = String(index + 1);
+    const text = isPathEvent(event) && !states ? event.text : (event ?? "");
     const change = states ? shown(changesBetween(states[index], states[index + 1]).join(", ") || "no change") : "";
-    rows.push([index >= (loopStart ?? events.length) ? `${number} ↻` : number, shown(event ?? ""), change]);
+    rows.push([index >= (loopStart ?? events.length) ? `${number} ↻` : number, shown(text), change]);
   }
   const lines = rows.length > 0 ? table(rows).split("\n") : [];
   if (loopStart === undefined) return lines;

@@ -1,0 +1,19 @@
+/** The bounds of `check` on other systems' workflows. */
+export const workflowLimits = {
+  nodes: 2000,
+  edges: 10_000,
+  /** States explored, unless --states-max says otherwise. */
+  states: 100_000,
+  /** Copies of one node on n8n's stack, and of one Merge's waiting inputs. A loop that forks would add them forever. */
+  queuedRuns: 8,
+  /** A router with more targets than this is tried with one or all of them, not with every subset. */
+  subsetTargets: 4,
+  /** Characters of a node's code or query that are searched for hints. */
+  scannedChars: 100_000,
+} as const;
+
+/** The bounds of the SARIF and HTML reports. JSON has everything. */
+export const reportLimits = {
+  drawnNodes: 300,
+  pathEvents: 1000,
+} as const;
