@@ -15,6 +15,7 @@ import { systemClock } from "./runtime/clock.ts";
 import { attend, resume, send } from "./runtime/control.ts";
 import { sessionsOf } from "./runtime/dialogue.ts";
 import { openStore } from "./runtime/embedded/open.ts";
+import type { Start } from "./runtime/journal/entry.ts";
 import { findRun, readRun } from "./runtime/reading.ts";
 import type { Run } from "./runtime/run.ts";
 import { Runtime } from "./runtime/runtime.ts";
@@ -26,8 +27,9 @@ import { checkUser, prepareStart, withoutKey } from "./start.ts";
 export interface Engine extends Host {
   settings: Settings;
   registry: Registry;
+  runtime: Runtime;
   /** `locate` places the problems of a plan that came from a file. */
-  run(options: RunOptions & { locate?: Locate }): Promise<Run>;
+  run(options: RunOptions & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
 }
 
 /** Crockford's alphabet: no letters that are mistaken for digits. */
@@ -76,11 +78,12 @@ export async function openHost(settings: Settings): Promise<Engine> {
   return {
     settings,
     registry,
+    runtime,
     async run(options) {
       checkOpen();
       const start = await prepareStart(settings, registry, newRunId(), options);
       checkOpen();
-      return attend(runtime, runtime.start(start), options);
+      return attend(runtime, runtime.start({ ...start, key: options.key }), options);
     },
     async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
       checkOpen();

@@ -20,6 +20,10 @@ const rowOf = ({ services }: Runtime, id: string): RunRow => services.store.row(
 /** Resolves when the run has ended or rests. If another process takes it over, follows it there. */
 export async function attend(runtime: Runtime, run: LiveRun, attendance: Attendance, user?: string): Promise<Run> {
   run.attend(attendance, user);
+  if (attendance.detached) {
+    await new Promise<void>((resolve) => runtime.services.clock.soon(resolve)); // The commit comes first.
+    if (runtime.live(run.id) === run) return run.driver.view();
+  }
   return (await run.settled) ?? follow(runtime, run.id, attendance, user);
 }
 
@@ -27,7 +31,7 @@ export async function attend(runtime: Runtime, run: LiveRun, attendance: Attenda
 async function follow(runtime: Runtime, id: string, attendance: Attendance, user?: string): Promise<Run> {
   for (;;) {
     const row = rowOf(runtime, id);
-    if (hasEnded(row) || row.status === "waiting") return readRun(runtime.services, id);
+    if (attendance.detached || hasEnded(row) || row.status === "waiting") return readRun(runtime.services, id);
     if (attendance.signal?.aborted) return send(runtime, id, { type: "cancel" }, { ...attendance, signal: undefined });
     const run = runtime.takeOver(id, false);
     if (run) return attend(runtime, run, attendance, user);

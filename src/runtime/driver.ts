@@ -218,7 +218,8 @@ export class Driver {
   #open(): Batch {
     if (this.#batch) return this.#batch;
     const { start, startedAt } = this.record;
-    const create = this.#seq === 0 ? { user: start.user, session: start.session, startedAt } : undefined;
+    const create =
+      this.#seq === 0 ? { user: start.user, session: start.session, key: start.key?.id, startedAt } : undefined;
     const lists = { links: [], blobs: new Map(), releases: [], receipts: [] };
     const append: Append = {
       run: start.run,

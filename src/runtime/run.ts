@@ -97,6 +97,8 @@ export type RunUpdate =
 export interface Attendance {
   /** Gives the approvals that are needed only because a model planned. Never those of a rule. */
   yes?: boolean;
+  /** Resolves as soon as the request, answer or cancel is on disk. The run goes on until the host is closed. */
+  detached?: boolean;
   /** Aborting cancels the run. The call still resolves, with the Run. */
   signal?: AbortSignal;
   onUpdate?(update: RunUpdate): void;

@@ -10,6 +10,8 @@ import type { Services } from "./services.ts";
 
 export class Runtime {
   readonly services: Services;
+  /** Told of each run that this process starts or takes over, before anything of it is heard. */
+  onOwn?: (run: LiveRun) => void;
   readonly #live = new Map<string, LiveRun>();
   readonly #awake = new Set<LiveRun>();
   readonly #stopListening: () => void;
@@ -66,6 +68,7 @@ export class Runtime {
     const run = new LiveRun(this.services, this.#holder, start, startedAt);
     this.#live.set(run.id, run);
     if (!this.#stopPolling) this.#poll();
+    this.onOwn?.(run);
     return run;
   }
 

@@ -11,7 +11,7 @@ export type Message = { type: "answer"; wait: string; value: Json; user: string 
 export interface Append {
   run: string;
   /** For its first entry. */
-  create?: { user: string; session?: string; startedAt: number };
+  create?: { user: string; session?: string; key?: string; startedAt: number };
   /** The number of the first of `links`. A commit from any other point is fenced off. */
   seq: number;
   links: Link[];
@@ -50,8 +50,14 @@ export interface Store {
   /** Ids that start so, two at most. */
   find(prefix: string): string[];
   chain(run: string): Chain;
-  /** Newest first. */
-  list(query: { limit: number; unfinished?: boolean }): RunRow[];
+  /** At most `count` entries from `seq` on, which must exist. */
+  part(run: string, seq: number, count: number): Chain;
+  /** Newest first. `before` is a run's id. */
+  list(query: { limit: number; unfinished?: boolean; user?: string; before?: string }): RunRow[];
+  /** The run that this user started under this idempotency key. */
+  keyed(user: string, key: string): string | undefined;
+  /** Runs with no living owner that were cut short, or whose earliest deadline has passed. */
+  due(): string[];
   /** A dialogue's runs, oldest first. */
   dialogue(user: string, session: string): string[];
 

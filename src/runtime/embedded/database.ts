@@ -35,6 +35,9 @@ const migrations = [
    CREATE TABLE totals (key TEXT NOT NULL, day TEXT NOT NULL, used REAL NOT NULL, PRIMARY KEY (key, day));
    CREATE TABLE shares (
      holder TEXT NOT NULL, key TEXT NOT NULL, day TEXT NOT NULL, amount REAL NOT NULL, PRIMARY KEY (holder, key));`,
+  `ALTER TABLE runs ADD COLUMN key TEXT;
+   CREATE UNIQUE INDEX runs_of_key ON runs (user, key) WHERE key IS NOT NULL;
+   CREATE INDEX runs_due ON runs (coalesce(due_at, 0)) WHERE status IN ('running', 'waiting');`,
 ];
 
 type Driver = { DatabaseSync: new (file: string) => Database };

@@ -78,9 +78,10 @@ export class SqliteStore implements Store {
     const { self } = this.#owners;
     if (create) {
       const session = create.session === undefined ? null : quoted(create.session);
+      if (create.key !== undefined && this.keyed(create.user, create.key)) return false;
       this.#sql(
-        "INSERT INTO runs (id, user, session, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, 'running', 0, '', ?)",
-      ).run(run, quoted(create.user), session, create.startedAt, self);
+        "INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, ?, 'running', 0, '', ?)",
+      ).run(run, quoted(create.user), session, create.key ?? null, create.startedAt, self);
     }
     const row = this.#row(run);
     if (row?.owner !== self || row.length !== seq) return false;
@@ -156,18 +157,49 @@ export class SqliteStore implements Store {
       // Bounded by the length just read, since the owner may be appending.
       const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq < ? ORDER BY seq";
       const links = this.#sql(sql).all(number, length) as Link[];
-      const blobs = new Map<string, string>();
-      for (const hash of links.flatMap(({ body }) => blobsOf(body))) {
-        const blob = this.#sql("SELECT body FROM blobs WHERE hash = ?").get(hash) as { body: string } | undefined;
-        if (blob) blobs.set(hash, blob.body);
-      }
-      return { run, links, blobs, head, length };
+      return { run, links, blobs: this.#blobs(links), head, length };
     });
   }
 
-  list({ limit, unfinished }: { limit: number; unfinished?: boolean }): RunRow[] {
-    const sql = `SELECT * FROM runs ${unfinished ? "WHERE status IN ('running', 'waiting')" : ""} ORDER BY number DESC LIMIT ?`;
-    return (this.#read(() => this.#sql(sql).all(limit)) as Row[]).map((row) => this.#describe(row));
+  part(run: string, seq: number, count: number): Chain {
+    return this.#read(() => {
+      const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq >= ? AND seq < ? ORDER BY seq";
+      const links = this.#sql(sql).all((this.#row(run) as Row).number, seq - 1, seq + count) as Link[];
+      const from = seq === 0 ? undefined : { seq, previous: links.shift()?.hash ?? "" };
+      return { run, links, blobs: this.#blobs(links), head: links.at(-1)?.hash ?? "", length: links.length, from };
+    });
+  }
+
+  #blobs(links: readonly Link[]): Map<string, string> {
+    const blobs = new Map<string, string>();
+    for (const hash of links.flatMap(({ body }) => blobsOf(body))) {
+      const blob = this.#sql("SELECT body FROM blobs WHERE hash = ?").get(hash) as { body: string } | undefined;
+      if (blob) blobs.set(hash, blob.body);
+    }
+    return blobs;
+  }
+
+  list({ limit, unfinished, user, before }: Parameters<Store["list"]>[0]): RunRow[] {
+    const sql = `SELECT * FROM runs ${unfinished ? "INDEXED BY runs_unfinished" : ""} WHERE number < ?
+                 ${unfinished ? "AND status IN ('running', 'waiting')" : ""} ${user === undefined ? "" : "AND user = ?"}
+                 ORDER BY number DESC LIMIT ?`;
+    const rows = this.#read(() => {
+      const end = before === undefined ? Number.MAX_SAFE_INTEGER : (this.#row(before)?.number ?? 0);
+      return this.#sql(sql).all(end, ...(user === undefined ? [] : [quoted(user)]), limit);
+    });
+    return (rows as Row[]).map((row) => this.#describe(row));
+  }
+
+  keyed(user: string, key: string): string | undefined {
+    const sql = "SELECT id FROM runs WHERE user = ? AND key = ?";
+    return (this.#read(() => this.#sql(sql).get(quoted(user), key)) as Row | undefined)?.id;
+  }
+
+  due(): string[] {
+    const sql = `SELECT * FROM runs INDEXED BY runs_due
+                 WHERE status IN ('running', 'waiting') AND coalesce(due_at, 0) <= ? AND owner IS NOT ?`;
+    const rows = this.#read(() => this.#sql(sql).all(this.#now(), this.#owners.self)) as Row[];
+    return rows.filter((row) => !this.#isOwned(row)).map(({ id }) => id);
   }
 
   dialogue(user: string, session: string): string[] {

@@ -16,6 +16,8 @@ export interface Chain {
   /** What the store, or an export's header, says the chain ends with. */
   head: string;
   length: number;
+  /** For a part of a chain: the number of its first entry, and the hash before that. */
+  from?: { seq: number; previous: string };
 }
 
 type Stored = Entry & { blobs?: Record<string, string> };
@@ -65,8 +67,9 @@ export function unseal(chain: Chain): { entries: Entry[]; problem?: Problem } {
       remedy: "Do not rely on this copy. Restore it from a backup, or export it again from the host that ran it.",
     },
   });
-  let previous = firstHash(chain.run);
-  for (const [seq, { body, hash }] of chain.links.entries()) {
+  let previous = chain.from?.previous ?? firstHash(chain.run);
+  for (const [offset, { body, hash }] of chain.links.entries()) {
+    const seq = (chain.from?.seq ?? 0) + offset;
     const stored = parse(body);
     if (stored && stored.seq !== seq)
       return broken(`has entry ${stored.seq} where entry ${seq} belongs: entries were reordered or removed`);

@@ -21,6 +21,8 @@ export interface Start {
   /** Absent: every scope. */
   scopes?: string[];
   asked: Asked;
+  /** Hashes of the caller's idempotency key, and of what was asked under it. */
+  key?: { id: string; asked: string };
   yes?: boolean;
   /** Without its key. Lets another process carry on with the same model. */
   model?: ModelSetting;
