@@ -104,7 +104,8 @@ export function traceLines({ events, states, loopStart }: Counterexample): strin
 }
 
 function shown(value: unknown): string {
-  const text = cleanLine(typeof value === "string" ? value : preview(value));
+  const told = isContainer(value) && "text" in value ? value.text : value;
+  const text = cleanLine(typeof told === "string" ? told : preview(told));
   return text.length > logicLimits.printedChars ? `${text.slice(0, logicLimits.printedChars)}…` : text;
 }
 

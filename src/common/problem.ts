@@ -11,6 +11,15 @@ export interface Problem extends Place {
   cause: string;
   remedy: string;
   step?: string;
+  /** How a plan can come to break a property. */
+  trace?: Scene[];
+}
+
+/** One line of a counterexample: what happened, and the step that moved with its new state. */
+export interface Scene {
+  text: string;
+  step?: string;
+  state?: string;
 }
 
 /** Bad usage, config or file: nothing ran. The command line prints the problems and exits 2. */

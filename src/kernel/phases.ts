@@ -25,7 +25,10 @@ export function begin(step: Step, phase: WorkPhase): void {
 export function receiveRequest(step: Step): void {
   step.moves.push({ type: "request" });
   if (step.state.settings.timed) step.commands.push({ type: "arm", task: REQUEST, timer: "request" });
-  clarify(step);
+  if (step.state.settings.circular) {
+    step.moves.push({ type: "clarify" }); // HP12
+    conclude(step, "circular"); // X8
+  } else clarify(step);
 }
 
 export function clarify(step: Step): void {
@@ -70,7 +73,7 @@ export function admitPlan(step: Step, tasks: readonly TaskSpec[], invalid: reado
   else if (state.settings.dryRun) conclude(step, null);
   else {
     state.phase = "executing";
-    state.repairs = 0;
+    state.repairs = state.questions = 0;
     arm(step, null);
     moves.push({ type: "dag", first: state.nodes.size, count: tasks.length });
     addPlan(state, tasks);
@@ -146,7 +149,8 @@ function statusOf(state: HostState): Status {
   const { ending } = state;
   if (state.nodes.size === 0) {
     if (ending === null) return "completed";
-    return ending === "canceled" ? "canceled" : ending === "declined" || ending === "unclear" ? "declined" : "failed";
+    if (ending === "canceled") return "canceled";
+    return ending === "declined" || ending === "unclear" || ending === "circular" ? "declined" : "failed";
   }
   if (ending === "halted") return "failed";
   const short = currentSteps(state).filter(({ task }) => fellShort(task));

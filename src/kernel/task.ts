@@ -67,7 +67,7 @@ export interface Context {
   isValid(capability: string): boolean;
   /** An earlier plan of the request may have used it to some effect. */
   isRepeat(capability: string): boolean;
-  /** What ordering rules and the request's totals say against this call now. */
+  /** What scopes, ordering rules and the request's totals say against this call now. */
   bar(target: Target, amounts: readonly Amount[]): Bar | undefined;
 }
 

@@ -1,3 +1,4 @@
+import { matchesPattern } from "../common/capability.ts";
 import type { Amount } from "../plan/types.ts";
 import type { HostState } from "./state.ts";
 import type { Bar, Target } from "./vocabulary.ts";
@@ -21,9 +22,11 @@ export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1):
   return next;
 }
 
-/** What the request's earlier calls say against this one. */
+/** What the scopes, and the request's earlier calls, say against this one. */
 export function barOf(state: HostState, target: Target, amounts: readonly Amount[]): Bar | undefined {
   const { marks, totals, calls, settings } = state;
+  const covers = (patterns: string[]): boolean => patterns.some((one) => matchesPattern(one, target.capability));
+  if (target.protocol !== "host" && settings.scopes?.every(covers) === false) return { cause: "scope" }; // X8
   const mark =
     target.ordering?.requires.find((mark) => !marks.includes(mark)) ??
     target.ordering?.excludes.find((mark) => marks.includes(mark));

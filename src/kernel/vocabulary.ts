@@ -51,6 +51,10 @@ export interface KernelSettings {
   /** The whole request has a deadline. */
   timed: boolean;
   dryRun: boolean;
+  /** One list of patterns for each party on the delegation chain. A call must match every list. */
+  scopes?: string[][];
+  /** This host is already on the request's chain, or the chain is too deep. */
+  circular?: boolean;
 }
 
 /**
@@ -72,7 +76,7 @@ export type TaskEffect = "none" | "done" | "unknown";
 
 /** Why the gate turned a call away, apart from what the evaluator or a person said. */
 export interface Bar {
-  cause: "order" | "total" | "calls";
+  cause: "scope" | "order" | "total" | "calls";
   /** The mark or the total's key. */
   detail?: string;
 }
@@ -98,7 +102,8 @@ export type Cause =
 export type Status = "completed" | "failed" | "canceled" | "declined";
 
 /** Why a request ended without a plan, or was cut short. */
-export type Ending = "declined" | "failed" | "unclear" | "unanswered" | "silent" | "canceled" | "overdue" | "halted";
+export type Ending =
+  "declined" | "circular" | "failed" | "unclear" | "unanswered" | "silent" | "canceled" | "overdue" | "halted";
 
 export type TaskEvent =
   | { type: "evaluated"; task: number; evaluation: Evaluation }

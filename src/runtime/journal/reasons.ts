@@ -14,6 +14,7 @@ const own: Partial<Record<Cause, Words>> = {
   denied: ["APPROVAL_DENIED", "Its approval was refused.", again],
   expired: ["WAIT_EXPIRED", "The time to answer it ran out.", `${again} limits.wait sets that time.`],
   calls: ["LIMIT_CALLS", "The request reached its limit of calls.", "Raise limits.calls, or ask for less at once."],
+  scope: ["SCOPE_DENIED", "It is outside the scopes of whoever asked.", "Ask as a user whose scopes cover it."],
   timeout: ["TIMEOUT", "It did not answer in time.", "Check the entity, or give the step a longer timeout."],
   crash: ["INTERRUPTED", "The host stopped while it was in flight.", again],
   "not-done": ["NOT_DONE", "Its reply was lost, and a person said that it did not happen.", again],
@@ -51,6 +52,11 @@ export function problemOf(task: TaskRecord): Problem | undefined {
 }
 
 const endings: Partial<Record<Ending, Words>> = {
+  circular: [
+    "DELEGATION_CYCLE",
+    "This host is already on the request's delegation chain.",
+    "Change one host's plan, so that it does not call back.",
+  ],
   unclear: [
     "REQUEST_UNCLEAR",
     "The request was still unclear after its questions.",
