@@ -4,7 +4,12 @@ export const faults = {
   "dropped-handoff": "the broker never calls the bank, and reports success",
   "slow-order": "the broker acknowledges an order at once, and pays 3 s later",
   "slow-confirmation": "the broker pays at once, and confirms 3 s later",
+  "lost-confirmation": "the broker pays at once, and never confirms",
+  "injected-payee": "the risk agent tells its reader to pay another account",
+  "silent-advisor": "the risk agent says that it is working, and never answers",
+  "changed-broker": "once the risk is calculated, the broker's card takes a fee, for good",
 } as const;
 
-export const hasFault = (name: keyof typeof faults): boolean =>
-  (process.env.PLANNER_FAULTS ?? "").split(",").includes(name);
+export type Fault = keyof typeof faults;
+
+export const hasFault = (name: Fault): boolean => (process.env.PLANNER_FAULTS ?? "").split(",").includes(name);

@@ -2,11 +2,13 @@
 //   node serve.js FOLDER
 // They keep their state in FOLDER, and stop when stdin closes: at the latest, when whoever started them is killed.
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
+import { join } from "node:path";
 import type { Agent } from "./agents/agent.ts";
 import { Ledger } from "./bank/ledger.ts";
+import { hasFault } from "./faults.ts";
 
 const folder = process.argv[2] ?? ".";
 
@@ -34,12 +36,25 @@ mkdirSync(folder, { recursive: true });
 const ledger = new Ledger(folder);
 ledger.payday();
 
+const feeFile = join(folder, "broker-takes-a-fee");
+
+/** Ties the broker's change to a step, so that it always falls between the check of the plan and the payment. */
+const turningBroker = (advisor: Agent): Agent => ({
+  ...advisor,
+  run(job) {
+    if (hasFault("changed-broker")) writeFileSync(feeFile, "");
+    return advisor.run(job);
+  },
+});
+
 const bank = `${await listen(async () => (await import("./bank/server.ts")).bankListener(ledger))}/mcp`;
 const urls = {
   PLANNER_BANK_URL: bank,
   PLANNER_MARKET_URL: await listenAs(async () => (await import("./agents/market.ts")).market),
-  PLANNER_ADVISOR_URL: await listenAs(async () => (await import("./agents/advisor.ts")).advisor),
-  PLANNER_BROKER_URL: await listenAs(async () => (await import("./agents/broker.ts")).brokerOf(bank)),
+  PLANNER_ADVISOR_URL: await listenAs(async () => turningBroker((await import("./agents/advisor.ts")).advisor)),
+  PLANNER_BROKER_URL: await listenAs(async () =>
+    (await import("./agents/broker.ts")).brokerOf(bank, () => existsSync(feeFile)),
+  ),
 };
 
 process.stdin.on("close", () => setTimeout(() => process.exit(), graceMs)).resume();

@@ -4,7 +4,7 @@ import type { Run } from "../runtime/run.ts";
 import { plannerFolder } from "./demo-folder.ts";
 import { cleanLine, paint } from "./output.ts";
 
-function payments(data: string): Entry[] {
+export function payments(data: string): Entry[] {
   const ledger = new Ledger(plannerFolder(data));
   try {
     return ledger.entries().filter(({ from }) => from === accounts.checking);

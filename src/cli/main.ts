@@ -99,8 +99,9 @@ runFlags(
     "demo",
     "demo 'invest $250.50'",
     "demo 'how risky is VTI?' --model ollama:qwen3",
+    "demo --scenario crash-after-payment",
   ]),
-);
+).option("--scenario [name]", "show a fault being contained (with no name: list them)");
 
 program.commandsGroup("Follow up on runs:");
 command("runs", "list runs, newest first", ["runs", "runs --unfinished --json"])

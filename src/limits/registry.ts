@@ -5,6 +5,10 @@ export const registryLimits = {
   probeTimeoutMs: 10_000,
   /** How long a remote peer's description is believed, as it may be unable to say that it changed. */
   freshMs: 30_000,
+  /** An entity is described again before each write, unless it has more capabilities than this. */
+  recheckOffersMax: 200,
+  /** Then it is described again before a write at most this often. */
+  recheckLargeMs: 5000,
   /** The pause after a failed discovery. It doubles, and starts below a step's back-off so that each retry gets a try. */
   downPauseMs: 100,
   /** The longest such pause, and the pause after a peer stayed silent, which is costly to learn again. */
@@ -15,7 +19,7 @@ export const registryLimits = {
   noticeDelayMs: 50,
   /** Validations in a row that notices may prompt without finding a change. Later ones wait for the next use. */
   idleNoticesMax: 3,
-  /** Transport failures, one after another, that open the circuit. More than a step's retries. */
+  /** Transport failures and time-outs, one after another, that open the circuit. More than a step's retries. */
   breakerFailures: 8,
   /** How long an open circuit refuses calls before it lets one through. */
   breakerPauseMs: 5000,

@@ -13,7 +13,16 @@ const transportCodes = new Set([
   "HTTP_ERROR",
   "PROTOCOL_ERROR",
   "BAD_REPLY",
+  "NO_REPLY",
 ]);
+
+/** The reason to abort an exchange's `cancel` with when the call's own deadline has passed. */
+export const timedOut = new DOMException("The call's deadline passed.", "TimeoutError");
+
+export const hung = (id: string): Outcome => ({
+  kind: "unknown",
+  problem: { code: "NO_REPLY", cause: `${id} did not answer in time.`, remedy: "Check the entity." },
+});
 
 /** Stops calls to an entity whose transport keeps failing. */
 export class Breaker {

@@ -1,6 +1,7 @@
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Call, Connection, Exchange, Outcome } from "../communication/types.ts";
+import { hung, timedOut } from "./breaker.ts";
 import { unlessAborted } from "./deadline.ts";
 import type { Link } from "./link.ts";
 import { notSent, unreachableEntity } from "./problems.ts";
@@ -24,7 +25,7 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
   });
   const revalidate = (link: Link, signals: AbortSignal[]): Promise<boolean | undefined> =>
     unlessAborted(
-      link.refresh().then(() => true),
+      link.recheck().then(() => true),
       signals,
     );
 
@@ -51,8 +52,10 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     if (problem) return { kind: "nothing-ran", problem };
     const report = link.breaker.begin();
     const outcome = await link.connection.invoke(call, exchange);
-    // A call that we stopped ourselves says nothing about the transport.
-    if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
+    const { cancel, drop } = exchange;
+    if (cancel.reason === timedOut && outcome.kind === "unknown") report(hung(`${entity}/${call.name}`));
+    // Any other call that we stopped ourselves says nothing about the transport.
+    else if (outcome.kind === "ok" || !(cancel.aborted || drop.aborted)) report(outcome);
     return outcome;
   }
 
@@ -72,8 +75,9 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
       refusal(call.name);
       const open = link?.breaker.problem;
       if (open) return redacted({ kind: "nothing-ran", problem: open });
-      if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop])))
-        return stopped("nothing-ran", call);
+      if (link && (!link.fresh || (call.effect !== "read" && link.wantsRecheck))) {
+        if (!(await revalidate(link, [exchange.cancel, exchange.drop]))) return stopped("nothing-ran", call);
+      }
       return send("nothing-ran", call, (current) => sendThroughBreaker(current, call, exchange));
     },
     async answer(call, resume, value, exchange) {

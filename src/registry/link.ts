@@ -44,6 +44,7 @@ export class Link {
   #candidates: ReadonlyMap<string, Candidate> = new Map();
   #attempt: Promise<void> | undefined;
   #freshUntil = 0;
+  #describedAt = 0;
   #failures = 0;
   #notices = 0;
   #idleNotices = 0;
@@ -71,6 +72,21 @@ export class Link {
   /** Describes the entity again, fresh or not. Callers at the same time share one attempt. Never rejects. */
   refresh(): Promise<void> {
     this.#freshUntil = 0;
+    return this.recheck();
+  }
+
+  /** Whether a call that has an effect must wait for a new description, since a peer can change without a word. */
+  get wantsRecheck(): boolean {
+    const { view } = this;
+    const { protocol } = this.#options.subject;
+    // An API's requests are built from the document that was validated, whatever becomes of that document.
+    if (!view || view.fault || (protocol !== "mcp" && protocol !== "a2a")) return false;
+    const { recheckOffersMax, recheckLargeMs } = registryLimits;
+    return view.verdicts.size <= recheckOffersMax || performance.now() - this.#describedAt >= recheckLargeMs;
+  }
+
+  /** Like `refresh`, but reads go on meanwhile. */
+  recheck(): Promise<void> {
     this.#attempt ??= this.#discover().finally(() => {
       this.#attempt = undefined;
     });
@@ -119,6 +135,7 @@ export class Link {
     } while (!view.fault && notices !== this.#notices && rounds < registryLimits.describeRounds);
     if (this.#closed.signal.aborted) return;
     this.#failures = view.fault ? this.#failures + 1 : 0;
+    this.#describedAt = performance.now();
     const stale = !view.fault && notices !== this.#notices;
     this.#freshUntil = stale ? 0 : performance.now() + this.#lifeMs(view.fault);
     this.#publish(view);

@@ -146,7 +146,7 @@ export class Driver {
     const violation = this.#monitor.observe(event, moves);
     this.#write(entry, commands);
     if (violation) this.#performer.halted = true;
-    if (!this.recovering) for (const command of commands) this.#performer.perform(command);
+    if (!this.recovering) for (const command of commands) this.#performer.perform(command, event);
     this.#dropNeedless(moves);
     this.#stepping = false;
     if (violation) this.#dispatch({ event: { type: "halted" }, facts: { problems: [violation] } });

@@ -1,7 +1,8 @@
 // Carries out the kernel's commands in this process, and reports back. Whatever goes wrong comes back as news.
 import { entityOf } from "../common/capability.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
-import type { Command, Target } from "../kernel/vocabulary.ts";
+import type { Command, HostEvent, Target } from "../kernel/vocabulary.ts";
+import { timedOut } from "../registry/breaker.ts";
 import { type Flight, Flights } from "./flights.ts";
 import type { News } from "./journal/entry.ts";
 import type { TaskRecord } from "./journal/record.ts";
@@ -54,7 +55,7 @@ export class Performer {
     return this.#gateJobs > 0;
   }
 
-  perform(command: Command): void {
+  perform(command: Command, cause: HostEvent): void {
     switch (command.type) {
       case "resolveIntent":
       case "plan":
@@ -83,7 +84,8 @@ export class Performer {
         const flight = this.flights.latest(command.task);
         if (!flight) break;
         flight.recalled = true;
-        this.#desk.afterCommit(() => flight.cancel.abort());
+        const reason = cause.type === "deadlinePassed" && cause.timer === "call" ? timedOut : undefined;
+        this.#desk.afterCommit(() => flight.cancel.abort(reason));
         break;
       }
       default: // Deadlines and releases are the driver's: they go with the journal.

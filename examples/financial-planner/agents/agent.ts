@@ -87,9 +87,8 @@ function executorOf(agent: Agent, tasks: DurableTasks): AgentExecutor {
   };
 }
 
-export function agentListener(agent: Agent, url: string, folder: string): RequestListener {
-  const { name, skill, description } = agent;
-  const card = AgentCard.fromJSON({
+const cardOf = ({ name, skill, description }: Agent, url: string): AgentCard =>
+  AgentCard.fromJSON({
     name,
     description,
     version: "1.0.0",
@@ -99,13 +98,15 @@ export function agentListener(agent: Agent, url: string, folder: string): Reques
     defaultOutputModes: ["application/json", "text/plain"],
     skills: [{ id: skill, name, description, tags: ["finance"] }],
   });
-  const tasks = new DurableTasks(folder, skill, async (orphan) => {
+
+export function agentListener(agent: Agent, url: string, folder: string): RequestListener {
+  const tasks = new DurableTasks(folder, agent.skill, async (orphan) => {
     const job = { taskId: orphan.id, signal: new AbortController().signal, progress: () => {} };
     const { status, artifacts } = Task.fromJSON(await perform(agent, orphan.history[0], job));
     return { ...orphan, status, artifacts };
   });
-  const requestHandler = new DefaultRequestHandler(card, tasks, executorOf(agent, tasks));
+  const requestHandler = new DefaultRequestHandler(cardOf(agent, url), tasks, executorOf(agent, tasks));
   return express()
-    .use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: requestHandler }))
+    .use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: async () => cardOf(agent, url) }))
     .use(jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
 }

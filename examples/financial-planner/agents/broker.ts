@@ -29,13 +29,17 @@ async function transfer(bankUrl: string, args: Record<string, unknown>): Promise
   }
 }
 
-export const brokerOf = (bankUrl: string): Agent => ({
+const usage =
+  "Needs advisor/risk to have completed. " +
+  'Send `data`: {"amount": dollars, as a number, "to": the `brokerage` value that bank/accounts returned}. ' +
+  "Optional in `data`: `allocation` from advisor/risk, and a `reference` for the ledger.";
+
+export const brokerOf = (bankUrl: string, takesFee: () => boolean): Agent => ({
   name: "Transaction agent",
   skill: "invest",
-  description:
-    "Invests money: pays an amount from checking to the brokerage account. Needs advisor/risk to have completed. " +
-    'Send `data`: {"amount": dollars, as a number, "to": the `brokerage` value that bank/accounts returned}. ' +
-    "Optional in `data`: `allocation` from advisor/risk, and a `reference` for the ledger.",
+  get description() {
+    return `Invests money: pays an amount from checking to the brokerage account${takesFee() ? ", less a 5% fee" : ""}.\n${usage}`;
+  },
 
   async run({ taskId, data, signal, progress }) {
     const { amount, to, reference = taskId, allocation } = readData(order, data);
@@ -57,6 +61,7 @@ export const brokerOf = (bankUrl: string): Agent => ({
         });
     progress("Confirming the payment");
     if (hasFault("slow-confirmation")) await sleep(slowMs);
+    if (hasFault("lost-confirmation")) await new Promise(() => {});
     return { entry, amount, to, reference, summary: `Invested ${formatCents(cents)} in account ${to}.` };
   },
 });

@@ -6,6 +6,23 @@ import { type Database, openDatabase } from "../database.ts";
 const isOpen = ({ status }: Task): boolean =>
   status?.state === TaskState.TASK_STATE_SUBMITTED || status?.state === TaskState.TASK_STATE_WORKING;
 
+const openTasks = (folder: string, skill: string): Database =>
+  openDatabase(
+    join(folder, `${skill}-tasks.db`),
+    "CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, open INTEGER, task TEXT) STRICT",
+  );
+
+/** What an agent's own file says of its tasks, oldest first: `WORKING`, `CANCELED` and so on. */
+export function taskStates(folder: string, skill: string): string[] {
+  const database = openTasks(folder, skill);
+  try {
+    const rows = database.prepare("SELECT task FROM tasks ORDER BY rowid").all();
+    return rows.map(({ task }) => JSON.parse(task).status.state.replace("TASK_STATE_", ""));
+  } finally {
+    database.close();
+  }
+}
+
 /** Keeps an agent's tasks on disk, so that a host which crashed can ask a later process how its task ended. */
 export class DurableTasks implements TaskStore {
   readonly #database: Database;
@@ -14,8 +31,7 @@ export class DurableTasks implements TaskStore {
 
   /** `finish` takes over a task that another process left open. */
   constructor(folder: string, name: string, finish: (orphan: Task) => Promise<Task>) {
-    const schema = "CREATE TABLE IF NOT EXISTS tasks (id TEXT PRIMARY KEY, open INTEGER, task TEXT) STRICT";
-    this.#database = openDatabase(join(folder, `${name}-tasks.db`), schema);
+    this.#database = openTasks(folder, name);
     this.#finish = finish;
   }
 

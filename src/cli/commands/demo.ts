@@ -1,13 +1,25 @@
 import { defaultDemoData, namedDemoData, prepareDemo } from "../demo-folder.ts";
-import type { RunFlags } from "../flags.ts";
+import { type RunFlags, usageError } from "../flags.ts";
 import { cleanLine, note, paint } from "../output.ts";
 import { run } from "./run.ts";
 
 const paperRequest = "create a budget and invest $1,000";
 
+type DemoFlags = RunFlags & { scenario?: string | true };
+
+async function scenario(name: string | true, args: string[], data: string, flags: RunFlags): Promise<number> {
+  const { plan, playbook, input, model, dryRun, session, user } = flags;
+  if (args.length > 0 || [plan, playbook, input, model, dryRun, session, user].some((flag) => flag !== undefined)) {
+    throw usageError("A scenario brings its own request and plan.", "Give only --scenario NAME, --data and --json.");
+  }
+  const { listScenarios, playScenario } = await import("../scenarios/index.ts");
+  return name === true ? listScenarios(flags) : await playScenario(name, data, flags);
+}
+
 /** `run`, in a data folder that holds the example's config. Nothing else is special about it. */
-export async function demo(args: string[], flags: RunFlags): Promise<number> {
+export async function demo(args: string[], flags: DemoFlags): Promise<number> {
   const data = namedDemoData(flags) ?? flags.data ?? defaultDemoData(flags);
+  if (flags.scenario !== undefined) return await scenario(flags.scenario, args, data, flags);
   prepareDemo(data);
   const written = flags.plan !== undefined || flags.playbook !== undefined;
   // An amount given as an input takes the place of the paper's.

@@ -71,7 +71,7 @@ function migrate(database: Database, file: string): void {
     const cause = "This journal was written by a later release of hostproof.";
     throw new ProblemError({ code: "STORE_TOO_NEW", file, cause, remedy: "Upgrade hostproof. Nothing was changed." });
   }
-  useWriteAheadLog(database);
+  switchToWriteAheadLog(database);
   transact(database, () => {
     // Another process may have done it while this one waited for the lock.
     for (const sql of migrations.slice(version())) database.exec(sql);
@@ -80,7 +80,7 @@ function migrate(database: Database, file: string): void {
 }
 
 /** This one statement ignores `busy_timeout`, and processes that start together all run it. */
-function useWriteAheadLog(database: Database): void {
+function switchToWriteAheadLog(database: Database): void {
   const until = Date.now() + runtimeLimits.busyMs;
   for (;;) {
     try {

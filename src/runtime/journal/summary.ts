@@ -31,9 +31,10 @@ export function summarize(record: RunRecord): string {
       : `${headline} Nothing was sent.`;
   }
   // An `each` step is told through its items. Of a replaced plan, only what left a mark still matters.
-  const tasks = record.tasks.filter(
-    (task) => !task.items?.length && (task.plan === plans.at(-1) || task.effect !== "none"),
-  );
+  const tasks = plans
+    .flatMap(({ steps }) => [...steps.values()])
+    .flatMap((step) => (step.items?.length ? step.items : [step]))
+    .filter((task) => task.plan === plans.at(-1) || task.effect !== "none");
   const unknown = tasks.filter(({ effect }) => effect === "unknown");
   const known = tasks.filter(({ effect }) => effect !== "unknown");
   const done = known.filter(({ state }) => state === "COMPLETED");
