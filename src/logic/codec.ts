@@ -1,5 +1,5 @@
 import { logicLimits } from "../limits/logic.ts";
-import { type Shape, Shapes } from "./shapes.ts";
+import { keysOf, type Shape, Shapes } from "./shapes.ts";
 import { type Specialised, specialise } from "./specialise.ts";
 import {
   ARRAY,
@@ -96,7 +96,7 @@ export class Codec {
       for (const key of shape.keys) at = this.write(fields[key], at, depth);
       return at;
     }
-    const keys = Object.keys(fields).filter((key) => fields[key] !== undefined);
+    const keys = keysOf(fields);
     at = this.writeTagged(SPELLED_OBJECT, keys.length, at);
     for (const key of keys.sort()) at = this.write(fields[key], this.writeString(key, at), depth);
     return at;

@@ -7,6 +7,13 @@ export interface Shape {
   template: Record<string, unknown>;
 }
 
+/** Inherited keys count, as they do on the fast paths, which use `for...in` for its speed. */
+export function keysOf(fields: Record<string, unknown>): string[] {
+  const keys = [];
+  for (const key in fields) if (fields[key] !== undefined) keys.push(key);
+  return keys;
+}
+
 /** A node of a trie of keys. The first edge is held apart, as most nodes have no other. */
 class Prefix {
   firstKey = "";
@@ -38,7 +45,7 @@ export class Shapes {
   }
 
   private learn(fields: Record<string, unknown>): Shape | undefined {
-    const keys = Object.keys(fields).filter((key) => fields[key] !== undefined);
+    const keys = keysOf(fields);
     const signature = JSON.stringify(keys.toSorted());
     let shape = this.byKeys.get(signature);
     if (!shape) {
