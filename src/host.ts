@@ -13,15 +13,16 @@ import type { Locate } from "./plan/types.ts";
 import type { Registry } from "./registry/types.ts";
 import { systemClock } from "./runtime/clock.ts";
 import { attend, resume, send } from "./runtime/control.ts";
-import { sessionsOf } from "./runtime/dialogue.ts";
+import { readEntries, sessionsOf } from "./runtime/dialogue.ts";
 import { openStore } from "./runtime/embedded/open.ts";
 import type { Start } from "./runtime/journal/entry.ts";
 import { findRun, readRun } from "./runtime/reading.ts";
 import type { Run } from "./runtime/run.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import type { Services } from "./runtime/services.ts";
+import { openTracer } from "./runtime/tracing/tracer.ts";
 import { localUser } from "./runtime/work/messages.ts";
-import { checkUser, prepareStart, withoutKey } from "./start.ts";
+import { type Caller, checkUser, prepareStart, withoutKey } from "./start.ts";
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
@@ -29,7 +30,7 @@ export interface Engine extends Host {
   registry: Registry;
   runtime: Runtime;
   /** `locate` places the problems of a plan that came from a file. */
-  run(options: RunOptions & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
+  run(options: RunOptions & Caller & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
 }
 
 /** Crockford's alphabet: no letters that are mistaken for digits. */
@@ -38,6 +39,7 @@ const newRunId = (): string =>
 
 function servicesOf(settings: Settings): Services {
   const { policy: rules, secrets, playbooks, guard } = settings;
+  const tracer = openTracer(settings.name, (run) => readEntries(store, run).entries);
   const registry = openRegistry(settings);
   const store = openStore(settings.dataDir);
   const cores = new Map<string, Core>();
@@ -55,6 +57,7 @@ function servicesOf(settings: Settings): Services {
     rules,
     secrets,
     core,
+    tracer,
     clock: systemClock,
     evaluator: createEvaluator(rules),
     monitor: () => ({ observe: () => undefined, verdicts: () => [] }),
@@ -101,7 +104,7 @@ export async function openHost(settings: Settings): Promise<Engine> {
         try {
           runtime.close();
         } finally {
-          await registry.close();
+          await Promise.all([registry.close(), services.tracer?.close()]);
           store.close();
         }
       })();

@@ -16,9 +16,13 @@ import { bindInputs } from "./plan/inputs.ts";
 import { patternsOf } from "./plan/policy/rules.ts";
 import type { Locate, Plan, Playbook, Rule } from "./plan/types.ts";
 import type { Registry } from "./registry/types.ts";
+import { delegationSettings, narrowLimits } from "./runtime/delegation.ts";
 import { journalVersion, type Start } from "./runtime/journal/entry.ts";
 import { checkWrittenCalls, discoverFor } from "./runtime/work/calls.ts";
 import { localUser } from "./runtime/work/messages.ts";
+
+/** What a calling agent or host sent with its request. */
+export type Caller = Pick<Start, "delegation" | "trace">;
 
 function refuse(code: string, cause: string, remedy: string): never {
   throw new ProblemError({ code, cause, remedy });
@@ -64,7 +68,7 @@ export async function prepareStart(
   settings: Settings,
   registry: Registry,
   run: string,
-  options: RunOptions & { locate?: Locate },
+  options: RunOptions & Caller & { locate?: Locate },
 ): Promise<Start> {
   const user = checkUser(settings, options.user ?? localUser);
   const asked = readAsked(options);
@@ -73,19 +77,23 @@ export async function prepareStart(
     checkRuleTargets(settings, registry, user),
     written && checkWritten(written, asked.inputs, registry, user),
   ]);
+  const { name: host } = settings;
+  const { delegation, trace } = options;
+  const limits = delegation ? narrowLimits(settings.limits, host, delegation, Date.now()) : settings.limits;
+  const placed = { host, delegation, limits, scopes: user === localUser ? undefined : settings.users[user]?.scopes };
   return {
     journal: journalVersion,
     kernel: kernelVersion,
     run,
     user,
     session: options.session === undefined ? undefined : String(options.session),
-    scopes: user === localUser ? undefined : settings.users[user]?.scopes,
+    ...placed,
+    trace,
     asked,
     yes: options.yes || undefined,
     model: withoutKey(settings.model),
     formulas: formulasOf(settings.policy),
-    settings: kernelSettingsOf(settings.limits, options.dryRun === true),
-    limits: settings.limits,
+    settings: { ...kernelSettingsOf(limits, options.dryRun === true), ...delegationSettings(placed) },
   };
 }
 

@@ -105,6 +105,7 @@ const limitsSchema = z.strictObject({
   repairs: count(0).optional().describe("Times that a model's plan is sent back."),
   replans: count(0).optional().describe("New plans after a model's plan failed."),
   outputBytes: count(1).optional().describe("The size of one call's result."),
+  depth: count(1).optional().describe("Hosts that a delegated request may pass through, the first included."),
 });
 
 const modelSchema = z.union([

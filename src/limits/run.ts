@@ -28,6 +28,8 @@ export interface RunLimits {
   replans: number;
   /** One call's result. */
   outputBytes: number;
+  /** Hosts that a request may pass through, the first included. */
+  depth: number;
 }
 
 export const defaultRunLimits: RunLimits = {
@@ -44,6 +46,7 @@ export const defaultRunLimits: RunLimits = {
   repairs: 2,
   replans: 1,
   outputBytes: 8 * 1024 * 1024,
+  depth: 8,
 };
 
 export const runtimeLimits = {

@@ -37,6 +37,8 @@ export interface Wait {
   origins?: Record<string, string[]>;
   /** What the answer to a question must fit. */
   schema?: JsonObject;
+  /** Why an approval is needed: a model planned the call, a rule asks for it, or the call may repeat an effect. */
+  basis?: "model" | "rule" | "repeat";
   /** Who may give an approval. Absent: the run's user. */
   by?: string[];
   notRequester?: boolean;

@@ -109,6 +109,7 @@ export class Runtime {
 
   #carryOn(run: LiveRun, batch: ReturnType<LiveRun["takeBatch"]>): void {
     run.committed(batch);
+    if (batch?.append.leave) this.services.tracer?.ended(run.id);
     if (!this.#owns(run) || !run.idle) return;
     try {
       if (!batch?.append.leave) this.services.store.leave(run.id);

@@ -9,6 +9,7 @@ import type { Clock } from "./clock.ts";
 import type { Start } from "./journal/entry.ts";
 import type { PropertyVerdict } from "./run.ts";
 import type { Store } from "./store.ts";
+import type { Tracer } from "./tracing/tracer.ts";
 
 export interface Monitor {
   /** Returns the first property that these moves break, if any. */
@@ -26,6 +27,8 @@ export interface Services {
   secrets: Secrets;
   /** The Core for a run that started with this model. */
   core(model: ModelSetting | undefined): Core;
+  /** Absent unless the user has named a collector. */
+  tracer?: Tracer;
   monitor(start: Start): Monitor;
   /** The model check of a plan, before anything is sent. */
   verify(tasks: TaskSpec[], options: { settings: KernelSettings; formulas: Start["formulas"] }): Problem[];

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type Artifact, type Message, type Part, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { replyBytesMax } from "../../limits/remote.ts";
+import { withEffect } from "../host-effect.ts";
 import { tooLarge } from "../output.ts";
 import { type Quote, saying } from "../peer-text.ts";
 import type { ConnectionContext, Outcome } from "../types.ts";
@@ -96,6 +97,11 @@ export class TaskView {
 
   /** The outcome of a task in a final state. */
   ending(quote: Quote): Outcome {
+    const outcome = this.#ending(quote);
+    return this.status?.state === TASK_STATE_COMPLETED ? outcome : withEffect(outcome, this.status?.message?.metadata);
+  }
+
+  #ending(quote: Quote): Outcome {
     const { entity } = this.#context;
     const state = this.status?.state;
     if (state === TASK_STATE_COMPLETED) return this.result();

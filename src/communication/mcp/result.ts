@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { withEffect } from "../host-effect.ts";
 import { bounded, tooLarge } from "../output.ts";
 import type { Call, ConnectionContext, Outcome } from "../types.ts";
 import { failure, inDoubt, quote } from "./problems.ts";
@@ -69,7 +70,7 @@ export function outcomeOf(call: Call, reply: Reply, context: ConnectionContext):
   }
   const { content, structuredContent, toolResult, isError } = result;
   const text = (Array.isArray(content) ? content : content ? [content] : []).map(describeBlock).join("\n");
-  if (isError) return toolFailed(call, text, context);
+  if (isError) return withEffect(toolFailed(call, text, context), result._meta);
   // `toolResult` is the form of the protocol's first revision.
   const output = structuredContent ?? toolResult ?? parseJson(text);
   const outcome = bounded(call.name, output === undefined ? text : output, text, context);

@@ -7,7 +7,9 @@ import type { HostEvent, KernelSettings, Move } from "../../kernel/vocabulary.ts
 import type { RunLimits } from "../../limits/run.ts";
 import type { ApprovalNeed } from "../../plan/evaluator-types.ts";
 import type { Origin, Sourced } from "../../plan/types.ts";
+import type { Delegation } from "../delegation.ts";
 import type { PropertyVerdict, Wait } from "../run.ts";
+import type { TraceContext } from "../tracing/context.ts";
 
 export const journalVersion = 1;
 
@@ -20,6 +22,11 @@ export interface Start {
   session?: string;
   /** Absent: every scope. */
   scopes?: string[];
+  /** This host's name on a delegation chain. */
+  host?: string;
+  /** Present if another host passed the request on. */
+  delegation?: Delegation;
+  trace?: TraceContext;
   asked: Asked;
   /** Hashes of the caller's idempotency key, and of what was asked under it. */
   key?: { id: string; asked: string };

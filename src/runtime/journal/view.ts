@@ -1,5 +1,6 @@
 import type { Problem } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
+import { chainProblem } from "../delegation.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "../run.ts";
 import type { OpenWait } from "./entry.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
@@ -40,7 +41,7 @@ function stepOf(record: RunRecord, task: TaskRecord): RunStep {
 
 /** Why the request has no plan, or was cut short. */
 export function problemsOfRequest(record: RunRecord): Problem[] {
-  const ending = problemOfEnding(record.ending);
+  const ending = (record.ending === "circular" && chainProblem(record.start)) || problemOfEnding(record.ending);
   const refusal = record.ending === "declined" || record.ending === "failed" ? record.refusal : [];
   return [...refusal, ...(ending ? [ending] : []), ...record.problems];
 }

@@ -6,6 +6,7 @@ import { specsOf } from "../../kernel/specs.ts";
 import type { Target, TaskSpec } from "../../kernel/vocabulary.ts";
 import { buildDag } from "../../plan/dag.ts";
 import { judgePlan } from "../../plan/policy/judge.ts";
+import { escalationsIn } from "../delegation.ts";
 import type { News } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
 import { checkWrittenCalls, discoverFor, lookupIn } from "./calls.ts";
@@ -35,6 +36,8 @@ export async function checkPlan(shop: Workshop): Promise<News> {
   const scope = shop.baseScope(proposal);
   const refusals = judgePlan(dag, rules, { lookup, scope, user, scopes, marks: marksOf(record) });
   if (refusals.length > 0) return rejected("declined", refusals);
+  const escalations = escalationsIn(dag, record.start, { lookup, scope, user, marks: [] });
+  if (escalations.length > 0) return rejected("declined", escalations);
 
   const tasks = specsOf(dag, rules, lookup);
   const obstacles = obstaclesTo(shop, tasks);

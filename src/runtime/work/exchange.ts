@@ -3,8 +3,10 @@ import { entityOf } from "../../common/capability.ts";
 import { isObject, type JsonObject } from "../../common/json.ts";
 import type { Call, Exchange, Outcome } from "../../communication/types.ts";
 import type { Command, Reply, Target } from "../../kernel/vocabulary.ts";
+import { passOn } from "../delegation.ts";
 import type { Facts, News } from "../journal/entry.ts";
 import type { TaskRecord } from "../journal/record.ts";
+import { traceMeta } from "../tracing/context.ts";
 import { signInPrompt } from "./admission.ts";
 import type { Workshop } from "./workshop.ts";
 
@@ -53,7 +55,10 @@ function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): stri
 
 function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): Call {
   const actionId = shop.actionId(shop.record.tasks[send.task] as TaskRecord, send.target);
-  return { name: shop.capability(target).name, args, effect: target.effect, actionId };
+  const { start, startedAt } = shop.record;
+  const trace = traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
+  const meta = { ...passOn(start, startedAt), ...trace };
+  return { name: shop.capability(target).name, args, effect: target.effect, actionId, meta };
 }
 
 function callEntity(shop: Workshop, send: Send, args: JsonObject, line: Exchange): Promise<Outcome> {

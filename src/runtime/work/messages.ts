@@ -66,6 +66,9 @@ export function refuseAnswerer({ start }: RunRecord, wait: OpenWait, user: strin
     cause: `Wait ${wait.id} can be answered only by ${who}, and not by ${user}.`,
     remedy: "Have that user answer it. On the command line, --user names who answers.",
   });
+  // The token of a calling host opens the HTTP API too, and must not approve there what it may not as a caller.
+  const isCallingHost = (start.delegation?.chain.length ?? 0) > 0 && user === start.user && user !== localUser;
+  if (isCallingHost && wait.basis === "rule") return refuse("someone other than the host that passed the request on");
   if (wait.notRequester && user === start.user) return refuse("someone other than the requester");
   if (wait.by) return wait.by.includes(user) ? undefined : refuse(wait.by.join(" or "));
   return wait.notRequester || user === start.user || user === localUser ? undefined : refuse(start.user);

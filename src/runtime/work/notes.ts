@@ -56,7 +56,9 @@ function describeWait(
   if (task && move.wait === "approval") {
     const { id, why, ...who } = task.gate?.approvals?.find(({ id }) => id === move.approval) ?? repeat;
     const { args, origins } = task.gate ?? {};
-    return { kind: "approval", ...about, prompt: `Call ${about?.call}? ${why}`, args, origins, ...who, approval: id };
+    const basis = id === "model" || id === "repeat" ? id : "rule";
+    const prompt = `Call ${about?.call}? ${why}`;
+    return { kind: "approval", ...about, prompt, args, origins, basis, ...who, approval: id };
   }
   if (task && move.wait === "outcome") {
     const prompt = `The reply of ${about?.call} was lost, so it may or may not have happened. Check, then say which.`;

@@ -8,8 +8,10 @@ import type { Workshop } from "./workshop.ts";
 
 function catalogueOf(shop: Workshop): Catalogue {
   const { registry } = shop.services;
-  const { user, scopes } = shop.record.start;
-  const inScope = (id: string): boolean => scopes?.some((pattern) => matchesPattern(pattern, id)) ?? true;
+  const { user, settings } = shop.record.start;
+  const { scopes } = settings;
+  const inScope = (id: string): boolean =>
+    scopes?.every((list) => list.some((pattern) => matchesPattern(pattern, id))) ?? true;
   return {
     async search(query, limit) {
       await registry.discover(user);

@@ -13,6 +13,12 @@ import type { PlanRecord, RunRecord, TaskRecord } from "../journal/record.ts";
 import { resultOf, wordsOf } from "../journal/results.ts";
 import type { Services } from "../services.ts";
 
+/** The same for every attempt at one target, and shaped as a UUID, which is what most tools expect of a key. */
+export function actionIdOf(run: string, task: number, target: number): string {
+  const hex = sha256(`${run} ${task} ${target}`);
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
 export class Workshop {
   readonly services: Services;
   readonly record: RunRecord;
@@ -91,10 +97,8 @@ export class Workshop {
     return this.#earlier.get(name)?.plans.at(-1);
   }
 
-  /** The same for every attempt at one target, and shaped as a UUID, which is what most tools expect of a key. */
   actionId(task: TaskRecord, target: number): string {
-    const hex = sha256(`${this.record.start.run} ${task.index} ${target}`);
-    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+    return actionIdOf(this.record.start.run, task.index, target);
   }
 
   gateRequest(task: TaskRecord, target: number): GateRequest {

@@ -1,0 +1,26 @@
+/** Bounds on what a calling agent or host may ask of this one. */
+export const peerLimits = {
+  /** Parties on a chain that is read at all. `limits.depth` is the one that users set. */
+  chainMax: 64,
+  scopesMax: 1000,
+  /** A host's name, a scope, a message id or a context id. */
+  nameChars: 256,
+  /** While a run is at work, its caller hears so this often, well within the usual idle time-outs. */
+  heartbeatMs: 15_000,
+  /** How long a cancel, or the `status` tool, waits for the run to settle before it reports how things stand. */
+  settleMs: 30_000,
+  /** Steps listed in a tool's result. The HTTP API and `show` have them all. */
+  stepsListed: 100,
+  tasksPageMax: 100,
+} as const;
+
+export const tracingLimits = {
+  /** Spans in one request to the collector. */
+  batchSpans: 512,
+  /** Ended runs that wait for export. Past this, a slow collector loses spans and costs no memory. */
+  runsQueuedMax: 10_000,
+  /** How long a closing host waits for its spans to leave. */
+  flushMs: 5000,
+  /** W3C Trace Context asks that this much of a `tracestate` be passed on. */
+  tracestateChars: 512,
+} as const;
