@@ -169,6 +169,22 @@ for (const declared of program.commands.filter((one) => ["audit", "check"].inclu
     .option("--html <file>", "also write one page that draws the graph and plays each path");
 }
 
+program.commandsGroup("Serve:");
+command("serve", "serve the HTTP API, the console, an A2A agent and an MCP server", [
+  "serve",
+  "serve --host 0.0.0.0 --port 8080 --public-url https://agents.example.com",
+])
+  .option("--port <port>", "0 takes any that is free (default: 4747)")
+  .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
+  .option("--public-url <url>", "where clients reach it, behind a proxy")
+  .option("--allow-host <name>", "another host name that it answers to (repeatable)", collect)
+  .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+  .option("--rate-limit <count>", "requests a minute for each user (default: 30000)", count)
+  .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
+  .addOption(
+    new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]),
+  );
+
 program.commandsGroup("Set up:");
 command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])
   .option("--force", "replace an existing config")

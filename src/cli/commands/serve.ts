@@ -1,0 +1,81 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { parseDurationMs } from "../../common/duration.ts";
+import type { Settings } from "../../config/types.ts";
+import { serverLimits } from "../../limits/server.ts";
+import { type Flags, usageError } from "../flags.ts";
+import { note, paint, print, printJson } from "../output.ts";
+import { withSession } from "../session.ts";
+
+export interface ServeFlags extends Flags {
+  port?: string;
+  host?: string;
+  publicUrl?: string;
+  allowHost?: string[];
+  rateLimit?: number;
+  drain?: string;
+  logLevel?: string;
+}
+
+function readPort(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw usageError(`--port "${text}" is no port.`, "Give a number up to 65535, or 0 for any that is free.");
+}
+
+function readPublicUrl(text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.search && !url.hash && !url.username)
+    return url.href.replace(/\/+$/, "");
+  throw usageError("--public-url is not a plain http or https address.", "Write it like https://agents.example.com.");
+}
+
+function readDrain(text: string | undefined): number {
+  const ms = text === undefined ? serverLimits.drainMs : parseDurationMs(text);
+  if (ms === undefined) throw usageError(`--drain "${text}" is no duration.`, "Write it like 25s or 2m.");
+  return Math.min(Math.ceil(ms), 2 ** 31 - 1);
+}
+
+/** The local user's token, and whether it was made just now. */
+function tokenFor({ users }: Settings): { token?: string; made?: string } {
+  const token = process.env.HOSTPROOF_TOKEN?.trim();
+  const twin = token && Object.keys(users).find((name) => users[name]?.token?.trim() === token);
+  if (twin) throw usageError(`HOSTPROOF_TOKEN is also the token of "${twin}".`, "Give each their own.");
+  if (token) return { token };
+  if (Object.values(users).some((user) => user.token)) return {};
+  const made = randomBytes(24).toString("hex");
+  return { token: made, made };
+}
+
+function announce(name: string, url: string, made: string | undefined): void {
+  print(`${paint("bold", name)} is serving at ${url}`);
+  // In the fragment, which a browser never sends.
+  print(`  Console  ${paint("underline", made ? `${url}/#token=${made}` : `${url}/`)}`);
+  print(`  API      ${url}/openapi.json`);
+  print(`  MCP      ${url}/mcp`);
+  print(`  A2A      ${url}/.well-known/agent-card.json`);
+  if (made) print(`  Token    ${made}  ${paint("dim", "(new at each start; set HOSTPROOF_TOKEN to keep one)")}`);
+}
+
+/** `ready` gets the console's address, with the token if this process made it. */
+export async function serve(_args: string[], flags: ServeFlags, ready?: (link: string) => void): Promise<number> {
+  const options = { ...flags, port: readPort(flags.port), publicUrl: readPublicUrl(flags.publicUrl) };
+  const drainMs = readDrain(flags.drain);
+  const loading = import("../../server/server.ts");
+  return await withSession(flags, { fresh: true }, async ({ host, interrupts }) => {
+    const { token, made } = tokenFor(host.settings);
+    const server = await (await loading).startServer(host, { ...options, token });
+    const { publicUrl } = options;
+    if (flags.json) printJson({ url: server.url, publicUrl, token: made });
+    announce(host.settings.name, server.url, made);
+    if (publicUrl) print(`  Public   ${publicUrl}`);
+    if (flags.host && !/^(localhost$|127\.|::1$)/.test(flags.host) && !publicUrl?.startsWith("https:"))
+      note(paint("yellow", "Tokens will cross the network in the clear. Put a TLS proxy in front, with --public-url."));
+    ready?.(made ? `${server.url}/#token=${made}` : `${server.url}/`);
+
+    if (!interrupts.signal.aborted) await once(interrupts.signal, "abort");
+    await server.close(AbortSignal.timeout(drainMs));
+    return 0;
+  });
+}

@@ -1,0 +1,146 @@
+// A run's journal, told an entry at a time.
+import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
+import { serverLimits } from "../limits/server.ts";
+import type { Entry, Start } from "../runtime/journal/entry.ts";
+import { RunRecord, type TaskRecord, targetOf } from "../runtime/journal/record.ts";
+import { publicWait, viewOf } from "../runtime/journal/view.ts";
+import type { Run } from "../runtime/run.ts";
+import type { Services } from "../runtime/services.ts";
+import type { Store } from "../runtime/store.ts";
+import type { RunEvent } from "./api-types.ts";
+import { readPart } from "./listing.ts";
+
+const replies: Partial<Record<Reply, string>> = {
+  ok: "succeeded",
+  rejected: "gave a result that was rejected",
+  question: "asked a question",
+  "sign-in": "asked for a sign-in",
+  unknown: "ended with its outcome unknown",
+};
+
+const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step: string | undefined): string {
+  switch (event.type) {
+    case "requestReceived":
+      return `A request came from ${start.user}.`;
+    case "intentResolved":
+      return "Its intent was resolved.";
+    case "questionRaised":
+      return "More must be known.";
+    case "coreStopped":
+      return "No plan could be made.";
+    case "planProposed":
+      return event.authored ? "The model proposed a plan." : "A written plan was proposed.";
+    case "planRejected":
+      return "The plan was rejected.";
+    case "planChecked":
+      return `The plan of ${count(event.tasks.length, "step")} was checked.`;
+    case "registryChanged":
+      return `The Registry ${event.valid ? "vouches again" : "no longer vouches"} for ${event.capability}.`;
+    case "responseWorded":
+      return "The response was worded.";
+    case "cancelRequested":
+      return `A cancel of ${step ?? "the run"} was requested.`;
+    case "halted":
+      return "A property broke, so the run was halted.";
+    case "recovered":
+      return "A new process took the run over.";
+    case "evaluated":
+      return {
+        skip: `The condition of ${step} was false.`,
+        error: `The arguments of ${step} could not be made.`,
+        refused: `The policy refused ${step}.`,
+        items: `${step} got its list of items.`,
+        ready: `The arguments of ${step} passed the rules.`,
+      }[event.evaluation.kind];
+    case "reserved":
+      return event.refused ? `${step} would exceed a daily total.` : `${step} reserved its share of the daily totals.`;
+    case "handled":
+      return `${step} became a remote task.`;
+    case "returned":
+      if (event.exchange === "call") return `${step} ${replies[event.reply] ?? "failed"}.`;
+      return `The ${event.exchange} of ${step} ${replies[event.reply] ?? "failed"}.`;
+    case "answered": {
+      const said = event.wait === "approval" || event.wait === "outcome" ? ` ${String(facts?.answer?.value)} to` : "";
+      return `${facts?.answer?.by} answered${said} the ${event.wait}${step ? ` of ${step}` : ""}.`;
+    }
+    case "deadlinePassed":
+      return `The ${event.timer} deadline${step ? ` of ${step}` : ""} passed.`;
+    default:
+      return "An event of a later release was journalled.";
+  }
+}
+
+function sayMoves(moves: readonly Move[], { tasks }: RunRecord): string[] {
+  const sent = moves.flatMap((move) => (move.type === "invoke" ? [tasks[move.task] as TaskRecord] : []));
+  const calls = sent.filter(({ spec }) => !spec.each).map((task) => targetOf(task).capability);
+  const asked = new Set(moves.flatMap((move) => (move.type === "ask" ? [move.wait] : [])));
+  return [
+    ...(calls.length > 0
+      ? [calls.length > 3 ? `${calls.length} calls were sent.` : `Called ${calls.join(", ")}.`]
+      : []),
+    ...[...asked].map(
+      (wait) => `A person's ${wait === "approval" || wait === "sign-in" ? wait : "answer"} is awaited.`,
+    ),
+    ...moves.flatMap((move) => (move.type === "respond" ? [`The run ended as ${move.status}.`] : [])),
+  ];
+}
+
+/** Reads on from where it stopped, so that following a run costs time in proportion to its journal. */
+export class JournalReader {
+  readonly #store: Store;
+  readonly #run: string;
+  #record?: RunRecord;
+  #seq = 0;
+
+  constructor(store: Store, run: string) {
+    this.#store = store;
+    this.#run = run;
+  }
+
+  get ended(): boolean {
+    return this.#record?.status !== undefined;
+  }
+
+  /** The next few entries that are on disk. */
+  next(): RunEvent[] {
+    if ((this.#store.row(this.#run)?.length ?? 0) <= this.#seq) return [];
+    const entries = readPart(this.#store, this.#run, this.#seq, serverLimits.streamEntries);
+    this.#seq += entries.length;
+    return entries.map((entry) => this.#tell(entry));
+  }
+
+  #tell(entry: Entry): RunEvent {
+    const { seq, at, event, moves, notes, facts } = entry;
+    this.#record ??= new RunRecord(facts?.start as Start, at);
+    const record = this.#record;
+    record.hear(entry);
+    if (notes) record.note(notes);
+    const step = "task" in event && event.task !== undefined ? record.tasks[event.task]?.spec.id : undefined;
+    return {
+      seq,
+      at: new Date(at).toISOString(),
+      type: event.type,
+      text: [sayEvent(event, entry, record, step), ...sayMoves(moves, record)].join(" "),
+      step,
+      moves: moves.flatMap((move) =>
+        move.type === "enter" ? [{ step: (record.tasks[move.task] as TaskRecord).spec.id, state: move.state }] : [],
+      ),
+      waits: notes?.waits?.map(publicWait),
+      status: record.status,
+    };
+  }
+}
+
+/** A run as it stood just after entry `seq`, which is not its last. */
+export function runAt({ store, monitor }: Services, run: string, seq: number): Run {
+  const entries = readPart(store, run, 0, seq + 1);
+  const record = RunRecord.of(entries);
+  const verdicts = (): Run["properties"] => {
+    const judge = monitor(record.start);
+    for (const { event, moves } of entries) judge.observe(event, moves);
+    return judge.verdicts();
+  };
+  return viewOf(record, { resting: false, head: store.part(run, seq, 1).head, verdicts });
+}

@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import express, { type Express, type RequestHandler } from "express";
+import type { Logger } from "pino";
+import type { Monitoring } from "../monitoring.ts";
+import { consoleFolder } from "../package.ts";
+import type { RunService } from "../service.ts";
+import { catalogueRoutes } from "./catalogue.ts";
+import { answerErrors, refusal } from "./errors.ts";
+import { createGuard } from "./guard.ts";
+import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
+import { runRoutes } from "./runs.ts";
+import type { Streams } from "./stream.ts";
+
+export interface AppOptions {
+  service: RunService;
+  streams: Streams;
+  monitoring: Monitoring;
+  log: Logger;
+  /** Where clients reach this server, with no final slash. */
+  url: string;
+  /** Host names that it answers to, besides that of `url`. */
+  names: string[];
+  /** The local user's. */
+  token?: string;
+  rateLimit?: number;
+}
+
+const serveConsole = (): RequestHandler =>
+  express.static(consoleFolder, {
+    setHeaders(response, file) {
+      // An asset's name holds the hash of its content.
+      response.setHeader("Cache-Control", file.endsWith(".html") ? "no-cache" : "public, max-age=31536000, immutable");
+    },
+  });
+
+const notFound: RequestHandler = ({ method, path }) => {
+  if (path === "/" && !existsSync(join(consoleFolder, "index.html")))
+    throw refusal("CONSOLE_MISSING", "The console has not been built.", "Run npm run build.");
+  throw refusal("NOT_FOUND", `There is no ${method} ${path.slice(0, 200)}.`, "/openapi.json lists the routes.");
+};
+
+export async function createApp(options: AppOptions): Promise<Express> {
+  const { service, streams, monitoring, log, url } = options;
+  const app = express().disable("x-powered-by").disable("etag");
+  const guard = createGuard(service.host.settings.users, options);
+
+  app.use(monitoring.watchRequests, setSafeHeaders, checkHostAndOrigin(options.names, url));
+  app.get("/healthz", (_request, response) => {
+    service.store.row(""); // Throws if the store cannot be read.
+    response.status(service.draining ? 503 : 200).json({ status: service.draining ? "draining" : "ok" });
+  });
+  app.get("/metrics", ...guard, async (_request, response) => {
+    response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.registry.metrics());
+  });
+  app.use("/api", ...guard, runRoutes(service, streams), catalogueRoutes(service.host));
+  app.use(serveConsole(), notFound, answerErrors(log));
+  return app;
+}

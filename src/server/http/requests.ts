@@ -1,0 +1,59 @@
+// What the API accepts. These schemas check requests, and the OpenAPI document is made from them.
+import { z } from "zod";
+import { checkShape } from "../../common/shape.ts";
+import { serverLimits } from "../../limits/server.ts";
+
+// Checked further on, by the code that checks a plan file and its inputs.
+const object = z.custom<Record<string, unknown>>(
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  "it must be a mapping.",
+);
+
+const written = {
+  playbook: z.string().optional().describe("The name of a playbook of the config."),
+  plan: object.optional().meta({ type: "object", description: "A plan, in the format of a plan file." }),
+  inputs: object.optional().meta({ type: "object", description: "The plan's inputs, by name." }),
+};
+
+export const startBody = z.strictObject({
+  request: z.string().optional().describe("A request in words."),
+  ...written,
+  session: z.string().max(serverLimits.keyChars).optional().describe("Requests with the same id form one dialogue."),
+  dryRun: z.boolean().optional().describe("Plan and verify, and send nothing."),
+  noPlaybooks: z.boolean().optional().describe("Plan from the capabilities alone."),
+  yes: z.boolean().optional().describe("Approve the writes that a model planned, but never those of a policy rule."),
+});
+
+export const verifyBody = z.strictObject(written);
+
+export const answerBody = z.strictObject({
+  wait: z.string().describe("The id of an open wait."),
+  value: z
+    .unknown()
+    .refine((value) => value !== undefined, "it is missing.")
+    .describe("An approval takes yes or no; an outcome done, not-done or unknown; a question its answer."),
+});
+
+export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
+
+export const trustBody = z.strictObject({
+  target: z.string().describe("An entity or a capability."),
+  diff: z.string().optional().describe("The capability's diff as you read it. If it has changed, nothing is pinned."),
+});
+
+export const listQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(serverLimits.runsListedMax).default(serverLimits.runsListed),
+  before: z.string().optional().describe("The `next` of the page before."),
+  unfinished: z.enum(["true", "false"]).optional().describe("Only runs that have not ended."),
+  view: z.enum(["full", "summary"]).default("full").describe("`summary` reads no steps, so it is quicker."),
+});
+
+export const runQuery = z.object({
+  at: z.coerce.number().int().min(0).optional().describe("The run as it stood after the event with this id."),
+});
+
+export const readBody = <Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> =>
+  checkShape(schema, body ?? {}, undefined, "the body");
+
+export const readQuery = <Schema extends z.ZodType>(schema: Schema, query: object): z.output<Schema> =>
+  checkShape(schema, { ...query }, undefined, "the query");

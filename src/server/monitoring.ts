@@ -1,0 +1,121 @@
+// Logs and Prometheus metrics. Neither holds a request's words, arguments or outputs.
+import type { RequestHandler } from "express";
+import { type Logger, pino } from "pino";
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { ProblemError } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import { isTerminal } from "../kernel/lifecycle.ts";
+import { serverLimits } from "../limits/server.ts";
+import type { Run, RunUpdate } from "../runtime/run.ts";
+import type { Observer } from "./service.ts";
+
+/** One JSON object a line, on stderr. */
+export const createLog = (level: string, secrets: Secrets): Logger =>
+  pino(
+    { level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
+    {
+      write(line) {
+        if (process.stderr.writableLength < serverLimits.logBacklogBytes)
+          process.stderr.write(secrets.redactText(line));
+      },
+    },
+  );
+
+export class Monitoring implements Observer {
+  readonly registry = new Registry();
+  readonly #log: Logger;
+  readonly #runs = this.#counter("runs_total", "Runs that ended in this process.", ["status"]);
+  readonly #steps = this.#counter("steps_total", "Steps that ended.", ["capability", "state"]);
+  readonly #waits = this.#counter("waits_total", "Waits for a person that were announced.", ["kind"]);
+  readonly #unknown = this.#counter("effects_unknown_total", "Steps of ended runs whose effect is unknown.");
+  readonly #violations = this.#counter("violations_total", "Properties that an ended run violated.", ["property"]);
+  readonly #tokens = this.#counter("model_tokens_total", "Model tokens that ended runs used.");
+  readonly #resumed = this.#counter("runs_resumed_total", "Runs taken up after a stop, or for a due deadline.");
+  readonly #requests = this.#counter("http_requests_total", "HTTP requests.", ["method", "route", "status"]);
+  readonly #requestSeconds = new Histogram({
+    name: "hostproof_http_request_duration_seconds",
+    help: "Time to answer a request, streams aside.",
+    labelNames: ["route"],
+    registers: [this.registry],
+  });
+  readonly #runSeconds = new Histogram({
+    name: "hostproof_run_duration_seconds",
+    help: "Time from a request to its response, waits included.",
+    buckets: [0.1, 0.5, 1, 5, 15, 60, 300, 1800, 14_400, 86_400],
+    registers: [this.registry],
+  });
+
+  constructor(log: Logger) {
+    this.#log = log;
+    collectDefaultMetrics({ register: this.registry });
+    for (const status of ["completed", "failed", "canceled", "declined"]) this.#runs.inc({ status }, 0);
+  }
+
+  #counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ name: `hostproof_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({
+      name: `hostproof_${name}`,
+      help,
+      registers: [],
+      collect: () => gauge.set(read()),
+    });
+    this.registry.registerMetric(gauge);
+  }
+
+  update(update: RunUpdate): void {
+    if (update.type === "step" && isTerminal(update.state))
+      this.#steps.inc({ capability: update.call, state: update.state });
+    if (update.type !== "wait") return;
+    const { id, kind, call } = update.wait;
+    this.#waits.inc({ kind });
+    this.#log.info({ run: update.run, wait: id, kind, call }, "run waits");
+  }
+
+  released({ run, user, status, started, steps, properties, problems, tokens }: Run): void {
+    const codes = problems.length > 0 ? problems.map(({ code }) => code) : undefined;
+    if (status === "running") this.#log.warn({ run, user, codes }, "run left to be resumed");
+    if (status === "running" || status === "waiting") return;
+    const ms = Date.now() - Date.parse(started);
+    const unknown = Object.keys(steps).filter((id) => steps[id]?.effect === "unknown");
+    const violated = properties.filter(({ verdict }) => verdict === "violated").map(({ id }) => id);
+    this.#runs.inc({ status });
+    this.#runSeconds.observe(ms / 1000);
+    this.#tokens.inc(tokens);
+    this.#unknown.inc(unknown.length);
+    for (const property of violated) this.#violations.inc({ property });
+    const line = { run, user, status, ms, codes };
+    if (unknown.length + violated.length > 0) this.#log.warn({ ...line, unknown, violated }, "run ended");
+    else this.#log.info(line, "run ended");
+  }
+
+  resumed(run: string): void {
+    this.#resumed.inc();
+    this.#log.info({ run }, "run resumed");
+  }
+
+  failed(error: unknown, run?: string): void {
+    const details = error instanceof ProblemError ? { problems: error.problems } : { err: error };
+    this.#log.error({ run, ...details }, run ? "run cannot be carried on" : "store cannot be read");
+  }
+
+  readonly watchRequests: RequestHandler = (request, response, next) => {
+    const { method, path } = request;
+    const startedMs = performance.now();
+    response.once("close", () => {
+      const ms = performance.now() - startedMs;
+      const { statusCode: status } = response;
+      const { user, run, code } = response.locals;
+      // The route's pattern and not the path, so that callers cannot make up labels.
+      const pattern: unknown = request.route?.path;
+      const route = typeof pattern === "string" ? `${path.startsWith("/api/") ? "/api" : ""}${pattern}` : "other";
+      this.#requests.inc({ method, route, status });
+      if (!route.endsWith("/events")) this.#requestSeconds.observe({ route }, ms / 1000);
+      const line = { method, path: path.slice(0, 200), status, ms: Math.round(ms), user, run, code };
+      this.#log[method === "GET" && status < 400 ? "debug" : "info"](line, "request");
+    });
+    next();
+  };
+}
