@@ -1,6 +1,7 @@
 // Wires the parts into a host.
 import { randomBytes } from "node:crypto";
 import { ProblemError } from "./common/problem.ts";
+import { localUser } from "./common/user.ts";
 import { type HostOptions, settingsFrom } from "./config/load.ts";
 import type { Settings } from "./config/types.ts";
 import { openRegistry } from "./config/wire.ts";
@@ -21,7 +22,6 @@ import type { Run } from "./runtime/run.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import type { Services } from "./runtime/services.ts";
 import { openTracer } from "./runtime/tracing/tracer.ts";
-import { localUser } from "./runtime/work/messages.ts";
 import { type Caller, checkUser, prepareStart, withoutKey } from "./start.ts";
 
 /** What the command line needs beyond the library's `Host`. */

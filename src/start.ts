@@ -3,6 +3,7 @@ import { entityOf, matchesPattern } from "./common/capability.ts";
 import type { JsonObject } from "./common/json.ts";
 import { messageOf, type Problem, ProblemError } from "./common/problem.ts";
 import { didYouMean } from "./common/suggest.ts";
+import { localUser } from "./common/user.ts";
 import type { Settings } from "./config/types.ts";
 import type { Asked, ModelSetting } from "./core/types.ts";
 import type { RunOptions } from "./host-types.ts";
@@ -19,7 +20,6 @@ import type { Registry } from "./registry/types.ts";
 import { delegationSettings, narrowLimits } from "./runtime/delegation.ts";
 import { journalVersion, type Start } from "./runtime/journal/entry.ts";
 import { checkWrittenCalls, discoverFor } from "./runtime/work/calls.ts";
-import { localUser } from "./runtime/work/messages.ts";
 
 /** What a calling agent or host sent with its request. */
 export type Caller = Pick<Start, "delegation" | "trace">;

@@ -139,6 +139,9 @@ class Explainer {
     }
     if (expected.length > 0) {
       const quotable = expected.includes("text") && (typeof value === "number" || typeof value === "boolean");
+      // Quotes would not help `timeout: 30`, which lacks its unit.
+      const [asText] = (quotable && schemasAt(this.#schema, path)[0]?.safeParse(String(value)).error?.issues) || [];
+      if (asText?.code === "invalid_format") return invalid(`${name} is not valid: ${asText.message}`);
       const action = quotable ? "Write it as text, in quotes." : undefined;
       return invalid(`${name} must be ${expected.join(" or ")}, but it is ${kindOf(value)}`, action);
     }

@@ -61,6 +61,10 @@ function encodeLike(original: Buffer, text: string): Buffer {
 
 /** Whether the new text says just what the old one did, but for the changes. */
 function isFaithful(before: Json, text: string, file: string, changes: Change[]): boolean {
+  const holdsEntries = (value: Json | undefined): boolean => value === undefined || value === null || isObject(value);
+  if (!holdsEntries(before) || !changes.every(({ section }) => holdsEntries((before as JsonObject)?.[section]))) {
+    return false;
+  }
   const entries = (config: Json, applied: Change[]): string => {
     const sections = changes.map(({ section }) => {
       const own = applied.filter((change) => change.section === section);
@@ -94,7 +98,8 @@ function edit(configFile: string, decide: (source: Source) => Change[]): void {
       throw new ProblemError({
         code: "CONFIG_EDIT",
         cause: "This change cannot be made without altering the rest of the config, which is as it was.",
-        remedy: "Make it in an editor. An anchor that another entry uses is the usual reason.",
+        remedy:
+          "Make it in an editor. The usual reasons are an anchor that another entry uses, and a section that is no mapping.",
         ...source.locate(changes.slice(0, 1).flatMap(({ section, name }) => [section, name])),
       });
     }

@@ -4,8 +4,7 @@ import { configLimits } from "../limits/config.ts";
 /** Origins and the built-in steps go by these names. */
 const reserved = ["host", "user", "request", "model"];
 
-/** The user at the keyboard, who has every scope. */
-export const localUser = "local";
+export { localUser } from "../common/user.ts";
 
 /** The nearest name that an entity may have: the name itself, if it may. */
 export function usableName(name: string): string {

@@ -1,8 +1,9 @@
-import { entityOf, matchesPattern } from "../common/capability.ts";
+import { entityOf } from "../common/capability.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { checkNames, explainError } from "../plan/expression/explain.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { expressionsOf, parseBare, parseTemplate, visitTemplates } from "../plan/expression/template.ts";
+import { overrideLookup } from "../registry/overrides.ts";
 import type { Override } from "../registry/types.ts";
 import { defined, type Path, type Reading } from "./reading.ts";
 import type { OverrideConfig } from "./schema.ts";
@@ -20,9 +21,9 @@ function checkPattern(reading: Reading, path: Path, pattern: string, entities: s
   }
 }
 
-/** The last pattern to give an effect wins. An entity's own hint is not known until it is reached. */
+/** As the Registry will have it. An entity's own hint is not known until it is reached. */
 const effectOf = (written: Written, id: string): string | undefined =>
-  written.findLast(([pattern, { effect }]) => effect && matchesPattern(pattern, id))?.[1].effect;
+  overrideLookup(written.map(([pattern, { effect }]) => [pattern, { effect }]))(id).effect;
 
 function checkSense(
   reading: Reading,

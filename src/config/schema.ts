@@ -6,7 +6,9 @@ const text = z.string().min(1);
 /** YAML reads `8080` and `true` as other types, but a process or a header takes text. */
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const mapping = z.record(z.string(), z.unknown());
-const duration = z.string().regex(durationPattern, "a duration with its unit, such as 500ms, 30s, 5m, 24h or 2d");
+const duration = z
+  .string()
+  .regex(durationPattern, "a duration is a number and a unit, such as 500ms, 30s, 5m, 24h or 2d");
 const count = (least: number): z.ZodInt => z.int().min(least);
 
 const entity = {
@@ -139,7 +141,9 @@ export const configSchema = z.strictObject({
   capabilities: z
     .record(z.string(), overrideSchema)
     .nullish()
-    .describe("Your word on the capabilities that fit a pattern such as bank/*. It wins over an entity's own hints."),
+    .describe(
+      "Your word on the capabilities that fit a pattern such as bank/*. It wins over an entity's own hints, and the most specific pattern wins.",
+    ),
   playbooks: z.array(text).nullish().describe("Folders or files of written plans that a request can select."),
   users: z.record(z.string(), userSchema).nullish().describe("Users other than the local one, who has every scope."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),

@@ -17,7 +17,7 @@ test.each([
   ["", "PLAN_INVALID", 1, "The plan must be a mapping, but it is empty"],
   ["steps:\n  a-b: { call: x/y }", "PLAN_INVALID", 2, "letters, digits and _"],
   ["steps:\n  a: { call: transfer }", "PLAN_INVALID", 2, "entity/name"],
-  ["steps:\n  __proto__: { call: 1 }", "PLAN_INVALID", 2, "must be text"],
+  ["steps:\n  __proto__: { call: 1 }", "PLAN_INVALID", 2, "entity/name"],
   [`${step}    needs: b`, "PLAN_INVALID", 4, "as in [a, b]"],
   [`${step}    with: [1]`, "PLAN_INVALID", 4, "must be a mapping or text"],
   [`${step}    timeout: 30`, "PLAN_INVALID", 4, "such as 30s"],

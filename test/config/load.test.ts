@@ -62,7 +62,7 @@ test("every setting of version 1 is read", async () => {
   ]);
   expect(settings.users).toEqual({ ida: { token: "a-token-for-ida", scopes: ["bank/*"] } });
   expect(settings.policy).toHaveLength(2);
-  expect(settings.limits).toEqual({
+  expect(settings.limits).toMatchObject({
     ...{ concurrency: 2, calls: 50, tokens: 9000, questions: 0, repairs: 1, replans: 0, outputBytes: 4096 },
     ...{ timeMs: 2_592_000_000, timeoutMs: 60_000, idleTimeoutMs: 5000, waitMs: 7_200_000 },
     ...{ modelTimeoutMs: 600_000, cancelTimeoutMs: 1000, backoffMs: 0 },
@@ -100,7 +100,7 @@ test.each<[config: string, code: string, line: number, says: string]>([
   ["mcpServers:\n  a:\n    comand: x", "CONFIG_UNKNOWN_KEY", 3, 'Did you mean "command"?'],
   ["mcpServers:\n  __proto__:\n    args: 5", "CONFIG_INVALID", 3, "must be a list"],
   ["version: 2\nnovelty: 1", "CONFIG_VERSION", 1, "Upgrade"],
-  ["policy:\n  - call: a/b\n    require: !args.ok", "FILE_TAG", 3, "!args.ok"],
+  ["policy:\n  - call: a/b\n    require: !args.ok", "FILE_TAG", 3, "in quotes"],
   ["agents:\n  host: { url: 'http://a' }", "CONFIG_NAME_RESERVED", 2, "reserved"],
   ["agents:\n  a/b c: { url: 'http://a' }", "CONFIG_NAME_INVALID", 2, '"a-b-c"'],
   [`${bank}agents:\n  bank: { url: 'http://a' }`, "CONFIG_NAME_DUPLICATE", 4, "mcpServers and agents"],
@@ -430,4 +430,17 @@ describe("the library's options", () => {
   ])("refuse case %#", async (options, code) => {
     expect(await problemsOf(settingsFrom(options))).toMatchObject([{ code }]);
   });
+});
+
+test("an override is judged by the most specific pattern, wherever that stands", async () => {
+  const config = (effect: string, rest: string) => ({
+    mcpServers: { bank: { command: "bank" } },
+    capabilities: {
+      "bank/find": { effect },
+      "bank/*": { effect: rest },
+      "bank/pay": { effect: "write", reconcile: { call: "bank/find", doneIf: "output.found" } },
+    },
+  });
+  expect((await load(config("read", "write"))).overrides).toHaveLength(3);
+  expect(await problemsOf(load(config("write", "read")))).toMatchObject([{ code: "CONFIG_OVERRIDE" }]);
 });

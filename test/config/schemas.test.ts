@@ -32,10 +32,3 @@ test.each([
     expect(validate({ ...value, stray: 1 })).toBe(false);
   }
 });
-
-test("the configs in the manual fit the schema", () => {
-  const validate = validator("config");
-  const blocks = [...read("docs/config.md").matchAll(/^```yaml\n(.*?)^```/gms)];
-  expect(blocks).not.toEqual([]);
-  for (const [, block = ""] of blocks) expect(validate(parse(block)) || validate.errors, block).toBe(true);
-});

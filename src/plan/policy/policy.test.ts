@@ -22,8 +22,13 @@ test.each<[Rule, string]>([
   [{ call, require: "arg.n < 1" }, 'Did you mean "args"?'],
   [{ call, approve: { if: "args.n >" } }, "approve.if"],
   [{ call, atMost: 1, by: "steps.a" }, "args, call, user, run"],
+  [{ formula: 'AG(invoked("a/b") ->' }, "at character 21: Expected a formula"],
+  [{ formula: 'AG !invokd("a/b")' }, 'Did you mean "invoked"?'],
+  [{ formula: "AG !invoked(transfer)" }, "takes one capability"],
 ])("checkRules refuses %j", (rule, words) => {
-  const problems = checkRules([riskFirst, apart, { formula: "AG p" }, rule], (path) => ({ line: Number(path[0]) }));
+  const problems = checkRules([riskFirst, apart, { formula: 'AG !invoked("a/b")' }, rule], (path) => ({
+    line: Number(path[0]),
+  }));
   expect(problems).toMatchObject([{ line: 3 }]);
   expect(said(problems)).toContain(words);
 });

@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { Problem } from "../../common/problem.ts";
+import { type Problem, ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { checkNames, explainError } from "../expression/explain.ts";
 import { parseBare } from "../expression/template.ts";
 import type { Locate, Rule } from "../types.ts";
+import { patternsInFormula, readRuleFormula } from "./formula.ts";
 import { listed } from "./match.ts";
 
 const pattern = z.string().regex(/[/*]/, "a capability is written entity/name, and all of an entity's entity/*");
@@ -66,12 +67,13 @@ const authors = ["user", "request", "model"];
 
 const isPattern = (origin: string): boolean => /[/*]/.test(origin);
 
-/** Every capability pattern that a rule names, outside a formula. */
+/** Every capability pattern that a rule names. */
 export function patternsOf(rule: Rule): string[] {
   const origins = Object.values(rule.origin ?? {})
     .flat()
     .filter(isPattern);
-  return [...new Set([...[rule.call, rule.precededBy, rule.allow, rule.neverTogether].flatMap(listed), ...origins])];
+  const inFormula = rule.formula === undefined ? [] : patternsInFormula(rule.formula);
+  return [...new Set([rule.call, rule.precededBy, rule.allow, rule.neverTogether, origins, inFormula].flatMap(listed))];
 }
 
 type Finding = [path: (string | number)[], cause: string, remedy: string];
@@ -111,13 +113,27 @@ function* checkForm(rule: Rule): Generator<Finding> {
   }
 }
 
-function expressionsIn({ require, approve, total, by }: Rule): [path: string[], source: string | undefined][] {
+function checkFormula(text: string): Problem[] {
+  try {
+    readRuleFormula(text);
+    return [];
+  } catch (error) {
+    if (!(error instanceof ProblemError)) throw error;
+    // The problem is placed in the config, so its place within the formula goes in words.
+    return error.problems.map(({ code, cause, remedy, line = 1, column }) => {
+      const where = column === undefined ? "" : `, at ${line > 1 ? `line ${line}, ` : ""}character ${column}`;
+      return { code, cause: `In the formula of this rule${where}: ${cause}`, remedy };
+    });
+  }
+}
+
+function expressionsIn({ require, approve, total, atMost, by }: Rule): [path: string[], source: string | undefined][] {
   return [
     [["require"], require],
     [["approve", "if"], typeof approve === "object" ? approve.if : undefined],
     [["total", "of"], total?.of],
     [["total", "by"], total?.by],
-    [["by"], by],
+    [["by"], atMost === undefined ? undefined : by],
   ];
 }
 
@@ -127,6 +143,9 @@ export function checkRules(rules: readonly Rule[], locate?: Locate): Problem[] {
   for (const [index, rule] of rules.entries()) {
     for (const [path, cause, remedy] of checkForm(rule)) {
       problems.push({ code: "POLICY_RULE", cause, remedy, ...locate?.([index, ...path]) });
+    }
+    for (const problem of rule.formula === undefined ? [] : checkFormula(rule.formula)) {
+      problems.push({ ...problem, ...locate?.([index, "formula"]) });
     }
     for (const [path, source] of expressionsIn(rule)) {
       try {

@@ -1,6 +1,7 @@
 // The check of a plan before anything is sent: the Registry, the policy, and the model check.
 import { entityOf } from "../../common/capability.ts";
 import type { Problem } from "../../common/problem.ts";
+import { localUser } from "../../common/user.ts";
 import type { Proposal } from "../../core/types.ts";
 import { specsOf } from "../../kernel/specs.ts";
 import type { Target, TaskSpec } from "../../kernel/vocabulary.ts";
@@ -18,7 +19,7 @@ const rejected = (status: "declined" | "failed", problems: Problem[]): News => (
 });
 
 export const signInPrompt = (entity: string, user: string): string =>
-  `${entity} needs a credential. Store one with "hostproof credentials set ${entity}${user === "local" ? "" : ` --user ${user}`}" (or "credentials login" for OAuth), then answer to go on.`;
+  `${entity} needs a credential. Store one with "hostproof credentials set ${entity}${user === localUser ? "" : ` --user ${user}`}" (or "credentials login" for OAuth), then answer to go on.`;
 
 export async function checkPlan(shop: Workshop): Promise<News> {
   const { services, record } = shop;

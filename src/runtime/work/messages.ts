@@ -2,14 +2,12 @@
 import type { Json } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
+import { localUser } from "../../common/user.ts";
 import type { WaitKind } from "../../kernel/vocabulary.ts";
 import { readAnswer } from "../../plan/inputs.ts";
 import type { News, OpenWait } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Message } from "../store.ts";
-
-/** Whoever works at the machine that holds the journal. */
-export const localUser = "local";
 
 type Said = "yes" | "no" | "unknown";
 
