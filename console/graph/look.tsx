@@ -1,0 +1,67 @@
+// How each state looks. Each has an icon and a word, so that none is told by colour alone.
+import {
+  Ban,
+  Circle,
+  CircleCheck,
+  CircleDashed,
+  CircleQuestionMark,
+  CircleX,
+  Hand,
+  LoaderCircle,
+  type LucideIcon,
+  RotateCw,
+  ShieldX,
+} from "lucide-react";
+import type { ReactNode } from "react";
+
+export type Tone = "idle" | "busy" | "good" | "bad" | "wait" | "doubt" | "off";
+
+const looks = new Map<string, [Tone, LucideIcon]>(
+  Object.entries({
+    created: ["idle", CircleDashed],
+    awaiting_dependency: ["idle", CircleDashed],
+    pending: ["idle", CircleDashed],
+    "not-exercised": ["idle", CircleDashed],
+    ready: ["busy", Circle],
+    dispatching: ["busy", LoaderCircle],
+    in_progress: ["busy", LoaderCircle],
+    running: ["busy", LoaderCircle],
+    retry_scheduled: ["wait", RotateCw],
+    fallback_selected: ["wait", RotateCw],
+    waiting: ["wait", Hand],
+    possible: ["wait", CircleQuestionMark],
+    inconclusive: ["doubt", CircleQuestionMark],
+    unknown: ["doubt", CircleQuestionMark],
+    completed: ["good", CircleCheck],
+    holds: ["good", CircleCheck],
+    valid: ["good", CircleCheck],
+    failed: ["bad", CircleX],
+    error: ["bad", CircleX],
+    violated: ["bad", CircleX],
+    unreachable: ["bad", CircleX],
+    declined: ["bad", ShieldX],
+    quarantined: ["wait", ShieldX],
+    canceled: ["off", Ban],
+    disabled: ["off", Ban],
+  }),
+);
+
+export function lookOf(state = ""): { tone: Tone; Icon: LucideIcon; word: string } {
+  const [tone, Icon] = looks.get(state.toLowerCase()) ?? ["idle", Circle];
+  return { tone, Icon, word: state.toLowerCase().replace(/[_-]/g, " ") };
+}
+
+export function StateIcon({ state }: { state?: string }): ReactNode {
+  const { tone, Icon } = lookOf(state);
+  return <Icon className={`state-icon tone-${tone}${Icon === LoaderCircle ? " spin" : ""}`} aria-hidden />;
+}
+
+export function Pill({ state, children }: { state: string; children?: ReactNode }): ReactNode {
+  const { tone, word } = lookOf(state);
+  return (
+    <span className={`pill tone-${tone}`}>
+      <StateIcon state={state} />
+      {children ?? word}
+    </span>
+  );
+}

@@ -1,0 +1,24 @@
+export interface GraphNode {
+  id: string;
+  /** Default: its id. */
+  label?: string;
+  detail?: string;
+  /** A lifecycle state, or one of running, completed, failed, waiting, canceled and unknown. */
+  state?: string;
+  /** A few characters in its corner, such as a count of items. */
+  badge?: string;
+}
+
+export interface GraphEdge {
+  from: string;
+  to: string;
+  label?: string;
+  dashed?: boolean;
+}
+
+/** One line of a counterexample: what happened, and the node that moved with its new state. */
+export interface Scene {
+  text: string;
+  step?: string;
+  state?: string;
+}
