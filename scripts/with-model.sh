@@ -2,7 +2,7 @@
 # Runs a command while Ollama serves the small test model on loopback:
 #   scripts/with-model.sh COMMAND [ARG...]
 # The command gets OLLAMA_HOST and TEST_MODEL. The first use needs micromamba, python3 and about 12 GB of disk;
-# what it fetches stays in $HOSTPROOF_CACHE.
+# what it fetches stays in $HOSTPROOF_CACHE. MODEL_THREADS=N keeps the model to N threads, for a busy machine.
 set -euo pipefail
 
 cache="${HOSTPROOF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hostproof}"
@@ -20,7 +20,7 @@ fi
 
 port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close(); })')
 export OLLAMA_HOST="127.0.0.1:$port" OLLAMA_MODELS="$cache/ollama-models" OLLAMA_NO_CLOUD=1 TEST_MODEL=ollama:smol
-# Several slots that stay loaded, so that the start of the planner's prompt is read only once.
+# The model stays loaded, so that the start of the planner's prompt is read only once.
 OLLAMA_KEEP_ALIVE=-1 OLLAMA_NUM_PARALLEL=1 OLLAMA_FLASH_ATTENTION=0 OLLAMA_NOPRUNE=1 \
   "$ollama" serve >"$log" 2>&1 &
 server=$!
@@ -48,6 +48,12 @@ if ! "$ollama" show smol >/dev/null 2>&1; then
     --exclude 'onnx/*' --exclude 'runs/*' >&2
   echo 'FROM ./weights' >"$cache/Modelfile"
   (cd "$cache" && "$ollama" create smol -q q8_0 -f Modelfile >>"$log" 2>&1)
+fi
+
+if [[ -n ${MODEL_THREADS:-} ]]; then
+  printf 'FROM smol\nPARAMETER num_thread %d\n' "$MODEL_THREADS" >"$cache/Modelfile-$MODEL_THREADS"
+  "$ollama" create "smol:$MODEL_THREADS" -f "$cache/Modelfile-$MODEL_THREADS" >>"$log" 2>&1
+  TEST_MODEL="ollama:smol:$MODEL_THREADS"
 fi
 
 "$@"

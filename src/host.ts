@@ -48,7 +48,8 @@ function servicesOf(settings: Settings): Services {
     // The journal holds no key, so the configured model is used whenever it is the same one.
     const same = started === undefined || key === JSON.stringify(secrets.redact(withoutKey(settings.model)));
     const model = same ? settings.model : started;
-    if (!cores.has(key)) cores.set(key, createCore({ model, playbooks, guard, secrets, sessions: sessionsOf(store) }));
+    if (!cores.has(key))
+      cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
     return cores.get(key) as Core;
   };
   return {

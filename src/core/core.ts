@@ -1,7 +1,7 @@
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import { plannerLimits } from "../limits/core.ts";
-import type { Playbook } from "../plan/types.ts";
+import type { Playbook, Rule } from "../plan/types.ts";
 import { chooseWithModel } from "./choose.ts";
 import { decline } from "./dialogue.ts";
 import { consultGuard } from "./guard.ts";
@@ -16,6 +16,8 @@ export interface CoreOptions {
   model?: ModelSetting;
   playbooks: readonly Playbook[];
   guard?: Guard;
+  /** Shown to the planner. The kernel enforces them. */
+  rules?: readonly Rule[];
   sessions: SessionStore;
   secrets: Secrets;
 }
@@ -29,7 +31,7 @@ const problemOf = (error: unknown): Problem =>
     remedy: "Try again, and report it if it happens again.",
   };
 
-export function createCore({ model: setting, playbooks, guard, sessions, secrets }: CoreOptions): Core {
+export function createCore({ model: setting, playbooks, guard, rules = [], sessions, secrets }: CoreOptions): Core {
   const turnsOf = ({ user, session, runId }: Situation): Turn[] =>
     session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
 
@@ -70,7 +72,7 @@ export function createCore({ model: setting, playbooks, guard, sessions, secrets
           const intent = json as unknown as Intent;
           if (intent.kind === "written") return { kind: "plan", proposal: intent.proposal };
           if (!setting) return decline(noPlanner([], situation.request ?? ""));
-          return planWithModel(open(setting), situation, catalogue, turnsOf(situation), history);
+          return planWithModel(open(setting), situation, catalogue, turnsOf(situation), history, rules);
         },
         failed,
       ),

@@ -56,6 +56,7 @@ export interface Situation extends Asked {
 export interface Catalogue {
   /** Discovers, then returns the valid capabilities that this user may call, the best match first. */
   search(query: string, limit: number): Promise<Capability[]>;
+  /** Knows only valid capabilities that this user may call. */
   lookup: CapabilityLookup;
   /** Entities that are down, quarantined or need a sign-in, known after `search`. */
   unavailable(): { entity: string; why: "down" | "quarantined" | "sign-in" }[];

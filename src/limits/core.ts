@@ -35,6 +35,11 @@ export const plannerLimits = {
   capabilities: 40,
   /** Their share of the prompt. Never more than a fifth of the context. */
   capabilityTokens: 12_000,
+  /** From this size of context on, the prompt also has the finer points of expressions. */
+  roomyContextTokens: 8192,
+  /** Lines about the policy. */
+  rules: 30,
+  ruleChars: 300,
   descriptionChars: 800,
   briefDescriptionChars: 120,
   /** Of the simplified copy of a schema. */

@@ -195,3 +195,27 @@ test("with thousands of capabilities the prompt fits a small context, and only t
   expect(kinds).toEqual(["plan", "invalid"]);
   expect(JSON.stringify(calls[0]?.body.messages).length).toBeLessThan(10_000);
 });
+
+test("the planner is told the rules that bear on what it is offered, and offered what they call for", async () => {
+  const rules = [
+    { call: "bank/transfer", precededBy: "bank/quote", origin: { to: ["request", "bank/history"] } },
+    { call: "mail/send", deny: true },
+  ];
+  const catalogue = { ...catalogueOf(), search: async () => capabilities.filter(({ id }) => id === "bank/transfer") };
+  const { model, calls } = await stubModel([draft(pay(5))]);
+  await drive(coreWith({ model, rules }), "pay bob 5", { catalogue });
+  const task = calls[0]?.body.messages.at(-1).content;
+  expect(task).toContain("bank/transfer must need a step that calls bank/quote");
+  expect(task).toContain(`must get "to" from the user's own words, or a reference to the output of bank/history`);
+  expect(task).toMatch(/^- bank\/history \{.*^- bank\/quote \{/ms);
+  expect(task).not.toContain("mail/send");
+});
+
+test.each([
+  ["startDate", true],
+  ["update", false],
+])("with an argument named %s, the planner is told the date: %s", async (name, told) => {
+  const catalogue = catalogueOf([capability("diary/list", "read", { [name]: { type: "string" } })]);
+  const { calls } = await planned("what is on tomorrow?", { question: "Where?" }, { catalogue });
+  expect(calls[0]?.raw.includes("Today is ")).toBe(told);
+});

@@ -60,10 +60,12 @@ export const googleRules = (schema: JsonObject): string[] =>
     ),
   ]);
 
-/** What llama.cpp's grammar would silently skip. */
+/** What llama.cpp's grammar would silently skip. It follows a `$ref`, unless that stands inside a definition. */
 export const grammarRules = (schema: JsonObject): string[] =>
-  nodesOf(schema).flatMap(({ node }) => [
-    ...banned(node, ["$ref", "prefixItems", "uniqueItems", "if"]),
-    ...when(Boolean(node.properties && (node.anyOf || node.oneOf)), "properties beside a union"),
-    ...when(typeof node.pattern === "string" && !/^\^.*\$$/.test(node.pattern), "a pattern must be anchored"),
-  ]);
+  [schema, ...Object.values(isObject(schema.$defs) ? schema.$defs : {})].flatMap((root) =>
+    nodesOf(root).flatMap(({ node }) => [
+      ...banned(node, [...(root === schema ? [] : ["$ref"]), "prefixItems", "uniqueItems", "if"]),
+      ...when(Boolean(node.properties && (node.anyOf || node.oneOf)), "properties beside a union"),
+      ...when(typeof node.pattern === "string" && !/^\^.*\$$/.test(node.pattern), "a pattern must be anchored"),
+    ]),
+  );

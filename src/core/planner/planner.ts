@@ -6,7 +6,7 @@ import { buildDag } from "../../plan/dag.ts";
 import { readPlan } from "../../plan/format.ts";
 import { hostCapabilities } from "../../plan/host-steps.ts";
 import { bindInputs } from "../../plan/inputs.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { Plan, Rule } from "../../plan/types.ts";
 import { ask, asText, decline, type Unmetered } from "../dialogue.ts";
 import { wordsOf } from "../grounding.ts";
 import { type Model, type Prompt, promptTokens } from "../model/model.ts";
@@ -16,6 +16,7 @@ import { clashingIds, toPlan } from "./convert.ts";
 import { type Draft, grammarSchema, portableSchema, readDraft } from "./draft.ts";
 import { type Invention, inventionsIn } from "./invented.ts";
 import { offer } from "./offer.ts";
+import { companionsOf, describePolicy } from "./policy.ts";
 import { type Briefing, describeUnavailable, planningPrompt } from "./prompt.ts";
 
 type Planned = Unmetered<PlanReply>;
@@ -39,9 +40,25 @@ function queryOf(
     .join(" ");
 }
 
+/** The best matches, each followed by what the policy wants called along with it. */
+async function candidates(catalogue: Catalogue, query: string, rules: readonly Rule[]): Promise<Capability[]> {
+  const found = await catalogue.search(query, plannerLimits.capabilities);
+  const all = found.flatMap((one) => [one, ...companionsOf(rules, one.id).flatMap((id) => catalogue.lookup(id) ?? [])]);
+  return [...new Map(all.map((one) => [one.id, one])).values()].filter(({ protocol }) => protocol !== "host");
+}
+
+const takesDate = ({ protocol, inputSchema }: Capability): boolean =>
+  protocol === "a2a" ||
+  /(?<![a-z])(?:date|day|time|since|until|due)|[a-z](?:Date|Time)/.test(JSON.stringify(inputSchema));
+
+function describeToday(): string {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  return `${new Date().toDateString()}, in the time zone ${timeZone}`;
+}
+
 /** To fit the model's context it gives up older repairs, then older turns. */
 function fitted(briefing: Briefing, model: Model): Prompt {
-  const prompt = planningPrompt(briefing, model.takesGrammar);
+  const prompt = planningPrompt(briefing, model);
   const { turns, history } = briefing;
   if (promptTokens(prompt) <= model.promptTokensMax) return prompt;
   if (history.repairs.length > 1)
@@ -90,13 +107,15 @@ export async function planWithModel(
   catalogue: Catalogue,
   turns: readonly Turn[],
   history: PlanningHistory,
+  rules: readonly Rule[],
 ): Promise<Planned> {
-  const found = await catalogue.search(queryOf(situation, turns, history), plannerLimits.capabilities);
-  const external = found.filter(({ protocol }) => protocol !== "host");
-  const { capabilities, text } = offer(external, Math.min(plannerLimits.capabilityTokens, model.contextTokens / 5));
+  const found = await candidates(catalogue, queryOf(situation, turns, history), rules);
+  const { capabilities, text } = offer(found, Math.min(plannerLimits.capabilityTokens, model.contextTokens / 5));
   const offered = [...capabilities, ...hostCapabilities.values()];
   const unavailable = describeUnavailable(catalogue);
-  const prompt = fitted({ situation, capabilities: text, unavailable, turns, history }, model);
+  const policy = describePolicy(rules, offered);
+  const today = capabilities.some(takesDate) ? describeToday() : undefined;
+  const prompt = fitted({ situation, capabilities: text, unavailable, policy, today, turns, history }, model);
   const reply = await model.complete({
     ...prompt,
     schema: (model.takesGrammar ? grammarSchema : portableSchema)(offered),

@@ -20,7 +20,7 @@ function catalogueOf(shop: Workshop): Catalogue {
     },
     lookup(id) {
       const standing = shop.standing(id);
-      return standing.status === "valid" ? standing.capability : undefined;
+      return standing.status === "valid" && inScope(id) ? standing.capability : undefined;
     },
     unavailable: () =>
       registry
