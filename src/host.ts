@@ -1,5 +1,6 @@
 // Wires the parts into a host.
 import { randomBytes } from "node:crypto";
+import type { Json } from "./common/json.ts";
 import { ProblemError } from "./common/problem.ts";
 import { localUser } from "./common/user.ts";
 import { type HostOptions, settingsFrom } from "./config/load.ts";
@@ -18,7 +19,7 @@ import { readEntries, sessionsOf } from "./runtime/dialogue.ts";
 import { openStore } from "./runtime/embedded/open.ts";
 import type { Start } from "./runtime/journal/entry.ts";
 import { findRun, readRun } from "./runtime/reading.ts";
-import type { Run } from "./runtime/run.ts";
+import type { Attendance, Run } from "./runtime/run.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import type { Services } from "./runtime/services.ts";
 import { openTracer } from "./runtime/tracing/tracer.ts";
@@ -31,6 +32,8 @@ export interface Engine extends Host {
   runtime: Runtime;
   /** `locate` places the problems of a plan that came from a file. */
   run(options: RunOptions & Caller & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
+  /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
+  answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string; key?: string }): Promise<Run>;
 }
 
 /** Crockford's alphabet: no letters that are mistaken for digits. */
@@ -97,7 +100,8 @@ export async function openHost(settings: Settings): Promise<Engine> {
     resume: async (run, options = {}) => resume(runtime, find(run), options),
     async answer(run, wait, value, options = {}) {
       const user = checkUser(settings, options.user ?? localUser);
-      return send(runtime, find(run), { type: "answer", wait, value: settings.secrets.redact(value), user }, options);
+      const message = { type: "answer", wait, value: settings.secrets.redact(value), user, key: options.key } as const;
+      return send(runtime, find(run), message, options);
     },
     cancel: async (run, step, options = {}) => send(runtime, find(run), { type: "cancel", step }, options),
     close() {

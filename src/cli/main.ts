@@ -184,6 +184,9 @@ command("serve", "serve the HTTP API, the console, an A2A agent and an MCP serve
   .addOption(
     new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]),
   );
+command("mcp", "serve MCP on stdio, for a client such as Claude or Cursor", ["mcp --config /srv/books/hostproof.yaml"])
+  .option("--user <name>", "act as one of the config's users, within their scopes")
+  .option("--model <provider:name>", "the model that plans, such as ollama:qwen3");
 
 program.commandsGroup("Set up:");
 command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])

@@ -11,7 +11,13 @@ export const peerLimits = {
   settleMs: 30_000,
   /** Steps listed in a tool's result. The HTTP API and `show` have them all. */
   stepsListed: 100,
+  /** Calls in flight get this long once a stdio client has left. Clients kill a server about 4 s after. */
+  stdioDrainMs: 3000,
   tasksPageMax: 100,
+  /** A list of tasks is drawn from this many of the user's latest runs. */
+  tasksSearched: 1000,
+  /** Refused requests and answers that a caller can still look up. */
+  refusalsKept: 1000,
 } as const;
 
 export const tracingLimits = {

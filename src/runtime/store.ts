@@ -5,7 +5,8 @@ import type { Chain, Link } from "./journal/chain.ts";
 import type { RunStatus } from "./run.ts";
 
 /** What another process asks of a run's owner. */
-export type Message = { type: "answer"; wait: string; value: Json; user: string } | { type: "cancel"; step?: string };
+export type Message =
+  { type: "answer"; wait: string; value: Json; user: string; key?: string } | { type: "cancel"; step?: string };
 
 /** What one run adds to a commit. */
 export interface Append {

@@ -53,7 +53,7 @@ export interface Facts {
   handle?: Json;
   resume?: Json;
   result?: { output: Json; text: string; origins: Origin[] };
-  answer?: { wait: string; value: Json; by: string };
+  answer?: { wait: string; value: Json; by: string; key?: string };
   wording?: string;
 }
 

@@ -30,15 +30,15 @@ const words = {
 export function readMessage(record: RunRecord, message: Message): News | Problem {
   if (message.type === "cancel") return readCancel(record, message.step);
   const wait = [...record.waits.values()].find(({ id }) => id === message.wait);
-  return wait ? answerTo(record, wait, message.value, message.user) : notOpen(record, message.wait);
+  return wait ? answerTo(record, wait, message.value, message.user, message.key) : notOpen(record, message.wait);
 }
 
-export function answerTo(record: RunRecord, wait: OpenWait, value: Json, user: string): News | Problem {
+export function answerTo(record: RunRecord, wait: OpenWait, value: Json, user: string, key?: string): News | Problem {
   const refusal = refuseAnswerer(record, wait, user);
   if (refusal) return refusal;
   const news = (kind: WaitKind, answer: Said, value: Json): News => ({
     event: { type: "answered", task: wait.task, wait: kind, answer },
-    facts: { answer: { wait: wait.id, value, by: user } },
+    facts: { answer: { wait: wait.id, value, by: user, key } },
   });
   if (wait.kind === "question") {
     // A sign-in within a remote task is a question to the kernel: the task is resumed, and no call is repeated.

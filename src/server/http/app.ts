@@ -4,6 +4,7 @@ import express, { type Express, type RequestHandler } from "express";
 import type { Logger } from "pino";
 import type { Monitoring } from "../monitoring.ts";
 import { consoleFolder } from "../package.ts";
+import { peerRoutes } from "../peers/index.ts";
 import type { RunService } from "../service.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors, refusal } from "./errors.ts";
@@ -53,6 +54,7 @@ export async function createApp(options: AppOptions): Promise<Express> {
   app.get("/metrics", ...guard, async (_request, response) => {
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.registry.metrics());
   });
+  app.use(await peerRoutes(service, guard, url));
   app.use("/api", ...guard, runRoutes(service, streams), catalogueRoutes(service.host));
   app.use(serveConsole(), notFound, answerErrors(log));
   return app;

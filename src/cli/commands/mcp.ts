@@ -1,0 +1,44 @@
+import { Console } from "node:console";
+import { once } from "node:events";
+import { messageOf } from "../../common/problem.ts";
+import { localUser } from "../../common/user.ts";
+import { peerLimits } from "../../limits/peers.ts";
+import { checkUser } from "../../start.ts";
+import { type Flags, usageError } from "../flags.ts";
+import { note } from "../output.ts";
+import { withSession } from "../session.ts";
+
+export async function mcp(_args: string[], flags: Flags): Promise<number> {
+  if (flags.json)
+    throw usageError("mcp speaks MCP on stdout, so it cannot print a document there.", "Leave out --json.");
+  globalThis.console = new Console(process.stderr); // A library's log line on stdout would break the protocol.
+  const loading = Promise.all([
+    import("@modelcontextprotocol/server/stdio"),
+    import("../../server/peers/mcp-server.ts"),
+    import("../../server/peers/mcp-tools.ts"),
+    import("../../server/service.ts"),
+  ]);
+  return await withSession(flags, { fresh: true }, async ({ host, interrupts }) => {
+    const [{ serveStdio }, { createMcpServer }, { catalogueOf }, { RunService }] = await loading;
+    const { name, playbooks, file } = host.settings;
+    const user = checkUser(host.settings, flags.user ?? localUser);
+    const service = new RunService(host, { observer: { failed: (error) => note(messageOf(error)) } });
+    // Before the SDK hears of it: a client that quits aborts its calls, and that is no cancel of their runs.
+    const stop = (): void => {
+      service.close();
+      if (!interrupts.signal.aborted) interrupts.interrupt();
+    };
+    process.stdin.once("end", stop).once("close", stop);
+    const catalogue = catalogueOf(playbooks);
+    const server = serveStdio(() => createMcpServer({ service, catalogue, user, abortCancels: true }));
+    // Clients start a server in a folder of their own choosing, where no config is found.
+    note(file ? `${name} is serving MCP on stdio.` : "No hostproof.yaml was found. Give its full path with --config.");
+
+    if (!interrupts.signal.aborted) await once(interrupts.signal, "abort");
+    service.close();
+    const left = await service.drain(AbortSignal.timeout(peerLimits.stdioDrainMs));
+    if (left > 0) note("Unfinished runs are saved, and go on at the next start.");
+    await server.close();
+    return 0;
+  });
+}

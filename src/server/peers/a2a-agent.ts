@@ -1,0 +1,228 @@
+// The host as an A2A agent. The SDK speaks the protocol's versions and bindings, and this answers its requests.
+import type { IncomingHttpHeaders } from "node:http";
+import {
+  type AgentCard,
+  type CancelTaskRequest,
+  type GetTaskRequest,
+  type ListTasksRequest,
+  type ListTasksResponse,
+  type SendMessageRequest,
+  type StreamResponse,
+  type SubscribeToTaskRequest,
+  type Task,
+  TaskState,
+  type TaskStatus,
+} from "@a2a-js/sdk";
+import {
+  PushNotificationNotSupportedError,
+  RequestMalformedError,
+  TaskNotCancelableError,
+  TaskNotFoundError,
+  UnsupportedOperationError,
+} from "@a2a-js/sdk/errors";
+import type { A2ARequestHandler, ServerCallContext, User } from "@a2a-js/sdk/server";
+import { ProblemError } from "../../common/problem.ts";
+import { peerLimits } from "../../limits/peers.ts";
+import { readEntries } from "../../runtime/dialogue.ts";
+import { sha256 } from "../../runtime/journal/chain.ts";
+import type { RunRow } from "../../runtime/store.ts";
+import { owns } from "../access.ts";
+import { readPart } from "../listing.ts";
+import type { RunService } from "../service.ts";
+import { listTasks } from "./a2a-list.ts";
+import { answerIn, askedIn, readSent, type Sent } from "./a2a-message.ts";
+import { type Complaint, progressStatus, refusedTask, shownWait, taskOf } from "./a2a-task.ts";
+import { answerAsCaller, callerIn, hasEnded } from "./calls.ts";
+import { delegationExtension } from "./card.ts";
+import { ticksOf, within } from "./progress.ts";
+
+/** One HTTP request's sender. */
+export interface Visitor extends User {
+  headers: IncomingHttpHeaders;
+  /** Aborts when the connection closes. The task goes on. */
+  gone: AbortSignal;
+}
+
+const visitorOf = (context: ServerCallContext): Visitor => context.user as Visitor;
+
+const { TASK_STATE_SUBMITTED, TASK_STATE_WORKING, TASK_STATE_AUTH_REQUIRED } = TaskState;
+
+/** A stream stays open in these states. */
+const goesOn = ({ status }: Task): boolean =>
+  [TASK_STATE_SUBMITTED, TASK_STATE_WORKING, TASK_STATE_AUTH_REQUIRED].includes(status?.state ?? 0);
+
+function remember<T>(recent: Map<string, T>, key: string, value: T): void {
+  recent.delete(key);
+  recent.set(key, value);
+  if (recent.size > peerLimits.refusalsKept) recent.delete(recent.keys().next().value as string);
+}
+
+const noPush = (): Promise<never> => Promise.reject(new PushNotificationNotSupportedError("Stream or poll instead."));
+
+export class HostAgent implements A2ARequestHandler {
+  readonly #service: RunService;
+  readonly #card: AgentCard;
+  /** Refusals change nothing, so they are not journalled. The latest are kept for a caller that looks again. */
+  readonly #refused = new Map<string, Task>();
+  readonly #complaints = new Map<string, Complaint>();
+
+  constructor(service: RunService, card: AgentCard) {
+    this.#service = service;
+    this.#card = card;
+  }
+
+  async getAgentCard(): Promise<AgentCard> {
+    return this.#card;
+  }
+
+  getAuthenticatedExtendedAgentCard(): Promise<AgentCard> {
+    return Promise.reject(new UnsupportedOperationError("This agent has no extended card."));
+  }
+
+  readonly createTaskPushNotificationConfig = noPush;
+  readonly getTaskPushNotificationConfig = noPush;
+  readonly listTaskPushNotificationConfigs = noPush;
+  readonly deleteTaskPushNotificationConfig = noPush;
+
+  async sendMessage(params: SendMessageRequest, context: ServerCallContext): Promise<Task> {
+    const { userName: user, gone } = visitorOf(context);
+    const id = await this.#receive(params, context)();
+    if (!params.configuration?.returnImmediately && this.#service.store.row(id))
+      await this.#service.rested(user, id, gone);
+    return this.#task(user, id);
+  }
+
+  sendMessageStream(params: SendMessageRequest, context: ServerCallContext): AsyncGenerator<StreamResponse> {
+    return this.#stream(visitorOf(context), this.#receive(params, context));
+  }
+
+  resubscribe({ id }: SubscribeToTaskRequest, context: ServerCallContext): AsyncGenerator<StreamResponse> {
+    if (this.#hasEnded(visitorOf(context).userName, id)) throw new UnsupportedOperationError(`Task ${id} has ended.`);
+    return this.#stream(visitorOf(context), async () => id);
+  }
+
+  async getTask({ id }: GetTaskRequest, context: ServerCallContext): Promise<Task> {
+    return this.#task(visitorOf(context).userName, id);
+  }
+
+  async listTasks(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
+    const { userName: user } = visitorOf(context);
+    return listTasks(this.#service.store, user, params, (id) => this.#task(user, id));
+  }
+
+  /** Gives calls in flight time to settle. A write that landed all the same leaves the task COMPLETED. */
+  async cancelTask({ id }: CancelTaskRequest, context: ServerCallContext): Promise<Task> {
+    const { userName: user, gone } = visitorOf(context);
+    if (!this.#hasEnded(user, id)) {
+      await this.#service.cancel(user, id);
+      await within(peerLimits.settleMs, gone, (signal) => this.#service.rested(user, id, signal));
+    } else if (this.#service.store.row(id)?.status !== "canceled")
+      throw new TaskNotCancelableError(`Task ${id} has ended.`);
+    return this.#task(user, id);
+  }
+
+  /** Another user's task does not exist. */
+  #row(user: string, id: string): RunRow {
+    const row = this.#service.store.row(id);
+    if (!row || !owns(user, row.user)) throw new TaskNotFoundError(`There is no task ${id.slice(0, 100)}.`);
+    return row;
+  }
+
+  #hasEnded(user: string, id: string): boolean {
+    return this.#refused.has(`${id} ${user}`) || hasEnded(this.#row(user, id).status);
+  }
+
+  #task(user: string, id: string): Task {
+    const refused = this.#refused.get(`${id} ${user}`);
+    if (refused) return refused;
+    const [last] = readPart(this.#service.store, id, this.#row(user, id).length - 1, 1);
+    return taskOf(this.#service.get(user, id), last?.at ?? Date.now(), this.#complaints.get(id));
+  }
+
+  /**
+   * Checks a message at once, and returns the work that gives its task's id. Thrown from within a stream, a protocol
+   * error would be printed by the SDK with its stack.
+   */
+  #receive(params: SendMessageRequest, context: ServerCallContext): () => Promise<string> {
+    const { userName: user, headers } = visitorOf(context);
+    const sent = readSent(params);
+    const { taskId, contextId, metadata } = sent.message;
+    if (params.configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
+    if (context.requestedExtensions?.includes(delegationExtension)) context.addActivatedExtension(delegationExtension);
+    if (!taskId) return () => this.#start(user, sent, params.metadata, [metadata, params.metadata, headers]);
+    const task = this.#task(user, taskId);
+    if (contextId && contextId !== task.contextId)
+      throw new RequestMalformedError(`Task ${taskId} belongs to another context.`);
+    if (this.#wasAnswer(taskId, sent)) return async () => taskId;
+    if (this.#hasEnded(user, taskId))
+      throw new UnsupportedOperationError(`Task ${taskId} has ended. Send a message with no taskId to start another.`);
+    return () => this.#answer(user, taskId, sent);
+  }
+
+  async #start(user: string, sent: Sent, metadata: unknown, places: unknown[]): Promise<string> {
+    try {
+      const options = { ...askedIn(sent, metadata), ...callerIn(...places) };
+      return (await this.#service.start(user, options, sent.key)).run.run;
+    } catch (error) {
+      if (!(error instanceof ProblemError)) throw error;
+      const task = refusedTask(sent.contextId, error.problems);
+      remember(this.#refused, `${task.id} ${user}`, task);
+      return task.id;
+    }
+  }
+
+  /** An answer that is sent again must not answer the next question too. */
+  #wasAnswer(id: string, sent: Sent): boolean {
+    const { store } = this.#service;
+    const key = sha256(sent.key);
+    return (
+      store.row(id) !== undefined && readEntries(store, id).entries.some(({ facts }) => facts?.answer?.key === key)
+    );
+  }
+
+  /** A message that answers nothing leaves the task as it is, which tells the caller what is still awaited. */
+  async #answer(user: string, run: string, sent: Sent): Promise<string> {
+    const { messageId, metadata } = sent.message;
+    const named: unknown = metadata?.["hostproof/wait"];
+    const wait = typeof named === "string" ? named : shownWait(this.#service.get(user, run))?.id;
+    if (wait === undefined) return run;
+    try {
+      await answerAsCaller(this.#service, user, { run, wait, value: answerIn(sent), key: sha256(sent.key) });
+    } catch (error) {
+      if (!(error instanceof ProblemError)) throw error;
+      const problems = error.problems.filter(({ code }) => code !== "ANSWER_FORBIDDEN"); // The task says so already.
+      remember(this.#complaints, run, { wait, messageId, problems });
+    }
+    return run;
+  }
+
+  async *#stream({ userName: user, gone }: Visitor, open: () => Promise<string>): AsyncGenerator<StreamResponse> {
+    const id = await open();
+    let shownLength = this.#service.store.row(id)?.length;
+    let task = this.#task(user, id);
+    const ids = { taskId: id, contextId: task.contextId, metadata: undefined };
+    const update = (status: TaskStatus | undefined): StreamResponse => ({
+      payload: { $case: "statusUpdate", value: { ...ids, status } },
+    });
+    yield { payload: { $case: "task", value: task } };
+    if (!goesOn(task)) {
+      yield update(task.status); // In 0.3 only an update can be marked as final.
+      return;
+    }
+    let begun = task.status?.state !== TASK_STATE_SUBMITTED;
+    for await (const { status, length, note, heartbeat } of ticksOf(this.#service, user, id, gone)) {
+      if (status === "running") {
+        begun ||= note !== undefined;
+        const state = begun ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
+        if (note !== undefined || heartbeat) yield update(progressStatus(task, state, note));
+      } else if (length !== shownLength || heartbeat) {
+        shownLength = length;
+        task = this.#task(user, id);
+        for (const artifact of task.artifacts)
+          yield { payload: { $case: "artifactUpdate", value: { ...ids, artifact, append: false, lastChunk: true } } };
+        yield update(task.status);
+        if (!goesOn(task)) return;
+      }
+    }
+  }
+}

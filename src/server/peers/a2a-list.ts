@@ -1,0 +1,37 @@
+import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
+import { RequestMalformedError } from "@a2a-js/sdk/errors";
+import { peerLimits } from "../../limits/peers.ts";
+import type { Store } from "../../runtime/store.ts";
+
+/** The user's own tasks, newest first, from among the latest `tasksSearched`. */
+export function listTasks(
+  store: Store,
+  user: string,
+  { contextId, status, statusTimestampAfter, pageSize = 50, pageToken, includeArtifacts }: ListTasksRequest,
+  read: (id: string) => Task,
+): ListTasksResponse {
+  const { tasksPageMax, tasksSearched } = peerLimits;
+  if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > tasksPageMax)
+    throw new RequestMalformedError(`pageSize must be from 1 to ${tasksPageMax}.`);
+  if (status === TaskState.UNRECOGNIZED) throw new RequestMalformedError("status is no state of a task.");
+  const after = statusTimestampAfter ? Date.parse(statusTimestampAfter) : 0;
+  if (Number.isNaN(after)) throw new RequestMalformedError("statusTimestampAfter is no ISO time.");
+
+  const all = contextId
+    ? store.dialogue(user, contextId).slice(-tasksSearched).reverse()
+    : store.list({ user, limit: tasksSearched }).map(({ run }) => run);
+  const fits = ({ status: now }: Task): boolean =>
+    (!status || now?.state === status) && Date.parse(now?.timestamp ?? "") >= after;
+  const found = new Set(status || after ? all.filter((id) => fits(read(id))) : all);
+  // The token is the last task of the page before, which holds its place even if its state has changed since.
+  const from = pageToken ? all.indexOf(pageToken) + 1 : 0;
+  if (pageToken && from === 0) throw new RequestMalformedError("pageToken is not one that this agent gave.");
+  const rest = all.slice(from).filter((id) => found.has(id));
+  const page = rest.slice(0, pageSize);
+  return {
+    tasks: page.map(read).map((task) => (includeArtifacts ? task : { ...task, artifacts: [] })),
+    nextPageToken: rest.length > pageSize ? (page.at(-1) as string) : "",
+    pageSize,
+    totalSize: found.size,
+  };
+}

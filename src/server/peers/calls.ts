@@ -1,0 +1,76 @@
+// What the A2A agent and the MCP server share: what a caller sends, what it may answer, and what it is told.
+import { isObject, type Json } from "../../common/json.ts";
+import { describeProblem, type Problem, ProblemError } from "../../common/problem.ts";
+import { delegationKey, readDelegation } from "../../runtime/delegation.ts";
+import type { Run, RunStep, Wait } from "../../runtime/run.ts";
+import { readTraceContext } from "../../runtime/tracing/context.ts";
+import type { Caller } from "../../start.ts";
+import type { RunService } from "../service.ts";
+
+/** Reads each key from the first of `places` that has it: metadata, `_meta` or HTTP headers. */
+export function callerIn(...places: unknown[]): Caller {
+  const holder = (key: string): Record<string, unknown> => places.filter(isObject).find((place) => key in place) ?? {};
+  const { traceparent, tracestate } = holder("traceparent");
+  return {
+    delegation: readDelegation(holder(delegationKey)[delegationKey]),
+    trace: readTraceContext(traceparent, tracestate),
+  };
+}
+
+/**
+ * A caller is a program, so it gets no more say than `--yes` gives. A rule's approval, a repeat of a write and the
+ * outcome of a write in doubt are a person's.
+ */
+export const callerMayAnswer = ({ kind, basis }: Wait): boolean => kind === "question" || basis === "model";
+
+export async function answerAsCaller(
+  service: RunService,
+  user: string,
+  { run, wait, value, key }: { run: string; wait: string; value: Json; key?: string },
+): Promise<void> {
+  service.checkOwner(user, run);
+  const open = service.get(user, run).waiting.find(({ id }) => id === wait);
+  // One that is not open yet must be refused here too: it might open, as a person's, before the answer arrives.
+  if (!open) {
+    const cause = `Run ${run} has no open wait ${JSON.stringify(wait.slice(0, 20))}. This answer changed nothing.`;
+    throw new ProblemError({
+      code: "WAIT_CLOSED",
+      cause,
+      remedy: "Ask for the run's status, to see what it waits for.",
+    });
+  }
+  if (!callerMayAnswer(open)) {
+    const cause = `Wait ${wait} of run ${run} is a person's to answer, and a calling agent cannot answer it.`;
+    throw new ProblemError({ code: "ANSWER_FORBIDDEN", cause, remedy: whereToAnswer(run, open) });
+  }
+  await service.answer(user, run, wait, value, { key });
+}
+
+const whereToAnswer = (run: string, { id, by }: Wait): string =>
+  `${by?.join(" or ") ?? "A person"} can answer it in this host's console, or with "hostproof answer ${run} ${id}".`;
+
+/** A wait in words, with the arguments that an approval is for. */
+export function wordsOfWait(run: string, wait: Wait): string {
+  const lines = [wait.prompt, wait.args && `Arguments: ${JSON.stringify(wait.args)}`];
+  if (!callerMayAnswer(wait)) lines.push(`A calling agent cannot answer this. ${whereToAnswer(run, wait)}`);
+  else if (wait.kind === "approval") lines.push("Answer yes or no.");
+  return lines.filter(Boolean).join("\n");
+}
+
+export const wordsOfProblems = (problems: readonly Problem[]): string =>
+  problems.map(({ code, cause, remedy }) => `${code}: ${describeProblem({ code, cause, remedy })}`).join("\n");
+
+/** The response of a run that has ended. One that never began is told by its problems, with their codes and remedies. */
+export function wordsOfEnd({ status, response = "", problems, steps }: Run): string {
+  const [first] = problems;
+  if (status === "completed" || !first) return response;
+  return Object.keys(steps).length === 0 ? `${wordsOfProblems(problems)}\nNothing was sent.` : response;
+}
+
+/** What a run has left behind so far, as one step of the caller's plan. */
+export function effectOfRun({ steps }: Run): RunStep["effect"] {
+  const effects = new Set(Object.values(steps).map(({ effect }) => effect));
+  return effects.has("unknown") ? "unknown" : effects.has("done") ? "done" : "none";
+}
+
+export const hasEnded = (status: Run["status"]): boolean => status !== "running" && status !== "waiting";

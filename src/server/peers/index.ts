@@ -1,0 +1,52 @@
+// The routes by which other agents and hosts reach this one.
+import { AgentCard } from "@a2a-js/sdk";
+import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import { type Request, type RequestHandler, type Response, Router } from "express";
+import { userOf } from "../http/guard.ts";
+import type { RunService } from "../service.ts";
+import { HostAgent, type Visitor } from "./a2a-agent.ts";
+import { signedCard } from "./card.ts";
+import { createMcpServer } from "./mcp-server.ts";
+import { catalogueOf } from "./mcp-tools.ts";
+
+async function visitorOf({ res, headers }: Request): Promise<Visitor> {
+  const response = res as Response;
+  const gone = new AbortController();
+  if (response.closed) gone.abort();
+  response.once("close", () => gone.abort());
+  return { isAuthenticated: true, userName: userOf(response), headers, gone: gone.signal };
+}
+
+function mcpRoute(service: RunService): RequestHandler {
+  const catalogue = catalogueOf(service.host.settings.playbooks);
+  const handle = toNodeHandler(
+    createMcpHandler(({ era, authInfo }) =>
+      createMcpServer({ service, catalogue, user: authInfo?.clientId as string, abortCancels: era === "modern" }),
+    ),
+  );
+  return async (request, response) => {
+    const auth = { clientId: userOf(response), token: "", scopes: [] };
+    await handle(Object.assign(request, { auth }), response, request.body);
+  };
+}
+
+/** `guard` finds the user and reads the body. `url` is where callers reach this server. */
+export async function peerRoutes(service: RunService, guard: RequestHandler[], url: string): Promise<Router> {
+  const { card, publicKey } = await signedCard(service.host.settings, url);
+  const legacyCompat = { enabled: true };
+  const a2a = { requestHandler: new HostAgent(service, card), userBuilder: visitorOf, legacyCompat };
+  const cardPaths = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+  return Router()
+    .get(cardPaths, (request, response, next) => {
+      // For 1.0 the SDK's handler would serve its own in-memory form of the security scheme, which others cannot read.
+      if (/^(0\.|$)/.test(request.get("A2A-Version") ?? "")) next();
+      else response.vary("A2A-Version").json(AgentCard.toJSON(card));
+    })
+    .use(cardPaths, agentCardHandler({ agentCardProvider: async () => card, legacyCompat, cache: { maxAge: 0 } }))
+    .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [publicKey] }))
+    .use("/a2a/rest", ...guard, restHandler(a2a))
+    .use("/a2a", ...guard, jsonRpcHandler(a2a))
+    .all("/mcp", ...guard, mcpRoute(service));
+}

@@ -1,0 +1,174 @@
+// The host as an MCP server. Over HTTP the SDK makes one for each request, so all state is in the journal.
+import {
+  type CallToolResult,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type InputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { z } from "zod";
+import type { JsonObject } from "../../common/json.ts";
+import { type Problem, ProblemError } from "../../common/problem.ts";
+import type { RunOptions } from "../../host-types.ts";
+import { peerLimits } from "../../limits/peers.ts";
+import type { Run } from "../../runtime/run.ts";
+import { version } from "../package.ts";
+import type { RunService } from "../service.ts";
+import { answerAsCaller, callerIn, callerMayAnswer } from "./calls.ts";
+import { elicit, type Reply, replyIn } from "./mcp-questions.ts";
+import { refusalResult, statusResult, workResult } from "./mcp-result.ts";
+import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-tools.ts";
+import { ticksOf, within } from "./progress.ts";
+
+export interface McpOptions {
+  service: RunService;
+  catalogue: Catalogue;
+  user: string;
+  /** A call that is aborted was canceled. Not so over HTTP before 2026, where it may only have lost its link. */
+  abortCancels: boolean;
+}
+
+type Result = CallToolResult | InputRequiredResult;
+
+const instructions = `hostproof runs work that must not go wrong, under a policy, and never sends a write twice by itself.
+If a call times out or says that a run has not finished, do not repeat it: follow the run with "status".
+Some approvals are a person's. Tell the user where to give them.`;
+
+function read<T>(schema: z.ZodType<T>, args: unknown): T {
+  const result = schema.safeParse(args);
+  if (result.success) return result.data;
+  const cause = result.error.issues
+    .map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}.`)
+    .join(" ");
+  throw new ProblemError({ code: "ARGUMENTS_INVALID", cause, remedy: "Follow the tool's input schema." });
+}
+
+class ToolCall {
+  readonly #with: McpOptions;
+  readonly #request: ServerContext["mcpReq"];
+  readonly #headers: Record<string, string>;
+  readonly #showsForms: boolean;
+
+  constructor(options: McpOptions, { mcpReq, http }: ServerContext, declared: ClientCapabilities | undefined) {
+    this.#with = options;
+    this.#request = mcpReq;
+    this.#headers = Object.fromEntries(http?.req?.headers ?? []);
+    const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
+    const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? declared ?? {};
+    this.#showsForms = elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
+  }
+
+  async perform(name: string, args: JsonObject): Promise<Result> {
+    const { service, catalogue, user } = this.#with;
+    const playbook = catalogue.playbooks.get(name);
+    if (playbook) {
+      const { idempotencyKey: key, ...inputs } = args;
+      if (!takesKey(playbook)) return this.#work({ playbook: playbook.name, inputs: args });
+      return this.#work({
+        playbook: playbook.name,
+        inputs,
+        ...read(z.object({ idempotencyKey }), { idempotencyKey: key }),
+      });
+    }
+    switch (name) {
+      case "request":
+        return this.#work(read(ownArguments.request, args));
+      case "start":
+        return statusResult(await this.#start(read(ownArguments.start, args)));
+      case "status": {
+        const { run, seconds = 0 } = read(ownArguments.status, args);
+        return statusResult(await this.#settled(run, seconds * 1000));
+      }
+      case "answer": {
+        const answer = read(ownArguments.answer, args);
+        await answerAsCaller(service, user, answer);
+        return statusResult(await this.#settled(answer.run, peerLimits.settleMs));
+      }
+      case "cancel": {
+        const { run, step } = read(ownArguments.cancel, args);
+        await service.cancel(user, run, step);
+        return statusResult(await this.#settled(run, peerLimits.settleMs));
+      }
+      default:
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Tool ${name} not found`);
+    }
+  }
+
+  async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<Run> {
+    const { service, user } = this.#with;
+    const options = { ...(asked as RunOptions), ...callerIn(this.#request._meta, this.#headers) };
+    return (await service.start(user, options, key === undefined ? undefined : `mcp\n${key}`)).run;
+  }
+
+  /** Each round of an elicitation comes here afresh, and only the first starts a run. */
+  async #work(asked: z.infer<typeof ownArguments.start>): Promise<Result> {
+    const { service, user, abortCancels } = this.#with;
+    const { signal, inputResponses } = this.#request;
+    const reply = replyIn(this.#request.requestState(), inputResponses);
+    const id = reply?.run ?? (await this.#start(asked)).run;
+    const unfit = reply ? await this.#takeReply(reply) : [];
+    const run = await this.#follow(id, signal);
+    // A host that is shutting down drops its connections too, and then the run is to be resumed.
+    if (signal.aborted && abortCancels && !service.draining) return workResult(await service.cancel(user, id));
+    const wait = run.status === "waiting" ? run.waiting.find(callerMayAnswer) : undefined;
+    return wait && this.#showsForms && reply?.action !== "cancel" ? elicit(id, wait, unfit) : workResult(run);
+  }
+
+  /** Returns what is wrong with the answer. A form that is dismissed leaves its wait open. */
+  async #takeReply({ run, wait, action, value }: Reply): Promise<Problem[]> {
+    const { service, user } = this.#with;
+    service.checkOwner(user, run);
+    const open = service.get(user, run).waiting.find(({ id }) => id === wait);
+    if (!open || action === "cancel" || action === "absent") return [];
+    try {
+      if (action === "decline" && open.kind === "question") await service.cancel(user, run);
+      else await answerAsCaller(service, user, { run, wait, value: action === "accept" ? value : "no" });
+      return [];
+    } catch (error) {
+      if (error instanceof ProblemError) return error.problems;
+      throw error;
+    }
+  }
+
+  #settled(run: string, ms: number): Promise<Run> {
+    return within(ms, this.#request.signal, (signal) => this.#follow(run, signal));
+  }
+
+  /** Until the run has ended or rests, or `signal` aborts. */
+  async #follow(run: string, signal: AbortSignal): Promise<Run> {
+    const { service, user } = this.#with;
+    const progressToken = this.#request._meta?.progressToken;
+    let progress = 0;
+    for await (const { status, note, heartbeat } of ticksOf(service, user, run, signal)) {
+      if (status !== "running") break;
+      if (progressToken === undefined || (note === undefined && !heartbeat && progress > 0)) continue;
+      // The first names the run, so that a client which loses the call can still ask for its status.
+      const params = { progressToken, progress: ++progress, message: progress === 1 ? `run ${run}` : note };
+      await this.#request.notify({ method: "notifications/progress", params }).catch(() => {});
+    }
+    service.checkOwner(user, run);
+    return service.get(user, run);
+  }
+}
+
+export function createMcpServer(options: McpOptions): Server {
+  const { service, catalogue } = options;
+  const server = new Server(
+    { name: service.host.settings.name, version },
+    { capabilities: { tools: {} }, instructions },
+  );
+  server.setRequestHandler("tools/list", () => ({ tools: catalogue.tools }));
+  server.setRequestHandler("tools/call", async ({ params }, context) => {
+    try {
+      const call = new ToolCall(options, context, server.getClientCapabilities());
+      return await call.perform(params.name, (params.arguments ?? {}) as JsonObject);
+    } catch (error) {
+      if (error instanceof ProblemError) return refusalResult(error.problems);
+      throw error;
+    }
+  });
+  return server;
+}
