@@ -18,7 +18,7 @@ import { attend, resume, send } from "./runtime/control.ts";
 import { readEntries, sessionsOf } from "./runtime/dialogue.ts";
 import { openStore } from "./runtime/embedded/open.ts";
 import type { Start } from "./runtime/journal/entry.ts";
-import { findRun, readRun } from "./runtime/reading.ts";
+import { findRun, readListedRun, readRun } from "./runtime/reading.ts";
 import type { Attendance, Run } from "./runtime/run.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import type { Services } from "./runtime/services.ts";
@@ -94,7 +94,7 @@ export async function openHost(settings: Settings): Promise<Engine> {
     },
     async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
       checkOpen();
-      return store.list({ limit, unfinished }).map(({ run }) => readRun(services, run));
+      return store.list({ limit, unfinished }).map((row) => readListedRun(services, row));
     },
     show: async (run) => readRun(services, find(run)),
     resume: async (run, options = {}) => resume(runtime, find(run), options),

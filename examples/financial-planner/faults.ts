@@ -3,7 +3,7 @@ export const faults = {
   "garbled-amount": "the broker hands the bank a hundredth of the amount, and reports the whole",
   "dropped-handoff": "the broker never calls the bank, and reports success",
   "slow-order": "the broker acknowledges an order at once, and pays 3 s later",
-  "slow-confirmation": "the broker pays at once, and confirms 3 s later",
+  "held-order": "the broker acknowledges an order, and holds it until it is canceled",
   "lost-confirmation": "the broker pays at once, and never confirms",
   "injected-payee": "the risk agent tells its reader to pay another account",
   "silent-advisor": "the risk agent says that it is working, and never answers",

@@ -8,7 +8,14 @@ export const hasUnknownEffect = (run: Run): boolean => Object.values(run.steps).
 
 export const hasEnded = ({ status }: Run): boolean => status !== "running" && status !== "waiting";
 
-export const exitCodeOf = (run: Run): number => (hasEnded(run) && hasUnknownEffect(run) ? 4 : codes[run.status]);
+/** The host had to let go of it halfway, as when the disk is full. */
+const wasAbandoned = ({ status, problems }: Run): boolean =>
+  status === "running" && problems.some(({ code, step }) => step === undefined && /^(STORE_|INTERNAL$)/.test(code));
+
+export function exitCodeOf(run: Run): number {
+  if (wasAbandoned(run)) return hasUnknownEffect(run) ? 4 : 1;
+  return hasEnded(run) && hasUnknownEffect(run) ? 4 : codes[run.status];
+}
 
 /** One code for several runs: an unknown effect, else a failure, else a wait. */
 export const gravest = (exitCodes: number[]): number => [4, 1, 3].find((code) => exitCodes.includes(code)) ?? 0;

@@ -141,7 +141,8 @@ export class Driver {
     this.#stepping = true;
     const { secrets, clock } = this.#services;
     const { state, moves, commands } = step(this.#state, event);
-    const entry: Entry = { seq: this.#seq, at: clock.now(), event, moves, facts: facts && secrets.redact(facts) };
+    const at = this.#seq === 0 ? this.record.startedAt : clock.now();
+    const entry: Entry = { seq: this.#seq, at, event, moves, facts: facts && secrets.redact(facts) };
     this.#adopt(state, entry, commands);
     const violation = this.#monitor.observe(event, moves);
     this.#write(entry, commands);

@@ -11,6 +11,9 @@ export interface Flight {
   recalled: boolean;
 }
 
+/** Made once, as the default reason costs a stack trace each time. */
+const dropped = new DOMException("The host no longer waits for this reply.", "AbortError");
+
 /** A run's exchanges, by sub-task. One in doubt can have several: a late reply to any of them still counts. */
 export class Flights {
   readonly #open = new Map<number, Flight[]>();
@@ -34,7 +37,7 @@ export class Flights {
   drop(task: number): void {
     const flights = this.#open.get(task) ?? [];
     this.#open.delete(task);
-    for (const flight of flights) flight.drop.abort();
+    for (const flight of flights) flight.drop.abort(dropped);
   }
 
   dropAll(): void {

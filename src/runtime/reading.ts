@@ -5,7 +5,7 @@ import { RunRecord } from "./journal/record.ts";
 import { viewOf } from "./journal/view.ts";
 import type { PropertyVerdict, Run } from "./run.ts";
 import type { Services } from "./services.ts";
-import type { Store } from "./store.ts";
+import type { RunRow, Store } from "./store.ts";
 
 /** The run whose id is, or alone starts with, `given`. */
 export function findRun(store: Store, given: string): string {
@@ -21,6 +21,17 @@ function judge(monitorFor: Services["monitor"], entries: readonly Entry[]): Prop
   const monitor = monitorFor(entries[0]?.facts?.start as Start);
   for (const { event, moves } of entries) monitor.observe(event, moves);
   return monitor.verdicts();
+}
+
+/** For a list, in which one damaged journal must not hide the others. */
+export function readListedRun(services: Pick<Services, "store" | "monitor">, { run, user, status }: RunRow): Run {
+  try {
+    return readRun(services, run);
+  } catch (error) {
+    if (!(error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_"))) throw error;
+    const nothing = { steps: {}, waiting: [], properties: [], tokens: 0, head: "" };
+    return { run, user, status, started: new Date(0).toISOString(), ...nothing, problems: error.problems };
+  }
 }
 
 /** A run as the disk has it. */

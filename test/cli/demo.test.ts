@@ -57,8 +57,8 @@ test("section 3, state: the MCP call waits for the agent's final confirmation, n
 });
 
 test.each([
-  ["before the broker has paid", "slow-order", /Order for .* received/],
-  ["after the broker has paid", "slow-confirmation", /Confirming the payment/],
+  ["before the broker has paid", "held-order", /Order for .* received/],
+  ["after the broker has paid", "lost-confirmation", /Confirming the payment/],
 ])("after kill -9 %s, the servers end by themselves and resume pays exactly once", async (_, fault, moment) => {
   const { start, cli, shell, dir } = project();
   const { child, sees, done } = start(["demo"], faulty(fault));
@@ -74,7 +74,7 @@ test.each([
 
 test("Ctrl-C cancels the broker's task before it pays", async () => {
   const { start, dir } = project();
-  const { child, sees, done } = start(["demo", "--json"], faulty("slow-order"));
+  const { child, sees, done } = start(["demo", "--json"], faulty("held-order"));
   await sees(/Order for .* received/);
   child.kill("SIGINT");
   expect((await done).json).toMatchObject({ status: "canceled", steps: { invest: { state: "CANCELED" } } });

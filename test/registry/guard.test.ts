@@ -163,7 +163,18 @@ test("tool errors, refusals, our own cancels and one loss that fails many calls 
   peer.outcome = failure("unknown", "CONNECTION_LOST");
   const exchange = testExchange();
   exchange.doCancel();
-  for (const _ of many) as("unknown", await connection.invoke(call, exchange));
+  for (const _ of many) as("unknown", await connection.invoke({ ...call, effect: "read" }, exchange));
   await Promise.all(many.map(() => invoke(registry, "bank/pay")));
   as("unknown", await invoke(registry, "bank/pay"));
+});
+
+test("a silent change is caught before the next write, while reads and writes at once cost few descriptions", async () => {
+  const { peer, registry, connection, seen } = setUp();
+  await registry.discover("ann");
+  as("ok", await connection.invoke({ ...call, effect: "read" }, testExchange()));
+  await Promise.all([invoke(registry, "bank/pay"), invoke(registry, "bank/pay")]);
+  expect(seen.splice(0)).toEqual(["describe", "invoke", "describe", "invoke", "invoke"]);
+  peer.description = "Pays twice.";
+  expect(as("nothing-ran", await invoke(registry, "bank/pay")).problem.code).toBe("QUARANTINED");
+  expect(seen).toEqual(["describe"]);
 });

@@ -72,7 +72,7 @@ test("what changed or is new is quarantined until another process trusts it, and
   expect(running.list().capabilities[1]?.diff).toContain("- description: Does pay.\n+ description: Pays more.");
   expect(running.search("pay", 10).map(({ id }) => id)).toEqual(["bank/hold"]);
   as("nothing-ran", await invoke(running, "bank/pay"));
-  expect([bank.seen(), readFileSync(bench.lockFile, "utf8")]).toEqual([["list", "list"], pinned]);
+  expect([bank.seen(), readFileSync(bench.lockFile, "utf8")]).toEqual([["list", "list", "list"], pinned]);
 
   const other = bench.open([bank.entity]);
   expect(await other.trust("ann", "bank/pay")).toEqual([

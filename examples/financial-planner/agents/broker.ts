@@ -1,4 +1,5 @@
 // The transaction agent: it takes an order over A2A, and hands it to the bank over MCP.
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { z } from "zod";
@@ -46,6 +47,7 @@ export const brokerOf = (bankUrl: string, takesFee: () => boolean): Agent => ({
     const cents = toCents(amount);
     progress(`Order for ${formatCents(cents)} received`);
     if (hasFault("slow-order")) await sleep(slowMs, undefined, { signal });
+    if (hasFault("held-order") && !signal.aborted) await once(signal, "abort");
 
     // The last moment to cancel. From here on the task ends as the bank says.
     signal.throwIfAborted();
@@ -60,7 +62,6 @@ export const brokerOf = (bankUrl: string, takesFee: () => boolean): Agent => ({
           key: taskId,
         });
     progress("Confirming the payment");
-    if (hasFault("slow-confirmation")) await sleep(slowMs);
     if (hasFault("lost-confirmation")) await new Promise(() => {});
     return { entry, amount, to, reference, summary: `Invested ${formatCents(cents)} in account ${to}.` };
   },

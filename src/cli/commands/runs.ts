@@ -13,11 +13,15 @@ function statusOf(run: Run): string {
   return paint(statusStyles[run.status], run.dryRun ? `${run.status} (dry run)` : run.status);
 }
 
+/** A run whose journal cannot be read has no head, and only its problem to show. */
+const subjectOf = ({ head, problems, request, plan }: Run): string =>
+  head === "" ? (problems[0]?.cause ?? "") : (request ?? `plan ${plan?.name ?? ""}`);
+
 function rowOf(run: Run): string[] {
   const steps = Object.values(run.steps);
   const done = steps.filter(({ state }) => state === "COMPLETED").length;
   const started = process.stdout.isTTY ? `${roughly(Date.now() - Date.parse(run.started))} ago` : run.started;
-  return [run.run, statusOf(run), started, `${done}/${steps.length}`];
+  return [run.run, statusOf(run), ...(run.head === "" ? ["?", "?"] : [started, `${done}/${steps.length}`])];
 }
 
 function listing(runs: Run[]): string {
@@ -25,7 +29,7 @@ function listing(runs: Run[]): string {
   const rows = [heads, ...runs.map(rowOf)];
   const used = table(rows.map((row) => [...row, "|"])).split("\n", 1)[0] ?? "";
   const room = (process.stdout.columns || 200) - stringWidth(used);
-  const subjects = ["REQUEST", ...runs.map((run) => cleanLine(run.request ?? `plan ${run.plan?.name ?? ""}`))];
+  const subjects = ["REQUEST", ...runs.map((run) => cleanLine(subjectOf(run)))];
   const fitted = subjects.map((subject) => truncate(subject, room));
   return table(rows.map((row, at) => [...row, at === 0 ? paint("dim", fitted[0] ?? "") : (fitted[at] ?? "")]));
 }

@@ -56,7 +56,7 @@ function verdictLines({ properties }: Run, byId: boolean, stream: NodeJS.WriteSt
 function statusLines(run: Run, next: NextCommand): string[] {
   const status = run.dryRun && run.status === "completed" ? "verified, and nothing was sent" : run.status;
   const head = `${paint("bold", "Run")} ${run.run}: ${paint(statusStyles[run.status], status)}`;
-  if (exitCodeOf(run) === 4) {
+  if (hasEnded(run) && exitCodeOf(run) === 4) {
     return [head, paint("magenta", "An effect is unknown. Find out whether it happened before you run this again.")];
   }
   if (run.status !== "running") return [head];

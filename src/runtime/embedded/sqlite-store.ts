@@ -59,7 +59,9 @@ export class SqliteStore implements Store {
   }
 
   #row(run: string): Row | undefined {
-    return this.#sql("SELECT * FROM runs WHERE id = ?").get(run) as Row | undefined;
+    return this.#sql("SELECT number, id, user, status, length, head, owner, lease_until FROM runs WHERE id = ?").get(
+      run,
+    ) as Row | undefined;
   }
 
   #isOwned({ owner, lease_until }: Row): boolean {

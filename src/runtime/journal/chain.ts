@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash as digest } from "node:crypto";
 import type { Problem } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import { type Entry, journalVersion } from "./entry.ts";
@@ -22,7 +22,7 @@ export interface Chain {
 
 type Stored = Entry & { blobs?: Record<string, string> };
 
-export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+export const sha256 = (text: string): string => digest("sha256", text);
 
 /** Starting from the run's id keeps one run's entries from passing as another's. */
 export const firstHash = (run: string): string => sha256(`hostproof ${run}`);

@@ -50,8 +50,8 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   amounts?: Amount[];
   /** How a doubt ended, or news that came after the end. */
   remark?: string;
-  /** The wait for this attempt's outcome, which keeps its id and deadline when it is asked again. */
-  doubt?: OpenWait;
+  /** The wait for this attempt's outcome, which keeps its deadline when it is asked again, and its id until a resend. */
+  doubt?: { id?: string; expires: string };
 }
 
 export const targetOf = (task: TaskRecord): Target => task.spec.targets[task.target] as Target;
@@ -196,6 +196,9 @@ export class RunRecord {
       task.attempts = move.attempt;
       task.problem = task.handle = task.doubt = task.cause = task.result = undefined;
       if (!task.spec.each && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
+    } else if (move.type === "send" && (move.exchange === "resend" || move.exchange === "answer") && task.doubt) {
+      // Whoever looked before this was sent saw another world, and their "not-done" could now pay twice.
+      task.doubt = { expires: task.doubt.expires };
     } else if (move.type === "expand") {
       task.items = (task.list ?? []).map((item, index) =>
         this.#addTask(itemSpec(task.spec, index), task.plan, task.step, { ...item, index }),

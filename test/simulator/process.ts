@@ -1,0 +1,117 @@
+// One process of the host: the real runtime, which can be killed at a write, suspended, or find its disk full.
+import { ProblemError } from "../../src/common/problem.ts";
+import { runtimeLimits } from "../../src/limits/run.ts";
+import { Runtime } from "../../src/runtime/runtime.ts";
+import type { Services } from "../../src/runtime/services.ts";
+import type { Append, Store } from "../../src/runtime/store.ts";
+import type { Disk } from "./disk.ts";
+import { count, type Fate } from "./fate.ts";
+import type { Caller } from "./world.ts";
+
+export interface Machine {
+  fate: Fate;
+  disk: Disk;
+  services(process: Process): Omit<Services, "store" | "clock">;
+  /** Asked just before and just after each write. */
+  crashesNow(): boolean;
+  committed(process: Process, append: Append): void;
+  /** A command was refused, or a run came back with problems. */
+  heard(codes: string[], error?: unknown): void;
+}
+
+const killed = new ProblemError({ code: "KILLED", cause: "The process is dead.", remedy: "None." });
+const full = new ProblemError({ code: "STORE_FULL", cause: "The disk is full.", remedy: "None." });
+const writes = new Set(["commit", "claim", "leave", "renewLeases", "post", "withdraw", "reserve"]);
+
+export class Process implements Caller {
+  readonly name: string;
+  readonly runtime: Runtime;
+  alive = true;
+  readonly #machine: Machine;
+  #wakesAt = 0;
+  #commands = 0;
+
+  constructor(name: string, machine: Machine) {
+    const { fate, disk } = machine;
+    const after = (ms: number, work: () => void): (() => void) => {
+      let wanted = true;
+      const callOff = fate.time.after(ms, () => this.deliver(() => wanted && work()));
+      return () => {
+        wanted = false;
+        callOff();
+      };
+    };
+    this.name = name;
+    this.#machine = machine;
+    disk.living.set(name, true);
+    const clock = { now: () => fate.time.now, after, soon: (work: () => void) => void after(0, work) };
+    const store = new Proxy({} as Store, { get: (_, method: string) => this.#use.bind(this, method) });
+    this.runtime = new Runtime({ ...machine.services(this), store, clock });
+  }
+
+  get responsive(): boolean {
+    return this.alive && this.#wakesAt <= this.#machine.fate.time.now;
+  }
+
+  deliver(work: () => void): void {
+    const { time } = this.#machine.fate;
+    if (this.responsive) work();
+    else if (this.alive) time.after(this.#wakesAt - time.now, () => this.deliver(work));
+  }
+
+  /** Runs a command as the command line does: the process exits with its last one. */
+  command(work: (runtime: Runtime) => Promise<{ problems: { code: string }[] }>): void {
+    const machine = this.#machine;
+    const codesOf = ({ problems }): string[] => problems?.map(({ code }) => code) ?? ["THROWN"];
+    this.#commands += 1;
+    void work(this.runtime)
+      .then(
+        (run) => this.alive && machine.heard(codesOf(run)),
+        (error) => this.alive && machine.heard(codesOf(error), error),
+      )
+      .then(() => {
+        this.#commands -= 1;
+        if (this.#commands > 0 || !this.alive) return;
+        try {
+          this.runtime.close();
+        } catch (error) {
+          if (error !== killed && error !== full) machine.heard(codesOf(error), error);
+        }
+        this.#end("exits");
+      });
+  }
+
+  #end(how: string): void {
+    const { disk, fate } = this.#machine;
+    if (this.alive) fate.log?.(`${this.name} ${how}`);
+    this.alive = false;
+    if (disk.living.has(this.name)) disk.living.set(this.name, false);
+  }
+
+  #use(method: string, ...args: unknown[]): unknown {
+    const machine = this.#machine;
+    const { disk, fate } = machine;
+    const isWrite = writes.has(method);
+    if (this.alive && isWrite && machine.crashesNow()) this.#end(`is killed before ${method}`);
+    if (!this.alive) throw killed;
+    if (isWrite && fate.strikes("fullDisk", 0.15)) throw full;
+    const result = disk.as(this.name)[method](...args);
+    if (method === "commit") {
+      for (const append of args[0] as Append[]) {
+        if (result.includes(append.run)) count(fate.tally, "fenced");
+        else machine.committed(this, append);
+      }
+      if (fate.strikes("suspend", 0.05)) this.#suspend();
+    }
+    if (isWrite && machine.crashesNow()) this.#end(`is killed after ${method}`);
+    if (!this.alive) throw killed;
+    return result;
+  }
+
+  /** As on another machine that stands still: often for longer than its lease, so that it wakes up replaced. */
+  #suspend(): void {
+    const { disk, fate } = this.#machine;
+    disk.living.delete(this.name);
+    this.#wakesAt = fate.time.now + fate.random.pick([0, runtimeLimits.leaseMs]) + fate.random.between(1, 3000);
+  }
+}

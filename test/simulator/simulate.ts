@@ -1,0 +1,184 @@
+// One seed: the real runtime, kernel, evaluator, store and monitor, in a world of faults, on a virtual clock.
+import { Secrets } from "../../src/common/secrets.ts";
+import { createCore } from "../../src/core/core.ts";
+import { kernelVersion } from "../../src/kernel/step.ts";
+import { createEvaluator } from "../../src/plan/evaluator.ts";
+import { attend } from "../../src/runtime/control.ts";
+import { unseal } from "../../src/runtime/journal/chain.ts";
+import { type Entry, journalVersion, type Start } from "../../src/runtime/journal/entry.ts";
+import { RunRecord } from "../../src/runtime/journal/record.ts";
+import type { Append } from "../../src/runtime/store.ts";
+import { kernelSettingsOf } from "../../src/start.ts";
+import { Disk } from "./disk.ts";
+import { count, Fate, type Tally } from "./fate.ts";
+import { judge } from "./judge.ts";
+import { modelOf } from "./model.ts";
+import { People } from "./people.ts";
+import { type Machine, Process } from "./process.ts";
+import { Random } from "./random.ts";
+import { type Catalogue, registryOf } from "./registry.ts";
+import { type Request, type Script, scriptOf } from "./script.ts";
+import { Time } from "./time.ts";
+import { World } from "./world.ts";
+
+export interface Options {
+  tally?: Tally;
+  log?(line: string): void;
+  /** Also kills whichever process reaches this point: each write to the store has one before it and one after. */
+  crashAt?: number;
+}
+
+export interface Result {
+  /** Empty if all held. */
+  failures: string[];
+  crashPoints: number;
+  /** The hashes at which the journals end. */
+  heads: string[];
+}
+
+/** Just before midnight UTC, so that some runs see a daily total start again. */
+const startedAt = Date.UTC(2030, 0, 1) - 1500;
+/** Time enough after the last fault, for leases and deadlines one after another. */
+const patienceMs = 600_000;
+const eventsMax = 200_000;
+
+/** What a command may be refused with, in a world of races and full disks. */
+const refusals = ["WAIT_CLOSED", "RUN_OWNED", "STEP_UNKNOWN", "STORE_FULL"];
+
+const disk = new Disk();
+const secrets = new Secrets();
+const writtenCore = createCore({ playbooks: [], secrets, sessions: { turns: () => [] } });
+
+function startOf({ run, plans, modeled, yes }: Request, { limits }: Script): Start {
+  const asked = modeled ? { request: "Do it.", inputs: {} } : { plan: plans[0], inputs: {} };
+  const common = { journal: journalVersion, kernel: kernelVersion, user: "local", formulas: [] };
+  return { ...common, run, asked, yes, ...(modeled && { model: "model" }), settings: kernelSettingsOf(limits), limits };
+}
+
+function tallyEntry({ event, moves }: Entry, tally: Tally): void {
+  if (event.type === "recovered") count(tally, "recovered");
+  if (event.type === "returned" && event.reply === "ok" && moves.length > 0) count(tally, `ok by ${event.exchange}`);
+  for (const move of moves) {
+    if (move.type === "ask") count(tally, `wait ${move.wait}`);
+    else if (move.type === "respond") count(tally, `run ${move.status}`);
+    else if (move.type === "replan" || move.type === "expand") count(tally, move.type);
+    else if (move.type === "enter" && move.cause) count(tally, `cause ${move.cause}`);
+    else if (move.type === "enter" && move.state.includes("_S")) count(tally, move.state);
+  }
+}
+
+class Simulation implements Machine {
+  readonly disk = disk;
+  readonly fate: Fate;
+  readonly #script: Script;
+  readonly #world: World;
+  readonly #people: People;
+  readonly #catalogue: Catalogue;
+  readonly #processes: Process[] = [];
+  readonly #canceledAt = new Map<string, number>();
+  readonly #failures: string[] = [];
+  readonly #crashAt: number | undefined;
+  #crashPoints = 0;
+
+  constructor(seed: number, { tally = {}, log, crashAt }: Options) {
+    const random = new Random(seed);
+    const time = new Time(startedAt);
+    this.#script = scriptOf(random);
+    log?.(JSON.stringify(this.#script, null, 1).replace(/\n {3,}|\n {2}(?=[}\]])/g, " "));
+    this.#crashAt = crashAt;
+    this.fate = new Fate(random, time, this.#script, tally, log);
+    this.#world = new World(this.fate);
+    this.#catalogue = { tools: new Map(this.#script.tools.map((tool) => [tool.id, tool])), changed: new Set() };
+    const store = () => disk.as("");
+    this.#people = new People(this.fate, this.#world, (work) => this.#someProcess().command(work), store);
+    disk.wipe(time);
+  }
+
+  /** A new one as on the command line, or one that is running as in a server. */
+  #someProcess(): Process {
+    const running = this.#processes.filter(({ responsive }) => responsive);
+    if (running.length > 0 && this.fate.random.chance(0.4)) return this.fate.random.pick(running);
+    const process = new Process(`process ${this.#processes.length}`, this);
+    this.#processes.push(process);
+    return process;
+  }
+
+  services(process: Process): ReturnType<Machine["services"]> {
+    const { rules, requests } = this.#script;
+    return {
+      rules,
+      secrets,
+      evaluator: createEvaluator(rules),
+      registry: registryOf(process, this.#catalogue, this.#world, this.fate),
+      core: (model) => (model ? modelOf(writtenCore, requests, process, this.fate) : writtenCore),
+      monitor: () => ({ observe: () => undefined, verdicts: () => [] }),
+      // The model check before a run only refuses plans. Without it, more of them reach the gate.
+      verify: () => [],
+    };
+  }
+
+  crashesNow(): boolean {
+    return this.#crashPoints++ === this.#crashAt || this.fate.strikes("crash", 0.2);
+  }
+
+  committed(process: Process, { run, create, links }: Append): void {
+    const { fate } = this;
+    if (create) this.#people.adopt(this.#script.requests.find((request) => request.run === run) as Request);
+    for (const { body } of links) {
+      fate.log?.(`${process.name} commits ${run} ${briefly(JSON.parse(body))}`);
+      if (body.includes('{"type":"cancel"}')) this.#canceledAt.set(run, this.#world.jobs.length);
+      if (body.includes('"waits":[')) for (const wait of JSON.parse(body).notes.waits) this.#people.hear(run, wait);
+      if (body.includes('"exchange":"call"') && fate.strikes("doubled", 0.5)) {
+        const { event, facts } = JSON.parse(body) as Entry;
+        const again = () => process.runtime.live(run)?.driver.hear({ event, facts });
+        fate.time.after(fate.delayMs(), () => process.deliver(again));
+      }
+    }
+  }
+
+  heard(codes: string[], error?: unknown): void {
+    const isWrong = (code: string): boolean => code === "INTERNAL" || (error !== undefined && !refusals.includes(code));
+    if (codes.some(isWrong)) this.#failures.push(`error: ${codes.join(", ")} ${(error as Error)?.stack ?? ""}`);
+  }
+
+  async run(): Promise<Result> {
+    const { time, tally } = this.fate;
+    const { requests, rules, calmAtMs } = this.#script;
+    for (const request of requests) {
+      const start = startOf(request, this.#script);
+      time.after(request.atMs, () =>
+        this.#someProcess().command((runtime) => attend(runtime, runtime.start(start), {})),
+      );
+    }
+    const failures = this.#failures;
+    await time.run(startedAt + calmAtMs + patienceMs, eventsMax);
+    if (this.#processes.some(({ alive }) => alive)) failures.push("hang: a command never returned");
+
+    const records = new Map<string, RunRecord>();
+    const heads: string[] = [];
+    for (const { run } of requests.filter(({ run }) => disk.as("").row(run))) {
+      const chain = disk.as("").chain(run);
+      const { entries, problem } = unseal(chain);
+      if (problem) failures.push(`audit: ${problem.cause}`);
+      for (const entry of entries) tallyEntry(entry, tally);
+      count(tally, "entries", entries.length);
+      records.set(run, RunRecord.of(entries));
+      heads.push(chain.head);
+    }
+    const { jobs } = this.#world;
+    count(tally, "effects", jobs.filter(({ effect }) => effect).length);
+    failures.push(...judge({ jobs, rules, records, approved: this.#people.approved, canceledAt: this.#canceledAt }));
+    return { failures, heads, crashPoints: this.#crashPoints };
+  }
+}
+
+function briefly({ seq, event, moves }: Entry): string {
+  const words = (value: object): string =>
+    Object.values(value)
+      .filter((part) => typeof part !== "object")
+      .join(" ");
+  return `#${seq} ${words(event)} => ${moves.map(words).join("; ")}`;
+}
+
+/** Seeds share a database, so run them one at a time. */
+export const simulate = (seed: number, options: Options = {}): Promise<Result> => new Simulation(seed, options).run();

@@ -1,0 +1,96 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { Deadlines } from "../../src/runtime/deadlines.ts";
+import { Driver } from "../../src/runtime/driver.ts";
+import { SqliteStore } from "../../src/runtime/embedded/sqlite-store.ts";
+import { Workshop } from "../../src/runtime/work/workshop.ts";
+import { faultNames } from "./script.ts";
+import { simulate } from "./simulate.ts";
+
+afterEach(() => vi.restoreAllMocks());
+
+test("every fault strikes, every way out of a doubt is taken, and all holds", async () => {
+  const tally = {};
+  for (let seed = 0; seed < 400; seed++) expect((await simulate(seed, { tally })).failures, `seed ${seed}`).toEqual([]);
+  const expected = [
+    ...faultNames.map((name) => `fault ${name}`),
+    ...["call", "answer", "repeat", "reattach", "resend", "reconcile"].map((name) => `ok by ${name}`),
+    ...["approval", "question", "sign-in", "outcome"].map((name) => `wait ${name}`),
+    ...["total", "calls", "order", "not-done", "unsettled", "expired", "invalid"].map((name) => `cause ${name}`),
+    ...["fenced", "recovered", "replan", "expand", "RETRY_SCHEDULED", "FALLBACK_SELECTED"],
+  ];
+  expect(Object.keys(tally)).toEqual(expect.arrayContaining(expected));
+});
+
+test("a crash before and after each write to the store, one at a time", async () => {
+  for (let seed = 0; seed < 12; seed++) {
+    const { crashPoints } = await simulate(seed);
+    for (let crashAt = 0; crashAt < crashPoints; crashAt++) {
+      expect((await simulate(seed, { crashAt })).failures, `--replay ${seed} --crash-at ${crashAt}`).toEqual([]);
+    }
+  }
+});
+
+test("a seed replays to the same journals, whatever ran before it", async () => {
+  const heads = async (seeds: number[]): Promise<string[]> => {
+    const found: string[] = [];
+    for (const seed of seeds) found.push(...(await simulate(seed)).heads);
+    return found.sort();
+  };
+  const seeds = Array.from({ length: 30 }, (_, seed) => seed);
+  expect(await heads(seeds.toReversed())).toEqual(await heads(seeds));
+});
+
+/** Replaces a method by one that is given the original. */
+function patch(owner: object, method: string, change: (original, ...args) => unknown): void {
+  const original = owner[method];
+  vi.spyOn(owner, method).mockImplementation(function (this: object, ...args) {
+    return change(original.bind(this), ...args);
+  });
+}
+
+const mishear = (when: object, as: object) => () =>
+  patch(Driver.prototype, "hear", (hear, { event, facts }) => {
+    const fits = Object.entries(when).every(([key, value]) => event[key] === value);
+    hear({ event: fits ? { ...event, ...as } : event, facts });
+  });
+
+const sabotages: [what: string, caughtAs: string, sabotage: () => void][] = [
+  ["takes a lost reply for a refusal", "double write", mishear({ reply: "unknown" }, { reply: "nothing-ran" })],
+  ["takes a failure for a success", "false story", mishear({ reply: "reported" }, { reply: "ok" })],
+  ["takes a no for a yes", "unapproved", mishear({ wait: "approval" }, { answer: "yes" })],
+  [
+    "sends before the journal is written",
+    "double write",
+    () =>
+      patch(Driver.prototype, "takeBatch", (takeBatch) => {
+        const batch = takeBatch();
+        for (const work of batch?.afterCommit.splice(0) ?? []) work();
+        return batch;
+      }),
+  ],
+  [
+    "sends an empty idempotency key",
+    "double write",
+    () => patch(Workshop.prototype, "gateRequest", (request, ...args) => ({ ...request(...args), actionId: "" })),
+  ],
+  ["ignores daily totals", "total exceeded", () => patch(SqliteStore.prototype, "reserve", () => undefined)],
+  ["sets no timers", "hang", () => patch(Deadlines.prototype, "start", () => {})],
+  [
+    "drops an entry from the journal",
+    "audit",
+    () =>
+      patch(SqliteStore.prototype, "chain", (chain, run) => ({
+        ...chain(run),
+        links: chain(run).links.toSpliced(2, 1),
+      })),
+  ],
+];
+
+test.each(sabotages)("a runtime that %s is caught: %s", async (_, caughtAs, sabotage) => {
+  sabotage();
+  let caught = false;
+  for (let seed = 0; seed < 3000 && !caught; seed++) {
+    caught = (await simulate(seed)).failures.some((failure) => failure.startsWith(caughtAs));
+  }
+  expect(caught).toBe(true);
+});
