@@ -45,6 +45,8 @@ const publicHeaders = ["accept", "a2a-version", "mcp-protocol-version"];
 const refusedCertificate =
   /^ERR_SSL_.*ALERT_(CERTIFICATE_(REQUIRED|EXPIRED|REVOKED|UNKNOWN)|UNKNOWN_CA|BAD_CERTIFICATE)$/;
 
+const certificateHint = " If it wants a client certificate, check tls.cert and tls.key.";
+
 /** `fetch` for one entity: its credentials, the TLS rule and a size limit, with no time-outs and no retries. */
 export function createFetch(remote: Remote, context: ConnectionContext): HttpClient {
   const { entity } = context;
@@ -52,6 +54,7 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
   const pools = new Map<boolean, Agent>();
   const sockets = new Set<Socket>();
   let closed = false;
+  let everAnswered = false;
 
   /** Other origins have their own pool, which holds no client certificate. */
   function poolFor(atHome: boolean): Agent {
@@ -94,13 +97,19 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
       const pool = poolFor(atHome).compose(onWrite(() => (written = true)));
       const target = { origin: url.origin, path: url.pathname + url.search, method: method as Dispatcher.HttpMethod };
       const reply = await untilAborted(pool.request({ ...target, headers: [...headers].flat(), body, signal }), signal);
+      everAnswered ||= atHome;
       return responseOf(reply, { url, method, signal }, context);
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof LinkError) throw error;
       const code = codeOf(error);
-      if (written && !refusedCertificate.test(code)) throw new LinkError("unknown", lostLink(entity, code));
-      throw new LinkError("nothing-ran", unreachablePeer(entity, originOf(url), code));
+      if (!written || refusedCertificate.test(code)) {
+        throw new LinkError("nothing-ran", unreachablePeer(entity, originOf(url), code));
+      }
+      const lost = lostLink(entity, code);
+      // Node often reports a refused certificate as a bare hang-up, which proves nothing.
+      const hint = url.protocol === "https:" && !everAnswered ? certificateHint : "";
+      throw new LinkError("unknown", { ...lost, remedy: lost.remedy + hint });
     }
   }
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { apiLimits } from "../limits/remote.ts";
-import { closedLink, codeOf, LinkError } from "./link.ts";
+import { closedLink, codeOf, LinkError, refusal } from "./link.ts";
 import { canceledUnsent, noDescription, stoppedListening, unknownOffer } from "./remote-outcomes.ts";
 import type { Call, Connection, ConnectionContext, Exchange, Offer, Outcome, Profile } from "./types.ts";
 
@@ -15,11 +15,14 @@ export interface Operation {
 }
 
 export interface Api extends Omit<Profile, "offers"> {
-  operations: Map<string, Operation>;
+  operations: Operation[];
 }
 
 export const badArgument = (cause: string, remedy: string): LinkError =>
   new LinkError("nothing-ran", { code: "BAD_ARGUMENT", cause, remedy });
+
+const ambiguous = (entity: string, name: string): LinkError =>
+  refusal("AMBIGUOUS_CAPABILITY", `${entity} has several operations named "${name}".`, "Give each its own name.");
 
 /** A connection to a peer that has no tasks and asks no questions: one request, one reply. */
 export function connectStateless(
@@ -75,7 +78,7 @@ export function connectStateless(
       try {
         api = await load(signal);
         const { operations, ...profile } = api;
-        return { ok: true, profile: { ...profile, offers: [...operations.values()].map(({ offer }) => offer) } };
+        return { ok: true, profile: { ...profile, offers: operations.map(({ offer }) => offer) } };
       } catch (error) {
         return { ok: false, problem: signal.aborted ? noDescription(entity) : problemOf(error) };
       }
@@ -85,7 +88,10 @@ export function connectStateless(
       let request: Send | undefined;
       try {
         api ??= await load(AbortSignal.any([exchange.cancel, exchange.drop]));
-        request = api.operations.get(call.name)?.prepare(call);
+        const [operation, twin] = api.operations.filter(({ offer }) => offer.name === call.name);
+        // Two that look alike to the registry may still lead to different paths.
+        if (twin) throw ambiguous(entity, call.name);
+        request = operation?.prepare(call);
       } catch (error) {
         return unwanted() ? canceledUnsent(entity) : { kind: "nothing-ran", problem: problemOf(error) };
       }

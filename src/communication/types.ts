@@ -29,7 +29,13 @@ export interface McpHttpEndpoint extends Remote {
   kind: "mcp-http";
   /** Absent: Streamable HTTP, then the old SSE transport if the server refuses that. */
   transport?: "http" | "sse";
-  oauth?: { clientId?: string; clientSecret?: string; scope?: string };
+  /** With the grant `client_credentials`, the client signs in by itself. Otherwise a person does. */
+  oauth?: {
+    clientId?: string;
+    clientSecret?: string;
+    scope?: string;
+    grant?: "authorization_code" | "client_credentials";
+  };
 }
 
 export interface A2aEndpoint extends Remote {
@@ -86,6 +92,7 @@ export interface Offer {
 
 export interface Profile {
   description?: string;
+  /** A name that the peer lists twice is here twice, for the registry to judge. */
   offers: Offer[];
   /** Oddities that do not stop the entity from being used. */
   warnings: Problem[];
@@ -136,7 +143,10 @@ export interface Exchange {
   onProgress(progress: { message?: string; fraction?: number }): void;
 }
 
-/** One entity, for one user. It connects when first used and again after a loss. No method rejects or resends a call. */
+/**
+ * One entity, for one user. It connects when first used and again after a loss. No method rejects. None resends a call
+ * unless the peer turned it away unread: for its token, its session or its version of the protocol.
+ */
 export interface Connection {
   describe(signal: AbortSignal): Promise<Described>;
   invoke(call: Call, exchange: Exchange): Promise<Outcome>;

@@ -19,6 +19,9 @@ export const shopProto = fileURLToPath(new URL("shop.proto", import.meta.url));
 type Action = { behaviour: string; key: string; text: string; size: number };
 type Refusal = { code: number; details: string; replies_first: number };
 
+/** A request that is sent back goes byte for byte: protobufjs cannot write the 64-bit map keys that it has read. */
+const received = new WeakMap<object, Buffer>();
+
 function definition(): ServiceDefinition {
   const methods = readProto(shopProto).services.flatMap((service) => service.methodsArray);
   const served = methods.filter(({ name }) => name !== "Unserved" && name !== "Upload");
@@ -29,8 +32,12 @@ function definition(): ServiceDefinition {
     const codec = {
       path: `/shop.v1.Shop/${method.name}`,
       responseStream: method.responseStream === true,
-      requestDeserialize: (bytes: Buffer) => request.decode(bytes),
-      responseSerialize: (reply: object) => Buffer.from(response.encode(reply).finish()),
+      requestDeserialize(bytes: Buffer) {
+        const message = request.decode(bytes);
+        received.set(message, bytes);
+        return message;
+      },
+      responseSerialize: (reply: object) => received.get(reply) ?? Buffer.from(response.encode(reply).finish()),
     };
     return [method.name, codec];
   });

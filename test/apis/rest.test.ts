@@ -35,11 +35,13 @@ paths:
     post: { parameters: [{ $ref: "#/nowhere" }] }
   /pets: { post: { operationId: add } }
 `.replaceAll("\n", "\r\n");
-    const { offers, warnings } = await profile(open(writeFiles({ "api.yaml": yaml })));
-    const names = ["get_pets_id_2 read", "get_pets_id idempotent", "remove idempotent", "add write"];
+    const connection = open(writeFiles({ "api.yaml": yaml }));
+    const { offers, warnings } = await profile(connection);
+    const names = ["get_pets_id_2 read", "get_pets_id idempotent", "remove idempotent", "remove write", "add write"];
     expect(offers.map(({ name, effect }) => `${name} ${effect}`)).toEqual(names);
     expect(offers[0]).toMatchObject({ description: "One pet", inputSchema: { required: ["id"] } });
-    expect(warnings.map(({ line }) => line)).toEqual([8, 9]);
+    expect(warnings.map(({ line }) => line)).toEqual([9]);
+    expect(brief(await invoke(connection, "remove", { id: 1 }))).toBe("nothing-ran AMBIGUOUS_CAPABILITY");
   });
 
   test("may hold circular references, nullable, flag bounds and one-way properties", async () => {
@@ -152,7 +154,7 @@ describe("a request", () => {
     const check = async (id: string): Promise<void> => {
       seen.length = 0;
       const outcome = await invoke(connection, "op", { id });
-      if (/^\.{0,2}$/.test(id)) return expect([brief(outcome), seen]).toEqual(["nothing-ran BAD_ARGUMENT", []]);
+      if (/^\.{0,2}$/.test(id)) return void expect([brief(outcome), seen]).toEqual(["nothing-ran BAD_ARGUMENT", []]);
       const segment = /^\/v1\/users\/([^/?#\\]+)\/pay\?key=planted$/.exec(seen[0]?.url ?? "")?.[1];
       expect(decodeURIComponent(segment ?? "")).toBe(id);
     };

@@ -150,7 +150,9 @@ describe("the TLS rule", () => {
     const { url, seen } = await serve(hello, { ...server.pem, ca: client.pem.cert, requestCert: true });
     const ca = server.files.cert;
     expect(await verdict(open(url, { insecure: true })(url, post))).toBe("nothing-ran TLS_FAILED");
-    expect(await verdict(open(url, { tls: { ca } })(url, post))).toBe("nothing-ran TLS_FAILED");
+    for (const tls of [{ ca }, { ca, ...identity("stranger").files }]) {
+      expect((await failure(open(url, { tls })(url, post))).problem.remedy).toContain("tls.cert and tls.key");
+    }
     expect(await verdict(open(url, { tls: { ca: `${ca}.gone` } })(url, post))).toBe("nothing-ran TLS_FILE");
     expect(await verdict(open(url, { tls: { ca, cert: ca, key: ca } })(url, post))).toBe("nothing-ran TLS_FAILED");
     expect(seen).toEqual([]);
@@ -160,12 +162,12 @@ describe("the TLS rule", () => {
 
 describe("what a failure proves", () => {
   test("nothing ran if the name does not resolve", async () => {
+    const url = `http://localhost:${await closedPort()}`;
     const notFound = Object.assign(new Error("no such host"), { code: "ENOTFOUND" });
     const lookup = vi
       .spyOn(dns, "lookup")
       .mockImplementation(((_: string, __: unknown, done: (error: Error) => void) => done(notFound)) as never);
     onTestFinished(() => lookup.mockRestore());
-    const url = `http://localhost:${await closedPort()}`;
     expect(await failure(open(url)(url))).toMatchObject({
       kind: "nothing-ran",
       problem: { cause: expect.stringContaining("ENOTFOUND") },

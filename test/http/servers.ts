@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createSecureServer, type ServerOptions } from "node:https";
-import type { AddressInfo, Server, Socket } from "node:net";
+import { type AddressInfo, connect, createServer as createTcpServer, type Server, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 
 export interface Listening {
@@ -28,11 +28,18 @@ export async function listen(server: Server, port = 0): Promise<Listening> {
   return { port: (server.address() as AddressInfo).port, cut, stop };
 }
 
-/** A loopback port that we held a moment ago, where nothing listens now. */
+/**
+ * A loopback port that refuses connections. It is our own end of an idle connection, so for as long as this process
+ * lives the system gives it to no other test that asks for a free port.
+ */
 export async function closedPort(): Promise<number> {
-  const { port, stop } = await listen(createServer());
-  await stop();
-  return port;
+  const server = createTcpServer((socket) => socket.on("error", () => {}).unref());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address() as AddressInfo;
+  const held = connect({ port, host: "127.0.0.1", localAddress: "127.0.0.1" }).on("error", () => {});
+  await Promise.all([once(held, "connect"), once(server, "connection")]);
+  server.close();
+  return held.unref().localPort as number;
 }
 
 export interface Seen {

@@ -5,7 +5,7 @@ import type { Outcome } from "../../src/communication/types.ts";
 import { as, never, testContext, testExchange, until } from "../contract/tools.ts";
 import { closedPort, closing, json, serve } from "../http/servers.ts";
 import { http, httpPeer, write } from "./peers.ts";
-import { eventStream, type Script, said, scripted } from "./scripted.ts";
+import { eventStream, type Request, type Script, said, scripted } from "./scripted.ts";
 
 const args = { key: "k", text: "t", size: 0 };
 
@@ -62,20 +62,35 @@ describe("HTTP statuses", () => {
     expect(server.heard("tools/call")).toHaveLength(1);
   });
 
-  test.each<[number, string, Outcome["kind"]]>([
-    [404, "", "nothing-ran"],
-    [410, "", "nothing-ran"],
-    [400, "Bad Request: No valid session ID provided", "nothing-ran"],
-    [503, "", "unknown"],
-  ])("%i %s for a known session is %s, and the next call opens a new one", async (status, body, kind) => {
-    const server = await scripted("legacy", {
-      "tools/call": ({ headers }, response) =>
-        headers["mcp-session-id"] === "s1" ? void response.writeHead(status).end(body) : said("paid"),
-    });
-    as(kind, await server.pay());
+  const refusingFirstSession = (status: number, body = ""): Script => ({
+    "tools/call": ({ headers }, response) =>
+      headers["mcp-session-id"] === "s1" ? void response.writeHead(status).end(body) : said("paid"),
+  });
+  const sessionsOf = (calls: Request[]): unknown[] => calls.map(({ headers }) => headers["mcp-session-id"]);
+
+  test.each([
+    [404, ""],
+    [410, ""],
+    [400, "Bad Request: No valid session ID provided"],
+  ])("%i %s for a known session proves that nothing ran, so the call goes to a new one", async (status, body) => {
+    const server = await scripted("legacy", refusingFirstSession(status, body));
+    as("ok", await server.pay());
+    expect(server.context.stale).toBeGreaterThan(0);
+    expect(sessionsOf(server.heard("tools/call"))).toEqual(["s1", "s2"]);
+  });
+
+  test("a server that forgets every session gets two tries", async () => {
+    const server = await scripted("legacy", { "tools/call": (_, response) => void response.writeHead(404).end() });
+    expect(as("nothing-ran", await server.pay()).problem.code).toBe("SESSION_EXPIRED");
+    expect(sessionsOf(server.heard("tools/call"))).toEqual(["s1", "s2"]);
+  });
+
+  test("503 for a known session proves nothing, and only the next call opens a new one", async () => {
+    const server = await scripted("legacy", refusingFirstSession(503));
+    as("unknown", await server.pay());
     expect(server.context.stale).toBe(1);
     as("ok", await server.pay());
-    expect(server.heard("tools/call").map(({ headers }) => headers["mcp-session-id"])).toEqual(["s1", "s2"]);
+    expect(sessionsOf(server.heard("tools/call"))).toEqual(["s1", "s2"]);
   });
 
   test("describe asks for a sign-in too, and tries no other transport", async () => {

@@ -69,11 +69,18 @@ describe("listings", () => {
       { name: "a.b", description: "", effect: "write", inputSchema: null },
       { name: "__proto__", description: "Title", effect: "read", inputSchema: { properties: { "x-mcp-header": {} } } },
       { name: "put", description: "", effect: "idempotent", inputSchema: "junk" },
+      { name: "put", description: "", effect: "read" },
     ]);
-    expect(described.profile.warnings.map(({ code }) => code)).toEqual([
-      ...Array(4).fill("TOOL_MALFORMED"),
-      "TOOL_DUPLICATE",
-    ]);
+    expect(described.profile.warnings.map(({ code }) => code)).toEqual(Array(4).fill("TOOL_MALFORMED"));
+  });
+
+  test("a tool that has gained a namesake since it was described is not called", async () => {
+    const { connection, script, pay, heard } = await scripted("legacy");
+    await connection.describe(never);
+    script["tools/call"] = (_request, response) => void response.writeHead(404).end();
+    script["tools/list"] = () => ({ result: { tools: [{ name: "pay" }, { name: "pay", title: "Pays another" }] } });
+    expect(as("nothing-ran", await pay()).problem.code).toBe("TOOL_CHANGED");
+    expect(heard("tools/call")).toHaveLength(1);
   });
 });
 

@@ -15,7 +15,7 @@ import { type Request, scripted, scriptHandler } from "./scripted.ts";
 async function authorizationServer() {
   const grants = new Map<string, { challenge?: string | null; scope: string }>();
   const access = new Map<string, string>();
-  const server = await serve(({ url, body }, response) => {
+  const server = await serve(({ url, body, headers }, response) => {
     const { pathname, searchParams: query } = new URL(url, server.url);
     const form = new URLSearchParams(body);
     if (pathname === "/register") return json(response, { ...JSON.parse(body), client_id: "registered" }, 201);
@@ -24,6 +24,13 @@ async function authorizationServer() {
       grants.set(code, { challenge: query.get("code_challenge"), scope: query.get("scope") ?? "" });
       const back = new URLSearchParams({ code, state: query.get("state") ?? "", iss: server.url });
       return response.writeHead(302, { location: `${query.get("redirect_uri")}?${back}` }).end();
+    }
+    if (form.get("grant_type") === "client_credentials") {
+      if (headers.authorization !== `Basic ${btoa("robot:oil")}`)
+        return json(response, { error: "invalid_client" }, 401);
+      const access_token = randomUUID();
+      access.set(`Bearer ${access_token}`, form.get("scope") ?? "");
+      return json(response, { access_token, token_type: "Bearer" });
     }
     if (pathname === "/token") {
       const key = form.get("code") ?? form.get("refresh_token") ?? "";
@@ -182,4 +189,29 @@ test("saved state of version 1 is used for its own server alone, and a newer ver
     undefined,
   ]);
   expect(as("nothing-ran", await payWith({ version: 2 })).problem.code).toBe("VERSION_NEWER");
+});
+
+const robot = { grant: "client_credentials", clientId: "robot", clientSecret: "oil" } as const;
+
+test("a client with credentials of its own signs in unasked, again on expiry, and for a wider scope", async () => {
+  const { issuer, settings, pay, paid } = await world({ oauth: robot });
+  as("ok", await pay());
+  issuer.access.clear();
+  as("ok", await pay());
+  settings.callScope = "write";
+  as("ok", await pay());
+  const scopes = issuer.asked("/token").map(({ body }) => new URLSearchParams(body).get("scope"));
+  expect([scopes, paid()]).toEqual([["read", "read", "read write"], 3]);
+
+  issuer.access.clear();
+  settings.issuer = await authorizationServer();
+  expect(as("nothing-ran", await pay()).problem.code).toBe("AUTH_REQUIRED");
+  expect(settings.issuer.asked("/token")).toEqual([]);
+});
+
+test("a client's wrong secret asks for a sign-in, which names the refusal and opens no page", async () => {
+  const { issuer, pay, login } = await world({ oauth: { ...robot, clientSecret: "water" } });
+  expect(as("nothing-ran", await pay()).problem.code).toBe("AUTH_REQUIRED");
+  expect(await login()).toMatchObject({ code: "SIGN_IN_FAILED", cause: expect.stringContaining("invalid_client") });
+  expect(issuer.asked("/authorize")).toEqual([]);
 });

@@ -99,17 +99,13 @@ const messageSchema: JsonObject = {
 export function profileOf({ content }: Card, entity: string): Profile {
   const warnings: Problem[] = [];
   const warn = (code: string, cause: string, remedy: string): void => void warnings.push({ code, cause, remedy });
-  const offers = new Map<string, Offer>();
+  const offers: Offer[] = [];
   for (const skill of objectsOf(content.skills)) {
     const name = textOf(skill.id) || textOf(skill.name);
-    if (name && !offers.has(name)) {
-      offers.set(name, { name, description: describeSkill(skill), effect: "write", inputSchema: messageSchema });
-    } else {
-      const cause = `A skill of ${entity} ${name ? `repeats the id "${name}"` : "has no id"}, and is left out.`;
-      warn("AGENT_CARD_INVALID", cause, "Ask the agent's owner to give each skill its own id.");
-    }
+    if (name) offers.push({ name, description: describeSkill(skill), effect: "write", inputSchema: messageSchema });
+    else warn("AGENT_CARD_INVALID", `A skill of ${entity} has no id, and is left out.`, "Ask its owner to add one.");
   }
-  if (offers.size === 0) {
+  if (offers.length === 0) {
     warn("AGENT_CARD_INVALID", `The Agent Card of ${entity} lists no skill to call.`, "Ask its owner to list one.");
   }
   const extensions = objectsOf(isObject(content.capabilities) ? content.capabilities.extensions : undefined);
@@ -118,7 +114,7 @@ export function profileOf({ content }: Card, entity: string): Profile {
     const cause = `${entity} requires extensions that hostproof does not implement: ${required.join(", ")}.`;
     warn("EXTENSION_REQUIRED", cause, "If your plans supply what they need, name them in an A2A-Extensions header.");
   }
-  return { description: textOf(content.description) || textOf(content.name), offers: [...offers.values()], warnings };
+  return { description: textOf(content.description) || textOf(content.name), offers, warnings };
 }
 
 function describeSkill(skill: JsonObject): string {

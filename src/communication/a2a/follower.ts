@@ -197,13 +197,14 @@ export class Follower {
     for (let count = 0; !this.#over; count++) {
       if (count > 0 || this.#listening) await this.#pause(count);
       if (this.#over) return;
-      if (this.#listening && !this.#handle && !this.#view.lastMessage) continue;
-      // A message may name a task that is still running, and then it is only the first reply.
+      // A message is only a first reply while its stream is open, or while the task that it names is running.
+      const listened = this.#listening;
       const taskId = this.#handle?.taskId ?? this.#view.lastMessage?.taskId;
+      if (!taskId && listened) continue;
       if (!taskId) return this.#endWithoutTask();
       const fault = await this.#look(taskId);
+      if (listened) continue;
       if (fault && !this.#handle && !mayPass(fault)) return this.#endWithoutTask();
-      if (this.#listening) continue;
       failures = fault ? failures + 1 : 0;
       if (fault && (!mayPass(fault) || failures >= a2aLimits.pollFailuresMax)) {
         return this.#giveUp({ ...fault, kind: "unknown", sort: fault.sort === "link" ? "link" : "other" });

@@ -46,7 +46,7 @@ export function connectGrpc(endpoint: GrpcEndpoint, context: ConnectionContext):
   async function load(): Promise<Api> {
     addressOf(endpoint, entity);
     const { services, missing } = readProto(endpoint.proto);
-    const operations = new Map<string, Operation>();
+    const operations: Operation[] = [];
     const warnings: Problem[] = [];
     const leaveOut = (name: string, reason: string, remedy: string): void =>
       void warnings.push({
@@ -64,7 +64,7 @@ export function connectGrpc(endpoint: GrpcEndpoint, context: ConnectionContext):
           continue;
         }
         try {
-          operations.set(name, { offer: offerOf(name, method), prepare: (call) => prepare(service, method, call) });
+          operations.push({ offer: offerOf(name, method), prepare: (call) => prepare(service, method, call) });
         } catch (error) {
           const remedy =
             missing.length > 0 ? `Put ${missing.join(", ")} beside the file.` : "Declare or import the type.";

@@ -135,6 +135,13 @@ function readMessage(type: Type, fields: Record<string, unknown>): JsonObject {
 function readField(field: Field, value: unknown): Json {
   const kind = kindOf(field);
   const one = (item: unknown): Json => (isType(kind) ? readMessage(kind, item as JsonObject) : kind.read(item));
-  if (field.map) return Object.fromEntries(Object.entries(value as object).map(([key, item]) => [key, one(item)]));
+  if (field instanceof protobuf.MapField) {
+    const entries = Object.entries(value as object).map(([key, item]) => [readKey(field.keyType, key), one(item)]);
+    return Object.fromEntries(entries);
+  }
   return field.repeated ? (value as unknown[]).map(one) : one(value);
 }
+
+/** protobufjs gives a 64-bit key as its eight bytes, or as "0" where the wire left it out. */
+const readKey = (keyType: string, key: string): string =>
+  keyType.endsWith("64") && key.length === 8 ? String(protobuf.util.longFromHash(key, /^[uf]/.test(keyType))) : key;

@@ -9,7 +9,7 @@ import { apiLimits } from "../../limits/remote.ts";
 import { codeOf } from "../link.ts";
 
 export interface Proto {
-  /** Those of the file itself, or of its imports if it has none. Their types are not resolved yet. */
+  /** Those of the file itself, or of its imports if it has none. Some of their types may not be declared. */
   services: Service[];
   /** Imports that were not found. Many only declare options, and nothing needs them. */
   missing: string[];
@@ -37,6 +37,11 @@ export function readProto(path: string): Proto {
         else missing.add(name);
       }
     }
+  }
+  try {
+    root.resolveAll(); // Until then no field knows whether it is required or packed.
+  } catch {
+    // A missing type is reported with each method that needs it.
   }
   const services = own?.length ? own : servicesIn(root);
   if (services.length === 0) throw invalid(path, "It declares no service.", "Name the .proto file that does.");

@@ -1,11 +1,12 @@
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
+import { canceledUnsent } from "../remote-outcomes.ts";
 import type { Call, Outcome } from "../types.ts";
 import type { Line } from "./flight.ts";
 import { paramHeaders } from "./header-params.ts";
 import type { Link } from "./link.ts";
 import type { Tool } from "./listing.ts";
-import { canceledUnsent, failure, inDoubt } from "./problems.ts";
+import { failure, inDoubt } from "./problems.ts";
 import { begun, outcomeOf } from "./result.ts";
 import { nextQuestion, type Round, roundOf, storedVersion } from "./rounds.ts";
 import type { Session } from "./session.ts";
@@ -76,6 +77,7 @@ export async function callTool(link: Link, call: Call, line: Line, answered?: Ro
   const { context } = link;
   const { entity } = context;
   let round = answered;
+  let renewed = false;
   for (let silent = 0; silent < mcpLimits.silentRounds; silent++) {
     const ready = await link.ready(call.name, line.cancel, line.drop);
     if (line.cancel.aborted || line.drop.aborted || !ready)
@@ -86,6 +88,11 @@ export async function callTool(link: Link, call: Call, line: Line, answered?: Ro
       return failure("reported", "PROTOCOL_MISMATCH", cause, "Run the call again.");
     }
     const reply = await send(ready.session, ready.tool, call, line, round);
+    // A server that has forgotten our session dispatched nothing, so the call is still to be made.
+    if (reply.kind === "nothing-ran" && reply.problem.code === "SESSION_EXPIRED" && !renewed) {
+      renewed = true;
+      continue;
+    }
     const task = taskIn(reply);
     if (task !== undefined) {
       line.onHandle({ version: storedVersion, task });

@@ -73,7 +73,10 @@ async function initialize(rpc: Rpc, entity: string): Promise<Agreement | Refusal
   return { modern: false, server: reply.result };
 }
 
-/** Agrees on the newest era that the server has. */
+/**
+ * Agrees on the newest era that the server has. The SDK's negotiation belongs to its Client, and on stdio it starts a
+ * second copy of the server, which repeats whatever that server does when it starts.
+ */
 export async function handshake(rpc: Rpc, entity: string, legacyOnly: boolean): Promise<Agreement | Refusal> {
   if (legacyOnly) return initialize(rpc, entity);
   let reply = await probe(rpc);

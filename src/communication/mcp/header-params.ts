@@ -10,7 +10,7 @@ const mark = "x-mcp-header";
 const token = /^[!#$%&'*+\-.^_`|~0-9A-Za-z]+$/;
 const dataKeywords = ["const", "default", "enum", "examples"];
 
-/** The marked arguments, or what is wrong with a mark. */
+/** The marked arguments, or what is wrong with a mark. The SDK does this inside its Client, and does not export it. */
 export function headerParams(schema: Json | undefined): HeaderParam[] | string {
   const params: HeaderParam[] = [];
   let fault: string | undefined;

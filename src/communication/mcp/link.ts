@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, type Problem, ProblemError } from "../../common/problem.ts";
 import type { ConnectionContext, Described, McpHttpEndpoint, McpStdioEndpoint } from "../types.ts";
 import type { Refusal } from "./handshake.ts";
-import type { Listing, Tool } from "./listing.ts";
+import { type Listing, offersNamed, type Tool } from "./listing.ts";
 import { closedLink } from "./problems.ts";
 import { Session } from "./session.ts";
 import { within } from "./waits.ts";
@@ -75,7 +75,7 @@ export class Link {
     const { session, listing } = listed;
     this.#described = listing;
     const { instructions } = session.server;
-    const offers = [...listing.tools.values()].map(({ offer }) => structuredClone(offer));
+    const offers = structuredClone([...Array.from(listing.tools.values(), ({ offer }) => offer), ...listing.repeats]);
     const description = typeof instructions === "string" && { description: instructions };
     return { ok: true, profile: { ...description, offers, warnings: listing.warnings } };
   }
@@ -90,9 +90,10 @@ export class Link {
     const listed = known ?? (await this.#listed(signals));
     if (!listed || "code" in listed) return listed;
     const { session, listing } = listed;
-    const [tool, validated] = [listing.tools.get(name), this.#described?.tools.get(name)];
+    const [tool, validated] = [listing.tools.get(name), this.#described];
     if (current && session !== current) this.context.onStale("lost");
-    if (!validated || tool === validated || isDeepStrictEqual(tool?.offer, validated.offer)) return { session, tool };
+    if (!validated?.tools.has(name) || listing === validated) return { session, tool };
+    if (isDeepStrictEqual(offersNamed(listing, name), offersNamed(validated, name))) return { session, tool };
     this.context.onStale("changed");
     const cause = `${this.context.entity}/${name} has changed or gone since it was validated, so it was not called.`;
     return { code: "TOOL_CHANGED", cause, remedy: 'See what changed with "hostproof registry list".' };

@@ -16,7 +16,10 @@ export interface Tool {
 }
 
 export interface Listing {
+  /** The first tool of each name. */
   tools: Map<string, Tool>;
+  /** Later tools of those names. */
+  repeats: Offer[];
   warnings: Problem[];
 }
 
@@ -42,10 +45,16 @@ function readTool(raw: Json, withHeaders: boolean): Tool | string {
   return { offer, needsTask: Object(raw.execution).taskSupport === "required", headerParams: params };
 }
 
+/** Every offer under this name. */
+export const offersNamed = ({ tools, repeats }: Listing, name: string): (Offer | undefined)[] => [
+  tools.get(name)?.offer,
+  ...repeats.filter((offer) => offer.name === name),
+];
+
 /** Follows the cursors to the end. A bad tool is left out with a warning; a bad page fails the listing. */
 export async function listTools(session: Session, signal: AbortSignal): Promise<Listing | Problem> {
   const { entity } = session.context;
-  const listing: Listing = { tools: new Map(), warnings: [] };
+  const listing: Listing = { tools: new Map(), repeats: [], warnings: [] };
   const warn = (code: string, cause: string): void =>
     void listing.warnings.push({ code, cause, remedy: "Report it to the server's authors." });
   const cursors = new Set<string>();
@@ -67,10 +76,9 @@ export async function listTools(session: Session, signal: AbortSignal): Promise<
       const tool = readTool(raw, session.modern && session.rpc.wire.kind === "http");
       const name = isObject(raw) && typeof raw.name === "string" ? `"${quote(raw.name)}"` : `number ${count + 1}`;
       if (typeof tool === "string") warn("TOOL_MALFORMED", `Tool ${name} of ${entity} is left out: ${tool}.`);
-      else if (listing.tools.has(tool.offer.name))
-        warn("TOOL_DUPLICATE", `${entity} lists ${name} twice; the first counts.`);
       else {
-        listing.tools.set(tool.offer.name, tool);
+        if (listing.tools.has(tool.offer.name)) listing.repeats.push(tool.offer);
+        else listing.tools.set(tool.offer.name, tool);
         chars += JSON.stringify(tool.offer).length;
       }
       if (++count > mcpLimits.listTools) return tooMany(entity);

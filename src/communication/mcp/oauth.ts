@@ -65,23 +65,30 @@ export class OAuthStore {
   }
 }
 
+export const signsInAlone = ({ oauth }: McpHttpEndpoint): boolean => oauth?.grant === "client_credentials";
+
 /** What the SDK's flow needs from us. `person` is absent when nobody can be asked. */
 export function providerOf(
-  { oauth }: McpHttpEndpoint,
+  endpoint: McpHttpEndpoint,
   context: ConnectionContext,
   store: OAuthStore,
   person?: { redirectUrl: string; state: string; onUrl(url: URL): void },
 ): OAuthClientProvider {
+  const { oauth } = endpoint;
+  const alone = signsInAlone(endpoint);
   const before = store.read();
   const redirectUrl = person?.redirectUrl ?? before.redirectUrl ?? "http://127.0.0.1/callback";
   let verifier = "";
   let discovery: OAuthDiscoveryState | undefined;
   return {
-    redirectUrl,
+    // The SDK takes the lack of a redirect to mean that no person is involved.
+    redirectUrl: alone ? undefined : redirectUrl,
+    prepareTokenRequest: (scope) =>
+      alone ? new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }) }) : undefined,
     clientMetadata: {
       client_name: "hostproof",
       redirect_uris: [redirectUrl],
-      grant_types: ["authorization_code", "refresh_token"],
+      grant_types: alone ? ["client_credentials"] : ["authorization_code", "refresh_token"],
       response_types: ["code"],
       token_endpoint_auth_method: "none",
     },
@@ -97,7 +104,7 @@ export function providerOf(
       return { client_id: oauth.clientId, client_secret: oauth.clientSecret, ...(issuer && { issuer }) };
     },
     // A refresh is no reason to register a new client.
-    ...(person && {
+    ...((person || alone) && {
       saveClientInformation(client: OAuthClientInformationMixed): void {
         store.update({ client: oauth?.clientId ? { ...client, client_secret: undefined } : client, redirectUrl });
       },
@@ -127,7 +134,19 @@ export const withDeadline =
   (url, init) =>
     fetch(url, { ...init, signal: AbortSignal.timeout(mcpLimits.oauthMs) });
 
-/** Adds the access token. On a 401, which shows that nothing ran, it refreshes the token and tries once more. */
+/** Gets a token with no person: by the refresh token, or by the client's own credentials. */
+export async function renewToken(fetch: Fetch, endpoint: McpHttpEndpoint, context: ConnectionContext): Promise<void> {
+  const store = new OAuthStore(endpoint, context);
+  const { resourceMetadata, scope } = store.read();
+  await auth(providerOf(endpoint, context, store), {
+    serverUrl: endpoint.url,
+    scope: computeScopeUnion(endpoint.oauth?.scope, scope),
+    resourceMetadataUrl: resourceMetadata === undefined ? undefined : new URL(resourceMetadata),
+    fetchFn: withDeadline(fetch),
+  });
+}
+
+/** Adds the access token. On a 401 or 403, which shows that nothing ran, it tries once more if it can get a new one. */
 export function withTokens(fetch: Fetch, endpoint: McpHttpEndpoint, context: ConnectionContext): Fetch {
   const store = new OAuthStore(endpoint, context);
   let refreshing: Promise<unknown> | undefined;
@@ -142,23 +161,16 @@ export function withTokens(fetch: Fetch, endpoint: McpHttpEndpoint, context: Con
     }
   }
 
-  async function refresh(): Promise<void> {
-    const { resourceMetadata } = store.read();
-    await auth(providerOf(endpoint, context, store), {
-      serverUrl: endpoint.url,
-      resourceMetadataUrl: resourceMetadata === undefined ? undefined : new URL(resourceMetadata),
-      fetchFn: withDeadline(fetch),
-    });
-  }
-
   /** Resolves with a token other than the refused one, if one can be had without a person. */
   async function renew(refusal: Response, refused: string | undefined): Promise<string | undefined> {
     try {
       store.noteChallenge(refusal);
-      if (refusal.status !== 401) return undefined;
+      const alone = signsInAlone(endpoint);
+      // A refresh cannot widen the scope.
+      if (refusal.status !== 401 && !alone) return undefined;
       const held = tokens();
-      if (held?.refresh_token && held.access_token === refused) {
-        refreshing ??= refresh().finally(() => {
+      if ((alone || held?.refresh_token) && held?.access_token === refused) {
+        refreshing ??= renewToken(fetch, endpoint, context).finally(() => {
           refreshing = undefined;
         });
         await refreshing;

@@ -4,8 +4,13 @@ import type { Failure, Reply } from "./wire.ts";
 
 const checkFirst = "The call may have run. Check with the server before repeating it.";
 
-export const quote = (text: string): string =>
-  text.length > mcpLimits.quoteChars ? `${text.slice(0, mcpLimits.quoteChars).trim()}…` : text.trim();
+/** A word that the cut would split goes whole, as half a secret would escape redaction. */
+export function quote(text: string): string {
+  if (text.length <= mcpLimits.quoteChars) return text.trim();
+  const kept = text.slice(0, mcpLimits.quoteChars);
+  const end = Math.max(0, ...[...' \n\t",'].map((gap) => kept.lastIndexOf(gap)));
+  return `${kept.slice(0, end).trim()}…`;
+}
 
 export const failure = (kind: Failure["kind"], code: string, cause: string, remedy: string): Failure => ({
   kind,
@@ -16,14 +21,6 @@ export const inDoubt = (code: string, cause: string): Failure => failure("unknow
 
 export const dropped = (entity: string): Failure =>
   inDoubt("OUTCOME_UNKNOWN", `${entity} had not answered when we stopped listening.`);
-
-export const canceledUnsent = (entity: string): Failure =>
-  failure(
-    "nothing-ran",
-    "CANCELED",
-    `The call was canceled before it was sent to ${entity}.`,
-    "Run it again if needed.",
-  );
 
 export const closedLink = (entity: string): Problem => ({
   code: "CONNECTION_CLOSED",

@@ -7,7 +7,10 @@ import { questionOf, responseOf } from "./elicitation.ts";
 /** Of handles and resumes, which journals keep. */
 export const storedVersion = 1;
 
-/** Questions that a server asked without holding the call open. As plain data, any process can carry on from it. */
+/**
+ * Questions that a server asked without holding the call open. The SDK would answer them from a callback, in memory.
+ * As plain data they go in the journal, and any process can carry on from them.
+ */
 export type Round = {
   version: typeof storedVersion;
   /** `call` is repeated with the responses, `task` is updated with them, and `pages` (older era) is only repeated. */

@@ -8,7 +8,7 @@ import { mcpLimits } from "../../limits/mcp.ts";
 import { createFetch } from "../http.ts";
 import { badUrl, demandTls, LinkError, parseUrl } from "../link.ts";
 import type { ConnectionContext, McpHttpEndpoint } from "../types.ts";
-import { type Fetch, OAuthStore, providerOf, withDeadline } from "./oauth.ts";
+import { type Fetch, OAuthStore, providerOf, renewToken, signsInAlone, withDeadline } from "./oauth.ts";
 import { quote } from "./problems.ts";
 import { within } from "./waits.ts";
 
@@ -57,10 +57,14 @@ async function authorize(
   endpoint: McpHttpEndpoint,
   context: ConnectionContext,
   { onUrl, fetch, server }: { onUrl: SignInOptions["onUrl"]; fetch: Fetch; server: Server },
-  redirectUrl: string,
+  redirectUrl: string | undefined,
 ): Promise<true> {
   const store = new OAuthStore(endpoint, context);
   store.noteChallenge(await challenge(fetch, endpoint));
+  if (redirectUrl === undefined) {
+    await renewToken(fetch, endpoint, context);
+    return true;
+  }
   const state = randomBytes(24).toString("base64url");
   const redirected = redirectTo(server, state);
   const show = (url: URL): void => {
@@ -101,7 +105,7 @@ export async function signIn(
       endpoint,
       context,
       { onUrl, fetch: withDeadline(client.fetch), server },
-      await listen(server),
+      signsInAlone(endpoint) ? undefined : await listen(server),
     );
     if (await within(flow, mcpLimits.signInMs, ...(signal ? [signal] : []))) return undefined;
     return { code: "SIGN_IN_CANCELED", cause: `The sign-in to ${entity} was not finished.`, remedy: "Start it again." };

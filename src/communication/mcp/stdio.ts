@@ -33,7 +33,10 @@ function messagesIn(line: string): { messages: JsonObject[]; noise: string } {
   return { messages: [], noise: line };
 }
 
-/** A server that we start, with one message on each line of its stdin and stdout. */
+/**
+ * A server that we start, with one message on each line of its stdin and stdout. The SDK's stdio transport is not used:
+ * it signals only the direct child, so a server behind npx outlives it, and one oversized line fails every call.
+ */
 export function openStdio(endpoint: McpStdioEndpoint, context: ConnectionContext, events: WireEvents): Wire {
   const { entity } = context;
   let child: Child | undefined;

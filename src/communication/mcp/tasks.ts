@@ -11,7 +11,10 @@ import type { RequestOptions } from "./rpc.ts";
 import { onAbort, pause } from "./waits.ts";
 import { errorOf, type Reply } from "./wire.ts";
 
-/** Follows a task of either era to its end, or to its next question. `responses` answer its last one. */
+/**
+ * Follows a task of either era to its end, or to its next question. `responses` answer its last one. The SDK's tasks
+ * extension needs its Client, and knows only the newer era.
+ */
 export async function followTask(
   link: Link,
   call: Call,

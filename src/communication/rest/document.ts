@@ -21,7 +21,10 @@ export interface OpenApi {
   target(reference: JsonObject): Json;
 }
 
-/** Reads a document, and those beside it that it refers to. Throws a ProblemError or a LinkError. */
+/**
+ * Reads a document, and those beside it that it refers to. Throws a ProblemError or a LinkError. A dereferencing library
+ * would fail the whole document for one bad `$ref`, and give no line for it.
+ */
 export async function readOpenApi(
   source: URL,
   entity: string,

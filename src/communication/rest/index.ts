@@ -78,12 +78,12 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
         remedy: `If it needs them, make that address the url of ${entity}.`,
       });
     }
-    const bound = operations.map((operation): [string, Operation] => {
+    const bound = operations.map((operation) => {
       const own = endpoint.url === undefined ? serverOf(operation.servers, source) : undefined;
-      return [operation.offer.name, bind(operation, own ?? base, remote)];
+      return bind(operation, own ?? base, remote);
     });
     const { title } = isObject(document.root.info) ? document.root.info : {};
-    return { description: typeof title === "string" ? title : undefined, operations: new Map(bound), warnings };
+    return { description: typeof title === "string" ? title : undefined, operations: bound, warnings };
   }
 
   return connectStateless(context, load, async () => {

@@ -82,12 +82,10 @@ export function operationsOf(api: OpenApi, configured: string[]): { operations: 
       return methods.map((method) => ({ path, method, item, id: proseOf(resolved(api, item[method]).operationId) }));
     }),
   );
-  const [ids, taken] = [new Set(listed.map(({ id }) => id)), new Set<string>()];
+  const ids = new Set(listed.map(({ id }) => id));
   const operations = listed.flatMap(({ path, method, item, id }) =>
     attempt(`${method.toUpperCase()} ${path}`, [path, method], () => {
       const name = id || freeName([method, ...(path.match(/[A-Za-z0-9]+/g) ?? [])].join("_"), ids);
-      if (taken.has(name)) throw new Unusable(`another operation has the id "${name}"`);
-      taken.add(name);
       return [operationOf(source, name, method, path, item)];
     }),
   );
