@@ -135,6 +135,11 @@ export async function startSdkAgent(version: Version, streaming: boolean): Promi
       for (const [index, text] of ['{"tot', 'al": 4', "2}"].entries()) turn.artifact("a", [{ text }], index > 0);
       turn.status("COMPLETED", "Done");
     },
+    redraft(turn) {
+      turn.open();
+      for (const text of ["draft", "final"]) turn.artifact("a", [{ text }]);
+      turn.status("COMPLETED");
+    },
     bare: (turn) => turn.say("just a message"),
     mute() {},
   };

@@ -73,8 +73,9 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", ({ ve
     expect(count("paid")).toBe(1);
   });
 
-  test("chunks are joined, and a bare message is a result", async () => {
+  test("chunks are joined, a redraft replaces, and a bare message is a result", async () => {
     expect(as("ok", await begin("chunks").pending).output).toEqual({ total: 42 });
+    expect(as("ok", await begin("redraft").pending).output).toBe("final");
     expect(as("ok", await begin("bare").pending).output).toBe("just a message");
   });
 

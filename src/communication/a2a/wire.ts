@@ -6,6 +6,7 @@ import {
   SendMessageRequest,
   StreamResponse,
   type Task,
+  TaskState,
 } from "@a2a-js/sdk";
 import { JsonRpcTransportFactory, RestTransportFactory, type Transport } from "@a2a-js/sdk/client";
 import { HttpRefusal } from "./faults.ts";
@@ -40,15 +41,32 @@ export function wireOf(route: Route, transports: Transports): Wire {
         yield "messageId" in value ? { $case: "message", value } : { $case: "task", value };
         return;
       }
-      for await (const { payload } of transport.sendMessageStream(request, { signal, serviceParameters })) {
-        if (payload) yield payload;
-      }
+      const events = payloadsOf(transport.sendMessageStream(request, { signal, serviceParameters }));
+      yield* route.version === "0.3" && route.binding !== "jsonrpc" ? withoutAppendFlags(events) : events;
     },
     get: async (id, signal) =>
       (await transports(signal)).getTask(GetTaskRequest.fromJSON({ tenant, id }), { signal, serviceParameters }),
     cancel: async (id, signal) =>
       (await transports(signal)).cancelTask(CancelTaskRequest.fromJSON({ tenant, id }), { signal, serviceParameters }),
   };
+}
+
+async function* payloadsOf(responses: AsyncIterable<StreamResponse>): AsyncGenerator<AgentEvent> {
+  for await (const { payload } of responses) if (payload) yield payload;
+}
+
+/**
+ * The SDK drops `append` when it reads 0.3's protobuf forms, which would leave only an artifact's last chunk. So chunks
+ * are taken to append, and the stream ends just short of completion: the poll that follows brings the stored artifacts.
+ */
+async function* withoutAppendFlags(events: AsyncIterable<AgentEvent>): AsyncGenerator<AgentEvent> {
+  let guessed = false;
+  for await (const event of events) {
+    if (event.$case === "artifactUpdate") event.value.append = guessed = true;
+    if (guessed && event.$case === "statusUpdate" && event.value.status?.state === TaskState.TASK_STATE_COMPLETED)
+      return;
+    yield event;
+  }
 }
 
 /** The SDK picks its 1.0 or 0.3 transport by a card, so it gets one that holds our choice alone. */

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import {
   type JSONRPCMessage,
   SSEClientTransport,
@@ -157,11 +158,14 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
 export function openSse(endpoint: McpHttpEndpoint, context: ConnectionContext, events: WireEvents): Wire {
   const client = openClient(endpoint, context);
   let refused: unknown;
-  const fetch: Fetch = (target, init) =>
-    client.fetch(target, init).catch((error: unknown) => {
+  const fetch: Fetch = (target, init) => {
+    // The SDK gives all its requests one signal.
+    if (init?.signal) setMaxListeners(0, init.signal);
+    return client.fetch(target, init).catch((error: unknown) => {
       refused ??= error;
       throw error;
     });
+  };
   const transport = new SSEClientTransport(client.url, { fetch, redirectPolicy: "follow" });
   transport.onmessage = (received) => events.message(received as JsonObject, {});
   const started = transport.start().then(
