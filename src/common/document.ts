@@ -6,7 +6,7 @@ import { ProblemError } from "./problem.ts";
 
 export type { Locate, ParsedDocument };
 
-function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   if (first === 0xff && second === 0xfe) return "utf-16le";
   if (first === 0xfe && second === 0xff) return "utf-16be";
   // With no BOM, the zero half of a first ASCII character gives UTF-16 away.
