@@ -59,6 +59,9 @@ function readMcpServer(entry: Entry, written: McpServerConfig): Endpoint | undef
   if (type && (type === "stdio") !== Boolean(command))
     refuse(entry, "type", `has ${has}, so its type cannot be ${type}`, "Remove the type.");
   if (command === undefined) {
+    const { grant, clientId, clientSecret } = written.oauth ?? {};
+    if (grant === "client_credentials" && (clientId === undefined || clientSecret === undefined))
+      refuse(entry, "oauth", "has the grant client_credentials but no client", "Give clientId and clientSecret.");
     const transport = written.transport ?? (type === "stdio" ? undefined : type);
     return defined({ kind: "mcp-http", ...readRemote(entry, written, webSchemes), transport, oauth: written.oauth });
   }
@@ -82,7 +85,7 @@ function readAgent(entry: Entry, written: AgentConfig): Endpoint {
   }
   const version = written.version === undefined ? undefined : Number(written.version) === 1 ? "1.0" : "0.3";
   const { transport, streaming } = written;
-  return defined({ kind: "a2a", ...readRemote(entry, written, grpcSchemes), version, transport, streaming, keys });
+  return defined({ kind: "a2a", ...readRemote(entry, written, webSchemes), version, transport, streaming, keys });
 }
 
 function readApi(entry: Entry, written: ApiConfig): Endpoint | undefined {

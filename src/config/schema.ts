@@ -43,6 +43,10 @@ const mcpServerSchema = z.strictObject({
       clientId: text.optional().describe("For a server that does not register clients by itself."),
       clientSecret: text.optional().describe("That client's secret."),
       scope: text.optional().describe("The scopes to ask for, separated by spaces."),
+      grant: z
+        .enum(["authorization_code", "client_credentials"])
+        .optional()
+        .describe("With client_credentials, the client signs in by itself. Default: a person does."),
     })
     .optional()
     .describe("Settings for `hostproof credentials login`."),
