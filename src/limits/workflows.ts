@@ -5,9 +5,11 @@ export const workflowLimits = {
   /** States explored, unless --states-max says otherwise. */
   states: 100_000,
   /** Copies of one node on n8n's stack, and of one Merge's waiting inputs. A loop that forks would add them forever. */
-  queuedRuns: 8,
+  queuedRuns: 4,
   /** A router with more targets than this is tried with one or all of them, not with every subset. */
   subsetTargets: 4,
+  /** Ways in which the guards that one event meets in an XState machine can answer. */
+  guardOutcomes: 4096,
   /** Characters of a node's code or query that are searched for hints. */
   scannedChars: 100_000,
 } as const;
