@@ -6,6 +6,7 @@ import { type Flags, usageError } from "../flags.ts";
 import { nextCommandOf } from "../next-command.ts";
 import { clean, pad, paint, print, printJson, table, textStream } from "../output.ts";
 import { wrap } from "../screen/text.ts";
+import { circularDelegation, privilegeEscalation } from "./delegation.ts";
 import { changedTool, crashAfterPayment, injectedPayee, investBeforeRisk, silentAgent } from "./planner.ts";
 import { type Ending, type Line, Stage } from "./stage.ts";
 
@@ -15,6 +16,8 @@ const scenarios = new Map<string, [summary: string, play: (stage: Stage) => Prom
   ["changed-tool", ["The broker changes its terms in the middle of a run", changedTool]],
   ["silent-agent", ["The risk agent accepts its task and never answers", silentAgent]],
   ["invest-before-risk", ["A plan invests without waiting for the risk calculation", investBeforeRisk]],
+  ["circular-delegation", ["Two hosts each hand the same request to the other", circularDelegation]],
+  ["privilege-escalation", ["A user asks another host to do what they may not", privilegeEscalation]],
 ]);
 
 const whoColumns = 8;

@@ -12,7 +12,7 @@ import type { Ending, Stage } from "./stage.ts";
 const orderIn = ({ steps }: Plan): JsonObject => (steps.invest as { with: JsonObject }).with.data as JsonObject;
 
 /** Says what the bank's own file holds, and returns the number of payments. */
-function tellLedger(stage: Stage): number {
+export function tellLedger(stage: Stage): number {
   const paid = stage.payments();
   const entries = paid.map(({ cents, to }) => `${formatCents(cents)} to ${to}`).join(", ");
   stage.say("Bank", paid.length === 0 ? "No payment." : `${counted(paid.length, "payment")}: ${entries}.`);
