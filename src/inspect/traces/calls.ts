@@ -1,7 +1,7 @@
 import type { Effect } from "../../common/capability.ts";
 import type { Catalog, Target } from "./catalog.ts";
 import type { Meaning } from "./conventions.ts";
-import type { Evidence, Node, Trace } from "./evidence.ts";
+import type { Node, Trace } from "./evidence.ts";
 import { byStart, link, outersOf } from "./nesting.ts";
 import type { Outcome } from "./outcome.ts";
 
@@ -29,7 +29,7 @@ export interface Request {
   /** For a span that only carries on a call, the span that it continues. */
   outers: Map<Node, Node>;
   calls: Call[];
-  /** Spans may be missing from the middle of it. */
+  /** Some of its spans name parents that the file lacks. */
   hasGaps: boolean;
 }
 
@@ -113,9 +113,9 @@ function rootsOf(nodes: readonly Node[], outers: Request["outers"]): Node[] {
   });
 }
 
-export function requestOf(trace: Trace, evidence: Evidence, catalog: Catalog): Request {
+export function requestOf(trace: Trace, catalog: Catalog): Request {
   // One missing parent is the caller's span, in another system, or a root that has not ended.
-  const hasGaps = link(trace) > 1 || evidence.isDamaged;
+  const hasGaps = link(trace) > 1;
   const nodes = [...trace.nodes.values()].sort(byStart);
   const outers = outersOf(nodes);
   const roots = rootsOf(nodes, outers);

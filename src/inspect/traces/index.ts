@@ -56,7 +56,7 @@ export async function auditTrace(
 
   const [repeats, drawing] = [new Repeats(ledger), new Drawing()];
   for (const trace of traces.values()) {
-    const request = requestOf(trace, evidence, catalog);
+    const request = requestOf(trace, catalog);
     read.calls += request.calls.length;
     judgeResponses(request, ledger);
     judgeDelegation(request, ledger);
@@ -74,6 +74,7 @@ export async function auditTrace(
     drawing.task(task);
   }
 
+  if (evidence.isDamaged) ledger.doubtAll();
   const rules = policy.findings(file);
   const hosts = properties.flatMap(({ id, formula, meaning, printed }): Finding[] => {
     const property = { id, formula, title: meaning, ...(printed && { amended: true }) };

@@ -18,17 +18,18 @@ function isSame({ meaning: one }: Node, { meaning: other }: Node): boolean {
 
 /** The agents from an earlier span of the same agent down to `node`, if another agent stands between them. */
 function loopTo(node: Node, outers: Request["outers"]): Node[] | undefined {
-  const path = [node];
-  let isSameCall = outers.has(node);
-  let hasOther = false;
+  const below: Node[] = [];
   for (let at = node.above, left = traceLimits.delegationDepth; at && left > 0; at = at.above, left--) {
     if (at.meaning.role !== "agent") continue;
-    if (isSame(at, node)) return hasOther ? [at, ...path] : undefined;
-    // Another name for the same call is no other agent.
-    if (!isSameCall && at.meaning.subject && (at.side !== "client" || !path[0] || !outers.has(path[0])))
-      hasOther = true;
-    isSameCall &&= outers.has(at);
-    path.unshift(at);
+    if (!isSame(at, node)) {
+      below.push(at);
+      continue;
+    }
+    const loop = [at, ...below.reverse(), node];
+    // Spans that only carry on the first call or the last may give the same agent another name.
+    const starts = loop.map((one, index) => index > 0 && !outers.has(one));
+    const between = loop.slice(starts.indexOf(true), starts.lastIndexOf(true));
+    return between.some(({ meaning }) => meaning.subject) ? loop : undefined;
   }
   return undefined;
 }

@@ -31,6 +31,7 @@ interface Account {
 /** Gathers verdicts and findings over all the requests of a file. */
 export class Ledger {
   readonly #accounts = new Map<string, Account>();
+  #isPartial = false;
 
   #account(id: string, verdict: TraceVerdict): Account {
     let account = this.#accounts.get(id);
@@ -58,8 +59,14 @@ export class Ledger {
     if (account.faults[verdict].length < traceLimits.findings) account.faults[verdict].push(describe());
   }
 
-  verdictOf(id: string): TraceVerdict | undefined {
-    return this.#accounts.get(id)?.verdict;
+  /** Part of the file was unreadable, and it could break any property. */
+  doubtAll(): void {
+    this.#isPartial = true;
+  }
+
+  verdictOf(id: string): TraceVerdict {
+    const verdict = this.#accounts.get(id)?.verdict ?? "unobservable";
+    return this.#isPartial && (verdict === "holds" || verdict === "not-exercised") ? "unobservable" : verdict;
   }
 
   /** One entry for a property with no fault, else one for each fault, the certain ones first. */
@@ -67,7 +74,7 @@ export class Ledger {
     const account = this.#accounts.get(property.id);
     if (!account?.count) {
       const explanation = account?.verdict === "unobservable" ? account.why : undefined;
-      return [{ ...property, verdict: account?.verdict ?? "unobservable", ...(explanation && { explanation }) }];
+      return [{ ...property, verdict: this.verdictOf(property.id), ...(explanation && { explanation }) }];
     }
     const listed = (["violated", "possible"] as const)
       .flatMap((verdict) => account.faults[verdict].map((fault) => ({ verdict, ...fault })))

@@ -99,7 +99,7 @@ function judgeCalls(calls: readonly Call[], ledger: Ledger): void {
           "X1",
           `The trace does not hold the arguments of ${label}, so a repeat cannot be told from a new call.`,
         );
-      else ledger.note("X1", "holds");
+      else ledger.note("X1", isWrite ? "holds" : "not-exercised");
     } else if (
       isInDoubt(first) ? isWrite || (first.outcome !== "failed" && !readsByName(call)) : isWrite && isSameRequest
     ) {

@@ -9,7 +9,7 @@ import { callEvent, spanEvent } from "../telling.ts";
 import { endsBefore } from "./ordering.ts";
 import { covered, type Scope } from "./scope.ts";
 
-/** A call's start or end, and the patterns for which each atom is true after it. */
+/** A call's start or end, and the patterns for which each atom is then true. Only `running` turns false again. */
 interface Moment {
   call?: Call;
   isStart?: boolean;
@@ -55,7 +55,7 @@ function momentsOf(patternsOf: ReadonlyMap<Call, string[]>, calls: readonly Call
     now = {
       call,
       isStart,
-      invoked: isStart ? patterns : [],
+      invoked: [...new Set([...now.invoked, ...patterns])],
       running: [...running.keys()].filter((one) => running.get(one)),
       completed,
     };
@@ -69,7 +69,7 @@ function momentsOf(patternsOf: ReadonlyMap<Call, string[]>, calls: readonly Call
     pass(call, true);
   }
   for (const call of ends.slice(next)) pass(call, false);
-  return [...moments, { ...now, call: undefined, invoked: [] }];
+  return moments;
 }
 
 export function judgeFormula(scope: Scope, formula: FormulaRule): void {
@@ -105,7 +105,7 @@ export function judgeFormula(scope: Scope, formula: FormulaRule): void {
   const [latest, earlier] = [moments[at]?.call, calls.slice(0, 100)];
   const caveats = [
     !isSure && vague,
-    scope.mayLack(isAtEnd ? undefined : latest?.start) && "Spans are missing from the trace.",
+    (scope.hasGaps || scope.mayLack(isAtEnd ? undefined : latest?.start)) && "Spans are missing from the trace.",
     isAtEnd && !scope.isOver && "The request is not seen to end, so more calls may have followed.",
     latest &&
       earlier.some((other) => endsBefore(other, latest) === undefined) &&

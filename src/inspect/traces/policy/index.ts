@@ -4,7 +4,7 @@ import type { Finding } from "../../report/types.ts";
 import { type Call, inherited, type Request } from "../calls.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Evidence, Node } from "../evidence.ts";
-import { type Ledger, strongest } from "../judge/ledger.ts";
+import { type Ledger, strongest, type TraceVerdict } from "../judge/ledger.ts";
 import { append } from "../nesting.ts";
 import { judgeAllow, judgeApprove, judgeDeny, judgeOrigin, judgeRequire } from "./calls.ts";
 import { compileRule, type FormulaRule, judgeFormula } from "./formula.ts";
@@ -49,15 +49,18 @@ export class PolicyAudit {
     this.#ledger = ledger;
   }
 
-  hear(request: Request, { cutAt }: Evidence, catalog: Catalog): void {
+  hear(request: Request, { cutAt, isDamaged }: Evidence, catalog: Catalog): void {
     if (this.#entries.length === 0) return;
     const mayLack = (time: bigint | undefined): boolean =>
-      request.hasGaps || (cutAt !== undefined && (time === undefined || time > cutAt));
+      isDamaged || (cutAt !== undefined && (time === undefined || time > cutAt));
     for (const [run, calls] of this.#callsByRun(request)) {
       const roots = run ? [run] : request.roots;
       const isOver = roots.length > 0 && roots.every(({ end }) => end !== undefined);
       for (const { formula, ...entry } of this.#entries)
-        this.#judge({ ...entry, calls, catalog, ledger: this.#ledger, mayLack, isOver }, formula);
+        this.#judge(
+          { ...entry, calls, catalog, ledger: this.#ledger, mayLack, isOver, hasGaps: request.hasGaps },
+          formula,
+        );
     }
   }
 
@@ -89,11 +92,8 @@ export class PolicyAudit {
   findings(file: string): Finding[] {
     this.#totals.finish();
     return this.#entries.flatMap(({ rule, id }) => {
-      const formula = textOf(rule);
-      return this.#ledger.findingsOf(
-        { id, formula, title: rule.name === undefined ? formula : `${rule.name}: ${formula}` },
-        file,
-      );
+      const findings = this.#ledger.findingsOf({ id, formula: textOf(rule) }, file);
+      return findings.map((finding) => ({ ...finding, id: rule.name ?? id }));
     });
   }
 
@@ -102,11 +102,11 @@ export class PolicyAudit {
     const refusing = this.#entries.filter(({ rule }) =>
       Object.keys(rule).some((key) => !["name", "call", "approve", "formula"].includes(key)),
     );
-    const verdictOf = ({ id }: Entry) => this.#ledger.verdictOf(id) ?? "unobservable";
+    const verdictOf = ({ id }: Entry): TraceVerdict => this.#ledger.verdictOf(id);
     const verdict = strongest(refusing.map(verdictOf)) ?? "unobservable";
     if (verdict !== "violated" && verdict !== "possible")
       return { verdict: verdict === "not-exercised" ? "holds" : verdict };
-    const ids = refusing.filter((entry) => verdictOf(entry) === verdict).map(({ id }) => id);
+    const ids = refusing.filter((entry) => verdictOf(entry) === verdict).map(({ label }) => label);
     return { verdict, explanation: `See ${ids.join(", ")}.` };
   }
 }

@@ -69,7 +69,9 @@ export function judgePrecededBy(scope: Scope): void {
         const caveats = [
           isSure ? "" : unsure(call),
           blurred ? " The two times are close, and from different clocks." : "",
-          scope.mayLack(call.start) ? " Spans are missing from the trace, and that call may be among them." : "",
+          scope.mayLack(call.start) || (scope.hasGaps && any.length === 0)
+            ? " Spans are missing from the trace, and that call may be among them."
+            : "",
         ].join("");
         ledger.fault(id, caveats === "", () => ({
           subject: call.target.label,

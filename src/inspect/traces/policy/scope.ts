@@ -14,8 +14,9 @@ export interface Scope {
   calls: readonly Call[];
   catalog: Catalog;
   ledger: Ledger;
-  /** Whether a call that ended before this time could be missing from the file. */
+  /** Whether a call that ended before this time could be in a part of the file that was not read. */
   mayLack(time: bigint | undefined): boolean;
+  hasGaps: boolean;
   /** The request has ended. */
   isOver: boolean;
 }
