@@ -1,4 +1,9 @@
 import { createRoot } from "react-dom/client";
-import { Graph } from "../graph/Graph.tsx";
+import { App } from "./App.tsx";
+import "../styles/theme.css";
+import "../styles/parts.css";
+import "../styles/shell.css";
+import "../styles/views.css";
+import "../styles/run.css";
 
-createRoot(document.getElementById("root") as HTMLElement).render(<Graph label="Plan" nodes={[]} edges={[]} />);
+createRoot(document.getElementById("root") as HTMLElement).render(<App />);

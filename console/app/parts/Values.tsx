@@ -1,0 +1,85 @@
+// Values from tools and people. All are shown as text, whatever they hold.
+import { type ReactNode, useState } from "react";
+import { isObject, type Json, type JsonObject } from "../../../src/common/json.ts";
+import { counted, relative, visible } from "../text.ts";
+
+const shownChars = 20_000;
+
+export function Value({ value }: { value: unknown }): ReactNode {
+  const [limit, setLimit] = useState(shownChars);
+  const text = typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "null");
+  return (
+    <>
+      <pre className="value">{visible(text.slice(0, limit)) || '""'}</pre>
+      {text.length > limit && (
+        <button type="button" className="link" onClick={() => setLimit(limit * 10)}>
+          Show more ({counted(text.length - limit, "character")} left)
+        </button>
+      )}
+    </>
+  );
+}
+
+/** A mapping within the arguments gets a row for each of its keys, which is easier to check than JSON. */
+function Argument({ value }: { value: Json }): ReactNode {
+  const entries = isObject(value) ? Object.entries(value) : [];
+  if (entries.length === 0 || entries.length > 30) return <Value value={value} />;
+  return (
+    <dl className="fields">
+      {entries.map(([name, part]) => (
+        <div key={name}>
+          <dt>{visible(name)}</dt>
+          <dd>
+            <Value value={typeof part === "string" ? part : JSON.stringify(part).replaceAll(',"', ', "')} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Arguments({ args, origins }: { args: JsonObject; origins?: Record<string, string[]> }): ReactNode {
+  if (Object.keys(args).length === 0) return <p className="muted">No arguments.</p>;
+  return (
+    <dl className="arguments">
+      {Object.entries(args).map(([name, value]) => {
+        const from = origins && Object.hasOwn(origins, name) ? (origins[name] ?? []) : [];
+        return (
+          <div key={name}>
+            <dt>
+              <strong>{visible(name)}</strong>
+              {from.length > 0 && <span className="muted">from</span>}
+              {from.map((origin) => (
+                <span key={origin} className={`tag ${origin === "model" ? "tone-wait" : "tone-idle"}`}>
+                  {visible(origin)}
+                </span>
+              ))}
+            </dt>
+            <dd>
+              <Argument value={value} />
+            </dd>
+          </div>
+        );
+      })}
+    </dl>
+  );
+}
+
+export function Time({ iso }: { iso: string }): ReactNode {
+  return (
+    <time dateTime={iso} title={new Date(iso).toLocaleString()}>
+      {relative(iso)}
+    </time>
+  );
+}
+
+/** The first `step` of a long list, and a button for more. */
+export function useSome<T>(items: T[], step: number): [T[], ReactNode] {
+  const [limit, setLimit] = useState(step);
+  const more = items.length > limit && (
+    <button type="button" className="link more" onClick={() => setLimit(limit + step)}>
+      Show more ({(items.length - limit).toLocaleString("en")} left)
+    </button>
+  );
+  return [items.slice(0, limit), more];
+}

@@ -1,0 +1,180 @@
+import { Workflow } from "lucide-react";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+import type { Run } from "../../../src/runtime/run.ts";
+import type { Identity, Outline, RunEvent } from "../../../src/server/api-types.ts";
+import { Counterexample } from "../../graph/Counterexample.tsx";
+import { Graph } from "../../graph/Graph.tsx";
+import { lookOf, Pill } from "../../graph/look.tsx";
+import { Player } from "../../graph/Player.tsx";
+import { useResource, useTitle } from "../hooks.ts";
+import { Properties } from "../parts/Properties.tsx";
+import { Empty, Loading, Problems } from "../parts/States.tsx";
+import { Switch, Tabs } from "../parts/Tabs.tsx";
+import { Time, Value } from "../parts/Values.tsx";
+import { counted, span, visible } from "../text.ts";
+import { Cancel } from "./Cancel.tsx";
+import { type Followed, useFollowed, usePast } from "./follow.ts";
+import { baseOf, type Drawing, graphOf, graphOfRun, outlineOf } from "./graph.ts";
+import { Journal } from "./Journal.tsx";
+import { Overview } from "./Overview.tsx";
+import { StepList } from "./StepList.tsx";
+import { StepPanel } from "./StepPanel.tsx";
+
+const tabs = ["Overview", "Step", "Properties", "Journal", "Plan"] as const;
+
+const isOpen = ({ status }: Run): boolean => status === "running" || status === "waiting";
+const hasSteps = ({ steps }: Run): boolean => Object.keys(steps).length > 0;
+
+function Heading({ run, last }: { run: Run; last: RunEvent | undefined }): ReactNode {
+  const title = visible((run.request ?? run.plan?.name ?? run.plan?.description ?? "A written plan").slice(0, 1000));
+  useTitle(title.slice(0, 80));
+  return (
+    <header className="run-head">
+      <div>
+        <div className="run-title">
+          <h1 title={title}>{title}</h1>
+          <span role="status">
+            <Pill state={run.status}>{run.dryRun && run.status === "completed" ? "planned only" : undefined}</Pill>
+          </span>
+        </div>
+        <p className="meta">
+          <code>{run.run}</code>
+          <span>{run.user}</span>
+          <Time iso={run.started} />
+          {last?.status && <span>took {span(run.started, last.at)}</span>}
+          {run.planner && <span>{run.planner}</span>}
+          {run.tokens > 0 && <span>{counted(run.tokens, "token")}</span>}
+        </p>
+      </div>
+      {isOpen(run) && <Cancel run={run.run} />}
+    </header>
+  );
+}
+
+function Census({ nodes }: Pick<Drawing, "nodes">): ReactNode {
+  const counts = new Map<string, number>();
+  for (const { state = "planned" } of nodes) counts.set(state, (counts.get(state) ?? 0) + 1);
+  return (
+    <p className="actions">
+      {[...counts].map(([state, count]) => (
+        <Pill key={state} state={state}>
+          {count.toLocaleString("en")} {state === "AWAITING_DEPENDENCY" ? "not started" : lookOf(state).word}
+        </Pill>
+      ))}
+    </p>
+  );
+}
+
+/** Where no step exists, because the plan was declined or is yet to start, the plan's bare outline. */
+function useDrawing(run: Run, shown: Run): Drawing {
+  const bare = run.plan && !hasSteps(run) && run.status !== "running";
+  const outline = useResource<{ steps: Outline[] }>(bare ? `runs/${run.run}/outline` : undefined).data?.steps;
+  return useMemo(() => (hasSteps(shown) ? graphOfRun(shown) : graphOf(outline ?? outlineOf(run))), [run, shown, outline]);
+}
+
+function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identity }): ReactNode {
+  const [tab, setTab] = useState<(typeof tabs)[number]>("Overview");
+  const [layout, setLayout] = useState<"Graph" | "List">("Graph");
+  const [selected, setSelected] = useState<string>();
+  const [rewound, setRewound] = useState<number>();
+  const shown = usePast(run.run, rewound) ?? run;
+  const drawing = useDrawing(run, shown);
+  const last = events.length - 1;
+  const at = rewound ?? last;
+  const trace = run.problems.find((problem) => problem.trace?.length)?.trace;
+  const waiting = run.waiting.length > 0;
+  useEffect(() => {
+    if (waiting) setTab("Overview");
+  }, [waiting]);
+
+  const go = (seq: number): void => setRewound(seq < last ? seq : undefined);
+  const select = (id: string): void => {
+    setSelected(id);
+    setTab("Step");
+  };
+  const marked = selected ?? (rewound === undefined ? undefined : events[at]?.step);
+  const steps = { nodes: drawing.nodes, selected: marked && baseOf(marked), onSelect: select };
+
+  function canvas(): ReactNode {
+    if (drawing.nodes.length > 0)
+      return layout === "Graph" ? <Graph {...steps} edges={drawing.edges} label="The plan" /> : <StepList {...steps} />;
+    if (run.status === "running") return <Loading>Planning</Loading>;
+    return (
+      <Empty title={isOpen(run) ? "No plan yet" : "No plan was made"} Icon={Workflow}>
+        {isOpen(run) ? "It needs an answer first." : "Nothing was sent."}
+      </Empty>
+    );
+  }
+
+  return (
+    <div className={`run${waiting ? " waiting" : ""}`}>
+      <Heading run={run} last={events.at(-1)} />
+      {trace && !hasSteps(run) ? (
+        <section className="run-trace">
+          <h2>How this plan could break the policy</h2>
+          <Counterexample {...drawing} scenes={trace} />
+        </section>
+      ) : (
+        <section className="card stage">
+          {drawing.nodes.length > 0 && (
+            <header>
+              <Census nodes={drawing.nodes} />
+              <Switch label="Show the plan as" names={["Graph", "List"]} chosen={layout} onChoose={setLayout} />
+            </header>
+          )}
+          <div className="canvas">{canvas()}</div>
+          {events.length > 0 && (
+            <Player
+              label="Position in the journal"
+              count={events.length}
+              index={at}
+              text={visible(events[at]?.text ?? "")}
+              onIndex={go}
+            >
+              {rewound !== undefined && (
+                <button type="button" className="link" onClick={() => go(last)}>
+                  Back to now
+                </button>
+              )}
+            </Player>
+          )}
+        </section>
+      )}
+      <section className="card details" aria-label="Details">
+        <h2 className="unseen">Details</h2>
+        <Tabs label="Details" names={tabs} chosen={tab} onChoose={setTab}>
+          {tab === "Overview" && <Overview run={run} me={me} />}
+          {tab === "Step" && (
+            <StepPanel
+              key={marked}
+              run={shown.plan ? shown : { ...shown, plan: run.plan }}
+              id={marked}
+              events={events}
+              at={at}
+              progress={progress.get(marked ?? "")}
+              present={rewound === undefined}
+              onSelect={select}
+              onGo={go}
+            />
+          )}
+          {tab === "Properties" && <Properties judged={shown.properties} />}
+          {tab === "Journal" && <Journal events={events} from={run.started} at={at} onGo={go} />}
+          {tab === "Plan" && (run.plan ? <Value value={run.plan} /> : <p className="muted">There is no plan.</p>)}
+        </Tabs>
+      </section>
+    </div>
+  );
+}
+
+export function RunPage({ id, me }: { id: string; me: Identity }): ReactNode {
+  const followed = useFollowed(id);
+  const { run, error } = followed;
+  if (run) return <Opened {...followed} run={run} me={me} />;
+  if (error?.status === 404)
+    return (
+      <Empty level="h1" title="There is no such run">
+        It may be another user's. <a href="#/runs">See your runs</a>.
+      </Empty>
+    );
+  return <div className="page">{error ? <Problems problems={error.problems} alert /> : <Loading />}</div>;
+}
