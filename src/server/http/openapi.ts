@@ -1,0 +1,160 @@
+import { z } from "zod";
+import type { JsonObject } from "../../common/json.ts";
+import { serverLimits } from "../../limits/server.ts";
+import { version } from "../package.ts";
+import { answerBody, cancelBody, listQuery, runQuery, startBody, trustBody, verifyBody } from "./requests.ts";
+import { list, record, ref, schemas, text } from "./schemas.ts";
+
+function schemaOf(shape: z.ZodType): JsonObject {
+  const { $schema: _, ...schema } = z.toJSONSchema(shape, { io: "input", unrepresentable: "any" });
+  return schema as JsonObject;
+}
+
+const reply = (description: string, schema: JsonObject, type = "application/json"): JsonObject => ({
+  description,
+  content: { [type]: { schema } },
+});
+
+const body = (shape: z.ZodType, required = true): JsonObject => ({
+  requestBody: { required, content: { "application/json": { schema: schemaOf(shape) } } },
+});
+
+const query = (shape: z.ZodType): JsonObject[] =>
+  Object.entries(schemaOf(shape).properties as JsonObject).map(([name, schema]) => ({ name, in: "query", schema }));
+
+const header = (name: string, description: string): JsonObject => ({ name, in: "header", description, schema: text() });
+
+const runId = { name: "id", in: "path", required: true, schema: text() };
+
+function operation(operationId: string, summary: string, responses: JsonObject, rest: JsonObject = {}): JsonObject {
+  const refusal = { $ref: "#/components/responses/Refusal" };
+  return { operationId, summary, ...rest, responses: { ...responses, default: refusal } };
+}
+
+const run = (description: string): JsonObject => reply(description, ref("Run"));
+
+const paths = (): JsonObject => ({
+  "/api/runs": {
+    post: operation(
+      "startRun",
+      "Start a run from a request, a playbook or a plan",
+      { 202: run("The request is on disk."), 200: run("The run that this Idempotency-Key started earlier.") },
+      {
+        ...body(startBody),
+        parameters: [header("Idempotency-Key", `Starts one run for good. At most ${serverLimits.keyChars} characters.`)],
+      },
+    ),
+    get: operation(
+      "listRuns",
+      "List your runs, newest first",
+      {
+        200: reply(
+          "A page.",
+          record({
+            runs: list({ anyOf: [ref("Run"), ref("RunSummary")] }),
+            "next?": text("The `before` of the next page."),
+          }),
+        ),
+      },
+      { parameters: query(listQuery) },
+    ),
+  },
+  "/api/runs/{id}": {
+    get: operation("getRun", "Read a run", { 200: run("The run.") }, { parameters: [runId, ...query(runQuery)] }),
+  },
+  "/api/runs/{id}/events": {
+    get: operation(
+      "followRun",
+      "Follow a run's journal as server-sent events",
+      {
+        200: reply("Each message is a RunEvent, and its id is its `seq`.", text(), "text/event-stream"),
+        204: { description: "The run has ended, and nothing follows Last-Event-ID." },
+      },
+      { parameters: [runId, header("Last-Event-ID", "Send only the events after this one.")] },
+    ),
+  },
+  "/api/runs/{id}/outline": {
+    get: operation(
+      "outlineRun",
+      "Read the graph of a run's plan, whether or not it ran",
+      { 200: reply("Its steps and edges.", record({ steps: ref("Outline") })) },
+      { parameters: [runId] },
+    ),
+  },
+  "/api/runs/{id}/answers": {
+    post: operation(
+      "answerRun",
+      "Answer an approval, a question or a write in doubt",
+      { 200: run("The answer is on disk.") },
+      { ...body(answerBody), parameters: [runId] },
+    ),
+  },
+  "/api/runs/{id}/cancel": {
+    post: operation(
+      "cancelRun",
+      "Cancel a run, or one of its steps",
+      { 200: run("The cancel is on disk. Calls in flight may take longer to settle.") },
+      { ...body(cancelBody, false), parameters: [runId] },
+    ),
+  },
+  "/api/inbox": {
+    get: operation("listWaits", "List the waits of your runs, and the approvals addressed to you", {
+      200: reply("Those of the newest run first.", record({ waiting: list(ref("InboxItem")) })),
+    }),
+  },
+  "/api/playbooks": {
+    get: operation("listPlaybooks", "List the playbooks", {
+      200: reply("The playbooks.", record({ playbooks: list(ref("Playbook")) })),
+    }),
+  },
+  "/api/verify": {
+    post: operation(
+      "verifyPlan",
+      "Check a plan against the properties and the policy, and send nothing",
+      { 200: reply("The verdicts.", ref("Report")) },
+      body(verifyBody),
+    ),
+  },
+  "/api/registry": {
+    get: operation("listRegistry", "List the entities and capabilities within your scopes", {
+      200: reply("As they are now.", ref("Registry")),
+    }),
+  },
+  "/api/registry/trust": {
+    post: operation(
+      "trust",
+      "Pin what an entity or capability offers now (the local user only)",
+      { 200: reply("What changed.", record({ trusted: list(record({ id: text(), diff: text() })) })) },
+      body(trustBody),
+    ),
+  },
+  "/api/me": { get: operation("getIdentity", "Say whose token this is", { 200: reply("The caller.", ref("Identity")) }) },
+  "/metrics": {
+    get: operation("getMetrics", "Read Prometheus metrics", { 200: reply("The text format.", text(), "text/plain") }),
+  },
+  "/healthz": {
+    get: operation(
+      "getHealth",
+      "Say whether the server takes work",
+      { 200: reply("It does.", record({ status: text() })), 503: reply("It drains, or its store fails.", {}) },
+      { security: [] },
+    ),
+  },
+});
+
+export const openApiDocument = (url: string): JsonObject => ({
+  openapi: "3.1.0",
+  info: {
+    title: "hostproof",
+    version,
+    description: "Start, follow, answer and cancel runs. Later releases may add fields to any reply.",
+  },
+  servers: [{ url }],
+  security: [{ bearer: [] }],
+  paths: paths(),
+  components: {
+    schemas,
+    securitySchemes: { bearer: { type: "http", scheme: "bearer" } },
+    responses: { Refusal: reply("Why it was refused.", record({ problems: list(ref("Problem")) })) },
+  },
+});

@@ -1,0 +1,134 @@
+// The JSON Schemas of what the API returns. A test holds real replies against them.
+import type { JsonObject } from "../../common/json.ts";
+import { lifecycle } from "../../kernel/lifecycle.ts";
+
+export const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
+export const list = (items: JsonObject): JsonObject => ({ type: "array", items });
+export const text = (description?: string): JsonObject => ({ type: "string", ...(description && { description }) });
+
+/** A name that ends in `?` is optional. */
+export const record = (fields: Record<string, JsonObject>): JsonObject => ({
+  type: "object",
+  required: Object.keys(fields).filter((name) => !name.endsWith("?")),
+  properties: Object.fromEntries(Object.entries(fields).map(([name, schema]) => [name.replace("?", ""), schema])),
+});
+
+const mapOf = (additionalProperties: JsonObject): JsonObject => ({ type: "object", additionalProperties });
+const oneOf = (...words: string[]): JsonObject => ({ type: "string", enum: words });
+const object = { type: "object" };
+const flag = { type: "boolean" };
+const integer = { type: "integer" };
+const time = { type: "string", format: "date-time" };
+const names = list(text());
+const problems = list(ref("Problem"));
+const standing = oneOf("valid", "quarantined", "unreachable", "disabled", "unchecked");
+const effect = oneOf("read", "idempotent", "write");
+
+const runHead = { run: text(), user: text(), status: ref("Status"), started: time, "dryRun?": flag };
+
+const wait = {
+  id: text(),
+  kind: oneOf("approval", "question", "outcome"),
+  prompt: text(),
+  expires: time,
+  "step?": text(),
+  "call?": text(),
+  "args?": object,
+  "origins?": mapOf(names),
+  "schema?": { ...object, description: "What the answer to a question must fit." },
+  "basis?": oneOf("model", "rule", "repeat"),
+  "by?": { ...names, description: "Who may give the approval." },
+  "notRequester?": flag,
+  "live?": flag,
+  "signIn?": text("The entity to sign in to before answering."),
+};
+
+export const schemas: Record<string, JsonObject> = {
+  Status: oneOf("running", "waiting", "completed", "failed", "canceled", "declined"),
+  State: oneOf(...Object.keys(lifecycle)),
+  Problem: record({
+    code: text("Stable."),
+    cause: text(),
+    remedy: text(),
+    "step?": text(),
+    "file?": text(),
+    "line?": integer,
+    "column?": integer,
+    "trace?": list(ref("Scene")),
+  }),
+  Scene: record({ text: text(), "step?": text(), "state?": text() }),
+  Wait: record(wait),
+  InboxItem: record({ ...wait, run: text(), user: text("Who started the run."), "title?": text(), answerable: flag }),
+  Step: record({
+    call: text(),
+    state: ref("State"),
+    history: list(ref("State")),
+    attempts: integer,
+    effect: oneOf("none", "done", "unknown"),
+    needs: names,
+    after: names,
+    output: {},
+    "args?": object,
+    "origins?": mapOf(names),
+    "reason?": text(),
+    "code?": text(),
+    "items?": list(ref("Step")),
+  }),
+  Run: record({
+    ...runHead,
+    "request?": text(),
+    "session?": text(),
+    "response?": text(),
+    "summary?": text("What was done, what was not, and what is unknown. Never worded by a model."),
+    "output?": {},
+    "plan?": object,
+    "plannedBy?": oneOf("model", "playbook", "caller"),
+    "planner?": text(),
+    "inputs?": object,
+    steps: mapOf(ref("Step")),
+    waiting: list(ref("Wait")),
+    properties: list(
+      record({ id: text(), verdict: oneOf("holds", "violated", "pending", "not-exercised"), "step?": text() }),
+    ),
+    problems,
+    tokens: integer,
+    head: text("The hash of the journal's last entry."),
+  }),
+  RunSummary: record({ ...runHead, title: text() }),
+  RunEvent: record({
+    seq: integer,
+    at: time,
+    type: text(),
+    text: text("For people. Its wording may change."),
+    "step?": text(),
+    moves: list(record({ step: text(), state: ref("State") })),
+    "waits?": list(ref("Wait")),
+    "status?": ref("Status"),
+  }),
+  Outline: list(record({ id: text(), call: text(), needs: names, after: names })),
+  Playbook: record({ name: text(), "description?": text(), phrases: names, inputs: object, steps: ref("Outline") }),
+  Report: record({
+    holds: flag,
+    states: integer,
+    properties: list(
+      record({
+        id: text(),
+        formula: text(),
+        verdict: oneOf("holds", "violated", "possible", "not-exercised", "inconclusive"),
+        "step?": text(),
+        "explanation?": text(),
+        "counterexample?": record({ events: list(ref("Scene")), "loopStart?": integer }),
+      }),
+    ),
+    problems,
+    plan: object,
+    steps: ref("Outline"),
+  }),
+  Registry: record({
+    entities: list(record({ name: text(), protocol: text(), status: standing, problems })),
+    capabilities: list(
+      record({ id: text(), effect, status: standing, description: text(), "problems?": problems, "diff?": text() }),
+    ),
+  }),
+  Identity: record({ user: text(), "scopes?": names, host: text(), version: text(), model: flag }),
+};
