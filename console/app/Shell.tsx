@@ -98,7 +98,12 @@ export function Shell({ me }: { me: Identity }): ReactNode {
           <span className="clip" title={me.scopes ? `Scopes: ${me.scopes.join(", ") || "none"}` : "Every scope"}>
             {me.user}
           </span>
-          <button type="button" className="icon-button" aria-label="Switch between light and dark" onClick={switchTheme}>
+          <button
+            type="button"
+            className="icon-button"
+            aria-label="Switch between light and dark"
+            onClick={switchTheme}
+          >
             <SunMoon aria-hidden />
           </button>
           <button type="button" className="icon-button" aria-label="Sign out" onClick={token.drop}>

@@ -44,13 +44,18 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   throw Array.isArray(problems) ? new ApiError(response.status, problems) : unreachable(response.status);
 }
 
-export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> => (await request(path, { signal })).json();
+export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
+  (await request(path, { signal })).json();
 
 /** Told after each POST, so that lists need not wait for their next poll. */
 export const posted = new EventTarget();
 
 export async function post<T>(path: string, body: object, headers: Record<string, string> = {}): Promise<T> {
-  const init = { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } };
+  const init = {
+    method: "POST",
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json", ...headers },
+  };
   const result = await (await request(path, init)).json();
   posted.dispatchEvent(new Event("change"));
   return result;
@@ -69,7 +74,10 @@ export async function* readEvents(response: Response): AsyncGenerator<{ name?: s
     rest = blocks.pop() ?? "";
     yield blocks.flatMap((block) => {
       const field = (name: string): string | undefined =>
-        block.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+        block
+          .split("\n")
+          .find((line) => line.startsWith(`${name}: `))
+          ?.slice(name.length + 2);
       const data = field("data");
       return data === undefined ? [] : [{ name: field("event"), data: JSON.parse(data) }];
     });

@@ -100,8 +100,12 @@ runFlags(
     "demo 'invest $250.50'",
     "demo 'how risky is VTI?' --model ollama:qwen3",
     "demo --scenario crash-after-payment",
+    "demo --serve",
   ]),
-).option("--scenario [name]", "show a fault being contained (with no name: list them)");
+)
+  .option("--scenario [name]", "show a fault being contained (with no name: list them)")
+  .option("--serve", "open the web console on it")
+  .option("--port <port>", "with --serve: 0 takes any that is free (default: 4747)");
 
 program.commandsGroup("Follow up on runs:");
 command("runs", "list runs, newest first", ["runs", "runs --unfinished --json"])

@@ -122,7 +122,7 @@ class EntityRegistry implements Registry {
     return this.#searched.catalogue.search(query, limit);
   }
 
-  async trust(user: string, target: string): Promise<Change[]> {
+  async trust(user: string, target: string, diff?: string): Promise<Change[]> {
     const name = entityOf(target);
     const member = this.#members.get(name);
     if (!member) throw new ProblemError(unknownEntity(name, this.#members.keys()));
@@ -132,6 +132,10 @@ class EntityRegistry implements Registry {
     await this.#open(name, user)?.refresh();
     const view = this.#viewOf(member, user);
     if (view.fault && !view.fault.described) throw new ProblemError(view.fault.problems);
+    if (diff !== undefined && diff !== capabilityReports(member.subject, view).find(({ id }) => id === target)?.diff) {
+      const cause = `${target} is no longer as that diff has it, so nothing was pinned.`;
+      throw new ProblemError({ code: "DIFF_CHANGED", cause, remedy: "Read its diff again." });
+    }
     const changes = await pinOffers(
       this.#lock,
       name,

@@ -68,8 +68,11 @@ export interface Registry {
   list(user?: string): Listing;
   /** Valid capabilities, the best match first. All of them if there are no more than `limit`. */
   search(query: string, limit: number, user?: string): Capability[];
-  /** Pins what an entity or capability offers now, and returns a readable diff for each change. */
-  trust(user: string, target: string): Promise<{ id: string; diff: string }[]>;
+  /**
+   * Pins what an entity or capability offers now, and returns a readable diff for each change.
+   * Given the `diff` that a person read, it refuses if the capability has changed again since.
+   */
+  trust(user: string, target: string, diff?: string): Promise<{ id: string; diff: string }[]>;
   /** Sends only to a capability that is valid at that moment, and feeds the circuit breaker. */
   connection(user: string, entity: string): Connection;
   /** Called with capabilities whose standing changed. Returns the way to stop listening. */

@@ -1,6 +1,7 @@
 // What the HTTP API returns besides a Run. The console reads the same types.
 import type { TaskState } from "../kernel/lifecycle.ts";
-import type { PlanInput } from "../plan/types.ts";
+import type { Report } from "../logic/report.ts";
+import type { Plan, PlanInput } from "../plan/types.ts";
 import type { RunStatus, Wait } from "../runtime/run.ts";
 
 export interface RunSummary {
@@ -51,6 +52,11 @@ export interface PlaybookSummary {
   description?: string;
   phrases: string[];
   inputs: Record<string, PlanInput>;
+  steps: Outline[];
+}
+
+export interface PlanReport extends Report {
+  plan: Plan;
   steps: Outline[];
 }
 

@@ -1,6 +1,6 @@
 // Lists that must stay quick however many runs are stored: they read one entry of a run, or a cache.
 import { ProblemError } from "../common/problem.ts";
-import { localUser } from "../config/names.ts";
+import { localUser } from "../common/user.ts";
 import { serverLimits } from "../limits/server.ts";
 import { unseal } from "../runtime/journal/chain.ts";
 import type { Entry } from "../runtime/journal/entry.ts";

@@ -5,13 +5,20 @@ import type { Problem } from "../../../src/common/problem.ts";
 import type { Resource } from "../hooks.ts";
 import { visible } from "../text.ts";
 
-export function Problems({ problems, alert }: { problems: Problem[] | undefined; alert?: boolean }): ReactNode {
+interface ProblemsProps {
+  problems: Problem[] | undefined;
+  /** They are news, so a screen reader reads them out. */
+  alert?: boolean;
+  tone?: "bad" | "wait";
+}
+
+export function Problems({ problems, alert, tone = "bad" }: ProblemsProps): ReactNode {
   if (!problems?.length) return null;
   const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]));
   return (
     <div className="problems" role={alert ? "alert" : undefined}>
       {[...distinct].map(([key, { code, cause, remedy, line }]) => (
-        <div key={key} className="problem tone-bad">
+        <div key={key} className={`problem tone-${tone}`}>
           <CircleAlert aria-hidden />
           <div>
             <p>

@@ -2,9 +2,9 @@ import { type KeyboardEvent, type ReactNode, useId } from "react";
 
 interface TabsProps<Name extends string> {
   label: string;
-  names: readonly Name[];
+  names: readonly NoInfer<Name>[];
   chosen: Name;
-  onChoose(name: Name): void;
+  onChoose(name: NoInfer<Name>): void;
   children: ReactNode;
 }
 
@@ -45,7 +45,12 @@ export function Tabs<Name extends string>({ label, names, chosen, onChoose, chil
   );
 }
 
-export function Switch<Name extends string>({ label, names, chosen, onChoose }: Omit<TabsProps<Name>, "children">): ReactNode {
+export function Switch<Name extends string>({
+  label,
+  names,
+  chosen,
+  onChoose,
+}: Omit<TabsProps<Name>, "children">): ReactNode {
   return (
     <fieldset className="switch" aria-label={label}>
       {names.map((name) => (

@@ -30,7 +30,12 @@ export function Cancel({ run, step }: { run: string; step?: string }): ReactNode
             <button type="button" className="button" onClick={() => dialog.current?.close()}>
               Keep it
             </button>
-            <button type="button" className="button danger tone-bad" aria-disabled={busy} onClick={() => perform(cancel)}>
+            <button
+              type="button"
+              className="button danger tone-bad"
+              aria-disabled={busy}
+              onClick={() => perform(cancel)}
+            >
               Yes, cancel
             </button>
           </div>

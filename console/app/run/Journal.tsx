@@ -15,7 +15,10 @@ const pageSize = 200;
 
 /** Of a long journal, the page that holds the event on show. */
 export function Journal({ events, from, at, onGo }: JournalProps): ReactNode {
-  const position = Math.max(0, events.findLastIndex(({ seq }) => seq <= at));
+  const position = Math.max(
+    0,
+    events.findLastIndex(({ seq }) => seq <= at),
+  );
   const first = position - (position % pageSize);
   const [before, after] = [events[first - 1], events[first + pageSize]];
   return (

@@ -69,7 +69,10 @@ function Census({ nodes }: Pick<Drawing, "nodes">): ReactNode {
 function useDrawing(run: Run, shown: Run): Drawing {
   const bare = run.plan && !hasSteps(run) && run.status !== "running";
   const outline = useResource<{ steps: Outline[] }>(bare ? `runs/${run.run}/outline` : undefined).data?.steps;
-  return useMemo(() => (hasSteps(shown) ? graphOfRun(shown) : graphOf(outline ?? outlineOf(run))), [run, shown, outline]);
+  return useMemo(
+    () => (hasSteps(shown) ? graphOfRun(shown) : graphOf(outline ?? outlineOf(run))),
+    [run, shown, outline],
+  );
 }
 
 function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identity }): ReactNode {

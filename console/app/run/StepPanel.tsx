@@ -36,7 +36,8 @@ function findStep({ steps }: Run, id: string): RunStep | undefined {
 const effects = { none: "None", done: "It happened", unknown: "Unknown" };
 
 export function StepPanel({ run, id, events, at, progress, present, onSelect, onGo }: StepPanelProps): ReactNode {
-  if (id === undefined) return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
+  if (id === undefined)
+    return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
   const step = findStep(run, id);
   const written = own(run.plan?.steps, baseOf(id));
   const definition = written && (

@@ -144,7 +144,14 @@ function Written(): ReactNode {
         >
           <label className="field">
             <span>A plan, in YAML or JSON</span>
-            <textarea className="source" name="source" rows={9} spellCheck={false} defaultValue={sample} onChange={forget} />
+            <textarea
+              className="source"
+              name="source"
+              rows={9}
+              spellCheck={false}
+              defaultValue={sample}
+              onChange={forget}
+            />
           </label>
           <button type="submit" className="button">
             <ShieldCheck aria-hidden /> Check
@@ -174,7 +181,10 @@ export function Plans({ chosen }: { chosen: string | undefined }): ReactNode {
           const paths = playbooks.map(({ name }) => encodeURIComponent(name));
           const path = chosen ?? paths[0] ?? written;
           const playbook = playbooks[paths.indexOf(path)];
-          const link = (to: string): object => ({ href: `#/plans/${to}`, "aria-current": to === path ? "page" : undefined });
+          const link = (to: string): object => ({
+            href: `#/plans/${to}`,
+            "aria-current": to === path ? "page" : undefined,
+          });
           return (
             <>
               <nav className="chips" aria-label="Plans">

@@ -75,7 +75,7 @@ function Entity({ entity, capabilities }: { entity: EntityReport; capabilities: 
         <span className="tag tone-idle">{protocols[entity.protocol] ?? entity.protocol}</span>
         <Pill state={entity.status} />
       </header>
-      <Problems problems={entity.problems} />
+      <Problems problems={entity.problems} tone={entity.status === "valid" ? "wait" : "bad"} />
       <ul>
         {shown.map(({ id, effect, status, description }) => (
           <li key={id}>

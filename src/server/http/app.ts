@@ -9,6 +9,7 @@ import type { RunService } from "../service.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors, refusal } from "./errors.ts";
 import { createGuard } from "./guard.ts";
+import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
 import { runRoutes } from "./runs.ts";
 import type { Streams } from "./stream.ts";
@@ -50,6 +51,9 @@ export async function createApp(options: AppOptions): Promise<Express> {
   app.get("/healthz", (_request, response) => {
     service.store.row(""); // Throws if the store cannot be read.
     response.status(service.draining ? 503 : 200).json({ status: service.draining ? "draining" : "ok" });
+  });
+  app.get("/openapi.json", ...guard, (_request, response) => {
+    response.json(openApiDocument(url));
   });
   app.get("/metrics", ...guard, async (_request, response) => {
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.registry.metrics());

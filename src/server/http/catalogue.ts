@@ -1,23 +1,16 @@
 // What the host offers, and to whom: the caller's identity, the playbooks and the Registry.
 import { Router } from "express";
 import { entityOf, matchesPattern } from "../../common/capability.ts";
-import { localUser } from "../../config/names.ts";
+import { localUser } from "../../common/user.ts";
 import type { Engine } from "../../host.ts";
-import { buildDag } from "../../plan/dag.ts";
 import { isHostCall } from "../../plan/host-steps.ts";
-import type { Plan } from "../../plan/types.ts";
 import type { Listing } from "../../registry/types.ts";
-import type { Identity, Outline, PlaybookSummary } from "../api-types.ts";
+import type { Identity, PlaybookSummary } from "../api-types.ts";
+import { outlineOf } from "../outline.ts";
 import { version } from "../package.ts";
 import { refusal } from "./errors.ts";
 import { userOf } from "./guard.ts";
 import { readBody, trustBody } from "./requests.ts";
-
-function outlineOf(plan: Plan): Outline[] {
-  const { nodes } = buildDag(plan).dag;
-  const names = (positions: number[]): string[] => positions.flatMap((position) => nodes[position]?.id ?? []);
-  return nodes.map(({ id, step, needs, after }) => ({ id, call: step.call, needs: names(needs), after: names(after) }));
-}
 
 export function catalogueRoutes({ settings, registry }: Engine): Router {
   const router = Router();
@@ -59,10 +52,7 @@ export function catalogueRoutes({ settings, registry }: Engine): Router {
     if (userOf(response) !== localUser)
       throw refusal("FORBIDDEN", "Only the local user can trust a capability.", "Use HOSTPROOF_TOKEN.");
     const { target, diff } = readBody(trustBody, body);
-    const now = diff === undefined ? undefined : (await survey(localUser)).capabilities.find(({ id }) => id === target);
-    if (diff !== now?.diff)
-      throw refusal("DIFF_CHANGED", `${target} is no longer as that diff has it.`, "Read its diff again.");
-    response.json({ trusted: await registry.trust(localUser, target) });
+    response.json({ trusted: await registry.trust(localUser, target, diff) });
   });
 
   return router;

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import express, { type RequestHandler, type Response } from "express";
 import { MemoryStore, type Options, rateLimit } from "express-rate-limit";
-import { localUser } from "../../config/names.ts";
+import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { refusal } from "./errors.ts";

@@ -41,7 +41,9 @@ const paths = (): JsonObject => ({
       { 202: run("The request is on disk."), 200: run("The run that this Idempotency-Key started earlier.") },
       {
         ...body(startBody),
-        parameters: [header("Idempotency-Key", `Starts one run for good. At most ${serverLimits.keyChars} characters.`)],
+        parameters: [
+          header("Idempotency-Key", `Starts one run for good. At most ${serverLimits.keyChars} characters.`),
+        ],
       },
     ),
     get: operation(
@@ -128,7 +130,9 @@ const paths = (): JsonObject => ({
       body(trustBody),
     ),
   },
-  "/api/me": { get: operation("getIdentity", "Say whose token this is", { 200: reply("The caller.", ref("Identity")) }) },
+  "/api/me": {
+    get: operation("getIdentity", "Say whose token this is", { 200: reply("The caller.", ref("Identity")) }),
+  },
   "/metrics": {
     get: operation("getMetrics", "Read Prometheus metrics", { 200: reply("The text format.", text(), "text/plain") }),
   },

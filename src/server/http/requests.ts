@@ -24,7 +24,10 @@ export const startBody = z.strictObject({
   yes: z.boolean().optional().describe("Approve the writes that a model planned, but never those of a policy rule."),
 });
 
-export const verifyBody = z.strictObject(written);
+export const verifyBody = z.strictObject({
+  ...written,
+  source: z.string().optional().describe("A plan as the text of a YAML or JSON file."),
+});
 
 export const answerBody = z.strictObject({
   wait: z.string().describe("The id of an open wait."),

@@ -1,12 +1,13 @@
 import { type Request, Router } from "express";
 import type { Json } from "../../common/json.ts";
-import { localUser } from "../../config/names.ts";
+import { localUser } from "../../common/user.ts";
 import type { RunOptions } from "../../host-types.ts";
 import { serverLimits } from "../../limits/server.ts";
 import type { Run } from "../../runtime/run.ts";
 import { approverView } from "../access.ts";
 import { runAt } from "../events.ts";
 import { rowsOf, summaryOf } from "../listing.ts";
+import { outlineOf } from "../outline.ts";
 import type { RunService } from "../service.ts";
 import { refusal } from "./errors.ts";
 import { userOf } from "./guard.ts";
@@ -64,6 +65,11 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     if (at !== undefined) service.checkOwner(user, id);
     const past = at !== undefined && at < (store.row(id)?.length ?? 0) - 1;
     response.json(past ? runAt(host.runtime.services, id, at) : service.get(user, id));
+  });
+
+  router.get("/runs/:id/outline", ({ params: { id } }, response) => {
+    const { plan } = service.get(userOf(response), id);
+    response.json({ steps: plan ? outlineOf(plan) : [] });
   });
 
   router.get("/runs/:id/events", (request, response) => streams.serve(request.params.id, request, response));
