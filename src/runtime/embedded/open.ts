@@ -1,10 +1,22 @@
-import { join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { Store } from "../store.ts";
 import { openDatabase } from "./database.ts";
 import { processOwners } from "./owner.ts";
 import { SqliteStore } from "./sqlite-store.ts";
 
+/** The default folder lies beside a config that is meant to be committed. Any other may hold the user's own files. */
+function keepOutOfGit(dataDir: string): void {
+  try {
+    if (basename(dataDir) === ".hostproof") writeFileSync(join(dataDir, ".gitignore"), "*\n", { flag: "wx" });
+  } catch {
+    // It is there already, or the folder is read-only.
+  }
+}
+
 export function openStore(dataDir: string): Store {
   const file = join(dataDir, "journal.db");
-  return new SqliteStore(openDatabase(file), file, processOwners(), Date.now);
+  const database = openDatabase(file);
+  keepOutOfGit(dataDir);
+  return new SqliteStore(database, file, processOwners(), Date.now);
 }

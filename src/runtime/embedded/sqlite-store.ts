@@ -277,6 +277,12 @@ export class SqliteStore implements Store {
   }
 
   close(): void {
+    try {
+      // The driver leaves the log unmerged, and then a copy of the one file would lack the latest runs.
+      this.#database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The log is as durable as the file, and the next process reads both.
+    }
     this.#database.close();
   }
 }
