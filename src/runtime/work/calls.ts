@@ -30,7 +30,7 @@ export function checkWrittenCalls(dag: TaskDag, registry: Registry, user: string
   };
   const problems = checkCalls(dag, { lookup: lookupIn(registry, user), known, author: "user", locate });
   const isMistake = ({ code, step }: Problem): boolean => {
-    const written = code === "UNKNOWN_CAPABILITY" && step !== undefined ? dag.plan.steps[step] : undefined;
+    const written = code === "PLAN_UNKNOWN_CAPABILITY" && step !== undefined ? dag.plan.steps[step] : undefined;
     const calls = written ? [written.call, ...(written.fallback ?? [])] : [];
     return (
       !written ||
