@@ -13,6 +13,17 @@ const stampFile = join(out, ".stamp");
 /** Vite's settings for each bundle, by its folder under dist/console. */
 const bundles = {
   app: { root: "console/app", base: "./" },
+  // One script and one style sheet, which the HTML report holds inline.
+  report: {
+    root: "console/report",
+    build: {
+      cssCodeSplit: false,
+      rolldownOptions: {
+        input: resolve("console/report/main.tsx"),
+        output: { format: "iife", entryFileNames: "report.js", assetFileNames: "report[extname]" },
+      },
+    },
+  },
 };
 
 /** `borrowed` are the files of src/ that the bundles import. */

@@ -22,6 +22,7 @@ export async function finishInspection(report: Inspection, flags: InspectionFlag
     const { version } = createRequire(import.meta.url)("hostproof/package.json");
     save(sarif, `${JSON.stringify(toSarif(report, subject.file, version), null, 2)}\n`);
   }
+  if (html !== undefined) save(html, (await import("../inspect/report/html.ts")).toHtml(report, subject));
   const code = finishReport(report, flags);
   for (const file of [sarif, html]) if (file !== undefined) note(`Wrote ${cleanLine(file)}.`);
   return code;

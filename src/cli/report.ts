@@ -55,7 +55,8 @@ const titleOf = ({ id, plan, step }: PropertyReport): string => cleanLine([id, p
 /** A property's explanation and its counterexample or witness; empty if it has none. */
 export function formatDetails(property: Finding): string {
   const { verdict, formula, explanation, counterexample, witness, remedy, place } = property;
-  const trace = counterexample ?? witness;
+  // A path that may not exist would read as an alarm. JSON has it.
+  const trace = verdict === "unobservable" ? undefined : (counterexample ?? witness);
   if (!trace && !explanation) return "";
   const lines = [`${paint("bold", titleOf(property))} ${paintVerdict(verdict)}: ${cleanLine(formula)}`];
   if (place?.line)
@@ -89,7 +90,7 @@ export function traceLines({ events, states, loopStart }: Counterexample): strin
       continue;
     }
     const number = String(index + 1);
-    const text = isPathEvent(event) && !states ? event.text : (event ?? "");
+    const text = isPathEvent(event) ? event.text : (event ?? "");
     const change = states ? shown(changesBetween(states[index], states[index + 1]).join(", ") || "no change") : "";
     rows.push([index >= (loopStart ?? events.length) ? `${number} ↻` : number, shown(text), change]);
   }
@@ -104,8 +105,7 @@ export function traceLines({ events, states, loopStart }: Counterexample): strin
 }
 
 function shown(value: unknown): string {
-  const told = isContainer(value) && "text" in value ? value.text : value;
-  const text = cleanLine(typeof told === "string" ? told : preview(told));
+  const text = cleanLine(typeof value === "string" ? value : preview(value));
   return text.length > logicLimits.printedChars ? `${text.slice(0, logicLimits.printedChars)}…` : text;
 }
 
