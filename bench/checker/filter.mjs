@@ -1,5 +1,5 @@
-// Peterson's filter lock for four processes. filter.pml is the same model, transition for transition.
-const N = 4;
+// Peterson's filter lock for N processes. filter.pml is the same model, transition for transition.
+const N = Number(process.env.N);
 
 const enter = ({ processes, levels, victims }, id, process, newLevels = levels, newVictims = victims) => {
   const changed = processes.slice();

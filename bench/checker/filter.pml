@@ -1,5 +1,4 @@
-/* Peterson's filter lock for four processes. filter.mjs is the same model, transition for transition. */
-#define N 4
+/* Peterson's filter lock for N processes. filter.mjs is the same model, transition for transition. */
 byte levels[N];
 byte victims[N];
 byte inside;

@@ -1,5 +1,5 @@
-// Thirteen dining philosophers, and a count of meals modulo four. philosophers.pml is the same model.
-const N = 13;
+// N dining philosophers, and a count of meals modulo four. philosophers.pml is the same model.
+const N = Number(process.env.N);
 const after = { thinking: "hungry", hungry: "eating", eating: "done", done: "thinking" };
 
 export default {

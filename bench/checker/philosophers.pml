@@ -1,5 +1,4 @@
-/* Thirteen dining philosophers, and a count of meals modulo four. philosophers.mjs is the same model. */
-#define N 13
+/* N dining philosophers, and a count of meals modulo four. philosophers.mjs is the same model. */
 #define RIGHT ((_pid + 1) % N)
 bool taken[N];
 byte meals;

@@ -22,6 +22,9 @@ export const logicLimits = {
   /** Places in a state that get code of their own, and strings that one place compares before it looks them up. */
   specialisedPlaces: 256,
   specialisedStrings: 12,
+  /** States expanded before their successors are looked up, and the size of those at which a batch ends early. */
+  batchStates: 64,
+  batchBytes: 32 * 1024,
   /** States between two calls of the progress callback. */
   progressStates: 4096,
   /** Nodes, and edges, of the product of a graph and an LTL automaton. */

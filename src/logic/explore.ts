@@ -77,59 +77,82 @@ class Exploration<State, Event> implements Graph<State, Event> {
     this.bytesMax = Math.min(options.bytesMax ?? Number.POSITIVE_INFINITY, logicLimits.graphBytes);
     this.states = new StateTable(system, options.retain ?? false);
     try {
-      this.states.intern(system.initial, true);
+      this.states.stage(system.initial);
+      this.states.take(true);
     } catch (error) {
       throw notJson(error, "The initial state");
     }
     this.search();
   }
 
+  /** States are expanded in batches, so that the look-ups of their successors can be prefetched together. */
   private search(): void {
-    const { states, options } = this;
-    for (let index = 0; index < states.size; index++) {
-      const state = states.get(index);
+    const { states } = this;
+    const counts = new Int32Array(logicLimits.batchStates);
+    for (let first = 0; first < states.size; ) {
+      const most = Math.min(counts.length, states.size - first);
+      let length = 0;
+      let index = first;
       try {
-        options.onState?.(state, index);
-        if (!this.limit) this.expand(index, state);
-        states.requireUnchanged(index, state, options.onState ? "next(), or one of its atoms," : "next()");
+        for (; length < most && (this.limit || states.stagedBytes < logicLimits.batchBytes); index++) {
+          counts[length++] = this.visit(index);
+        }
+        if (!this.limit) states.prefetch();
+        for (index = first; index < first + length; index++) this.finish(index, counts[index - first] as number);
       } catch (error) {
         throw notJson(error, successorOf(states.get(index)));
       }
-      this.starts = grown(this.starts, index + 2);
-      this.starts[index + 1] = this.edges;
-      if ((index + 1) % logicLimits.progressStates === 0) {
-        options.onProgress?.({ states: states.size, expanded: this.expanded, transitions: this.transitions });
-      }
+      first += length;
     }
     this.size = states.size;
     this.bytes = this.bytesNow();
     states.seal();
   }
 
-  /** Records all of a state's edges, or none if a limit is reached. */
-  private expand(index: number, state: State): void {
-    const { states, edges } = this;
-    const successors = this.successors(state);
-    const targets = grown(this.targets, edges + successors.length + 1);
-    this.targets = targets;
+  /** Stages a state's successors, and counts them. */
+  private visit(index: number): number {
+    const { states, options } = this;
+    const state = states.get(index);
+    options.onState?.(state, index);
+    const successors = this.limit ? [] : this.successors(state);
     for (let choice = 0; choice < successors.length; choice++) {
       const successor = successors[choice];
       if (successor?.state === undefined) throw badTransition(state, successor);
-      const room = states.size < this.statesMax && this.bytesNow() < this.bytesMax;
-      const target = states.intern(successor.state, room);
+      states.stage(successor.state);
+    }
+    states.requireUnchanged(index, state, options.onState ? "next(), or one of its atoms," : "next()");
+    return successors.length;
+  }
+
+  private finish(index: number, successors: number): void {
+    if (!this.limit) this.expand(index, successors);
+    this.starts = grown(this.starts, index + 2);
+    this.starts[index + 1] = this.edges;
+    if ((index + 1) % logicLimits.progressStates !== 0) return;
+    this.options.onProgress?.({ states: this.states.size, expanded: this.expanded, transitions: this.transitions });
+  }
+
+  /** Records all of a state's edges, or none if a limit is reached. */
+  private expand(index: number, successors: number): void {
+    const { states, edges } = this;
+    const targets = grown(this.targets, edges + successors + 1);
+    this.targets = targets;
+    const hasBytes = this.bytesNow() < this.bytesMax;
+    for (let choice = 0; choice < successors; choice++) {
+      const target = states.take(hasBytes && states.size < this.statesMax);
       if (target < 0) {
         this.limit = states.size < this.statesMax ? "memory" : "states";
         return;
       }
       targets[edges + choice] = target;
     }
-    if (successors.length === 0) {
+    if (successors === 0) {
       this.stuck = grown(this.stuck, (index >>> 5) + 1);
       add(this.stuck, index);
       targets[edges] = index;
     }
-    this.edges += Math.max(successors.length, 1);
-    this.transitions += successors.length;
+    this.edges += Math.max(successors, 1);
+    this.transitions += successors;
     this.expanded++;
     if (this.edges * 4 > this.bytesMax && this.expanded < states.size) this.limit = "memory";
   }

@@ -16,7 +16,7 @@ export interface Specialised {
 export function specialise(codec: Codec, samples: readonly unknown[]): Specialised | undefined {
   const generator = new Generator(codec);
   generator.place(samples, 0);
-  const source = `"use strict"; const { bytes, strings } = codec;
+  const source = `"use strict"; const { bytes, strings } = codec; const { Array, Object } = globalThis;
     ${generator.functions.join("\n")}
     return { write: write0, read: read0 };`;
   try {
@@ -71,7 +71,7 @@ class Generator {
     const seen = new Set(values);
     const branches: Branch[] = [];
     if (values.some((value) => typeof value === "number")) {
-      const isSmall = `typeof value === "number" && (value | 0) === value && value >= 0 && value < ${STRING}`;
+      const isSmall = `typeof value === "number" && (value & 127) === value && value < ${STRING}`;
       branches.push({ write: put(isSmall, "value"), read: `if (tag < ${STRING}) return tag;` });
     }
     const literal = (value: boolean | null, tag: number): void => {
@@ -105,7 +105,8 @@ class Generator {
     const usual = length < NULL - ARRAY ? `if (tag === ${ARRAY + length}) return [${items()}];` : "";
     const write = `if (Array.isArray(value) && at <= ${logicLimits.stateBytes}) {
       const { length } = value;
-      at = codec.writeCode(length, at, ${ARRAY}, ${NULL}, ${LONG_ARRAY});
+      if (length < ${NULL - ARRAY}) bytes[at++] = ${ARRAY} + length;
+      else at = codec.writeCode(length, at, ${ARRAY}, ${NULL}, ${LONG_ARRAY});
       for (let index = 0; index < length; index++) at = write${item}(value[index], at);
       return at;
     }`;

@@ -9,11 +9,15 @@ export class StateTable<State> {
   private readonly keys = new ValueStore();
   private readonly values: ValueStore;
   private readonly retained: State[] | undefined;
+  /** The staged states, where their keys do not stand for them. */
+  private readonly staged: State[] | undefined;
+  private taken = 0;
 
   constructor(system: System<State, unknown>, retain: boolean) {
     this.system = system;
     this.values = system.key ? new ValueStore() : this.keys;
     this.retained = retain ? [] : undefined;
+    this.staged = retain || system.key ? [] : undefined;
   }
 
   get size(): number {
@@ -24,13 +28,31 @@ export class StateTable<State> {
     return this.keys.bytes + (this.values === this.keys ? 0 : this.values.bytes);
   }
 
-  /** The state's number. With no `room`, a new state gives -1. */
-  intern(state: State, room: boolean): number {
-    const next = this.keys.size;
-    const index = this.keys.intern(this.keyOf(state), room);
+  get stagedBytes(): number {
+    return this.keys.stagedBytes;
+  }
+
+  /** Queues a state for `take`. */
+  stage(state: State): void {
+    this.keys.stage(this.keyOf(state));
+    this.staged?.push(state);
+  }
+
+  prefetch(): void {
+    this.keys.prefetch();
+  }
+
+  /** The number of the first state staged. With no `room`, a new one gives -1. */
+  take(room: boolean): number {
+    const { keys, staged } = this;
+    const next = keys.size;
+    const index = keys.take(room);
+    if (!staged) return index;
+    const state = staged[this.taken++] as State;
+    if (this.taken === staged.length) this.taken = staged.length = 0;
     if (index !== next) return index;
     if (this.retained) this.retained.push(state);
-    else if (this.values !== this.keys) this.values.append(state);
+    else this.values.append(state);
     return index;
   }
 

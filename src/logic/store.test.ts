@@ -21,6 +21,11 @@ const { value: json } = fc.letrec((tie) => ({
 const textOf = (value: unknown) => canonical(value as Json);
 const bytesOf = (codec: Codec, value: unknown) => codec.bytes.slice(0, codec.encode(value) * 4);
 
+function intern(store: ValueStore, value: unknown): number {
+  store.stage(value);
+  return store.take(true);
+}
+
 test("two values get one number exactly when they are equal, and each reads back", () => {
   const store = new ValueStore();
   const numbers = new Map<string, number>();
@@ -28,7 +33,7 @@ test("two values get one number exactly when they are equal, and each reads back
   const values = fc.sample(json, { seed: 1, numRuns: logicLimits.specialiseAtStates * 2 });
   for (const value of [...values, ...values]) {
     if (!numbers.has(textOf(value))) numbers.set(textOf(value), numbers.size);
-    if (store.intern(value, true) !== numbers.get(textOf(value))) throw new Error(`Misnumbered: ${textOf(value)}`);
+    if (intern(store, value) !== numbers.get(textOf(value))) throw new Error(`Misnumbered: ${textOf(value)}`);
   }
   expect(store.size).toBeGreaterThan(logicLimits.specialiseAtStates);
   expect(Array.from({ length: store.size }, (_, index) => textOf(store.get(index)))).toEqual([...numbers.keys()]);
@@ -55,17 +60,17 @@ test("key order, undefined fields and the sign of zero make no difference", () =
   const inherits = Object.assign(Object.create({ a: 0 }), { b: 2 });
   const bare = Object.assign(Object.create(null), { a: 0, b: 2 });
   const alike = [inherits, { a: 0, b: 2 }, { b: 2, a: 0 }, { a: -0, c: undefined, b: 2 }, bare];
-  expect(alike.map((value) => store.intern(value, true))).toEqual([0, 0, 0, 0, 0]);
+  expect(alike.map((value) => intern(store, value))).toEqual([0, 0, 0, 0, 0]);
 });
 
 test("strings and keys past the limits of the tables are spelled out", () => {
   const store = new ValueStore();
   const long = "x".repeat(logicLimits.internedChars + 1);
   const count = logicLimits.interned + 10;
-  for (let index = 0; index < count; index++) store.intern({ [`k${index}`]: `v${index}` }, true);
+  for (let index = 0; index < count; index++) intern(store, { [`k${index}`]: `v${index}` });
   expect(store.get(count - 1)).toEqual({ [`k${count - 1}`]: `v${count - 1}` });
-  expect(store.intern({ b: long, [long]: 1 }, true)).toBe(count);
-  expect(store.intern({ [long]: 1, b: long }, true)).toBe(count);
+  expect(intern(store, { b: long, [long]: 1 })).toBe(count);
+  expect(intern(store, { [long]: 1, b: long })).toBe(count);
   expect(store.get(count)).toEqual({ b: long, [long]: 1 });
 });
 
