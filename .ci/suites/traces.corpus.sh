@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# Traces that other agent frameworks exported.
+set -euo pipefail
+CORPUS="${1:?Give the corpus folder.}" SUITE=traces npx vitest run
