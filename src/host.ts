@@ -24,6 +24,8 @@ import { Runtime } from "./runtime/runtime.ts";
 import type { Services } from "./runtime/services.ts";
 import { openTracer } from "./runtime/tracing/tracer.ts";
 import { type Caller, checkUser, prepareStart, withoutKey } from "./start.ts";
+import { RunMonitor } from "./verify/monitor.ts";
+import { isMetered, objections, verifySpecs } from "./verify/plan.ts";
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
@@ -64,8 +66,8 @@ function servicesOf(settings: Settings): Services {
     tracer,
     clock: systemClock,
     evaluator: createEvaluator(rules),
-    monitor: () => ({ observe: () => undefined, verdicts: () => [] }),
-    verify: () => [],
+    monitor: (start) => new RunMonitor(start),
+    verify: (tasks, options) => objections(verifySpecs(tasks, { ...options, metered: isMetered(rules), quick: true })),
   };
 }
 

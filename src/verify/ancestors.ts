@@ -1,0 +1,82 @@
+// What the `needs` edges alone say about an invariant over invoked, running and completed. It takes one pass over the plan.
+import type { TaskSpec } from "../kernel/vocabulary.ts";
+import { verifyLimits } from "../limits/verify.ts";
+import { atomKey, atomsOf, type Formula, logicOf } from "../logic/formula.ts";
+import { speaksOf } from "./call-atoms.ts";
+
+/** Parents first. */
+export function inOrder(specs: readonly TaskSpec[]): number[] {
+  const waiting = specs.map(({ needs, after }) => needs.length + after.length);
+  const children = specs.map((): number[] => []);
+  specs.forEach(({ needs, after }, child) => {
+    for (const parent of [...needs, ...after]) children[parent]?.push(child);
+  });
+  const order = [...specs.keys()].filter((position) => waiting[position] === 0);
+  for (const position of order) {
+    for (const child of children[position] as number[]) {
+      waiting[child] = (waiting[child] as number) - 1;
+      if (waiting[child] === 0) order.push(child);
+    }
+  }
+  return order;
+}
+
+function isTrue(formula: Formula, truth: (key: string) => boolean): boolean {
+  if (formula.kind === "atom") return truth(atomKey(formula));
+  if (formula.kind === "constant") return formula.value;
+  if ("of" in formula) return !isTrue(formula.of, truth);
+  if ("parts" in formula)
+    return formula.parts[formula.kind === "and" ? "every" : "some"]((part) => isTrue(part, truth));
+  const [left, right] = [isTrue(formula.left, truth), isTrue(formula.right, truth)];
+  return formula.kind === "iff" ? left === right : !left || right;
+}
+
+/**
+ * An atom is true only through some step, and that step's ancestors have then completed, which makes other atoms true.
+ * Gives, for each way of breaking the invariant that this leaves open, steps through which it might happen: with none,
+ * it holds. Gives undefined for a formula that is no invariant.
+ */
+export function suspects(specs: readonly TaskSpec[], formula: Formula): number[][] | undefined {
+  if ((formula.kind !== "AG" && formula.kind !== "G") || logicOf(formula.of)) return undefined;
+  const atoms = atomsOf(formula);
+  if (atoms.length > verifyLimits.ruleAtoms) return undefined;
+  const maskOf = (test: (atom: (typeof atoms)[number]) => boolean): number =>
+    atoms.reduce((mask, atom, bit) => (test(atom) ? mask | (1 << bit) : mask), 0);
+  const [invoked, running, completed] = ["invoked", "running", "completed"].map((name) =>
+    maskOf((atom) => atom.name === name),
+  ) as [number, number, number];
+  const named = new Map<string, number>();
+
+  /** For each atom: the atoms that come with it, and the first step through which they do. */
+  const ways = atoms.map(() => new Map<number, number>());
+  const onceCompleted: number[] = [];
+  for (const position of inOrder(specs)) {
+    const { needs, targets, each } = specs[position] as TaskSpec;
+    const before = needs.reduce((mask, parent) => mask | (onceCompleted[parent] as number), 0);
+    // An `each` may complete with no items, and any one of the targets may be the one that completes.
+    let certain = each ? 0 : invoked | completed;
+    for (const { capability } of targets) {
+      const own = named.get(capability) ?? maskOf((atom) => speaksOf(atom, capability));
+      named.set(capability, own);
+      certain &= own;
+      ways.forEach((known, bit) => {
+        if (!(own & (1 << bit))) return;
+        const alike = running & (1 << bit) ? running : completed & (1 << bit) ? completed : 0;
+        const mask = before | (own & (invoked | alike));
+        if (!known.has(mask)) known.set(mask, position);
+      });
+    }
+    onceCompleted[position] = before | certain;
+  }
+
+  const bits = new Map(atoms.map((atom, bit) => [atomKey(atom), 1 << bit]));
+  const found = new Map<string, number[]>();
+  for (let truths = 0; truths < 1 << atoms.length; truths++) {
+    if (isTrue(formula.of, (key) => (truths & (bits.get(key) as number)) !== 0)) continue;
+    const steps = ways.flatMap((known, bit) =>
+      truths & (1 << bit) ? [[...known].find(([mask]) => (mask & ~truths) === 0)?.[1]] : [],
+    );
+    if (!steps.includes(undefined)) found.set(steps.join(), [...new Set(steps as number[])]);
+  }
+  return [...found.values()];
+}

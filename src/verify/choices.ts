@@ -1,0 +1,149 @@
+// Everything that the world may say next.
+import { type ExchangeKind, HOST, type HostEvent, REQUEST, type Reply, type TaskSpec } from "../kernel/vocabulary.ts";
+import type { Amount, Evaluation } from "../plan/types.ts";
+import type { Observer } from "./observer.ts";
+import type { Shape } from "./shape.ts";
+import { aimOf, type Seat, type Watch } from "./watch.ts";
+import type { Owed, World } from "./world.ts";
+
+export function choices(world: World, shape: Shape, observer: Observer): HostEvent[] {
+  const { faults } = shape;
+  if (world.stage === "before") return [{ type: "requestReceived" }];
+  const events = hostChoices(world, shape, observer);
+  world.tasks.forEach((owed, index) => {
+    taskChoices(events, world, shape, index, observer.seats[index] as Seat, observer.watches[index] as Watch, owed);
+  });
+  const isPlanning = world.job !== null || world.asked;
+  if (isPlanning && !faults.planning) return events;
+  if (faults.cancel) events.push({ type: "cancelRequested" });
+  if (faults.halt) events.push({ type: "halted" });
+  if (faults.crash && (world.upsets > 0 || world.stage === "after")) events.push({ type: "recovered", probe: true });
+  if (faults.crash && world.upsets > 0 && observer.watches.some(({ wait }) => wait === "outcome"))
+    events.push({ type: "recovered", probe: false });
+  if (faults.deregister && world.upsets > 0 && observer.ledger.open > 0) {
+    for (const capability of capabilitiesOf(shape.plans.flat()))
+      events.push({ type: "registryChanged", capability, valid: observer.ledger.invalid.includes(capability) });
+  }
+  return events;
+}
+
+export const capabilitiesOf = (specs: readonly TaskSpec[]): string[] => [
+  ...new Set(
+    specs.flatMap(({ targets }) =>
+      targets.flatMap(({ capability, reconcile, protocol }) =>
+        protocol === "host" ? [] : reconcile ? [capability, reconcile] : [capability],
+      ),
+    ),
+  ),
+];
+
+function hostChoices({ job, timer, timed, asked, upsets }: World, shape: Shape, observer: Observer): HostEvent[] {
+  const { faults, authored = false, plans } = shape;
+  const events: HostEvent[] = [];
+  if (job === "resolveIntent") events.push({ type: "intentResolved" });
+  else if (job === "plan") events.push({ type: "planProposed", authored, worded: authored });
+  else if (job === "word") events.push({ type: "responseWorded" });
+  else if (job === "checkPlan") {
+    const tasks = (observer.ledger.planned ? plans.at(-1) : plans[0]) as TaskSpec[];
+    events.push({ type: "planChecked", tasks, invalid: [] });
+    if (faults.deregister && upsets > 0)
+      for (const capability of capabilitiesOf(tasks))
+        events.push({ type: "planChecked", tasks, invalid: [capability] });
+  }
+  if (asked) events.push({ type: "answered", task: HOST, wait: "question", answer: "yes" });
+  if (timed) events.push({ type: "deadlinePassed", task: REQUEST, timer: "request" });
+  if (!faults.planning) return events;
+
+  if (timer !== null) events.push({ type: "deadlinePassed", task: HOST, timer });
+  if (job === null || job === "word") return events;
+  events.push({ type: "questionRaised" });
+  if (job === "plan") events.push({ type: "planProposed", authored: !authored, worded: !authored });
+  for (const status of ["declined", "failed"] as const) {
+    if (job !== "checkPlan") events.push({ type: "coreStopped", status });
+    if (job !== "resolveIntent") events.push({ type: "planRejected", status });
+  }
+  return events;
+}
+
+function taskChoices(
+  events: HostEvent[],
+  world: World,
+  shape: Shape,
+  task: number,
+  seat: Seat,
+  watch: Watch,
+  { job, flight, timer, wanted }: Owed,
+): void {
+  const { faults } = shape;
+  if (job === "evaluate")
+    for (const evaluation of evaluations(world, shape, seat, watch))
+      events.push({ type: "evaluated", task, evaluation });
+  if (job === "reserve") {
+    if (storeHasRoom(world, task, wanted)) events.push({ type: "reserved", task });
+    // Other requests draw on the same day.
+    events.push({ type: "reserved", task, refused: wanted[0]?.key ?? "" });
+  }
+  if (flight)
+    for (const reply of repliesTo(flight.exchange, shape)) events.push({ type: "returned", task, ...flight, reply });
+  if (flight && faults.talk && flight.exchange !== "reconcile")
+    events.push({ type: "handled", task, attempt: flight.attempt });
+  const { wait } = watch;
+  if (wait !== null) {
+    events.push({ type: "answered", task, wait, answer: "yes" });
+    if (wait === "outcome" || (wait === "approval" && faults.refuse))
+      events.push({ type: "answered", task, wait, answer: "no" });
+    if (wait === "outcome") events.push({ type: "answered", task, wait, answer: "unknown" });
+  }
+  if (timer !== null && (faults.stall || timer === "backoff")) events.push({ type: "deadlinePassed", task, timer });
+  if (faults.cancelStep && !watch.canceled) events.push({ type: "cancelRequested", task });
+}
+
+function storeHasRoom({ tasks }: World, task: number, wanted: readonly Amount[]): boolean {
+  const held = tasks.flatMap(({ holds }, index) => (index === task ? wanted : holds));
+  const sumOf = (key: string): number => held.reduce((sum, one) => sum + (one.key === key ? one.amount : 0), 0);
+  return wanted.every(({ key, atMost }) => sumOf(key) <= atMost);
+}
+
+function repliesTo(exchange: ExchangeKind, { faults }: Shape): Reply[] {
+  const replies: Reply[] = ["ok"];
+  if (faults.fail) replies.push("reported");
+  if (exchange === "reconcile") return replies;
+  if (faults.lose) replies.push("nothing-ran", "unknown", "rejected");
+  if (faults.talk) replies.push("question", "sign-in");
+  return replies;
+}
+
+function evaluations({ drifted }: World, shape: Shape, { spec }: Seat, { given }: Watch): Evaluation[] {
+  const { faults, gates, items = 2 } = shape;
+  const found: Evaluation[] = [];
+  if (spec.each) for (let count = 0; count <= items; count++) found.push({ kind: "items", count });
+  else {
+    for (const { approvals = [], amounts = [] } of gates?.[spec.id.replace(/\[\d+\]$/, "")] ?? [{}]) {
+      if (!drifted) found.push({ kind: "ready", args: "same", approvals, amounts });
+      if (drifted || (faults.drift && given.length > 0))
+        found.push({ kind: "ready", args: "changed", approvals, amounts });
+    }
+  }
+  if (faults.skip) found.push({ kind: "skip" });
+  if (faults.refuse) found.push({ kind: "refused" }, { kind: "error" });
+  return found;
+}
+
+/** Replies that nobody waits for any more: late, doubled, or to an earlier attempt. They can come at any time. */
+export function echoes({ tasks }: World, { faults }: Shape, { seats, watches }: Observer): HostEvent[] {
+  const events: HostEvent[] = [];
+  if (!faults.late) return events;
+  watches.forEach((watch, task) => {
+    if (watch.attempt === 0) return;
+    const { flight } = tasks[task] as Owed;
+    const echo = (exchange: ExchangeKind, attempt: number, ...replies: Reply[]): void => {
+      if (flight?.exchange === exchange && flight.attempt === attempt) return;
+      for (const reply of replies) events.push({ type: "returned", task, attempt, exchange, reply });
+    };
+    echo("call", watch.attempt, "ok", "rejected", "reported");
+    echo("call", watch.attempt - 1, "ok", "nothing-ran");
+    if (watch.copy === "resend") echo("resend", watch.attempt, "reported");
+    if (aimOf(seats[task] as Seat, watch).reconcile) echo("reconcile", watch.attempt, "ok", "reported");
+  });
+  return events;
+}

@@ -1,0 +1,126 @@
+// Unfolds a system into the graph that formulas are checked on: one node for each state at rest, and one for each move.
+import type { HostEvent, Move } from "../kernel/vocabulary.ts";
+import { explore, type Graph, type Progress } from "../logic/explore.ts";
+import type { Transition } from "../logic/model.ts";
+
+/** An event, run to completion. `rows[i]` labels the position after `moves[i]`. */
+export interface Turn<State> {
+  /** None where only the context of a lone sub-task changed. */
+  event?: HostEvent;
+  moves: readonly Move[];
+  rows: readonly (readonly number[])[];
+  next: State;
+  /** What else was so during this event, in words. */
+  aside?: string;
+  /** It cannot happen forever: it is a crash, or draws on a budget. */
+  bounded?: boolean;
+}
+
+export interface MoveSystem<State> {
+  initial: State;
+  key(state: State): string;
+  row(state: State): readonly number[];
+  turns(state: State): Turn<State>[];
+  /** The world may say nothing more, ever. */
+  mayStall(state: State): boolean;
+  /** Some turns are `bounded`. The graph then has a calm copy without them, which every path that counts ends up in. */
+  calms?: boolean;
+}
+
+export interface KripkeNode<State> {
+  id: number;
+  /** Equal rows are one object. */
+  row: Row;
+  /** A state at rest has `state`; a move has the position that follows it. */
+  state?: State;
+  after?: KripkeNode<State>;
+  /** In the calm copy: the node that it copies. */
+  original?: KripkeNode<State>;
+}
+
+export interface Row {
+  id: number;
+  values: readonly number[];
+  longer: Map<number, Row> | undefined;
+}
+
+/** An edge that leaves a state at rest has its turn, or `stall`. One that leaves a move, or enters the calm copy, has `null`. */
+export type Edge<State> = Turn<State> | "stall" | null;
+
+export type Kripke<State = unknown> = Graph<KripkeNode<State>, Edge<State>>;
+
+export interface UnfoldOptions {
+  statesMax?: number;
+  onProgress?(progress: Progress): void;
+}
+
+export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress }: UnfoldOptions): Kripke<State> {
+  const resting = new Map<string, KripkeNode<State>>();
+  // Moves with the same label and the same future are one node.
+  const moving: Map<Row, KripkeNode<State>>[] = [];
+  const emptyRow: Row = { id: 0, values: [], longer: undefined };
+  let rows = 1;
+  let nodes = 0;
+
+  const rowOf = (values: readonly number[]): Row => {
+    let row = emptyRow;
+    for (let length = 1; length <= values.length; length++) {
+      const value = values[length - 1] as number;
+      row.longer ??= new Map();
+      let longer = row.longer.get(value);
+      if (!longer) {
+        longer = { id: rows++, values: values.slice(0, length), longer: undefined };
+        row.longer.set(value, longer);
+      }
+      row = longer;
+    }
+    return row;
+  };
+  const rest = (state: State): KripkeNode<State> => {
+    const key = system.key(state);
+    let node = resting.get(key);
+    if (!node) {
+      node = { id: nodes++, row: rowOf(system.row(state)), state, after: undefined, original: undefined };
+      resting.set(key, node);
+    }
+    return node;
+  };
+  const before = (after: KripkeNode<State>, values: readonly number[]): KripkeNode<State> => {
+    const row = rowOf(values);
+    const known = moving[after.id] ?? new Map<Row, KripkeNode<State>>();
+    moving[after.id] = known;
+    const node = known.get(row) ?? { id: nodes++, row, state: undefined, after, original: undefined };
+    known.set(row, node);
+    return node;
+  };
+  const edgesOf = (node: KripkeNode<State>): Transition<KripkeNode<State>, Edge<State>>[] => {
+    if (node.after) return [{ event: null, state: node.after }];
+    const edges: Transition<KripkeNode<State>, Edge<State>>[] = [];
+    for (const turn of system.turns(node.state as State)) {
+      const state = turn.rows.reduceRight(before, rest(turn.next));
+      // An event that changes nothing is no step, or the world could repeat it and so keep a deadline from firing.
+      if (state !== node) edges.push({ event: turn, state });
+    }
+    if (system.mayStall(node.state as State)) edges.push({ event: "stall", state: node });
+    return edges;
+  };
+  const copies: KripkeNode<State>[] = [];
+  const known: ReturnType<typeof edgesOf>[] = [];
+  const calm = (original: KripkeNode<State>): KripkeNode<State> => {
+    copies[original.id] ??= { id: nodes++, row: original.row, state: undefined, after: undefined, original };
+    return copies[original.id] as KripkeNode<State>;
+  };
+  const calming: typeof edgesOf = (node) => {
+    const source = node.original ?? node;
+    const edges = known[source.id] ?? edgesOf(source);
+    known[source.id] = edges;
+    if (source === node) return node.after ? edges : [...edges, { event: null, state: calm(node) }];
+    return edges
+      .filter(({ event }) => event === null || event === "stall" || !event.bounded)
+      .map(({ event, state }) => ({ event, state: calm(state) }));
+  };
+  return explore(
+    { initial: rest(system.initial), next: system.calms ? calming : edgesOf, key: ({ id }) => id },
+    { retain: true, statesMax, onProgress },
+  );
+}

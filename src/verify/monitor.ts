@@ -1,0 +1,172 @@
+// Judges one run as it goes, or again from its journal. A move costs the same in a plan of any size.
+import type { Problem } from "../common/problem.ts";
+import { HOST, type HostEvent, type KernelSettings, type Move } from "../kernel/vocabulary.ts";
+import { isUniversal, not } from "../logic/formula.ts";
+import { MonitorAutomaton, type MonitorVerdict } from "../logic/monitor-automaton.ts";
+import { readRuleFormula } from "../plan/policy/formula.ts";
+import { CallAtoms, type RuleFormula } from "./call-atoms.ts";
+import { Observer } from "./observer.ts";
+import { type Position, type Product, productOf } from "./product.ts";
+import { type Property, properties } from "./properties.ts";
+
+export interface RunVerdict {
+  id: string;
+  verdict: MonitorVerdict;
+  /** The sub-task that broke it, or that it waits for. */
+  step?: string;
+}
+
+interface RuleWatch extends RuleFormula {
+  /** None for a formula that speaks of both all paths and some path: one run cannot judge it. */
+  automaton: MonitorAutomaton | undefined;
+  positions: number[];
+  state: number;
+}
+
+const automata = new Map<string, MonitorAutomaton | undefined>();
+
+export function automatonOf(text: string): MonitorAutomaton | undefined {
+  if (!automata.has(text)) {
+    const formula = readRuleFormula(text);
+    automata.set(text, isUniversal(formula) || isUniversal(not(formula)) ? new MonitorAutomaton(formula) : undefined);
+  }
+  return automata.get(text);
+}
+
+const severity: MonitorVerdict[] = ["not-exercised", "holds", "pending", "violated"];
+
+export class RunMonitor {
+  readonly #observer: Observer;
+  readonly #hostProduct = productOf("host");
+  readonly #taskProduct = productOf("task");
+  readonly #rules: RuleWatch[];
+  readonly #tasks: Position[] = [];
+  #host = this.#hostProduct.start;
+  /** Sub-tasks whose one-move atoms were true at the last position. */
+  #stirred: number[] = [];
+  #responded = false;
+  #problem: Problem | undefined;
+
+  constructor({ settings, formulas }: { settings: KernelSettings; formulas: readonly RuleFormula[] }) {
+    const calls = formulas.length > 0 ? new CallAtoms(formulas.map(({ text }) => readRuleFormula(text))) : undefined;
+    this.#observer = new Observer({ settings, calls });
+    this.#rules = formulas.map((rule) => {
+      const automaton = automatonOf(rule.text);
+      const positions = automaton?.atoms.map((atom) => (calls as CallAtoms).positionOf(atom)) ?? [];
+      return { ...rule, automaton, positions, state: 0 };
+    });
+    this.#stepRules();
+  }
+
+  /** Returns the first property that this event's moves break, if any. */
+  observe(event: HostEvent, moves: readonly Move[]): Problem | undefined {
+    this.#observer.observe(event, moves, this.#visit);
+    // The world's word alone can change a sub-task's atoms.
+    if ("task" in event && event.task !== undefined && this.#tasks[event.task]) this.#stirred.push(event.task);
+    this.#settle(HOST);
+    this.#stepHost();
+    const problem = this.#problem;
+    this.#problem = undefined;
+    return problem;
+  }
+
+  readonly #visit = (move: Move): void => {
+    const { mover, joined, watches } = this.#observer;
+    const responds = move.type === "respond";
+    this.#responded ||= responds;
+    this.#settle(mover);
+    if (mover !== HOST) this.#stir(mover);
+    for (let index = responds ? 0 : joined; index < watches.length; index++) this.#stir(index);
+    this.#stepHost();
+  };
+
+  #stir(index: number): void {
+    const product = this.#taskProduct;
+    this.#place(index, product.step(this.#tasks[index] ?? product.start, this.#observer.taskLetter(index)));
+    this.#stirred.push(index);
+  }
+
+  #settle(except: number): void {
+    for (const index of this.#stirred) {
+      if (index === except) continue;
+      this.#place(index, this.#taskProduct.rest(this.#tasks[index] as Position, this.#observer.taskLetter(index)));
+    }
+    this.#stirred.length = 0;
+  }
+
+  #place(index: number, position: Position): void {
+    if (position.broken.length > 0) this.#report(this.#tasks[index], position, this.#nameOf(index));
+    this.#tasks[index] = position;
+  }
+
+  #nameOf(index: number): string | undefined {
+    return this.#observer.seats[index]?.spec.id;
+  }
+
+  #stepHost(): void {
+    const position = this.#hostProduct.step(this.#host, this.#observer.hostLetter());
+    if (position.broken.length > 0) this.#report(this.#host, position, undefined);
+    this.#host = position;
+    this.#stepRules();
+  }
+
+  #report(before: Position | undefined, after: Position, step: string | undefined): void {
+    const property = after.broken.find((one) => !before?.broken.includes(one));
+    if (property) this.#problem ??= brokenProperty(property, step);
+  }
+
+  #stepRules(): void {
+    const { counts } = this.#observer.ledger;
+    for (const rule of this.#rules) {
+      const { automaton, positions, state } = rule;
+      if (!automaton || automaton.verdict(state) === "violated") continue;
+      const mask = positions.reduce((bits, position, bit) => (counts[position] ? bits | (1 << bit) : bits), 0);
+      rule.state = automaton.step(state, mask);
+      if (automaton.verdict(rule.state) === "violated")
+        this.#problem ??= brokenRule(rule, this.#nameOf(this.#observer.mover));
+    }
+  }
+
+  /** Once the run has responded, nothing is pending: what has not happened by then never will. */
+  verdicts(): RunVerdict[] {
+    const judge = (automaton: MonitorAutomaton, state: number): MonitorVerdict =>
+      this.#responded ? automaton.end(state) : automaton.verdict(state);
+    const found = new Map(properties.map(({ id }): [string, RunVerdict] => [id, { id, verdict: "not-exercised" }]));
+    const gather = ({ parts }: Product, { states }: Position, step?: string): void => {
+      parts.forEach(({ property: { id }, automaton }, part) => {
+        const verdict = judge(automaton, states[part] as number);
+        if (severity.indexOf(verdict) <= severity.indexOf((found.get(id) as RunVerdict).verdict)) return;
+        found.set(id, { id, verdict, ...(step !== undefined && verdict !== "holds" && { step }) });
+      });
+    };
+    gather(this.#hostProduct, this.#host);
+    const seen = new Set<Position>();
+    this.#tasks.forEach((position, index) => {
+      if (!seen.has(position)) gather(this.#taskProduct, position, this.#nameOf(index));
+      seen.add(position);
+    });
+    const rules = this.#rules.map(
+      ({ id, automaton, state }): RunVerdict => ({
+        id,
+        verdict: automaton ? judge(automaton, state) : "not-exercised",
+      }),
+    );
+    return [...found.values(), ...rules];
+  }
+}
+
+const stopped = (step: string | undefined): string => (step === undefined ? "" : ` at step "${step}"`);
+
+const brokenProperty = ({ id, meaning }: Property, step: string | undefined): Problem => ({
+  code: "PROPERTY_VIOLATED",
+  cause: `The monitor stopped the run${stopped(step)}, before it sent anything more, because it broke ${id}: ${meaning}`,
+  remedy: "This should not happen. Export the journal with `hostproof audit RUN --export FILE`, and report it.",
+  ...(step !== undefined && { step }),
+});
+
+const brokenRule = ({ id, text }: RuleFormula, step: string | undefined): Problem => ({
+  code: "POLICY_FORMULA",
+  cause: `The monitor stopped the run${stopped(step)}, before it sent anything more, because it broke "${id}": ${text}`,
+  remedy: "Change the plan so that it keeps the rule.",
+  ...(step !== undefined && { step }),
+});

@@ -1,0 +1,76 @@
+// All the properties of one scope as one automaton over letters, so that a move costs one look-up however many there are.
+import { MonitorAutomaton } from "../logic/monitor-automaton.ts";
+import { type Letter, meaningOf } from "./atoms.ts";
+import { claims } from "./claims.ts";
+import type { Property } from "./properties.ts";
+
+interface Part {
+  property: Property;
+  automaton: MonitorAutomaton;
+  tests: ((letter: Letter) => boolean)[];
+}
+
+export interface Position {
+  /** The state of each part. */
+  readonly states: readonly number[];
+  /** The properties that are broken for good. */
+  readonly broken: readonly Property[];
+  readonly next: Map<Letter, Position>;
+}
+
+export class Product {
+  readonly parts: readonly Part[];
+  readonly start: Position;
+  readonly #positions = new Map<string, Position>();
+
+  constructor(scope: Property["scope"]) {
+    this.parts = claims()
+      .filter(({ property }) => property.scope === scope)
+      .map(({ property, formula }) => {
+        const automaton = new MonitorAutomaton(formula);
+        return { property, automaton, tests: automaton.atoms.map((atom) => meaningOf(scope, atom)) };
+      });
+    this.start = this.#position(this.parts.map(({ automaton }) => automaton.start));
+  }
+
+  step(from: Position, letter: Letter): Position {
+    const known = from.next.get(letter);
+    if (known) return known;
+    const states = this.parts.map(({ automaton, tests }, part) => {
+      const mask = tests.reduce((bits, test, bit) => (test(letter) ? bits | (1 << bit) : bits), 0);
+      return automaton.step(from.states[part] as number, mask);
+    });
+    const position = this.#position(states);
+    from.next.set(letter, position);
+    return position;
+  }
+
+  /** Reads the same letter until that changes nothing, as happens to a sub-task while others move. */
+  rest(from: Position, letter: Letter): Position {
+    let position = from;
+    for (let next = this.step(from, letter); next !== position; next = this.step(next, letter)) position = next;
+    return position;
+  }
+
+  #position(states: number[]): Position {
+    const key = states.join();
+    const position = this.#positions.get(key) ?? {
+      states,
+      broken: this.parts
+        .filter(({ automaton }, part) => automaton.verdict(states[part] as number) === "violated")
+        .map(({ property }) => property),
+      next: new Map(),
+    };
+    this.#positions.set(key, position);
+    return position;
+  }
+}
+
+const products = new Map<string, Product>();
+
+/** One for the whole process: what it has worked out serves every later run. */
+export function productOf(scope: Property["scope"]): Product {
+  const product = products.get(scope) ?? new Product(scope);
+  products.set(scope, product);
+  return product;
+}

@@ -1,0 +1,54 @@
+// Cuts a plan down to the steps that a formula names.
+import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
+
+/**
+ * The nearest kept steps that must have completed (`needs`) or ended (`after`) before this one starts. Only a path of
+ * `needs` edges carries that on: a step in between may be canceled early, and what comes `after` it then starts.
+ */
+function keptParents(
+  specs: readonly TaskSpec[],
+  position: number,
+  kept: ReadonlySet<number>,
+): [Set<number>, Set<number>] {
+  const [needs, after] = [new Set<number>(), new Set<number>()];
+  const passed = new Set([position]);
+  for (const one of passed) {
+    const spec = specs[one] as TaskSpec;
+    for (const parent of spec.needs) (kept.has(parent) ? needs : passed).add(parent);
+    for (const parent of spec.after) if (kept.has(parent)) after.add(parent);
+  }
+  for (const parent of needs) after.delete(parent);
+  return [needs, after];
+}
+
+/** The steps that are left out can only delay or doom the others, which the world can do to any step. */
+export function reduced(specs: readonly TaskSpec[], positions: readonly number[]): TaskSpec[] {
+  const kept = new Set(positions);
+  const marksOf = (isKept: boolean): Set<string> =>
+    new Set(
+      specs.flatMap(({ targets }, position) =>
+        kept.has(position) === isKept ? targets.flatMap(({ ordering }) => ordering?.whenCompleted ?? []) : [],
+      ),
+    );
+  const [inside, outside] = [marksOf(true), marksOf(false)];
+  // A mark that a step left out, or an earlier plan, could set is taken as set.
+  const loosened = (target: Target): Target => {
+    const { ordering } = target;
+    if (!ordering) return target;
+    const requires = ordering.requires.filter((mark) => inside.has(mark) && !outside.has(mark));
+    return { ...target, ordering: { ...ordering, requires } };
+  };
+  const renumbered = (parents: Set<number>): number[] => [...parents].map((parent) => positions.indexOf(parent));
+  return positions.map((position) => {
+    const spec = specs[position] as TaskSpec;
+    const [needs, after] = keptParents(specs, position, kept);
+    return { ...spec, targets: spec.targets.map(loosened), needs: renumbered(needs), after: renumbered(after) };
+  });
+}
+
+/** These steps and all that they need, in the plan's order. */
+export function withAncestors(specs: readonly TaskSpec[], positions: readonly number[]): number[] {
+  const all = new Set(positions);
+  for (const position of all) for (const parent of (specs[position] as TaskSpec).needs) all.add(parent);
+  return [...all].sort((one, other) => one - other);
+}

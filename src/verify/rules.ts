@@ -1,0 +1,100 @@
+// Checks one of the policy's `formula` rules on a plan of any size.
+import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
+import { verifyLimits } from "../limits/verify.ts";
+import { atomsOf, childrenOf, type Formula, isUniversal } from "../logic/formula.ts";
+import type { PropertyReport } from "../logic/report.ts";
+import { suspects } from "./ancestors.ts";
+import { CallAtoms, speaksOf } from "./call-atoms.ts";
+import { checkerOn } from "./judge.ts";
+import { unfold } from "./kripke.ts";
+import { reduced, withAncestors } from "./reduce.ts";
+import { type Shape, smallSettings } from "./shape.ts";
+import { storyOf } from "./story.ts";
+import { type StepFunction, wholePlan } from "./system.ts";
+
+export interface RuleOutcome extends Pick<PropertyReport, "verdict" | "counterexample" | "explanation" | "step"> {
+  states: number;
+}
+
+export interface RuleOptions {
+  settings: Pick<KernelSettings, "concurrency">;
+  statesMax?: number;
+  step?: StepFunction;
+}
+
+/** The atoms see only which calls start, stop and complete, so one fault of each kind that changes those is enough. */
+function shapeOf(specs: readonly TaskSpec[], { concurrency }: RuleOptions["settings"]): Shape {
+  const plain = specs.map(({ targets, retries, ...spec }) => ({
+    ...spec,
+    retries: Math.min(retries, 2),
+    // As a read, a call is retried and falls back after any failure. A write does so after a refused connection.
+    targets: targets.map(({ capability, protocol, ordering }) => ({
+      capability,
+      protocol,
+      ordering,
+      effect: "read" as const,
+    })),
+  }));
+  const deregister = specs.some(({ targets }) => targets.length > 1);
+  return {
+    name: "the plan",
+    about: "",
+    plans: [plain],
+    settings: { ...smallSettings, concurrency },
+    faults: { fail: true, skip: true, cancelStep: true, deregister, upsets: deregister ? 1 : 0 },
+  };
+}
+
+export function exploreRule(specs: readonly TaskSpec[], formula: Formula, options: RuleOptions): RuleOutcome {
+  const { settings, step, statesMax = verifyLimits.ruleStates } = options;
+  const calls = new CallAtoms([formula]);
+  const graph = unfold(wholePlan(shapeOf(specs, settings), { step, calls }), { statesMax });
+  const checker = checkerOn(graph, calls.atoms, (atom) => {
+    const position = calls.positionOf(atom);
+    return (values) => values[position] === 1;
+  });
+  const verdict = checker.verdict(formula);
+  const states = graph.size;
+  if (verdict === "inconclusive")
+    return {
+      verdict,
+      states,
+      explanation: `Exploring the steps that it names stopped at the limit of ${statesMax} states.`,
+    };
+  if (verdict === "holds") return { verdict, states };
+  const counterexample = storyOf(checker.check(formula).counterexample);
+  const last = counterexample.events.at(-1) as { step?: string } | undefined;
+  return { verdict, states, counterexample, ...(last?.step !== undefined && { step: last.step }) };
+}
+
+const hasNext = (formula: Formula): boolean => formula.kind.endsWith("X") || childrenOf(formula).some(hasNext);
+
+const beyond = (explanation: string): RuleOutcome => ({ verdict: "inconclusive", states: 0, explanation });
+
+export function checkRule(specs: readonly TaskSpec[], formula: Formula, options: RuleOptions): RuleOutcome {
+  const { ruleSteps } = verifyLimits;
+  const open = suspects(specs, formula);
+  if (open?.length === 0) return { verdict: "holds", states: 0 };
+
+  const atoms = atomsOf(formula);
+  const isNamed = (position: number): boolean =>
+    (specs[position] as TaskSpec).targets.some(({ capability }) => atoms.some((atom) => speaksOf(atom, capability)));
+  const named = [...specs.keys()].filter(isNamed);
+  if (!isUniversal(formula) || hasNext(formula) || (!open && named.some((position) => specs[position]?.each))) {
+    if (specs.length <= ruleSteps) return exploreRule(reduced(specs, [...specs.keys()]), formula, options);
+    return beyond(
+      `A formula with E or X, or one that is no invariant and names an each step, is checked only on plans of up to ${ruleSteps} steps.`,
+    );
+  }
+  // A few suspects and their ancestors, with the other steps idle, often show a violation at once.
+  for (const steps of open?.slice(0, ruleSteps) ?? []) {
+    const few = withAncestors(specs, steps).filter(isNamed);
+    if (few.length > ruleSteps || few.length === named.length) continue;
+    const outcome = exploreRule(reduced(specs, few), formula, options);
+    if (outcome.verdict === "violated") return outcome;
+  }
+  if (named.length <= ruleSteps) return exploreRule(reduced(specs, named), formula, options);
+  return beyond(
+    `It names ${named.length} steps, and at most ${ruleSteps} are explored together. The needs edges alone do not settle it.`,
+  );
+}

@@ -1,0 +1,165 @@
+// The hostile world around the kernel: what it has been asked to do, and how that changes.
+import {
+  type Command,
+  type ExchangeKind,
+  HOST,
+  type HostEvent,
+  type Move,
+  REQUEST,
+  type Timer,
+} from "../kernel/vocabulary.ts";
+import type { Amount } from "../plan/types.ts";
+import type { Observer } from "./observer.ts";
+import type { Shape } from "./shape.ts";
+import { nothing } from "./watch.ts";
+
+interface Flight {
+  attempt: number;
+  exchange: ExchangeKind;
+}
+
+/** What the world owes one sub-task. It may never deliver. */
+export interface Owed {
+  timer: Timer | null;
+  job: "evaluate" | "reserve" | null;
+  flight: Flight | null;
+  /** Shares of daily totals: those asked of the store, and those that it holds. */
+  wanted: readonly Amount[];
+  holds: readonly Amount[];
+}
+
+type HostJob = Extract<Command["type"], "resolveIntent" | "plan" | "checkPlan" | "word">;
+
+export interface World {
+  stage: "before" | "during" | "after";
+  job: HostJob | null;
+  timer: Timer | null;
+  timed: boolean;
+  asked: boolean;
+  /** Crashes and changes of the Registry that are left. */
+  upsets: number;
+  /** Arguments have changed between two evaluations. */
+  drifted: boolean;
+  tasks: readonly Owed[];
+}
+
+const idle: Owed = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing };
+
+export const newWorld = ({ faults }: Shape): World => ({
+  stage: "before",
+  job: null,
+  timer: null,
+  timed: false,
+  asked: false,
+  upsets: faults.upsets ?? 0,
+  drifted: false,
+  tasks: nothing,
+});
+
+/** The one fairness assumption: an armed deadline fires in the end. With none armed, the world may stay silent for good. */
+export const mayStall = ({ stage, timer, timed, tasks }: World): boolean =>
+  stage !== "before" && timer === null && !timed && tasks.every((owed) => owed.timer === null);
+
+/** The world counts what really leaves the host, so a send that no move announces is given one. */
+export function announced(moves: Move[], commands: readonly Command[]): Move[] {
+  let all = moves;
+  for (const command of commands) {
+    if (command.type !== "send") continue;
+    const { task, attempt, exchange } = command;
+    const sends = (other: Command): boolean =>
+      other.type === "send" && other.task === task && other.exchange === exchange;
+    const tells = (move: Move): boolean =>
+      (move.type === "invoke" ? exchange === "call" : move.type === "send" && move.exchange === exchange) &&
+      (move as { task: number }).task === task;
+    if (all.filter(tells).length >= commands.filter(sends).length) continue;
+    all = [...all, exchange === "call" ? { type: "invoke", task, attempt } : { type: "send", task, exchange }];
+  }
+  return all;
+}
+
+/** The world after it has said `event`, and the kernel has answered. `observer` has seen both. */
+export function react(
+  before: World,
+  event: HostEvent,
+  { moves, commands }: { moves: readonly Move[]; commands: readonly Command[] },
+  observer: Observer,
+): World {
+  const tasks = observer.watches.map((_, index) => before.tasks[index] ?? idle);
+  const world: World = { ...before, tasks };
+  const change = (index: number, fields: Partial<Owed>): void => {
+    tasks[index] = { ...(tasks[index] ?? idle), ...fields };
+  };
+  say(world, event, change);
+  for (const move of moves) {
+    if (move.type === "enter") world.drifted = false;
+    if (move.type === "respond") Object.assign(world, { stage: "after", job: null, upsets: 0, drifted: false });
+    else if (move.type === "ask" || move.type === "close") {
+      if (move.task === HOST) world.asked = move.type === "ask";
+    } else if (move.type === "result") change(move.task, { flight: null });
+    else if (move.type === "enter" && move.state === "FAILED") change(move.task, { job: null });
+    else if (move.type === "enter" && move.effect !== undefined)
+      change(move.task, { job: null, flight: null, wanted: nothing });
+  }
+  for (const command of commands) {
+    if (command.type === "arm" || command.type === "disarm") {
+      const timer = command.type === "arm" ? command.timer : null;
+      if (command.task === REQUEST) world.timed = timer !== null;
+      else if (command.task === HOST) world.timer = timer;
+      else change(command.task, { timer });
+    } else if (command.type === "evaluate") change(command.task, { job: "evaluate" });
+    else if (command.type === "reserve") change(command.task, { job: "reserve", wanted: command.amounts });
+    else if (command.type === "release") change(command.task, { holds: nothing });
+    else if (command.type === "send")
+      change(command.task, { flight: { attempt: command.attempt, exchange: command.exchange } });
+    else if (command.type !== "abort") world.job = command.type;
+  }
+  return world;
+}
+
+function say(world: World, event: HostEvent, change: (index: number, fields: Partial<Owed>) => void): void {
+  switch (event.type) {
+    case "requestReceived":
+      world.stage = world.stage === "before" ? "during" : world.stage;
+      break;
+    case "evaluated":
+      if (event.evaluation.kind === "ready" && event.evaluation.args === "changed") world.drifted = true;
+      change(event.task, { job: null });
+      break;
+    case "reserved": {
+      const { wanted } = world.tasks[event.task] as Owed;
+      change(event.task, { job: null, wanted: nothing, ...(event.refused === undefined && { holds: wanted }) });
+      break;
+    }
+    case "returned": {
+      const { flight } = world.tasks[event.task] as Owed;
+      if (flight?.attempt === event.attempt && flight.exchange === event.exchange) change(event.task, { flight: null });
+      break;
+    }
+    case "deadlinePassed":
+      if (event.task === REQUEST) world.timed = false;
+      else if (event.task === HOST) world.timer = null;
+      else change(event.task, { timer: null });
+      break;
+    case "recovered":
+      world.upsets = Math.max(world.upsets - 1, 0);
+      world.job = null;
+      for (const index of world.tasks.keys()) change(index, { job: null, flight: null });
+      break;
+    case "registryChanged":
+      world.upsets -= 1;
+      break;
+    case "planChecked":
+      world.upsets -= event.invalid.length;
+      world.job = null;
+      break;
+    case "intentResolved":
+    case "questionRaised":
+    case "coreStopped":
+    case "planProposed":
+    case "planRejected":
+    case "responseWorded":
+      world.job = null;
+      break;
+    default:
+  }
+}
