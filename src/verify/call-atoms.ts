@@ -1,6 +1,6 @@
 // The atoms of a user's formula: invoked("bank/*"), running(...) and completed(...).
-import { matchesPattern } from "../common/capability.ts";
 import { type Atom, atomKey, atomsOf, type Formula } from "../logic/formula.ts";
+import { covers } from "../plan/policy/match.ts";
 
 /** One of the policy's `formula` rules. */
 export interface RuleFormula {
@@ -8,7 +8,7 @@ export interface RuleFormula {
   text: string;
 }
 
-export const speaksOf = ({ args }: Atom, capability: string): boolean => matchesPattern(args[0] as string, capability);
+export const speaksOf = ({ args }: Atom, capability: string): boolean => covers(args[0] as string, capability);
 
 export type CallChange = "invoked" | "stopped" | "completed";
 

@@ -1,0 +1,90 @@
+import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
+import { decodeText } from "../../common/document.ts";
+import { messageOf, ProblemError } from "../../common/problem.ts";
+import { verifyLimits } from "../../limits/verify.ts";
+import { type Audit, auditChain } from "../../runtime/journal/audit.ts";
+import type { Chain } from "../../runtime/journal/chain.ts";
+import { exportLines, exportMark, importChain } from "../../runtime/journal/export.ts";
+import { type Flags, usageError } from "../flags.ts";
+import { finishInspection, type InspectionFlags } from "../inspection.ts";
+import { cleanLine, note } from "../output.ts";
+import { counted } from "../report.ts";
+
+interface AuditFlags extends Flags, InspectionFlags {
+  export?: string;
+  head?: string;
+}
+
+/** Reads only the start, as a trace may be huge. A pipe cannot be read twice, so it is taken for a trace. */
+function isJournal(file: string): boolean {
+  try {
+    if (!statSync(file).isFile()) return false;
+    const descriptor = openSync(file, "r");
+    const start = Buffer.alloc(512);
+    readSync(descriptor, start);
+    closeSync(descriptor);
+    return start.toString("latin1").replaceAll("\0", "").includes(`"${exportMark}"`);
+  } catch {
+    return false;
+  }
+}
+
+function readJournal(file: string): Chain {
+  if (statSync(file).size > verifyLimits.journalBytes) {
+    const cause = `An exported journal may have ${verifyLimits.journalBytes / 1024 / 1024} MB at most.`;
+    throw new ProblemError({ code: "LIMIT_FILE", file, cause, remedy: "Audit the run by its id, where it is stored." });
+  }
+  return importChain(decodeText(readFileSync(file), file), file);
+}
+
+async function readStored(given: string, flags: Flags): Promise<Chain> {
+  const [{ settingsFor }, { openStore }, { findRun }] = await Promise.all([
+    import("../settings.ts"),
+    import("../../runtime/embedded/open.ts"),
+    import("../../runtime/reading.ts"),
+  ]);
+  const store = openStore((await settingsFor(flags, { offline: true })).dataDir);
+  try {
+    return store.chain(findRun(store, given));
+  } finally {
+    store.close();
+  }
+}
+
+function save(chain: Chain, file: string): void {
+  if (existsSync(file) && statSync(file).size > 0 && !isJournal(file)) {
+    const cause = "This file exists, and is no exported journal.";
+    throw new ProblemError({ code: "USAGE", file, cause, remedy: "Give --export a new file." });
+  }
+  try {
+    // It holds the run's arguments and outputs.
+    const descriptor = openSync(file, "w", 0o600);
+    for (const line of exportLines(chain)) writeFileSync(descriptor, `${line}\n`);
+    closeSync(descriptor);
+  } catch (error) {
+    const cause = `The journal cannot be written: ${messageOf(error)}.`;
+    throw new ProblemError({ code: "FILE_UNWRITABLE", file, cause, remedy: "Name a file in a folder that you own." });
+  }
+  note(`Wrote ${cleanLine(file)}.`);
+}
+
+function sourceOf({ run, entries, head, finished, replayed, problems }: Audit): string {
+  if (problems.length > 0) return `The journal of run ${run}, which cannot be trusted`;
+  const checks = `whose hashes are sound${replayed ? " and whose moves replay" : ""}`;
+  return `The journal of ${finished ? "" : "unfinished "}run ${run}: ${counted(entries, "record")}, ${checks}. It ends at ${head}`;
+}
+
+export async function audit([given = ""]: string[], flags: AuditFlags): Promise<number> {
+  const isFile = existsSync(given) || /[./\\]/.test(given);
+  if (isFile && flags.export !== undefined)
+    throw usageError("--export writes the journal of a stored run, but a file was given.", "Give the run's id.");
+  if (isFile && !isJournal(given)) {
+    if (flags.head !== undefined && existsSync(given))
+      throw usageError("--head was given, but this file is no exported journal.", "Leave it out to audit a trace.");
+    return await (await import("../audit-trace.ts")).auditTraceFile(given, flags);
+  }
+  const chain = isFile ? readJournal(given) : await readStored(given, flags);
+  if (flags.export !== undefined) save(chain, flags.export);
+  const report = auditChain(chain, flags.head);
+  return await finishInspection({ ...report, source: sourceOf(report) } as Audit, flags, { file: given });
+}
