@@ -33,6 +33,13 @@ const tagRefused = (place: Place): ProblemError =>
     ...place,
   });
 
+const hardSpace = (place: Place): ProblemError =>
+  syntax(
+    "This line has a no-break space, which YAML does not take for a space.",
+    "Type its spaces again. Text copied from a web page often has these.",
+    place,
+  );
+
 function countTokens(text: string, file: string): void {
   // No text has more than two tokens a character, so a small file needs no extra pass.
   if (text.length * 2 < documentLimits.yamlTokens) return;
@@ -59,6 +66,7 @@ function* parseTokens(text: string, at: At): Generator<CST.Token> {
 
 function explain(error: YAMLError, text: string, place: Place): ProblemError {
   const line = text.split("\n", place.line).at(-1) ?? "";
+  if (/(^ *|[:-])\u00a0/.test(line)) return hardSpace(place);
   // The library quotes the offending text after a colon, and that text may be a secret.
   const cause = `This is not valid YAML: ${error.message.replace(/(: |\n).*/s, "")}.`;
   if (/^[^"']*\$\{|[:,[]\s*\$\{/.test(line)) return syntax(cause, quoteExpression, place);
@@ -146,6 +154,7 @@ class Builder {
       if (!isScalar(key)) {
         throw syntax("A key here is a list, a mapping or an alias, not a name.", quoteExpression, this.#at(offset));
       }
+      if (key.type === "PLAIN" && /(^|:)\u00a0/.test(key.source)) throw hardSpace(this.#at(offset));
       this.#count(0, key.source.length, depth, offset);
       const first = offsets.get(key.source);
       if (first !== undefined) throw duplicateKey(key.source, this.#at(first), this.#at(offset));

@@ -1,6 +1,6 @@
 import { documentLimits } from "../limits/plan.ts";
 import { parseJson } from "./document-json.ts";
-import { type Locate, type ParsedDocument, tooLarge } from "./document-parts.ts";
+import { type Locate, type ParsedDocument, placeAt, tooLarge } from "./document-parts.ts";
 import { parseYaml } from "./document-yaml.ts";
 import { ProblemError } from "./problem.ts";
 
@@ -37,11 +37,20 @@ export function decodeText(bytes: Uint8Array, file?: string): string {
   });
 }
 
+/** What a chat or a web page leaves around copied text. A parser would speak of keys and brackets instead. */
+export function refuseFence(text: string, file: string): void {
+  if (!text.trimStart().startsWith("```")) return;
+  const cause = "This file starts with a Markdown code fence.";
+  const place = placeAt(text, file, text.indexOf("`"));
+  throw new ProblemError({ code: "FILE_SYNTAX", cause, remedy: "Remove the two lines that start with ```.", ...place });
+}
+
 /** Reads YAML, or JSON with comments and trailing commas. An empty file gives null. Throws `ProblemError`. */
 export function parseDocument(source: Uint8Array | string, file: string): ParsedDocument {
   if (source.length > documentLimits.bytes) throw tooLarge(`${documentLimits.bytes / 1024 / 1024} MB`, { file });
   const decoded = typeof source === "string" ? source.replace(/^\uFEFF/, "") : decodeText(source, file);
   const text = decoded.replace(/\r\n?/g, "\n");
+  refuseFence(text, file);
   if (/\.jsonc?$/i.test(file) || /^\s*\/[/*]/.test(text)) return parseJson(text, file);
   if (!/^\s*[{[]/.test(text)) return parseYaml(text, file);
   try {

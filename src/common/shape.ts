@@ -142,7 +142,9 @@ class Explainer {
       // Quotes would not help `timeout: 30`, which lacks its unit.
       const [asText] = (quotable && schemasAt(this.#schema, path)[0]?.safeParse(String(value)).error?.issues) || [];
       if (asText?.code === "invalid_format") return invalid(`${name} is not valid: ${asText.message}`);
-      const action = quotable ? "Write it as text, in quotes." : undefined;
+      const isQuoted = typeof value === "string" && /^(-?\d+(\.\d+)?|true|false)$/.test(value);
+      const unquote = isQuoted && expected.some((kind) => /number|true/.test(kind)) ? "Remove the quotes." : undefined;
+      const action = quotable ? "Write it as text, in quotes." : unquote;
       return invalid(`${name} must be ${expected.join(" or ")}, but it is ${kindOf(value)}`, action);
     }
     if (issue.code === "too_small" || issue.code === "too_big") return invalid(`${name} ${bound(issue)}`);

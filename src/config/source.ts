@@ -53,7 +53,7 @@ function restoreNumbers(value: Json, text: string): void {
 export function parseSource(bytes: Uint8Array, file: string): Source {
   const text = decodeText(bytes, file);
   const { value, locate } = parseDocument(text, file);
-  restoreNumbers(value, text);
+  restoreNumbers(value, text.replace(/\r\n?/g, "\n"));
   return { value: value ?? {}, locate };
 }
 

@@ -115,6 +115,11 @@ test.each<[config: string, code: string, line: number, says: string]>([
   ["agents:\n  a: { url: 'http://a', keys: [{ kty: EC, d: x }] }", "CONFIG_ENTITY", 2, "private"],
   ["apis:\n  a: { proto: a.proto }", "CONFIG_ENTITY", 2, "no url"],
   ["limits:\n  timeout: 30", "CONFIG_INVALID", 2, "30s"],
+  ['limits:\n  calls: "30"', "CONFIG_INVALID", 2, "Remove the quotes"],
+  ["name:\u00a0a\nversion: 1", "FILE_SYNTAX", 1, "no-break space"],
+  ["limits:\n\u00a0\u00a0calls: 1", "FILE_SYNTAX", 2, "no-break space"],
+  ["limits: { calls:\u00a01 }", "FILE_SYNTAX", 1, "no-break space"],
+  ["\n```yaml\nname: a\n```", "FILE_SYNTAX", 2, "code fence"],
   ["limits:\n  timeout: soon", "CONFIG_INVALID", 2, "30s"],
   ["limits:\n  timeout: 0s", "CONFIG_DURATION", 2, "from 1ms to 24d"],
   ["limits:\n  timeout: 25d", "CONFIG_DURATION", 2, "from 1ms to 24d"],
@@ -443,4 +448,9 @@ test("an override is judged by the most specific pattern, wherever that stands",
   });
   expect((await load(config("read", "write"))).overrides).toHaveLength(3);
   expect(await problemsOf(load(config("write", "read")))).toMatchObject([{ code: "CONFIG_OVERRIDE" }]);
+});
+
+test.each(["\n", "\r\n", "\r"])("an argument keeps its digits when lines end in %j", async (end) => {
+  const settings = await load(["mcpServers:", "  a:", "    command: a", "    args: [1.10]", ""].join(end));
+  expect(settings.entities[0].endpoint).toMatchObject({ args: ["1.10"] });
 });

@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import type * as Jsonc from "jsonc-parser";
 import type * as Toml from "smol-toml";
-import { decodeText } from "../../common/document.ts";
+import { decodeText, refuseFence } from "../../common/document.ts";
+import { placeAt } from "../../common/document-parts.ts";
 import type { Json } from "../../common/json.ts";
 import { messageOf, type Place, ProblemError } from "../../common/problem.ts";
 import { configLimits } from "../../limits/config.ts";
@@ -18,16 +19,6 @@ function broken(place: Place, fault: string): ProblemError {
     remedy: 'Correct it, or take it out of "import".',
     ...place,
   });
-}
-
-function placeAt(text: string, file: string, offset: number): Place {
-  let line = 1;
-  let start = 0;
-  for (let end = text.indexOf("\n"); end >= 0 && end < offset; end = text.indexOf("\n", start)) {
-    line += 1;
-    start = end + 1;
-  }
-  return { file, line, column: offset - start + 1 };
 }
 
 /** Objects have no prototype, so `__proto__` and `constructor` are ordinary keys. */
@@ -102,6 +93,7 @@ function parseToml(text: string, file: string): Source {
 /** Reads JSON, with comments and trailing commas or without, and TOML. */
 export function parseImport(bytes: Uint8Array, file: string): Source {
   const text = decodeText(bytes, file).replace(/\r\n?/g, "\n");
+  refuseFence(text, file);
   const isToml = /\.toml$/i.test(file) || (!/\.jsonc?$/i.test(file) && /^\[mcp_servers[.\]]/m.test(text));
   return isToml ? parseToml(text, file) : parseJsonc(text, file);
 }
