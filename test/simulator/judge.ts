@@ -64,6 +64,9 @@ function* judgeStory(record: RunRecord, jobs: Job[]): Generator<string> {
     yield `unanswered: ${record.start.run} never ended`;
     return;
   }
+  for (const { id, verdict, step } of record.verdicts ?? []) {
+    if (verdict === "violated" || verdict === "pending") yield `monitor: ${id} is ${verdict} at ${step}`;
+  }
   for (const task of record.tasks) {
     const ref = refOf(task, record);
     const own = jobs.filter((job) => job.ref === ref);

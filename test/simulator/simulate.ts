@@ -9,6 +9,7 @@ import { type Entry, journalVersion, type Start } from "../../src/runtime/journa
 import { RunRecord } from "../../src/runtime/journal/record.ts";
 import type { Append } from "../../src/runtime/store.ts";
 import { kernelSettingsOf } from "../../src/start.ts";
+import { RunMonitor } from "../../src/verify/monitor.ts";
 import { Disk } from "./disk.ts";
 import { count, Fate, type Tally } from "./fate.ts";
 import { judge } from "./judge.ts";
@@ -111,7 +112,7 @@ class Simulation implements Machine {
       evaluator: createEvaluator(rules),
       registry: registryOf(process, this.#catalogue, this.#world, this.fate),
       core: (model) => (model ? modelOf(writtenCore, requests, process, this.fate) : writtenCore),
-      monitor: () => ({ observe: () => undefined, verdicts: () => [] }),
+      monitor: (start) => new RunMonitor(start),
       // The model check before a run only refuses plans. Without it, more of them reach the gate.
       verify: () => [],
     };

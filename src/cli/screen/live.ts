@@ -117,7 +117,8 @@ export class LiveDisplay implements Display {
     // Lines drawn before the window was narrowed have wrapped since.
     const heightOf = (line: string): number => Math.ceil(stringWidth(line) / (this.#columns + 1)) || 1;
     const height = this.#drawn.reduce((total, line) => total + heightOf(line), 0);
-    const erase = height > 0 ? `\r\u001b[${height}A\u001b[J` : "";
+    // The first line goes apart from the rest, since tmux takes an erase from the top as a reason to keep the frame.
+    const erase = height > 0 ? `\r\u001b[${height}A\u001b[2K\u001b[B\u001b[J\u001b[A` : "";
     this.#drawn = lines;
     this.#stream.write(erase + safeFor(this.#stream, lasting + lines.map((line) => `${line}\n`).join("")));
   }
