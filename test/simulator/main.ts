@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import type { Tally } from "./fate.ts";
 import { simulate } from "./simulate.ts";
 
-const chunk = 2000;
+const chunk = 1000;
 const text = { type: "string" } as const;
 const { values } = parseArgs({ options: { seeds: text, from: text, state: text, replay: text, "crash-at": text } });
 
@@ -26,7 +26,7 @@ async function sweep(from: number, end: number, file: string | undefined): Promi
   const fresh = { from, next: from, cpuMs: 0, failed: [] as number[], tally: {} as Tally };
   const state: typeof fresh = file && existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : fresh;
   while (state.next < end) {
-    const before = process.cpuUsage();
+    const [before, first] = [process.cpuUsage(), state.next];
     for (const last = Math.min(end, state.next + chunk); state.next < last; state.next++) {
       const { failures } = await simulate(state.next, { tally: state.tally });
       if (failures.length === 0) continue;
@@ -34,9 +34,10 @@ async function sweep(from: number, end: number, file: string | undefined): Promi
       console.log(`seed ${state.next}: ${failures.join("; ")}`);
     }
     const { user, system } = process.cpuUsage(before);
-    state.cpuMs += (user + system) / 1000;
-    const done = state.next - state.from;
-    console.log(`${done} seeds, ${state.failed.length} failed, ${(state.cpuMs / done).toFixed(2)} ms of CPU each`);
+    const cpuMs = (user + system) / 1000;
+    state.cpuMs += cpuMs;
+    const pace = (cpuMs / (state.next - first)).toFixed(2);
+    console.log(`${state.next - state.from} seeds, ${state.failed.length} failed; the last ones took ${pace} ms of CPU each`);
     if (file) {
       writeFileSync(`${file}.new`, JSON.stringify(state));
       renameSync(`${file}.new`, file);

@@ -4,6 +4,7 @@ import { createCore } from "../../src/core/core.ts";
 import { kernelVersion } from "../../src/kernel/step.ts";
 import { createEvaluator } from "../../src/plan/evaluator.ts";
 import { attend } from "../../src/runtime/control.ts";
+import { auditChain } from "../../src/runtime/journal/audit.ts";
 import { unseal } from "../../src/runtime/journal/chain.ts";
 import { type Entry, journalVersion, type Start } from "../../src/runtime/journal/entry.ts";
 import { RunRecord } from "../../src/runtime/journal/record.ts";
@@ -159,8 +160,9 @@ class Simulation implements Machine {
     const heads: string[] = [];
     for (const { run } of requests.filter(({ run }) => disk.as("").row(run))) {
       const chain = disk.as("").chain(run);
-      const { entries, problem } = unseal(chain);
-      if (problem) failures.push(`audit: ${problem.cause}`);
+      const { holds, replayed, problems } = auditChain(chain);
+      if (!holds || !replayed) failures.push(`audit: ${problems[0]?.cause ?? "a property is violated"}`);
+      const { entries } = unseal(chain);
       for (const entry of entries) tallyEntry(entry, tally);
       count(tally, "entries", entries.length);
       records.set(run, RunRecord.of(entries));
