@@ -210,6 +210,7 @@ test("the card lists the skills, and is signed in both versions by a key that la
   expect(card.securitySchemes).toEqual({ bearer: { httpAuthSecurityScheme: { scheme: "Bearer" } } });
   expect(keys[0]).not.toHaveProperty("d");
   await verifyAgentCardSignature(async () => keys[0])(AgentCard.fromJSON(card));
+  expect((await signedContent(card, keys, "treasury")).securitySchemes).toEqual(card.securitySchemes);
   const legacy = await cardAt(first.url, "0.3");
   expect(legacy).toMatchObject({ url: `${first.url}/a2a`, preferredTransport: "JSONRPC" });
   expect((await signedContent(legacy, keys, "treasury")).name).toBe("treasury");

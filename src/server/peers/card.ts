@@ -82,5 +82,9 @@ export async function signedCard(settings: Settings, url: string): Promise<{ car
   const jwk = createPublicKey(key).export({ format: "jwk" }) as JWK;
   const publicKey = { ...jwk, kid: await calculateJwkThumbprint(jwk), alg: "ES256", use: "sig" };
   const header = { alg: "ES256", typ: "JOSE", kid: publicKey.kid, jku: `${url}/.well-known/jwks.json` };
-  return { card: await generateAgentCardSignature(key, header)(card), publicKey };
+  const sign = generateAgentCardSignature(key, header);
+  // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
+  // Other verifiers keep it in, so each gets a signature.
+  const signed = await Promise.all([AgentCard.toJSON(card) as AgentCard, card].map(sign));
+  return { card: { ...card, signatures: signed.flatMap(({ signatures }) => signatures) }, publicKey };
 }

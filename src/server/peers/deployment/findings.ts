@@ -35,7 +35,7 @@ const found = (about: typeof cycles, path: Path, sure: boolean, rest: Partial<Fi
 
 function cyclesIn(deployment: Deployment): Finding[] {
   const findings = new Map<string, Finding>();
-  for (const path of deployment.hosts.flatMap((host) => deployment.pathsFrom(host, undefined).filter(isCycle))) {
+  for (const path of deployment.hosts.flatMap((host) => deployment.pathsFrom(host).filter(isCycle))) {
     const { to } = lastOf(path).link as { to: Deployed };
     if (nameOf((path[0] as Hop).host) !== nameOf(to)) continue; // Found again from the host that it returns to.
     const key = JSON.stringify(path.map(({ host }) => nameOf(host)).sort());
@@ -110,7 +110,7 @@ function escalationsIn(deployment: Deployment): Finding[] {
   const findings = new Map<string | undefined, Finding>();
   for (const host of deployment.hosts) {
     for (const user of [undefined, ...Object.keys(host.settings.users)]) {
-      for (const path of deployment.pathsFrom(host, user)) {
+      for (const path of deployment.pathsFrom(host, user, true)) {
         if (path.length === 1 || lastOf(path).link) continue;
         const finding = user === undefined ? pastPolicy(path) : pastScopes(path, user);
         if (finding && !findings.has(finding.step)) findings.set(finding.step, finding);

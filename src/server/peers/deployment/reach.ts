@@ -117,12 +117,15 @@ export class Deployment {
     return [requestSkill.name, "start", "*"].includes(tool) ? this.#anyRequest(link.to) : [];
   }
 
-  /** A path for each call that `user` can set off from `first`, a sure one if there is one. None goes on past a repeat. */
-  pathsFrom(first: Deployed, user: string | undefined): Path[] {
-    // A user may also post a plan of their own.
+  /**
+   * A path for each call that `user` can set off from `first`, sure ones first. None goes on past a repeat.
+   * `posted` counts the plans that users write themselves, as one who seeks a way round a limit would.
+   */
+  pathsFrom(first: Deployed, user?: string, posted = false): Path[] {
+    const written = [...(this.#written.get(first)?.values() ?? [])].flat();
     const openings = [
-      ...[...(this.#written.get(first)?.values() ?? [])].flat(),
-      ...this.#anyHop(first, "a planned request"),
+      ...written,
+      ...(posted ? this.#anyHop(first, "a planned request") : (this.#planned.get(first) ?? [])),
     ];
     const paths: Path[] = openings.filter((hop) => isPermitted(hop, [scopesOf(first, user)])).map((hop) => [hop]);
     const followed = new Set<string>();
