@@ -130,8 +130,19 @@ command("verify [plans...]", "model-check the kernel, or check plans against the
   "verify --as-printed",
   "verify plan.yaml --input amount=250",
   "verify --playbooks --offline",
+  "verify --hosts front.yaml treasury.yaml",
 ])
   .option("--playbooks", "check every playbook of the config")
+  .addOption(
+    new Option("--hosts", "the files are configs: find cycles and escalations between those hosts").conflicts([
+      "playbooks",
+      "asPrinted",
+      "deep",
+      "input",
+      "export",
+      "shape",
+    ]),
+  )
   .option("--offline", "read schemas from the lock, and start nothing")
   .option("--as-printed", "use the paper's own HP2, HP3, HP4 and HP11")
   .option("--deep", "explore wider plans too")

@@ -11,6 +11,7 @@ import { exitCodeOf } from "../report.ts";
 
 interface VerifyFlags extends Flags {
   playbooks?: boolean;
+  hosts?: boolean;
   offline?: boolean;
   asPrinted?: boolean;
   deep?: boolean;
@@ -138,5 +139,6 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
 }
 
 export async function verify(files: string[], flags: VerifyFlags): Promise<number> {
+  if (flags.hosts) return (await import("../verify-hosts.ts")).verifyHosts(files, flags);
   return files.length > 0 || flags.playbooks ? await provePlans(files, flags) : proveKernel(flags);
 }
