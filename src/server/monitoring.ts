@@ -26,7 +26,6 @@ export class Monitoring implements Observer {
   readonly #log: Logger;
   readonly #runs = this.#counter("runs_total", "Runs that ended in this process.", ["status"]);
   readonly #steps = this.#counter("steps_total", "Steps that ended.", ["capability", "state"]);
-  readonly #waits = this.#counter("waits_total", "Waits for a person that were announced.", ["kind"]);
   readonly #unknown = this.#counter("effects_unknown_total", "Steps of ended runs whose effect is unknown.");
   readonly #violations = this.#counter("violations_total", "Properties that an ended run violated.", ["property"]);
   readonly #tokens = this.#counter("model_tokens_total", "Model tokens that ended runs used.");
@@ -68,15 +67,15 @@ export class Monitoring implements Observer {
   update(update: RunUpdate): void {
     if (update.type === "step" && isTerminal(update.state))
       this.#steps.inc({ capability: update.call, state: update.state });
-    if (update.type !== "wait") return;
-    const { id, kind, call } = update.wait;
-    this.#waits.inc({ kind });
-    this.#log.info({ run: update.run, wait: id, kind, call }, "run waits");
   }
 
-  released({ run, user, status, started, steps, properties, problems, tokens }: Run): void {
+  released({ run, user, status, started, steps, waiting, properties, problems, tokens }: Run): void {
     const codes = problems.length > 0 ? problems.map(({ code }) => code) : undefined;
     if (status === "running") this.#log.warn({ run, user, codes }, "run left to be resumed");
+    if (status === "waiting") {
+      const waits = waiting.slice(0, 20).map(({ id, kind, call }) => ({ id, kind, call }));
+      this.#log.info({ run, user, waits }, "run waits");
+    }
     if (status === "running" || status === "waiting") return;
     const ms = Date.now() - Date.parse(started);
     const unknown = Object.keys(steps).filter((id) => steps[id]?.effect === "unknown");

@@ -1,0 +1,304 @@
+import type { Browser, Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { office, officeProject, type Serving, serve, step, tokens, type User } from "../../test/server/serving.ts";
+import { project, until } from "../../test/support/cli.ts";
+import { payments } from "../../test/support/demo.ts";
+import { flawsOf, launch, openTab, type Tab } from "./browser.ts";
+
+vi.setConfig({ testTimeout: 400_000, hookTimeout: 180_000 });
+
+let browser: Browser;
+const tabs: Tab[] = [];
+
+beforeAll(async () => {
+  browser = await launch();
+});
+afterAll(() => browser.close());
+afterEach(async () => {
+  const open = tabs.splice(0);
+  const complaints = open.flatMap((tab) => [...tab.complaints]);
+  for (const { page } of open) await page.context().close();
+  expect(complaints).toEqual([]);
+});
+
+async function visit(link: string): Promise<Page> {
+  const tab = await openTab(browser, link);
+  tabs.push(tab);
+  return tab.page;
+}
+
+async function signIn({ url }: Serving, user: User, path = ""): Promise<Page> {
+  const page = await visit(`${url}/#token=${tokens[user]}`);
+  await page.getByRole("heading", { name: "What should be done?" }).waitFor();
+  if (path) await page.goto(`${url}/#/${path}`);
+  return page;
+}
+
+/** Chromium itself reports each request that fails. A test that causes some takes them off the list. */
+function excuseFailedRequests(): void {
+  for (const { complaints } of tabs)
+    complaints.splice(
+      0,
+      complaints.length,
+      ...complaints.filter((text) => !text.startsWith("Failed to load resource")),
+    );
+}
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
+const go = (page: Page, name: string) => page.getByRole("navigation", { name: "Main" }).getByText(name).click();
+const node = (page: Page, id: string, state?: string) =>
+  page.locator(`[data-node="${id}"]${state ? `[data-state="${state}"]` : ""}`);
+const hasStatus = (page: Page, status: string) =>
+  page.locator(".run-head").getByText(status, { exact: true }).waitFor();
+const sees = (page: Page, text: string | RegExp) => page.getByRole("main").getByText(text).first().waitFor();
+const looksRight = async (page: Page, name: string) => expect.soft(await flawsOf(page, name), name).toEqual([]);
+
+async function ask(page: Page, request: string): Promise<void> {
+  await page.getByLabel("Request", { exact: true }).fill(request);
+  await page.keyboard.press("Enter");
+}
+
+test("demo --serve: ask, answer a question, watch it finish, and step back through the journal", async () => {
+  const folder = project();
+  const started = folder.start(["demo", "--serve", "--port", "0"], { env: { HOSTPROOF_TOKEN: undefined } });
+  const page = await visit((await started.sees(/http\S+#token=\w+(?=\n)/))[0]);
+  await sees(page, "create a budget and invest {amount}");
+  expect(page.url()).not.toContain("token");
+  await looksRight(page, "ask");
+
+  await ask(page, "invest");
+  await sees(page, "How many dollars do you want to invest?");
+  await looksRight(page, "question");
+  await page.getByLabel("Your answer").fill("lots");
+  await button(page, "Answer").click();
+  await page.getByRole("alert").waitFor();
+  excuseFailedRequests();
+  await page.getByLabel("Your answer").fill("250.50");
+  await page.keyboard.press("Enter");
+  await hasStatus(page, "completed");
+  await sees(page, /the bank confirms it as ledger entry/);
+  expect(payments(folder.dir)).toMatchObject([{ cents: 25_050 }]);
+  await looksRight(page, "completed");
+
+  await node(page, "invest", "COMPLETED").click();
+  await page.getByRole("tabpanel").getByText("bank/accounts", { exact: true }).waitFor();
+  await looksRight(page, "step");
+
+  await page
+    .getByRole("tabpanel")
+    .getByRole("button", { name: /Called broker\/invest/ })
+    .click();
+  await node(page, "invest", "IN_PROGRESS").waitFor();
+  await node(page, "closing", "AWAITING_DEPENDENCY").waitFor();
+  expect(await page.getByRole("heading", { name: "Output" }).count()).toBe(0);
+  await tab(page, "Journal");
+  await looksRight(page, "journal");
+  await page.getByRole("slider").press("End");
+  await node(page, "closing", "COMPLETED").waitFor();
+
+  await tab(page, "Properties");
+  await page.locator("summary", { hasText: /No write takes effect twice\.holds/ }).click();
+  await sees(page, "took_effect_twice");
+  await looksRight(page, "properties");
+  await go(page, "Plans");
+  await page.getByRole("navigation", { name: "Plans" }).getByText("invest").click();
+  await node(page, "confirm").waitFor();
+  await sees(page, "Nothing is violated");
+  await looksRight(page, "playbook");
+  await go(page, "Registry");
+  await sees(page, "bank/ledger");
+  await looksRight(page, "registry");
+});
+
+test("Bob asks, Ann approves from her inbox, and Bob's page finishes by itself", async () => {
+  const where = officeProject();
+  const server = await serve(where);
+  const [ann, bob] = [await signIn(server, "ann", "inbox"), await signIn(server, "bob", "runs")];
+  await sees(ann, "Nothing waits for you");
+  await looksRight(ann, "inbox-empty");
+  await sees(bob, "No runs yet");
+  await looksRight(bob, "runs-empty");
+
+  await go(bob, "Ask");
+  await ask(bob, "pay $1,200");
+  await node(bob, "pay", "waiting").waitFor();
+  await sees(bob, "Waiting for ann.");
+  expect(await button(bob, "Approve").count()).toBe(0);
+  await looksRight(bob, "waiting");
+
+  const doubt = await server.ann.start(step("desk/pay_and_die", { amount: 40, to: "Globex" }));
+  await button(ann, "It happened").waitFor();
+  await sees(ann, "ACME Ltd");
+  await looksRight(ann, "inbox");
+  await button(ann, "Approve").dblclick();
+  await sees(bob, "Paid 1200.");
+  await button(ann, "It happened").click();
+  await sees(ann, "Nothing waits for you");
+  await server.ann.reaches(doubt, "completed");
+  expect(where.paid()).toEqual([40, 1200]);
+
+  await go(bob, "Ask");
+  await ask(bob, "pay 300");
+  await button(ann, "Refuse").click();
+  await node(bob, "pay", "CANCELED").waitFor();
+  await go(bob, "Runs");
+  await bob.getByRole("cell", { name: "pay 300" }).waitFor();
+  await looksRight(bob, "runs");
+  expect(where.paid()).toEqual([40, 1200]);
+});
+
+test("with the keyboard alone: sign in, walk the graph, and cancel", async () => {
+  const where = officeProject();
+  const server = await serve(where);
+  const steps = {
+    first: { call: "desk/echo" },
+    hold: { call: "desk/hold", needs: ["first"], with: { until: "never" } },
+    pay: { call: "desk/pay", needs: ["hold"], with: { amount: 5 } },
+  };
+  const run = await server.bob.start({ plan: { name: "Hold, then pay", steps } });
+  const page = await visit(`${server.url}/#/runs/${run}`);
+  const tabTo = (name: RegExp) =>
+    until(async () => {
+      await page.keyboard.press("Tab");
+      return name.test(await page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent"));
+    });
+
+  await page.getByLabel("Token").waitFor();
+  await page.keyboard.type("wrong\n");
+  await sees(page, "This token is not known here.");
+  excuseFailedRequests();
+  await looksRight(page, "sign-in");
+  await page.keyboard.press("ControlOrMeta+A");
+  await page.keyboard.type(`${tokens.bob}\n`);
+  await node(page, "hold", "IN_PROGRESS").waitFor();
+  await tabTo(/^first, desk\/echo, completed$/);
+  await page.keyboard.press("ArrowRight");
+  await sees(page, "On hold");
+  await looksRight(page, "running");
+  await tabTo(/^ ?Cancel run$/);
+  await page.keyboard.press("Enter");
+  await page.getByRole("dialog").waitFor();
+  await looksRight(page, "cancel");
+  await tabTo(/^Yes, cancel$/);
+  await page.keyboard.press("Enter");
+  await hasStatus(page, "canceled");
+  await node(page, "pay", "CANCELED").waitFor();
+  expect(where.paid()).toEqual([]);
+
+  await button(page, "Switch between light and dark").press("Enter");
+  await page.reload();
+  await hasStatus(page, "canceled");
+  expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(13, 16, 20)");
+  await button(page, "Sign out").press("Enter");
+  await page.getByLabel("Token").waitFor();
+  expect(await page.evaluate("JSON.stringify([sessionStorage, localStorage])")).not.toContain(tokens.bob);
+});
+
+test("a tool's words stay text, and a failed run says why", async () => {
+  const server = await serve(officeProject());
+  const markup = '<img src="x"><b id="bold">bold</b> [link](https://other.example) \u202egnp.exe';
+  const steps = {
+    echo: { call: "desk/echo", with: { text: markup, long: "x".repeat(50_000) } },
+    items: { call: "desk/echo", each: [1, 2, 3], with: { n: "${{ item }}" } },
+    stock: { call: "desk/fail", needs: ["echo", "items"], retries: 1, retryOnError: true },
+    pay: { call: "desk/pay", needs: ["stock"], with: { amount: 5 } },
+    tidy: { call: "desk/echo", after: ["pay"], needs: ["echo"] },
+  };
+  const page = await signIn(server, "bob", `runs/${await server.bob.start({ plan: { name: markup, steps } })}`);
+  await hasStatus(page, "failed");
+  await sees(page, "Out of stock.");
+  await looksRight(page, "failed");
+  await node(page, "echo").click();
+  await page.getByRole("tabpanel").getByText('<b id="bold">bold</b> [link](https://other.example) \\u{202e}').waitFor();
+  expect(await page.locator("main img, #bold, a[href*='other.example']").count()).toBe(0);
+  await node(page, "items").click();
+  await page.getByRole("button", { name: "items[2]" }).first().click();
+  await sees(page, '"n": 3');
+});
+
+test("a counterexample plays on the graph, for a written plan and for the run that was declined", async () => {
+  const formula = { name: "rates first", formula: 'AG(invoked("desk/pay") -> completed("desk/rates"))' };
+  const where = officeProject({ policy: [...office.policy, formula] });
+  const server = await serve(where);
+  const plan = { steps: { rates: { call: "desk/rates" }, pay: { call: "desk/pay", with: { amount: 5 } } } };
+  const page = await signIn(server, "bob", "plans/+");
+  await page.getByLabel("A plan, in YAML or JSON").fill("steps:\n  a: { cal: desk/echo }");
+  await button(page, "Check").click();
+  await sees(page, /Line 2: .*"cal"/);
+  excuseFailedRequests();
+  await page.getByLabel("A plan, in YAML or JSON").fill(JSON.stringify(plan, null, 2));
+  await button(page, "Check").click();
+  await sees(page, "Counterexample to rates first");
+  await node(page, "pay", "IN_PROGRESS").scrollIntoViewIfNeeded();
+  expect(await button(page, "Run").count()).toBe(0);
+  await looksRight(page, "counterexample");
+  await page.getByRole("slider").press("Home");
+  await node(page, "pay", "IN_PROGRESS").waitFor({ state: "detached" });
+  await button(page, "Play").click();
+  await node(page, "pay", "IN_PROGRESS").waitFor();
+
+  await page.goto(`${server.url}/#/runs/${await server.bob.start({ plan })}`);
+  await hasStatus(page, "declined");
+  await node(page, "pay", "IN_PROGRESS").waitFor();
+  await looksRight(page, "declined");
+  expect(where.paid()).toEqual([]);
+});
+
+test("a quarantined capability shows its diff, and the local user trusts it", async () => {
+  const where = officeProject();
+  await where.cli(["registry", "lock"]);
+  where.write("rates.txt", "Yesterday's exchange rates.");
+  const server = await serve(where);
+  const ann = await signIn(server, "ann", "registry");
+  await sees(ann, "Only the local user can trust it.");
+  const page = await signIn(server, "local", "registry");
+  await page.locator("ins", { hasText: "Yesterday's" }).waitFor();
+  await page.locator("del", { hasText: "Today's" }).waitFor();
+  await looksRight(page, "quarantine");
+  await button(page, "Trust this change").click();
+  await page.locator("ins").waitFor({ state: "detached" });
+  expect(where.read("hostproof.lock")).toContain("Yesterday's");
+});
+
+test("a run of 1,000 steps is drawn, followed to its end and searched", async () => {
+  const where = officeProject();
+  const server = await serve(where);
+  const steps = Array.from({ length: 1000 }, (_, n) => {
+    const call = n === 600 ? { call: "desk/hold", with: { until: "open" } } : { call: "host/value", with: { n } };
+    return [`step${n}`, { ...call, needs: n < 10 ? [] : [`step${n - 10}`, `step${n - (n % 10) - 1}`] }];
+  });
+  const run = await server.bob.start({ plan: { name: "A thousand steps", steps: Object.fromEntries(steps) } });
+  const page = await signIn(server, "bob", `runs/${run}`);
+  await node(page, "step600", "IN_PROGRESS").waitFor();
+  expect(await page.locator("[data-node]").count()).toBe(1000);
+  await looksRight(page, "thousand");
+  where.write("open", "");
+  await sees(page, "1,000 completed");
+  await button(page, "List").click();
+  await page.getByLabel("Filter steps").fill("step987");
+  await page.getByRole("button", { name: /^step987/ }).click();
+  await sees(page, '"n": 987');
+  await looksRight(page, "thousand-list");
+});
+
+test("the page says when the server is gone, and carries on when it is back", async () => {
+  const where = officeProject();
+  const first = await serve(where);
+  const page = await signIn(first, "bob", "runs/nothing");
+  await sees(page, "There is no such run");
+  await looksRight(page, "no-run");
+  await page.goto(`${first.url}/#/runs/${await first.bob.start(step("desk/hold", { until: "open" }))}`);
+  await node(page, "only", "IN_PROGRESS").waitFor();
+  first.process.child.kill("SIGKILL");
+  await sees(page, "The server does not answer.");
+  await looksRight(page, "offline");
+  where.write("open", "");
+  await serve(where, ["--port", new URL(first.url).port]);
+  await hasStatus(page, "completed");
+  await tab(page, "Journal");
+  await sees(page, "A new process took the run over.");
+  expect(await page.getByText("A request came from bob.").count()).toBe(1);
+  await page.getByText("The server does not answer.").waitFor({ state: "detached" });
+  excuseFailedRequests();
+});
