@@ -59,7 +59,7 @@ function rounded(points: Point[]): string {
 
 function layered(ids: string[], edges: GraphEdge[], down: boolean): Layout {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: down ? "TB" : "LR", nodesep: 18, edgesep: 14, ranksep: down ? 44 : 56 });
+  graph.setGraph({ rankdir: down ? "TB" : "LR", nodesep: 20, edgesep: 20, ranksep: down ? 44 : 56 });
   // By position, as dagre keeps nodes in plain objects, where an id such as "constructor" would go wrong.
   const keys = new Map(ids.map((id, position) => [id, `n${position}`]));
   const keyOf = (id: string): string => keys.get(id) as string;

@@ -1,8 +1,8 @@
 // What the HTTP API returns besides a Run. The console reads the same types.
 import type { TaskState } from "../kernel/lifecycle.ts";
-import type { Report } from "../logic/report.ts";
 import type { Plan, PlanInput } from "../plan/types.ts";
 import type { RunStatus, Wait } from "../runtime/run.ts";
+import type { Proof } from "../verify/kernel.ts";
 
 export interface RunSummary {
   run: string;
@@ -55,7 +55,7 @@ export interface PlaybookSummary {
   steps: Outline[];
 }
 
-export interface PlanReport extends Report {
+export interface PlanReport extends Proof {
   plan: Plan;
   steps: Outline[];
 }

@@ -52,7 +52,10 @@ const node = (page: Page, id: string, state?: string) =>
 const hasStatus = (page: Page, status: string) =>
   page.locator(".run-head").getByText(status, { exact: true }).waitFor();
 const sees = (page: Page, text: string | RegExp) => page.getByRole("main").getByText(text).first().waitFor();
-const looksRight = async (page: Page, name: string) => expect.soft(await flawsOf(page, name), name).toEqual([]);
+const looksRight = async (page: Page, name: string) => {
+ const flaws = await flawsOf(page, name);
+ expect.soft(flaws, `${name}: ${flaws.join("\n")}`).toEqual([]);
+};
 
 async function ask(page: Page, request: string): Promise<void> {
   await page.getByLabel("Request", { exact: true }).fill(request);

@@ -46,7 +46,7 @@ function Row({ judged, onPlay }: { judged: Judged; onPlay?(judged: Judged): void
       <summary>
         <StateIcon state={verdict} />
         <strong>{visible(id)}</strong>
-        <span>{meaning}</span>
+        <span>{meaning ?? step}</span>
         <span className="unseen">{lookOf(verdict).word}</span>
       </summary>
       <div className="stack">

@@ -20,6 +20,12 @@ export function Value({ value }: { value: unknown }): ReactNode {
   );
 }
 
+/** A list of records gets a line for each. */
+function compact(value: Json): string {
+  if (Array.isArray(value) && value.some(isObject)) return `[${value.map((item) => JSON.stringify(item)).join(",\n ")}]`;
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 /** A mapping within the arguments gets a row for each of its keys, which is easier to check than JSON. */
 function Argument({ value }: { value: Json }): ReactNode {
   const entries = isObject(value) ? Object.entries(value) : [];
@@ -30,7 +36,7 @@ function Argument({ value }: { value: Json }): ReactNode {
         <div key={name}>
           <dt>{visible(name)}</dt>
           <dd>
-            <Value value={typeof part === "string" ? part : JSON.stringify(part).replaceAll(',"', ', "')} />
+            <Value value={compact(part)} />
           </dd>
         </div>
       ))}

@@ -12,6 +12,19 @@ import { visible } from "../text.ts";
 
 const wordsMax = 20_000;
 
+function Paragraphs({ text }: { text: string }): ReactNode {
+  return (
+    <div className="prose response">
+      {visible(text)
+        .split("\n")
+        .map((line, position) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a line is its place in the text.
+          <p key={position}>{line}</p>
+        ))}
+    </div>
+  );
+}
+
 export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
   const { response = "", summary = "", output = null, inputs = {}, session } = run;
   const [waits, more] = useSome(run.waiting, 10);
@@ -27,7 +40,7 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
       <Problems problems={run.problems} />
       {words && (
         <Section title="Response">
-          {words.length > wordsMax ? <Value value={words} /> : <p className="prose response">{visible(words)}</p>}
+          {words.length > wordsMax ? <Value value={words} /> : <Paragraphs text={words} />}
         </Section>
       )}
       {output !== null && (typeof output !== "string" || output.trim() !== words) && (

@@ -1,5 +1,5 @@
 import { Workflow } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Run } from "../../../src/runtime/run.ts";
 import type { Identity, Outline, RunEvent } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
@@ -80,6 +80,7 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
   const [layout, setLayout] = useState<"Graph" | "List">("Graph");
   const [selected, setSelected] = useState<string>();
   const [rewound, setRewound] = useState<number>();
+  const details = useRef<HTMLElement>(null);
   const shown = usePast(run.run, rewound) ?? run;
   const drawing = useDrawing(run, shown);
   const last = events.length - 1;
@@ -94,6 +95,8 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
   const select = (id: string): void => {
     setSelected(id);
     setTab("Step");
+    // On a narrow screen the details lie below the plan. The keyboard stays where it is.
+    if (!document.activeElement?.matches(":focus-visible")) details.current?.scrollIntoView({ block: "nearest" });
   };
   const marked = selected ?? (rewound === undefined ? undefined : events[at]?.step);
   const steps = { nodes: drawing.nodes, selected: marked && baseOf(marked), onSelect: select };
@@ -143,7 +146,7 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
           )}
         </section>
       )}
-      <section className="card details" aria-label="Details">
+      <section className="card details" aria-label="Details" ref={details}>
         <h2 className="unseen">Details</h2>
         <Tabs label="Details" names={tabs} chosen={tab} onChoose={setTab}>
           {tab === "Overview" && <Overview run={run} me={me} />}

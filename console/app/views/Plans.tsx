@@ -11,6 +11,7 @@ import { post } from "../api.ts";
 import { useAction, useResource, useStart, useTitle } from "../hooks.ts";
 import { type Field, Fields, readFields } from "../parts/Fields.tsx";
 import { type Judged, Properties } from "../parts/Properties.tsx";
+import { Section } from "../parts/Section.tsx";
 import { Empty, Loaded, Loading, Problems } from "../parts/States.tsx";
 import { graphOf } from "../run/graph.ts";
 import { counted } from "../text.ts";
@@ -44,6 +45,16 @@ function RunForm({ inputs = {}, asked }: { inputs?: Record<string, PlanInput>; a
   );
 }
 
+function Sentences({ items }: { items: string[] }): ReactNode {
+  return (
+    <ul className="sentences muted">
+      {items.map((item) => (
+        <li key={item}>{item}</li>
+      ))}
+    </ul>
+  );
+}
+
 function Verdicts({ report }: { report: PlanReport }): ReactNode {
   const [played, setPlayed] = useState<Judged | undefined>(() =>
     report.properties.find(({ verdict, counterexample }) => verdict === "violated" && counterexample),
@@ -56,7 +67,7 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
         {played?.counterexample ? (
           <>
             <div className="actions spread">
-              <h3>Counterexample to {played.id}</h3>
+              <h2>Counterexample to {played.id}</h2>
               <button type="button" className="link" onClick={() => setPlayed(undefined)}>
                 Show the plan
               </button>
@@ -75,7 +86,7 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
         )}
       </div>
       <Problems problems={report.problems} />
-      <section className="card padded stack">
+      <section className="card padded stack loose">
         <div>
           <h2>{report.holds ? "Nothing is violated" : "This plan did not pass"}</h2>
           <p className="muted">The model checker explored {counted(report.states, "state")}.</p>
@@ -87,6 +98,12 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
             stage.current?.scrollIntoView({ block: "start" });
           }}
         />
+        <Section title="What follows by composition">
+          <Sentences items={report.composed} />
+        </Section>
+        <Section title="What is assumed">
+          <Sentences items={report.assumed} />
+        </Section>
       </section>
     </>
   );

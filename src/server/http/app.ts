@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import express, { type Express, type RequestHandler } from "express";
+import express, { type Express, type RequestHandler, Router } from "express";
 import type { Logger } from "pino";
 import type { Monitoring } from "../monitoring.ts";
 import { consoleFolder } from "../package.ts";
@@ -13,6 +13,7 @@ import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
 import { runRoutes } from "./runs.ts";
 import type { Streams } from "./stream.ts";
+import { verifyRoute } from "./verify.ts";
 
 export interface AppOptions {
   service: RunService;
@@ -59,7 +60,8 @@ export async function createApp(options: AppOptions): Promise<Express> {
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.registry.metrics());
   });
   app.use(await peerRoutes(service, guard, url));
-  app.use("/api", ...guard, runRoutes(service, streams), catalogueRoutes(service.host));
+  const verify = Router().post("/verify", verifyRoute(service.host));
+  app.use("/api", ...guard, runRoutes(service, streams), catalogueRoutes(service.host), verify);
   app.use(serveConsole(), notFound, answerErrors(log));
   return app;
 }
