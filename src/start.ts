@@ -129,7 +129,7 @@ function readInputs(inputs: unknown): JsonObject {
   }
 }
 
-function findPlaybook({ playbooks }: Settings, name: string | undefined): Playbook | undefined {
+export function findPlaybook({ playbooks }: Settings, name: string | undefined): Playbook | undefined {
   if (name === undefined) return undefined;
   const names = playbooks.map((playbook) => playbook.name);
   const remedy =

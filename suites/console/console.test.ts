@@ -53,8 +53,8 @@ const hasStatus = (page: Page, status: string) =>
   page.locator(".run-head").getByText(status, { exact: true }).waitFor();
 const sees = (page: Page, text: string | RegExp) => page.getByRole("main").getByText(text).first().waitFor();
 const looksRight = async (page: Page, name: string) => {
- const flaws = await flawsOf(page, name);
- expect.soft(flaws, `${name}: ${flaws.join("\n")}`).toEqual([]);
+  const flaws = await flawsOf(page, name);
+  expect.soft(flaws, `${name}: ${flaws.join("\n")}`).toEqual([]);
 };
 
 async function ask(page: Page, request: string): Promise<void> {

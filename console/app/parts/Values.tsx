@@ -22,7 +22,8 @@ export function Value({ value }: { value: unknown }): ReactNode {
 
 /** A list of records gets a line for each. */
 function compact(value: Json): string {
-  if (Array.isArray(value) && value.some(isObject)) return `[${value.map((item) => JSON.stringify(item)).join(",\n ")}]`;
+  if (Array.isArray(value) && value.some(isObject))
+    return `[${value.map((item) => JSON.stringify(item)).join(",\n ")}]`;
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
