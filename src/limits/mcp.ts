@@ -12,8 +12,8 @@ export const mcpLimits = {
   probePingMs: 250,
   /** How long its answer may trail the ping's. */
   probeGraceMs: 200,
-  /** One that answers neither for this long gets the older handshake. */
-  probeMs: 10_000,
+  /** One that answers neither for this long gets the older handshake. Below the default time to connect. */
+  probeMs: 20_000,
   /** How long a listing waits for the server to confirm that it will report changes. */
   subscribeMs: 1000,
   /** A remote server's listing counts as stale after this long, as a notice of change can be lost. */

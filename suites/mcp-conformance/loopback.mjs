@@ -1,11 +1,12 @@
 // A preload that keeps a process on this machine: its servers bind to loopback, and it connects nowhere else.
 import { Server, Socket } from "node:net";
 
-const { listen } = Server.prototype;
-Server.prototype.listen = function (first, ...rest) {
-  const options = typeof first === "object" ? first : { port: typeof first === "function" ? 0 : (first ?? 0) };
-  const callbacks = [first, ...rest].filter((argument) => typeof argument === "function");
-  return listen.call(this, { ...options, host: "127.0.0.1" }, ...callbacks);
+// Giving `listen` a host would make it bind later, and the tool reads its port at once. So the step below it is changed.
+const { _listen2: bind } = Server.prototype;
+if (!bind) throw new Error("This version of Node cannot be made to bind to loopback.");
+Server.prototype._listen2 = function (address, port, family, ...rest) {
+  const isPipe = port === -1;
+  return bind.call(this, isPipe ? address : "127.0.0.1", port, isPipe ? family : 4, ...rest);
 };
 
 const { connect } = Socket.prototype;

@@ -76,6 +76,7 @@ const methods = {
   "tools/call": ({ name, arguments: args }, id) => tools[name](args, id),
 };
 
+let probe;
 for await (const line of createInterface({ input: process.stdin })) {
   const message = JSON.parse(line);
   const { id, method, params } = message;
@@ -83,7 +84,11 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (method === "notifications/cancelled") waiting.get(`cancel ${params.requestId}`)?.();
   else if (!method) waiting.get(id)?.(message);
   else if (id === undefined || has("mute")) continue;
-  else if (methods[method])
+  else if (has("slow") && method === "server/discover") probe = id;
+  else if (has("slow") && method === "initialize") {
+    send({ id, error: { code: -32022, message: "This connection is of the newer era" } });
+    send({ id: probe, result: { supportedVersions: ["2026-07-28"], capabilities: {} } });
+  } else if (methods[method])
     void Promise.resolve(methods[method](params, id)).then((result) => result && send({ id, result }));
   else if (has("touchy")) process.exit(1);
   else if (!has("aloof")) send({ id, error: { code: -32601, message: "Method not found" } });

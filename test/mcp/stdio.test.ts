@@ -65,6 +65,12 @@ describe("starting", () => {
     expect(peer.count("launched", "server")).toBe(1);
   });
 
+  test("a server that answers the probe late, and refuses the older handshake, is used all the same", async () => {
+    const server = start("slow");
+    as("ok", await server.call("pid"));
+    expect(server.heard().slice(1)).toEqual(["server/discover", "ping", "initialize", "tools/list", "tools/call"]);
+  });
+
   test("a server that dies of the probe is started again, and not probed after that", async () => {
     const server = start("touchy");
     as("unknown", await server.call("exit"));

@@ -40,22 +40,20 @@ export interface Refusal {
 const listsModern = (versions: Json | undefined): boolean =>
   Array.isArray(versions) && versions.includes(modernVersion);
 
-/** Asks the one running server for its era. Silence means an older server, or one that is still starting. */
-async function probe(rpc: Rpc): Promise<Reply | undefined> {
-  const done = new AbortController();
-  const ask = (method: string): Promise<Reply> =>
-    rpc.request(method, { _meta: envelope }, { signal: done.signal }).reply;
-  const discovered = ask("server/discover");
-  try {
-    if (rpc.wire.kind !== "stdio") return await within(discovered, mcpLimits.probeMs);
-    const early = await within(discovered, mcpLimits.probePingMs);
-    if (early) return early;
-    // Any reply to a later ping shows that the server is up and has passed over the probe.
-    await within(Promise.race([discovered, ask("ping")]), mcpLimits.probeMs);
-    return await within(discovered, mcpLimits.probeGraceMs);
-  } finally {
-    done.abort();
-  }
+const modernIn = (reply: Reply | undefined): Agreement | undefined =>
+  reply?.kind === "result" && isObject(reply.result) && listsModern(reply.result.supportedVersions)
+    ? { modern: true, server: reply.result }
+    : undefined;
+
+/** The answer to `server/discover`, if it comes in time. Silence means an older server, or one that is still starting. */
+async function awaitProbe(rpc: Rpc, discovered: Promise<Reply>, signal: AbortSignal): Promise<Reply | undefined> {
+  if (rpc.wire.kind !== "stdio") return within(discovered, mcpLimits.probeMs);
+  const early = await within(discovered, mcpLimits.probePingMs);
+  if (early) return early;
+  // Any reply to a later ping shows that the server is up and has passed over the probe.
+  const pinged = rpc.request("ping", { _meta: envelope }, { signal }).reply;
+  await within(Promise.race([discovered, pinged]), mcpLimits.probeMs);
+  return within(discovered, mcpLimits.probeGraceMs);
 }
 
 async function initialize(rpc: Rpc, entity: string): Promise<Agreement | Refusal> {
@@ -79,16 +77,27 @@ async function initialize(rpc: Rpc, entity: string): Promise<Agreement | Refusal
  */
 export async function handshake(rpc: Rpc, entity: string, legacyOnly: boolean): Promise<Agreement | Refusal> {
   if (legacyOnly) return initialize(rpc, entity);
-  let reply = await probe(rpc);
-  if (reply?.kind === "error" && reply.code === -32022 && listsModern(Object(reply.data).supported))
-    reply = await probe(rpc);
-  if (reply?.kind === "result" && isObject(reply.result) && listsModern(reply.result.supportedVersions)) {
-    return { modern: true, server: reply.result };
+  const done = new AbortController();
+  try {
+    return await negotiate(rpc, entity, done.signal);
+  } finally {
+    done.abort();
+  }
+}
+
+async function negotiate(rpc: Rpc, entity: string, signal: AbortSignal, again = false): Promise<Agreement | Refusal> {
+  const discovered = rpc.request("server/discover", { _meta: envelope }, { signal }).reply;
+  const reply = await awaitProbe(rpc, discovered, signal);
+  if (!again && reply?.kind === "error" && reply.code === -32022 && listsModern(Object(reply.data).supported)) {
+    return negotiate(rpc, entity, signal, true);
   }
   if (reply && "problem" in reply) {
     const { problem } = reply;
     if (rpc.wire.kind === "stdio") return { problem, diedOnProbe: problem.code === "SERVER_EXITED" };
     if (problem.code === "AUTH_REQUIRED" || (reply.kind === "nothing-ran" && !reply.status)) return { problem };
   }
-  return initialize(rpc, entity);
+  const agreed = modernIn(reply) ?? (await initialize(rpc, entity));
+  if (!("problem" in agreed) || agreed.problem.code !== "ENTITY_REFUSED") return agreed;
+  // A server that was only slow has taken the probe as our choice of era, and so refuses the older handshake.
+  return modernIn(await within(discovered, mcpLimits.probeMs)) ?? agreed;
 }
