@@ -4,10 +4,10 @@ import {
   duplicateKey,
   locator,
   notFinite,
-  numberOrDigits,
   type Offsets,
   type ParsedDocument,
   placeAt,
+  type ReadScalar,
   setOwn,
   tooDeep,
   tooManyValues,
@@ -23,7 +23,7 @@ function syntaxError(name: string, place: Place): ProblemError {
   return new ProblemError({ code: "FILE_SYNTAX", cause: `This is not valid JSON: ${words}.`, remedy, ...place });
 }
 
-export function parseJson(text: string, file: string): ParsedDocument {
+export function parseJson(text: string, file: string, readScalar: ReadScalar): ParsedDocument {
   const at = (offset: number): Place => placeAt(text, file, offset);
   const offsets: Offsets = new Map();
   const open: (Json[] | JsonObject)[] = [];
@@ -64,7 +64,9 @@ export function parseJson(text: string, file: string): ParsedDocument {
       },
       onLiteralValue(literal: Json, offset, length) {
         const value =
-          typeof literal === "number" ? numberOrDigits(literal, text.slice(offset, offset + length)) : literal;
+          typeof literal === "number" || typeof literal === "boolean"
+            ? readScalar(literal, text.slice(offset, offset + length))
+            : literal;
         if (typeof value === "number" && !Number.isFinite(value)) throw notFinite(at(offset));
         add(value, offset);
       },

@@ -43,8 +43,12 @@ export function setOwn<T>(object: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+/** Decides what a number or boolean stands for, given how it was written. */
+export type ReadScalar = (value: number | boolean, written: string) => Json;
+
 /** An account number keeps its digits: a whole number with a leading zero, or too long for a double, is text. */
-export function numberOrDigits(value: number, written: string): number | string {
+export function numberOrDigits(value: number | boolean, written: string): Json {
+  if (typeof value === "boolean") return value;
   const digits = /^[-+]?(\d+)$/.exec(written)?.[1];
   if (digits === undefined || (digits[0] !== "0" && Number.isSafeInteger(value))) return value;
   return String(Math.abs(value)) === digits ? value : written;

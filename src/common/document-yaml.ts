@@ -5,10 +5,10 @@ import {
   duplicateKey,
   locator,
   notFinite,
-  numberOrDigits,
   type Offsets,
   type ParsedDocument,
   placeAt,
+  type ReadScalar,
   setOwn,
   tooDeep,
   tooLarge,
@@ -87,11 +87,13 @@ class Builder {
   readonly offsets: Offsets = new Map();
   readonly #anchors = new Map<string, Anchored>();
   readonly #at: At;
+  readonly #readScalar: ReadScalar;
   #values = 0;
   #chars = 0;
   #deepest = 0;
 
-  constructor(at: At) {
+  constructor(at: At, readScalar: ReadScalar) {
+    this.#readScalar = readScalar;
     this.#at = at;
   }
 
@@ -141,7 +143,8 @@ class Builder {
 
   #scalar(node: Scalar.Parsed, depth: number): Json {
     this.#count(1, node.source.length, depth, node.range[0]);
-    const value = typeof node.value === "number" ? numberOrDigits(node.value, node.source) : (node.value as Json);
+    const read = node.value as Json;
+    const value = typeof read === "number" || typeof read === "boolean" ? this.#readScalar(read, node.source) : read;
     if (typeof value === "number" && !Number.isFinite(value)) throw notFinite(this.#at(node.range[0]));
     return value;
   }
@@ -175,11 +178,11 @@ class Builder {
   }
 }
 
-export function parseYaml(text: string, file: string): ParsedDocument {
+export function parseYaml(text: string, file: string, readScalar: ReadScalar): ParsedDocument {
   const at: At = (offset) => placeAt(text, file, offset);
   countTokens(text, file);
   const composer = new Composer({ schema: "core", uniqueKeys: false, merge: false });
-  const builder = new Builder(at);
+  const builder = new Builder(at, readScalar);
   let value: Json = null;
   for (const document of composer.compose(parseTokens(text, at), true, text.length)) {
     const [error] = document.errors;

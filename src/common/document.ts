@@ -1,6 +1,13 @@
 import { documentLimits } from "../limits/plan.ts";
 import { parseJson } from "./document-json.ts";
-import { type Locate, type ParsedDocument, placeAt, tooLarge } from "./document-parts.ts";
+import {
+  type Locate,
+  numberOrDigits,
+  type ParsedDocument,
+  placeAt,
+  type ReadScalar,
+  tooLarge,
+} from "./document-parts.ts";
 import { parseYaml } from "./document-yaml.ts";
 import { ProblemError } from "./problem.ts";
 
@@ -46,18 +53,23 @@ export function refuseFence(text: string, file: string): void {
 }
 
 /** Reads YAML, or JSON with comments and trailing commas. An empty file gives null. Throws `ProblemError`. */
-export function parseDocument(source: Uint8Array | string, file: string): ParsedDocument {
+export function parseDocument(
+  source: Uint8Array | string,
+  file: string,
+  readScalar: ReadScalar = numberOrDigits,
+): ParsedDocument {
   if (source.length > documentLimits.bytes) throw tooLarge(`${documentLimits.bytes / 1024 / 1024} MB`, { file });
   const decoded = typeof source === "string" ? source.replace(/^\uFEFF/, "") : decodeText(source, file);
   const text = decoded.replace(/\r\n?/g, "\n");
   refuseFence(text, file);
-  if (/\.jsonc?$/i.test(file) || /^\s*\/[/*]/.test(text)) return parseJson(text, file);
-  if (!/^\s*[{[]/.test(text)) return parseYaml(text, file);
+  if (/\.jsonc?$/i.test(file) || /^\s*\/[/*]/.test(text)) return parseJson(text, file, readScalar);
+  if (!/^\s*[{[]/.test(text)) return parseYaml(text, file, readScalar);
   try {
-    return parseJson(text, file);
+    return parseJson(text, file, readScalar);
   } catch (error) {
     // YAML's flow style starts as JSON does.
-    if (error instanceof ProblemError && error.problems[0]?.code === "FILE_SYNTAX") return parseYaml(text, file);
+    if (error instanceof ProblemError && error.problems[0]?.code === "FILE_SYNTAX")
+      return parseYaml(text, file, readScalar);
     throw error;
   }
 }

@@ -134,8 +134,10 @@ class Explainer {
     }
     const expected = [...new Set(expectation(issue))];
     if (issue.code === "invalid_value") {
-      const near = typeof value === "string" ? didYouMean(value, issue.values.map(String)).trim() : "";
-      return invalid(`${name} must be ${expected.join(" or ")}`, near || undefined);
+      const options = issue.values.map(String);
+      const near = typeof value === "string" ? didYouMean(value, options).trim() : "";
+      const action = options.includes(value as string) ? "Remove the quotes." : near;
+      return invalid(`${name} must be ${expected.join(" or ")}`, action || undefined);
     }
     if (expected.length > 0) {
       const quotable = expected.includes("text") && (typeof value === "number" || typeof value === "boolean");

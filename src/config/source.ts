@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { parse } from "yaml";
 import { decodeText, parseDocument } from "../common/document.ts";
 import { isObject, type Json } from "../common/json.ts";
 import type { Locate } from "../plan/types.ts";
@@ -19,17 +18,8 @@ export function configPath(named?: string): string {
   return resolve(expandHome(named ?? defaultNames.find((name) => statOf(name)) ?? defaultNames[0]));
 }
 
-function parseAsText(text: string): Json {
-  try {
-    return parse(text, { schema: "failsafe", merge: true, logLevel: "silent", maxAliasCount: -1 });
-  } catch {
-    // JSON with comments is no YAML.
-    return {};
-  }
-}
-
 /** In `args: [1.10]` or `PIN: 007` the user means that text, which YAML has turned into another number. */
-function restoreNumbers(value: Json, text: string): void {
+function restoreNumbers(value: Json, text: string, file: string): void {
   let asText: Json | undefined;
   const child = (parent: Json | undefined, key: string): Json | undefined =>
     typeof parent === "object" && parent !== null && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined;
@@ -41,7 +31,7 @@ function restoreNumbers(value: Json, text: string): void {
         if (typeof items !== "object" || items === null) continue;
         for (const [key, item] of Object.entries(items)) {
           if (typeof item !== "number" && typeof item !== "boolean") continue;
-          asText ??= parseAsText(text);
+          asText ??= parseDocument(text, file, (_, written) => written).value;
           const written = [section, name, field, key].reduce<Json | undefined>(child, asText);
           if (typeof written === "string") Object.defineProperty(items, key, { value: written });
         }
@@ -53,7 +43,7 @@ function restoreNumbers(value: Json, text: string): void {
 export function parseSource(bytes: Uint8Array, file: string): Source {
   const text = decodeText(bytes, file);
   const { value, locate } = parseDocument(text, file);
-  restoreNumbers(value, text.replace(/\r\n?/g, "\n"));
+  restoreNumbers(value, text, file);
   return { value: value ?? {}, locate };
 }
 

@@ -107,6 +107,7 @@ env_http_headers = { B = "S_TOKEN", C = "NONE" }\nstartup_timeout_sec = 2.5\ntoo
 });
 
 test.each<[object, number]>([
+  [{ timeout: "60000" }, 60_000],
   [{ timeout: 60 }, 60_000],
   [{ timeout: 30_000 }, 30_000],
   [{ timeout: 1800, alwaysAllow: [] }, 1_800_000],

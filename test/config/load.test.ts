@@ -115,6 +115,7 @@ test.each<[config: string, code: string, line: number, says: string]>([
   ["agents:\n  a: { url: 'http://a', keys: [{ kty: EC, d: x }] }", "CONFIG_ENTITY", 2, "private"],
   ["apis:\n  a: { proto: a.proto }", "CONFIG_ENTITY", 2, "no url"],
   ["limits:\n  timeout: 30", "CONFIG_INVALID", 2, "30s"],
+  ['version: "1"', "CONFIG_INVALID", 1, "Remove the quotes"],
   ['limits:\n  calls: "30"', "CONFIG_INVALID", 2, "Remove the quotes"],
   ["name:\u00a0a\nversion: 1", "FILE_SYNTAX", 1, "no-break space"],
   ["limits:\n\u00a0\u00a0calls: 1", "FILE_SYNTAX", 2, "no-break space"],
@@ -452,5 +453,10 @@ test("an override is judged by the most specific pattern, wherever that stands",
 
 test.each(["\n", "\r\n", "\r"])("an argument keeps its digits when lines end in %j", async (end) => {
   const settings = await load(["mcpServers:", "  a:", "    command: a", "    args: [1.10]", ""].join(end));
+  expect(settings.entities[0].endpoint).toMatchObject({ args: ["1.10"] });
+});
+
+test("an argument keeps its digits in JSON with comments", async () => {
+  const settings = await load('// mine\n{ "mcpServers": { "a": { "command": "a", "args": [1.10] } } }');
   expect(settings.entities[0].endpoint).toMatchObject({ args: ["1.10"] });
 });

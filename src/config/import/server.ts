@@ -180,12 +180,16 @@ function readEndpoint(entry: Entry): McpStdioEndpoint | McpHttpEndpoint {
   return { kind: "mcp-stdio", command: "", args: [], env: {}, cwd: entry.reading.root };
 }
 
+/** People put numbers in quotes, as the values around them are. */
+const numberOf = (value: Json | undefined): number =>
+  typeof value === "number" || typeof value === "string" ? Number(value) : Number.NaN;
+
 function timeouts({ fields, file }: Entry): { connectTimeoutMs?: number; timeoutMs?: number } {
   const ms = (value: Json | undefined, unitMs: number): number | undefined =>
-    typeof value === "number" && value > 0 ? Math.min(Math.ceil(value * unitMs), configLimits.timerMs) : undefined;
+    numberOf(value) > 0 ? Math.min(Math.ceil(numberOf(value) * unitMs), configLimits.timerMs) : undefined;
   // `timeout` is seconds to Cline and Roo, and milliseconds to the rest. Nobody means less than a second.
   const isCline = /cline|[/\\]\.roo[/\\]/.test(file) || "alwaysAllow" in fields || "autoApprove" in fields;
-  const isSeconds = typeof fields.timeout === "number" && fields.timeout <= (isCline ? 3600 : 999);
+  const isSeconds = numberOf(fields.timeout) <= (isCline ? 3600 : 999);
   const timeoutMs = ms(fields.timeout, isSeconds ? 1000 : 1);
   // OpenCode's is for listing the tools.
   if (fields.type === "local" || fields.type === "remote") return { connectTimeoutMs: timeoutMs };
