@@ -4,8 +4,6 @@ import { configLimits } from "../limits/config.ts";
 /** Origins and the built-in steps go by these names. */
 const reserved = ["host", "user", "request", "model"];
 
-export { localUser } from "../common/user.ts";
-
 /** The nearest name that an entity may have: the name itself, if it may. */
 export function usableName(name: string): string {
   const plain = name

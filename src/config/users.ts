@@ -1,6 +1,6 @@
 import { didYouMean } from "../common/suggest.ts";
+import { localUser } from "../common/user.ts";
 import type { Rule } from "../plan/types.ts";
-import { localUser } from "./names.ts";
 import { defined, type Path, type Reading } from "./reading.ts";
 import type { Config } from "./schema.ts";
 import type { Settings } from "./types.ts";

@@ -1,9 +1,9 @@
 import { ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
+import { localUser } from "../../common/user.ts";
 import type { Endpoint } from "../../communication/types.ts";
 import { CredentialStore, type Owner, type Slot } from "../../config/credentials/store.ts";
 import { isHeaderName, isHeaderValue } from "../../config/endpoints.ts";
-import { localUser } from "../../config/names.ts";
 import type { Settings } from "../../config/types.ts";
 import type { Entity } from "../../registry/types.ts";
 import { type Flags, usageError } from "../flags.ts";

@@ -1,7 +1,7 @@
 import { entityOf } from "../../common/capability.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
-import { localUser } from "../../config/names.ts";
+import { localUser } from "../../common/user.ts";
 import { openRegistry } from "../../config/wire.ts";
 import { registryLimits } from "../../limits/registry.ts";
 import { unknownEntity } from "../../registry/problems.ts";
