@@ -4,6 +4,9 @@ import type { Rule } from "../../src/plan/types.ts";
 import type { RunRecord, TaskRecord } from "../../src/runtime/journal/record.ts";
 import type { Job } from "./world.ts";
 
+/** Each simulation starts just before it, so that some runs see a daily total start again. */
+export const midnight = Date.UTC(2030, 0, 1);
+
 export interface Evidence {
   jobs: Job[];
   rules: Rule[];
@@ -15,7 +18,6 @@ export interface Evidence {
 }
 
 const runOf = ({ ref }: Job): string => ref.split(" ")[0] as string;
-const dayOf = ({ sentAt }: Job): number => Math.floor(sentAt / 86_400_000);
 const binds = ({ call }: Rule, { tool }: Job): boolean => typeof call === "string" && matchesPattern(call, tool.id);
 
 function refOf({ spec, plan }: TaskRecord, { start, plans }: RunRecord): string {
@@ -50,12 +52,14 @@ function* judgeEffects({ jobs, rules }: Evidence): Generator<string> {
   for (const rule of rules) {
     const atMost = rule.total?.atMost ?? rule.atMost;
     if (atMost === undefined) continue;
-    const used = new Map<string | number, number>();
-    for (const job of effects.filter((job) => job.effect === "done" && binds(rule, job))) {
-      const key = rule.total?.per === "day" ? dayOf(job) : runOf(job);
-      used.set(key, (used.get(key) ?? 0) + (rule.total ? job.amount : 1));
-    }
-    if ([...used.values()].some((sum) => sum > atMost)) yield `total exceeded: ${JSON.stringify(rule)}`;
+    const counted = effects.filter((job) => job.effect === "done" && binds(rule, job));
+    const sum = (some: Job[]): number => some.reduce((used, job) => used + (rule.total ? job.amount : 1), 0);
+    // A call counts on the day that its share was reserved, which may be the day before it is sent.
+    const exceeded =
+      rule.total?.per === "day"
+        ? sum(counted.filter(({ sentAt }) => sentAt < midnight)) > atMost || sum(counted) > 2 * atMost
+        : counted.some((job) => sum(counted.filter((other) => runOf(other) === runOf(job))) > atMost);
+    if (exceeded) yield `total exceeded: ${JSON.stringify(rule)}`;
   }
 }
 

@@ -13,7 +13,7 @@ import { kernelSettingsOf } from "../../src/start.ts";
 import { RunMonitor } from "../../src/verify/monitor.ts";
 import { Disk } from "./disk.ts";
 import { count, Fate, type Tally } from "./fate.ts";
-import { judge } from "./judge.ts";
+import { judge, midnight } from "./judge.ts";
 import { modelOf } from "./model.ts";
 import { People } from "./people.ts";
 import { type Machine, Process } from "./process.ts";
@@ -38,8 +38,7 @@ export interface Result {
   heads: string[];
 }
 
-/** Just before midnight UTC, so that some runs see a daily total start again. */
-const startedAt = Date.UTC(2030, 0, 1) - 1500;
+const startedAt = midnight - 1500;
 /** Time enough after the last fault, for leases and deadlines one after another. */
 const patienceMs = 600_000;
 const eventsMax = 200_000;
