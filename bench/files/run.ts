@@ -51,12 +51,14 @@ async function runPlanner(host: Engine, folder: Folder, request: string): Promis
   return { ...run, question, unapproved: early || isTouched() || writes.length > approvals };
 }
 
+// Time is not judged, and a model on a busy CPU is slow.
+const limits = { modelTimeout: "2h", timeout: "2h", idleTimeout: "2h" };
 const only = flags.only?.split(",").map(Number);
 const results = [];
 for (const [index, item] of cases.entries()) {
   if (only && !only.includes(index + 1)) continue;
   const folder = makeFolder(files);
-  const host = await openHost(await settingsFrom({ ...folder.options, model, limits: { modelTimeout: "30m" } }));
+  const host = await openHost(await settingsFrom({ ...folder.options, model, limits }));
   try {
     const [before, started] = [folder.read(), Date.now()];
     const ending = flags.plain

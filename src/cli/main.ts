@@ -123,6 +123,10 @@ drivingFlags(
   ]),
 ).option("--user <name>", "answer as one of the config's users");
 command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]);
+command("save <run> <name>", "save a model's completed plan as a playbook", ["save 3f9a archive"]).option(
+  "--to <dir>",
+  "the folder (default: beside the other playbooks, or playbooks/)",
+);
 
 program.commandsGroup("Prove:");
 command("verify [plans...]", "model-check the kernel, or check plans against the policy", [

@@ -9,8 +9,9 @@ import { type Intent, namedIntent, phraseIntent } from "./intent.ts";
 import { Model } from "./model/model.ts";
 import { extract, generate, word } from "./perform.ts";
 import { planWithModel } from "./planner/planner.ts";
+import { precedentOf } from "./planner/precedents.ts";
 import { needsModel, noPlanner } from "./playbooks.ts";
-import type { Core, Guard, ModelSetting, SessionStore, Situation, Turn } from "./types.ts";
+import type { Core, Guard, ModelSetting, Precedent, SessionStore, Situation, Turn } from "./types.ts";
 
 export interface CoreOptions {
   model?: ModelSetting;
@@ -34,6 +35,9 @@ const problemOf = (error: unknown): Problem =>
 export function createCore({ model: setting, playbooks, guard, rules = [], sessions, secrets }: CoreOptions): Core {
   const turnsOf = ({ user, session, runId }: Situation): Turn[] =>
     session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
+
+  const precedentsOf = ({ user, runId, noPlaybooks }: Situation): Precedent[] =>
+    noPlaybooks ? [] : [...playbooks.map(precedentOf), ...(sessions.precedents?.(user, runId) ?? [])];
 
   /** Never rejects, and adds the tokens spent. `open` is not called when the work turns out to need no model. */
   async function metered<T extends object>(
@@ -72,7 +76,8 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const intent = json as unknown as Intent;
           if (intent.kind === "written") return { kind: "plan", proposal: intent.proposal };
           if (!setting) return decline(noPlanner([], situation.request ?? ""));
-          return planWithModel(open(setting), situation, catalogue, turnsOf(situation), history, rules);
+          const background = { turns: turnsOf(situation), precedents: precedentsOf(situation), history, rules };
+          return planWithModel(open(setting), situation, catalogue, background);
         },
         failed,
       ),

@@ -20,10 +20,18 @@ export interface Turn {
   steps: Record<string, { state: string; effect: string; code?: string }>;
 }
 
+/** A request, and a plan that did it. */
+export interface Precedent {
+  request: string;
+  plan: Plan;
+}
+
 /** The Session Manager's store. */
 export interface SessionStore {
   /** The newest `limit` finished turns of this user's dialogue before the given run, oldest first. */
   turns(user: string, session: string, beforeRun: string, limit: number): Turn[];
+  /** Models' plans that completed for this user before the given run, and that stand alone. */
+  precedents?(user: string, beforeRun: string): Precedent[];
 }
 
 /** What the caller asked for: words, a playbook by name, or a plan. */

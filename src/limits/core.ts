@@ -52,7 +52,16 @@ export const plannerLimits = {
   turns: 5,
   /** Of each earlier request, and of each of its steps' arguments. */
   turnChars: 600,
+  /** Playbooks and earlier plans shown as examples, and the size of each. */
+  precedents: 3,
+  precedentChars: 3000,
+  /** The user's newest runs that are searched for them, and the longest journal that is read. */
+  precedentRuns: 50,
+  precedentEntries: 500,
   steps: 100,
+  /** Of a reply under a grammar: its steps, and its summary, question or reason. */
+  grammarSteps: 12,
+  grammarLineChars: 300,
   /** Problems quoted in one repair prompt. */
   problems: 6,
   /** How much of a run's output the wording sees. */

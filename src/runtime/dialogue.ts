@@ -1,10 +1,12 @@
 // The Session Manager's store: a dialogue is the runs that share a user and a session id.
 import { ProblemError } from "../common/problem.ts";
 import type { SessionStore } from "../core/types.ts";
+import { plannerLimits } from "../limits/core.ts";
+import type { Plan } from "../plan/types.ts";
 import { unseal } from "./journal/chain.ts";
 import type { Entry } from "./journal/entry.ts";
 import { RunRecord } from "./journal/record.ts";
-import { turnOf } from "./journal/results.ts";
+import { turnOf, wordsOf } from "./journal/results.ts";
 import type { Store } from "./store.ts";
 
 /** A run's entries, with their hash chain checked. */
@@ -37,4 +39,22 @@ export const sessionsOf = (store: Store): SessionStore => ({
       return record.status ? [turnOf(`r${from + offset + 1}`, record, record.plans.at(-1))] : [];
     });
   },
+  precedents: (user, before) =>
+    store
+      .list({ user, before, limit: plannerLimits.precedentRuns })
+      .filter(({ status, length }) => status === "completed" && length <= plannerLimits.precedentEntries)
+      .flatMap(({ run }) => {
+        const { entries, problem } = unseal(store.chain(run));
+        // A damaged run is no reason to refuse a new one.
+        const record = problem ? undefined : RunRecord.of(entries);
+        const plan = record && standalonePlan(record);
+        return plan ? [{ request: wordsOf(record), plan }] : [];
+      }),
 });
+
+/** A model's plan that ran, and that builds on no earlier plan or request. */
+export function standalonePlan({ plans: [only, ...more] }: RunRecord): Plan | undefined {
+  if (only?.proposal.author !== "model" || more.length > 0) return undefined;
+  const { plan } = only.proposal;
+  return /\bearlier\.[rp]\d/.test(JSON.stringify(plan)) ? undefined : plan;
+}

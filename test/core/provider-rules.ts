@@ -4,7 +4,7 @@ import { isObject, type Json, type JsonObject } from "../../src/common/json.ts";
 
 function nodesOf(schema: Json | undefined, depth = 1): { node: JsonObject; depth: number }[] {
   if (!isObject(schema)) return [];
-  const nested = [...Object.values(isObject(schema.properties) ? schema.properties : {}), schema.items];
+  const nested = [...Object.values(isObject(schema.properties) ? schema.properties : {}), schema.items].flat();
   const options = [schema.anyOf, schema.oneOf, schema.allOf].flat();
   return [
     { node: schema, depth },

@@ -129,7 +129,7 @@ export function grammarOf(shape: Shape, widen = (schema: JsonObject, _shape: Sha
 /** llama.cpp reads an empty schema as "any object". */
 const anything: JsonObject = { type: ["string", "number", "boolean", "object", "array", "null"] };
 
-export function fieldsGrammar(fields: Field[], widen?: (schema: JsonObject, shape: Shape) => JsonObject): JsonObject {
+function fieldsGrammar(fields: Field[], widen?: (schema: JsonObject, shape: Shape) => JsonObject): JsonObject {
   const properties = Object.fromEntries(fields.map(({ name, shape }) => [name, grammarOf(shape, widen)]));
   return closed(
     properties,

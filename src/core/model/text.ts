@@ -14,6 +14,8 @@ export const clip = (text: string, charsMax: number): string =>
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
+export const firstSentence = (text: string): string => text.split(/(?<=[.!?]) (?=[A-Z])/, 1)[0] ?? text;
+
 /** Some servers leave a model's reasoning at the start of its reply. */
 export function withoutThinking(text: string): string {
   const end = text.trimStart().startsWith("<think>") ? text.indexOf("</think>") : -1;

@@ -5,7 +5,7 @@ import type { Problem } from "../../common/problem.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import type { Evaluated } from "../../plan/evaluator-types.ts";
 import type { PlanStep } from "../../plan/types.ts";
-import { closed, fieldsGrammar, type Shape, shapeOf } from "../model/schemas.ts";
+import { closed } from "../model/schemas.ts";
 import { jsonIn } from "../model/text.ts";
 
 export type DraftStep = { id: string; with: JsonObject } & Pick<
@@ -16,7 +16,7 @@ export type DraftStep = { id: string; with: JsonObject } & Pick<
 
 /** The model's reply. It is flatter than a plan, since providers can constrain lists but not mappings. */
 export interface Draft {
-  asked: string;
+  asked?: string;
   question?: string;
   decline?: string;
   steps?: DraftStep[];
@@ -26,7 +26,7 @@ export interface Draft {
 
 const text = { type: "string" };
 const texts = { type: "array", items: text };
-const controls = {
+export const controls = {
   each: text,
   if: text,
   needs: texts,
@@ -49,7 +49,7 @@ export function portableSchema(offered: readonly Capability[]): JsonObject {
 }
 
 /** A draft as `portableSchema` has it. */
-export function portable({ asked, question = "", decline = "", steps = [], show = [] }: Draft): Json {
+export function portable({ asked = "", question = "", decline = "", steps = [], show = [] }: Draft): Json {
   const flat = steps.map(({ id, call, with: args, ...rest }) => ({
     id,
     call,
@@ -58,30 +58,6 @@ export function portable({ asked, question = "", decline = "", steps = [], show 
     ...rest,
   }));
   return { asked, question, decline, steps: flat, show };
-}
-
-const reference = { type: "string", pattern: '^\\$\\{\\{ [^"\\\\{}\\n]+ \\}\\}$' };
-const orReference = (schema: JsonObject, shape: Shape): JsonObject =>
-  shape.enum || (shape.type && shape.type !== "string") ? { anyOf: [schema, reference] } : schema;
-
-/**
- * Binds each call to its own arguments, so that a small model cannot misname or omit one.
- * The union is inside `call`, since Ollama drops a grammar that is much longer than its schema.
- */
-export function grammarSchema(offered: readonly Capability[]): JsonObject {
-  const calls = offered.map(({ id, inputSchema }) => {
-    const { fields } = shapeOf(inputSchema);
-    const args = fields?.length ? fieldsGrammar(fields, orReference) : { type: "object", additionalProperties: true };
-    return closed({ name: { const: id }, arguments: args });
-  });
-  const id = { type: "string", pattern: "^[a-z][a-z0-9_]{0,30}$" };
-  const step = closed({ id, call: { $ref: "#/$defs/c" }, ...controls }, ["id", "call"]);
-  const plan = closed({ asked: text, steps: { type: "array", items: step, minItems: 1 }, show: texts }, [
-    "asked",
-    "steps",
-  ]);
-  const replies = [plan, closed({ asked: text, question: text }), closed({ asked: text, decline: text })];
-  return { anyOf: replies, $defs: { c: { anyOf: calls } } };
 }
 
 /** A draft as `grammarSchema` has it. */

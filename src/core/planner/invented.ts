@@ -4,6 +4,7 @@ import type { Plan } from "../../plan/types.ts";
 import { partsOf, Said, writtenNumbers } from "../grounding.ts";
 import { type Shape, shapeOf } from "../model/schemas.ts";
 import { type Steps, sourcesOf } from "./convert.ts";
+import { isPathArgument } from "./paths.ts";
 import { expressionsIn, literalPart } from "./references.ts";
 
 /** An argument whose value the user never gave. */
@@ -70,6 +71,23 @@ function inventsAmount({ path, value, shape }: Leaf, capability: Capability, sai
   return textInvents(isNumeric || /^[\s\d.,-]+$/.test(text) ? text : (text.match(money) ?? []).join(" "), said);
 }
 
+const placeholders = new Set(
+  partsOf(`a an the this that it my your some any new old other another different example sample placeholder unknown
+    untitled something stuff thing file files filename folder directory dir path to name text content contents here txt`),
+);
+
+/** "new_folder" and "path/to/file.txt" stand for a value, unless the user wrote them as one. */
+function isPlaceholder({ value, required }: Leaf, words: string): boolean {
+  if (typeof value !== "string" || !required || value.includes("${{")) return false;
+  const parts = partsOf(value);
+  if (parts.length === 0 || !parts.every((part) => placeholders.has(part))) return false;
+  if (!words.includes(value)) return true;
+  // The words of a sentence ("make a new folder") are no name, unless they are set off as one.
+  const before = words.slice(0, words.indexOf(value));
+  const isSetOff = /["'`“‘/]$|\b(?:called|named|as|to|into|in|with|folder|directory) $/i.test(before);
+  return !isSetOff && !/[._/]/.test(value) && /^(?:it|this|that|something)$|folder|director|file|name/i.test(value);
+}
+
 /** A single word that a call must have is a name, an address or a path. Prose is the model's to write. */
 function inventsName({ value, required }: Leaf, said: Said): boolean {
   if (typeof value !== "string" || !required) return false;
@@ -81,8 +99,14 @@ function inventsName({ value, required }: Leaf, said: Said): boolean {
 /**
  * Amounts that can reach a call which changes something, amounts by name in any call, and the names that a changing
  * call is aimed at, must come from `words`. A prompt alone does not stop a model from making them up.
+ * `inReadPaths` is for a small model, whose guess at a path to read is not worth a try.
  */
-export function inventionsIn(plan: Plan, lookup: CapabilityLookup, words: readonly string[]): Invention[] {
+export function inventionsIn(
+  plan: Plan,
+  lookup: CapabilityLookup,
+  words: readonly string[],
+  inReadPaths = false,
+): Invention[] {
   const steps: Steps = new Map(Object.entries(plan.steps));
   const changing = [...steps].flatMap(([id, { call, fallback = [] }]) =>
     [call, ...fallback].some((name) => !name.startsWith("host/") && lookup(name)?.effect !== "read") ? [id] : [],
@@ -103,9 +127,15 @@ export function inventionsIn(plan: Plan, lookup: CapabilityLookup, words: readon
         amountName.test(leaf.path.at(-1) ?? "") ||
         (feeding.has(id) && (leaf.required || call === "host/value"));
       if (matters && inventsAmount(leaf, capability, said)) return [{ call, argument, kind: "amount" }];
+      const isPath = isPathArgument(leaf.path.at(-1) ?? "");
+      const isAimed = changing.includes(id) || isPath;
+      if (isAimed && isPlaceholder(leaf, words.join("\n"))) return [{ call, argument, kind: "name" }];
       const ownWords =
         leaf.shape.description && typeof leaf.value === "string" && leaf.shape.description.includes(leaf.value);
-      return changing.includes(id) && !ownWords && capability.protocol !== "a2a" && inventsName(leaf, said)
+      return (changing.includes(id) || (isPath && inReadPaths)) &&
+        !ownWords &&
+        capability.protocol !== "a2a" &&
+        inventsName(leaf, said)
         ? [{ call, argument, kind: "name" }]
         : [];
     });

@@ -1,15 +1,13 @@
 import type { Capability } from "../../common/capability.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import { shapeOf, signature } from "../model/schemas.ts";
-import { clip, estimateTokens, oneLine } from "../model/text.ts";
+import { clip, estimateTokens, firstSentence, oneLine } from "../model/text.ts";
 
 /** The capabilities that a prompt names, and its lines about them. */
 export interface Offer {
   capabilities: Capability[];
   text: string;
 }
-
-const firstSentence = (text: string): string => text.split(/(?<=[.!?]) (?=[A-Z])/, 1)[0] ?? text;
 
 export function describe({ id, effect, description, inputSchema, outputSchema }: Capability, brief: boolean): string {
   const output = shapeOf(outputSchema);
@@ -23,8 +21,10 @@ export function describe({ id, effect, description, inputSchema, outputSchema }:
 }
 
 /** All in full if they fit; else in brief, as many of the best matches as fit. */
-export function offer(ranked: readonly Capability[], tokensMax: number): Offer {
-  const inFull = ranked.reduce((sum, capability) => sum + estimateTokens(describe(capability, false)), 0) <= tokensMax;
+export function offer(all: readonly Capability[], tokensMax: number): Offer {
+  const inFull = all.reduce((sum, capability) => sum + estimateTokens(describe(capability, false)), 0) <= tokensMax;
+  // A brief line would lose the warning.
+  const ranked = inFull ? all : all.filter(({ description }) => !/\bDEPRECATED\b/.test(description));
   const lines = new Map<Capability, string>();
   let left = tokensMax;
   for (const capability of ranked) {

@@ -11,15 +11,27 @@ import { ask, asText, decline, type Unmetered } from "../dialogue.ts";
 import { wordsOf } from "../grounding.ts";
 import { type Model, type Prompt, promptTokens } from "../model/model.ts";
 import { clip } from "../model/text.ts";
-import type { Catalogue, PlanningHistory, PlanReply, Situation, Turn } from "../types.ts";
+import type { Catalogue, PlanningHistory, PlanReply, Precedent, Situation, Turn } from "../types.ts";
 import { clashingIds, toPlan } from "./convert.ts";
-import { type Draft, grammarSchema, portableSchema, readDraft } from "./draft.ts";
+import { type Draft, portableSchema, readDraft } from "./draft.ts";
+import { fileExamples } from "./file-examples.ts";
+import { grammarSchema } from "./grammar.ts";
+import { hintFor } from "./hints.ts";
 import { type Invention, inventionsIn } from "./invented.ts";
+import { mendDraft } from "./mend.ts";
 import { offer } from "./offer.ts";
 import { companionsOf, describePolicy } from "./policy.ts";
+import { nearestPrecedents } from "./precedents.ts";
 import { type Briefing, describeUnavailable, planningPrompt } from "./prompt.ts";
 
 type Planned = Unmetered<PlanReply>;
+
+interface Background {
+  turns: readonly Turn[];
+  precedents: readonly Precedent[];
+  history: PlanningHistory;
+  rules: readonly Rule[];
+}
 
 /** A refusal may name a capability that the request's own words would not find. */
 function queryOf(
@@ -56,11 +68,13 @@ function describeToday(): string {
   return `${new Date().toDateString()}, in the time zone ${timeZone}`;
 }
 
-/** To fit the model's context it gives up older repairs, then older turns. */
+/** To fit the model's context it gives up precedents, then older repairs, then older turns. */
 function fitted(briefing: Briefing, model: Model): Prompt {
   const prompt = planningPrompt(briefing, model);
   const { turns, history } = briefing;
   if (promptTokens(prompt) <= model.promptTokensMax) return prompt;
+  if (briefing.precedents.length > 0)
+    return fitted({ ...briefing, precedents: briefing.precedents.slice(0, -1) }, model);
   if (history.repairs.length > 1)
     return fitted({ ...briefing, history: { ...history, repairs: history.repairs.slice(1) } }, model);
   if (turns.length > 0) return fitted({ ...briefing, turns: turns.slice(1) }, model);
@@ -105,9 +119,7 @@ export async function planWithModel(
   model: Model,
   situation: Situation,
   catalogue: Catalogue,
-  turns: readonly Turn[],
-  history: PlanningHistory,
-  rules: readonly Rule[],
+  { turns, precedents: known, history, rules }: Background,
 ): Promise<Planned> {
   const found = await candidates(catalogue, queryOf(situation, turns, history), rules);
   const { capabilities, text } = offer(found, Math.min(plannerLimits.capabilityTokens, model.contextTokens / 5));
@@ -115,10 +127,21 @@ export async function planWithModel(
   const unavailable = describeUnavailable(catalogue);
   const policy = describePolicy(rules, offered);
   const today = capabilities.some(takesDate) ? describeToday() : undefined;
-  const prompt = fitted({ situation, capabilities: text, unavailable, policy, today, turns, history }, model);
+  const hint = hintFor(situation.request ?? "", capabilities);
+  const isCramped = model.takesGrammar && model.contextTokens < plannerLimits.roomyContextTokens;
+  const worked = isCramped ? fileExamples(found[0], capabilities) : undefined;
+  const precedents = nearestPrecedents(known, situation.request ?? "", offered);
+  const prompt = fitted(
+    { situation, capabilities: text, unavailable, policy, today, hint, worked, precedents, turns, history },
+    model,
+  );
+  const given = [
+    ...(Object.keys(situation.inputs).length > 0 ? ["inputs"] : []),
+    ...(turns.length + history.failed.length > 0 ? ["earlier"] : []),
+  ];
   const reply = await model.complete({
     ...prompt,
-    schema: (model.takesGrammar ? grammarSchema : portableSchema)(offered),
+    schema: model.takesGrammar ? grammarSchema(offered, given, !worked) : portableSchema(offered),
   });
   if (!reply.ok) {
     if (reply.text === undefined) return { kind: "failed", problems: [reply.problem] };
@@ -127,15 +150,16 @@ export async function planWithModel(
   const invalid = (problems: Problem[]): Planned => ({ kind: "invalid", problems, draft: reply.text });
   const read = readDraft(reply.text);
   if (!read.ok) return invalid([read.problem]);
-  const draft = read.value;
+  const words = wordsOf(situation, turns);
+  const lookup: CapabilityLookup = (id) => offered.find((capability) => capability.id === id);
+  const draft = model.takesGrammar ? mendDraft(read.value, lookup, words.join("\n")) : read.value;
   if (draft.decline) return cannotBeDone(draft.decline, unavailable);
   if (draft.question) return ask(clip(draft.question, plannerLimits.turnChars), { kind: "request" });
 
   const plan = toPlan(draft, offered, situation.inputs);
-  const lookup: CapabilityLookup = (id) => offered.find((capability) => capability.id === id);
   const problems = problemsOf(draft, plan, offered, lookup);
   if (problems.length > 0) return invalid(problems);
-  const [invention] = inventionsIn(plan, lookup, wordsOf(situation, turns));
+  const [invention] = inventionsIn(plan, lookup, words, isCramped);
   if (invention) return askAbout(invention);
   const { inputs } = bindInputs(plan, situation.inputs, "user");
   const proposal = {

@@ -6,6 +6,7 @@ import { clip, oneLine } from "../model/text.ts";
 import type { Catalogue, PlanningHistory, Situation, Turn } from "../types.ts";
 import { nested, portable } from "./draft.ts";
 import { exampleCapabilities, examples } from "./examples.ts";
+import type { Example } from "./file-examples.ts";
 
 const rules = `You plan for a host agent: turn the user's request into calls of the listed capabilities. You never see a result. The host runs the plan, gets approval for changes, and shows the user what came of it.
 
@@ -40,6 +41,11 @@ Finer points:
 - CEL has ?:, in, has, size, string, double, round(x, digits), sum, min, max and json; .map, .filter, .exists and .join on lists; .split, .trim, .replace, .contains, .startsWith and .endsWith on text. \${{ run.id }} is a unique reference.
 - To copy or join results, use references. A model, in host/extract or host/generate, may alter what passes through it.
 - The host words the response from the results shown: add no step only to report.`;
+
+const shortRules = `Turn each request into calls of these capabilities. Reply in JSON with "steps", or a "question" if a name or value is missing, or "decline" if no capability can do it. Do all that is asked and nothing more. Copy names exactly from the request.
+A step may have "each": a list to run it on, once per item; and "if": a condition. Both are CEL.
+- host/generate {text, instructions}: Write a summary or translation.
+- host/extract {text, schema, instructions}: Pick values out of a text, as steps.ID.output.`;
 
 const portableRule = `Give every field: "", [] or false where it is not used. "call" is the capability, and "with" is its arguments: a JSON object written as a string.`;
 
@@ -80,25 +86,32 @@ export interface Briefing {
   capabilities: string;
   unavailable: string;
   policy: string;
+  hint: string;
+  precedents: string[];
+  /** Examples that call the offered capabilities themselves. They take the place of the usual ones, and of most rules. */
+  worked?: Example[];
   /** Given only where a capability takes a date, so that other prompts do not change from day to day. */
   today?: string;
   turns: readonly Turn[];
   history: PlanningHistory;
 }
 
-function task({ situation, capabilities, unavailable, policy, today, turns, history }: Briefing): string {
+function task(briefing: Briefing): string {
+  const { situation, capabilities, unavailable, policy, today, hint, worked, precedents, turns, history } = briefing;
   const inputs = Object.entries(situation.inputs).map(
     ([name, value]) => `\${{ inputs.${name} }} is ${clip(JSON.stringify(value), plannerLimits.turnChars)}`,
   );
   const reuse = "${{ earlier.NAME.ID.text }} and .output give the result of a COMPLETED step";
   return [
-    `The examples are over. From now on these are the capabilities:\n${capabilities || "(none)"}`,
+    !worked && `The examples are over. From now on these are the capabilities:\n${capabilities || "(none)"}`,
     policy && `The host refuses a plan that breaks one of these rules:\n${policy}`,
     today && `Today is ${today}.`,
     unavailable && `Not usable now: ${unavailable}. If the request needs one of these, decline and say so.`,
+    precedents.length > 0 &&
+      `Plans that did similar requests. Their values and inputs are not this request's:\n${precedents.join("\n")}`,
     turns.length > 0 && `Earlier requests of this dialogue (${reuse}):\n${turns.map(describeTurn).join("\n")}`,
     inputs.length > 0 && `Given with the request: ${inputs.join("; ")}.`,
-    describeRequest(situation),
+    [describeRequest(situation), hint].filter(Boolean).join("\n"),
     history.failed.length > 0 &&
       `These plans for it ran and failed (${reuse}):\n${history.failed.map(describeTurn).join("\n")}\nPlan what is left in another way, and repeat no step whose effect is done. If there is no other way, decline.`,
   ]
@@ -115,21 +128,20 @@ function complaint(problems: readonly Problem[]): string {
 
 /** What never changes comes first, since servers do not read a repeated start again. */
 export function planningPrompt(briefing: Briefing, { takesGrammar, contextTokens }: Model): Prompt {
-  const shown = examples.flatMap(([request, reply], index): Message[] => [
-    {
-      role: "user",
-      content: `${index === 0 ? `Capabilities in these examples:\n${exampleCapabilities}\n\n` : ""}Request: ${request}`,
-    },
+  const { worked, capabilities } = briefing;
+  const opening = worked ? "" : `Capabilities in these examples:\n${exampleCapabilities}\n\n`;
+  const shown = (worked ?? examples).flatMap(([request, reply], index): Message[] => [
+    { role: "user", content: `${index === 0 ? opening : ""}Request: ${request}` },
     { role: "assistant", content: JSON.stringify(takesGrammar ? nested(reply) : portable(reply)) },
   ]);
   const repairs = briefing.history.repairs.flatMap(({ draft, problems }): Message[] => [
     { role: "assistant", content: draft || "{}" },
     { role: "user", content: complaint(problems) },
   ]);
+  const isRoomy = contextTokens >= plannerLimits.roomyContextTokens;
+  const system = worked ? [shortRules, capabilities] : [rules, isRoomy && finerPoints, !takesGrammar && portableRule];
   return {
-    system: [rules, contextTokens >= plannerLimits.roomyContextTokens && finerPoints, !takesGrammar && portableRule]
-      .filter(Boolean)
-      .join("\n"),
+    system: system.filter(Boolean).join("\n"),
     messages: [...shown, { role: "user", content: task(briefing) }, ...repairs],
   };
 }

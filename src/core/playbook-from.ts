@@ -1,0 +1,145 @@
+// Turns a model's plan into a playbook: what the user said becomes inputs, and the request a phrase.
+import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { readNumber } from "../plan/inputs.ts";
+import type { Plan, PlanInput, PlanStep } from "../plan/types.ts";
+import { asText } from "./dialogue.ts";
+import { foldRequest, matchPhrases } from "./phrases.ts";
+
+type Value = string | number;
+
+interface Slot {
+  name: string;
+  value: Value;
+  /** As the request has it. Absent: an answer gave the value, so the playbook asks for it. */
+  written?: string;
+}
+
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** `text` standing by itself: `a.txt` is in `old/a.txt`, and not in `a.txt.bak`; `100` is not in `1,100`. */
+const apart = (text: string): RegExp =>
+  new RegExp(`(?<![\\p{L}\\p{N}_][.,@-]?)${escaped(text)}(?![.,@-]?[\\p{L}\\p{N}_])`, "gu");
+
+/** How `words` write this value, if they hold it. */
+function writtenIn(words: string, value: Value): string | undefined {
+  if (typeof value === "string") return /[\p{L}\p{N}]/u.test(value) && apart(value).test(words) ? value : undefined;
+  return words
+    .match(/\p{Sc}?\d(?:[\d.,]*\d)?/gu)
+    ?.find((text) => readNumber(text) === value && apart(text).test(words));
+}
+
+/** Even positions are literal text, odd ones `${{ }}`. */
+const piecesOf = (text: string): string[] => text.split(/(\$\{\{.*?\}\})/s);
+
+/** What a step tells a model to do belongs to the plan, even where it repeats the request. */
+const fixedArguments = ({ call }: PlanStep): string[] =>
+  call.startsWith("host/") ? ["schema", "instructions", "prompt"] : [];
+
+/** Each literal with the name of its argument. A path that was not said whole may have been said in parts. */
+function* literalsOf(value: Json, name: string): Generator<[name: string, value: Value]> {
+  if (typeof value === "number") yield [name, value];
+  else if (Array.isArray(value)) for (const item of value) yield* literalsOf(item, name);
+  else if (isObject(value)) for (const [key, item] of Object.entries(value)) yield* literalsOf(item, key);
+  else if (typeof value === "string") {
+    const texts = piecesOf(value).filter((_, at) => at % 2 === 0);
+    for (const text of texts) for (const part of new Set([text.trim(), ...text.split("/")])) yield [name, part];
+  }
+}
+
+function slotsOf(plan: Plan, request: string, answers: string): Slot[] {
+  const slots: Slot[] = [];
+  let unclaimed = request;
+  const literals = Object.values(plan.steps).flatMap((step) =>
+    Object.entries(isObject(step.with) ? step.with : {})
+      .filter(([name]) => !fixedArguments(step).includes(name))
+      .flatMap(([name, value]) => [...literalsOf(value, name)]),
+  );
+  for (const [argument, value] of literals) {
+    if (slots.some((slot) => `${slot.value}` === `${value}`)) continue;
+    const written = writtenIn(unclaimed, value);
+    if (!written && (writtenIn(request, value) || !writtenIn(answers, value))) continue;
+    // Said twice, it may mean two things that happened to be equal.
+    if (written && (request.match(apart(written)) ?? []).length > 1) continue;
+    if (written) unclaimed = unclaimed.replace(apart(written), "\n");
+    const stem = argument.replace(/\W/g, "_").replace(/^(?=\d|$)/, "_");
+    const isTaken = (name: string): boolean =>
+      slots.some((slot) => slot.name === name) || Object.hasOwn(plan.inputs ?? {}, name);
+    let name = stem;
+    for (let count = 2; isTaken(name); count++) name = `${stem}${count}`;
+    slots.push({ name, value, written });
+  }
+  return slots;
+}
+
+function withInput(value: Json, slot: Slot): Json {
+  const reference = `\${{ inputs.${slot.name} }}`;
+  if (value === slot.value) return reference;
+  if (Array.isArray(value)) return value.map((item) => withInput(item, slot));
+  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, v]) => [key, withInput(v, slot)]));
+  if (typeof value !== "string" || typeof slot.value !== "string") return value;
+  const pattern = apart(slot.value);
+  return piecesOf(value)
+    .map((piece, at) => (at % 2 === 0 ? piece.replace(pattern, () => reference) : piece))
+    .join("");
+}
+
+function stepWithInput(step: PlanStep, slot: Slot): PlanStep {
+  if (!isObject(step.with)) return step;
+  const args = Object.entries(step.with).map(([name, value]) => [
+    name,
+    fixedArguments(step).includes(name) ? value : withInput(value, slot),
+  ]);
+  return { ...step, with: Object.fromEntries(args) };
+}
+
+/** A value that also stands in a condition, a sum or a sentence would change in one place and not in the other. */
+function remains(steps: Plan["steps"], { value }: Slot): boolean {
+  const rest = Object.values(steps).flatMap((step) => [
+    ...Object.entries(isObject(step.with) ? step.with : {})
+      .filter(([name]) => !fixedArguments(step).includes(name))
+      .flatMap(([, argument]) => textsOf(argument)),
+    ...[step.if, step.each, step.expect].flatMap((part) => textsOf(part ?? "")),
+  ]);
+  const text = rest.join("\n").replace(/\b(?:steps|inputs)(?:\.\w+)+/g, "");
+  return writtenIn(text, value) !== undefined;
+}
+
+const textsOf = (value: Json): string[] =>
+  typeof value === "object" && value !== null ? Object.values(value).flatMap(textsOf) : [asText(value)];
+
+/** The playbook, and the values of its new inputs under which it is the plan again. */
+export function playbookFrom(original: Plan, request: string, answers: Json[]): { plan: Plan; inputs: JsonObject } {
+  let { steps } = original;
+  const slots = slotsOf(original, request, answers.map(asText).join("\n")).filter((slot) => {
+    const changed = Object.fromEntries(Object.entries(steps).map(([id, step]) => [id, stepWithInput(step, slot)]));
+    if (remains(changed, slot)) return false;
+    steps = changed;
+    return true;
+  });
+  const declared = slots.map(({ name, value }): [string, PlanInput] => [
+    name,
+    { type: typeof value === "number" ? "number" : "string" },
+  ]);
+  const inputs = { ...original.inputs, ...Object.fromEntries(declared) };
+  // Marks first, so that one slot's text cannot match another's name.
+  const marked = slots.reduce(
+    (text, { written }, at) => (written ? text.replace(apart(written), String.fromCodePoint(0xe000 + at)) : text),
+    request.trim(),
+  );
+  const phrase = marked
+    .replace(/[\ue000-\uf8ff]/g, (mark) => `{${slots[(mark.codePointAt(0) ?? 0) - 0xe000]?.name}}`)
+    .replace(/\s+/g, " ");
+  const plan: Plan = {
+    // The model's description names this run's values, and would mislead a model that chooses among playbooks.
+    description: slots.length > 0 ? phrase : original.description,
+    phrases: [phrase],
+    ...(Object.keys(inputs).length > 0 && { inputs }),
+    steps,
+    output: original.output,
+  };
+  // Braces in the request would read as slots. An answer that is no input is a choice that the phrase does not state.
+  const isExplained = (answer: Json): boolean => slots.some(({ value }) => writtenIn(asText(answer), value));
+  if (/[{}\ue000-\uf8ff]/.test(request) || !answers.every(isExplained) || !matchPhrases(plan, foldRequest(request)))
+    plan.phrases = undefined;
+  return { plan, inputs: Object.fromEntries(slots.map(({ name, value }) => [name, value])) };
+}

@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { project } from "../support/cli.ts";
+import { draft, step } from "./harness.ts";
+import { hostWith } from "./real-host.ts";
+import { stubModel } from "./stub-model.ts";
+
+test("the planner is shown this user's similar plans that completed, with no output, and nobody else's", async () => {
+  const reply = (id: string, call: string) => draft(step(id, call));
+  const script = [reply("mine", "mail/inbox"), "worded", reply("lost", "bank/broken"), { decline: "No." }];
+  const { host, calls } = await hostWith(script);
+  await host.run({ request: "check the inbox" });
+  await host.run({ request: "check the inbox twice" });
+  const promptOf = async (options: object) => {
+    await host.run({ request: "check the inbox again", ...options });
+    return calls.at(-1)?.raw;
+  };
+  const prompt = await promptOf({});
+  expect(prompt).toContain("mine: mail/inbox");
+  expect(prompt).not.toMatch(/lost:|mallory/);
+  for (const other of [{ user: "boss" }, { noPlaybooks: true }, { request: "sing" }])
+    expect(await promptOf(other)).not.toContain("mine:");
+});
+
+test("a saved run is a playbook whose phrase takes other values, with no model", async () => {
+  const { model } = await stubModel([draft(step("v", "host/value", { greet: "Ann", times: 3 })), "Done."], "ollama");
+  const { cli, read, write } = project({ "hostproof.yaml": { name: "test" } });
+  const { run } = (await cli(["run", "greet Ann 3 times", "--model", `${model}`, "--json"])).json;
+  expect((await cli(["save", run, "greet", "--json"])).json.inputs).toEqual({ greet: "Ann", times: 3 });
+  const saved = read("playbooks/greet.yaml");
+  write("hostproof.yaml", { playbooks: ["playbooks"] });
+  const again = (await cli(["run", "greet Bo Lee 12 times", "--json"])).json;
+  expect(again).toMatchObject({ plannedBy: "playbook", tokens: 0, output: { greet: "Bo Lee", times: 12 } });
+
+  for (const [id, name, cause] of [
+    [run, "greet", "already"],
+    [run, "../greet", "cannot name"],
+    [again.run, "other", "written plan"],
+  ]) {
+    expect(await cli(["save", id, name])).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+  }
+  expect(read("playbooks/greet.yaml")).toBe(saved);
+}, 600_000);
