@@ -78,6 +78,18 @@ describe("order", () => {
   });
 });
 
+describe("formulas", () => {
+  test.each([
+    [`AG(invoked("bank/transfer") -> completed("advisor/*"))`],
+    [`AG !(running("bank/transfer") && running("advisor/risk"))`],
+  ])("%s declines a plan whose steps are not ordered", async (formula) => {
+    const { run, called } = await world(policy(`formula: '${formula}'`));
+    const plan = (more: string) => `{ risk: { call: advisor/risk }, pay: ${pay(1, more)} }`;
+    expect([outcome(await run(plan(""))), called()]).toEqual(["declined PLAN_VIOLATES", []]);
+    expect(outcome(await run(plan("needs: [risk]")))).toBe("completed");
+  });
+});
+
 describe("origins", () => {
   const payee = policy("call: bank/transfer, origin: { to.iban: [user, bank/accounts] }");
   const sources = `
