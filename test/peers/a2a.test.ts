@@ -4,8 +4,9 @@ import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AgentCard, SendMessageRequest, StreamResponse, Task, verifyAgentCardSignature } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { signedContent } from "../../src/communication/a2a/signature.ts";
+import { peerLimits } from "../../src/limits/peers.ts";
 import { until } from "../support/cli.ts";
 import { bearer, fetchAs, startHost } from "./hosts.ts";
 
@@ -121,6 +122,19 @@ test("a caller cannot give a rule's approval, and its stream goes on once a pers
   const events = await drain(stream);
   expect(events.at(-2).artifactUpdate.artifact.parts).toEqual([{ data: { paid: 2000 } }]);
   expect([state(events.at(-1).statusUpdate), paid]).toEqual(["COMPLETED", [2000]]);
+});
+
+test("a stream of a silent call gets heartbeats, so that its caller's idle time-out does not end it", async () => {
+  const { heartbeatMs } = peerLimits;
+  onTestFinished(() => void Object.assign(peerLimits, { heartbeatMs }));
+  Object.assign(peerLimits, { heartbeatMs: 20 });
+  const { url, release } = await startHost();
+  let [beats, last] = [0, undefined];
+  for await (const event of (await connect(url)).stream([{ data: {} }], { skill: "slow" })) {
+    last = StreamResponse.toJSON(event).statusUpdate;
+    if (last && state(last) === "WORKING" && !last.status.message && ++beats === 3) release();
+  }
+  expect(state(last)).toBe("COMPLETED");
 });
 
 test("a task outlives its caller's connection", async () => {

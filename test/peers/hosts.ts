@@ -66,7 +66,7 @@ export async function startHost({ plans = playbooks, publicUrl, dir, ...config }
     await settingsFrom({
       name: "treasury",
       data: join(folder, "data"),
-      playbooks: [join(folder, "playbooks")],
+      playbooks: files.length > 0 ? [join(folder, "playbooks")] : [],
       users: { ann: { token: tokens.ann, scopes: ["*"] }, bob: { token: tokens.bob, scopes: ["bank/balance"] } },
       policy: [{ call: "bank/pay", approve: { if: "args.amount > 1000" } }],
       functions,

@@ -4,6 +4,8 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { shop } from "../cli/shop.ts";
+import { draft, step } from "../core/harness.ts";
+import { stubModel } from "../core/stub-model.ts";
 import { mainFile, until } from "../support/cli.ts";
 import { fetchAs, playbooks, startHost } from "./hosts.ts";
 
@@ -103,6 +105,17 @@ test("a rule's approval is not elicited, and neither the answer tool nor a made-
   expect([(await client.callTool(round)).structuredContent, paid]).toMatchObject([{ run, status: "waiting" }, []]);
   await host.answer(run, "w1", "yes");
   expect([(await call("status", { run })).structuredContent.status, paid]).toEqual(["completed", [2000]]);
+});
+
+test("a caller gives or refuses the approval of what a model planned", async () => {
+  const planned = draft(step("pay", "bank/pay", { amount: 20 }));
+  const { model } = await stubModel([planned]);
+  const { url, paid } = await startHost({ model, plans: {} });
+  const { call, asked } = await connect(http(url), { forms: [{ action: "decline" }, accept(true)] });
+  const request = async () => (await call("request", { request: "send 20" })).structuredContent;
+  expect(await request()).toMatchObject({ problems: [{ code: "APPROVAL_DENIED" }] });
+  expect(await request()).toMatchObject({ status: "completed" });
+  expect([asked.length, asked[0].message, paid]).toEqual([2, expect.stringContaining('{"amount":20}'), [20]]);
 });
 
 test("canceling a call cancels its run, but a host that shuts down leaves the run to be resumed", async () => {

@@ -22,22 +22,32 @@ export async function mcp(_args: string[], flags: Flags): Promise<number> {
     const [{ serveStdio }, { createMcpServer }, { catalogueOf }, { RunService }] = await loading;
     const { name, playbooks, file } = host.settings;
     const user = checkUser(host.settings, flags.user ?? localUser);
-    const service = new RunService(host, { observer: { failed: (error) => note(messageOf(error)) } });
+    let service: InstanceType<typeof RunService> | undefined;
+    const options = {
+      name,
+      user,
+      catalogue: catalogueOf(playbooks),
+      abortCancels: true,
+      // It resumes unfinished runs, which is no job for the copy that a client starts only to ask its version.
+      get service() {
+        service ??= new RunService(host, { observer: { failed: (error) => note(messageOf(error)) } });
+        return service;
+      },
+    };
     // Before the SDK hears of it: a client that quits aborts its calls, and that is no cancel of their runs.
     const stop = (): void => {
-      service.close();
+      service?.close();
       if (!interrupts.signal.aborted) interrupts.interrupt();
     };
     process.stdin.once("end", stop).once("close", stop);
-    const catalogue = catalogueOf(playbooks);
-    const server = serveStdio(() => createMcpServer({ service, catalogue, user, abortCancels: true }));
+    const server = serveStdio(() => createMcpServer(options));
     // Clients start a server in a folder of their own choosing, where no config is found.
     note(file ? `${name} is serving MCP on stdio.` : "No hostproof.yaml was found. Give its full path with --config.");
 
     if (!interrupts.signal.aborted) await once(interrupts.signal, "abort");
-    service.close();
-    const left = await service.drain(AbortSignal.timeout(peerLimits.stdioDrainMs));
-    if (left > 0) note("Unfinished runs are saved, and go on at the next start.");
+    service?.close();
+    const left = await service?.drain(AbortSignal.timeout(peerLimits.stdioDrainMs));
+    if (left) note("Unfinished runs are saved, and go on at the next start.");
     await server.close();
     return 0;
   });

@@ -85,6 +85,6 @@ export async function signedCard(settings: Settings, url: string): Promise<{ car
   const sign = generateAgentCardSignature(key, header);
   // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
   // Other verifiers keep it in, so each gets a signature.
-  const signed = await Promise.all([AgentCard.toJSON(card) as AgentCard, card].map(sign));
+  const signed = await Promise.all([card, AgentCard.toJSON(card) as AgentCard].map(sign));
   return { card: { ...card, signatures: signed.flatMap(({ signatures }) => signatures) }, publicKey };
 }

@@ -20,10 +20,11 @@ async function visitorOf({ res, headers }: Request): Promise<Visitor> {
 }
 
 function mcpRoute(service: RunService): RequestHandler {
-  const catalogue = catalogueOf(service.host.settings.playbooks);
+  const { name, playbooks } = service.host.settings;
+  const catalogue = catalogueOf(playbooks);
   const handle = toNodeHandler(
     createMcpHandler(({ era, authInfo }) =>
-      createMcpServer({ service, catalogue, user: authInfo?.clientId as string, abortCancels: era === "modern" }),
+      createMcpServer({ name, service, catalogue, user: authInfo?.clientId as string, abortCancels: era === "modern" }),
     ),
   );
   return async (request, response) => {

@@ -24,6 +24,8 @@ import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-to
 import { ticksOf, within } from "./progress.ts";
 
 export interface McpOptions {
+  name: string;
+  /** Read only when a tool is called. */
   service: RunService;
   catalogue: Catalogue;
   user: string;
@@ -155,11 +157,8 @@ class ToolCall {
 }
 
 export function createMcpServer(options: McpOptions): Server {
-  const { service, catalogue } = options;
-  const server = new Server(
-    { name: service.host.settings.name, version },
-    { capabilities: { tools: {} }, instructions },
-  );
+  const { name, catalogue } = options;
+  const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
   server.setRequestHandler("tools/list", () => ({ tools: catalogue.tools }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     try {

@@ -5,6 +5,7 @@ import { allHold } from "../../../logic/report.ts";
 import { checkAccess } from "../../../plan/policy/access.ts";
 import { binds, labelOf } from "../../../plan/policy/match.ts";
 import type { Rule } from "../../../plan/types.ts";
+import { listOf } from "../../../plan/wording.ts";
 import { type Deployed, serverOf } from "./links.ts";
 import { Deployment, type Hop, isCycle, isSure, lastOf, type Path, scopesOf, toolOf } from "./reach.ts";
 
@@ -122,19 +123,20 @@ function escalationsIn(deployment: Deployment): Finding[] {
 
 /** An agent may call anything, and nothing makes it pass the chain on. */
 function strangersIn(deployment: Deployment): Finding[] {
-  return deployment.hosts.flatMap((host) =>
-    host.settings.entities
-      .filter((entity) => entity.endpoint.kind === "a2a" && !entity.disabled && !deployment.linkOf(entity))
-      .map(({ name }) => ({
-        id: "X8",
-        title: "An agent that is none of these hosts",
-        formula: "it passes the chain on",
-        verdict: "unobservable" as const,
-        step: `${nameOf(host)} -> ${name}`,
-        place: host.settings.locate(["agents", name]),
-        explanation: `What ${name} calls in turn cannot be seen. If it is one of these hosts, give that host as FILE=URL.`,
-      })),
-  );
+  return deployment.hosts.flatMap((host) => {
+    const agents = host.settings.entities.filter(({ endpoint, disabled }) => endpoint.kind === "a2a" && !disabled);
+    const names = agents.filter((agent) => !deployment.linkOf(agent)).map(({ name }) => name);
+    if (names.length === 0) return [];
+    return {
+      id: "X8",
+      title: "Other agents pass the chain on",
+      formula: "every other agent passes the chain on",
+      verdict: "unobservable",
+      step: `${nameOf(host)} -> ${listOf(names)}`,
+      place: host.settings.locate(["agents", names[0] as string]),
+      explanation: "What these agents call in turn cannot be seen. If one is a host given here, give that as FILE=URL.",
+    };
+  });
 }
 
 export function checkHosts(hosts: readonly Deployed[]): Inspection {
@@ -158,7 +160,7 @@ export function checkHosts(hosts: readonly Deployed[]): Inspection {
     states: 0,
     properties,
     problems: [],
-    source: `the hosts ${hosts.map(nameOf).join(", ")}`,
+    source: `The hosts ${hosts.map(nameOf).join(", ")}`,
     assumptions: [...links, "No other MCP server, and no API, calls any of these hosts."],
   };
 }
