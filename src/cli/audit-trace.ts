@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { loadSettings } from "../config/load.ts";
 import type { Settings } from "../config/types.ts";
 import { auditTrace, type Standards } from "../inspect/traces/index.ts";
@@ -19,6 +20,8 @@ export function standardsOf({ name, policy, overrides, entities, lockFile }: Set
 
 /** `hostproof audit` on another system's trace. It starts nothing and needs no secret. */
 export async function auditTraceFile(file: string, flags: Flags & InspectionFlags): Promise<number> {
+  // By default the heap may grow to four times what is alive before its garbage is collected.
+  setFlagsFromString("--heap-growing-percent=30");
   const settings = await loadSettings({ config: flags.config, offline: true });
   const { report, graph } = await auditTrace(file, standardsOf(settings));
   return await finishInspection(report, flags, { file, graph });

@@ -4,7 +4,7 @@ export const traceLimits = {
   recordChars: 128 * 1024 * 1024,
   /** Arrays and objects inside one another. */
   depth: 200,
-  /** Spans and task states kept for judging, at about 300 bytes each. */
+  /** Spans and task states kept for judging, at about 150 bytes each. */
   spans: 4_000_000,
   chunkBytes: 64 * 1024,
   /** A file is given up as of an unknown kind after this many records or lines of which none was understood. */
@@ -13,8 +13,11 @@ export const traceLimits = {
   wrappers: 4,
   /** Characters kept of a name or an error's message. */
   textChars: 200,
-  /** Names and messages that are stored once, however many spans have them. */
-  sharedNames: 50_000,
+  /** Distinct spans, ids, times and arguments aside, that are stored once however often they occur. */
+  spanKinds: 20_000,
+  slabBytes: 1024 * 1024,
+  /** Names whose folded form is remembered. */
+  foldedNames: 10_000,
   /** Earlier spans that are looked at for the other side of a call, and agents above one for a cycle. */
   neighbours: 8,
   delegationDepth: 1000,

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+import { onTestFinished } from "vitest";
 import { auditTrace, type Standards } from "../../src/inspect/traces/index.ts";
 
 /** A span of a test. Times are milliseconds from the trace's start; `null` is no end. */
@@ -97,12 +97,10 @@ export function flatten(...traces: (Spec | Spec[])[]): Flat[] {
   return flat;
 }
 
-const folder = mkdtempSync(join(tmpdir(), "hostproof-traces-"));
-let files = 0;
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
 export function saved(content: string | Uint8Array): string {
-  const file = join(folder, `${++files}.json`);
+  const folder = mkdtempSync(join(tmpdir(), "hostproof-traces-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const file = join(folder, "trace.json");
   writeFileSync(file, content);
   return file;
 }

@@ -1,9 +1,9 @@
 import type { Effect } from "../../common/capability.ts";
 import type { Catalog, Target } from "./catalog.ts";
 import type { Meaning } from "./conventions.ts";
-import type { Node, Trace } from "./evidence.ts";
 import { byStart, link, outersOf } from "./nesting.ts";
 import type { Outcome } from "./outcome.ts";
+import type { Node, Trace } from "./shelf.ts";
 
 /** One attempt at a tool or a remote agent. */
 export interface Call extends Pick<Meaning, "protocol" | "callId" | "print" | "keylessPrint" | "isBlurred" | "args"> {
@@ -113,10 +113,13 @@ function rootsOf(nodes: readonly Node[], outers: Request["outers"]): Node[] {
   });
 }
 
+/** Empties `trace`, whose index is as large as all else in a long one. */
 export function requestOf(trace: Trace, catalog: Catalog): Request {
   // One missing parent is the caller's span, in another system, or a root that has not ended.
   const hasGaps = link(trace) > 1;
   const nodes = [...trace.nodes.values()].sort(byStart);
+  trace.nodes.clear();
+  trace.parents.clear();
   const outers = outersOf(nodes);
   const roots = rootsOf(nodes, outers);
   return { trace: trace.id, nodes, roots, outers, calls: callsOf(nodes, new Set(roots), outers, catalog), hasGaps };

@@ -1,5 +1,5 @@
 // What a span means, in the GenAI, MCP, A2A and OpenInference conventions, and in those of a few frameworks.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Effect } from "../../common/capability.ts";
 import { canonical, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { a2aPurposeOf, taskStateOf } from "./formats/a2a-log.ts";
@@ -64,7 +64,7 @@ const resultKeys = [
   ...["gen_ai.output", "output.value"],
 ];
 
-export const printOf = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 12);
+export const printOf = (text: string): string => hash("sha256", text, "base64url").slice(0, 12);
 
 export const isMasked = (text: string): boolean => /redacted|\*{3}|masked|not serializable|truncated/i.test(text);
 

@@ -1,46 +1,24 @@
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { traceLimits } from "../../limits/traces.ts";
+import { shorten } from "../../plan/wording.ts";
 import { type Meaning, meaningOf } from "./conventions.ts";
 import { taskStateOf } from "./formats/a2a-log.ts";
 import { type Format, formatNames, readRecord, type Sink } from "./formats/index.ts";
 import { errorTextOf } from "./outcome.ts";
-import { type Own, ownOf } from "./own.ts";
+import { ownOf } from "./own.ts";
 import { readRecords } from "./records.ts";
-import type { Side, Span } from "./span.ts";
+import { Shelf } from "./shelf.ts";
+import type { Span } from "./span.ts";
 import { Tasks } from "./tasks.ts";
-
-/** A span that means something, less all that no verdict needs. */
-export interface Node {
-  trace: string;
-  id: string;
-  line: number;
-  name: string;
-  side: Side;
-  service: string | undefined;
-  start: bigint | undefined;
-  end: bigint | undefined;
-  error: string | undefined;
-  meaning: Meaning;
-  /** What hostproof's own spans add. */
-  own: Own | undefined;
-  /** The nearest such span that it is nested in. */
-  above: Node | undefined;
-}
-
-export interface Trace {
-  id: string;
-  nodes: Map<string, Node>;
-  /** Of every span, whether or not it means anything. */
-  parents: Map<string, string | undefined>;
-}
 
 /** All that a file shows. */
 export interface Evidence {
   file: string;
   formats: Set<Format>;
+  /** With those that the file repeats. */
   spans: number;
   events: number;
-  traces: Map<string, Trace>;
+  shelf: Shelf;
   tasks: Tasks;
   /** Some lines could not be read, so any span may be missing. */
   isDamaged: boolean;
@@ -51,10 +29,6 @@ export interface Evidence {
 
 /** Reduces a call's arguments to what will be judged. */
 export type KeepArguments = (meaning: Meaning) => void;
-
-/** A copy, since a slice would keep the whole text alive. */
-const clipped = (text: string): string =>
-  text.length > traceLimits.textChars ? Buffer.from(`${text.slice(0, traceLimits.textChars)}…`).toString() : text;
 
 function unknownKind(file: string): ProblemError {
   const kinds = [...Object.values(formatNames), "a journal from `hostproof audit RUN --export`"];
@@ -69,7 +43,6 @@ function unknownKind(file: string): ProblemError {
 class Collector implements Sink {
   readonly evidence: Evidence;
   readonly #keep: KeepArguments;
-  readonly #names = new Map<string, string>();
   line = 0;
   /** When the last span of the latest record ended. */
   lastEnd = 0n;
@@ -77,7 +50,7 @@ class Collector implements Sink {
   constructor(file: string, keep: KeepArguments) {
     this.#keep = keep;
     const counts = { spans: 0, events: 0, isDamaged: false, cutAt: undefined };
-    this.evidence = { file, formats: new Set(), traces: new Map(), tasks: new Tasks(), problems: [], ...counts };
+    this.evidence = { file, formats: new Set(), shelf: new Shelf(), tasks: new Tasks(), problems: [], ...counts };
   }
 
   format(format: Format): void {
@@ -92,48 +65,33 @@ class Collector implements Sink {
 
   span(span: Span): void {
     const { evidence, line } = this;
-    const trace = evidence.traces.get(span.trace) ?? { id: span.trace, nodes: new Map(), parents: new Map() };
-    evidence.traces.set(trace.id, trace);
-    const id = span.id || `#${evidence.spans + 1}`;
-    if (span.end !== undefined && span.end > this.lastEnd) this.lastEnd = span.end;
-    // An exporter may send a span twice, or once as it starts and again as it ends.
-    if (!trace.parents.has(id)) evidence.spans++;
-    else if (span.end === undefined || trace.nodes.get(id)?.end !== undefined) return;
-    trace.parents.set(id, span.parent);
+    const { trace, parent, side, service, start, end } = span;
+    evidence.spans++;
     this.#requireRoom();
+    const id = span.id || `#${evidence.spans}`;
+    if (end !== undefined && end > this.lastEnd) this.lastEnd = end;
     const { own, meaning = meaningOf(span) } = ownOf(span);
-    if (!meaning) return;
-    this.#keep(meaning);
-    if (meaning.subject) meaning.subject = this.#shared(meaning.subject);
-    const { side, start, end } = span;
-    const [name, service] = [this.#shared(span.name), span.service && this.#shared(span.service)];
-    const text = meaning.outcome === "ok" ? undefined : errorTextOf(span);
-    const error = text && this.#shared(text);
-    trace.nodes.set(id, {
-      trace: trace.id,
-      id,
-      line,
-      name,
-      side,
-      service,
-      start,
-      end,
-      error,
-      meaning,
-      own,
-      above: undefined,
-    });
-    const state = taskStateOf(span.attributes.get("a2a.task.state"));
-    if (state && meaning.task !== undefined) {
-      const sighting = { state, from: start, to: end, channel: id, line, id, trace: trace.id, service };
-      evidence.tasks.see(meaning.task, undefined, sighting);
+    if (!meaning) {
+      evidence.shelf.put(trace, id, parent);
+      return;
     }
-  }
-
-  #shared(text: string): string {
-    const short = clipped(text);
-    if (this.#names.size < traceLimits.sharedNames && !this.#names.has(short)) this.#names.set(short, short);
-    return this.#names.get(short) ?? short;
+    this.#keep(meaning);
+    meaning.subject &&= shorten(meaning.subject, traceLimits.textChars);
+    const name = shorten(span.name, traceLimits.textChars);
+    const error = meaning.outcome === "ok" ? undefined : errorTextOf(span)?.slice(0, traceLimits.textChars);
+    evidence.shelf.put(trace, id, parent, { line, name, side, service, start, end, error, meaning, own });
+    const state = meaning.task === undefined ? undefined : taskStateOf(span.attributes.get("a2a.task.state"));
+    if (state && meaning.task !== undefined)
+      evidence.tasks.see(meaning.task, undefined, {
+        state,
+        from: start,
+        to: end,
+        channel: id,
+        line,
+        id,
+        trace,
+        service,
+      });
   }
 
   #requireRoom(): void {

@@ -1,7 +1,7 @@
 import { traceLimits } from "../../limits/traces.ts";
 import type { PlainGraph } from "../report/types.ts";
-import type { Node } from "./evidence.ts";
 import { folded } from "./nesting.ts";
+import type { Node } from "./shelf.ts";
 import type { Task } from "./tasks.ts";
 
 const labelOf = ({ meaning, name }: Node): string => meaning.capability ?? meaning.subject ?? meaning.method ?? name;

@@ -51,11 +51,12 @@ export async function auditTrace(
   const known = { ...standards, patterns: standards.policy.flatMap(patternsOf) };
   const catalog = new Catalog(known);
   const evidence = await gather(file, keeperOf(standards.policy, known));
-  const { formats, traces, spans, tasks, events } = evidence;
-  const read = { formats: [...formats], traces: traces.size, spans, calls: 0, tasks: tasks.all.size, events };
+  const { formats, shelf, tasks, events } = evidence;
+  const read = { formats: [...formats], traces: shelf.traces, spans: 0, calls: 0, tasks: tasks.all.size, events };
 
   const [repeats, drawing] = [new Repeats(ledger), new Drawing()];
-  for (const trace of traces.values()) {
+  for (const trace of shelf.take()) {
+    read.spans += trace.parents.size;
     const request = requestOf(trace, catalog);
     read.calls += request.calls.length;
     judgeResponses(request, ledger);
@@ -65,9 +66,7 @@ export async function auditTrace(
     repeats.hear(request);
     policy.hear(request, evidence, catalog);
     drawing.spans(request.nodes);
-    traces.delete(trace.id);
   }
-  repeats.finish();
   judgeReplies(tasks, ledger);
   for (const task of tasks.all.values()) {
     judgeTask(task, ledger);

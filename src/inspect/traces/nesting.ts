@@ -1,6 +1,6 @@
 // Which spans are one call. A framework, an MCP client and an MCP server may each write a span for it.
 import { traceLimits } from "../../limits/traces.ts";
-import type { Node, Trace } from "./evidence.ts";
+import type { Node, Trace } from "./shelf.ts";
 
 export const byStart = (one: { start: bigint | undefined }, other: { start: bigint | undefined }): number =>
   Number((one.start ?? 0n) - (other.start ?? 0n));
@@ -11,8 +11,14 @@ export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item)
   else lists.set(key, [item]);
 }
 
+const foldings = new Map<string, string>();
+
 /** `helm-agent` and `Helm Agent` are `helm_agent`. */
-export const folded = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "_");
+export function folded(name: string): string {
+  if (foldings.size >= traceLimits.foldedNames) foldings.clear();
+  if (!foldings.has(name)) foldings.set(name, name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "_"));
+  return foldings.get(name) as string;
+}
 
 /** Sets each node's `above`, and counts the parents that the file lacks. Parents that form a loop are cut. */
 export function link({ nodes, parents }: Trace): number {

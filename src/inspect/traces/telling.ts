@@ -1,9 +1,9 @@
 // How a finding names its spans.
 import type { NodeState, PathEvent } from "../report/types.ts";
 import type { Call } from "./calls.ts";
-import type { Node } from "./evidence.ts";
 import { nodeIdOf, stateIdOf } from "./graph.ts";
 import type { Outcome } from "./outcome.ts";
+import type { Node } from "./shelf.ts";
 import type { Sighting } from "./tasks.ts";
 
 /** An event of a counterexample. Ids and times are text, since they may pass 2^53. */

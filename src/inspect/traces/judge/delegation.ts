@@ -1,8 +1,8 @@
 // X8: no request is delegated to an agent that is already waiting for it.
 import { traceLimits } from "../../../limits/traces.ts";
 import type { Request } from "../calls.ts";
-import type { Node } from "../evidence.ts";
 import { append, folded } from "../nesting.ts";
+import type { Node } from "../shelf.ts";
 import { spanEvent } from "../telling.ts";
 import type { Ledger } from "./ledger.ts";
 

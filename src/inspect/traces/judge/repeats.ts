@@ -1,5 +1,6 @@
 // X1: no write is sent again once it has, or may have, taken effect.
 import { canonical, type JsonObject } from "../../../common/json.ts";
+import { traceLimits } from "../../../limits/traces.ts";
 import { type Call, inherited, type Request } from "../calls.ts";
 import { append, byStart, folded } from "../nesting.ts";
 import { callEvent } from "../telling.ts";
@@ -79,9 +80,9 @@ function report(first: Call, again: Call, ledger: Ledger): void {
   });
 }
 
-/** The calls to one capability, in order. */
-function judgeCalls(calls: readonly Call[], ledger: Ledger): void {
-  const byAction = new Map<string, Call>();
+/** `calls` are a request's to one capability, in order. Returns those, of them and `earlier`, that stay in doubt. */
+function judgeCalls(earlier: readonly Call[], calls: readonly Call[], ledger: Ledger): Call[] {
+  const byAction = new Map(earlier.map((call) => [actionOf(call), call]));
   /** The latest call in doubt whose action is not known for sure. */
   let vague: Call | undefined;
   for (const call of calls) {
@@ -115,11 +116,12 @@ function judgeCalls(calls: readonly Call[], ledger: Ledger): void {
     if (action !== undefined) byAction.set(action, call);
     if (isInDoubt(call) && call.print === undefined && !call.spans[0].own) vague = call;
   }
+  return [...byAction.values()].filter(isInDoubt);
 }
 
-/** Gathers the calls that may write. A retry after a crash is in another trace, so a conversation is judged as one. */
+/** A retry after a crash is in another trace, so a conversation's calls in doubt are kept for its later requests. */
 export class Repeats {
-  readonly #conversations = new Map<string, Call[]>();
+  readonly #doubts = new Map<string, Call[]>();
   readonly #ledger: Ledger;
 
   constructor(ledger: Ledger) {
@@ -127,26 +129,25 @@ export class Repeats {
   }
 
   hear({ calls }: Request): void {
-    const alone: Call[] = [];
+    const byTarget = new Map<string, Call[]>();
     for (const call of calls) {
-      if (call.effect === "read" || call.effect === "idempotent") {
+      if (call.effect === "read" || call.effect === "idempotent")
         this.#ledger.note("X1", call.effect === "read" ? "not-exercised" : "holds");
-        continue;
-      }
-      const session = call.spans[0].own ? undefined : inherited(call.spans[0], ({ meaning }) => meaning.session);
-      if (session === undefined) alone.push(call);
-      else append(this.#conversations, session, call);
+      else append(byTarget, `${call.target.label}\n${call.target.server ?? ""}`, call);
     }
-    this.#judge(alone);
-  }
-
-  finish(): void {
-    for (const calls of this.#conversations.values()) this.#judge(calls.sort(byStart));
-  }
-
-  #judge(calls: readonly Call[]): void {
-    const byLabel = new Map<string, Call[]>();
-    for (const call of calls) append(byLabel, `${call.target.label}\n${call.target.server ?? ""}`, call);
-    for (const same of byLabel.values()) judgeCalls(same, this.#ledger);
+    for (const [target, same] of byTarget) {
+      const [first] = same as [Call];
+      const session = first.spans[0].own ? undefined : inherited(first.spans[0], ({ meaning }) => meaning.session);
+      const key = session === undefined ? undefined : `${session}\n${target}`;
+      const earlier = key === undefined ? [] : (this.#doubts.get(key) ?? []);
+      const doubts = judgeCalls(
+        earlier.filter((call) => byStart(call, first) <= 0),
+        same,
+        this.#ledger,
+      );
+      if (key === undefined) continue;
+      if (doubts.length > 0) this.#doubts.set(key, doubts.slice(-traceLimits.neighbours));
+      else this.#doubts.delete(key);
+    }
   }
 }

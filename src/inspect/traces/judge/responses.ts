@@ -1,6 +1,6 @@
 // HP1, HP5, HP13, HP14 and HP15: requests and calls get responses. A time-out or an abort counts as one.
 import { type Call, inherited, type Request } from "../calls.ts";
-import type { Node } from "../evidence.ts";
+import type { Node } from "../shelf.ts";
 import type { Tasks } from "../tasks.ts";
 import { callEvent, nodeEvent, type SpanEvent } from "../telling.ts";
 import type { Ledger } from "./ledger.ts";

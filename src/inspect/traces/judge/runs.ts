@@ -1,8 +1,8 @@
 // hostproof's own spans show its phases and each lifecycle state, so the host's formulas run on them as written.
 import type { Request } from "../calls.ts";
-import type { Node } from "../evidence.ts";
 import { append } from "../nesting.ts";
 import type { Mark, Own } from "../own.ts";
+import type { Node } from "../shelf.ts";
 import { spanEvent } from "../telling.ts";
 import type { Ledger } from "./ledger.ts";
 import { replay, type Watch, watchesOf } from "./monitors.ts";
