@@ -3,7 +3,11 @@ import { connect } from "../../dist/src/communication/connect.js";
 import { signIn } from "../../dist/src/communication/mcp/sign-in.js";
 
 const given = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
 const oauth = { clientId: given.client_id, clientSecret: given.client_secret };
+// Settings that a user would write in the config. This URL is only the client's name: nothing fetches it.
+if (scenario === "auth/basic-cimd") oauth.clientId = "https://conformance-test.local/client-metadata.json";
+if (scenario === "auth/client-credentials-basic") oauth.grant = "client_credentials";
 const endpoint = { kind: "mcp-http", url: process.argv.at(-1), headers: {}, oauth };
 const state = new Map();
 const vault = {
@@ -40,7 +44,7 @@ function callsFor(offers) {
   const echo = offers.find(({ name }) => name === "json_schema_echo");
   if (echo) return [{ name: echo.name, arguments: { schema: offers.find((offer) => offer !== echo).inputSchema } }];
   // This scenario's server can only list.
-  if (process.env.MCP_CONFORMANCE_SCENARIO === "json-schema-ref-no-deref") return [];
+  if (scenario === "json-schema-ref-no-deref") return [];
   return given.toolCalls ?? offers.map(({ name, inputSchema }) => ({ name, arguments: fill(inputSchema) }));
 }
 

@@ -49,7 +49,7 @@ export function readProto(path: string): Proto {
 }
 
 function parseInto(root: protobuf.Root, file: string): string[] {
-  const text = decodeText(bytesOf(file), file);
+  const text = decodeText(bytesOf(file), file).replace(/\r\n?/g, "\n");
   try {
     const { imports = [], weakImports = [] } = protobuf.parse(text, root, {
       keepCase: true,

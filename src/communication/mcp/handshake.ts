@@ -97,7 +97,7 @@ async function negotiate(rpc: Rpc, entity: string, signal: AbortSignal, again = 
     if (problem.code === "AUTH_REQUIRED" || (reply.kind === "nothing-ran" && !reply.status)) return { problem };
   }
   const agreed = modernIn(reply) ?? (await initialize(rpc, entity));
-  if (!("problem" in agreed) || agreed.problem.code !== "ENTITY_REFUSED") return agreed;
+  if (reply || !("problem" in agreed)) return agreed;
   // A server that was only slow has taken the probe as our choice of era, and so refuses the older handshake.
   return modernIn(await within(discovered, mcpLimits.probeMs)) ?? agreed;
 }
