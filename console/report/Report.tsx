@@ -8,6 +8,9 @@ import "./report.css";
 
 const order = ["violated", "inconclusive", "possible", "pending", "unobservable", "holds", "not-exercised"];
 
+/** Past this many, a graph that fits the page cannot be read, so it opens on the path alone. */
+const legibleNodes = 12;
+
 const plainly: Record<string, string> = {
   holds: "Nothing that was checked breaks it.",
   "not-exercised": "Nothing here puts it to the test.",
@@ -64,6 +67,9 @@ function Details({ entry, page }: { entry: Entry; page: Page }): ReactNode {
   const { id, title, formula, verdict, vacuous, explanation, remedy, place, step, played } = entry;
   const { nodes, edges } = played?.graph ?? page.graph ?? { nodes: [], edges: [] };
   const marked = nodes.map((node) => (node.id === step ? { ...node, badge: id } : node));
+  const [whole, setWhole] = useState(nodes.length <= legibleNodes);
+  const onPath = marked.filter((node) => node.id === step || played?.scenes.some((scene) => scene.step === node.id));
+  const canNarrow = onPath.length > 0 && onPath.length < nodes.length;
   return (
     <article>
       <h2>
@@ -79,9 +85,24 @@ function Details({ entry, page }: { entry: Entry; page: Page }): ReactNode {
           <strong>Fix</strong> {remedy}
         </p>
       )}
-      {played && <h3>{played.kind}</h3>}
+      {played && (
+        <div className="path-head">
+          <h3>{played.kind}</h3>
+          {canNarrow && (
+            <label>
+              <input type="checkbox" checked={whole} onChange={({ target }) => setWhole(target.checked)} /> Show all{" "}
+              {nodes.length} nodes
+            </label>
+          )}
+        </div>
+      )}
       {played ? (
-        <Counterexample nodes={marked} edges={edges} scenes={played.scenes} loopStart={played.loopStart} />
+        <Counterexample
+          nodes={whole || !canNarrow ? marked : onPath}
+          edges={edges}
+          scenes={played.scenes}
+          loopStart={played.loopStart}
+        />
       ) : (
         nodes.length > 0 && (
           <div className="whole">

@@ -6,6 +6,8 @@ export const workflowLimits = {
   states: 100_000,
   /** Copies of one node on n8n's stack, and of one Merge's waiting inputs. A loop that forks would add them forever. */
   queuedRuns: 4,
+  /** With this many nodes on n8n's stack, an IF that leads to no Merge sends all its items one way. Else each doubles the states. */
+  splitStack: 2,
   /** A router with more targets than this is tried with one or all of them, not with every subset. */
   subsetTargets: 4,
   /** Ways in which the guards that one event meets in an XState machine can answer. */

@@ -73,6 +73,7 @@ export function langGraphWorkflow(graph: StateGraph, file: string, declared: Dec
     assumptions: [
       "Each router can pick any of its targets, whatever the others did.",
       "A subgraph, and all the Sends to one node in a step, count as one node. A node fails only to be retried.",
+      ...(graph.isDump ? [] : ["A node or tool does what the verb in its name says, unless you say otherwise."]),
     ],
   };
 }

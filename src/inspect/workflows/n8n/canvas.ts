@@ -25,6 +25,7 @@ export class Canvas {
   readonly attached: Set<string>;
   /** Whether some agent has a tool that may change something. If none has, what it read does not matter. */
   readonly hasAgents: boolean;
+  #mergeFeeders: Set<string> | undefined;
   readonly #declared: Declared;
   readonly #cycles = new Map<string, Set<string>>();
   readonly #out = new Map<string, Wire[]>();
@@ -101,6 +102,34 @@ export class Canvas {
     gather(agent, undefined);
     this.#tools.set(agent, [...found.values()]);
     return [...found.values()];
+  }
+
+  /** Whether the node's outputs lead to different inputs of one Merge. */
+  feedsMerge(name: string): boolean {
+    const sources = (join: string, input: number): Set<string> => {
+      const direct = this.into(join).filter((wire) => wire.input === input);
+      const region = this.topology.regionOf(join);
+      return spread(
+        direct.map(({ from }) => from),
+        (one) => (region.has(one) ? this.topology.before(one) : []),
+      );
+    };
+    this.#mergeFeeders ??= new Set(
+      this.joinNames.flatMap((join) => {
+        const sides = Array.from({ length: this.inputsOf(join) }, (_, input) => [...sources(join, input)]).flat();
+        return sides.filter((node, at) => sides.indexOf(node) < at);
+      }),
+    );
+    return this.#mergeFeeders.has(name);
+  }
+
+  /** On a cycle where no node chooses a way. */
+  isOnBareCycle(name: string): boolean {
+    const cycle = [...this.#cycleOf(name)].map((one) => this.node(one));
+    return (
+      cycle.length > 0 &&
+      !cycle.some((node) => /^(filter|splitInBatches|merge)$/.test(node.type) || this.routerOf(node))
+    );
   }
 
   isOnCycle(name: string): boolean {

@@ -92,7 +92,7 @@ export function effectOf(node: N8nNode): Effect {
   // What a call does, only the server knows.
   if (service === "mcpClient") return { kind: "unknown" };
   const operation = operationOf(node);
-  if (databases.has(service) && operation === "executeQuery") return sqlEffect(sqlOf(node));
+  if (operation === "executeQuery") return sqlEffect(sqlOf(node));
   if (/^row(Not)?Exists$/.test(operation)) return { kind: "read" };
   if (operation === "appendOrUpdate") return { kind: "idempotent" };
   const { kind } = operation.startsWith("=") ? ({ kind: "unknown" } as const) : effectOfName(operation);

@@ -13,6 +13,7 @@ const assumptions = [
   "Each condition can go either way, whatever the others did.",
   "A node fails only where Retry On Fail or On Error says what happens then.",
   "Only filters, lists, searches and code with `return []` can give no item.",
+  "A node's operation, HTTP method or SQL tells whether it writes.",
 ];
 
 const legacyDoubt =

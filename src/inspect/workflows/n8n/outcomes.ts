@@ -73,12 +73,12 @@ export function routerOf(node: N8nNode, wired: number): Router | undefined {
   }
 }
 
-export function routed({ labels, drops, copies }: Router, count: Count): Outcome[] {
+export function routed({ labels, drops, copies }: Router, count: Count, splits: boolean): Outcome[] {
   const all = labels.map((_, output) => output);
   const to = (outputs: number[]): string => outputs.map((output) => `"${labels[output]}"`).join(" and ");
   const singly = all.map((output): Outcome => ({ outputs: [output], count, text: `takes ${to([output])}` }));
   const lost: Outcome[] = drops ? [{ outputs: [], count, text: "matches nothing, and drops the items" }] : [];
-  const split = (count === "one" && !copies ? [] : severalOf(all)).map((outputs): Outcome => {
+  const split = ((count === "one" || !splits) && !copies ? [] : severalOf(all)).map((outputs): Outcome => {
     const unseen = count === "unsure" && !copies;
     const text = `${unseen ? "gets several items, and " : ""}sends items to ${to(outputs)}`;
     return { outputs, count, text, basis: unseen ? "unseen" : "data" };
@@ -118,6 +118,10 @@ export function passed(node: N8nNode, arrived: Count): Outcome[] {
   return [{ outputs: both ? [0, 1] : [0], count, text }, ...(empty ? [{ outputs: [], count, text: empty }] : [])];
 }
 
+/** A loop with no condition can still end when a request or some code gives no item, as paging does. */
+export const runsDry = ({ type }: N8nNode, count: Count): Outcome[] =>
+  reshapes.test(type) ? [{ outputs: [], count, text: "gives no item", basis: "unseen" }] : [];
+
 export type MergeMode = "any" | "all" | "pairs" | "matches" | "sql";
 
 /** `all` waits for both inputs. `pairs` and `matches` run with one, and then give nothing. */
@@ -134,7 +138,7 @@ export function mergeModeOf({ type, version, parameters }: N8nNode): MergeMode {
 
 /** Whether a node's conditions compare a number with a bound, as the exit of a counted loop does. */
 export function countsRounds({ type, parameters }: N8nNode): boolean {
-  if (!/^(if|switch|filter)$/.test(type)) return false;
   const text = JSON.stringify(parameters);
+  if (!/^(if|switch|filter)$/.test(type)) return text.includes("$runIndex");
   return /"operation":"(gte?|lte?|larger|smaller|after|before)|noItemsLeft/.test(text) || seemsToCount(text);
 }

@@ -1,4 +1,5 @@
 // One execution of an n8n workflow, move by move.
+import { workflowLimits } from "../../../limits/workflows.ts";
 import type { PathEvent } from "../../report/types.ts";
 import { mayChange } from "../effects.ts";
 import type { Fault, Move, Step } from "../types.ts";
@@ -6,7 +7,7 @@ import type { Canvas } from "./canvas.ts";
 import { waitsForPerson } from "./effects.ts";
 import { type N8nNode, objectAt } from "./export.ts";
 import * as faults from "./faults.ts";
-import { type Count, countsRounds, mergeModeOf, type Outcome, passed, routed } from "./outcomes.ts";
+import { type Count, countsRounds, mergeModeOf, type Outcome, passed, routed, runsDry } from "./outcomes.ts";
 import { deliver, type Items, type Job, liveNodes, type Queue, takeNext } from "./queue.ts";
 
 export interface State extends Queue {
@@ -119,17 +120,26 @@ function finish(canvas: Canvas, { owed, waiting }: State): Step<State> {
   return { event: { shown, faults: found }, state: ended };
 }
 
-function outcomesOf(canvas: Canvas, node: N8nNode, { inputs, items: { count } }: Running["current"]): Outcome[] {
+/** Whether to follow several items that leave one node by different outputs. */
+const followsSplits = (canvas: Canvas, { stack, current }: Running): boolean =>
+  stack.length < workflowLimits.splitStack || canvas.feedsMerge(current.node);
+
+function outcomesOf(canvas: Canvas, node: N8nNode, state: Running): Outcome[] {
+  const {
+    inputs,
+    items: { count },
+  } = state.current;
   const none = (text: string): Outcome => ({ outputs: [], count, text });
   if (node.disabled) {
     return [inputs[0] ? { outputs: [0], count, text: "is disabled, and passes its input on" } : none("is disabled")];
   }
   const router = canvas.routerOf(node);
-  if (router) return routed(router, count);
+  if (router) return routed(router, count, followsSplits(canvas, state));
   const mode = mergeModeOf(node);
   if ((mode === "pairs" || mode === "matches") && (inputs.length < 2 || inputs.includes(null))) {
     return [none("has nothing to combine, and gives no item")];
   }
+  if (canvas.isOnBareCycle(node.name)) return [...passed(node, count), ...runsDry(node, count)];
   return [...passed(node, count), ...(mode === "matches" || mode === "sql" ? [none("finds no match")] : [])];
 }
 
@@ -143,7 +153,7 @@ function succeed(canvas: Canvas, state: Running): Step<State>[] {
   const { items } = state.current;
   const outside = items.outside ?? (canvas.effectOf(name).outside && !disabled && canvas.hasAgents ? name : null);
   const carried = { ...items, outside, failedAt: person || items.failedAt === name ? null : items.failedAt };
-  return outcomesOf(canvas, node, state.current).map((outcome) => {
+  return outcomesOf(canvas, node, state).map((outcome) => {
     const step = emit(canvas, responds ? { ...state, owed: null } : state, outcome, carried);
     const marks = person ? ["person" as const] : !disabled && countsRounds(node) ? ["counter" as const] : [];
     return { ...step, event: { ...step.event, marks, completes: disabled ? [] : [name] } };
@@ -173,8 +183,8 @@ function nextBatch(canvas: Canvas, state: Running, { name, version, parameters }
 }
 
 function emit(canvas: Canvas, state: Running, outcome: Outcome, items: Items): Step<State> {
-  const { name, alwaysOutputData, disabled } = canvas.node(state.current.node);
-  const filled = alwaysOutputData && !disabled && !outcome.outputs.includes(0);
+  const { name, alwaysOutputData } = canvas.node(state.current.node);
+  const filled = alwaysOutputData && !outcome.outputs.includes(0);
   const outputs = filled ? [0, ...outcome.outputs] : outcome.outputs;
   const wires = canvas.from(name).filter(({ output }) => outputs.includes(output));
   const count = filled && outputs.length === 1 ? "one" : outcome.count;
@@ -235,7 +245,7 @@ function fail(canvas: Canvas, state: Running): Step<State>[] {
   const error = onError === "errorOutput" ? (canvas.routerOf(node)?.labels.length ?? 1) : 0;
   const text = error > 0 ? "fails, and takes its error output" : "fails, and the run goes on";
   const outcomes: Outcome[] = [{ outputs: [error], count, text }];
-  if (error > 0 && count !== "one") {
+  if (error > 0 && count !== "one" && followsSplits(canvas, state)) {
     const basis = count === "many" ? "data" : "unseen";
     outcomes.push({ outputs: [0, error], count, text: "fails on some of several items", basis });
   }

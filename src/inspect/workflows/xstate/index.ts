@@ -7,7 +7,7 @@ import { mayChange, requireDeclaredExist } from "../effects.ts";
 import { deadStretches, Topology } from "../topology.ts";
 import type { Claim, Declared, Fault, Move, Workflow } from "../types.ts";
 import { listOf } from "../wording.ts";
-import { ALWAYS, type Source } from "./machine.ts";
+import { ALWAYS, refused, type Source } from "./machine.ts";
 import { idle, nameOf, Runner, type State } from "./run.ts";
 
 const childrenOf = (node: AnyStateNode): AnyStateNode[] => Object.values(node.states);
@@ -55,6 +55,15 @@ const leavable = (name: string): Claim => ({
 });
 
 export function xstateWorkflow(source: Source, file: string, declared: Declared, locate?: Locate): Workflow<State> {
+  try {
+    return workflowOf(source, file, declared, locate);
+  } catch (error) {
+    // XState checks some of a config only when that part is first read.
+    throw refused(error, file);
+  }
+}
+
+function workflowOf(source: Source, file: string, declared: Declared, locate?: Locate): Workflow<State> {
   const runner = new Runner(source, file, declared);
   const { root } = runner.machine;
   const all = withDescendants(root);

@@ -123,11 +123,7 @@ export function rebuild(
     };
   }
 
-  try {
-    return { machine: createMachine({ ...stateOf(source.config, [], []), options: { maxIterations: 1000 } }), states };
-  } catch (error) {
-    throw refused(error, file);
-  }
+  return { machine: createMachine({ ...stateOf(source.config, [], []), options: { maxIterations: 1000 } }), states };
 }
 
 export function refused(error: unknown, file: string): ProblemError {
