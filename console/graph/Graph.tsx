@@ -41,7 +41,9 @@ type Card = Node<{ node: GraphNode; chosen: boolean; entry: boolean }, "card">;
 
 /** Below this zoom no label can be read, so nodes become tiles of colour. */
 const tileZoom = 0.35;
-const margin = 24;
+const margin = 20;
+/** Kept free below the graph, for the zoom buttons. */
+const footer = 26;
 
 const NodeCard = memo(({ data: { node, chosen, entry } }: NodeProps<Card>) => {
   const { id, label = id, detail, state, badge } = node;
@@ -55,13 +57,13 @@ const NodeCard = memo(({ data: { node, chosen, entry } }: NodeProps<Card>) => {
       data-state={state}
       tabIndex={entry ? 0 : -1}
       aria-pressed={chosen}
-      aria-label={name}
       title={name}
     >
       <StateIcon state={state} />
       <span className="graph-node-label">{label}</span>
       {badge && <span className="graph-node-badge">{badge}</span>}
       {detail && <span className="graph-node-detail">{detail}</span>}
+      {word && <span className="unseen">{word}</span>}
     </button>
   );
 });
@@ -130,14 +132,17 @@ function Canvas({ nodes, edges, selected, onSelect, frame }: GraphProps & { fram
   const flow = useReactFlow();
   const shape = JSON.stringify([nodes.map(({ id }) => id), edges]);
   const room = useMemo(
-    () => ({ width: Math.max(frame.width - 2 * margin, 100), height: Math.max(frame.height - 2 * margin, 100) }),
+    () => ({
+      width: Math.max(frame.width - 2 * margin, 100),
+      height: Math.max(frame.height - 2 * margin - footer, 100),
+    }),
     [frame],
   );
   const layout = useMemo(() => arrange(...(JSON.parse(shape) as [string[], GraphEdge[]]), room), [shape, room]);
   const cards = useCards(nodes, layout, selected);
   const fitted = useMemo(() => {
     const zoom = Math.min(scaleToFit(layout, room), 1.1);
-    return { zoom, x: (frame.width - layout.width * zoom) / 2, y: (frame.height - layout.height * zoom) / 2 };
+    return { zoom, x: (frame.width - layout.width * zoom) / 2, y: (frame.height - footer - layout.height * zoom) / 2 };
   }, [layout, room, frame]);
   const [viewport, setViewport] = useState(fitted);
   useEffect(() => setViewport(fitted), [fitted]);

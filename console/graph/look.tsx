@@ -6,6 +6,7 @@ import {
   CircleDashed,
   CircleQuestionMark,
   CircleX,
+  Clock,
   Hand,
   LoaderCircle,
   type LucideIcon,
@@ -20,7 +21,7 @@ const looks = new Map<string, [Tone, LucideIcon]>(
   Object.entries({
     created: ["idle", CircleDashed],
     awaiting_dependency: ["idle", CircleDashed],
-    pending: ["idle", CircleDashed],
+    pending: ["idle", Clock],
     "not-exercised": ["idle", CircleDashed],
     ready: ["busy", Circle],
     dispatching: ["busy", LoaderCircle],

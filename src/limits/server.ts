@@ -7,7 +7,7 @@ export const serverLimits = {
   requestsPerMinute: 30_000,
   /** From one address. */
   wrongTokensPerMinute: 100,
-  /** Runs at work in this process. Those that only wait for a person hold no memory, and do not count. */
+  /** Runs at work in this process. Those that only wait for a person do not count. */
   runsActive: 5000,
   /** Open event streams of one user. */
   streams: 2000,

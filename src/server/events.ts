@@ -27,7 +27,7 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
     case "intentResolved":
       return "Its intent was resolved.";
     case "questionRaised":
-      return "More must be known.";
+      return "The host has a question about the request.";
     case "coreStopped":
       return "No plan could be made.";
     case "planProposed":

@@ -2,9 +2,13 @@
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import { serverLimits } from "../limits/server.ts";
+import { readEntries } from "../runtime/dialogue.ts";
 import { unseal } from "../runtime/journal/chain.ts";
 import type { Entry } from "../runtime/journal/entry.ts";
-import type { Run, Wait } from "../runtime/run.ts";
+import { RunRecord } from "../runtime/journal/record.ts";
+import { publicWait } from "../runtime/journal/view.ts";
+import type { Wait } from "../runtime/run.ts";
+import type { Runtime } from "../runtime/runtime.ts";
 import type { RunRow, Store } from "../runtime/store.ts";
 import { mayAnswer, owns } from "./access.ts";
 import type { InboxItem, RunSummary } from "./api-types.ts";
@@ -47,17 +51,20 @@ export interface OpenRun extends RunSummary {
 /** The open waits of unfinished runs. A run is read again only once its journal has grown. */
 export class Inbox {
   readonly #store: Store;
-  readonly #read: (run: string) => Run;
+  readonly #runtime: Runtime;
   #known = new Map<string, { length: number; open?: OpenRun }>();
 
-  constructor(store: Store, read: (run: string) => Run) {
-    this.#store = store;
-    this.#read = read;
+  constructor(runtime: Runtime) {
+    this.#store = runtime.services.store;
+    this.#runtime = runtime;
   }
 
   #open(row: RunRow): OpenRun | undefined {
     try {
-      const { waiting } = this.#read(row.run);
+      // Not a whole Run, whose verdicts cost far more than its waits.
+      const record =
+        this.#runtime.live(row.run)?.driver.record ?? RunRecord.of(readEntries(this.#store, row.run).entries);
+      const waiting = [...record.waits.values()].map(publicWait);
       return waiting.length > 0 ? { ...summaryOf(this.#store, row), waiting } : undefined;
     } catch (error) {
       if (error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_")) return undefined;

@@ -13,6 +13,7 @@ import type { Run, RunUpdate } from "../runtime/run.ts";
 import type { Store } from "../runtime/store.ts";
 import { approverView, owns, unknownRun } from "./access.ts";
 import { Inbox, readPart } from "./listing.ts";
+import { refusal } from "./refusal.ts";
 import { type Listener, Watchers } from "./watchers.ts";
 
 /** For logs and metrics. */
@@ -29,9 +30,6 @@ export interface Started {
   /** The idempotency key had been used, so this is the run that it started then. */
   repeated: boolean;
 }
-
-const refusal = (code: string, cause: string, remedy: string): ProblemError =>
-  new ProblemError({ code, cause, remedy });
 
 function askedHash({ request, playbook, plan, inputs = {}, session, dryRun = false }: RunOptions): string {
   return sha256(canonical({ request, playbook, plan, inputs, session, dryRun } as unknown as Json));
@@ -57,9 +55,11 @@ export class RunService {
     this.store = host.runtime.services.store;
     this.#observer = observer;
     this.#resumes = resumes;
-    const read = (run: string): Run => this.#read(run);
-    this.inbox = new Inbox(this.store, read);
-    this.#watchers = new Watchers((run) => this.store.row(run)?.length ?? 0, read);
+    this.inbox = new Inbox(host.runtime);
+    this.#watchers = new Watchers(
+      (run) => this.store.row(run)?.length ?? 0,
+      (run) => this.#read(run),
+    );
     host.runtime.onOwn = (run) => this.#adopt(run);
     this.#timer = setInterval(() => this.#sweep(), serverLimits.sweepMs).unref();
     this.#sweep();

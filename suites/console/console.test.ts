@@ -164,7 +164,7 @@ test("with the keyboard alone: sign in, walk the graph, and cancel", async () =>
   const tabTo = (name: RegExp) =>
     until(async () => {
       await page.keyboard.press("Tab");
-      return name.test(await page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent"));
+      return name.test(await page.evaluate("document.activeElement.title || document.activeElement.textContent"));
     });
 
   await page.getByLabel("Token").waitFor();
@@ -176,7 +176,8 @@ test("with the keyboard alone: sign in, walk the graph, and cancel", async () =>
   await page.keyboard.type(`${tokens.bob}\n`);
   await node(page, "hold", "IN_PROGRESS").waitFor();
   await tabTo(/^first, desk\/echo, completed$/);
-  await page.keyboard.press("ArrowRight");
+  // The chain runs across or down, whichever fits.
+  for (const key of ["ArrowRight", "ArrowDown"]) await page.keyboard.press(key);
   await sees(page, "On hold");
   await looksRight(page, "running");
   await tabTo(/^ ?Cancel run$/);

@@ -50,10 +50,10 @@ export function useFollowed(id: string): Followed {
     const { signal } = over;
     const { events, progress } = heard.current;
     const refresh = coalesced(async () => {
-      const known = { events: [...events], progress: new Map(progress) };
+      const known = [...events];
       try {
         const run = await get<Run>(`runs/${id}`, signal);
-        if (!signal.aborted) setFollowed({ run, ...known });
+        if (!signal.aborted) setFollowed({ run, events: known, progress: new Map(progress) });
       } catch (thrown) {
         if (signal.aborted) return;
         const error = asApiError(thrown);
@@ -72,7 +72,8 @@ export function useFollowed(id: string): Followed {
               if (name === undefined) events.push(data as RunEvent);
               else if (name === "progress") progress.set((data as Progress).step, data as Progress);
             }
-            refresh();
+            if (chunk.some(({ name }) => name === undefined)) refresh();
+            else if (chunk.length > 0) setFollowed((old) => ({ ...old, progress: new Map(progress) }));
           }
         } catch (error) {
           if (!isPassing(asApiError(error))) return;

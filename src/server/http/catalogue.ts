@@ -8,7 +8,7 @@ import type { Listing } from "../../registry/types.ts";
 import type { Identity, PlaybookSummary } from "../api-types.ts";
 import { outlineOf } from "../outline.ts";
 import { version } from "../package.ts";
-import { refusal } from "./errors.ts";
+import { refusal } from "../refusal.ts";
 import { userOf } from "./guard.ts";
 import { readBody, trustBody } from "./requests.ts";
 

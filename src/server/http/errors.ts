@@ -8,16 +8,12 @@ const statuses: [RegExp, number][] = [
   [/^UNAUTHORIZED$/, 401],
   [/FORBIDDEN$/, 403],
   [/^(NOT_FOUND|RUN_UNKNOWN|WAIT_UNKNOWN)$/, 404],
-  [/^METHOD_NOT_ALLOWED$/, 405],
   [/^(WAIT_CLOSED|RUN_OWNED|RUN_INCOMPATIBLE|KEY_REUSED|DIFF_CHANGED)$/, 409],
   [/^(LIMIT_BODY|LIMIT_REQUEST)$/, 413],
   [/^(LIMIT_RATE|LIMIT_RUNS|LIMIT_STREAMS)$/, 429],
   [/^(INTERNAL$|JOURNAL_)/, 500],
   [/^(DRAINING$|HOST_CLOSED$|STORE_|CONSOLE_MISSING$)/, 503],
 ];
-
-export const refusal = (code: string, cause: string, remedy: string): ProblemError =>
-  new ProblemError({ code, cause, remedy });
 
 function problemsOf(error: unknown): Problem[] {
   if (error instanceof ProblemError) return error.problems;

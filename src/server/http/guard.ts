@@ -5,7 +5,7 @@ import { MemoryStore, type Options, rateLimit } from "express-rate-limit";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
 import { serverLimits } from "../../limits/server.ts";
-import { refusal } from "./errors.ts";
+import { refusal } from "../refusal.ts";
 
 const minuteMs = 60_000;
 

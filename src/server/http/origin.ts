@@ -1,7 +1,7 @@
 // Keeps other sites' pages away from a server that the user's browser can reach.
 import { isIP } from "node:net";
 import type { RequestHandler } from "express";
-import { refusal } from "./errors.ts";
+import { refusal } from "../refusal.ts";
 
 const parse = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined);
 

@@ -3,8 +3,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Request, Response } from "express";
 import { serverLimits } from "../../limits/server.ts";
 import { JournalReader } from "../events.ts";
+import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
-import { refusal } from "./errors.ts";
 import { userOf } from "./guard.ts";
 
 function lastSeen(request: Request): number {

@@ -8,7 +8,7 @@ import { checkRuleTargets, findPlaybook } from "../../start.ts";
 import { verifyPlan } from "../../verify-plan.ts";
 import type { PlanReport } from "../api-types.ts";
 import { outlineOf } from "../outline.ts";
-import { refusal } from "./errors.ts";
+import { refusal } from "../refusal.ts";
 import { userOf } from "./guard.ts";
 import { readBody, verifyBody } from "./requests.ts";
 
