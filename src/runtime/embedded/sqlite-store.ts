@@ -65,6 +65,7 @@ export class SqliteStore implements Store {
   }
 
   #isOwned({ owner, lease_until }: Row): boolean {
+    if (owner === this.#owners.self) return true; // Asking the system costs a file read.
     return owner !== null && (this.#owners.isAlive(owner) ?? (lease_until ?? 0) > this.#now());
   }
 
