@@ -110,7 +110,7 @@ test("a host that pins another's key can call it in both versions", async () => 
   }
 });
 
-test("the gate holds a caller's scopes against a fallback, and its deadline ends a run that it left", async () => {
+test("a caller's scopes bind a fallback too, and its deadline ends a run that it left", async () => {
   const { host, paid } = await startHost();
   const delegation = { chain: [{ host: "a", scopes: ["bank/fail", "bank/wait"] }] };
   const plan = { steps: { read: { call: "bank/fail", fallback: ["bank/pay"], with: { amount: 1 } } } };
