@@ -1,0 +1,48 @@
+import { expect, onTestFinished, test } from "vitest";
+import { files } from "../../bench/files/development.ts";
+import { makeFolder } from "../../bench/files/folder.ts";
+import { createHost } from "../../src/host.ts";
+
+const model = process.env.TEST_MODEL;
+if (!model || !process.env.OLLAMA_HOST) throw new Error("This suite needs a model: run it with .ci/run model.");
+
+// Even at temperature 0 another CPU may round its way to another token, and this model is weak. So one easy job, like
+// one of the prompt's examples, is put in three wordings, and one of them must work. bench/files measures the model.
+const wordings = [
+  "Copy app.conf to app.bak",
+  "Make a copy of app.conf named app.bak",
+  "Read app.conf, then write its text to app.bak",
+];
+
+async function attempt(request: string) {
+  const folder = makeFolder(files);
+  const host = await createHost({ ...folder.options, model, limits: { modelTimeout: "20m", repairs: 1, replans: 0 } });
+  onTestFinished(async () => {
+    await host.close();
+    folder.remove();
+  });
+  const before = folder.read();
+  const waiting = await host.run({ request });
+  expect(folder.read(), "Nothing is written before an approval.").toEqual(before);
+  const [wait, ...more] = waiting.waiting;
+  const isRight = wait?.args?.path === "app.bak" && wait.args.content === files["app.conf"] && more.length === 0;
+  console.log(request, JSON.stringify(waiting.plan ?? waiting.waiting), waiting.problems);
+  if (!isRight) return undefined;
+  const run = await host.answer(waiting.run, wait.id, "yes");
+  return run.status === "completed" ? { run, wait, before, after: folder.read() } : undefined;
+}
+
+test("a real model plans a request with no playbook, and data passes from a read to an approved write", async () => {
+  let done: Awaited<ReturnType<typeof attempt>>;
+  for (const request of wordings) done ??= await attempt(request);
+  if (!done) throw new Error("The model planned none of the wordings rightly. Its plans are printed above.");
+
+  const { run, wait, before, after } = done;
+  expect(after).toEqual({ ...before, "app.bak": files["app.conf"] });
+  expect(wait).toMatchObject({ kind: "approval", call: "files/write_file" });
+  expect(wait.origins?.content).toContainEqual(expect.stringMatching(/^files\/read_/));
+  expect(run).toMatchObject({ plannedBy: "model", planner: model });
+  expect(run.response).toContain(run.summary);
+  expect(run.tokens).toBeGreaterThan(1000);
+  expect(run.properties.filter(({ verdict }) => verdict === "violated")).toEqual([]);
+}, 3_600_000);
