@@ -1,7 +1,7 @@
 // Checks the properties on one explored graph.
 import { add, type Bits, emptyBits } from "../logic/bits.ts";
 import { Checker } from "../logic/checker.ts";
-import { type Atom, and, atomKey, atomsOf, type Formula, mapAtoms } from "../logic/formula.ts";
+import { type Atom, atomKey, atomsOf, type Formula, mapAtoms } from "../logic/formula.ts";
 import type { Counterexample } from "../logic/report.ts";
 import { meaningOf } from "./atoms.ts";
 import type { Claim } from "./claims.ts";
@@ -17,8 +17,8 @@ export interface Finding {
 }
 
 export interface JudgeOptions {
-  /** The sub-tasks to check. Default: all. */
-  tasks?: readonly number[];
+  /** Sub-tasks before this one are not checked. */
+  firstTask?: number;
   /** Only paths that end up in the graph's calm copy count. */
   calms?: boolean;
 }
@@ -64,19 +64,24 @@ export function checkerOn<State>(
   return new Checker(graph, { labels, fairness, resolve: (name) => (name === "calm" ? calm : undefined) });
 }
 
-export function judge<State>(
+/** Each claim's formula for the host or for every sub-task, and a checker that knows their atoms. */
+export function instancesOn<State>(
   graph: Kripke<State>,
   claims: readonly Claim[],
-  { tasks, calms }: JudgeOptions = {},
-): Finding[] {
+  { firstTask = 0, calms }: JudgeOptions = {},
+): { instances: Formula[][]; checker: Checker<KripkeNode<State>, Edge<State>> } {
   const groups = nodesByRow(graph);
   let width = 1;
   for (const { values } of groups.keys()) width = Math.max(width, values.length);
-  const places = (tasks ?? [...Array(width - 1).keys()]).map((task) => task + 1);
+  const places = [...Array(width).keys()].slice(firstTask + 1);
   const instances = claims.map(({ property, formula }) =>
     (property.scope === "host" ? [0] : places).map((place) => atPlace(formula, place)),
   );
-  const checker = checkerOn(graph, atomsOf(and(...instances.flat())), testOf, { calms, groups });
+  return { instances, checker: checkerOn(graph, atomsOf(...instances.flat()), testOf, { calms, groups }) };
+}
+
+export function judge<State>(graph: Kripke<State>, claims: readonly Claim[], options?: JudgeOptions): Finding[] {
+  const { instances, checker } = instancesOn(graph, claims, options);
   return claims.map((claim, position): Finding => {
     const formulas = instances[position] as Formula[];
     const broken = formulas.filter((formula) => checker.verdict(formula) === "violated");

@@ -45,13 +45,13 @@ const contextChanged: TaskInput = { type: "contextChanged" };
 const silence: HostEvent = { type: "handled", task: 0, attempt: 0 };
 
 export function shapeOfKind({ name, spec }: Kind, metered: boolean): Shape {
-  const amounts = metered ? share : [];
+  const gates = [{}, { approvals: ["one", "another"] }];
   return {
     name,
     about: "alone, in every context",
     plans: [[parent, spec]],
     settings: smallSettings,
-    gates: { [spec.id]: [{ amounts }, { amounts, approvals: ["one", "another"] }] },
+    gates: { [spec.id]: metered ? [...gates, ...gates.map((gate) => ({ ...gate, amounts: share }))] : gates },
     items: 0,
     faults: {
       ...{ fail: true, lose: true, stall: true, late: true, talk: true, skip: true, refuse: true, drift: true },

@@ -52,7 +52,7 @@ const hostPart = (statesMax: number): Part =>
 const kindPart = (kind: Kind, { metered = false, advance }: PlanOptions, statesMax: number): Part =>
   once(advance ? undefined : `${kind.name} ${metered} ${statesMax}`, () => {
     const graph = unfold(lonely(kind, { metered, advance }), { statesMax });
-    const findings = judge(graph, claimsOf("task"), { tasks: [SUBJECT], calms: true });
+    const findings = judge(graph, claimsOf("task"), { firstTask: SUBJECT, calms: true });
     return { explored: exploredOf(shapeOfKind(kind, metered), graph), findings };
   });
 

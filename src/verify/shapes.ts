@@ -68,9 +68,15 @@ export const shapes: readonly Shape[] = [
   ),
   shape(
     "write",
+    "a write whose entity asks questions and can be reattached",
+    [task("pay", pay, { retries: 1 })],
+    everything,
+  ),
+  shape(
+    "keyed",
     "a write with a retry, a key and a reconcile read",
     [task("pay", { ...pay, keyed: true, reconcile: "bank/find" }, { retries: 1 })],
-    everything,
+    { ...coupling, late: true },
   ),
   shape(
     "idempotent",
@@ -169,7 +175,7 @@ const wider: Faults = { ...coupling, late: true, upsets: 2 };
 export const deepShapes: readonly Shape[] = [
   shape(
     "write+",
-    "the write, with three crashes or changes",
+    "every fault on a keyed write, with three crashes or changes",
     [task("pay", { ...pay, keyed: true, reconcile: "bank/find" }, { retries: 1 })],
     { ...everything, upsets: 3 },
   ),

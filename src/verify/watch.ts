@@ -1,5 +1,6 @@
 // What an onlooker knows of one sub-task. Its truth comes from what the world said, not from what the kernel believes.
 import type { TaskState } from "../kernel/lifecycle.ts";
+import { union } from "../kernel/state.ts";
 import type { ExchangeKind, Reply, Target, TaskEvent, TaskSpec, WaitKind } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 
@@ -118,7 +119,7 @@ export function hear(seat: Seat, watch: Watch, event: TaskEvent): Watch {
     case "answered":
       if (event.wait !== watch.wait) return watch;
       if (event.wait === "approval" && event.answer === "yes" && watch.asking !== null)
-        return { ...watch, given: [...watch.given, watch.asking] };
+        return { ...watch, given: union(watch.given, [watch.asking]) };
       if (event.wait !== "outcome" || event.answer === "unknown" || watch.copy === "landed") return watch;
       return { ...watch, copy: event.answer === "yes" ? "landed" : "none" };
     case "deadlinePassed":

@@ -1,0 +1,48 @@
+// Times the check of one plan, first in this new process and then warm: node plan.mjs STEPS
+import { buildDag } from "../../dist/src/plan/dag.js";
+
+const steps = Number(process.argv[2]);
+const width = 10;
+
+/** Layers of ten steps, each needing two of the layer before. Every tenth step is a write. */
+function planOf() {
+  const entries = Array.from({ length: steps - 1 }, (_, index) => {
+    const above = index - width - (index % width);
+    const needs = above < 0 ? ["risk"] : [`s${above + (index % width)}`, `s${above + ((index + 1) % width)}`];
+    return [`s${index}`, { call: index % 10 === 9 ? "bank/transfer" : "market/quotes", needs }];
+  });
+  return { steps: { risk: { call: "advisor/risk" }, ...Object.fromEntries(entries) } };
+}
+
+const rules = [
+  { call: "bank/transfer", precededBy: "advisor/risk" },
+  { formula: 'AG(invoked("bank/transfer") -> completed("advisor/risk"))' },
+];
+const lookup = (id) => ({ id, protocol: "mcp", effect: id.startsWith("bank") ? "write" : "read", inputSchema: {} });
+const { dag } = buildDag(planOf());
+
+const started = performance.now();
+const [{ specsOf }, { judgePlan }, { objections, verifySpecs }, { smallSettings }] = await Promise.all(
+  ["kernel/specs", "plan/policy/judge", "verify/plan", "verify/shape"].map(
+    (name) => import(`../../dist/src/${name}.js`),
+  ),
+);
+
+function check() {
+  const scope = { runId: "", author: "user", words: "", inputs: {} };
+  const formulas = [{ id: "rule", text: rules[1].formula }];
+  const problems = [
+    ...judgePlan(dag, rules, { lookup, scope, user: "local", marks: [] }),
+    ...objections(verifySpecs(specsOf(dag, rules, lookup), { settings: smallSettings, formulas, quick: true })),
+  ];
+  if (problems.length > 0) throw new Error(problems[0].cause);
+}
+
+check();
+const firstMs = performance.now() - started;
+const times = Array.from({ length: 41 }, () => {
+  const before = performance.now();
+  check();
+  return performance.now() - before;
+}).sort((one, other) => one - other);
+console.log(JSON.stringify({ firstMs, warmMs: times[20] }));

@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+
+/** Each imports only from those before it. "" is the files directly in src/, which wire the parts. */
+const layers =
+  "limits common logic plan kernel verify communication registry core runtime inspect config  server cli".split(" ");
+const root = fileURLToPath(new URL("../src", import.meta.url));
+const layerOf = (file) => (file.includes("/") ? file.split("/")[0] : "");
+
+const imports = readdirSync(root, { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".ts") && !file.endsWith(".test.ts"))
+  .flatMap((file) => {
+    const found = readFileSync(join(root, file), "utf8").matchAll(/(?:\bfrom |\bimport\()"([^"\s]+)"/g);
+    return [...found].map(([, name]) => ({ file, name }));
+  });
+
+test("a folder imports only from those above it", () => {
+  const local = imports.filter(({ name }) => name.startsWith("."));
+  const upward = local.filter(({ file, name }) => {
+    const [from, to] = [file, normalize(join(dirname(file), name))].map(layerOf);
+    if (to === "..") return from !== "cli"; // The demo is in examples/.
+    return !layers.includes(to) || layers.indexOf(to) > layers.indexOf(from);
+  });
+  expect(local.length).toBeGreaterThan(500);
+  expect(upward).toEqual([]);
+});
+
+test("the checker, plans, the kernel and its proof do no I/O", () => {
+  const pure = imports.filter(({ file }) => ["logic", "plan", "kernel", "verify"].includes(layerOf(file)));
+  expect(pure.filter(({ name }) => name.startsWith("node:") && name !== "node:crypto" && name !== "node:vm")).toEqual(
+    [],
+  );
+});
+
+test("the kernel has no package, clock or randomness", () => {
+  const own = imports.filter(({ file }) => layerOf(file) === "kernel");
+  expect(own.filter(({ name }) => !name.startsWith("."))).toEqual([]);
+  for (const { file } of own)
+    expect(readFileSync(join(root, file), "utf8"), file).not.toMatch(
+      /\bDate\b|Math\.random|performance\.|setTimeout|process\./,
+    );
+});

@@ -1,0 +1,280 @@
+// Broken kernels, each a patch on a copy of the real source. `shape` is a plan on which it shows.
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+type Patch = [file: string, from: string, to: string];
+
+export interface Mutant {
+  name: string;
+  shape: string;
+  breaks: string[];
+  patches: Patch[];
+}
+
+const mutant = (name: string, shape: string, breaks: string, ...patches: Patch[]): Mutant => ({
+  name,
+  shape,
+  breaks: breaks.split(" "),
+  patches,
+});
+
+/** Lets a sub-task enter any state, so that the checker and not the kernel's own assertion finds the fault. */
+const lawless: Patch = ["task", "if (!mayFollow(turn.task.state, state))", "if (false)"];
+
+const overwrites = (test: string, reply: string, state: string): Patch => [
+  "advance",
+  "  if (isTerminal(at.task.state)) return at.task;",
+  `  if (${test} && input.type === "returned" && input.reply === "${reply}") {
+    moves.push({ type: "enter", task: at.index, state: "${state}", effect: at.task.effect });
+    return at.task;
+  }
+  if (isTerminal(at.task.state)) return at.task;`,
+];
+
+export const mutants: Mutant[] = [
+  // The host's phases.
+  mutant("a question has no deadline", "phases", "HP1 X7", ["phases", 'arm(step, "question");', "arm(step, null);"]),
+  mutant("the intent is never resolved", "chain", "HP2", ["step", 'next.moves.push({ type: "intent" });', ""]),
+  mutant("the planner has no deadline", "phases", "HP3", [
+    "phases",
+    '"gate" : "model"',
+    '"gate" : phase === "planning" ? null : "model"',
+  ]),
+  mutant("results are not aggregated", "chain", "HP6", [
+    "phases",
+    'step.moves.push({ type: "aggregate"',
+    'void ({ type: "aggregate"',
+  ]),
+  mutant("a plan is built on an invalid entity", "chain", "HP7", ["phases", "task.optional ||", "true ||"]),
+  mutant("the host responds early", "chain", "HP11", ["step", "unfinished === 0", "unfinished <= 1"]),
+  mutant("a request is not looked at", "phases", "HP12", [
+    "phases",
+    'step.moves.push({ type: "clarify" }); // HP12\n  begin',
+    "begin",
+  ]),
+  mutant("the host never responds", "chain", "HP15", [
+    "phases",
+    'step.moves.push({ type: "respond"',
+    'void ({ type: "respond"',
+  ]),
+  mutant("every plan is rejected", "chain", "HP16", ["phases", "if (!tasks.every(", "if (true || !tasks.every("]),
+  mutant("a cancel is answered again", "chain", "X7", [
+    "phases",
+    '|| state.phase === "responded") return;',
+    ') return;\n  if (state.phase === "responded") return respond(step);',
+  ]),
+  mutant("a circular request is served", "circular", "X8", [
+    "phases",
+    "if (step.state.settings.circular)",
+    "if (false)",
+  ]),
+  mutant("a replan forgets what was paid", "replan", "X1", ["phases", "if (mayHaveRun)", "if (false)"]),
+
+  // What couples sub-tasks.
+  mutant("an after edge is ignored", "after", "X9", ["orchestrator", " + place.spec.after.length", ""]),
+  mutant("a failed step dooms what comes after it", "after", "X5", [
+    "orchestrator",
+    "tell(child, false)",
+    "tell(child, !completed)",
+  ]),
+  mutant("a slot is never given back", "slot", "HP1 TL5", [
+    "orchestrator",
+    "Number(task.slot) - Number(before.slot)",
+    "Number(task.slot && !before.slot)",
+  ]),
+  mutant("an each step ends before its items", "each", "HP11", [
+    "orchestrator",
+    "state.unfinished += 1;",
+    "state.unfinished += Number(place.owner === NOBODY);",
+  ]),
+  mutant("a total is not added up", "total", "X4", ["totals", "sign * amount", "0"]),
+  mutant("an ordering rule is ignored", "order", "X4", ["totals", "if (mark !== undefined)", "if (false)"]),
+  mutant("scopes widen along the chain", "scopes", "X8", ["totals", "scopes?.every(covers)", "scopes?.some(covers)"]),
+  mutant("a total is released while its write is in doubt", "total", "X4", [
+    "task",
+    'if (task.effect !== "none") return;',
+    "",
+  ]),
+  mutant("a daily total is released while its write is in doubt", "daily", "X4", [
+    "task",
+    'if (task.effect !== "none") return;',
+    "",
+  ]),
+  mutant("a done write is repeated unasked", "replan", "X1", [
+    "gate",
+    "context.isRepeat(target.capability) ?",
+    "false ?",
+  ]),
+];
+
+/** Faults of one sub-task's own transition function, which exploring its kind alone must find too. */
+export const localMutants: Mutant[] = [
+  mutant("the gate has no deadline", "chain", "HP4 TL1 TL5", [
+    "gate",
+    'timer: "gate" | null = "gate"',
+    'timer: "gate" | null = null',
+  ]),
+  mutant("a call has no deadline", "chain", "HP5 HP13 HP14", [
+    "exchange",
+    'arm(turn, cancel ? "abort" : "call");',
+    "arm(turn, null);",
+  ]),
+  mutant("a sub-task outside the plan is invoked", "fallback", "HP8", [
+    "exchange",
+    '{ type: "invoke", task: index,',
+    '{ type: "invoke", task: index + 1,',
+  ]),
+  mutant("the Registry is not consulted after the wait for a slot", "slot", "HP9", [
+    "gate",
+    "  if (!context.isValid(target.capability)) {",
+    "  if (false) {",
+  ]),
+  mutant("a probe goes to an invalid entity", "chain", "HP9", [
+    "attempt",
+    "if (isReachable(turn)) abort(turn);",
+    "if (true) abort(turn);",
+  ]),
+  mutant("a dead parent counts as completed", "chain", "HP10", [
+    "advance",
+    'end(turn, "CANCELED", "dependency");',
+    "evaluate(turn);",
+  ]),
+  mutant("dispatch is left out", "chain", "TL2", ["gate", "!first || !isInternal(spec, target)", "!first"]),
+  mutant("a fallback is selected and forgotten", "fallback", "TL3", [
+    "gate",
+    "  arm(turn, null);\n  evaluate(turn);",
+    "  arm(turn, null);",
+  ]),
+  mutant("a dispatched call is never in progress", "chain", "TL4", lawless, [
+    "gate",
+    '  enter(turn, "IN_PROGRESS");\n  task.attempt += 1;',
+    "  task.attempt += 1;",
+  ]),
+  mutant("READY is left out", "chain", "TL6 TL7", lawless, ["gate", 'if (first) enter(turn, "READY");', ""]),
+  mutant("a failure counts as a success", "chain", "TL8", lawless, [
+    "recovery",
+    '  end(turn, "ERROR", cause);\n}\n\nexport function fail',
+    '  end(turn, "COMPLETED");\n}\n\nexport function fail',
+  ]),
+  mutant("a late success revives ERROR", "chain", "TL9", overwrites('at.task.state === "ERROR"', "ok", "COMPLETED")),
+  mutant(
+    "a late success revives CANCELED",
+    "chain",
+    "TL11",
+    overwrites('at.task.state === "CANCELED"', "ok", "COMPLETED"),
+  ),
+  mutant(
+    "a late failure overwrites COMPLETED",
+    "chain",
+    "X6",
+    overwrites('at.task.state === "COMPLETED"', "reported", "ERROR"),
+  ),
+  mutant("a retry skips FAILED", "fallback", "TL10", lawless, [
+    "recovery",
+    'enter(turn, "FAILED", { cause, effect: task.effect });',
+    "",
+  ]),
+  mutant("a sub-task rests in FAILED", "fallback", "TL12 TL13", lawless, [
+    "recovery",
+    'enter(turn, "RETRY_SCHEDULED");',
+    "",
+  ]),
+  mutant("a retry goes through READY", "fallback", "TL14", lawless, [
+    "gate",
+    'if (first) enter(turn, "READY");',
+    'enter(turn, "READY");',
+  ]),
+  mutant("retries are not counted", "fallback", "TL1", ["recovery", "task.retries += 1;", "task.retries += 0;"]),
+
+  // Ways to pay twice.
+  mutant("a write is retried after a time-out", "fallback", "X1", [
+    "attempt",
+    'ask(turn, "outcome");',
+    'fail(turn, "nothing-ran", "timeout");',
+  ]),
+  mutant("a write is retried after a reported failure", "fallback", "X1", [
+    "recovery",
+    '(failure === "reported" && spec.retryOnError)',
+    'failure === "reported"',
+  ]),
+  mutant("a write is resent without a key", "fallback", "X1", [
+    "attempt",
+    "write && target.keyed === true &&",
+    "write &&",
+  ]),
+  mutant("a call that may have run falls back", "idempotent", "X1", ["gate", "!task.committed &&", ""]),
+  mutant("a write with an unusable result is retried", "fallback", "X1", [
+    "recovery",
+    'turn.task.effect = "done";',
+    'return fail(turn, "nothing-ran", "rejected");',
+  ]),
+  mutant("a crash sends the call again, unannounced", "fallback", "X1", [
+    "attempt",
+    "  settleDoubt(turn, true);",
+    '  turn.commands.push({ type: "send", task: turn.index, target: turn.task.target, attempt: turn.task.attempt, exchange: "call", cancel: false });',
+  ]),
+  mutant("a reconcile that finds nothing allows a retry", "keyed", "X1", [
+    "attempt",
+    'reply !== "ok") {\n    settleDoubt(turn);',
+    'reply !== "ok") {\n    fail(turn, "nothing-ran", "failed");',
+  ]),
+  mutant("a refused resend allows a retry", "keyed", "X1", [
+    "attempt",
+    'const fresh = exchange === "call" ||',
+    'const fresh = exchange === "resend" || exchange === "call" ||',
+  ]),
+
+  mutant("a write is resent after a cancel", "keyed", "X2", ["attempt", " && !context.canceled, // X2", ","]),
+  mutant("a retry goes on after a cancel", "fallback", "X2", [
+    "advance",
+    '    else end(turn, "CANCELED", "canceled");',
+    '    else if (task.state !== "RETRY_SCHEDULED") end(turn, "CANCELED", "canceled");',
+  ]),
+  mutant("an approval covers other arguments", "approval", "X3", [
+    "gate",
+    "if (task.args !== ready.args) task.approvals = none;",
+    "",
+  ]),
+  mutant("an approval is used again", "approval", "X3", [
+    "gate",
+    "Object.assign(task, freshGate); // X3",
+    "task.wanted = none; //",
+  ]),
+  mutant("an approval outlives its deadline", "approval", "X3", [
+    "advance",
+    'timer === "approval") refuse(turn, "expired");',
+    'timer === "approval") evaluate(turn);',
+  ]),
+  mutant("a refused call is sent", "chain", "X4", [
+    "gate",
+    '  else refuse(turn, evaluation.kind === "refused" ? "refused" : "error");',
+    "  else seekSlot(turn);",
+  ]),
+  mutant("a step is skipped for no reason", "chain", "X5", ["gate", 'evaluation.kind === "skip" && first', "first"]),
+];
+
+const source = fileURLToPath(new URL("../../src/", import.meta.url));
+
+export async function build({ name, patches }: Mutant) {
+  const folder = join(mkdtempSync(join(tmpdir(), "mutant-")), "kernel");
+  mkdirSync(folder);
+  const files = readdirSync(join(source, "kernel")).filter((file) => !file.endsWith(".test.ts"));
+  const texts = new Map(files.map((file) => [file, readFileSync(join(source, "kernel", file), "utf8")]));
+  for (const [file, from, to] of patches) {
+    const parts = texts.get(`${file}.ts`).split(from);
+    if (parts.length !== 2) throw new Error(`"${name}" matches ${parts.length - 1} places in ${file}.ts: ${from}`);
+    texts.set(`${file}.ts`, parts.join(to));
+  }
+  for (const [file, text] of texts) writeFileSync(join(folder, file), text.replaceAll('from "../', `from "${source}`));
+  try {
+    const [{ step }, { advance }] = await Promise.all([
+      import(join(folder, "step.ts")),
+      import(join(folder, "advance.ts")),
+    ]);
+    return { step, advance };
+  } finally {
+    rmSync(join(folder, ".."), { recursive: true });
+  }
+}
