@@ -37,13 +37,13 @@ async function sweep(from: number, end: number, file: string | undefined): Promi
     const cpuMs = (user + system) / 1000;
     state.cpuMs += cpuMs;
     const pace = (cpuMs / (state.next - first)).toFixed(2);
-    console.log(`${state.next - state.from} seeds, ${state.failed.length} failed; the last ones took ${pace} ms of CPU each`);
+    console.log(
+      `${state.next - state.from} seeds, ${state.failed.length} failed; the last ones took ${pace} ms of CPU each`,
+    );
     if (file) {
       writeFileSync(`${file}.new`, JSON.stringify(state));
       renameSync(`${file}.new`, file);
     }
-    // A seed never yields to the event loop, where finished signals and promises are freed.
-    await new Promise(setImmediate);
   }
   console.log(Object.fromEntries(Object.entries(state.tally).sort()));
   if (state.failed.length > 0) console.log(`To see one: npm run simulate -- --replay ${state.failed[0]}`);

@@ -28,7 +28,8 @@ export class Time {
 
   /** Runs until nothing is due. Returns false if that takes past `end`, or more than `eventsMax` events. */
   async run(end: number, eventsMax: number): Promise<boolean> {
-    await Promise.resolve();
+    // The one real turn of the event loop, so that many seeds in a row starve nothing else.
+    await new Promise(setImmediate);
     for (let events = 0; events < eventsMax; ) {
       const due = this.#queue.pop();
       if (!due) return true;

@@ -22,12 +22,14 @@ export interface Database {
 /** Each takes the database from the version that is its position to the next. Append only. */
 const migrations = [
   `CREATE TABLE runs (
-     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, user TEXT NOT NULL, session TEXT,
+     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, user TEXT NOT NULL, session TEXT, key TEXT,
      started_at INTEGER NOT NULL, status TEXT NOT NULL, length INTEGER NOT NULL, head TEXT NOT NULL,
      due_at INTEGER, owner TEXT, lease_until INTEGER);
    CREATE INDEX runs_of_user ON runs (user, number);
    CREATE INDEX runs_of_dialogue ON runs (user, session, number) WHERE session IS NOT NULL;
    CREATE INDEX runs_unfinished ON runs (number) WHERE status IN ('running', 'waiting');
+   CREATE UNIQUE INDEX runs_of_key ON runs (user, key) WHERE key IS NOT NULL;
+   CREATE INDEX runs_due ON runs (coalesce(due_at, 0)) WHERE status IN ('running', 'waiting');
    CREATE TABLE entries (
      run INTEGER NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq));
    CREATE TABLE blobs (hash TEXT PRIMARY KEY, body TEXT NOT NULL);
@@ -35,9 +37,6 @@ const migrations = [
    CREATE TABLE totals (key TEXT NOT NULL, day TEXT NOT NULL, used REAL NOT NULL, PRIMARY KEY (key, day));
    CREATE TABLE shares (
      holder TEXT NOT NULL, key TEXT NOT NULL, day TEXT NOT NULL, amount REAL NOT NULL, PRIMARY KEY (holder, key));`,
-  `ALTER TABLE runs ADD COLUMN key TEXT;
-   CREATE UNIQUE INDEX runs_of_key ON runs (user, key) WHERE key IS NOT NULL;
-   CREATE INDEX runs_due ON runs (coalesce(due_at, 0)) WHERE status IN ('running', 'waiting');`,
 ];
 
 type Driver = { DatabaseSync: new (file: string) => Database };
