@@ -15,7 +15,8 @@ export function describe({ id, effect, description, inputSchema, outputSchema }:
   const wrapped = output.fields?.length === 1 && output.fields[0]?.shape.type === "string";
   const result = (output.fields || output.items) && !(brief && wrapped) ? ` -> ${signature(output, 0)}` : "";
   const args = shapeOf(inputSchema);
-  const call = `${id} ${signature({ ...args, fields: args.fields ?? [] }, brief ? 0 : plannerLimits.briefDescriptionChars)}${result}`;
+  const some = Number(inputSchema.minProperties) > 0 ? ` (give at least ${inputSchema.minProperties})` : "";
+  const call = `${id} ${signature({ ...args, fields: args.fields ?? [] }, brief ? 0 : plannerLimits.briefDescriptionChars)}${some}${result}`;
   if (brief) return `${call}: ${clip(firstSentence(oneLine(description)), plannerLimits.briefDescriptionChars)}`;
   return `${call} [${effect === "read" ? "reads" : "changes things"}]: ${clip(oneLine(description), plannerLimits.descriptionChars)}`;
 }
