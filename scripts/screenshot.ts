@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { plannerConfig, prepareDemo } from "../src/cli/demo-folder.ts";
 import { launch, openTab } from "../suites/console/browser.ts";
+import { announced } from "../test/server/serving.ts";
 import { project } from "../test/support/cli.ts";
 
 let cleanUp = async (): Promise<void> => {};
@@ -18,7 +19,7 @@ try {
   const rule = { name: "large investments", call: "broker/invest", approve: { if: "args.data.amount > 500" } };
   appendFileSync(plannerConfig(data), `  - ${JSON.stringify(rule)}\n`);
   const server = folder.start(["demo", "--serve", "--port", "0", "--data", data], { env: { HOSTPROOF_TOKEN: "" } });
-  const [link] = await server.sees(/http\S+#token=\w+(?=\n)/);
+  const [link] = await announced(server, /http\S+#token=\w+(?=\n)/);
   const { page } = await openTab(browser, link, { viewport: { width: 1360, height: 780 }, deviceScaleFactor: 1.5 });
 
   for (const [request, status] of [

@@ -1,11 +1,11 @@
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { office, officeProject, type Serving, serve, step, tokens, type User } from "../../test/server/serving.ts";
+import { announced, office, officeProject, type Serving, serve, step, tokens, type User } from "../../test/server/serving.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { payments } from "../../test/support/demo.ts";
 import { flawsOf, launch, openTab, type Tab } from "./browser.ts";
 
-vi.setConfig({ testTimeout: 400_000, hookTimeout: 180_000 });
+vi.setConfig({ testTimeout: 600_000, hookTimeout: 180_000 });
 
 let browser: Browser;
 const tabs: Tab[] = [];
@@ -65,7 +65,7 @@ async function ask(page: Page, request: string): Promise<void> {
 test("demo --serve: ask, answer a question, watch it finish, and step back through the journal", async () => {
   const folder = project();
   const started = folder.start(["demo", "--serve", "--port", "0"], { env: { HOSTPROOF_TOKEN: undefined } });
-  const page = await visit((await started.sees(/http\S+#token=\w+(?=\n)/))[0]);
+  const page = await visit((await announced(started, /http\S+#token=\w+(?=\n)/))[0]);
   await sees(page, "create a budget and invest {amount}");
   expect(page.url()).not.toContain("token");
   await looksRight(page, "ask");

@@ -102,9 +102,22 @@ export function clientOf(url: string, token: string | undefined): Client {
 
 export type Serving = Record<User | "nobody", Client> & { url: string; process: Started };
 
+/** Waits for as long as the process lives, since on a loaded machine a start can take minutes. */
+export function announced({ child, done }: Started, pattern: RegExp): Promise<RegExpExecArray> {
+  return new Promise((resolve, reject) => {
+    let seen = "";
+    child.stdout?.on("data", (text) => {
+      seen += text;
+      const found = pattern.exec(seen);
+      if (found) resolve(found);
+    });
+    done.then(({ stderr }) => reject(new Error(`It ended before it printed ${pattern}:\n${stderr}`)), reject);
+  });
+}
+
 export async function serve(where: Project, args: string[] = []): Promise<Serving> {
   const started = where.start(["serve", "--port", "0", ...args], { env: { HOSTPROOF_TOKEN: tokens.local } });
-  const [, url = ""] = await started.sees(/serving at (http\S+)\n/);
+  const [, url = ""] = await announced(started, /serving at (http\S+)\n/);
   const clients = Object.entries({ ...tokens, nobody: undefined }).map(([user, token]) => [user, clientOf(url, token)]);
   return { url, process: started, ...Object.fromEntries(clients) };
 }
