@@ -30,6 +30,7 @@ test.each([
   ["blank lines and a banner", `Collector started\n\n${lines.replaceAll("\n", "\n\n")}`],
   ["records with nothing between them", lines.replaceAll("\n", "")],
   ["Python's NaN", lines.replaceAll('"status"', '"score":NaN,"low":-Infinity,"status"')],
+  ["codes as text", lines.replaceAll('"code":2', '"code":"2"')],
   ["each span twice", lines + lines],
   ["the spans in reverse", otlpLines(spans.toReversed())],
   [

@@ -12,7 +12,7 @@ export type Outcome = FailureKind | "ok" | "accepted" | "failed" | "open";
 const neverSent =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connect(ion)?[ _]?refused|\b(Pool|Connect)[ _]?(Error|Time[d ]*out)/i;
 const silence =
-  /time[d _-]*out|deadline|ECONNRESET|EPIPE|connection[ _]?(reset|closed|lost)|hang up|disconnect|abort|cancel/i;
+  /time[d\s_-]*out|deadline|ECONNRESET|EPIPE|connection[ _]?(reset|closed|lost)|hang up|disconnect|abort|cancel/i;
 /** MCP's codes for a time-out and a closed connection, and those of HTTP gateways. */
 const silentCodes = /^(-3200[01]|408|50[24])$/;
 const refusals = /^(tool_error|-32(700|60[012])|4\d\d)$/;

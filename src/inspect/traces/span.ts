@@ -68,12 +68,12 @@ export const endOf = (value: Field): bigint | undefined => nanosOf(value) || und
 
 /** `serverCode` is the number that the container gives a server span. The client's is one more. */
 export function sideOf(kind: Field, serverCode: number): Side {
-  if (typeof kind === "number") return kind === serverCode ? "server" : kind === serverCode + 1 ? "client" : "internal";
   const name = stringOf(kind) ?? "";
-  return /server/i.test(name) ? "server" : /client/i.test(name) ? "client" : "internal";
+  if (name === String(serverCode) || /server/i.test(name)) return "server";
+  return name === String(serverCode + 1) || /client/i.test(name) ? "client" : "internal";
 }
 
-export const isErrorCode = (code: Field): boolean => code === 2 || /error/i.test(stringOf(code) ?? "");
+export const isErrorCode = (code: Field): boolean => /^2$|error/i.test(stringOf(code) ?? "");
 
 /** OTLP's AnyValue, or the `{ Type, Value }` of Go. */
 function plain(value: Field): Json {
