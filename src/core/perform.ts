@@ -85,7 +85,7 @@ export async function word(
   const output = asText(facts.output);
   const results = output.length > share ? `${clip(output, share)}\n(cut here: say that there is more)` : output;
   const reply = await model.complete({
-    system: `Tell the user what came of their request, briefly and in their language. Use only the results and the record. Never say that something was done unless the record says so. ${dataRule}`,
+    system: `Tell the user what came of their request, briefly, in plain text and in their language. The host prints the record after your words, so do not list the steps. Use only the results and the record. Never say that something was done unless the record says so. ${dataRule}`,
     messages: [
       quoting(
         results,

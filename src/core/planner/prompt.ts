@@ -37,6 +37,7 @@ Finer points:
 - Steps run as soon as those they use or need have ended. Where order matters and no value is passed, write "needs".
 - What a read can find out, plan to read: do not ask. Do not ask for confirmation. Arguments may be relative, such as "." for the folder that a server works in.
 - \`item\` is one entry of "each" and \`index\` its position. Of a step with "each", .output is the list of outputs and .text their texts, joined by line breaks.
+- A string that is just one \${{ }} keeps the value's type, such as a number or a list. Inside other text it becomes text.
 - steps.ID.state is COMPLETED, ERROR or CANCELED. To handle a failure, make the step "optional" and add one with "after" and "if".
 - CEL has ?:, in, has, size, string, double, round(x, digits), sum, min, max and json; .map, .filter, .exists and .join on lists; .split, .trim, .replace, .contains, .startsWith and .endsWith on text. \${{ run.id }} is a unique reference.
 - To copy or join results, use references. A model, in host/extract or host/generate, may alter what passes through it.
