@@ -42,7 +42,7 @@ function Heading({ run, last }: { run: Run; last: RunEvent | undefined }): React
           <span>{run.user}</span>
           <Time iso={run.started} />
           {last?.status && <span>took {span(run.started, last.at)}</span>}
-          {run.planner && <span>{run.planner}</span>}
+          {run.planner && <span>{visible(run.planner)}</span>}
           {run.tokens > 0 && <span>{counted(run.tokens, "token")}</span>}
         </p>
       </div>
