@@ -93,7 +93,7 @@ describe("audit", () => {
     const text = here.read("run.jsonl");
     const there = project({
       "run.jsonl": `\uFEFF${text.replaceAll("\n", "\r\n")}`,
-      "blob.jsonl": text.replace("xxxxx", "yxxxx"),
+      "blob.jsonl": text.replace(/("blob":.*?)xxxxx/, "$1yxxxx"),
     });
     expect((await there.cli(["audit", "run.jsonl", "--head", run.head, "--json"])).json).toEqual(stored.json);
     expect((await there.cli(["audit", "blob.jsonl"])).stderr).toMatch(
