@@ -17,6 +17,7 @@ import { systemClock } from "./runtime/clock.ts";
 import { attend, resume, send } from "./runtime/control.ts";
 import { readEntries, sessionsOf } from "./runtime/dialogue.ts";
 import { openStore } from "./runtime/embedded/open.ts";
+import { provedKinds } from "./runtime/embedded/proved-kinds.ts";
 import type { Start } from "./runtime/journal/entry.ts";
 import { findRun, readListedRun, readRun } from "./runtime/reading.ts";
 import type { Attendance, Run } from "./runtime/run.ts";
@@ -47,6 +48,7 @@ function servicesOf(settings: Settings): Services {
   const tracer = openTracer(settings.name, (run) => readEntries(store, run).entries);
   const registry = openRegistry(settings);
   const store = openStore(settings.dataDir);
+  const proved = provedKinds(settings.dataDir);
   const cores = new Map<string, Core>();
   const core = (started: ModelSetting | undefined): Core => {
     const key = JSON.stringify(started ?? null);
@@ -67,7 +69,8 @@ function servicesOf(settings: Settings): Services {
     clock: systemClock,
     evaluator: createEvaluator(rules),
     monitor: (start) => new RunMonitor(start),
-    verify: (tasks, options) => objections(verifySpecs(tasks, { ...options, metered: isMetered(rules), quick: true })),
+    verify: (tasks, options) =>
+      objections(verifySpecs(tasks, { ...options, metered: isMetered(rules), quick: true, proved })),
   };
 }
 

@@ -1,4 +1,4 @@
-// Times the check of one plan, first in this new process and then warm: node plan.mjs STEPS
+// Times the check of one plan, first in this new process and then warm: node plan.mjs STEPS DATA_FOLDER
 import { buildDag } from "../../dist/src/plan/dag.js";
 
 const steps = Number(process.argv[2]);
@@ -22,18 +22,20 @@ const lookup = (id) => ({ id, protocol: "mcp", effect: id.startsWith("bank") ? "
 const { dag } = buildDag(planOf());
 
 const started = performance.now();
-const [{ specsOf }, { judgePlan }, { objections, verifySpecs }, { smallSettings }] = await Promise.all(
-  ["kernel/specs", "plan/policy/judge", "verify/plan", "verify/shape"].map(
+const [{ specsOf }, { judgePlan }, { objections, verifySpecs }, { smallSettings }, { provedKinds }] = await Promise.all(
+  ["kernel/specs", "plan/policy/judge", "verify/plan", "verify/shape", "runtime/embedded/proved-kinds"].map(
     (name) => import(`../../dist/src/${name}.js`),
   ),
 );
+
+const proved = provedKinds(process.argv[3]);
 
 function check() {
   const scope = { runId: "", author: "user", words: "", inputs: {} };
   const formulas = [{ id: "rule", text: rules[1].formula }];
   const problems = [
     ...judgePlan(dag, rules, { lookup, scope, user: "local", marks: [] }),
-    ...objections(verifySpecs(specsOf(dag, rules, lookup), { settings: smallSettings, formulas, quick: true })),
+    ...objections(verifySpecs(specsOf(dag, rules, lookup), { settings: smallSettings, formulas, quick: true, proved })),
   ];
   if (problems.length > 0) throw new Error(problems[0].cause);
 }

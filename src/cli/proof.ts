@@ -26,9 +26,17 @@ function printParts(parts: readonly string[], { problems }: Proof): void {
   printProblems(problems);
 }
 
+const placed = (property: PropertyReport): PropertyReport => ({
+  ...property,
+  plan: `on the shape "${property.plan}" is`,
+});
+
 export function printKernelProof(proof: Proof, closing = ""): void {
   const rows = formatVerdicts(proof.properties.map(({ plan: _, ...property }) => property));
-  printParts([rows, ...proof.properties.map(formatDetails), ...reachOf(proof), formatSummary(proof), closing], proof);
+  printParts(
+    [rows, ...proof.properties.map(placed).map(formatDetails), ...reachOf(proof), formatSummary(proof), closing],
+    proof,
+  );
 }
 
 /** For plans, what is in order takes a line for each verdict, and the rest is told in full. */
@@ -43,8 +51,11 @@ export function printPlansProof(proof: Proof): void {
       );
     const lines = table(verdicts.map((verdict) => [paintVerdict(verdict), cleanLine(idsOf(verdict))])).split("\n");
     // A refusal's cause is printed below, with its place.
-    const told = (property: PropertyReport): PropertyReport =>
-      property.id === "policy" ? { ...property, explanation: undefined } : property;
+    const told = ({ plan: _, step, explanation, ...property }: PropertyReport): PropertyReport => ({
+      ...property,
+      step: step && `at step "${step}" is`,
+      explanation: property.id === "policy" ? undefined : explanation,
+    });
     return [list(`Plan ${cleanLine(plan ?? "")}`, lines), ...own.map(told).map(formatDetails)];
   });
   printParts([...parts, ...reachOf(proof), formatSummary(proof)], proof);

@@ -16,12 +16,20 @@ import { checkRule } from "./rules.ts";
 import { hostShape } from "./shapes.ts";
 import { wholePlan } from "./system.ts";
 
+/** The kinds that earlier processes found sound. A `Set` will do. */
+export interface Proved {
+  has(kind: string): boolean;
+  add(kind: string): void;
+}
+
 export interface PlanOptions extends Partial<LocalOptions> {
   settings: KernelSettings;
   formulas: readonly RuleFormula[];
   statesMax?: number;
   /** Only looks for what is wrong, and so does not tell "holds" from "not-exercised". */
   quick?: boolean;
+  /** These are passed over, and so are missing from the report. */
+  proved?: Proved;
 }
 
 export const isMetered = (rules: readonly Rule[]): boolean =>
@@ -65,11 +73,14 @@ const composed = [
 const severity = ["not-exercised", "holds", "inconclusive", "violated"];
 
 export function verifySpecs(specs: readonly TaskSpec[], options: PlanOptions): Proof {
-  const { settings, formulas, statesMax, quick } = options;
+  const { settings, formulas, statesMax, quick, proved } = options;
   const limit = statesMax ?? verifyLimits.states;
   const reports = new Map(claims().map((claim) => [claim.property.id, blankReport(claim)]));
   const explored: Explored[] = [];
-  const gather = (part: Part, step?: string): void => {
+  const gather = (name: string, explore: () => Part, step?: string): void => {
+    if (proved?.has(name)) return;
+    const part = explore();
+    if (part.findings.every(({ verdict }) => verdict === "holds")) proved?.add(name);
     explored.push(part.explored);
     for (const { claim, isExercised, counterexample, verdict: found } of part.findings) {
       const report = reports.get(claim.property.id) as PropertyReport;
@@ -78,8 +89,9 @@ export function verifySpecs(specs: readonly TaskSpec[], options: PlanOptions): P
       Object.assign(report, { verdict }, verdict !== "holds" && { step, counterexample });
     }
   };
-  gather(hostPart(limit));
-  for (const kind of kindsIn(specs).values()) gather(kindPart(kind, options, limit), kind.step);
+  gather(hostShape.name, () => hostPart(limit));
+  for (const kind of kindsIn(specs).values())
+    gather(`${kind.name}${options.metered ? ", with totals" : ""}`, () => kindPart(kind, options, limit), kind.step);
 
   // The kernel treats all protocols alike, so a kind's calls, explored as MCP calls, stand for A2A calls too.
   const { id: _, formula: __, ...ofCalls } = reports.get("HP14") as PropertyReport;

@@ -86,14 +86,21 @@ export function checkRule(specs: readonly TaskSpec[], formula: Formula, options:
       `A formula with E or X, or one that is no invariant and names an each step, is checked only on plans of up to ${ruleSteps} steps.`,
     );
   }
+  const exploreAmong = (kept: readonly number[]): RuleOutcome => {
+    const outcome = exploreRule(reduced(specs, kept), formula, options);
+    if (!outcome.counterexample || kept.length === specs.length) return outcome;
+    return { ...outcome, explanation: "The plan's other steps make no difference, and are left out." };
+  };
   // A few suspects and their ancestors, with the other steps idle, often show a violation at once.
   for (const steps of open?.slice(0, ruleSteps) ?? []) {
-    const few = withAncestors(specs, steps).filter(isNamed);
+    // What they come `after` is kept too, since its failing is often the point of the story.
+    const followed = steps.flatMap((position) => (specs[position] as TaskSpec).after).filter(isNamed);
+    const few = withAncestors(specs, [...steps, ...followed.slice(0, 2)]).filter(isNamed);
     if (few.length > ruleSteps || few.length === named.length) continue;
-    const outcome = exploreRule(reduced(specs, few), formula, options);
+    const outcome = exploreAmong(few);
     if (outcome.verdict === "violated") return outcome;
   }
-  if (named.length <= ruleSteps) return exploreRule(reduced(specs, named), formula, options);
+  if (named.length <= ruleSteps) return exploreAmong(named);
   return beyond(
     `It names ${named.length} steps, and at most ${ruleSteps} are explored together. The needs edges alone do not settle it.`,
   );

@@ -21,7 +21,9 @@ describe("verify", () => {
   test("--as-printed fails, with stories", async () => {
     const { code, stdout } = await project().cli(["verify", "--as-printed", "--shape", "phases"]);
     expect(code).toBe(1);
-    expect(stdout).toMatch(/HP2 phases violated: AG\(Req -> AF Intent\)[\s\S]*The user sends a request/);
+    expect(stdout).toMatch(
+      /HP2 on the shape "phases" is violated: AG\(Req -> AF Intent\)[\s\S]*The user sends a request/,
+    );
   });
 
   test("a state limit is inconclusive, and fails", async () => {
