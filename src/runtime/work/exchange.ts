@@ -86,6 +86,16 @@ async function reconcile(shop: Workshop, send: Send, args: JsonObject, line: Exc
   return returned(send, "ok", { result: { output: outcome.output, text: outcome.text, origins: [read.capability] } });
 }
 
+function valueOutcome(args: JsonObject, bytesMax: number): Outcome {
+  const text = JSON.stringify(args);
+  if (Buffer.byteLength(text) <= bytesMax) return { kind: "ok", output: args, text };
+  const cause = `The value is larger than ${bytesMax} bytes.`;
+  return {
+    kind: "reported",
+    problem: { code: "OUTPUT_TOO_LARGE", cause, remedy: "Build less, or raise limits.outputBytes." },
+  };
+}
+
 async function performLocally(
   shop: Workshop,
   send: Send,
@@ -95,7 +105,7 @@ async function performLocally(
   const task = shop.record.tasks[send.task] as TaskRecord;
   const { capability } = task.spec.targets[send.target] as Target;
   const free = (outcome: Outcome): { outcome: Outcome; tokens: number } => ({ outcome, tokens: 0 });
-  if (capability === "host/value") return free({ kind: "ok", output: args, text: JSON.stringify(args) });
+  if (capability === "host/value") return free(valueOutcome(args, shop.record.start.limits.outputBytes));
   if (capability !== "host/ask") {
     return shop.core.perform(shop.situation(AbortSignal.any([line.cancel, line.drop])), capability, args);
   }
