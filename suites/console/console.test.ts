@@ -1,6 +1,15 @@
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { announced, office, officeProject, type Serving, serve, step, tokens, type User } from "../../test/server/serving.ts";
+import {
+  announced,
+  office,
+  officeProject,
+  type Serving,
+  serve,
+  step,
+  tokens,
+  type User,
+} from "../../test/server/serving.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { payments } from "../../test/support/demo.ts";
 import { flawsOf, launch, openTab, type Tab } from "./browser.ts";
