@@ -17,7 +17,8 @@ const graceMs = 1000;
 
 /** Listens first and loads afterwards, so that the host can start up meanwhile. */
 async function listen(load: (url: string) => Promise<RequestListener>): Promise<string> {
-  const server = createServer().listen(0, "127.0.0.1");
+  // At Node's 5 s, an idle socket can close just as a host that has been checking its plan uses it again.
+  const server = createServer({ keepAliveTimeout: 120_000 }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const listener = new Promise((resolve) => setImmediate(resolve)).then(() => load(`http://${host}`));

@@ -7,8 +7,8 @@ const faulty = (fault: string): { env: Record<string, string> } => ({ env: { PLA
 
 test("the paper's request reaches the ledger, ends with its verdicts, and leaves only its data folder", async () => {
   const { cli, dir } = project();
-  const { code, stdout } = await cli(["demo", "--yes"]);
-  expect(code).toBe(0);
+  const { code, stdout, stderr } = await cli(["demo", "--yes"]);
+  expect(code, stdout + stderr).toBe(0);
   expect(payments(dir)).toMatchObject([{ cents: 100_000, to: "BRK-2002" }]);
   expect(stdout).toMatch(/Planned by .*invest.*\$24,000\.00 in checking.*entry 2: \$1,000\.00 CHK-1001 → BRK-2002/s);
   expect(stdout).toMatch(/0 violated\n {2}held: HP1 .*\n {2}not exercised: .*\n$/);
