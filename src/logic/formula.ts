@@ -57,6 +57,17 @@ export function atomsOf(...formulas: Formula[]): Atom[] {
   return [...found.values()];
 }
 
+/** The value of a formula about a single state. */
+export function isTrue(formula: Formula, truthOf: (atom: Atom) => boolean): boolean {
+  const test = (part: Formula): boolean => isTrue(part, truthOf);
+  if (formula.kind === "atom") return truthOf(formula);
+  if (formula.kind === "constant") return formula.value;
+  if ("of" in formula) return !test(formula.of);
+  if ("parts" in formula) return formula.kind === "and" ? formula.parts.every(test) : formula.parts.some(test);
+  const [left, right] = [test(formula.left), test(formula.right)];
+  return formula.kind === "iff" ? left === right : !left || right;
+}
+
 /** The logic that an operator belongs to; none for those that both have. */
 export function logicOfKind(kind: string): Logic | undefined {
   if (/^[AE][XFGU]$/.test(kind)) return "ctl";

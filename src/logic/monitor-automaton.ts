@@ -7,6 +7,7 @@ import {
   type Formula,
   falsity,
   implicationsOf,
+  isTrue,
   isUniversal,
   linearReading,
   not,
@@ -99,7 +100,8 @@ export class MonitorAutomaton {
 
   private build(state: number, mask: number): number {
     const from = this.positions[state] as Position;
-    const values = this.tableau.leaves.map((leaf) => this.evaluate(leaf, mask));
+    const truthOf = (atom: Atom): boolean => (mask & (this.bitOf.get(atomKey(atom)) as number)) !== 0;
+    const values = this.tableau.leaves.map((leaf) => isTrue(leaf, truthOf));
     const letter: Letter = (leaf) => values[leaf] as boolean;
     const [claim, quiet] = [this.advance(from.claim, letter), this.advance(from.quiet, letter)];
     const restsWell = (residue: Residue): boolean => residue.some((duties) => this.tableau.metAtRest(duties, letter));
@@ -129,16 +131,6 @@ export class MonitorAutomaton {
       this.table = table;
     }
     return count - 1;
-  }
-
-  private evaluate(formula: Formula, mask: number): boolean {
-    const isTrue = (part: Formula): boolean => this.evaluate(part, mask);
-    if (formula.kind === "atom") return (mask & (this.bitOf.get(atomKey(formula)) as number)) !== 0;
-    if (formula.kind === "constant") return formula.value;
-    if ("of" in formula) return !isTrue(formula.of);
-    if ("parts" in formula) return formula.kind === "and" ? formula.parts.every(isTrue) : formula.parts.some(isTrue);
-    const [left, right] = [isTrue(formula.left), isTrue(formula.right)];
-    return formula.kind === "iff" ? left === right : !left || right;
   }
 }
 

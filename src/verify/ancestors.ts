@@ -1,11 +1,11 @@
 // What the `needs` edges alone say about an invariant over invoked, running and completed. It takes one pass over the plan.
 import type { TaskSpec } from "../kernel/vocabulary.ts";
 import { verifyLimits } from "../limits/verify.ts";
-import { atomKey, atomsOf, type Formula, logicOf } from "../logic/formula.ts";
+import { atomKey, atomsOf, type Formula, isTrue, logicOf } from "../logic/formula.ts";
 import { speaksOf } from "./call-atoms.ts";
 
-/** Parents first. */
-export function inOrder(specs: readonly TaskSpec[]): number[] {
+/** Parents first and, unlike `sortTopologically`, the shallowest first: a suspect then has few ancestors to explore. */
+function inOrder(specs: readonly TaskSpec[]): number[] {
   const waiting = specs.map(({ needs, after }) => needs.length + after.length);
   const children = specs.map((): number[] => []);
   specs.forEach(({ needs, after }, child) => {
@@ -19,16 +19,6 @@ export function inOrder(specs: readonly TaskSpec[]): number[] {
     }
   }
   return order;
-}
-
-function isTrue(formula: Formula, truth: (key: string) => boolean): boolean {
-  if (formula.kind === "atom") return truth(atomKey(formula));
-  if (formula.kind === "constant") return formula.value;
-  if ("of" in formula) return !isTrue(formula.of, truth);
-  if ("parts" in formula)
-    return formula.parts[formula.kind === "and" ? "every" : "some"]((part) => isTrue(part, truth));
-  const [left, right] = [isTrue(formula.left, truth), isTrue(formula.right, truth)];
-  return formula.kind === "iff" ? left === right : !left || right;
 }
 
 /**
@@ -72,7 +62,7 @@ export function suspects(specs: readonly TaskSpec[], formula: Formula): number[]
   const bits = new Map(atoms.map((atom, bit) => [atomKey(atom), 1 << bit]));
   const found = new Map<string, number[]>();
   for (let truths = 0; truths < 1 << atoms.length; truths++) {
-    if (isTrue(formula.of, (key) => (truths & (bits.get(key) as number)) !== 0)) continue;
+    if (isTrue(formula.of, (atom) => (truths & (bits.get(atomKey(atom)) as number)) !== 0)) continue;
     const steps = ways.flatMap((known, bit) =>
       truths & (1 << bit) ? [[...known].find(([mask]) => (mask & ~truths) === 0)?.[1]] : [],
     );

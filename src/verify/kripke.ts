@@ -39,7 +39,6 @@ export interface KripkeNode<State> {
 }
 
 export interface Row {
-  id: number;
   values: readonly number[];
   longer: Map<number, Row> | undefined;
 }
@@ -58,8 +57,7 @@ export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress
   const resting = new Map<string, KripkeNode<State>>();
   // Moves with the same label and the same future are one node.
   const moving: Map<Row, KripkeNode<State>>[] = [];
-  const emptyRow: Row = { id: 0, values: [], longer: undefined };
-  let rows = 1;
+  const emptyRow: Row = { values: [], longer: undefined };
   let nodes = 0;
 
   const rowOf = (values: readonly number[]): Row => {
@@ -69,7 +67,7 @@ export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress
       row.longer ??= new Map();
       let longer = row.longer.get(value);
       if (!longer) {
-        longer = { id: rows++, values: values.slice(0, length), longer: undefined };
+        longer = { values: values.slice(0, length), longer: undefined };
         row.longer.set(value, longer);
       }
       row = longer;
