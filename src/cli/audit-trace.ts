@@ -22,7 +22,7 @@ export function standardsOf({ name, policy, overrides, entities, lockFile }: Set
 export async function auditTraceFile(file: string, flags: Flags & InspectionFlags): Promise<number> {
   // By default the heap may grow to four times what is alive before its garbage is collected.
   setFlagsFromString("--heap-growing-percent=30");
-  const settings = await loadSettings({ config: flags.config, offline: true });
+  const settings = await loadSettings({ config: flags.config, offline: true, noEngine: true });
   const { report, graph } = await auditTrace(file, standardsOf(settings));
   return await finishInspection(report, flags, { file, graph });
 }

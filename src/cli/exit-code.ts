@@ -8,9 +8,12 @@ export const hasUnknownEffect = (run: Run): boolean => Object.values(run.steps).
 
 export const hasEnded = ({ status }: Run): boolean => status !== "running" && status !== "waiting";
 
-/** The host had to let go of it halfway, as when the disk is full. */
+/** The host had to let go of it halfway, as when the disk is full or no worker answers. */
 const wasAbandoned = ({ status, problems }: Run): boolean =>
-  status === "running" && problems.some(({ code, step }) => step === undefined && /^(STORE_|INTERNAL$)/.test(code));
+  status === "running" &&
+  problems.some(
+    ({ code, step }) => step === undefined && /^(STORE_|ENGINE_|JOURNAL_|(RUN_INCOMPATIBLE|INTERNAL)$)/.test(code),
+  );
 
 export function exitCodeOf(run: Run): number {
   if (wasAbandoned(run)) return hasUnknownEffect(run) ? 4 : 1;

@@ -188,6 +188,9 @@ for (const declared of program.commands.filter((one) => ["audit", "check"].inclu
     .option("--html <file>", "also write one page that draws the graph and plays each path");
 }
 
+const logLevel = (): Option =>
+  new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]);
+
 program.commandsGroup("Serve:");
 command("serve", "serve the HTTP API, the console, an A2A agent and an MCP server", [
   "serve",
@@ -200,12 +203,14 @@ command("serve", "serve the HTTP API, the console, an A2A agent and an MCP serve
   .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
   .option("--rate-limit <count>", "requests a minute for each user (default: 30000)", count)
   .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
-  .addOption(
-    new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]),
-  );
+  .addOption(logLevel());
 command("mcp", "serve MCP on stdio, for a client such as Claude or Cursor", ["mcp --config /srv/books/hostproof.yaml"])
   .option("--user <name>", "act as one of the config's users, within their scopes")
   .option("--model <provider:name>", "the model that plans, such as ollama:qwen3");
+command("worker", "carry out runs for the config's engine, as one of any number of workers", ["worker --drain 2m"])
+  .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+  .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
+  .addOption(logLevel());
 
 program.commandsGroup("Set up:");
 command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])
@@ -226,6 +231,10 @@ command("registry <action> [args...]", "list, search, add, remove, lock or trust
   .option("--proto <file>", "add: a gRPC API, described by this file")
   .option("--header <header>", "add: a header to send (repeatable)", collect)
   .option("--env <name=value>", "add: a variable for the server's process (repeatable)", collect);
+command("migrate", "copy the data folder's runs and the lock's pins into the engine's PostgreSQL", [
+  "migrate",
+  "migrate --config cluster.yaml --data /srv/books/.hostproof",
+]).option("--force", "also copy unfinished runs that were handed to another database");
 command("credentials <action> [entity]", "keep secrets for each entity and user", [
   "credentials list",
   "credentials set bank --user ann",

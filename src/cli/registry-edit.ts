@@ -1,12 +1,14 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import type { JsonObject } from "../common/json.ts";
+import { isObject, type JsonObject } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { addEntity, type EntitySection, removeEntity } from "../config/edit.ts";
 import { writeWhole } from "../config/files.ts";
 import { loadSettings } from "../config/load.ts";
-import { configPath } from "../config/source.ts";
+import { configPath, readSource } from "../config/source.ts";
+import { withPins } from "../config/wire.ts";
 import { LockFile } from "../registry/lock.ts";
+import type { PinStore } from "../registry/pin-store.ts";
 import type { Flags } from "./flags.ts";
 
 export interface RegistryFlags extends Flags {
@@ -92,17 +94,36 @@ export async function addToConfig([name, ...words]: string[], flags: RegistryFla
   return name;
 }
 
+/** Without reading the rest, since taking an entity out may be what mends the config. */
+function namesEngine(config: string): boolean {
+  const { value } = existsSync(config) ? readSource(config) : { value: null };
+  return isObject(value) && isObject(value.engine);
+}
+
+/** Returns the refusal if the config does not define the entity. */
+function takeOut(config: string, name: string): ProblemError | undefined {
+  try {
+    removeEntity(config, name);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ProblemError && error.problems[0]?.code === "CONFIG_ENTITY_UNKNOWN") return error;
+    throw error;
+  }
+}
+
 export async function removeFromConfig(name: string, flags: RegistryFlags): Promise<void> {
   const config = configPath(flags.config);
   const lock = lockBeside(config);
-  try {
-    removeEntity(config, name);
-  } catch (error) {
+  const undefinedHere = takeOut(config, name);
+  const dropPins = async (stores: PinStore[]): Promise<void> => {
+    const holding = stores.filter((store) => store.pins(name));
     // An entity that was deleted in an editor leaves only its pins. One that is imported keeps them.
-    const undefinedHere = error instanceof ProblemError && error.problems[0]?.code === "CONFIG_ENTITY_UNKNOWN";
-    if (!undefinedHere || !lock.pins(name)) throw error;
-    const { entities } = await loadSettings({ config, offline: true });
-    if (entities.some((entity) => entity.name === name)) throw error;
-  }
-  if (lock.pins(name)) await lock.update(name, () => undefined);
+    if (undefinedHere) {
+      const settings = holding.length > 0 && (await loadSettings({ config, offline: true }));
+      if (!settings || settings.entities.some((entity) => entity.name === name)) throw undefinedHere;
+    }
+    for (const store of holding) await store.update(name, () => undefined);
+  };
+  if (!namesEngine(config)) return await dropPins([lock]);
+  await withPins(await loadSettings({ config, offline: true }), (shared) => dropPins([lock, shared]));
 }

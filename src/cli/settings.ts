@@ -14,6 +14,8 @@ export interface Workspace {
 export interface WorkspaceOptions {
   /** Starts nothing, and needs no secret. */
   offline?: boolean;
+  /** Needs nothing of the config's `engine`. */
+  noEngine?: boolean;
   /** The command makes new runs, so the demo's folder is used only if the flags name it. */
   fresh?: boolean;
 }
@@ -33,7 +35,10 @@ async function startPlanner(data: string): Promise<() => Promise<void>> {
   }
 }
 
-export async function openWorkspace(flags: Flags, { offline, fresh }: WorkspaceOptions = {}): Promise<Workspace> {
+export async function openWorkspace(
+  flags: Flags,
+  { offline, noEngine, fresh }: WorkspaceOptions = {},
+): Promise<Workspace> {
   const demo = namedDemoData(flags) ?? (fresh ? undefined : impliedDemoData(flags));
   if (demo) prepareDemo(demo);
   const [stop, { loadSettings }] = await Promise.all([
@@ -41,7 +46,7 @@ export async function openWorkspace(flags: Flags, { offline, fresh }: WorkspaceO
     import("../config/load.ts"),
   ]);
   const where = demo ? { config: plannerConfig(demo), data: demo } : { config: flags.config, data: flags.data };
-  const settings = await loadSettings({ ...where, model: flags.model, offline });
+  const settings = await loadSettings({ ...where, model: flags.model, offline, noEngine });
   return { settings, demo, close: async () => await stop?.() };
 }
 

@@ -15,7 +15,7 @@ export async function verifyHosts(
   const hosts: Deployed[] = [];
   for (const word of given) {
     const [, config = word, url] = /^(.+?)=(https?:\/\/.+)$/s.exec(word) ?? [];
-    const settings = await loadSettings({ config, offline: true });
+    const settings = await loadSettings({ config, offline: true, noEngine: true });
     if (hosts.some((host) => host.settings.file === settings.file))
       throw usageError(`${config} is given twice.`, "Give each host's config once.");
     hosts.push({ settings, url });

@@ -36,7 +36,10 @@ export interface Capability {
 
 export type CapabilityLookup = (id: string) => Capability | undefined;
 
-export const entityOf = (id: string): string => id.split("/", 1)[0] ?? id;
+export function entityOf(id: string): string {
+  const slash = id.indexOf("/");
+  return slash < 0 ? id : id.slice(0, slash);
+}
 
 /** Whether a capability id fits a pattern, in which `*` stands for any run of characters. */
 export function matchesPattern(pattern: string, id: string): boolean {

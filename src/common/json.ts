@@ -12,3 +12,12 @@ export function canonical(value: Json): string {
   const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key] as Json)}`);
   return `{${fields.join(",")}}`;
 }
+
+/** A deep copy. `structuredClone` takes as long as a kernel step, however small the value. */
+export function copyOf<T extends Json>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyOf) as T;
+  if (!isObject(value)) return value;
+  const copy: JsonObject = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key] as Json);
+  return copy as T;
+}

@@ -1,4 +1,5 @@
-import type { Json } from "../common/json.ts";
+import { copyOf, type Json } from "../common/json.ts";
+import { LazyAbort } from "../common/lazy-abort.ts";
 import { messageOf } from "../common/problem.ts";
 import { bounded } from "./output.ts";
 import type { Call, Connection, ConnectionContext, FunctionsEndpoint, HostFunction, Offer, Outcome } from "./types.ts";
@@ -17,6 +18,23 @@ function keepMeaning(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof Map) return Object.fromEntries(value);
   return value instanceof Set ? [...value] : value;
+}
+
+/** A function's second argument. Its signal is made when read, and is an own property so that a spread keeps it. */
+class RunContext {
+  static readonly #signal = {
+    enumerable: true,
+    get(this: RunContext): AbortSignal {
+      return this.#controller.signal;
+    },
+  };
+  declare readonly signal: AbortSignal;
+  readonly #controller: LazyAbort;
+
+  constructor(controller: LazyAbort) {
+    this.#controller = controller;
+    Object.defineProperty(this, "signal", RunContext.#signal);
+  }
 }
 
 /** The adapter for the functions given to `createHost`. */
@@ -48,10 +66,10 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     }
   }
 
-  async function run(host: HostFunction, call: Call, signal: AbortSignal): Promise<Outcome> {
+  async function run(host: HostFunction, call: Call, controller: LazyAbort): Promise<Outcome> {
     try {
       // A copy, so that a function which changes its arguments cannot change a retry's.
-      return toOutcome(call, await host.run(structuredClone(call.args), { signal }));
+      return toOutcome(call, await host.run(copyOf(call.args), new RunContext(controller)));
     } catch (error) {
       return fail("reported", "TOOL_FAILED", call, `failed: ${messageOf(error)}`, "Check its arguments and its code.");
     }
@@ -59,26 +77,27 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
 
   return {
     describe: async () => ({ ok: true, profile: { offers: Object.entries(functions).map(offerOf), warnings: [] } }),
-    async invoke(call, { cancel, drop }): Promise<Outcome> {
+    async invoke(call, exchange): Promise<Outcome> {
+      const { cancel, drop } = exchange.light ?? exchange;
       const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
       if (!host) return fail("nothing-ran", "UNKNOWN_TOOL", call, "does not exist.", "Check the function's name.");
       if (closed || cancel.aborted || drop.aborted) {
         return fail("nothing-ran", "CANCELED", call, "was canceled before it began.", "Run it again if it is needed.");
       }
-      const controller = new AbortController();
+      const controller = new LazyAbort();
       const abort = (): void => controller.abort();
       let leave = abort;
-      const left = new Promise<Outcome>((resolve) => {
-        leave = () => {
-          resolve(lost(call));
-          abort();
-        };
-      });
-      running.add(leave);
-      cancel.addEventListener("abort", abort);
-      drop.addEventListener("abort", leave);
       try {
-        return await Promise.race([left, run(host, call, controller.signal)]);
+        return await new Promise<Outcome>((resolve, reject) => {
+          leave = () => {
+            resolve(lost(call));
+            abort();
+          };
+          running.add(leave);
+          cancel.addEventListener("abort", abort);
+          drop.addEventListener("abort", leave);
+          run(host, call, controller).then(resolve, reject);
+        });
       } finally {
         running.delete(leave);
         cancel.removeEventListener("abort", abort);

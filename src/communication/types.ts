@@ -1,5 +1,6 @@
 import type { Effect, FailureKind } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
+import type { Abortable } from "../common/lazy-abort.ts";
 import type { Problem } from "../common/problem.ts";
 
 /** PEM files, as absolute paths. */
@@ -137,6 +138,8 @@ export interface Exchange {
   cancel: AbortSignal;
   /** Stop listening now, free everything, and resolve with `unknown`. The caller owns all deadlines. */
   drop: AbortSignal;
+  /** The same two, for an adapter that needs no real signals. Those are then never made. */
+  light?: { cancel: Abortable; drop: Abortable };
   /** The peer named a task that `reattach` can find from any process. Holds no secret. */
   onHandle(handle: Json): void;
   /** Any sign of life, which resets the idle time-out. */

@@ -8,6 +8,7 @@ import { configLimits } from "../limits/config.ts";
 import { checkRules } from "../plan/policy/rules.ts";
 import type { Rule } from "../plan/types.ts";
 import type { Entity } from "../registry/types.ts";
+import { readEngine, refuseCode } from "./engine.ts";
 import { readEntities } from "./entities.ts";
 import { resolvePath, statOf } from "./files.ts";
 import { lazyGuard } from "./guard.ts";
@@ -32,7 +33,9 @@ interface Given {
   /** Wins over the config's model. */
   model?: ModelSetting;
   offline?: boolean;
+  noEngine?: boolean;
   functions?: Entity[];
+  guardInCode?: boolean;
 }
 
 const noSource: Source = { value: {}, locate: () => ({}) };
@@ -40,6 +43,7 @@ const noSource: Source = { value: {}, locate: () => ({}) };
 /** Whether an unset variable here does no harm, because nothing will use the value. */
 function isExcused(config: Json, given: Given, [section = "", name = "", field]: Path): boolean {
   if (section === "model") return Boolean(given.offline) || given.model !== undefined;
+  if (section === "engine") return Boolean(given.noEngine || (given.offline && name !== "postgres"));
   if (section === "users") return Boolean(given.offline) && field === "token";
   if (!entitySections.some((known) => known === section) || field === "connectTimeout") return false;
   const entities = isObject(config) ? config[section] : undefined;
@@ -87,6 +91,18 @@ function modelOf(
   return model;
 }
 
+function engineOf(
+  { engine }: Config,
+  given: Given,
+  reading: Reading,
+  isUnset: (path: Path) => boolean,
+): Settings["engine"] {
+  if (!engine || given.noEngine) return undefined;
+  if (given.functions?.length) refuseCode("functions", reading);
+  if (given.guardInCode) refuseCode("guard", reading);
+  return readEngine(engine, reading, { offline: given.offline, isUnset });
+}
+
 function gatherEntities(
   config: Config,
   given: Given,
@@ -132,6 +148,7 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
     root,
     model: modelOf(config, given, reading, isUnset),
     guard: guard ? reading.attempt(["guard"], () => lazyGuard(resolvePath(root, guard))) : undefined,
+    engine: engineOf(config, given, reading, isUnset),
     ...gatherEntities(config, given, reading, isUnset),
     playbooks: readPlaybooks(config.playbooks ?? [], reading),
     users: readUsers(config, reading, isUnset),
@@ -151,9 +168,12 @@ function modelFromEnvironment(): ModelSetting | undefined {
   return written ? readModel(written, "HOSTPROOF_MODEL") : undefined;
 }
 
-/** The settings of a command. With no `config` named and none in the current folder, they are empty. */
+/**
+ * The settings of a command. With no `config` named and none in the current folder, they are empty.
+ * `noEngine` is for a command that touches no run and no shared pin.
+ */
 export async function loadSettings(
-  flags: { config?: string; data?: string; model?: string; offline?: boolean } = {},
+  flags: { config?: string; data?: string; model?: string; offline?: boolean; noEngine?: boolean } = {},
 ): Promise<Settings> {
   const path = configPath(flags.config);
   const file = flags.config !== undefined || statOf(path) ? path : undefined;
@@ -161,7 +181,7 @@ export async function loadSettings(
   const source = file === undefined ? noSource : readSource(file);
   const model = flags.model === undefined ? modelFromEnvironment() : readModel(flags.model, "--model");
   return defined({
-    ...readSettings(source, { root, model, offline: flags.offline }),
+    ...readSettings(source, { root, model, offline: flags.offline, noEngine: flags.noEngine }),
     file,
     dataDir: flags.data === undefined ? join(root, ".hostproof") : resolvePath(process.cwd(), flags.data),
     lockFile: join(root, "hostproof.lock"),
@@ -184,7 +204,8 @@ export async function settingsFrom(options: HostOptions = {}): Promise<Settings>
   const source = layOver(file === undefined ? noSource : readSource(file), written);
   // A model named in code is as deliberate as --model.
   const model = options.model === undefined ? modelFromEnvironment() : undefined;
-  const settings = readSettings(source, { root, model, functions: groupFunctions(functions ?? {}) });
+  const guardInCode = typeof guard === "function";
+  const settings = readSettings(source, { root, model, functions: groupFunctions(functions ?? {}), guardInCode });
   const dataDir = data === undefined ? join(root, ".hostproof") : resolvePath(start, data);
   return defined({
     ...settings,

@@ -129,6 +129,16 @@ const userSchema = z.strictObject({
   scopes: z.array(text).optional().describe("Patterns of the capabilities that this user may call. Default: none."),
 });
 
+const engineSchema = z.strictObject({
+  temporal: text.describe("The address of the Temporal server, as HOST:PORT."),
+  postgres: text.describe("The URL of the PostgreSQL database, as postgres://USER:PASSWORD@HOST:PORT/DATABASE."),
+  namespace: text.optional().describe("The Temporal namespace. Default: default."),
+  taskQueue: text.optional().describe("The Temporal task queue that this host's workers poll. Default: hostproof."),
+  apiKey: z.string().optional().describe("Temporal's API key."),
+  tls: remote.tls.describe("Turns on TLS to Temporal. It may name a certificate authority, or a client certificate."),
+  insecure: remote.insecure,
+});
+
 /** Every section may be null, which is what YAML makes of one whose entries are all commented out. */
 export const configSchema = z.strictObject({
   $schema: z.string().optional().describe("For editors."),
@@ -152,12 +162,16 @@ export const configSchema = z.strictObject({
   users: z.record(z.string(), userSchema).nullish().describe("Users other than the local one, who has every scope."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
   limits: limitsSchema.nullish().describe("The bounds of one request."),
+  engine: engineSchema
+    .nullish()
+    .describe("Hands runs to `hostproof worker` processes. Default: this process runs them."),
 });
 
 export type Config = z.infer<typeof configSchema>;
 export type McpServerConfig = z.infer<typeof mcpServerSchema>;
 export type AgentConfig = z.infer<typeof agentSchema>;
 export type ApiConfig = z.infer<typeof apiSchema>;
+export type EngineConfig = z.infer<typeof engineSchema>;
 export type OverrideConfig = z.infer<typeof overrideSchema>;
 
 export const entitySections = ["mcpServers", "agents", "apis"] as const;

@@ -3,6 +3,7 @@ import type { Guard, ModelSetting } from "../core/types.ts";
 import type { RunLimits } from "../limits/run.ts";
 import type { Locate, Playbook, Rule } from "../plan/types.ts";
 import type { Entity, Override } from "../registry/types.ts";
+import type { EngineSettings } from "../runtime/runner.ts";
 
 /** A config that has been read and checked, with defaults filled in, variables expanded and paths made absolute. */
 export interface Settings {
@@ -15,6 +16,8 @@ export interface Settings {
   lockFile: string;
   model?: ModelSetting;
   guard?: Guard;
+  /** Absent: runs are driven in this process, and kept in `dataDir`. */
+  engine?: EngineSettings;
   entities: Entity[];
   /** In the order written. */
   overrides: [pattern: string, override: Override][];

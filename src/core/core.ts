@@ -33,11 +33,11 @@ const problemOf = (error: unknown): Problem =>
   };
 
 export function createCore({ model: setting, playbooks, guard, rules = [], sessions, secrets }: CoreOptions): Core {
-  const turnsOf = ({ user, session, runId }: Situation): Turn[] =>
+  const turnsOf = async ({ user, session, runId }: Situation): Promise<Turn[]> =>
     session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
 
-  const precedentsOf = ({ user, runId, noPlaybooks }: Situation): Precedent[] =>
-    noPlaybooks ? [] : [...playbooks.map(precedentOf), ...(sessions.precedents?.(user, runId) ?? [])];
+  const precedentsOf = async ({ user, runId, noPlaybooks }: Situation): Promise<Precedent[]> =>
+    noPlaybooks ? [] : [...playbooks.map(precedentOf), ...((await sessions.precedents?.(user, runId)) ?? [])];
 
   /** Never rejects, and adds the tokens spent. `open` is not called when the work turns out to need no model. */
   async function metered<T extends object>(
@@ -64,7 +64,7 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const settled = (guard && (await consultGuard(guard, situation))) ?? phraseIntent(situation, usable);
           if (settled) return settled;
           if (!setting) return decline(noPlanner(usable, situation.request ?? ""));
-          return chooseWithModel(open(setting), situation, usable, turnsOf(situation));
+          return chooseWithModel(open(setting), situation, usable, await turnsOf(situation));
         },
         failed,
       ),
@@ -76,7 +76,12 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const intent = json as unknown as Intent;
           if (intent.kind === "written") return { kind: "plan", proposal: intent.proposal };
           if (!setting) return decline(noPlanner([], situation.request ?? ""));
-          const background = { turns: turnsOf(situation), precedents: precedentsOf(situation), history, rules };
+          const background = {
+            turns: await turnsOf(situation),
+            precedents: await precedentsOf(situation),
+            history,
+            rules,
+          };
           return planWithModel(open(setting), situation, catalogue, background);
         },
         failed,

@@ -29,9 +29,9 @@ export interface Precedent {
 /** The Session Manager's store. */
 export interface SessionStore {
   /** The newest `limit` finished turns of this user's dialogue before the given run, oldest first. */
-  turns(user: string, session: string, beforeRun: string, limit: number): Turn[];
+  turns(user: string, session: string, beforeRun: string, limit: number): Turn[] | Promise<Turn[]>;
   /** Models' plans that completed for this user before the given run, and that stand alone. */
-  precedents?(user: string, beforeRun: string): Precedent[];
+  precedents?(user: string, beforeRun: string): Precedent[] | Promise<Precedent[]>;
 }
 
 /** What the caller asked for: words, a playbook by name, or a plan. */

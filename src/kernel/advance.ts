@@ -4,7 +4,7 @@ import { carryOn, hasProbe, interrupt, receive, settleAfresh } from "./attempt.t
 import { approve, evaluate, grant, judge, refuse, reserve, seekSlot } from "./gate.ts";
 import { isTerminal } from "./lifecycle.ts";
 import { fail, giveUp, succeed } from "./recovery.ts";
-import { type Context, end, enter, type Task, type Turn } from "./task.ts";
+import { type Context, copyTask, end, enter, type Task, type Turn } from "./task.ts";
 import type { Command, Move, TaskEvent, TaskSpec, Timer } from "./vocabulary.ts";
 
 export type TaskInput =
@@ -22,7 +22,7 @@ export function advance(
   { moves, commands }: { moves: Move[]; commands: Command[] },
 ): Task {
   if (isTerminal(at.task.state)) return at.task; // TL9, TL11, X6
-  const turn: Turn = { index: at.index, spec: at.spec, task: { ...at.task }, context: at.context, moves, commands };
+  const turn: Turn = { index: at.index, spec: at.spec, task: copyTask(at.task), context: at.context, moves, commands };
   route(turn, input);
   return turn.task;
 }

@@ -1,12 +1,13 @@
 // The paper's Orchestrator: gives each sub-task its context, and carries each one's news to the others.
+import type { Amount } from "../plan/types.ts";
 import { advance, type TaskInput } from "./advance.ts";
 import { isTerminal } from "./lifecycle.ts";
 import { join, leave, update } from "./queue.ts";
-import { type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
+import { copyNode, type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
 import { type Context, createdTask, isInternal, none, type Task } from "./task.ts";
 import { barOf, tally } from "./totals.ts";
 import { at, put } from "./vector.ts";
-import type { Target, TaskSpec } from "./vocabulary.ts";
+import type { Bar, Target, TaskSpec } from "./vocabulary.ts";
 
 export type Agenda = [index: number, input: TaskInput][];
 
@@ -61,26 +62,44 @@ export function itemSpec({ each: _, ...spec }: TaskSpec, position: number): Task
 export const isCanceled = (state: HostState, { canceled, place }: Node): boolean =>
   state.ending !== null || canceled || (place.owner !== NOBODY && at(state.nodes, place.owner).canceled);
 
-export function contextOf(state: HostState, node: Node): Context {
-  // A dead parent dooms a sub-task at once, but an `each` step outlasts all its items.
-  const waiting = node.pending > 0 && (!node.dead || node.task.stage === "items");
-  return {
-    settings: state.settings,
-    parents: waiting ? "pending" : node.dead ? "dead" : "completed",
-    canceled: isCanceled(state, node),
-    isValid: (capability) => !state.invalid.includes(capability),
-    isRepeat: (capability) => state.repeats.includes(capability),
-    bar: (target, amounts) => barOf(state, target, amounts),
-  };
+class NodeContext implements Context {
+  readonly settings: Context["settings"];
+  readonly parents: Context["parents"];
+  readonly canceled: boolean;
+  readonly #state: HostState;
+
+  constructor(state: HostState, node: Node) {
+    // A dead parent dooms a sub-task at once, but an `each` step outlasts all its items.
+    const waiting = node.pending > 0 && (!node.dead || node.task.stage === "items");
+    this.settings = state.settings;
+    this.parents = waiting ? "pending" : node.dead ? "dead" : "completed";
+    this.canceled = isCanceled(state, node);
+    this.#state = state;
+  }
+
+  isValid(capability: string): boolean {
+    return !this.#state.invalid.includes(capability);
+  }
+
+  isRepeat(capability: string): boolean {
+    return this.#state.repeats.includes(capability);
+  }
+
+  bar(target: Target, amounts: readonly Amount[]): Bar | undefined {
+    return barOf(this.#state, target, amounts);
+  }
 }
 
 function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): void {
   const { state, moves } = step;
   const node = at(state.nodes, index);
   const before = node.task;
-  const task = advance({ index, spec: node.place.spec, task: before, context: contextOf(state, node) }, input, step);
+  const context = new NodeContext(state, node);
+  const task = advance({ index, spec: node.place.spec, task: before, context }, input, step);
   if (task === before) return;
-  state.nodes = put(state.nodes, index, { ...node, task });
+  const next = copyNode(node);
+  next.task = task;
+  state.nodes = put(state.nodes, index, next);
 
   if (before.stage === "slot" && task.stage !== "slot") leave(state, index);
   if (before.stage !== "slot" && task.stage === "slot") join(state, index);

@@ -1,9 +1,9 @@
 // The queue for a slot: first come, first served, with constant work to join or leave.
-import { type HostState, NOBODY, type Node } from "./state.ts";
+import { copyNode, type HostState, NOBODY, type Node } from "./state.ts";
 import { at, put } from "./vector.ts";
 
 export function update(state: HostState, index: number, change: Partial<Node>): void {
-  state.nodes = put(state.nodes, index, { ...at(state.nodes, index), ...change });
+  state.nodes = put(state.nodes, index, Object.assign(copyNode(at(state.nodes, index)), change));
 }
 
 export function join(state: HostState, index: number): void {

@@ -89,5 +89,39 @@ export const initialState = (settings: KernelSettings): HostState => ({
   calls: 0,
 });
 
+// The copies are spelled out, because V8 takes a slow path for a spread of what was itself made by a spread.
+export const copyState = (state: HostState): HostState => ({
+  settings: state.settings,
+  phase: state.phase,
+  timer: state.timer,
+  questions: state.questions,
+  repairs: state.repairs,
+  replans: state.replans,
+  authored: state.authored,
+  worded: state.worded,
+  ending: state.ending,
+  nodes: state.nodes,
+  first: state.first,
+  unfinished: state.unfinished,
+  slotsUsed: state.slotsUsed,
+  queueHead: state.queueHead,
+  queueTail: state.queueTail,
+  invalid: state.invalid,
+  marks: state.marks,
+  repeats: state.repeats,
+  totals: state.totals,
+  calls: state.calls,
+});
+
+export const copyNode = (node: Node): Node => ({
+  place: node.place,
+  task: node.task,
+  pending: node.pending,
+  dead: node.dead,
+  canceled: node.canceled,
+  ahead: node.ahead,
+  behind: node.behind,
+});
+
 export const union = (set: readonly string[], more: readonly string[]): readonly string[] =>
   more.every((item) => set.includes(item)) ? set : [...new Set([...set, ...more])].sort();

@@ -15,7 +15,7 @@ import {
   stop,
 } from "./phases.ts";
 import { update } from "./queue.ts";
-import { type HostState, type Step, union } from "./state.ts";
+import { copyState, type HostState, type Step, union } from "./state.ts";
 import { at } from "./vector.ts";
 import { HOST, type HostEvent, REQUEST, type TaskEvent } from "./vocabulary.ts";
 
@@ -27,7 +27,7 @@ export const kernelVersion = 1;
  * An event that is stale, doubled or out of place gives no move and no command.
  */
 export function step(state: HostState, event: HostEvent): Step {
-  const next: Step = { state: { ...state }, moves: [], commands: [] };
+  const next: Step = { state: copyState(state), moves: [], commands: [] };
   route(next, event);
   if (next.state.phase === "executing" && next.state.unfinished === 0) finishPlan(next);
   return next;

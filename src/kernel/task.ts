@@ -112,6 +112,33 @@ export const createdTask: Task = {
   ...freshAttempt,
 };
 
+/** Spelled out for speed, as `copyState` is. */
+export const copyTask = (task: Task): Task => ({
+  state: task.state,
+  stage: task.stage,
+  timer: task.timer,
+  target: task.target,
+  attempt: task.attempt,
+  retries: task.retries,
+  crashes: task.crashes,
+  effect: task.effect,
+  committed: task.committed,
+  cause: task.cause,
+  args: task.args,
+  approvals: task.approvals,
+  asking: task.asking,
+  wanted: task.wanted,
+  slot: task.slot,
+  held: task.held,
+  reserved: task.reserved,
+  exchange: task.exchange,
+  handle: task.handle,
+  aborted: task.aborted,
+  resent: task.resent,
+  rung: task.rung,
+  questions: task.questions,
+});
+
 export const targetOf = ({ spec, task }: Turn): Target => spec.targets[task.target] as Target;
 
 export const isInternal = (spec: TaskSpec, target: Target): boolean => spec.each === true || target.protocol === "host";

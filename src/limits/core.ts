@@ -30,6 +30,19 @@ export const modelLimits = {
   errorChars: 300,
 } as const;
 
+/** For a model under Ollama whose context is below `roomyContextTokens`. */
+export const smallModelLimits = {
+  /** Capabilities retrieved for one plan, and the most and fewest of them shown. Precedents bring their own. */
+  retrieved: 16,
+  capabilities: 12,
+  capabilitiesMin: 6,
+  /** Of each capability. */
+  descriptionChars: 90,
+  optionalArguments: 4,
+  resultFields: 6,
+  steps: 8,
+} as const;
+
 export const plannerLimits = {
   /** Capabilities retrieved for one plan. */
   capabilities: 40,

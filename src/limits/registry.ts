@@ -43,6 +43,8 @@ export const registryLimits = {
   diffEditsMax: 2000,
   /** Distinct words of a query that are looked up. */
   queryTermsMax: 200,
+  /** The best matches of a search, for which the calls that supply their ids are looked for. */
+  suppliedMatchesMax: 40,
   /** Matches that `registry search` shows by default. */
   searchShown: 10,
 } as const;

@@ -96,7 +96,8 @@ export function checkArguments(written: JsonObject, capability: Capability, isSt
     holes.set(pointerTo("", idempotencyArg), "any");
   }
   const errors = compiled.value(args);
-  const sure = errors.length > 0 ? certain(errors, holes) : errors;
+  if (errors.length === 0 && !isStrict) return [];
+  const sure = certain(errors, holes);
   // Each alternative of a failed anyOf has its own complaint. They are one fault.
   const choices = new Set(
     sure.filter(({ keyword }) => /^(any|one)Of$/.test(keyword)).map((error) => error.instancePath),

@@ -12,7 +12,7 @@ import { CallJudge } from "./policy/call.ts";
 import { binds, hashOf } from "./policy/match.ts";
 import { Renderer } from "./render.ts";
 import { compileSchema } from "./schema.ts";
-import type { Rule } from "./types.ts";
+import type { Origin, Rule } from "./types.ts";
 import { failed, ok, shorten } from "./wording.ts";
 
 type Result = { output: Json; text: string };
@@ -85,19 +85,21 @@ function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
     setOwn(args, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });
   }
-  const seen = { args, origins: Object.fromEntries([...parts].map(([name, { origins }]) => [name, origins])) };
+  const origins: Record<string, Origin[]> = {};
+  for (const [name, part] of parts) setOwn(origins, name, part.origins);
   const wrong = checkArguments(capability, args);
-  if (wrong) return { ...stop("error", wrong), ...seen };
+  if (wrong) return { ...stop("error", wrong), args, origins };
 
   const call = { id: capability.id, capability, args: rendered.value, user, runId: scope.runId };
   const judge = new CallJudge(rules, call, new Meter());
   const refusal = judge.judge(rules.filter((rule) => binds(rule, ids)));
-  if (refusal) return { ...stop("refused", refusal), ...seen };
+  if (refusal) return { ...stop("refused", refusal), args, origins };
   const approvals = approvalsOf(request, judge.approvals);
   const needed = approvals.map((need) => need.id);
   return {
     evaluation: { kind: "ready", args: hashOf(args), approvals: needed, amounts: judge.amounts },
-    ...seen,
+    args,
+    origins,
     approvals,
   };
 }

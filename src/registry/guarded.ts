@@ -30,14 +30,11 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     );
 
   /** No `await` lies between the last check and the send. */
-  async function send(
-    kind: "nothing-ran" | "unknown",
-    call: Call,
-    act: (link: Link) => Promise<Outcome>,
-  ): Promise<Outcome> {
-    const [problem, link] = [refusal(call.name), linkNow()];
-    if (problem || !link) return { kind, problem: problem ?? unreachableEntity(entity, "the registry is closed") };
-    return redacted(await act(link));
+  function send(kind: "nothing-ran" | "unknown", call: Call, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
+    const problem = refusal(call.name);
+    const link = linkNow();
+    if (link && !problem) return act(link).then(redacted);
+    return Promise.resolve({ kind, problem: problem ?? unreachableEntity(entity, "the registry is closed") });
   }
 
   /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
@@ -52,10 +49,9 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     if (problem) return { kind: "nothing-ran", problem };
     const report = link.breaker.begin();
     const outcome = await link.connection.invoke(call, exchange);
-    const { cancel, drop } = exchange;
-    if (cancel.reason === timedOut && outcome.kind === "unknown") report(hung(`${entity}/${call.name}`));
+    if (outcome.kind === "unknown" && exchange.cancel.reason === timedOut) report(hung(`${entity}/${call.name}`));
     // Any other call that we stopped ourselves says nothing about the transport.
-    else if (outcome.kind === "ok" || !(cancel.aborted || drop.aborted)) report(outcome);
+    else if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
     return outcome;
   }
 

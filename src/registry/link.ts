@@ -8,8 +8,8 @@ import { registryLimits } from "../limits/registry.ts";
 import { Breaker } from "./breaker.ts";
 import { type Candidate, candidatesOf } from "./candidate.ts";
 import { within } from "./deadline.ts";
-import type { LockFile } from "./lock.ts";
 import { type Pin, type Pins, samePin } from "./pin.ts";
+import type { PinStore } from "./pin-store.ts";
 import { probeSkipped, runProbe } from "./probe.ts";
 import { quarantined, unreachableEntity } from "./problems.ts";
 import type { Entity } from "./types.ts";
@@ -20,7 +20,7 @@ export interface LinkOptions {
   entity: Entity;
   subject: Subject;
   /** Absent for in-process functions, which are not pinned. */
-  lock: LockFile | undefined;
+  lock: PinStore | undefined;
   secrets: Secrets;
   context(): Omit<ConnectionContext, "onStale">;
   /** A discovery has ended, or the lock has changed. */
@@ -182,6 +182,7 @@ export class Link {
     const { entity, subject, lock, secrets } = this.#options;
     const candidates = candidatesOf(offers, secrets, this.#candidates);
     lock?.reload();
+    if (lock?.fetch) await lock.fetch().catch(() => {}); // The last good pins stay in force.
     // Pins that vanish under a running process stay in force, or a passing `git checkout` would accept any change.
     const currentPins = (): Pins | undefined => lock?.pins(entity.name) ?? this.view?.pins;
     const sound = await this.#inspect(candidates, currentPins());

@@ -16,11 +16,12 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { damagedLock, formatLock, type Lock, parseLock } from "./lock-format.ts";
 import type { Pins } from "./pin.ts";
+import type { PinChange, PinStore } from "./pin-store.ts";
 
 const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** `hostproof.lock`, which other processes read and write too. */
-export class LockFile {
+export class LockFile implements PinStore {
   readonly #file: string;
   #lock: Lock = new Map();
   #stamp: string | undefined;
@@ -29,7 +30,6 @@ export class LockFile {
     this.#file = file;
   }
 
-  /** As of the last good read. Absent: the entity was never pinned. */
   pins(entity: string): Pins | undefined {
     return this.#lock.get(entity);
   }
@@ -50,7 +50,12 @@ export class LockFile {
     }
   }
 
-  /** Like `load`, for a process at work: a file that is damaged meanwhile leaves the last good pins in force. */
+  /** Loads it, and gives every entity's pins. */
+  read(): Lock {
+    this.load();
+    return this.#lock;
+  }
+
   reload(): void {
     try {
       this.load();
@@ -59,8 +64,7 @@ export class LockFile {
     }
   }
 
-  /** Changes one entity's pins as they are on disk at that moment. `change` returns its argument to change nothing. */
-  async update(entity: string, change: (pins: Pins | undefined) => Pins | undefined): Promise<void> {
+  async update(entity: string, change: PinChange): Promise<void> {
     try {
       mkdirSync(dirname(this.#file), { recursive: true });
       const target = existsSync(this.#file) ? realpathSync(this.#file) : this.#file;
@@ -77,7 +81,7 @@ export class LockFile {
     }
   }
 
-  #tryUpdate(target: string, entity: string, change: (pins: Pins | undefined) => Pins | undefined): boolean {
+  #tryUpdate(target: string, entity: string, change: PinChange): boolean {
     const [guard, token] = [`${target}.writing`, randomUUID()];
     if (!claim(guard, token)) return false;
     const draft = `${target}.${token}.tmp`;

@@ -9,6 +9,7 @@ import { Link } from "./link.ts";
 import { LockFile } from "./lock.ts";
 import { entityLog } from "./log.ts";
 import { type Overrides, overrideLookup } from "./overrides.ts";
+import type { PinStore } from "./pin-store.ts";
 import { disabled, unchecked, unknownEntity, unreachableEntity } from "./problems.ts";
 import { capabilityReports, entityReport, standingIn } from "./report.ts";
 import { Catalogue } from "./search.ts";
@@ -21,6 +22,8 @@ export interface RegistryOptions {
   entities: readonly Entity[];
   overrides: Overrides;
   lockFile: string;
+  /** In place of `lockFile`. */
+  pins?: PinStore;
   logDir: string;
   outputBytesMax: number;
   secrets: Secrets;
@@ -32,6 +35,7 @@ interface Member {
   subject: Subject;
   /** By user. */
   links: Map<string, Link>;
+  connections: Map<string, Connection>;
   /** The link whose discovery ended last. */
   latest?: Link;
 }
@@ -41,10 +45,11 @@ export const createRegistry = (options: RegistryOptions): Registry => new Entity
 
 const reservedNames = ["host", "user", "request", "model"];
 const isInProcess = ({ entity }: Member): boolean => entity.endpoint.kind === "functions";
+const holdsQuarantine = ({ verdicts }: View): boolean => [...verdicts.values()].some(({ problem }) => problem);
 
 class EntityRegistry implements Registry {
   readonly #options: RegistryOptions;
-  readonly #lock: LockFile;
+  readonly #lock: PinStore;
   readonly #overrideOf: Subject["overrideOf"];
   readonly #members = new Map<string, Member>();
   readonly #listeners = new Set<(ids: string[], user?: string) => void>();
@@ -53,7 +58,7 @@ class EntityRegistry implements Registry {
 
   constructor(options: RegistryOptions) {
     this.#options = options;
-    this.#lock = new LockFile(options.lockFile);
+    this.#lock = options.pins ?? new LockFile(options.lockFile);
     this.#overrideOf = overrideLookup(options.overrides);
     for (const entity of options.entities) this.register(entity);
   }
@@ -68,7 +73,7 @@ class EntityRegistry implements Registry {
       });
     }
     const subject = { entity: name, protocol: protocolOf(endpoint), overrideOf: this.#overrideOf };
-    const member = { entity, subject, links: new Map() };
+    const member = { entity, subject, links: new Map(), connections: new Map() };
     if (!isInProcess(member)) this.#lock.load();
     this.#members.set(name, member);
   }
@@ -82,6 +87,7 @@ class EntityRegistry implements Registry {
   }
 
   async discover(user: string, entities: readonly string[] = [...this.#members.keys()]): Promise<void> {
+    if (this.#lock.fetch) await this.#fetchPins();
     const stale = entities.flatMap((name) => this.#open(name, user) ?? []).filter((link) => !link.fresh);
     if (stale.length > 0) await Promise.all(stale.map((link) => link.refresh()));
   }
@@ -89,7 +95,10 @@ class EntityRegistry implements Registry {
   isFresh(entity: string, user?: string): boolean {
     const member = this.#members.get(entity);
     if (!member || member.entity.disabled || this.#closed) return true;
-    return this.#linkOf(member, user)?.fresh ?? false;
+    const link = this.#linkOf(member, user);
+    // Only `discover` can learn that another machine has lifted a quarantine.
+    if (this.#lock.fetch && link?.view && holdsQuarantine(link.view)) return false;
+    return link?.fresh ?? false;
   }
 
   standing(id: string, user?: string): Standing {
@@ -128,6 +137,7 @@ class EntityRegistry implements Registry {
     if (!member) throw new ProblemError(unknownEntity(name, this.#members.keys()));
     if (isInProcess(member)) return [];
     this.#lock.load();
+    await this.#lock.fetch?.();
     const firstReach = !this.#lock.pins(name);
     await this.#open(name, user)?.refresh();
     const view = this.#viewOf(member, user);
@@ -149,6 +159,13 @@ class EntityRegistry implements Registry {
   }
 
   connection(user: string, entity: string): Connection {
+    const connections = this.#members.get(entity)?.connections;
+    const connection = connections?.get(user) ?? this.#guard(user, entity);
+    connections?.set(user, connection);
+    return connection;
+  }
+
+  #guard(user: string, entity: string): Connection {
     const refusal = (name: string): Problem | undefined => {
       const standing = this.standing(`${entity}/${name}`, user);
       return standing.status === "valid" ? undefined : standing.problem;
@@ -237,6 +254,11 @@ class EntityRegistry implements Registry {
     if ([...this.#members.values()].every(isInProcess)) return;
     this.#lock.reload();
     for (const link of this.#links()) link.rejudge();
+  }
+
+  async #fetchPins(): Promise<void> {
+    await this.#lock.fetch?.().catch(() => {}); // The last good pins stay in force.
+    this.#followLock();
   }
 
   #announce(ids: string[], user?: string): void {

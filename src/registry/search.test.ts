@@ -40,3 +40,17 @@ test("stop words and odd queries match nothing, but a small registry is returned
   expect(found("html", 0)).toEqual([]);
   expect(found("html", 4000)).toHaveLength(3006);
 });
+
+test("a match comes with the call that supplies its id, and other words for a thing find it", () => {
+  const read = (id: string, argument: string): Capability => ({
+    ...capability(id),
+    effect: "read",
+    inputSchema: { properties: { [argument]: {} }, required: [argument] },
+  });
+  const tools = ["Show", "Person", "Movie"].flatMap((kind) => [
+    read(`db/Search${kind}`, "query"),
+    read(`db/${kind}Review`, "id"),
+  ]);
+  const search = new Catalogue([...tools, read("db/MovieImage", "id")]);
+  expect(search.search("a poster of Alien", 2).map(({ id }) => id)).toEqual(["db/MovieImage", "db/SearchMovie"]);
+});

@@ -1,36 +1,11 @@
 import { createRequire } from "node:module";
 import type MiniSearch from "minisearch";
 import type { Capability } from "../common/capability.ts";
+import { isFinder, suppliersOf } from "../common/handles.ts";
 import { isObject } from "../common/json.ts";
+import { synonymsOf } from "../common/synonyms.ts";
+import { termsOf } from "../common/terms.ts";
 import { registryLimits } from "../limits/registry.ts";
-
-const stopWords = new Set(
-  `a about all also an and any are as at be by can could do does each for from has have how i if in into is it its me my
-  of on or our please should so some than that the their them then there these they this to us want was we what when
-  which will with would you your`.split(/\s+/),
-);
-
-/** Splits `camelCase`, `HTTPServer`, `snake_case` and prose alike. Scripts without spaces go by character. */
-const words = (text: string): string[] =>
-  text
-    .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?=\p{sc=Han})|(?<=\p{sc=Han})/gu, " ")
-    .toLowerCase()
-    .split(/[^\p{L}\p{M}\p{N}]+/u);
-
-/** Only has to give the forms of one word the same stem. */
-function stem(word: string): string {
-  if (word.length < 4) return word;
-  return word
-    .replace(/ie[sd]$/, "y")
-    .replace(/(?<![su])s$/, "")
-    .replace(/(?<=.{3})(?:ing|ed|e)$/, "")
-    .replace(/(?<=.{2})([^aeiou])\1$/, "$1");
-}
-
-const termsOf = (text: string): string[] =>
-  words(text)
-    .filter((word) => word !== "" && !stopWords.has(word))
-    .map(stem);
 
 function buildIndex(capabilities: readonly Capability[]): MiniSearch {
   const Index = createRequire(import.meta.url)("minisearch") as typeof MiniSearch;
@@ -48,6 +23,10 @@ function buildIndex(capabilities: readonly Capability[]): MiniSearch {
   return index;
 }
 
+/** How likely a capability is to help a request that does not name it. */
+const use = (capability: Capability): number =>
+  Number(capability.effect === "read") + Number(isFinder(capability) || /detail|info|overview/i.test(capability.name));
+
 /** Search over a fixed set of capabilities. The index is built by the first query that needs it. */
 export class Catalogue {
   readonly #capabilities: readonly Capability[];
@@ -60,29 +39,35 @@ export class Catalogue {
   /** Those that share a word with the query, the best first. */
   matches(query: string): Capability[] {
     // In lower case too, so that "GitHub" finds "github".
-    const terms = [...new Set([...termsOf(query), ...termsOf(query.toLowerCase())])].slice(
-      0,
-      registryLimits.queryTermsMax,
-    );
+    const own = [...termsOf(query), ...termsOf(query.toLowerCase())];
+    const terms = [...new Set([...own, ...own.flatMap(synonymsOf)])].slice(0, registryLimits.queryTermsMax);
     if (terms.length === 0 || this.#capabilities.length === 0) return [];
     this.#index ??= buildIndex(this.#capabilities);
     const hits = this.#index.search(terms.join(" "), { prefix: (term) => term.length > 3 });
     return hits.flatMap((hit) => this.#capabilities[hit.id] ?? []);
   }
 
-  /** The best matches, and their entities' other capabilities: a plan often needs a helper that the request never names. */
+  /**
+   * The best matches, each with the calls that supply its ids, then their entities' other capabilities: a plan often
+   * needs a helper that the request never names.
+   */
   search(query: string, limit: number): Capability[] {
     const matches = this.matches(query);
-    if (this.#capabilities.length <= limit) return [...new Set([...matches, ...this.#capabilities])];
-    const found = new Set(matches.slice(0, Math.ceil(limit * 0.75)));
-    const byEntity = new Map([...found].map(({ entity }): [string, Capability[]] => [entity, []]));
-    const reads = this.#capabilities.filter(({ effect }) => effect === "read");
-    for (const capability of [...matches, ...reads, ...this.#capabilities])
-      byEntity.get(capability.entity)?.push(capability);
-    for (const capability of [...byEntity.values(), matches].flat()) {
-      if (found.size >= limit) break;
-      found.add(capability);
+    const byEntity = new Map<string, Capability[]>();
+    for (const capability of new Set([...matches, ...this.#capabilities.toSorted((a, b) => use(b) - use(a))])) {
+      const siblings = byEntity.get(capability.entity) ?? [];
+      byEntity.set(capability.entity, siblings);
+      siblings.push(capability);
     }
-    return [...found];
+    const found = new Set<Capability>();
+    for (const match of matches.slice(0, registryLimits.suppliedMatchesMax)) {
+      if (found.size >= limit * 0.75) break;
+      for (const one of [match, ...suppliersOf(match, byEntity.get(match.entity) ?? [])]) found.add(one);
+    }
+    const siblings = [...found]
+      .map(({ entity }) => entity)
+      .flatMap((entity, at, all) => (all.indexOf(entity) === at && byEntity.get(entity)) || []);
+    const rest = this.#capabilities.length <= limit ? this.#capabilities : [];
+    return [...new Set([...found, ...siblings, ...matches, ...rest])].slice(0, limit);
   }
 }

@@ -1,6 +1,6 @@
 import { ProblemError } from "../common/problem.ts";
-import type { LockFile } from "./lock.ts";
 import { diffPins, type Pins, samePin } from "./pin.ts";
+import type { PinStore } from "./pin-store.ts";
 import { unknownCapability } from "./problems.ts";
 import type { View } from "./view.ts";
 
@@ -13,7 +13,7 @@ export const allAsNew = (entity: string, pins: Pins | undefined): Change[] =>
   [...(pins ?? [])].map(([name, pin]) => ({ id: `${entity}/${name}`, diff: diffPins(undefined, pin) }));
 
 /** Pins one capability as the view has it, or all that can be pinned. What is no longer offered loses its pin. */
-export async function pinOffers(lock: LockFile, entity: string, view: View, only?: string): Promise<Change[]> {
+export async function pinOffers(lock: PinStore, entity: string, view: View, only?: string): Promise<Change[]> {
   const { verdicts } = view;
   if (only !== undefined) {
     const verdict = verdicts.get(only);

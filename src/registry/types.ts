@@ -59,7 +59,10 @@ export type Standing =
 export interface Registry {
   register(entity: Entity): void;
   deregister(name: string): Promise<void>;
-  /** Reaches, validates and pins these entities (default: all) side by side. Free for those that are fresh. Never rejects. */
+  /**
+   * Reaches, validates and pins these entities (default: all) side by side. Free for those that are fresh. Never rejects.
+   * It first takes in what other machines have pinned.
+   */
   discover(user: string, entities?: readonly string[]): Promise<void>;
   /** Whether `discover` would have nothing to do for this entity. */
   isFresh(entity: string, user?: string): boolean;

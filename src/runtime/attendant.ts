@@ -1,6 +1,7 @@
 // Keeps one caller informed of a run, and puts its waits to them one at a time.
 import type { Json } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
+import type { Phase } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { OpenWait } from "./journal/entry.ts";
@@ -15,6 +16,12 @@ export interface Attended {
   /** A prompt ended, so the run may now be left to rest. */
   reconsider(): void;
 }
+
+type ShownPhase = Extract<RunUpdate, { type: "phase" }>["phase"];
+
+/** The phase to tell of, if it is new and has work in it. */
+export const shownPhase = (phase: Phase, before: string): ShownPhase | undefined =>
+  phase === "idle" || phase === "asking" || phase === "responded" || phase === before ? undefined : phase;
 
 export class Attendant {
   readonly #run: Attended;
@@ -42,7 +49,7 @@ export class Attendant {
   }
 
   /** Called once these moves are on disk. */
-  catchUp(moves: readonly Move[], phase?: Extract<RunUpdate, { type: "phase" }>["phase"]): void {
+  catchUp(moves: readonly Move[], phase?: ShownPhase): void {
     const { record } = this.#run;
     const { run } = record.start;
     const current = (): Run => this.#run.view();
@@ -70,6 +77,12 @@ export class Attendant {
     }
     if (this.#prompt && !this.#isOpen(this.#prompt.wait)) this.dismiss();
     this.#offerNext();
+  }
+
+  /** Neither announces nor offers this wait, whose answer is on its way. */
+  overlook({ id }: OpenWait): void {
+    this.#announced.add(id);
+    this.#offered.add(id);
   }
 
   #isOpen({ task, id }: OpenWait): boolean {

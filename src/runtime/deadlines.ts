@@ -6,6 +6,7 @@ interface Deadline extends Span {
   timer: Timer;
   heardAt: number;
   callOff?: () => void;
+  held?: boolean;
 }
 
 /** Deadlines that pass while no process runs. The others belong to work that dies with its process. */
@@ -35,9 +36,9 @@ export class Deadlines {
     return this.#busy > 0;
   }
 
-  arm(task: number, timer: Timer, span: Span, now: number): void {
+  arm(task: number, timer: Timer, { dueAt, idleMs }: Span, now: number): void {
     this.disarm(task);
-    this.#armed.set(task, { timer, heardAt: now, ...span });
+    this.#armed.set(task, { timer, heardAt: now, dueAt, idleMs, callOff: undefined });
     this.#unstarted.add(task);
     if (!patient.includes(timer)) this.#busy += 1;
   }
@@ -73,6 +74,23 @@ export class Deadlines {
       if (deadline) this.#nap(task, deadline);
     }
     this.#unstarted.clear();
+  }
+
+  /** Stops the clock of an exchange that cannot leave yet. */
+  hold(task: number): void {
+    const deadline = this.#armed.get(task);
+    if (!deadline || patient.includes(deadline.timer)) return;
+    deadline.callOff?.();
+    deadline.held = true;
+  }
+
+  /** Gives a held deadline its whole time again, from the next `start`. */
+  unhold(task: number): void {
+    const deadline = this.#armed.get(task);
+    if (!deadline?.held) return;
+    const now = this.#clock.now();
+    this.#armed.set(task, { ...deadline, dueAt: deadline.dueAt + now - deadline.heardAt, heardAt: now, held: false });
+    this.#unstarted.add(task);
   }
 
   #nap(task: number, deadline: Deadline): void {

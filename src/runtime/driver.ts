@@ -12,7 +12,7 @@ import { summarize } from "./journal/summary.ts";
 import { viewOf } from "./journal/view.ts";
 import { Performer } from "./performer.ts";
 import type { Run } from "./run.ts";
-import type { Monitor, Services } from "./services.ts";
+import type { Monitor, WorkServices } from "./services.ts";
 import type { Append } from "./store.ts";
 import { watchedTargets } from "./work/admission.ts";
 import { spanOf } from "./work/durations.ts";
@@ -41,7 +41,7 @@ export class Driver {
   readonly deadlines: Deadlines;
   /** Commands are journalled but not carried out: a `recovered` event is about to take stock of them. */
   recovering = false;
-  readonly #services: Services;
+  readonly #services: WorkServices;
   readonly #keeper: Keeper;
   readonly #shop: Workshop;
   readonly #performer: Performer;
@@ -55,7 +55,7 @@ export class Driver {
   #stepping = false;
   #stopped = false;
 
-  constructor(services: Services, keeper: Keeper, start: Start, startedAt: number) {
+  constructor(services: WorkServices, keeper: Keeper, start: Start, startedAt: number) {
     this.#services = services;
     this.#keeper = keeper;
     this.record = new RunRecord(start, startedAt);
@@ -142,7 +142,7 @@ export class Driver {
     const { secrets, clock } = this.#services;
     const { state, moves, commands } = step(this.#state, event);
     const at = this.#seq === 0 ? this.record.startedAt : clock.now();
-    const entry: Entry = { seq: this.#seq, at, event, moves, facts: facts && secrets.redact(facts) };
+    const entry: Entry = { seq: this.#seq, at, event, moves, facts: facts && secrets.redact(facts), notes: undefined };
     this.#adopt(state, entry, commands);
     const violation = this.#monitor.observe(event, moves);
     this.#write(entry, commands);
@@ -221,12 +221,14 @@ export class Driver {
     const { start, startedAt } = this.record;
     const create =
       this.#seq === 0 ? { user: start.user, session: start.session, key: start.key?.id, startedAt } : undefined;
-    const lists = { links: [], blobs: new Map(), releases: [], receipts: [] };
     const append: Append = {
       run: start.run,
       create,
       seq: this.#seq,
-      ...lists,
+      links: [],
+      blobs: new Map(),
+      releases: [],
+      receipts: [],
       status: "running",
       dueAt: null,
       leave: false,

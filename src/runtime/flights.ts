@@ -1,14 +1,37 @@
+import { LazyAbort } from "../common/lazy-abort.ts";
+import type { Exchange } from "../communication/types.ts";
 import type { Send } from "./work/exchange.ts";
 
 /** An exchange, from the kernel's decision to send it until its outcome. */
 export interface Flight {
   send: Send;
   /** Ask the peer to stop. */
-  cancel: AbortController;
+  cancel: LazyAbort;
   /** Stop listening. */
-  drop: AbortController;
+  drop: LazyAbort;
   /** It was aborted or dropped before the journal let it leave. */
   recalled: boolean;
+}
+
+/** A flight, as its adapter sees it. Its signals are made only if they are read, so a spread would lose them. */
+export class Line implements Exchange {
+  readonly light: Flight;
+  readonly onHandle: Exchange["onHandle"];
+  readonly onProgress: Exchange["onProgress"];
+
+  constructor(flight: Flight, onHandle: Exchange["onHandle"], onProgress: Exchange["onProgress"]) {
+    this.light = flight;
+    this.onHandle = onHandle;
+    this.onProgress = onProgress;
+  }
+
+  get cancel(): AbortSignal {
+    return this.light.cancel.signal;
+  }
+
+  get drop(): AbortSignal {
+    return this.light.drop.signal;
+  }
 }
 
 /** Made once, as the default reason costs a stack trace each time. */
@@ -19,8 +42,8 @@ export class Flights {
   readonly #open = new Map<number, Flight[]>();
 
   open(send: Send): Flight {
-    const flight = { send, cancel: new AbortController(), drop: new AbortController(), recalled: false };
-    this.#open.set(send.task, [...(this.#open.get(send.task) ?? []), flight]);
+    const flight = { send, cancel: new LazyAbort(), drop: new LazyAbort(), recalled: false };
+    this.#open.set(send.task, this.#open.get(send.task)?.concat(flight) ?? [flight]);
     return flight;
   }
 

@@ -2,11 +2,11 @@
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { kernelVersion } from "../kernel/step.ts";
 import type { Move } from "../kernel/vocabulary.ts";
-import { Attendant, type Attended } from "./attendant.ts";
+import { Attendant, type Attended, shownPhase } from "./attendant.ts";
 import { type Batch, Driver } from "./driver.ts";
 import type { Entry, News, Start } from "./journal/entry.ts";
 import type { Attendance, Run } from "./run.ts";
-import type { Services } from "./services.ts";
+import type { WorkServices } from "./services.ts";
 import type { Message } from "./store.ts";
 import { answerTo, readMessage } from "./work/messages.ts";
 
@@ -39,7 +39,7 @@ export class LiveRun {
   #resolve!: (run: Run | undefined) => void;
   #reject!: (error: unknown) => void;
 
-  constructor(services: Services, holder: Holder, start: Start, startedAt: number) {
+  constructor(services: WorkServices, holder: Holder, start: Start, startedAt: number) {
     this.id = start.run;
     this.#holder = holder;
     this.#yes = start.yes === true;
@@ -152,8 +152,7 @@ export class LiveRun {
 
   #report(moves: readonly Move[]): void {
     const { phase } = this.driver;
-    const shown =
-      phase === "idle" || phase === "asking" || phase === "responded" || phase === this.#phase ? undefined : phase;
+    const shown = shownPhase(phase, this.#phase);
     this.#phase = phase;
     for (const attendant of this.#attendants) attendant.catchUp(moves, shown);
   }

@@ -3,7 +3,7 @@ import { entityOf } from "../common/capability.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import type { Command, HostEvent, Target } from "../kernel/vocabulary.ts";
 import { timedOut } from "../registry/breaker.ts";
-import { type Flight, Flights } from "./flights.ts";
+import { type Flight, Flights, Line } from "./flights.ts";
 import type { News } from "./journal/entry.ts";
 import type { TaskRecord } from "./journal/record.ts";
 import { checkPlan } from "./work/admission.ts";
@@ -69,10 +69,7 @@ export class Performer {
       case "reserve":
         this.#gateJobs += 1;
         // After the commit, which holds any release that came before it.
-        this.#desk.afterCommit(() => {
-          this.#gateJobs -= 1;
-          if (this.#isAtGate(command.task)) this.#desk.hear(reserve(this.#shop, command.task, command.amounts));
-        });
+        this.#desk.afterCommit(() => this.#reserve(command));
         break;
       case "send": {
         const flight = this.flights.open(command);
@@ -95,6 +92,16 @@ export class Performer {
   #isAtGate(task: number): boolean {
     const { state } = this.#shop.record.tasks[task] as TaskRecord;
     return state === "AWAITING_DEPENDENCY" || state === "RETRY_SCHEDULED" || state === "FALLBACK_SELECTED";
+  }
+
+  #reserve({ task, amounts }: Extract<Command, { type: "reserve" }>): void {
+    const finish = (news: News | undefined): void => {
+      this.#gateJobs -= 1;
+      if (news) this.#desk.hear(news);
+    };
+    const news = this.#isAtGate(task) ? reserve(this.#shop, task, amounts) : undefined;
+    if (news instanceof Promise) void news.then(finish);
+    else finish(news);
   }
 
   #startHostJob(type: keyof typeof hostWork): void {
@@ -138,29 +145,29 @@ export class Performer {
   }
 
   #fly(flight: Flight): void {
-    const { send, cancel, drop } = flight;
+    const { send, drop } = flight;
     const land = (news: News): void => {
-      if (drop.signal.aborted) return;
+      if (drop.aborted) return;
       this.flights.land(flight);
       this.#desk.hear(news);
     };
     const withheld =
       (flight.recalled && causesEffect(send)) || (this.halted && (causesEffect(send) || send.exchange === "answer"));
-    if (drop.signal.aborted) return;
+    if (drop.aborted) return;
     if (withheld) {
       const problem = { code: "NOT_SENT", cause: "It was stopped before it left.", remedy: "Run the request again." };
       land(returned(send, "nothing-ran", { problems: [problem] }));
       return;
     }
     const { task, attempt } = send;
-    void exchange(this.#shop, send, {
-      cancel: cancel.signal,
-      drop: drop.signal,
-      onHandle: (handle) => this.#desk.hear({ event: { type: "handled", task, attempt }, facts: { handle } }),
-      onProgress: (progress) => this.#desk.progress(task, progress),
-    })
-      .catch((error: unknown) => returned(send, "unknown", { problems: problemsFrom(error) }))
-      .then(land);
+    const line = new Line(
+      flight,
+      (handle) => this.#desk.hear({ event: { type: "handled", task, attempt }, facts: { handle } }),
+      (progress) => this.#desk.progress(task, progress),
+    );
+    void exchange(this.#shop, send, line).then(land, (error: unknown) =>
+      land(returned(send, "unknown", { problems: problemsFrom(error) })),
+    );
   }
 
   stop(): void {

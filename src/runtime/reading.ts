@@ -1,15 +1,17 @@
 import { ProblemError } from "../common/problem.ts";
-import { readEntries } from "./dialogue.ts";
+import { RunMonitor } from "../verify/monitor.ts";
+import { entriesOf } from "./dialogue.ts";
+import type { Chain } from "./journal/chain.ts";
 import type { Entry, Start } from "./journal/entry.ts";
 import { RunRecord } from "./journal/record.ts";
 import { viewOf } from "./journal/view.ts";
 import type { PropertyVerdict, Run } from "./run.ts";
 import type { Services } from "./services.ts";
-import type { RunRow, Store } from "./store.ts";
+import type { Journals, RunRow } from "./store.ts";
 
 /** The run whose id is, or alone starts with, `given`. */
-export function findRun(store: Store, given: string): string {
-  const found = store.find(given);
+export async function findRun(journals: Journals, given: string): Promise<string> {
+  const found = await journals.find(given);
   if (found.length === 1) return found[0] as string;
   const cause = found.length === 0 ? `There is no run "${given}".` : `More than one run starts with "${given}".`;
   const remedy =
@@ -24,9 +26,10 @@ function judge(monitorFor: Services["monitor"], entries: readonly Entry[]): Prop
 }
 
 /** For a list, in which one damaged journal must not hide the others. */
-export function readListedRun(services: Pick<Services, "store" | "monitor">, { run, user, status }: RunRow): Run {
+export async function loadListedRun(journals: Journals, row: RunRow): Promise<Run> {
+  const { run, user, status } = row;
   try {
-    return readRun(services, run);
+    return runOf(await journals.chain(run), row);
   } catch (error) {
     if (!(error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_"))) throw error;
     const nothing = { steps: {}, waiting: [], properties: [], tokens: 0, head: "" };
@@ -34,10 +37,27 @@ export function readListedRun(services: Pick<Services, "store" | "monitor">, { r
   }
 }
 
-/** A run as the disk has it. */
-export function readRun({ store, monitor }: Pick<Services, "store" | "monitor">, run: string): Run {
-  const resting = store.row(run)?.status === "waiting";
-  const { entries, head } = readEntries(store, run);
+/** `row` is read before `chain`. Once the journal has grown past it, it no longer tells whether the run rests. */
+function runOf(chain: Chain, row?: RunRow, monitor: Services["monitor"] = (start) => new RunMonitor(start)): Run {
+  const entries = entriesOf(chain);
   const record = RunRecord.of(entries);
-  return viewOf(record, { resting: resting && record.waits.size > 0, head, verdicts: () => judge(monitor, entries) });
+  const resting = row?.status === "waiting" && row.length === chain.length && record.waits.size > 0;
+  return viewOf(record, { resting, head: chain.head, verdicts: () => judge(monitor, entries) });
+}
+
+/** A run as the journals have it. */
+export async function loadRun(journals: Journals, run: string): Promise<Run> {
+  const row = await journals.row(run);
+  return runOf(await journals.chain(run), row);
+}
+
+/** A run as it stood just after entry `seq`, which is not its last. */
+export async function loadRunAt(journals: Journals, run: string, seq: number): Promise<Run> {
+  return runOf(await journals.part(run, 0, seq + 1));
+}
+
+/** `loadRun` for the embedded runtime, which cannot wait. */
+export function readRun({ store, monitor }: Pick<Services, "store" | "monitor">, run: string): Run {
+  const row = store.row(run);
+  return runOf(store.chain(run), row, monitor);
 }

@@ -86,9 +86,9 @@ export class Runtime {
     const batches = runs.map((run) => run.takeBatch());
     for (const run of runs) this.#awake.delete(run);
     if (this.#awake.size > 0) this.services.clock.soon(() => this.#commit());
-    const appends = batches.flatMap((batch, position) =>
-      batch && this.#owns(runs[position] as LiveRun) ? [batch.append] : [],
-    );
+    const appends = runs
+      .map((run, position) => (this.#owns(run) ? batches[position]?.append : undefined))
+      .filter((append) => append !== undefined);
     let fenced: string[];
     try {
       fenced = appends.length > 0 ? this.services.store.commit(appends) : [];

@@ -7,6 +7,7 @@ import type { Rule } from "../plan/types.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Clock } from "./clock.ts";
 import type { Start } from "./journal/entry.ts";
+import type { RunRecord } from "./journal/record.ts";
 import type { PropertyVerdict } from "./run.ts";
 import type { Store } from "./store.ts";
 import type { Tracer } from "./tracing/tracer.ts";
@@ -32,4 +33,16 @@ export interface Services {
   monitor(start: Start): Monitor;
   /** The model check of a plan, before anything is sent. */
   verify(tasks: TaskSpec[], options: { settings: KernelSettings; formulas: Start["formulas"] }): Problem[];
+}
+
+/** All but the store, which is the engine's to provide. */
+export type Parts = Omit<Services, "store">;
+
+/** What the work of one run needs, on either engine. */
+export interface WorkServices extends Parts {
+  store: Pick<Store, "dialogue" | "chain"> & {
+    reserve(...share: Parameters<Store["reserve"]>): string | undefined | Promise<string | undefined>;
+  };
+  /** For a remote store: fetches the earlier runs that the record's plans name, so that expressions need not wait. */
+  recall?(record: RunRecord): Promise<void>;
 }

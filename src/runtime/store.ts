@@ -37,8 +37,39 @@ export interface RunRow {
   owned: boolean;
 }
 
-/** Every method throws a `ProblemError` when the store is full or damaged, and then has changed nothing. */
-export interface Store {
+export interface RunQuery {
+  limit: number;
+  unfinished?: boolean;
+  user?: string;
+  /** A run's id. */
+  before?: string;
+}
+
+type Awaitable<T> = T | Promise<T>;
+
+/** The read side of a store. Every method fails with a `ProblemError` when the store is damaged or out of reach. */
+export interface Journals {
+  row(run: string): Awaitable<RunRow | undefined>;
+  /** Of those that exist, in any order. */
+  rows(runs: readonly string[]): Awaitable<RunRow[]>;
+  /** Ids that start so, two at most. */
+  find(prefix: string): Awaitable<string[]>;
+  chain(run: string): Awaitable<Chain>;
+  /** At most `count` entries from `seq` on, which must exist. */
+  part(run: string, seq: number, count: number): Awaitable<Chain>;
+  /** Newest first. */
+  list(query: RunQuery): Awaitable<RunRow[]>;
+  /** The run that this user started under this idempotency key. */
+  keyed(user: string, key: string): Awaitable<string | undefined>;
+  /** A dialogue's runs, oldest first. */
+  dialogue(user: string, session: string): Awaitable<string[]>;
+}
+
+/**
+ * The embedded runtime's store, which answers at once.
+ * Every method throws a `ProblemError` when the store is full or damaged, and then has changed nothing.
+ */
+export interface Store extends Journals {
   /** Durable, and all or nothing. Returns the runs whose appends were fenced off: another process owns them now. */
   commit(appends: readonly Append[]): string[];
   /** Takes a run that has no living owner. */
@@ -47,19 +78,16 @@ export interface Store {
   leave(run: string): void;
   /** Tells other machines that this owner lives. */
   renewLeases(): void;
-  row(run: string): RunRow | undefined;
-  /** Ids that start so, two at most. */
-  find(prefix: string): string[];
-  chain(run: string): Chain;
-  /** At most `count` entries from `seq` on, which must exist. */
-  part(run: string, seq: number, count: number): Chain;
-  /** Newest first. `before` is a run's id. */
-  list(query: { limit: number; unfinished?: boolean; user?: string; before?: string }): RunRow[];
-  /** The run that this user started under this idempotency key. */
-  keyed(user: string, key: string): string | undefined;
   /** Runs with no living owner that were cut short, or whose earliest deadline has passed. */
   due(): string[];
-  /** A dialogue's runs, oldest first. */
+
+  row(run: string): RunRow | undefined;
+  rows(runs: readonly string[]): RunRow[];
+  find(prefix: string): string[];
+  chain(run: string): Chain;
+  part(run: string, seq: number, count: number): Chain;
+  list(query: RunQuery): RunRow[];
+  keyed(user: string, key: string): string | undefined;
   dialogue(user: string, session: string): string[];
 
   post(run: string, message: Message): number;

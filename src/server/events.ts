@@ -3,10 +3,8 @@ import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
 import type { Entry, Start } from "../runtime/journal/entry.ts";
 import { RunRecord, type TaskRecord, targetOf } from "../runtime/journal/record.ts";
-import { publicWait, viewOf } from "../runtime/journal/view.ts";
-import type { Run } from "../runtime/run.ts";
-import type { Services } from "../runtime/services.ts";
-import type { Store } from "../runtime/store.ts";
+import { publicWait } from "../runtime/journal/view.ts";
+import type { Journals } from "../runtime/store.ts";
 import type { RunEvent } from "./api-types.ts";
 import { readPart } from "./listing.ts";
 
@@ -89,13 +87,13 @@ function sayMoves(moves: readonly Move[], { tasks }: RunRecord): string[] {
 
 /** Reads on from where it stopped, so that following a run costs time in proportion to its journal. */
 export class JournalReader {
-  readonly #store: Store;
+  readonly #journals: Journals;
   readonly #run: string;
   #record?: RunRecord;
   #seq = 0;
 
-  constructor(store: Store, run: string) {
-    this.#store = store;
+  constructor(journals: Journals, run: string) {
+    this.#journals = journals;
     this.#run = run;
   }
 
@@ -104,9 +102,9 @@ export class JournalReader {
   }
 
   /** The next few entries that are on disk. */
-  next(): RunEvent[] {
-    if ((this.#store.row(this.#run)?.length ?? 0) <= this.#seq) return [];
-    const entries = readPart(this.#store, this.#run, this.#seq, serverLimits.streamEntries);
+  async next(): Promise<RunEvent[]> {
+    if (((await this.#journals.row(this.#run))?.length ?? 0) <= this.#seq) return [];
+    const entries = await readPart(this.#journals, this.#run, this.#seq, serverLimits.streamEntries);
     this.#seq += entries.length;
     return entries.map((entry) => this.#tell(entry));
   }
@@ -131,16 +129,4 @@ export class JournalReader {
       status: record.status,
     };
   }
-}
-
-/** A run as it stood just after entry `seq`, which is not its last. */
-export function runAt({ store, monitor }: Services, run: string, seq: number): Run {
-  const entries = readPart(store, run, 0, seq + 1);
-  const record = RunRecord.of(entries);
-  const verdicts = (): Run["properties"] => {
-    const judge = monitor(record.start);
-    for (const { event, moves } of entries) judge.observe(event, moves);
-    return judge.verdicts();
-  };
-  return viewOf(record, { resting: false, head: store.part(run, seq, 1).head, verdicts });
 }

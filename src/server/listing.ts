@@ -2,14 +2,13 @@
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import { serverLimits } from "../limits/server.ts";
-import { readEntries } from "../runtime/dialogue.ts";
+import { entriesOf, loadRecord } from "../runtime/dialogue.ts";
 import { unseal } from "../runtime/journal/chain.ts";
 import type { Entry } from "../runtime/journal/entry.ts";
-import { RunRecord } from "../runtime/journal/record.ts";
 import { publicWait } from "../runtime/journal/view.ts";
 import type { Wait } from "../runtime/run.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import type { RunRow, Store } from "../runtime/store.ts";
+import type { Runner } from "../runtime/runner.ts";
+import type { Journals, RunRow } from "../runtime/store.ts";
 import { mayAnswer, owns } from "./access.ts";
 import type { InboxItem, RunSummary } from "./api-types.ts";
 
@@ -19,15 +18,13 @@ export interface ListQuery {
   before?: string;
 }
 
-export function readPart(store: Store, run: string, seq: number, count: number): Entry[] {
-  const { entries, problem } = unseal(store.part(run, seq, count));
-  if (problem) throw new ProblemError(problem);
-  return entries;
+export async function readPart(journals: Journals, run: string, seq: number, count: number): Promise<Entry[]> {
+  return entriesOf(await journals.part(run, seq, count));
 }
 
-export function summaryOf(store: Store, { run, user, status }: RunRow): RunSummary {
+export async function summaryOf(journals: Journals, { run, user, status }: RunRow): Promise<RunSummary> {
   // A damaged run is still listed. Opening it says what is wrong.
-  const [first] = unseal(store.part(run, 0, 1)).entries;
+  const [first] = unseal(await journals.part(run, 0, 1)).entries;
   const start = first?.facts?.start;
   const { request, playbook, plan } = start?.asked ?? {};
   const title = request ?? playbook ?? plan?.name ?? plan?.description ?? (plan ? "A written plan" : "Unreadable run");
@@ -41,8 +38,8 @@ export function summaryOf(store: Store, { run, user, status }: RunRow): RunSumma
   };
 }
 
-export const rowsOf = (store: Store, user: string, query: ListQuery): RunRow[] =>
-  store.list({ ...query, user: user === localUser ? undefined : user });
+export const rowsOf = async (journals: Journals, user: string, query: ListQuery): Promise<RunRow[]> =>
+  journals.list({ ...query, user: user === localUser ? undefined : user });
 
 export interface OpenRun extends RunSummary {
   waiting: Wait[];
@@ -50,22 +47,20 @@ export interface OpenRun extends RunSummary {
 
 /** The open waits of unfinished runs. A run is read again only once its journal has grown. */
 export class Inbox {
-  readonly #store: Store;
-  readonly #runtime: Runtime;
-  #known = new Map<string, { length: number; open?: OpenRun }>();
+  readonly #runner: Runner;
+  #known = new Map<string, { row: RunRow; open?: OpenRun }>();
 
-  constructor(runtime: Runtime) {
-    this.#store = runtime.services.store;
-    this.#runtime = runtime;
+  constructor(runner: Runner) {
+    this.#runner = runner;
   }
 
-  #open(row: RunRow): OpenRun | undefined {
+  async #open(row: RunRow): Promise<OpenRun | undefined> {
+    const { journals } = this.#runner;
     try {
       // Not a whole Run, whose verdicts cost far more than its waits.
-      const record =
-        this.#runtime.live(row.run)?.driver.record ?? RunRecord.of(readEntries(this.#store, row.run).entries);
+      const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
       const waiting = [...record.waits.values()].map(publicWait);
-      return waiting.length > 0 ? { ...summaryOf(this.#store, row), waiting } : undefined;
+      return waiting.length > 0 ? { ...(await summaryOf(journals, row)), waiting } : undefined;
     } catch (error) {
       if (error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_")) return undefined;
       throw error;
@@ -73,20 +68,19 @@ export class Inbox {
   }
 
   /** Newest first. */
-  runs(): OpenRun[] {
-    const rows = this.#store.list({ limit: serverLimits.inboxRuns, unfinished: true });
-    const earlier = this.#known;
-    this.#known = new Map(
-      rows.map((row) => {
-        const known = earlier.get(row.run);
-        return [row.run, known?.length === row.length ? known : { length: row.length, open: this.#open(row) }];
-      }),
-    );
-    return [...this.#known.values()].flatMap(({ open }) => open ?? []);
+  async runs(): Promise<OpenRun[]> {
+    const now = new Map<string, { row: RunRow; open?: OpenRun }>();
+    for (const row of await this.#runner.journals.list({ limit: serverLimits.inboxRuns, unfinished: true })) {
+      const known = this.#known.get(row.run);
+      const same = known?.row.length === row.length && known.row.status === row.status;
+      now.set(row.run, same ? known : { row, open: await this.#open(row) });
+    }
+    this.#known = now;
+    return [...now.values()].flatMap(({ open }) => open ?? []);
   }
 
-  of(user: string): InboxItem[] {
-    return this.runs().flatMap(({ run, user: requester, title, waiting }) => {
+  async of(user: string): Promise<InboxItem[]> {
+    return (await this.runs()).flatMap(({ run, user: requester, title, waiting }) => {
       const own = owns(user, requester);
       return waiting
         .map((wait) => ({

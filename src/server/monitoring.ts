@@ -1,25 +1,11 @@
 // Logs and Prometheus metrics. Neither holds a request's words, arguments or outputs.
 import type { RequestHandler } from "express";
-import { type Logger, pino } from "pino";
+import type { Logger } from "pino";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { ProblemError } from "../common/problem.ts";
-import type { Secrets } from "../common/secrets.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
-import { serverLimits } from "../limits/server.ts";
 import type { Run, RunUpdate } from "../runtime/run.ts";
-import type { Observer } from "./service.ts";
-
-/** One JSON object a line, on stderr. */
-export const createLog = (level: string, secrets: Secrets): Logger =>
-  pino(
-    { level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
-    {
-      write(line) {
-        if (process.stderr.writableLength < serverLimits.logBacklogBytes)
-          process.stderr.write(secrets.redactText(line));
-      },
-    },
-  );
+import type { Observer } from "../runtime/runner.ts";
 
 export class Monitoring implements Observer {
   readonly registry = new Registry();
@@ -54,12 +40,12 @@ export class Monitoring implements Observer {
     return new Counter({ name: `hostproof_${name}`, help, labelNames, registers: [this.registry] });
   }
 
-  gauge(name: string, help: string, read: () => number): void {
+  gauge(name: string, help: string, read: () => number | Promise<number>): void {
     const gauge: Gauge = new Gauge({
       name: `hostproof_${name}`,
       help,
       registers: [],
-      collect: () => gauge.set(read()),
+      collect: async () => gauge.set(await read()),
     });
     this.registry.registerMetric(gauge);
   }

@@ -7,7 +7,8 @@ import type { Engine } from "../host.ts";
 import { serverLimits } from "../limits/server.ts";
 import { createApp } from "./http/app.ts";
 import { Streams } from "./http/stream.ts";
-import { createLog, Monitoring } from "./monitoring.ts";
+import { createLog } from "./log.ts";
+import { Monitoring } from "./monitoring.ts";
 import { RunService } from "./service.ts";
 
 export interface ServerOptions {
@@ -54,11 +55,11 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
   const local = await listen(http, port, name);
 
   const monitoring = new Monitoring(log);
-  const service = new RunService(host, { observer: monitoring });
+  const service = new RunService(host, monitoring);
   const streams = new Streams(service);
   monitoring.gauge("runs_active", "Runs at work in this process.", () => service.active);
-  monitoring.gauge("waits_open", "Waits that a person has yet to answer.", () =>
-    service.inbox.runs().reduce((sum, { waiting }) => sum + waiting.length, 0),
+  monitoring.gauge("waits_open", "Waits that a person has yet to answer.", async () =>
+    (await service.inbox.runs()).reduce((sum, { waiting }) => sum + waiting.length, 0),
   );
   monitoring.gauge("event_streams", "Open event streams.", () => streams.size);
   const url = (options.publicUrl ?? local).replace(/\/+$/, "");

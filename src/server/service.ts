@@ -2,28 +2,19 @@
 // The HTTP API, the A2A agent and the MCP server are all ways in to this. Refusals are `ProblemError`s.
 import { setTimeout as sleep } from "node:timers/promises";
 import { canonical, type Json } from "../common/json.ts";
-import { ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host.ts";
 import type { RunOptions } from "../host-types.ts";
 import { serverLimits } from "../limits/server.ts";
 import { sha256 } from "../runtime/journal/chain.ts";
-import type { LiveRun } from "../runtime/live-run.ts";
-import { readRun } from "../runtime/reading.ts";
-import type { Run, RunUpdate } from "../runtime/run.ts";
-import type { Store } from "../runtime/store.ts";
+import { loadRun } from "../runtime/reading.ts";
+import type { Run } from "../runtime/run.ts";
+import type { Observer, Supervision } from "../runtime/runner.ts";
+import type { Journals } from "../runtime/store.ts";
 import { approverView, owns, unknownRun } from "./access.ts";
+import { Bell } from "./bell.ts";
 import { Inbox, readPart } from "./listing.ts";
 import { refusal } from "./refusal.ts";
 import { type Listener, Watchers } from "./watchers.ts";
-
-/** For logs and metrics. */
-export interface Observer {
-  update?(update: RunUpdate): void;
-  /** This process let go of a run: it ended, waits for a person, or could not be journalled. */
-  released?(run: Run): void;
-  resumed?(run: string): void;
-  failed?(error: unknown, run?: string): void;
-}
 
 export interface Started {
   run: Run;
@@ -37,37 +28,40 @@ function askedHash({ request, playbook, plan, inputs = {}, session, dryRun = fal
 
 export class RunService {
   readonly host: Engine;
-  readonly store: Store;
+  readonly journals: Journals;
   readonly inbox: Inbox;
-  readonly #observer: Observer;
   readonly #watchers: Watchers;
-  readonly #live = new Set<LiveRun>();
-  /** When to try again the runs that could not be taken up. */
-  readonly #retryAt = new Map<string, number>();
+  readonly #supervision: Supervision;
   readonly #timer: NodeJS.Timeout;
-  readonly #resumes: boolean;
   #starting = 0;
   #draining = false;
 
-  /** With `resumes`, it takes up every run that was cut short or has a deadline due, now and from now on. */
-  constructor(host: Engine, { observer = {}, resumes = true }: { observer?: Observer; resumes?: boolean } = {}) {
+  /** From now on, every run that was cut short or has a deadline due is taken up. */
+  constructor(host: Engine, observer: Observer = {}) {
+    const { runner } = host;
+    const failed = (error: unknown, run?: string): void => observer.failed?.(error, run);
     this.host = host;
-    this.store = host.runtime.services.store;
-    this.#observer = observer;
-    this.#resumes = resumes;
-    this.inbox = new Inbox(host.runtime);
-    this.#watchers = new Watchers(
-      (run) => this.store.row(run)?.length ?? 0,
-      (run) => this.#read(run),
-    );
-    host.runtime.onOwn = (run) => this.#adopt(run);
-    this.#timer = setInterval(() => this.#sweep(), serverLimits.sweepMs).unref();
-    this.#sweep();
+    this.journals = runner.journals;
+    this.inbox = new Inbox(runner);
+    this.#watchers = new Watchers(runner);
+    this.#supervision = runner.supervise({
+      update: (update) => {
+        observer.update?.(update);
+        this.#watchers.tell(update);
+      },
+      released: (run) => {
+        observer.released?.(run);
+        this.#watchers.tell({ type: "changed", run: run.run });
+      },
+      resumed: (run) => observer.resumed?.(run),
+      failed,
+    });
+    this.#timer = setInterval(() => this.#watchers.poll().catch(failed), serverLimits.sweepMs).unref();
   }
 
-  /** Runs at work in this process. */
+  /** Runs that this process drives or follows. */
   get active(): number {
-    return this.#live.size;
+    return this.#supervision.active;
   }
 
   get draining(): boolean {
@@ -77,7 +71,7 @@ export class RunService {
   /** Resolves once the request is on disk. A user's `key` starts one run, for good. */
   async start(user: string, options: RunOptions, key?: string): Promise<Started> {
     const keyed = key === undefined ? undefined : { id: sha256(key), asked: askedHash(options) };
-    const earlier = keyed && this.#repeat(user, keyed);
+    const earlier = keyed && (await this.#repeat(user, keyed));
     if (earlier) return earlier;
     this.#checkAccepting();
     if (this.active + this.#starting >= serverLimits.runsActive)
@@ -87,7 +81,7 @@ export class RunService {
       return { run: await this.host.run({ ...options, user, key: keyed, detached: true }), repeated: false };
     } catch (error) {
       // Of two requests that race with one key, the store takes the first, and nothing of the other is sent.
-      const winner = keyed && this.#repeat(user, keyed);
+      const winner = keyed && (await this.#repeat(user, keyed));
       if (winner) return winner;
       throw error;
     } finally {
@@ -95,53 +89,48 @@ export class RunService {
     }
   }
 
-  #repeat(user: string, key: { id: string; asked: string }): Started | undefined {
-    const run = this.store.keyed(user, key.id);
+  async #repeat(user: string, key: { id: string; asked: string }): Promise<Started | undefined> {
+    const run = await this.journals.keyed(user, key.id);
     if (run === undefined) return undefined;
-    if (readPart(this.store, run, 0, 1)[0]?.facts?.start?.key?.asked === key.asked)
-      return { run: this.#read(run), repeated: true };
+    const [first] = await readPart(this.journals, run, 0, 1);
+    if (first?.facts?.start?.key?.asked === key.asked) return { run: await this.#read(run), repeated: true };
     const cause = `This idempotency key started run ${run}, which asked for something else.`;
     throw refusal("KEY_REUSED", cause, "Use a new key for a new request.");
   }
 
   /** The user's own run, or of another's just the approvals addressed to them. */
-  get(user: string, id: string): Run {
-    const row = this.store.row(id);
+  async get(user: string, id: string): Promise<Run> {
+    const row = await this.journals.row(id);
     if (!row) throw unknownRun(id);
     if (owns(user, row.user)) return this.#read(id);
     const open = row.status === "running" || row.status === "waiting";
-    const view = open ? approverView(user, this.#read(id)) : undefined;
+    const view = open ? approverView(user, await this.#read(id)) : undefined;
     if (!view?.waiting.length) throw unknownRun(id);
     return view;
   }
 
-  checkOwner(user: string, id: string): void {
-    const row = this.store.row(id);
+  async checkOwner(user: string, id: string): Promise<void> {
+    const row = await this.journals.row(id);
     if (!row || !owns(user, row.user)) throw unknownRun(id);
   }
 
   /** Tells of each change from now on, until the returned function is called. Of another process's, only `changed`. */
-  watch(user: string, id: string, listener: Listener): () => void {
-    this.checkOwner(user, id);
+  async watch(user: string, id: string, listener: Listener): Promise<() => void> {
+    await this.checkOwner(user, id);
     return this.#watchers.add(id, listener);
   }
 
   /** Resolves once the run has ended or only waits for a person, or else as it stands when `signal` aborts. */
   async rested(user: string, id: string, signal?: AbortSignal): Promise<Run> {
-    let wake = (): void => {};
-    const nudge = (): void => wake();
-    const stop = this.watch(user, id, nudge);
-    signal?.addEventListener("abort", nudge);
+    const bell = new Bell();
+    const stop = await this.watch(user, id, bell.ring);
+    signal?.addEventListener("abort", bell.ring);
     try {
-      while (!signal?.aborted && this.store.row(id)?.status === "running") {
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-        });
-      }
-      return this.#read(id);
+      while (!signal?.aborted && (await this.journals.row(id))?.status === "running") await bell.wait();
+      return await this.#read(id);
     } finally {
       stop();
-      signal?.removeEventListener("abort", nudge);
+      signal?.removeEventListener("abort", bell.ring);
     }
   }
 
@@ -153,7 +142,7 @@ export class RunService {
     value: Json,
     options?: Parameters<Engine["answer"]>[3],
   ): Promise<Run> {
-    const seen = this.get(user, id);
+    const seen = await this.get(user, id);
     const own = owns(user, seen.user);
     if (!own && !seen.waiting.some((open) => open.id === wait))
       throw refusal("ANSWER_FORBIDDEN", "That wait is not addressed to you.", "Answer one that your inbox lists.");
@@ -164,7 +153,7 @@ export class RunService {
 
   /** Resolves once the cancel is on disk. Calls in flight may take longer to settle. */
   async cancel(user: string, id: string, step?: string): Promise<Run> {
-    if (!owns(user, this.get(user, id).user))
+    if (!owns(user, (await this.get(user, id)).user))
       throw refusal("FORBIDDEN", "Only the user who started a run can cancel it.", "You can refuse its approval.");
     return await this.host.cancel(id, step, { detached: true });
   }
@@ -172,14 +161,16 @@ export class RunService {
   /** Takes no new work, and waits for what is in flight. Returns how many runs are left for the next start. */
   async drain(signal: AbortSignal): Promise<number> {
     this.#draining = true;
-    const busy = (): number => [...this.#live].filter(({ driver }) => !driver.resting).length + this.#starting;
+    this.#supervision.windDown();
+    const busy = (): number => this.#supervision.busy + this.#starting;
     while (busy() > 0 && !signal.aborted) await sleep(20);
     return busy();
   }
 
-  /** Stops its timer. The host stays open. */
+  /** Stops its timers. The host stays open. */
   close(): void {
     this.#draining = true;
+    this.#supervision.windDown();
     clearInterval(this.#timer);
   }
 
@@ -187,52 +178,7 @@ export class RunService {
     if (this.#draining) throw refusal("DRAINING", "This host is shutting down.", "Try again once it is back.");
   }
 
-  #read(id: string): Run {
-    const live = this.host.runtime.live(id);
-    // With a batch in hand, its memory is ahead of the disk, and a crash would take back what was shown.
-    return live && !live.driver.hasBatch ? live.driver.view() : readRun(this.host.runtime.services, id);
-  }
-
-  #adopt(live: LiveRun): void {
-    this.#live.add(live);
-    live.attend({
-      onUpdate: (update) => {
-        this.#observer.update?.(update);
-        this.#watchers.tell(update);
-      },
-    });
-    void live.settled
-      .catch(() => undefined) // Whoever started or resumed it gets the error.
-      .then((run) => {
-        this.#live.delete(live);
-        if (!run) return;
-        if (run.status === "running") this.#retryAt.set(live.id, Date.now() + serverLimits.resumeRetryMs);
-        this.#observer.released?.(run);
-        this.#watchers.tell({ type: "changed", run: live.id, current: () => run });
-      })
-      .catch((error: unknown) => this.#observer.failed?.(error, live.id));
-  }
-
-  #sweep(): void {
-    try {
-      this.#watchers.poll((run) => this.host.runtime.live(run) !== undefined);
-      if (!this.#resumes || this.#draining) return;
-      for (const [run, at] of this.#retryAt) if (at <= Date.now()) this.#retryAt.delete(run);
-      const due = this.store.due().filter((run) => !this.#retryAt.has(run));
-      for (const run of due.slice(0, serverLimits.sweepRuns)) void this.#resume(run);
-    } catch (error) {
-      this.#observer.failed?.(error);
-    }
-  }
-
-  async #resume(run: string): Promise<void> {
-    try {
-      await this.host.resume(run, { detached: true });
-      this.#observer.resumed?.(run);
-    } catch (error) {
-      if (error instanceof ProblemError && error.problems[0]?.code === "RUN_OWNED") return;
-      this.#retryAt.set(run, Date.now() + serverLimits.resumeRetryMs);
-      this.#observer.failed?.(error, run);
-    }
+  async #read(id: string): Promise<Run> {
+    return this.host.runner.held?.(id)?.view() ?? loadRun(this.journals, id);
   }
 }

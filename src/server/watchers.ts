@@ -1,20 +1,23 @@
-import type { Run, RunUpdate } from "../runtime/run.ts";
+import type { RunUpdate } from "../runtime/run.ts";
+import type { Runner } from "../runtime/runner.ts";
 
-export type Listener = (update: RunUpdate) => void;
+/** `changed` only says that it is worth looking again. */
+export type Change = Exclude<RunUpdate, { type: "changed" }> | { type: "changed"; run: string };
+export type Listener = (change: Change) => void;
 
 /** Tells listeners of changes to runs, whichever process makes them. */
 export class Watchers {
-  readonly #watched = new Map<string, { listeners: Set<Listener>; length: number }>();
-  readonly #lengthOf: (run: string) => number;
-  readonly #read: (run: string) => Run;
+  /** `seen` is how the last poll found the run. The first counts as a change, so that none is missed before it. */
+  readonly #watched = new Map<string, { listeners: Set<Listener>; seen?: string }>();
+  readonly #runner: Runner;
+  #polling = false;
 
-  constructor(lengthOf: (run: string) => number, read: (run: string) => Run) {
-    this.#lengthOf = lengthOf;
-    this.#read = read;
+  constructor(runner: Runner) {
+    this.#runner = runner;
   }
 
   add(run: string, listener: Listener): () => void {
-    const watched = this.#watched.get(run) ?? { listeners: new Set(), length: this.#lengthOf(run) };
+    const watched = this.#watched.get(run) ?? { listeners: new Set() };
     this.#watched.set(run, watched);
     watched.listeners.add(listener);
     return () => {
@@ -22,21 +25,25 @@ export class Watchers {
     };
   }
 
-  tell(update: RunUpdate): void {
-    for (const listener of [...(this.#watched.get(update.run)?.listeners ?? [])]) listener(update);
+  tell(change: Change): void {
+    for (const listener of [...(this.#watched.get(change.run)?.listeners ?? [])]) listener(change);
   }
 
-  changed(run: string): void {
-    this.tell({ type: "changed", run, current: () => this.#read(run) });
-  }
-
-  /** Looks in the store for changes to the runs that are not `isLive` in this process. */
-  poll(isLive: (run: string) => boolean): void {
-    for (const [run, watched] of this.#watched) {
-      const length = isLive(run) ? watched.length : this.#lengthOf(run);
-      if (length === watched.length) continue;
-      watched.length = length;
-      this.changed(run);
+  /** Looks in the journals for changes to the runs that this process does not hold. */
+  async poll(): Promise<void> {
+    const runs = [...this.#watched.keys()].filter((run) => !this.#runner.held?.(run));
+    if (this.#polling || runs.length === 0) return;
+    this.#polling = true;
+    try {
+      for (const { run, length, status } of await this.#runner.journals.rows(runs)) {
+        const watched = this.#watched.get(run);
+        const seen = `${length} ${status}`;
+        if (!watched || watched.seen === seen) continue;
+        watched.seen = seen;
+        this.tell({ type: "changed", run });
+      }
+    } finally {
+      this.#polling = false;
     }
   }
 }

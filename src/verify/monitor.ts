@@ -42,8 +42,9 @@ export class RunMonitor {
   readonly #rules: RuleWatch[];
   readonly #tasks: Position[] = [];
   #host = this.#hostProduct.start;
-  /** Sub-tasks whose one-move atoms were true at the last position. */
-  #stirred: number[] = [];
+  /** Sub-tasks whose one-move atoms were true at the last position. Emptying the list would free its room. */
+  readonly #stirred: number[] = [];
+  #stirredCount = 0;
   #responded = false;
   #problem: Problem | undefined;
 
@@ -62,7 +63,8 @@ export class RunMonitor {
   observe(event: HostEvent, moves: readonly Move[]): Problem | undefined {
     this.#observer.observe(event, moves, this.#visit);
     // The world's word alone can change a sub-task's atoms.
-    if ("task" in event && event.task !== undefined && this.#tasks[event.task]) this.#stirred.push(event.task);
+    if ("task" in event && event.task !== undefined && this.#tasks[event.task])
+      this.#stirred[this.#stirredCount++] = event.task;
     this.#settle(HOST);
     this.#stepHost();
     const problem = this.#problem;
@@ -83,15 +85,16 @@ export class RunMonitor {
   #stir(index: number): void {
     const product = this.#taskProduct;
     this.#place(index, product.step(this.#tasks[index] ?? product.start, this.#observer.taskLetter(index)));
-    this.#stirred.push(index);
+    this.#stirred[this.#stirredCount++] = index;
   }
 
   #settle(except: number): void {
-    for (const index of this.#stirred) {
+    for (let at = 0; at < this.#stirredCount; at++) {
+      const index = this.#stirred[at] as number;
       if (index === except) continue;
       this.#place(index, this.#taskProduct.rest(this.#tasks[index] as Position, this.#observer.taskLetter(index)));
     }
-    this.#stirred.length = 0;
+    this.#stirredCount = 0;
   }
 
   #place(index: number, position: Position): void {

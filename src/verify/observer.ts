@@ -16,7 +16,19 @@ import {
 import { bitOf, hostAtoms, taskAtoms as is, type Letter, taskLetter } from "./atoms.ts";
 import type { CallAtoms, CallChange } from "./call-atoms.ts";
 import { emptyLedger, hasCallsLeft, isInOrder, isInScope, isWithin, type Ledger, spend } from "./ledger.ts";
-import { aimOf, closeCopy, effectsOf, hear, nothing, type Seat, sendCopy, unseen, type Watch } from "./watch.ts";
+import {
+  aimOf,
+  changed,
+  closeCopy,
+  copyOf,
+  effectsOf,
+  hear,
+  nothing,
+  type Seat,
+  sendCopy,
+  unseen,
+  type Watch,
+} from "./watch.ts";
 
 export interface ObserverOptions {
   settings: KernelSettings;
@@ -115,7 +127,7 @@ export class Observer {
     } else if (event.type === "halted") ledger.stopped = true;
     else if (event.type === "cancelRequested") {
       if (event.task === undefined) ledger.stopped = true;
-      else if (isLive) this.watches[event.task] = { ...watch, canceled: true };
+      else if (isLive) this.watches[event.task] = changed(watch, { canceled: true });
     } else if (event.type === "deadlinePassed" && event.task === REQUEST) ledger.stopped = true;
     else if (isLive) {
       const { task } = event as TaskEvent;
@@ -171,7 +183,12 @@ export class Observer {
       case "enter":
         return this.#enter(seat, watch, move, event);
       case "aim":
-        return { ...closeCopy(seat, watch), target: move.target, evaluation: null, given: nothing, reserved: false };
+        return changed(closeCopy(seat, watch), {
+          target: move.target,
+          evaluation: null,
+          given: nothing,
+          reserved: false,
+        });
       case "grant":
         this.#taskBits = is.dependencies_satisfied;
         return watch;
@@ -197,9 +214,9 @@ export class Observer {
         return watch;
       }
       case "ask":
-        return { ...watch, wait: move.wait, asking: move.approval ?? null };
+        return changed(watch, { wait: move.wait, asking: move.approval ?? null });
       case "close":
-        return { ...watch, wait: null, asking: null };
+        return changed(watch, { wait: null, asking: null });
     }
   }
 
@@ -231,7 +248,7 @@ export class Observer {
     if (!spec.each) return this.#call(seat, watch, attempt);
     // An `each` step calls nothing itself.
     this.#taskBits |= is.VM | is.within_totals | bitOf(is.permitted, watch.evaluation?.kind === "items");
-    return { ...watch, attempt, evaluation: null };
+    return changed(watch, { attempt, evaluation: null });
   }
 
   #call(seat: Seat, watch: Watch, attempt: number): Watch {
@@ -241,11 +258,11 @@ export class Observer {
     const ready = watch.evaluation?.kind === "ready" ? watch.evaluation : undefined;
     const { approvals = nothing, amounts = nothing } = ready ?? {};
     const external = target.protocol !== "host";
-    const carried = watch.charged.length > 0;
-    const isReserved = watch.reserved || carried || amounts.every(({ per }) => per !== "day");
+    const isCharged = watch.charged.length > 0;
+    const isReserved = watch.reserved || isCharged || amounts.every(({ per }) => per !== "day");
     const permitted = isInOrder(ledger, target) && isReserved && (!external || hasCallsLeft(ledger, settings));
     const counted = oneDay ? amounts : amounts.filter(({ per }) => per === "run");
-    if (!carried) spend(ledger, counted, 1);
+    if (!isCharged) spend(ledger, counted, 1);
     this.#taskBits |=
       is.sent |
       this.#sending(target, target.capability) |
@@ -262,9 +279,9 @@ export class Observer {
     this.#count(target, "invoked");
     // A person may ask for an earlier plan's write to be made again. Nothing else may.
     const repeats = ledger.earlier.includes(target.capability) && !watch.given.includes("repeat");
-    const next = sendCopy(seat, repeats ? { ...watch, effects: 1 } : watch, "call");
-    const charged = carried ? watch.charged : amounts;
-    return { ...next, attempt, charged, carried, evaluation: null, given: nothing, reserved: false };
+    const next = sendCopy(seat, repeats ? changed(watch, { effects: 1 }) : watch, "call");
+    const charged = isCharged ? watch.charged : amounts;
+    return changed(next, { attempt, charged, evaluation: null, given: nothing, reserved: false });
   }
 
   #count({ capability }: Target, change: CallChange): void {
@@ -276,7 +293,9 @@ export class Observer {
     const { ledger } = this;
     const { state } = move;
     const target = aimOf(seat, watch);
-    const next = { ...watch, state, previous: state === watch.state ? watch.previous : watch.state };
+    const next = copyOf(watch);
+    next.state = state;
+    if (state !== watch.state) next.previous = watch.state;
     if (watch.state === "IN_PROGRESS" && state !== "IN_PROGRESS") {
       this.#taskBits = is.return_result;
       if (!seat.spec.each) this.#endAttempt(target, next);
@@ -288,9 +307,9 @@ export class Observer {
     if (effects > 0 && target.effect === "write") ledger.written = union(ledger.written, [target.capability]);
     const hasCause = state === "CANCELED" && watch.attempt === 0 && this.#isCause(seat, watch, move, event);
     // Forgetting the rest lets the checker's states merge.
-    const { previous, attempt, wrote, canceled } = next;
-    const kept = { state, previous, target: watch.target, attempt, wrote, effects, hasCause };
-    return { ...unseen, ...kept, canceled: canceled && seat.spec.each === true };
+    const { previous, attempt, wrote } = next;
+    const canceled = next.canceled && seat.spec.each === true;
+    return changed(unseen, { state, previous, target: watch.target, attempt, wrote, effects, hasCause, canceled });
   }
 
   #endAttempt(target: Target, next: Watch): void {
@@ -298,7 +317,8 @@ export class Observer {
     const completed = next.state === "COMPLETED";
     this.#count(target, completed ? "completed" : "stopped");
     if (completed && target.ordering) ledger.marks = union(ledger.marks, target.ordering.whenCompleted);
-    if (completed || next.carried || (next.copy !== "none" && next.copy !== "reported")) return;
+    next.carried ||= next.copy !== "none" && next.copy !== "reported";
+    if (completed || next.carried) return;
     spend(ledger, this.#options.oneDay ? next.charged : next.charged.filter(({ per }) => per === "run"), -1);
     next.charged = nothing;
   }

@@ -16,6 +16,9 @@ export interface Position {
   /** The properties that are broken for good. */
   readonly broken: readonly Property[];
   readonly next: Map<Letter, Position>;
+  /** The last look-up in `next`. Most positions meet the same letter again and again. */
+  lastLetter: Letter;
+  lastNext: Position | undefined;
 }
 
 export class Product {
@@ -34,8 +37,14 @@ export class Product {
   }
 
   step(from: Position, letter: Letter): Position {
-    const known = from.next.get(letter);
-    if (known) return known;
+    if (from.lastLetter !== letter) {
+      from.lastNext = from.next.get(letter) ?? this.#workOut(from, letter);
+      from.lastLetter = letter;
+    }
+    return from.lastNext as Position;
+  }
+
+  #workOut(from: Position, letter: Letter): Position {
     const states = this.parts.map(({ automaton, tests }, part) => {
       const mask = tests.reduce((bits, test, bit) => (test(letter) ? bits | (1 << bit) : bits), 0);
       return automaton.step(from.states[part] as number, mask);
@@ -60,6 +69,8 @@ export class Product {
         .filter(({ automaton }, part) => automaton.verdict(states[part] as number) === "violated")
         .map(({ property }) => property),
       next: new Map(),
+      lastLetter: Number.NaN,
+      lastNext: undefined,
     };
     this.#positions.set(key, position);
     return position;

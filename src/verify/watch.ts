@@ -41,8 +41,9 @@ export interface Watch {
   /** Effects of earlier attempts, and the target of the last of them. */
   effects: number;
   effectsAt: number;
-  /** Its shares of the totals, for as long as they may have been spent. `carried`: by an earlier attempt. */
+  /** Its shares of the totals, for as long as they may have been spent. */
   charged: readonly Amount[];
+  /** An earlier attempt may have run, so no failure of a later one frees a share. */
   carried: boolean;
 }
 
@@ -68,6 +69,29 @@ export const unseen: Watch = {
   carried: false,
 };
 
+/** Spelled out for speed, as the kernel's `copyState` is. */
+export const copyOf = (watch: Watch): Watch => ({
+  state: watch.state,
+  previous: watch.previous,
+  target: watch.target,
+  attempt: watch.attempt,
+  canceled: watch.canceled,
+  hasCause: watch.hasCause,
+  wait: watch.wait,
+  evaluation: watch.evaluation,
+  asking: watch.asking,
+  given: watch.given,
+  reserved: watch.reserved,
+  wrote: watch.wrote,
+  copy: watch.copy,
+  effects: watch.effects,
+  effectsAt: watch.effectsAt,
+  charged: watch.charged,
+  carried: watch.carried,
+});
+
+export const changed = (watch: Watch, change: Partial<Watch>): Watch => Object.assign(copyOf(watch), change);
+
 export const aimOf = ({ spec }: Seat, { target }: Watch): Target =>
   (spec.targets[target] ?? spec.targets.at(-1)) as Target;
 
@@ -81,14 +105,14 @@ export function effectsOf(seat: Seat, watch: Watch): number {
 /** Counts the copy that is out among the earlier effects, before another goes out or the target changes. */
 export function closeCopy(seat: Seat, watch: Watch): Watch {
   if (watch.copy === "none") return watch;
-  return { ...watch, copy: "none", effects: effectsOf(seat, watch), effectsAt: watch.target };
+  return changed(watch, { copy: "none", effects: effectsOf(seat, watch), effectsAt: watch.target });
 }
 
 export function sendCopy(seat: Seat, watch: Watch, exchange: "call" | "repeat" | "resend"): Watch {
   const { effect, keyed } = aimOf(seat, watch);
   if (effect === "read" || seat.spec.each) return watch;
-  if (exchange === "resend" && keyed) return watch.copy === "landed" ? watch : { ...watch, copy: "resend" };
-  return { ...closeCopy(seat, watch), copy: exchange, wrote: true };
+  if (exchange === "resend" && keyed) return watch.copy === "landed" ? watch : changed(watch, { copy: "resend" });
+  return changed(closeCopy(seat, watch), { copy: exchange, wrote: true });
 }
 
 function fateOf({ spec }: Seat, copy: Copy, exchange: ExchangeKind, reply: Reply): Copy {
@@ -107,23 +131,23 @@ export function hear(seat: Seat, watch: Watch, event: TaskEvent): Watch {
   switch (event.type) {
     case "evaluated": {
       const given = argsOf(event.evaluation) === argsOf(watch.evaluation) ? watch.given : nothing;
-      return { ...watch, evaluation: event.evaluation, given };
+      return changed(watch, { evaluation: event.evaluation, given });
     }
     case "reserved":
-      return { ...watch, reserved: event.refused === undefined };
+      return changed(watch, { reserved: event.refused === undefined });
     case "returned": {
       if (event.attempt !== watch.attempt || !watch.wrote || aimOf(seat, watch).effect === "read") return watch;
       const copy = fateOf(seat, watch.copy, event.exchange, event.reply);
-      return copy === watch.copy ? watch : { ...watch, copy };
+      return copy === watch.copy ? watch : changed(watch, { copy });
     }
     case "answered":
       if (event.wait !== watch.wait) return watch;
       if (event.wait === "approval" && event.answer === "yes" && watch.asking !== null)
-        return { ...watch, given: union(watch.given, [watch.asking]) };
+        return changed(watch, { given: union(watch.given, [watch.asking]) });
       if (event.wait !== "outcome" || event.answer === "unknown" || watch.copy === "landed") return watch;
-      return { ...watch, copy: event.answer === "yes" ? "landed" : "none" };
+      return changed(watch, { copy: event.answer === "yes" ? "landed" : "none" });
     case "deadlinePassed":
-      return event.timer === "approval" ? { ...watch, given: nothing } : watch;
+      return event.timer === "approval" ? changed(watch, { given: nothing }) : watch;
     case "handled":
       return watch;
   }

@@ -1,6 +1,8 @@
 // Installs the last commit in the ways that users do, far from the checkout, and runs the demo.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -59,6 +61,25 @@ test("a global install of what npm pack makes", () => {
   const hostproof = `PATH="${prefix}/bin:$PATH" hostproof`;
   expectLedgerEntry(dir, sh(dir, `${hostproof} demo --yes`));
   expect(sh(dir, `${hostproof} demo invest || true`)).toMatch(/^ +hostproof answer /m);
+});
+
+test("the engine's packages are not fetched, and the command that is offered installs them", async () => {
+  const dir = folder("with-engine");
+  sh(dir, `npm init --yes && npm install "${join(root, "packs", readdirSync(join(root, "packs"))[0] ?? "")}"`);
+  expect(readdirSync(join(dir, "node_modules")).filter((name) => /^(pg|@temporalio)$/.test(name))).toEqual([]);
+  // A port of our own and a folder with no socket in it, so that no real server is reached.
+  const port = createServer().listen(0, "127.0.0.1").unref();
+  await once(port, "listening");
+  const engine = {
+    temporal: `127.0.0.1:${port.address().port}`,
+    postgres: `postgres://test@127.0.0.1/test?host=${dir}`,
+  };
+  writeFileSync(join(dir, "hostproof.yaml"), JSON.stringify({ engine }));
+  const problemOf = (command) =>
+    JSON.parse(sh(dir, `node_modules/.bin/hostproof ${command} --json || true`)).problems[0];
+  expect([problemOf("runs").code, problemOf("worker").code]).toEqual(["PACKAGE_MISSING", "PACKAGE_MISSING"]);
+  sh(dir, /"(npm install [^"]+)"/.exec(problemOf("worker").remedy)?.[1] ?? "false");
+  expect(problemOf("worker").code).toBe("STORE_UNREACHABLE");
 });
 
 test("an install from a git URL", () => {

@@ -149,7 +149,7 @@ test("a server that takes no schema is asked without, and may think aloud and fe
   expect(calls.map(({ schema }) => Boolean(schema))).toEqual([true, false]);
 });
 
-test.each([4096, 512])("a prompt that the server cut to %i tokens is reported", async (inputTokens) => {
+test.each([4096, 300])("a prompt that the server cut to %i tokens is reported", async (inputTokens) => {
   const { model } = await stubModel([(_, say) => say({ text: JSON.stringify(balance), inputTokens })], "ollama");
   expect(await drive(coreWith({ model }), "hi")).toMatchObject({
     problems: [{ code: "MODEL_PROMPT_CUT", remedy: expect.stringContaining("OLLAMA_CONTEXT_LENGTH") }],

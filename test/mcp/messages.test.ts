@@ -96,6 +96,7 @@ describe("results", () => {
     [said("null"), null, "null"],
     [{ result: { content: [{ type: "text", text: "1" }], structuredContent: false } }, false, "1"],
     [{ result: { structuredContent: [1] } }, [1], "[1]"],
+    [{ result: { content: [{ type: "text", text: "" }], structuredContent: { a: "" } } }, { a: "" }, ""],
     [{ result: {} }, "", ""],
   ])("%j gives the output %j", async (reply, output, text) => {
     expect(await outcomeOf(reply)).toEqual({ kind: "ok", output, text });

@@ -1,12 +1,12 @@
 // Hosts that call each other, over both protocols.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openRelay } from "../../src/cli/scenarios/relay.ts";
-import { readEntries } from "../../src/runtime/dialogue.ts";
+import { loadEntries } from "../../src/runtime/dialogue.ts";
 import { project, until } from "../support/cli.ts";
 import { bearer, playbooks, startHost } from "./hosts.ts";
 
 const startOf = async ({ host }) =>
-  readEntries(host.runtime.services.store, (await host.runs())[0].run).entries[0].facts.start;
+  (await loadEntries(host.runner.journals, (await host.runs())[0].run))[0].facts.start;
 const statuses = async ({ host }) => (await host.runs()).map(({ status }) => status);
 const codesAt = async ({ host }) => (await host.runs())[0].problems.map(({ code }) => code);
 

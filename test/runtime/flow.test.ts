@@ -21,6 +21,14 @@ test("a join waits for all its parents and runs once, while a fast branch does n
   expect(calls).toEqual(["read fast", "read slow", "read next", "read later", "read join"]);
 });
 
+test("a written plan's first step reads an earlier request of its dialogue", async () => {
+  const { calls, functions } = noted({ "f/read": ["read", () => "found"] });
+  const host = await hosts().open({ functions });
+  for (const id of ["first", "${{ earlier.r1.look.output }}"])
+    await host.run({ session: "talk", plan: { steps: { look: read(id) } } });
+  expect(calls).toEqual(["read first", "read found"]);
+});
+
 test("of three waiting branches, each answer moves only its own, and success comes with the last", async () => {
   const { calls, functions } = noted({ "f/pay": ["write"] });
   const host = await hosts().open({ functions, policy: [{ call: "f/pay", approve: true }] });
@@ -115,4 +123,21 @@ test("a run reads the same from disk as when it ended, in another host too", asy
   const { functions } = noted({ "f/read": ["read"] });
   const run = await (await open({ functions })).run({ plan: { steps: { a: read("a") } } });
   expect(await (await open({})).show(run.run)).toEqual(run);
+});
+
+test("a new host resends a function's keyed write that the last one left in doubt", async () => {
+  const [keys, paying] = [[] as string[], latch()];
+  const pay = ({ key }) => {
+    paying.open();
+    return keys.push(key) === 1 ? never() : "ok";
+  };
+  const { functions } = noted({ "f/pay": ["write", pay] });
+  const options = { functions, capabilities: { "f/pay": { idempotencyArg: "key" } } };
+  const { open } = hosts();
+  const first = await open(options);
+  const left = first.run({ plan: { steps: { pay: { call: "f/pay" } } } });
+  await paying.opened;
+  await first.close();
+  const { status } = await (await open(options)).resume((await left).run);
+  expect([status, keys]).toEqual(["completed", [keys[0], keys[0]]]);
 });

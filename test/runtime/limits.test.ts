@@ -59,3 +59,10 @@ test("calls that hang open the circuit, and later ones fail unsent", async () =>
   const run = await host.run({ plan: { steps: { a: { call: "f/hang", timeout: "20ms", retries: 11 } } } });
   expect([run.steps.a?.attempts, run.steps.a?.code, calls.length]).toEqual([12, "CIRCUIT_OPEN", 8]);
 });
+
+test("a plan with an idempotent call passes its check under a policy with a total", async () => {
+  const { calls, functions } = noted({ "f/set": ["idempotent"] });
+  const host = await hosts().open({ functions, policy: [{ call: "f/set", atMost: 1 }] });
+  const run = await host.run({ plan: { steps: { set: { call: "f/set" } } } });
+  expect([run.status, run.problems, calls]).toEqual(["completed", [], ["set"]]);
+});

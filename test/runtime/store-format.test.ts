@@ -25,7 +25,7 @@ test("a version 1 store shows its runs and its dialogue", async () => {
   expect(runs.map(({ status }) => status)).toEqual(["completed", "completed", "waiting", "running"]);
   expect(runs[0]?.output).toEqual(["May", "June"].map((month) => `${month}: ${"é".repeat(5000)}`));
   const store = openStore(data);
-  expect(sessionsOf(store).turns("local", "books", "", 10)).toMatchObject([
+  expect(await sessionsOf(store).turns("local", "books", "", 10)).toMatchObject([
     { name: "r1", steps: { months: { state: "COMPLETED" } } },
     { name: "r2", steps: { pay: { effect: "done" } } },
   ]);

@@ -1,10 +1,13 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { decodeText } from "../../common/document.ts";
+import { withEnginePackages } from "../../common/optional.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
+import type { Settings } from "../../config/types.ts";
 import { verifyLimits } from "../../limits/verify.ts";
 import { type Audit, auditChain } from "../../runtime/journal/audit.ts";
 import type { Chain } from "../../runtime/journal/chain.ts";
 import { exportLines, exportMark, importChain } from "../../runtime/journal/export.ts";
+import type { Journals } from "../../runtime/store.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { finishInspection, type InspectionFlags } from "../inspection.ts";
 import { cleanLine, note } from "../output.ts";
@@ -37,17 +40,28 @@ function readJournal(file: string): Chain {
   return importChain(decodeText(readFileSync(file), file), file);
 }
 
+async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: Journals; close(): unknown }> {
+  if (!engine) {
+    const store = (await import("../../runtime/embedded/open.ts")).openStore(dataDir);
+    return { journals: store, close: () => store.close() };
+  }
+  const [{ openPostgres }, { PostgresStore }] = await withEnginePackages(() =>
+    Promise.all([import("../../runtime/postgres/database.ts"), import("../../runtime/postgres/store.ts")]),
+  );
+  const database = await openPostgres(engine.postgres);
+  return { journals: new PostgresStore(database), close: () => database.close() };
+}
+
 async function readStored(given: string, flags: Flags): Promise<Chain> {
-  const [{ settingsFor }, { openStore }, { findRun }] = await Promise.all([
+  const [{ settingsFor }, { findRun }] = await Promise.all([
     import("../settings.ts"),
-    import("../../runtime/embedded/open.ts"),
     import("../../runtime/reading.ts"),
   ]);
-  const store = openStore((await settingsFor(flags, { offline: true })).dataDir);
+  const { journals, close } = await openJournals(await settingsFor(flags, { offline: true }));
   try {
-    return store.chain(findRun(store, given));
+    return await journals.chain(await findRun(journals, given));
   } finally {
-    store.close();
+    await close();
   }
 }
 

@@ -82,7 +82,7 @@ function report(flags: CredentialFlags, document: object, line: string): number 
 
 const set: Action = async (name, flags) => {
   const owner = ownerOf("set", name, flags);
-  const settings = await settingsFor(flags, { offline: true });
+  const settings = await settingsFor(flags, { offline: true, noEngine: true });
   const slot = slotFor(owner, entityFor(settings, owner).endpoint, flags);
   const secret = await readSecret(`${slot.name} for ${owner.entity}`);
   if (secret === undefined) {
@@ -94,7 +94,7 @@ const set: Action = async (name, flags) => {
 };
 
 const list: Action = async (name, flags) => {
-  const { dataDir } = await settingsFor(flags, { offline: true });
+  const { dataDir } = await settingsFor(flags, { offline: true, noEngine: true });
   const fits = (wanted: string | undefined, actual: string | undefined): boolean =>
     !wanted || !actual || wanted === actual;
   const stored = new CredentialStore(dataDir)
@@ -122,7 +122,7 @@ const list: Action = async (name, flags) => {
 /** Takes any name, as the entity or user may have left the config since. */
 const remove: Action = async (name, flags) => {
   const owner = ownerOf("remove", name, flags);
-  const { dataDir } = await settingsFor(flags, { offline: true });
+  const { dataDir } = await settingsFor(flags, { offline: true, noEngine: true });
   const removed = new CredentialStore(dataDir).remove(namedSlot(owner, flags) ?? owner);
   if (removed === 0) {
     throw new ProblemError({
@@ -137,7 +137,7 @@ const remove: Action = async (name, flags) => {
 
 const login: Action = async (name, flags) => {
   const owner = ownerOf("login", name, flags);
-  const settings = await settingsFor(flags);
+  const settings = await settingsFor(flags, { noEngine: true });
   const { endpoint, problems } = entityFor(settings, owner);
   if (problems?.length) throw new ProblemError(problems);
   if (endpoint.kind !== "mcp-http") {

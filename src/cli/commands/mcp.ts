@@ -30,7 +30,7 @@ export async function mcp(_args: string[], flags: Flags): Promise<number> {
       abortCancels: true,
       // It resumes unfinished runs, which is no job for the copy that a client starts only to ask its version.
       get service() {
-        service ??= new RunService(host, { observer: { failed: (error) => note(messageOf(error)) } });
+        service ??= new RunService(host, { failed: (error) => note(messageOf(error)) });
         return service;
       },
     };

@@ -2,8 +2,11 @@ import { entityOf } from "../../common/capability.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { localUser } from "../../common/user.ts";
-import { openRegistry } from "../../config/wire.ts";
+import type { Settings } from "../../config/types.ts";
+import { openRegistry, withPins } from "../../config/wire.ts";
 import { registryLimits } from "../../limits/registry.ts";
+import { LockFile } from "../../registry/lock.ts";
+import type { PinStore } from "../../registry/pin-store.ts";
 import { unknownEntity } from "../../registry/problems.ts";
 import { Catalogue } from "../../registry/search.ts";
 import type { Listing, Registry } from "../../registry/types.ts";
@@ -14,9 +17,18 @@ import { settingsFor } from "../settings.ts";
 
 type Action = (args: string[], flags: RegistryFlags) => Promise<number>;
 
+type Use = (registry: Registry, site: { settings: Settings; pins: PinStore }) => Promise<number>;
+
+async function withRegistry(flags: RegistryFlags, use: Use): Promise<number> {
+  const settings = await settingsFor(flags, { offline: flags.offline });
+  return await withPins(settings, (pins) => {
+    const opened = openRegistry(settings, pins);
+    return closing(opened, () => use(opened, { settings, pins }));
+  });
+}
+
 /** Whatever the registry started ends with the command, on Ctrl-C too. */
-async function withRegistry(flags: RegistryFlags, use: (registry: Registry) => Promise<number>): Promise<number> {
-  const opened = openRegistry(await settingsFor(flags, { offline: flags.offline }));
+async function closing(opened: Registry, use: () => Promise<number>): Promise<number> {
   let interrupted = false;
   const interrupt = (): void => {
     interrupted = true;
@@ -24,7 +36,7 @@ async function withRegistry(flags: RegistryFlags, use: (registry: Registry) => P
   };
   process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
   try {
-    const code = await use(opened);
+    const code = await use();
     return interrupted ? 1 : code;
   } finally {
     await opened.close();
@@ -61,8 +73,12 @@ const list: Action = (names, flags) =>
   });
 
 const lock: Action = (names, flags) =>
-  withRegistry(flags, async (opened) => {
+  withRegistry(flags, async (opened, { settings, pins }) => {
     const listing = await survey(opened, names, flags);
+    // The file is still what `verify --offline` reads, and what seeds a new database.
+    const file = new LockFile(settings.lockFile);
+    for (const { name } of settings.engine ? listing.entities : [])
+      await file.update(name, (written) => pins.pins(name) ?? written);
     show(listing, flags, false);
     return isSound(listing) ? 0 : 1;
   });

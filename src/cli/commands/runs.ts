@@ -41,6 +41,8 @@ export function runs(_: string[], flags: Flags & { limit?: number; unfinished?: 
     const listed = found.slice(0, limit);
     if (flags.json) printJson({ runs: listed });
     else print(listed.length > 0 ? listing(listed) : `No ${unfinished ? "unfinished runs" : "runs yet"}.`);
+    if (found.length === 0 && !unfinished && host.settings.engine)
+      note(paint("dim", 'Runs from before the config named an engine are listed after "hostproof migrate".'));
     if (found.length > limit) note(paint("dim", "There are older runs. A higher --limit lists them."));
     return 0;
   });

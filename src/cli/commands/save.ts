@@ -7,8 +7,8 @@ import { playbookFrom } from "../../core/playbook-from.ts";
 import { buildDag } from "../../plan/dag.ts";
 import { readPlan } from "../../plan/format.ts";
 import type { Plan } from "../../plan/types.ts";
-import { readEntries, standalonePlan } from "../../runtime/dialogue.ts";
-import { RunRecord } from "../../runtime/journal/record.ts";
+import { loadRecord, standalonePlan } from "../../runtime/dialogue.ts";
+import type { RunRecord } from "../../runtime/journal/record.ts";
 import type { Run } from "../../runtime/run.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, print, printJson } from "../output.ts";
@@ -43,9 +43,9 @@ export function save([id = "", name = ""]: string[], flags: Flags & { to?: strin
   if (!/^\w[\w-]{0,63}$/.test(name))
     throw usageError(`"${name}" cannot name a playbook.`, "Use up to 64 letters, digits, _ and -.");
   return withSession(flags, { offline: true }, async ({ host }) => {
-    const { settings, runtime } = host;
+    const { settings, runner } = host;
     const run = await host.show(id);
-    const record = RunRecord.of(readEntries(runtime.services.store, run.run).entries);
+    const record = await loadRecord(runner.journals, run.run);
     const answers = record.clarifications.map(({ answer }) => answer);
     const made = playbookFrom(planToSave(run, record), run.request ?? "", answers);
     const plan = readPlan(JSON.parse(JSON.stringify({ version: 1, name, ...made.plan })));

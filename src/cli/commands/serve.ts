@@ -31,7 +31,7 @@ function readPublicUrl(text: string | undefined): string | undefined {
   throw usageError("--public-url is not a plain http or https address.", "Write it like https://agents.example.com.");
 }
 
-function readDrain(text: string | undefined): number {
+export function readDrain(text: string | undefined): number {
   const ms = text === undefined ? serverLimits.drainMs : parseDurationMs(text);
   if (ms === undefined) throw usageError(`--drain "${text}" is no duration.`, "Write it like 25s or 2m.");
   return Math.min(Math.ceil(ms), 2 ** 31 - 1);

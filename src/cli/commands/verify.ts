@@ -85,7 +85,7 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
   const [
     { readPlanFile },
     { openWorkspace },
-    { openRegistry },
+    { openRegistry, openSharedPins },
     { checkRuleTargets, checkUser },
     { verifyPlan },
     { localUser },
@@ -100,8 +100,9 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
   const written = files.map((file) => readPlanFile(file));
   if (flags.export && !flags.playbooks) return await drawPlan(written, flags);
   const given = readInputs(flags.input);
-  const { settings, close } = await openWorkspace(flags, { offline, fresh: true });
-  const registry = openRegistry(settings);
+  const { settings, close } = await openWorkspace(flags, { offline, noEngine: offline, fresh: true });
+  const shared = settings.engine && (await openSharedPins(settings, settings.engine));
+  const registry = openRegistry(settings, shared?.pins);
   try {
     const plans = [...written, ...(flags.playbooks ? settings.playbooks : [])];
     if (plans.length === 0)
@@ -134,6 +135,7 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
     return exitCodeOf(proof, flags.strict);
   } finally {
     await registry.close();
+    await shared?.database.close();
     await close();
   }
 }

@@ -59,7 +59,7 @@ function statusLines(run: Run, next: NextCommand): string[] {
   if (hasEnded(run) && exitCodeOf(run) === 4) {
     return [head, paint("magenta", "An effect is unknown. Find out whether it happened before you run this again.")];
   }
-  if (run.status !== "running") return [head];
+  if (run.status !== "running" || run.problems.some(({ code }) => code === "ENGINE_NO_WORKER")) return [head];
   return [head, "  If its process has stopped, carry on with:", `    ${paint("cyan", next("resume", [run.run]))}`];
 }
 

@@ -118,7 +118,8 @@ function writeKey(keyType: string, key: string, path: string): string {
       ? /^(true|false)$/.test(key)
       : /^-?\d+$/.test(key) && form.write(keyType.endsWith("64") ? key : Number(key)) !== undefined;
   if (!fits) throw badArgument(`Each key of "${path}" must be ${form.expects}.`, "Correct the argument.");
-  return key;
+  // protobufjs takes any 64-bit key of eight characters for its eight bytes, so each is given in that form.
+  return keyType.endsWith("64") ? protobuf.util.longToHash(key as unknown as number) : key;
 }
 
 export function decode(type: Type, bytes: Uint8Array): Json {
@@ -136,12 +137,8 @@ function readField(field: Field, value: unknown): Json {
   const kind = kindOf(field);
   const one = (item: unknown): Json => (isType(kind) ? readMessage(kind, item as JsonObject) : kind.read(item));
   if (field instanceof protobuf.MapField) {
-    const entries = Object.entries(value as object).map(([key, item]) => [readKey(field.keyType, key), one(item)]);
+    const entries = Object.entries(value as object).map(([key, item]) => [key, one(item)]);
     return Object.fromEntries(entries);
   }
   return field.repeated ? (value as unknown[]).map(one) : one(value);
 }
-
-/** protobufjs gives a 64-bit key as its eight bytes, or as "0" where the wire left it out. */
-const readKey = (keyType: string, key: string): string =>
-  keyType.endsWith("64") && key.length === 8 ? String(protobuf.util.longFromHash(key, /^[uf]/.test(keyType))) : key;

@@ -69,12 +69,14 @@ export function outcomeOf(call: Call, reply: Reply, context: ConnectionContext):
     return inDoubt("PROTOCOL_ERROR", `${context.entity} answered ${call.name} with something that is no tool result.`);
   }
   const { content, structuredContent, toolResult, isError } = result;
-  const text = (Array.isArray(content) ? content : content ? [content] : []).map(describeBlock).join("\n");
+  const blocks = Array.isArray(content) ? content : content ? [content] : [];
+  const text = blocks.map(describeBlock).join("\n");
   if (isError) return withEffect(toolFailed(call, text, context), result._meta);
   // `toolResult` is the form of the protocol's first revision.
   const output = structuredContent ?? toolResult ?? parseJson(text);
   const outcome = bounded(call.name, output === undefined ? text : output, text, context);
-  return outcome.kind === "ok" && !text && output !== undefined
+  // An empty block is a text too: that of an empty file.
+  return outcome.kind === "ok" && blocks.length === 0 && output !== undefined
     ? { ...outcome, text: JSON.stringify(output) }
     : outcome;
 }

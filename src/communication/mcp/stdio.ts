@@ -81,7 +81,7 @@ export function openStdio(endpoint: McpStdioEndpoint, context: ConnectionContext
       return {
         code: "SERVER_EXITED",
         cause: `${entity} ${how}.${words}`,
-        remedy: "See its log, and check its command.",
+        remedy: "Check its command. All that it printed is in the data folder's logs.",
       };
     };
     server.on("error", (error) => end(async () => cannotStart(endpoint, entity, error)));

@@ -1,5 +1,7 @@
 import type { Draft } from "./draft.ts";
 
+export type Example = [request: string, reply: Draft];
+
 // No host has these capabilities, so a model that copies an example makes a plan that cannot run.
 export const exampleCapabilities = `- sky/forecast {city: string} -> {celsius: number}: Get the forecast for a city.
 - wiki/add_space {name: string}: Add an empty space for pages.
@@ -7,7 +9,7 @@ export const exampleCapabilities = `- sky/forecast {city: string} -> {celsius: n
 - wiki/index {space: string}: List the pages of a space.
 - wiki/put_page {page: string, body: string}: Set the text of a page.`;
 
-export const examples: [request: string, reply: Draft][] = [
+export const examples: Example[] = [
   [
     "What's on the page Team/Rota?",
     { asked: "get the page Team/Rota", steps: [{ id: "page", call: "wiki/get_page", with: { page: "Team/Rota" } }] },

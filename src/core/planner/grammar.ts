@@ -6,10 +6,12 @@ import { closed, grammarOf, type Shape, shapeOf } from "../model/schemas.ts";
 import { controls } from "./draft.ts";
 import { isPathArgument } from "./paths.ts";
 
+export type Callable = Pick<Capability, "id" | "inputSchema">;
+
 const reference = { type: "string", pattern: '^\\$\\{\\{ [^"\\\\{}\\n]+ \\}\\}$' };
 
 /** Text, as JSON spells it, whose every `${{ }}` starts with one of `roots`: a small model makes up variables. */
-function template(roots: string[]): JsonObject {
+export function template(roots: string[]): JsonObject {
   const literal = String.raw`[^"\\$\n]|[\\][nrt"\\]|[$][^{"\\\n]`;
   const expression = String.raw`|[$][{][{] (${roots.join("|")})[^"\\{}\n]* [}][}]`;
   return { type: "string", pattern: `^(${literal}${roots.length > 0 ? expression : ""})*[$]?$` };
@@ -23,7 +25,7 @@ const widenedBy =
   };
 
 /** Binds each call to its own arguments, so that a small model cannot misname or omit one. */
-function stepGrammar(offered: readonly Capability[], pathRoots: string[], own: JsonObject): JsonObject {
+function stepGrammar(offered: readonly Callable[], pathRoots: string[], own: JsonObject): JsonObject {
   const anyText = widenedBy(template(["steps[.]", "earlier[.]", "inputs[.]", "item", "index", "run[.]id"]));
   const pathText = widenedBy(template(pathRoots));
   const calls = offered.map(({ id, inputSchema }) => {
@@ -43,13 +45,19 @@ function stepGrammar(offered: readonly Capability[], pathRoots: string[], own: J
   return closed({ id, call: { anyOf: calls }, ...own }, ["id", "call"]);
 }
 
-/** `given` holds the variables that exist before any step has run: `inputs`, `earlier`. `restates`: it starts with "asked". */
-export function grammarSchema(offered: readonly Capability[], given: string[], restates: boolean): JsonObject {
+/**
+ * `given` holds the variables that exist before any step has run: `inputs`, `earlier`.
+ * A short reply has no "asked", and of the controls only `few`.
+ */
+export function grammarSchema(offered: readonly Callable[], given: string[], few?: string[]): JsonObject {
   const roots = given.map((name) => `${name}[.]`);
-  const { fallback, optional, expect } = controls;
+  const allowed = (names: string[]): JsonObject =>
+    Object.fromEntries(
+      Object.entries(controls).filter(([name]) => names.includes(name) && (few?.includes(name) ?? true)),
+    );
   // The first step has nothing to wait for, and no step to take a path from.
-  const first = stepGrammar(offered, roots, { fallback, optional, expect });
-  const later = stepGrammar(offered, [...roots, "steps[.]", "item"], controls);
+  const first = stepGrammar(offered, roots, allowed(["fallback", "optional", "expect"]));
+  const later = stepGrammar(offered, [...roots, "steps[.]", "item"], allowed(Object.keys(controls)));
   // llama.cpp has no "first item, then any number", so each length is a tuple. Both bounds stop a model that runs on.
   const lists = Array.from({ length: plannerLimits.grammarSteps }, (_, more) => ({
     type: "array",
@@ -58,7 +66,7 @@ export function grammarSchema(offered: readonly Capability[], given: string[], r
   const line = { type: "string", maxLength: plannerLimits.grammarLineChars };
   const endings: JsonObject[] = [{ steps: { anyOf: lists } }, { question: line }, { decline: line }];
   return {
-    anyOf: endings.map((ending) => closed({ ...(restates && { asked: line }), ...ending })),
+    anyOf: endings.map((ending) => closed({ ...(!few && { asked: line }), ...ending })),
     $defs: { first, later },
   };
 }

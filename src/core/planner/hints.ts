@@ -16,14 +16,16 @@ const actions = [
   "compress zip unzip: archive",
   "encrypt decrypt: cipher",
   "play: music track",
+  "chmod chown: permission owner",
+  "print: printer",
 ].map((line) => line.split(":").map(partsOf) as [string[], string[]]);
 
 /** With one of these at hand, nothing can be ruled out. */
 const isOpenEnded = ({ protocol, name }: Capability): boolean =>
   protocol === "a2a" || partsOf(name).some((part) => /^(shell|bash|command|exec|execute|script|eval)$/.test(part));
 
-const quotation = /(?<!\w)(?:"[^"]*"|'[^']*'|“[^”]*”)/g;
-const leadingVerb = /(?:^|[,;] |\. |\b(?:and|then|please|you|also) )(?=([a-z]+) )/g;
+export const quotation = /(?<!\w)(?:"[^"]*"|'[^']*'|“[^”]*”)/g;
+const leadingVerb = /(?<=^|[,;] |\. |\b(?:and|then|so|please|you|also|[a-z]{3,20}ly) )([a-z]+)(?= )/g;
 
 export const cannot = (action: string): string =>
   `No capability says that it can ${action}. Decline, unless one really can.`;
@@ -42,8 +44,15 @@ function unmatchedActions(request: string, capabilities: readonly Capability[]):
       .map(({ id, description }) => `${id.replace(/\p{Lu}/gu, " $&")} ${firstSentence(oneLine(description))}`)
       .join(" "),
   );
-  const text = request.trim().toLowerCase().replace(quotation, "_").replaceAll("e-mail", "email");
+  const text = request
+    .trim()
+    .toLowerCase()
+    .replace(quotation, "_")
+    .replaceAll("e-mail", "email")
+    .replace(/remind me (?=wh|how)/g, "tell me ");
   const verbs = new Set([...text.matchAll(leadingVerb)].map(([, verb = ""]) => verb));
+  // Without paper, to print is to show.
+  if (!/\b(?:printer|paper)\b/.test(text)) verbs.delete("print");
   return [...verbs].filter((verb) => {
     const words = actions.find(([asked]) => asked?.includes(verb))?.flat();
     return words && !offered.some((part) => words.some((word) => part.startsWith(word.replace(/e$/, ""))));

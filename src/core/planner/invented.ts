@@ -30,7 +30,7 @@ function leavesOf(value: Json, shape: Shape, path: string[] = [], required = tru
   });
 }
 
-const amountName = /amount|price|cost|total|quantity|qty|budget|cents|shares|(^|_)(sum|fee)$/i;
+export const amountName = /amount|price|cost|total|quantity|qty|budget|cents|shares|(^|_)(sum|fee)$/i;
 const dates = /\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d\b/g;
 const money =
   /\p{Sc} ?\d[\d.,]*\w*|(?<![\d.,])\d[\d.,]* ?(?:\p{Sc}|(?:dollars?|euros?|pounds?|usd|eur|gbp)\b)|\b(?:usd|eur|gbp) ?\d[\d.,]*/giu;
@@ -73,7 +73,7 @@ function inventsAmount({ path, value, shape }: Leaf, capability: Capability, sai
 
 const placeholders = new Set(
   partsOf(`a an the this that it my your some any new old other another different example sample placeholder unknown
-    untitled something stuff thing file files filename folder directory dir path to name text content contents here txt`),
+    untitled something somewhere elsewhere anywhere else better proper place location stuff thing file files filename folder directory dir path to name text content contents here txt`),
 );
 
 /** "new_folder" and "path/to/file.txt" stand for a value, unless the user wrote them as one. */
@@ -85,7 +85,11 @@ function isPlaceholder({ value, required }: Leaf, words: string): boolean {
   // The words of a sentence ("make a new folder") are no name, unless they are set off as one.
   const before = words.slice(0, words.indexOf(value));
   const isSetOff = /["'`“‘/]$|\b(?:called|named|as|to|into|in|with|folder|directory) $/i.test(before);
-  return !isSetOff && !/[._/]/.test(value) && /^(?:it|this|that|something)$|folder|director|file|name/i.test(value);
+  return (
+    !isSetOff &&
+    !/[._/]/.test(value) &&
+    /^(?:it|this|that|new)$|something|where|folder|director|file|name|place|location/i.test(value)
+  );
 }
 
 /** A single word that a call must have is a name, an address or a path. Prose is the model's to write. */

@@ -5,6 +5,18 @@ import type { Draft, DraftStep } from "./draft.ts";
 import { mendPaths } from "./paths.ts";
 import { mapStrings } from "./references.ts";
 
+/** "each" over a text means over the things that it lists. Adds the step that reads them to `steps`. */
+function listFor(each: string, steps: DraftStep[]): string {
+  const source = steps.find(({ id }) => id === /^steps\.(\w+)(?:\.text)?$/.exec(each)?.[1]);
+  if (!source) return each;
+  if (source.each || source.call === "host/extract") return `steps.${source.id}.output`;
+  const id = `items${steps.length}`;
+  const schema = { type: "array", items: { type: "string" } };
+  const text = `\${{ steps.${source.id}.text }}`;
+  steps.push({ id, call: "host/extract", with: { text, schema, instructions: "The name of every item, and no more" } });
+  return `steps.${id}.output`;
+}
+
 /** Mends what has only one meaning: paths, and a reference to itself or to no step where just one read comes before. */
 export function mendDraft(draft: Draft, lookup: CapabilityLookup, words: string): Draft {
   if (!draft.steps) return draft;
@@ -18,7 +30,8 @@ export function mendDraft(draft: Draft, lookup: CapabilityLookup, words: string)
         read && others.length === 0 && (id === step.id || !ids.has(id)) ? read.id : id,
       ),
     ) as JsonObject;
-    earlier.push({ ...step, with: mendPaths({ ...step, with: aimed }, { earlier, changes, words }) });
+    const each = step.each && listFor(step.each, earlier);
+    earlier.push({ ...step, each, with: mendPaths({ ...step, with: aimed }, { earlier, changes, words }) });
   }
   return { ...draft, steps: earlier };
 }

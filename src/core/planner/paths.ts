@@ -1,13 +1,13 @@
 // Mends the slips that small models make in paths. Each has one meaning, and an approval shows the mended value.
 import type { JsonObject } from "../../common/json.ts";
 import type { DraftStep } from "./draft.ts";
+import { isLiteral } from "./references.ts";
 
 export const isPathArgument = (name: string): boolean =>
   /^(?:source|destination|src|dest|file|dir|directory|folder)$|(?:path|file_?name)s?$/i.test(name);
 
 const hasExtension = (path: string): boolean => /[^/]\.\w+$/.test(path);
 const lastOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
-const isLiteral = (value: unknown): value is string => typeof value === "string" && !value.includes("${{");
 
 /** The path that a step is aimed at: of a source and a destination, the latter. */
 const targetOf = (step: DraftStep | undefined): string | undefined =>
@@ -16,6 +16,15 @@ const targetOf = (step: DraftStep | undefined): string | undefined =>
     .at(-1);
 
 const placeholderRoot = /^(?:\/?path\/to|\/home\/user(?:name)?|\/Users\/user(?:name)?)(?=\/|$)/i;
+
+/** "docs/docs/a.md" for the user's "docs/a.md", and "old/docs/a.md" for that file in "old". */
+function unstacked(path: string, words: string): string {
+  const written = words.match(/[\w.-]+(?:\/[\w.-]+)+/g)?.map((one) => one.replace(/\.+$/, "")) ?? [];
+  const own = written.includes(path) ? undefined : written.find((one) => hasExtension(one) && path.endsWith(`/${one}`));
+  if (!own || path.startsWith("/")) return path;
+  const folder = path.slice(0, -own.length);
+  return own.startsWith(folder) ? own : `${folder}${lastOf(own)}`;
+}
 
 /** Gives each part the user's own letter case, and drops a root that the user did not write. */
 function respelled(path: string, words: string): string {
@@ -55,7 +64,7 @@ interface Context {
 
 export function mendPaths({ call, with: args }: DraftStep, { earlier, changes, words }: Context): JsonObject {
   const stepNamed = (id: string | undefined): DraftStep | undefined => earlier.find((step) => step.id === id);
-  const mend = (path: string): string =>
+  const spell = (path: string): string =>
     respelled(
       // What a change returns is a message. The model means the path that was changed.
       path.replace(/\$\{\{ *steps\.(\w+)\.(?:text|output|output\.path) *\}\}/g, (whole, id) => {
@@ -64,6 +73,7 @@ export function mendPaths({ call, with: args }: DraftStep, { earlier, changes, w
       }),
       words,
     );
+  const mend = (path: string): string => unstacked(spell(path), words);
   const mended: JsonObject = { ...args };
   const names = Object.keys(args).filter(isPathArgument);
   for (const name of names) {

@@ -4,7 +4,6 @@ import { coreLimits, plannerLimits } from "../../limits/core.ts";
 import { checkCalls } from "../../plan/check.ts";
 import { buildDag } from "../../plan/dag.ts";
 import { readPlan } from "../../plan/format.ts";
-import { hostCapabilities } from "../../plan/host-steps.ts";
 import { bindInputs } from "../../plan/inputs.ts";
 import type { Plan, Rule } from "../../plan/types.ts";
 import { ask, asText, decline, type Unmetered } from "../dialogue.ts";
@@ -13,16 +12,12 @@ import { type Model, type Prompt, promptTokens } from "../model/model.ts";
 import { clip } from "../model/text.ts";
 import type { Catalogue, PlanningHistory, PlanReply, Precedent, Situation, Turn } from "../types.ts";
 import { clashingIds, toPlan } from "./convert.ts";
-import { type Draft, portableSchema, readDraft } from "./draft.ts";
-import { fileExamples } from "./file-examples.ts";
-import { grammarSchema } from "./grammar.ts";
+import { type Draft, readDraft } from "./draft.ts";
 import { hintFor } from "./hints.ts";
 import { type Invention, inventionsIn } from "./invented.ts";
-import { mendDraft } from "./mend.ts";
-import { offer } from "./offer.ts";
-import { companionsOf, describePolicy } from "./policy.ts";
-import { nearestPrecedents } from "./precedents.ts";
+import { describePolicy } from "./policy.ts";
 import { type Briefing, describeUnavailable, planningPrompt } from "./prompt.ts";
+import { isSmall, styleFor, withHost } from "./style.ts";
 
 type Planned = Unmetered<PlanReply>;
 
@@ -52,13 +47,6 @@ function queryOf(
     .join(" ");
 }
 
-/** The best matches, each followed by what the policy wants called along with it. */
-async function candidates(catalogue: Catalogue, query: string, rules: readonly Rule[]): Promise<Capability[]> {
-  const found = await catalogue.search(query, plannerLimits.capabilities);
-  const all = found.flatMap((one) => [one, ...companionsOf(rules, one.id).flatMap((id) => catalogue.lookup(id) ?? [])]);
-  return [...new Map(all.map((one) => [one.id, one])).values()].filter(({ protocol }) => protocol !== "host");
-}
-
 const takesDate = ({ protocol, inputSchema }: Capability): boolean =>
   protocol === "a2a" ||
   /(?<![a-z])(?:date|day|time|since|until|due)|[a-z](?:Date|Time)/.test(JSON.stringify(inputSchema));
@@ -71,10 +59,12 @@ function describeToday(): string {
 /** To fit the model's context it gives up precedents, then older repairs, then older turns. */
 function fitted(briefing: Briefing, model: Model): Prompt {
   const prompt = planningPrompt(briefing, model);
-  const { turns, history } = briefing;
+  const { primer, turns, history } = briefing;
   if (promptTokens(prompt) <= model.promptTokensMax) return prompt;
   if (briefing.precedents.length > 0)
     return fitted({ ...briefing, precedents: briefing.precedents.slice(0, -1) }, model);
+  if (primer.nearest.length > 0)
+    return fitted({ ...briefing, primer: { ...primer, nearest: primer.nearest.slice(0, -1) } }, model);
   if (history.repairs.length > 1)
     return fitted({ ...briefing, history: { ...history, repairs: history.repairs.slice(1) } }, model);
   if (turns.length > 0) return fitted({ ...briefing, turns: turns.slice(1) }, model);
@@ -83,7 +73,8 @@ function fitted(briefing: Briefing, model: Model): Prompt {
   return fitted({ ...briefing, history: { ...history, repairs: [{ ...repair, draft: "" }] } }, model);
 }
 
-function problemsOf(draft: Draft, plan: Plan, offered: readonly Capability[], lookup: CapabilityLookup): Problem[] {
+export function problemsOf(draft: Draft, plan: Plan, offered: readonly Capability[]): Problem[] {
+  const lookup: CapabilityLookup = (id) => offered.find((capability) => capability.id === id);
   const clashes = clashingIds(draft).map((id) => ({
     code: "PLAN_DUPLICATE_STEP",
     cause: `Two steps have the id "${id}".`,
@@ -121,28 +112,26 @@ export async function planWithModel(
   catalogue: Catalogue,
   { turns, precedents: known, history, rules }: Background,
 ): Promise<Planned> {
-  const found = await candidates(catalogue, queryOf(situation, turns, history), rules);
-  const { capabilities, text } = offer(found, Math.min(plannerLimits.capabilityTokens, model.contextTokens / 5));
-  const offered = [...capabilities, ...hostCapabilities.values()];
-  const unavailable = describeUnavailable(catalogue);
-  const policy = describePolicy(rules, offered);
-  const today = capabilities.some(takesDate) ? describeToday() : undefined;
-  const hint = hintFor(situation.request ?? "", capabilities);
-  const isCramped = model.takesGrammar && model.contextTokens < plannerLimits.roomyContextTokens;
-  const worked = isCramped ? fileExamples(found[0], capabilities) : undefined;
-  const precedents = nearestPrecedents(known, situation.request ?? "", offered);
-  const prompt = fitted(
-    { situation, capabilities: text, unavailable, policy, today, hint, worked, precedents, turns, history },
-    model,
-  );
+  const { request = "" } = situation;
+  const words = wordsOf(situation, turns);
   const given = [
     ...(Object.keys(situation.inputs).length > 0 ? ["inputs"] : []),
     ...(turns.length + history.failed.length > 0 ? ["earlier"] : []),
   ];
-  const reply = await model.complete({
-    ...prompt,
-    schema: model.takesGrammar ? grammarSchema(offered, given, !worked) : portableSchema(offered),
-  });
+  const query = queryOf(situation, turns, history);
+  const isRetry = history.repairs.length > 0;
+  const job = { request, query, isRetry, words: words.join("\n"), given, known, rules, catalogue };
+  const style = await styleFor(model, job);
+  const { capabilities, primer, precedents } = style;
+  const offered = withHost(capabilities);
+  const unavailable = describeUnavailable(catalogue);
+  const policy = describePolicy(rules, offered);
+  // A small model would put today's year in place of the request's.
+  const needsToday = capabilities.some(takesDate) && !(isSmall(model) && /\b(?:19|20)\d\d\b/.test(request));
+  const today = needsToday ? describeToday() : undefined;
+  const hint = hintFor(request, capabilities);
+  const prompt = fitted({ situation, primer, unavailable, policy, today, hint, precedents, turns, history }, model);
+  const reply = await model.complete({ ...prompt, schema: style.schema });
   if (!reply.ok) {
     if (reply.text === undefined) return { kind: "failed", problems: [reply.problem] };
     return { kind: "invalid", problems: [reply.problem], draft: clip(reply.text, plannerLimits.turnChars) };
@@ -150,16 +139,21 @@ export async function planWithModel(
   const invalid = (problems: Problem[]): Planned => ({ kind: "invalid", problems, draft: reply.text });
   const read = readDraft(reply.text);
   if (!read.ok) return invalid([read.problem]);
-  const words = wordsOf(situation, turns);
   const lookup: CapabilityLookup = (id) => offered.find((capability) => capability.id === id);
-  const draft = model.takesGrammar ? mendDraft(read.value, lookup, words.join("\n")) : read.value;
+  const draft = style.mend(read.value);
+  // A doubt may be unfounded, so it is raised only of the first reply.
+  const doubts = isRetry || history.failed.length > 0 ? [] : (style.doubts?.(draft) ?? []);
   if (draft.decline) return cannotBeDone(draft.decline, unavailable);
-  if (draft.question) return ask(clip(draft.question, plannerLimits.turnChars), { kind: "request" });
+  if (draft.question)
+    return doubts.length > 0
+      ? invalid(doubts)
+      : ask(clip(draft.question, plannerLimits.turnChars), { kind: "request" });
 
   const plan = toPlan(draft, offered, situation.inputs);
-  const problems = problemsOf(draft, plan, offered, lookup);
+  const problems = problemsOf(draft, plan, offered);
   if (problems.length > 0) return invalid(problems);
-  const [invention] = inventionsIn(plan, lookup, words, isCramped);
+  if (doubts.length > 0) return invalid(doubts);
+  const [invention] = inventionsIn(plan, lookup, words, isSmall(model));
   if (invention) return askAbout(invention);
   const { inputs } = bindInputs(plan, situation.inputs, "user");
   const proposal = {

@@ -1,6 +1,6 @@
 // Plans that are known to work, shown to the planner as examples for a request like theirs.
 import MiniSearch from "minisearch";
-import type { Capability } from "../../common/capability.ts";
+import { termsOf } from "../../common/terms.ts";
 import { coreLimits, plannerLimits } from "../../limits/core.ts";
 import type { Playbook } from "../../plan/types.ts";
 import { clip, oneLine } from "../model/text.ts";
@@ -11,7 +11,7 @@ export const precedentOf = ({ name, plan }: Playbook): Precedent => ({
   plan,
 });
 
-function describe({ request, plan }: Precedent): string {
+export function describePrecedent({ request, plan }: Precedent): string {
   const steps = Object.entries(plan.steps).map(([id, step]) => {
     const { call, with: args = {}, needs, after, each, if: condition, expect, fallback, optional } = step;
     const controls = JSON.stringify({ needs, after, each, if: condition, expect, fallback, optional });
@@ -20,21 +20,28 @@ function describe({ request, plan }: Precedent): string {
   return [`- ${clip(oneLine(request), plannerLimits.turnChars)}`, ...steps].join("\n");
 }
 
-/** Those that share words with the request and call only what is offered, the nearest first. */
+/** Those that share words with the request and make only calls that are usable, the nearest first. */
 export function nearestPrecedents(
   all: readonly Precedent[],
   request: string,
-  offered: readonly Capability[],
-): string[] {
-  const ids = new Set(offered.map(({ id }) => id));
+  isUsable: (call: string) => boolean,
+): Precedent[] {
   const usable = all.filter(({ plan }) =>
-    Object.values(plan.steps).every(({ call, fallback = [] }) => [call, ...fallback].every((id) => ids.has(id))),
+    Object.values(plan.steps).every(({ call, fallback = [] }) => [call, ...fallback].every(isUsable)),
   );
-  const index = new MiniSearch({ fields: ["text"], processTerm: (term) => term.length > 2 && term.toLowerCase() });
-  index.addAll(usable.map(({ request, plan }, id) => ({ id, text: `${request} ${plan.description ?? ""}` })));
-  const texts = index
-    .search(request.slice(0, coreLimits.queryChars))
-    .map(({ id }) => describe(usable[id] as Precedent))
-    .filter((text) => text.length <= plannerLimits.precedentChars);
-  return [...new Set(texts)].slice(0, plannerLimits.precedents);
+  // A call's name says what a precedent is about, in the words that a request may use.
+  const index = new MiniSearch({ fields: ["text", "calls"], tokenize: termsOf, processTerm: (term) => term });
+  index.addAll(
+    usable.map(({ request, plan }, id) => ({
+      id,
+      text: `${request} ${plan.description ?? ""}`,
+      calls: Object.values(plan.steps)
+        .map(({ call }) => call.slice(call.indexOf("/")))
+        .join(" "),
+    })),
+  );
+  const found = index.search(request.slice(0, coreLimits.queryChars)).map(({ id }) => usable[id] as Precedent);
+  return [...new Map(found.map((one) => [describePrecedent(one), one]))]
+    .flatMap(([text, one]) => (text.length <= plannerLimits.precedentChars ? [one] : []))
+    .slice(0, plannerLimits.precedents);
 }

@@ -5,8 +5,7 @@ import type { Message, Model, Prompt } from "../model/model.ts";
 import { clip, oneLine } from "../model/text.ts";
 import type { Catalogue, PlanningHistory, Situation, Turn } from "../types.ts";
 import { nested, portable } from "./draft.ts";
-import { exampleCapabilities, examples } from "./examples.ts";
-import type { Example } from "./file-examples.ts";
+import { type Example, exampleCapabilities, examples } from "./examples.ts";
 
 const rules = `You plan for a host agent: turn the user's request into calls of the listed capabilities. You never see a result. The host runs the plan, gets approval for changes, and shows the user what came of it.
 
@@ -43,11 +42,6 @@ Finer points:
 - To copy or join results, use references. A model, in host/extract or host/generate, may alter what passes through it.
 - The host words the response from the results shown: add no step only to report.`;
 
-const shortRules = `Turn each request into calls of these capabilities. Reply in JSON with "steps", or a "question" if a name or value is missing, or "decline" if no capability can do it. Do all that is asked and nothing more. Copy names exactly from the request.
-A step may have "each": a list to run it on, once per item; and "if": a condition. Both are CEL.
-- host/generate {text, instructions}: Write a summary or translation.
-- host/extract {text, schema, instructions}: Pick values out of a text, as steps.ID.output.`;
-
 const portableRule = `Give every field: "", [] or false where it is not used. "call" is the capability, and "with" is its arguments: a JSON object written as a string.`;
 
 const why = {
@@ -82,15 +76,37 @@ export const describeRequest = ({ request = "", clarifications }: Situation): st
     ...clarifications.map(({ prompt, answer }) => `Asked: ${prompt}\nThe user answered: ${asText(answer)}`),
   ].join("\n");
 
+/** Examples, after the text that introduces them. */
+export type Lesson = [opening: string, examples: Example[]];
+
+/** What comes before the request. */
+export interface Primer {
+  system: string;
+  /** The same for every request. */
+  lessons: Lesson[];
+  /** Introduces the nearest examples and the request. */
+  opening: string;
+  /** Examples for this request, the nearest first. */
+  nearest: Example[];
+}
+
+export function fullPrimer(capabilities: string, { takesGrammar, contextTokens }: Model): Primer {
+  const isRoomy = contextTokens >= plannerLimits.roomyContextTokens;
+  return {
+    system: [rules, isRoomy && finerPoints, !takesGrammar && portableRule].filter(Boolean).join("\n"),
+    lessons: [[`Capabilities in these examples:\n${exampleCapabilities}`, examples]],
+    opening: `The examples are over. From now on these are the capabilities:\n${capabilities || "(none)"}`,
+    nearest: [],
+  };
+}
+
 export interface Briefing {
   situation: Situation;
-  capabilities: string;
+  primer: Primer;
   unavailable: string;
   policy: string;
   hint: string;
   precedents: string[];
-  /** Examples that call the offered capabilities themselves. They take the place of the usual ones, and of most rules. */
-  worked?: Example[];
   /** Given only where a capability takes a date, so that other prompts do not change from day to day. */
   today?: string;
   turns: readonly Turn[];
@@ -98,13 +114,12 @@ export interface Briefing {
 }
 
 function task(briefing: Briefing): string {
-  const { situation, capabilities, unavailable, policy, today, hint, worked, precedents, turns, history } = briefing;
+  const { situation, unavailable, policy, today, hint, precedents, turns, history } = briefing;
   const inputs = Object.entries(situation.inputs).map(
     ([name, value]) => `\${{ inputs.${name} }} is ${clip(JSON.stringify(value), plannerLimits.turnChars)}`,
   );
   const reuse = "${{ earlier.NAME.ID.text }} and .output give the result of a COMPLETED step";
   return [
-    !worked && `The examples are over. From now on these are the capabilities:\n${capabilities || "(none)"}`,
     policy && `The host refuses a plan that breaks one of these rules:\n${policy}`,
     today && `Today is ${today}.`,
     unavailable && `Not usable now: ${unavailable}. If the request needs one of these, decline and say so.`,
@@ -128,21 +143,27 @@ function complaint(problems: readonly Problem[]): string {
 }
 
 /** What never changes comes first, since servers do not read a repeated start again. */
-export function planningPrompt(briefing: Briefing, { takesGrammar, contextTokens }: Model): Prompt {
-  const { worked, capabilities } = briefing;
-  const opening = worked ? "" : `Capabilities in these examples:\n${exampleCapabilities}\n\n`;
-  const shown = (worked ?? examples).flatMap(([request, reply], index): Message[] => [
-    { role: "user", content: `${index === 0 ? opening : ""}Request: ${request}` },
-    { role: "assistant", content: JSON.stringify(takesGrammar ? nested(reply) : portable(reply)) },
-  ]);
+export function planningPrompt(briefing: Briefing, { takesGrammar }: Model): Prompt {
+  const { system, lessons, opening, nearest } = briefing.primer;
+  const turnsOf = (shown: readonly Example[]): Message[] =>
+    shown.flatMap(([request, reply]): Message[] => [
+      { role: "user", content: `Request: ${request}` },
+      { role: "assistant", content: JSON.stringify(takesGrammar ? nested(reply) : portable(reply)) },
+    ]);
+  const opened = (text: string, messages: Message[]): Message[] =>
+    messages.map((message, at) =>
+      text && at === 0 ? { ...message, content: `${text}\n\n${message.content}` } : message,
+    );
   const repairs = briefing.history.repairs.flatMap(({ draft, problems }): Message[] => [
     { role: "assistant", content: draft || "{}" },
     { role: "user", content: complaint(problems) },
   ]);
-  const isRoomy = contextTokens >= plannerLimits.roomyContextTokens;
-  const system = worked ? [shortRules, capabilities] : [rules, isRoomy && finerPoints, !takesGrammar && portableRule];
   return {
-    system: system.filter(Boolean).join("\n"),
-    messages: [...shown, { role: "user", content: task(briefing) }, ...repairs],
+    system,
+    messages: [
+      ...lessons.flatMap(([text, shown]) => opened(text, turnsOf(shown))),
+      ...opened(opening, [...turnsOf(nearest.toReversed()), { role: "user", content: task(briefing) }]),
+      ...repairs,
+    ],
   };
 }

@@ -33,3 +33,5 @@ export const mendText = (text: string): string =>
     .replace(/^steps\.\w+\.(?:text|output)(?:\.\w+)*$/, "${{ $& }}")
     .replace(/(?<![${])(?:\{\{|\$\{) *((?:steps|earlier)\.[\w.]+) *\}\}?/g, "${{ $1 }}")
     .replace(template, (_, source: string) => `\${{ ${mendExpression(source.trim())} }}`);
+
+export const isLiteral = (value: unknown): value is string => typeof value === "string" && !value.includes("${{");

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { matchesPattern } from "../../common/capability.ts";
 import { canonical, type Json } from "../../common/json.ts";
 import { isHostCall } from "../host-steps.ts";
@@ -16,7 +16,7 @@ export const covers = (pattern: string, id: string): boolean =>
 export const binds = (rule: Rule, ids: readonly string[]): boolean =>
   listed(rule.call).some((pattern) => ids.some((id) => covers(pattern, id)));
 
-export const hashOf = (value: Json): string => createHash("sha256").update(canonical(value)).digest("hex");
+export const hashOf = (value: Json): string => hash("sha256", canonical(value));
 
 export const shortHashOf = (value: Json): string => hashOf(value).slice(0, 16);
 

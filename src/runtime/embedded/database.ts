@@ -92,7 +92,7 @@ function switchToWriteAheadLog(database: Database): void {
   }
 }
 
-export function transact<T>(database: Database, work: () => T): T {
+export function transact<T>(database: Pick<Database, "exec">, work: () => T): T {
   database.exec("BEGIN IMMEDIATE");
   try {
     const result = work();
@@ -108,6 +108,9 @@ export function transact<T>(database: Database, work: () => T): T {
   }
 }
 
+/** What the triggers of a handover raise. Earlier releases print it as it is. */
+export const movedMark = "hostproof migrate moved this run to PostgreSQL";
+
 const faults: [RegExp, code: string, what: string, remedy: string][] = [
   [/full|ENOSPC|EDQUOT/i, "STORE_FULL", "The disk that holds the journal is full", "Free some space."],
   [
@@ -122,6 +125,10 @@ const faults: [RegExp, code: string, what: string, remedy: string][] = [
 export function storeError(file: string, error: unknown): ProblemError {
   if (error instanceof ProblemError) return error;
   const message = messageOf(error);
+  if (message.includes(movedMark)) {
+    const cause = '"hostproof migrate" moved this run to PostgreSQL, so it cannot also go on here.';
+    return new ProblemError({ code: "RUN_MOVED", file, cause, remedy: "Use the config that names the engine." });
+  }
   const [, code, what, remedy] = faults.find(([pattern]) => pattern.test(message)) ?? [
     undefined,
     "STORE_FAILED",

@@ -20,6 +20,15 @@ test("a kind is explored once for a data folder, and again when the code or the 
   expect(check(dir).explored).toHaveLength(3);
 });
 
+test("the kinds that the build explored serve a new data folder, unless the code has changed since", () => {
+  const { dir: built, read, write } = project();
+  const explored = () => check("", { proved: provedKinds(project().dir, built) }).explored;
+  check(built);
+  expect(explored()).toEqual([]);
+  write("proved-kinds.json", { ...JSON.parse(read("proved-kinds.json")), code: "another" });
+  expect(explored()).toHaveLength(3);
+});
+
 test("a kind that breaks a property is not remembered", async () => {
   const { dir } = project();
   const { advance } = await build(localMutants[0]);

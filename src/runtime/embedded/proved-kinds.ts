@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Proved } from "../../verify/plan.ts";
 
 function hashOfCode(): string {
@@ -15,22 +16,27 @@ function hashOfCode(): string {
   return hash.digest("hex");
 }
 
-export function provedKinds(dataDir: string): Proved {
-  const file = join(dataDir, "proved-kinds.json");
+/** Where the build leaves the kinds that it has explored. */
+export const builtFolder = fileURLToPath(new URL(".", import.meta.url));
+
+const fileIn = (folder: string): string => join(folder, "proved-kinds.json");
+
+export function provedKinds(dataDir: string, built = builtFolder): Proved {
+  const file = fileIn(dataDir);
   let code: string | undefined;
   let kinds: Set<string> | undefined;
-  const load = (): Set<string> => {
+  const load = (folder: string): string[] => {
     try {
-      code = hashOfCode();
-      const stored = JSON.parse(readFileSync(file, "utf8"));
-      return new Set(stored.code === code ? stored.kinds : []);
+      code ??= hashOfCode();
+      const stored = JSON.parse(readFileSync(fileIn(folder), "utf8"));
+      return stored.code === code ? [...stored.kinds] : [];
     } catch {
-      return new Set();
+      return [];
     }
   };
   return {
     has(kind) {
-      kinds ??= load();
+      kinds ??= new Set([built, dataDir].flatMap(load));
       return kinds.has(kind);
     },
     add(kind) {

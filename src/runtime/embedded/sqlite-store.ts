@@ -22,12 +22,19 @@ interface Row {
 /** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
 const quoted = (text: string): string => JSON.stringify(text);
 
+// Both are fenced by the owner and the length. Setting the status rewrites two indexes even when it does not change.
+const advancing = "UPDATE runs SET length = ?1, head = coalesce(?2, head), owner = ?3, lease_until = ?4";
+const fenced = "WHERE id = ?5 AND owner = ?6 AND length = ?7";
+const keepingStatus = `${advancing} ${fenced} AND status = ?8 AND due_at IS ?9`;
+const settingStatus = `${advancing}, status = ?8, due_at = ?9 ${fenced}`;
+
 export class SqliteStore implements Store {
   readonly #database: Database;
   readonly #file: string;
   readonly #owners: Owners;
   readonly #now: () => number;
   readonly #statements = new Map<string, Statement>();
+  readonly #prepared = { exec: (sql: string): unknown => this.#sql(sql).run() };
 
   constructor(database: Database, file: string, owners: Owners, now: () => number) {
     this.#database = database;
@@ -55,7 +62,7 @@ export class SqliteStore implements Store {
   }
 
   #write<T>(work: () => T): T {
-    return this.#read(() => transact(this.#database, work));
+    return this.#read(() => transact(this.#prepared, work));
   }
 
   #row(run: string): Row | undefined {
@@ -86,21 +93,11 @@ export class SqliteStore implements Store {
         "INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, ?, 'running', 0, '', ?)",
       ).run(run, quoted(create.user), session, create.key ?? null, create.startedAt, self);
     }
-    const row = this.#row(run);
-    if (row?.owner !== self || row.length !== seq) return false;
-    this.#sql(
-      "UPDATE runs SET status = ?, length = ?, head = ?, due_at = ?, owner = ?, lease_until = ? WHERE number = ?",
-    ).run(
-      status,
-      seq + links.length,
-      links.at(-1)?.hash ?? row.head,
-      dueAt,
-      leave ? null : self,
-      this.#leaseUntil(),
-      row.number,
-    );
-    const insert = this.#sql("INSERT INTO entries VALUES (?, ?, ?, ?)");
-    for (const [offset, { body, hash }] of links.entries()) insert.run(row.number, seq + offset, body, hash);
+    const end = [seq + links.length, links.at(-1)?.hash ?? null, leave ? null : self, this.#leaseUntil()];
+    const advance = (sql: string): boolean => this.#sql(sql).run(...end, run, self, seq, status, dueAt).changes > 0;
+    if (!advance(keepingStatus) && !advance(settingStatus)) return false;
+    const insert = this.#sql("INSERT INTO entries VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?)");
+    for (const [offset, { body, hash }] of links.entries()) insert.run(run, seq + offset, body, hash);
     for (const [hash, body] of blobs) this.#sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
     for (const holder of releases) this.#release(holder);
     for (const { id, problem } of receipts) {
@@ -144,6 +141,10 @@ export class SqliteStore implements Store {
   row(run: string): RunRow | undefined {
     const row = this.#read(() => this.#row(run));
     return row && this.#describe(row);
+  }
+
+  rows(runs: readonly string[]): RunRow[] {
+    return runs.flatMap((run) => this.row(run) ?? []);
   }
 
   find(prefix: string): string[] {

@@ -32,7 +32,8 @@ export const spanIdOf = (run: string, ...place: (string | number)[]): string =>
 
 /** What an attempt sends. A host that exports nothing passes its caller's context on as it came. */
 export function traceMeta(start: Start, exported: boolean, task: number, attempt: number): JsonObject {
+  if (!exported) return { ...start.trace };
   const { traceId, sampled } = traceOf(start);
-  if (!exported || !sampled) return { ...start.trace };
+  if (!sampled) return { ...start.trace };
   return { ...start.trace, traceparent: `00-${traceId}-${spanIdOf(start.run, "attempt", task, attempt)}-01` };
 }

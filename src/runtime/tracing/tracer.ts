@@ -7,6 +7,8 @@ import { traceOf } from "./context.ts";
 import type { Exporter, OtlpProtocol } from "./otlp.ts";
 import type { Span } from "./spans.ts";
 
+type ReadEntries = (run: string) => Promise<Entry[]>;
+
 export interface Tracer {
   ended(run: string): void;
   /** Gives the spans a short time to leave. The store must still be open. */
@@ -39,14 +41,14 @@ function protocolIn(env: NodeJS.ProcessEnv): OtlpProtocol | undefined {
 
 class QueueTracer implements Tracer {
   readonly #open: () => Promise<Exporter>;
-  readonly #read: (run: string) => Entry[];
+  readonly #read: ReadEntries;
   readonly #queue: string[] = [];
   #exporter?: Promise<Exporter>;
   #working?: Promise<void>;
   #failing = false;
   #closed = false;
 
-  constructor(open: () => Promise<Exporter>, read: (run: string) => Entry[]) {
+  constructor(open: () => Promise<Exporter>, read: ReadEntries) {
     this.#open = open;
     this.#read = read;
   }
@@ -65,7 +67,7 @@ class QueueTracer implements Tracer {
         const exporter = await this.#exporter;
         let spans: Span[] = [];
         while (this.#queue.length > 0 && spans.length < tracingLimits.batchSpans && !this.#closed) {
-          const entries = this.#read(this.#queue.shift() as string);
+          const entries = await this.#read(this.#queue.shift() as string);
           if (traceOf(entries[0]?.facts?.start as Start).sampled) spans = spans.concat(spansOf(entries));
         }
         for (let from = 0; from < spans.length && !this.#closed; from += tracingLimits.batchSpans)
@@ -92,7 +94,7 @@ class QueueTracer implements Tracer {
   }
 }
 
-export function openTracer(host: string, read: (run: string) => Entry[], env = process.env): Tracer | undefined {
+export function openTracer(host: string, read: ReadEntries, env = process.env): Tracer | undefined {
   const protocol = protocolIn(env);
   if (!protocol) return undefined;
   return new QueueTracer(async () => (await import("./otlp.ts")).openExporter(protocol, host), read);

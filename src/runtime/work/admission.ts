@@ -30,6 +30,7 @@ export async function checkPlan(shop: Workshop): Promise<News> {
   if (problems.length > 0) return rejected("failed", problems);
 
   await discoverFor(dag, registry, user);
+  if (services.recall) await services.recall(record);
   const misfits = checkWrittenCalls(dag, registry, user);
   if (misfits.length > 0) return rejected("failed", misfits);
 

@@ -33,7 +33,8 @@ export async function exchange(shop: Workshop, send: Send, line: Exchange): Prom
     // Redacted first, so that `expect` judges what later steps will see.
     const result = shop.services.secrets.redact({ output: outcome.output, text: outcome.text });
     const problem = shop.services.evaluator.accept(shop.gateRequest(task, send.target), args, result);
-    const facts = { ...used, result: { ...result, origins: originsOf(task, target) } };
+    const facts: Facts = used;
+    facts.result = { output: result.output, text: result.text, origins: originsOf(task, target) };
     return problem ? returned(send, "rejected", { ...facts, problems: [problem] }) : returned(send, "ok", facts);
   }
   if (outcome.kind === "question") {
@@ -57,7 +58,7 @@ function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): C
   const actionId = shop.actionId(shop.record.tasks[send.task] as TaskRecord, send.target);
   const { start, startedAt } = shop.record;
   const trace = traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
-  const meta = { ...passOn(start, startedAt), ...trace };
+  const meta = Object.assign(passOn(start, startedAt), trace);
   return { name: shop.capability(target).name, args, effect: target.effect, actionId, meta };
 }
 
@@ -81,7 +82,8 @@ async function reconcile(shop: Workshop, send: Send, args: JsonObject, line: Exc
   if (!query.ok) return returned(send, "nothing-ran", { problems: [query.problem] });
   const connection = registry.connection(shop.record.start.user, entityOf(read.capability));
   // The read's own task, if it has one, is no handle on the write.
-  const outcome = await connection.invoke(callOf(shop, send, read, query.value), { ...line, onHandle: () => {} });
+  const own = { cancel: line.cancel, drop: line.drop, onProgress: line.onProgress, onHandle: () => {} };
+  const outcome = await connection.invoke(callOf(shop, send, read, query.value), own);
   if (outcome.kind !== "ok" || !evaluator.reconciled(capability, args, outcome)) return returned(send, "unknown");
   return returned(send, "ok", { result: { output: outcome.output, text: outcome.text, origins: [read.capability] } });
 }

@@ -11,7 +11,7 @@ import { earlierRun } from "../dialogue.ts";
 import { sha256 } from "../journal/chain.ts";
 import type { PlanRecord, RunRecord, TaskRecord } from "../journal/record.ts";
 import { resultOf, wordsOf } from "../journal/results.ts";
-import type { Services } from "../services.ts";
+import type { WorkServices } from "../services.ts";
 
 /** The same for every attempt at one target, and shaped as a UUID, which is what most tools expect of a key. */
 export function actionIdOf(run: string, task: number, target: number): string {
@@ -20,12 +20,14 @@ export function actionIdOf(run: string, task: number, target: number): string {
 }
 
 export class Workshop {
-  readonly services: Services;
+  readonly services: WorkServices;
   readonly record: RunRecord;
   readonly #scopes = new Map<PlanRecord, Scope>();
   readonly #earlier = new Map<string, RunRecord | undefined>();
+  /** By sub-task and target. Each attempt asks three times. */
+  readonly #actionIds: string[][] = [];
 
-  constructor(services: Services, record: RunRecord) {
+  constructor(services: WorkServices, record: RunRecord) {
     this.services = services;
     this.record = record;
   }
@@ -37,7 +39,7 @@ export class Workshop {
   situation(signal: AbortSignal): Situation {
     const { start, clarifications, tokens } = this.record;
     const { run: runId, user, session, limits } = start;
-    return { ...start.asked, runId, user, session, clarifications, tokensLeft: limits.tokens - tokens, signal };
+    return { runId, user, session, clarifications, tokensLeft: limits.tokens - tokens, signal, ...start.asked };
   }
 
   standing(id: string): Standing {
@@ -67,9 +69,10 @@ export class Workshop {
 
   /** A stand-in serves for one that is gone, so that a step's `if` can still skip it. */
   capability({ capability: id, protocol, effect }: Target): Capability {
+    const known = this.standing(id).capability;
+    if (known) return known;
     const entity = entityOf(id);
-    const name = id.slice(entity.length + 1);
-    return this.standing(id).capability ?? { id, entity, name, protocol, effect, description: "", inputSchema: {} };
+    return { id, entity, name: id.slice(entity.length + 1), protocol, effect, description: "", inputSchema: {} };
   }
 
   baseScope({ author, inputs }: Proposal): Omit<Scope, "step" | "earlier"> {
@@ -77,14 +80,16 @@ export class Workshop {
   }
 
   scope(plan: PlanRecord): Scope {
+    const known = this.#scopes.get(plan);
+    if (known) return known;
     const resultIn = (plan: PlanRecord | undefined, id: string): ReturnType<Scope["step"]> => {
       const task = plan?.steps.get(id);
       return task && resultOf(task);
     };
-    const scope = this.#scopes.get(plan) ?? {
-      ...this.baseScope(plan.proposal),
+    const scope: Scope = {
       step: (id) => resultIn(plan, id),
       earlier: (name, id) => resultIn(this.#earlierPlan(name, plan), id),
+      ...this.baseScope(plan.proposal),
     };
     this.#scopes.set(plan, scope);
     return scope;
@@ -98,7 +103,10 @@ export class Workshop {
   }
 
   actionId(task: TaskRecord, target: number): string {
-    return actionIdOf(this.record.start.run, task.index, target);
+    this.#actionIds[task.index] ??= [];
+    const ids = this.#actionIds[task.index] as string[];
+    ids[target] ??= actionIdOf(this.record.start.run, task.index, target);
+    return ids[target];
   }
 
   gateRequest(task: TaskRecord, target: number): GateRequest {

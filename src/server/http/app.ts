@@ -50,8 +50,8 @@ export async function createApp(options: AppOptions): Promise<Express> {
   const guard = createGuard(service.host.settings.users, options);
 
   app.use(monitoring.watchRequests, setSafeHeaders, checkHostAndOrigin(options.names, url));
-  app.get("/healthz", (_request, response) => {
-    service.store.row(""); // Throws if the store cannot be read.
+  app.get("/healthz", async (_request, response) => {
+    await service.journals.row(""); // Throws if the store cannot be read.
     response.status(service.draining ? 503 : 200).json({ status: service.draining ? "draining" : "ok" });
   });
   app.get("/openapi.json", ...guard, (_request, response) => {

@@ -3,9 +3,9 @@ import type { Json } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
 import type { RunOptions } from "../../host-types.ts";
 import { serverLimits } from "../../limits/server.ts";
+import { loadRunAt } from "../../runtime/reading.ts";
 import type { Run } from "../../runtime/run.ts";
 import { approverView } from "../access.ts";
-import { runAt } from "../events.ts";
 import { rowsOf, summaryOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
@@ -22,12 +22,12 @@ function keyOf(request: Request): string | undefined {
 }
 
 export function runRoutes(service: RunService, streams: Streams): Router {
-  const { store, inbox, host } = service;
+  const { journals, inbox } = service;
   const router = Router();
 
   /** Other users' runs that wait for this user's approval. */
-  const addressedTo = (user: string): Run[] =>
-    (user === localUser ? [] : inbox.runs())
+  const addressedTo = async (user: string): Promise<Run[]> =>
+    (user === localUser ? [] : await inbox.runs())
       .filter((run) => run.user !== user)
       .map((run) => approverView(user, run))
       .filter(({ waiting }) => waiting.length > 0);
@@ -42,33 +42,33 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     response.json(run);
   });
 
-  router.get("/runs", (request, response) => {
+  router.get("/runs", async (request, response) => {
     const user = userOf(response);
     const { limit, before, unfinished, view } = readQuery(listQuery, request.query);
-    if (before !== undefined) service.checkOwner(user, before);
-    const rows = rowsOf(store, user, { limit: limit + 1, before, unfinished: unfinished === "true" });
+    if (before !== undefined) await service.checkOwner(user, before);
+    const rows = await rowsOf(journals, user, { limit: limit + 1, before, unfinished: unfinished === "true" });
     const page = rows.slice(0, limit);
     const next = rows.length > limit ? page.at(-1)?.run : undefined;
     if (view === "summary") {
-      response.json({ runs: page.map((row) => summaryOf(store, row)), next });
+      response.json({ runs: await Promise.all(page.map((row) => summaryOf(journals, row))), next });
       return;
     }
-    const own = page.map(({ run }) => service.get(user, run));
-    const others = before === undefined ? addressedTo(user).slice(0, limit) : [];
+    const own = await Promise.all(page.map(({ run }) => service.get(user, run)));
+    const others = before === undefined ? (await addressedTo(user)).slice(0, limit) : [];
     const runs = others.length > 0 ? [...others, ...own].sort((a, b) => b.started.localeCompare(a.started)) : own;
     response.json({ runs, next });
   });
 
-  router.get("/runs/:id", ({ params: { id }, query }, response) => {
+  router.get("/runs/:id", async ({ params: { id }, query }, response) => {
     const user = userOf(response);
     const { at } = readQuery(runQuery, query);
-    if (at !== undefined) service.checkOwner(user, id);
-    const past = at !== undefined && at < (store.row(id)?.length ?? 0) - 1;
-    response.json(past ? runAt(host.runtime.services, id, at) : service.get(user, id));
+    if (at !== undefined) await service.checkOwner(user, id);
+    const past = at !== undefined && at < ((await journals.row(id))?.length ?? 0) - 1;
+    response.json(await (past ? loadRunAt(journals, id, at) : service.get(user, id)));
   });
 
-  router.get("/runs/:id/outline", ({ params: { id } }, response) => {
-    const { plan } = service.get(userOf(response), id);
+  router.get("/runs/:id/outline", async ({ params: { id } }, response) => {
+    const { plan } = await service.get(userOf(response), id);
     response.json({ steps: plan ? outlineOf(plan) : [] });
   });
 
@@ -83,8 +83,8 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     response.json(await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
   });
 
-  router.get("/inbox", (_request, response) => {
-    response.json({ waiting: inbox.of(userOf(response)) });
+  router.get("/inbox", async (_request, response) => {
+    response.json({ waiting: await inbox.of(userOf(response)) });
   });
 
   return router;

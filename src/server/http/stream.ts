@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Request, Response } from "express";
 import { serverLimits } from "../../limits/server.ts";
+import { Bell } from "../bell.ts";
 import { JournalReader } from "../events.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
@@ -28,9 +29,9 @@ export class Streams {
 
   async serve(run: string, request: Request, response: Response): Promise<void> {
     const user = userOf(response);
-    this.#service.checkOwner(user, run);
+    await this.#service.checkOwner(user, run);
     const after = lastSeen(request);
-    const { status, length = 0 } = this.#service.store.row(run) ?? {};
+    const { status, length = 0 } = (await this.#service.journals.row(run)) ?? {};
     if (status !== "running" && status !== "waiting" && after >= length - 1) {
       response.status(204).end(); // This is what tells an EventSource not to connect again.
       return;
@@ -51,31 +52,28 @@ export class Streams {
 
   /** Reads only as fast as the client does, so that a slow one holds no more than a socket's buffer. */
   async #pump(user: string, run: string, after: number, response: Response): Promise<void> {
-    const reader = new JournalReader(this.#service.store, run);
+    const reader = new JournalReader(this.#service.journals, run);
     const isOpen = (): boolean => !response.destroyed && !response.writableEnded;
     const aside = (text: string): void => {
       if (isOpen() && !response.writableNeedDrain) response.write(text);
     };
-    let wake = (): void => {};
-    const stop = this.#service.watch(user, run, (update) => {
-      if (update.type === "changed") wake();
+    const bell = new Bell();
+    const stop = await this.#service.watch(user, run, (update) => {
+      if (update.type === "changed") bell.ring();
       if (update.type !== "progress") return;
       const { step, message, fraction } = update;
       aside(`event: progress\ndata: ${JSON.stringify({ step, message, fraction })}\n\n`);
     });
-    response.on("drain", () => wake()).on("close", () => wake());
+    response.on("drain", bell.ring).on("close", bell.ring);
     const heartbeat = setInterval(() => aside(":\n\n"), serverLimits.heartbeatMs);
     try {
       while (isOpen() && !reader.ended) {
-        const events = response.writableNeedDrain ? [] : reader.next();
+        const events = response.writableNeedDrain ? [] : await reader.next();
         const news = events.filter(({ seq }) => seq > after);
-        if (news.length > 0)
+        if (news.length > 0 && isOpen())
           response.write(news.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
         if (events.length > 0) await nextTurn();
-        else
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
+        else await bell.wait();
       }
     } finally {
       stop();

@@ -23,8 +23,9 @@ import {
 import type { A2ARequestHandler, ServerCallContext, User } from "@a2a-js/sdk/server";
 import { ProblemError } from "../../common/problem.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import { readEntries } from "../../runtime/dialogue.ts";
+import { loadEntries } from "../../runtime/dialogue.ts";
 import { sha256 } from "../../runtime/journal/chain.ts";
+import type { Run } from "../../runtime/run.ts";
 import type { RunRow } from "../../runtime/store.ts";
 import { owns } from "../access.ts";
 import { readPart } from "../listing.ts";
@@ -41,7 +42,24 @@ export interface Visitor extends User {
   headers: IncomingHttpHeaders;
   /** Aborts when the connection closes. The task goes on. */
   gone: AbortSignal;
+  /** The task that the request names, if it was looked up beforehand. */
+  named?: { id: string; found: Found | undefined };
 }
+
+/** What a request about a task is checked against. */
+interface Found {
+  task: Task;
+  ended: boolean;
+  /** The wait that the task shows. */
+  wait?: string;
+  /** The keys of the messages that have answered. */
+  answers: Set<string>;
+}
+
+/** Gives the id of a task. */
+type Work = () => Promise<string>;
+
+const unknownTask = (id: string): Error => new TaskNotFoundError(`There is no task ${id.slice(0, 100)}.`);
 
 const visitorOf = (context: ServerCallContext): Visitor => context.user as Visitor;
 
@@ -87,7 +105,7 @@ export class HostAgent implements A2ARequestHandler {
   async sendMessage(params: SendMessageRequest, context: ServerCallContext): Promise<Task> {
     const { userName: user, gone } = visitorOf(context);
     const id = await this.#receive(params, context)();
-    if (!params.configuration?.returnImmediately && this.#service.store.row(id))
+    if (!params.configuration?.returnImmediately && !this.#refused.has(`${id} ${user}`))
       await this.#service.rested(user, id, gone);
     return this.#task(user, id);
   }
@@ -97,8 +115,12 @@ export class HostAgent implements A2ARequestHandler {
   }
 
   resubscribe({ id }: SubscribeToTaskRequest, context: ServerCallContext): AsyncGenerator<StreamResponse> {
-    if (this.#hasEnded(visitorOf(context).userName, id)) throw new UnsupportedOperationError(`Task ${id} has ended.`);
-    return this.#stream(visitorOf(context), async () => id);
+    const visitor = visitorOf(context);
+    const work = this.#checked(visitor, id, ({ ended }) => {
+      if (ended) throw new UnsupportedOperationError(`Task ${id} has ended.`);
+      return async () => id;
+    });
+    return this.#stream(visitor, work);
   }
 
   async getTask({ id }: GetTaskRequest, context: ServerCallContext): Promise<Task> {
@@ -107,56 +129,79 @@ export class HostAgent implements A2ARequestHandler {
 
   async listTasks(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
     const { userName: user } = visitorOf(context);
-    return listTasks(this.#service.store, user, params, (id) => this.#task(user, id));
+    return listTasks(this.#service.journals, user, params, (id) => this.#task(user, id));
   }
 
   /** Gives calls in flight time to settle. A write that landed all the same leaves the task COMPLETED. */
   async cancelTask({ id }: CancelTaskRequest, context: ServerCallContext): Promise<Task> {
     const { userName: user, gone } = visitorOf(context);
-    if (!this.#hasEnded(user, id)) {
+    const status = this.#refused.has(`${id} ${user}`) ? "declined" : (await this.#row(user, id)).status;
+    if (!hasEnded(status)) {
       await this.#service.cancel(user, id);
       await within(peerLimits.settleMs, gone, (signal) => this.#service.rested(user, id, signal));
-    } else if (this.#service.store.row(id)?.status !== "canceled")
-      throw new TaskNotCancelableError(`Task ${id} has ended.`);
+    } else if (status !== "canceled") throw new TaskNotCancelableError(`Task ${id} has ended.`);
     return this.#task(user, id);
   }
 
   /** Another user's task does not exist. */
-  #row(user: string, id: string): RunRow {
-    const row = this.#service.store.row(id);
-    if (!row || !owns(user, row.user)) throw new TaskNotFoundError(`There is no task ${id.slice(0, 100)}.`);
+  async #row(user: string, id: string): Promise<RunRow> {
+    const row = await this.#service.journals.row(id);
+    if (!row || !owns(user, row.user)) throw unknownTask(id);
     return row;
   }
 
-  #hasEnded(user: string, id: string): boolean {
-    return this.#refused.has(`${id} ${user}`) || hasEnded(this.#row(user, id).status);
+  async #task(user: string, id: string): Promise<Task> {
+    return this.#refused.get(`${id} ${user}`) ?? (await this.#read(user, id)).task;
   }
 
-  #task(user: string, id: string): Task {
+  async #read(user: string, id: string): Promise<{ run: Run; task: Task }> {
+    const [last] = await readPart(this.#service.journals, id, (await this.#row(user, id)).length - 1, 1);
+    const run = await this.#service.get(user, id);
+    return { run, task: taskOf(run, last?.at ?? Date.now(), this.#complaints.get(id)) };
+  }
+
+  async lookUp(user: string, id: string): Promise<Found | undefined> {
     const refused = this.#refused.get(`${id} ${user}`);
-    if (refused) return refused;
-    const [last] = readPart(this.#service.store, id, this.#row(user, id).length - 1, 1);
-    return taskOf(this.#service.get(user, id), last?.at ?? Date.now(), this.#complaints.get(id));
+    if (refused) return { task: refused, ended: true, answers: new Set() };
+    const row = await this.#service.journals.row(id);
+    if (!row || !owns(user, row.user)) return undefined;
+    // The wait is read before the answers, or a message whose twin lands in between would answer the next wait.
+    const { run, task } = await this.#read(user, id);
+    const entries = await loadEntries(this.#service.journals, id);
+    const answers = new Set(entries.flatMap(({ facts }) => facts?.answer?.key ?? []));
+    return { task, ended: hasEnded(run.status), wait: shownWait(run)?.id, answers };
   }
 
   /**
-   * Checks a message at once, and returns the work that gives its task's id. Thrown from within a stream, a protocol
-   * error would be printed by the SDK with its stack.
+   * Checks a request at once if its task was looked up beforehand, and else as part of the work. Thrown from within a
+   * JSON-RPC stream, a protocol error would be printed by the SDK with its stack.
    */
-  #receive(params: SendMessageRequest, context: ServerCallContext): () => Promise<string> {
+  #checked({ userName: user, named }: Visitor, id: string, check: (found: Found) => Work): Work {
+    const admit = (found: Found | undefined): Work => {
+      if (!found) throw unknownTask(id);
+      return check(found);
+    };
+    return named?.id === id ? admit(named.found) : async () => admit(await this.lookUp(user, id))();
+  }
+
+  #receive(params: SendMessageRequest, context: ServerCallContext): Work {
     const { userName: user, headers } = visitorOf(context);
     const sent = readSent(params);
     const { taskId, contextId, metadata } = sent.message;
     if (params.configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
     if (context.requestedExtensions?.includes(delegationExtension)) context.addActivatedExtension(delegationExtension);
     if (!taskId) return () => this.#start(user, sent, params.metadata, [metadata, params.metadata, headers]);
-    const task = this.#task(user, taskId);
-    if (contextId && contextId !== task.contextId)
-      throw new RequestMalformedError(`Task ${taskId} belongs to another context.`);
-    if (this.#wasAnswer(taskId, sent)) return async () => taskId;
-    if (this.#hasEnded(user, taskId))
-      throw new UnsupportedOperationError(`Task ${taskId} has ended. Send a message with no taskId to start another.`);
-    return () => this.#answer(user, taskId, sent);
+    return this.#checked(visitorOf(context), taskId, ({ task, ended, wait, answers }) => {
+      if (contextId && contextId !== task.contextId)
+        throw new RequestMalformedError(`Task ${taskId} belongs to another context.`);
+      // An answer that is sent again must not answer the next question too.
+      if (answers.has(sha256(sent.key))) return async () => taskId;
+      if (ended)
+        throw new UnsupportedOperationError(
+          `Task ${taskId} has ended. Send a message with no taskId to start another.`,
+        );
+      return () => this.#answer(user, taskId, sent, wait);
+    });
   }
 
   async #start(user: string, sent: Sent, metadata: unknown, places: unknown[]): Promise<string> {
@@ -171,20 +216,11 @@ export class HostAgent implements A2ARequestHandler {
     }
   }
 
-  /** An answer that is sent again must not answer the next question too. */
-  #wasAnswer(id: string, sent: Sent): boolean {
-    const { store } = this.#service;
-    const key = sha256(sent.key);
-    return (
-      store.row(id) !== undefined && readEntries(store, id).entries.some(({ facts }) => facts?.answer?.key === key)
-    );
-  }
-
   /** A message that answers nothing leaves the task as it is, which tells the caller what is still awaited. */
-  async #answer(user: string, run: string, sent: Sent): Promise<string> {
+  async #answer(user: string, run: string, sent: Sent, shown: string | undefined): Promise<string> {
     const { messageId, metadata } = sent.message;
     const named: unknown = metadata?.["hostproof/wait"];
-    const wait = typeof named === "string" ? named : shownWait(this.#service.get(user, run))?.id;
+    const wait = typeof named === "string" ? named : shown;
     if (wait === undefined) return run;
     try {
       await answerAsCaller(this.#service, user, { run, wait, value: answerIn(sent), key: sha256(sent.key) });
@@ -196,10 +232,10 @@ export class HostAgent implements A2ARequestHandler {
     return run;
   }
 
-  async *#stream({ userName: user, gone }: Visitor, open: () => Promise<string>): AsyncGenerator<StreamResponse> {
+  async *#stream({ userName: user, gone }: Visitor, open: Work): AsyncGenerator<StreamResponse> {
     const id = await open();
-    let shownLength = this.#service.store.row(id)?.length;
-    let task = this.#task(user, id);
+    let shownLength = (await this.#service.journals.row(id))?.length;
+    let task = await this.#task(user, id);
     const ids = { taskId: id, contextId: task.contextId, metadata: undefined };
     const update = (status: TaskStatus | undefined): StreamResponse => ({
       payload: { $case: "statusUpdate", value: { ...ids, status } },
@@ -217,7 +253,7 @@ export class HostAgent implements A2ARequestHandler {
         if (note !== undefined || heartbeat) yield update(progressStatus(task, state, note));
       } else if (length !== shownLength || heartbeat) {
         shownLength = length;
-        task = this.#task(user, id);
+        task = await this.#task(user, id);
         for (const artifact of task.artifacts)
           yield { payload: { $case: "artifactUpdate", value: { ...ids, artifact, append: false, lastChunk: true } } };
         yield update(task.status);

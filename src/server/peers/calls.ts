@@ -28,8 +28,8 @@ export async function answerAsCaller(
   user: string,
   { run, wait, value, key }: { run: string; wait: string; value: Json; key?: string },
 ): Promise<void> {
-  service.checkOwner(user, run);
-  const open = service.get(user, run).waiting.find(({ id }) => id === wait);
+  await service.checkOwner(user, run);
+  const open = (await service.get(user, run)).waiting.find(({ id }) => id === wait);
   // One that is not open yet must be refused here too: it might open, as a person's, before the answer arrives.
   if (!open) {
     const cause = `Run ${run} has no open wait ${JSON.stringify(wait.slice(0, 20))}. This answer changed nothing.`;

@@ -19,6 +19,17 @@ async function visitorOf({ res, headers }: Request): Promise<Visitor> {
   return { isAuthenticated: true, userName: userOf(response), headers, gone: gone.signal };
 }
 
+const streamingMethods = ["SendStreamingMessage", "SubscribeToTask", "message/stream", "tasks/resubscribe"];
+
+/** The SDK does not wait for a stream's checks, so the task that they need is read here. */
+async function jsonRpcVisitorOf(agent: HostAgent, request: Request): Promise<Visitor> {
+  const visitor = await visitorOf(request);
+  const { method, params } = request.body ?? {};
+  const id: unknown = params?.message?.taskId ?? params?.id;
+  if (!streamingMethods.includes(method) || typeof id !== "string") return visitor;
+  return { ...visitor, named: { id, found: await agent.lookUp(visitor.userName, id) } };
+}
+
 function mcpRoute(service: RunService): RequestHandler {
   const { name, playbooks } = service.host.settings;
   const catalogue = catalogueOf(playbooks);
@@ -37,7 +48,8 @@ function mcpRoute(service: RunService): RequestHandler {
 export async function peerRoutes(service: RunService, guard: RequestHandler[], url: string): Promise<Router> {
   const { card, publicKey } = await signedCard(service.host.settings, url);
   const legacyCompat = { enabled: true };
-  const a2a = { requestHandler: new HostAgent(service, card), userBuilder: visitorOf, legacyCompat };
+  const agent = new HostAgent(service, card);
+  const a2a = { requestHandler: agent, userBuilder: visitorOf, legacyCompat };
   const cardPaths = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
   return Router()
     .get(cardPaths, (request, response, next) => {
@@ -48,6 +60,6 @@ export async function peerRoutes(service: RunService, guard: RequestHandler[], u
     .use(cardPaths, agentCardHandler({ agentCardProvider: async () => card, legacyCompat, cache: { maxAge: 0 } }))
     .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [publicKey] }))
     .use("/a2a/rest", ...guard, restHandler(a2a))
-    .use("/a2a", ...guard, jsonRpcHandler(a2a))
+    .use("/a2a", ...guard, jsonRpcHandler({ ...a2a, userBuilder: (request) => jsonRpcVisitorOf(agent, request) }))
     .all("/mcp", ...guard, mcpRoute(service));
 }

@@ -122,8 +122,8 @@ class ToolCall {
   /** Returns what is wrong with the answer. A form that is dismissed leaves its wait open. */
   async #takeReply({ run, wait, action, value }: Reply): Promise<Problem[]> {
     const { service, user } = this.#with;
-    service.checkOwner(user, run);
-    const open = service.get(user, run).waiting.find(({ id }) => id === wait);
+    await service.checkOwner(user, run);
+    const open = (await service.get(user, run)).waiting.find(({ id }) => id === wait);
     if (!open || action === "cancel" || action === "absent") return [];
     try {
       if (action === "decline" && open.kind === "question") await service.cancel(user, run);
@@ -151,7 +151,7 @@ class ToolCall {
       const params = { progressToken, progress: ++progress, message: progress === 1 ? `run ${run}` : note };
       await this.#request.notify({ method: "notifications/progress", params }).catch(() => {});
     }
-    service.checkOwner(user, run);
+    await service.checkOwner(user, run);
     return service.get(user, run);
   }
 }

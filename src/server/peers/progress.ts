@@ -1,8 +1,9 @@
 // Follows a run for a caller that holds a stream open.
 import { peerLimits } from "../../limits/peers.ts";
-import type { RunStatus, RunUpdate } from "../../runtime/run.ts";
+import type { RunStatus } from "../../runtime/run.ts";
 import type { RunRow } from "../../runtime/store.ts";
 import type { RunService } from "../service.ts";
+import type { Change } from "../watchers.ts";
 
 export interface Tick {
   status: RunStatus;
@@ -14,7 +15,7 @@ export interface Tick {
   heartbeat: boolean;
 }
 
-function noteOf(update: RunUpdate): string | undefined {
+function noteOf(update: Change): string | undefined {
   if (update.type === "step") return `${update.step} (${update.call}): ${update.state}`;
   return update.type === "progress" && update.message ? `${update.step}: ${update.message}` : undefined;
 }
@@ -33,7 +34,7 @@ export async function* ticksOf(
     wake();
   };
   const onAbort = (): void => wake();
-  const stop = service.watch(user, run, (update) => nudge(noteOf(update), false));
+  const stop = await service.watch(user, run, (update) => nudge(noteOf(update), false));
   const timer = setInterval(() => nudge(undefined, true), peerLimits.heartbeatMs).unref();
   signal.addEventListener("abort", onAbort);
   try {
@@ -41,7 +42,7 @@ export async function* ticksOf(
       const tick = due;
       due = undefined;
       if (tick) {
-        const { status, length } = service.store.row(run) as RunRow;
+        const { status, length } = (await service.journals.row(run)) as RunRow;
         yield { status, length, ...tick };
       } else await new Promise<void>((resolve) => (wake = resolve));
     }

@@ -1,0 +1,48 @@
+import { once } from "node:events";
+import { withEnginePackages } from "../../common/optional.ts";
+import { openSite } from "../../parts.ts";
+import { createLog } from "../../server/log.ts";
+import { type Flags, usageError } from "../flags.ts";
+import { Interrupts } from "../interrupts.ts";
+import { paint, print, printJson } from "../output.ts";
+import { settingsFor } from "../settings.ts";
+import { readDrain } from "./serve.ts";
+
+const endings = { over: "run ended", rest: "run waits", lost: "run left to another worker" };
+
+export async function worker(_args: string[], flags: Flags & { drain?: string; logLevel?: string }): Promise<number> {
+  const { signal } = new Interrupts();
+  const drainMs = readDrain(flags.drain);
+  const settings = await settingsFor(flags, { fresh: true });
+  const { engine } = settings;
+  if (!engine) {
+    const remedy = "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config. See docs/cluster.md.";
+    throw usageError("A worker needs an engine, and the config names none.", remedy);
+  }
+  const { startWorker } = await withEnginePackages(() => import("../../runtime/temporal/worker.ts"));
+  const log = createLog(flags.logLevel ?? "info", settings.secrets);
+  const site = await openSite(settings, engine);
+  try {
+    const { name, running, stop } = await startWorker(engine, site, {
+      adopted: (run) => log.info({ run }, "run taken"),
+      left(run, why, problems) {
+        if (problems) log.error({ run, problems }, "run cannot be carried on");
+        else log.info({ run }, endings[why]);
+      },
+      stalled: (run, problems) => log.warn({ run, problems }, "trying again"),
+      warn: (message) => log.warn({ from: "temporal" }, message),
+    });
+    const { temporal, namespace, taskQueue } = engine;
+    if (flags.json) printJson({ worker: name, temporal, namespace, taskQueue });
+    print(`Worker ${paint("bold", name)} is taking runs from the task queue ${taskQueue} at ${temporal}`);
+    try {
+      if (!signal.aborted) await Promise.race([once(signal, "abort"), running]);
+    } finally {
+      log.info({ cutShort: await stop(AbortSignal.timeout(drainMs)) }, "stopped");
+    }
+    return 0;
+  } finally {
+    await Promise.all([site.parts.registry.close(), site.parts.tracer?.close()]);
+    await site.store.database.close();
+  }
+}

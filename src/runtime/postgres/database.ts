@@ -1,0 +1,125 @@
+import pg from "pg";
+import { messageOf, ProblemError } from "../../common/problem.ts";
+import { clusterLimits } from "../../limits/cluster.ts";
+import { migrations } from "./schema.ts";
+
+/** Values always travel as parameters. A `bigint` column comes back as text. */
+export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
+
+/** Whatever the server's own setting, a commit is on its disk before anything is sent. */
+const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+  SET LOCAL idle_in_transaction_session_timeout = ${clusterLimits.heartbeatMs};
+  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** Held until the transaction ends. */
+export const lock = (query: Query, name: string): Promise<unknown> =>
+  query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [`hostproof ${name}`]);
+
+/** Every method rejects with a `ProblemError`. After `STORE_UNREACHABLE` a write may or may not have been made. */
+export class Postgres {
+  readonly #pool: pg.Pool;
+  /** The server and database, without the password. */
+  readonly #place: string;
+
+  constructor(url: string) {
+    // A socket's URL may have a user and no host, which Node refuses.
+    const { host, pathname } = new URL(URL.canParse(url) ? url : url.replace("@/", "@localhost/"));
+    this.#place = `${host}${pathname}`;
+    this.#pool = new pg.Pool({
+      connectionString: url,
+      application_name: "hostproof",
+      max: clusterLimits.connections,
+      connectionTimeoutMillis: clusterLimits.connectMs,
+      query_timeout: clusterLimits.requestMs,
+      keepAlive: true,
+    });
+    // A connection that breaks is dropped from the pool, and whoever was using it gets the error.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  }
+
+  readonly query: Query = async <Row>(sql: string, values?: unknown[]) => {
+    try {
+      return (await this.#pool.query(sql, values)).rows as Row[];
+    } catch (error) {
+      throw this.#problem(error);
+    }
+  };
+
+  async transact<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    const client = await this.#pool.connect().catch((error: unknown) => Promise.reject(this.#problem(error)));
+    try {
+      await client.query(begin);
+      const result = await work(async (sql, values) => (await client.query(sql, values)).rows);
+      await client.query("COMMIT");
+      client.release();
+      return result;
+    } catch (error) {
+      client.release(true); // Closing the connection rolls back, also when it no longer answers.
+      throw this.#problem(error);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
+  }
+
+  #problem(error: unknown): ProblemError {
+    if (error instanceof ProblemError) return error;
+    const state = error instanceof pg.DatabaseError ? (error.code ?? "") : "08";
+    const [, code, what, remedy] = faults.find(([pattern]) => pattern.test(state)) as (typeof faults)[number];
+    const detail = messageOf(error) || ((error as NodeJS.ErrnoException).code ?? "no reply");
+    return new ProblemError({ code, cause: `PostgreSQL at ${this.#place} ${what} (${detail}).`, remedy });
+  }
+}
+
+/** By SQLSTATE. */
+const faults: [RegExp, code: string, what: string, remedy: string][] = [
+  [
+    /^(08|25|40|57|53300)/,
+    "STORE_UNREACHABLE",
+    "cannot be reached",
+    "Check that it is running, and the config's engine.postgres.",
+  ],
+  [/^28/, "STORE_REFUSED", "refused the sign-in", "Check the user and password in the config's engine.postgres."],
+  [/^3D/, "STORE_REFUSED", "has no such database", "Create it, or correct the config's engine.postgres."],
+  [/^42501/, "STORE_REFUSED", "refused this user", "Grant the user CREATE on the database."],
+  [/^53100/, "STORE_FULL", "has a full disk", "Free some space."],
+  [/^/, "STORE_FAILED", "cannot keep the journal", "See the server's log."],
+];
+
+async function versionOf(query: Query): Promise<number> {
+  const [table] = await query("SELECT FROM pg_tables WHERE schemaname = 'hostproof' AND tablename = 'version'");
+  const [row] = table ? await query<{ version: number }>("SELECT version FROM hostproof.version") : [];
+  if ((row?.version ?? 0) <= migrations.length) return row?.version ?? 0;
+  const cause = "This database was written by a later release of hostproof.";
+  throw new ProblemError({ code: "STORE_TOO_NEW", cause, remedy: "Upgrade hostproof. Nothing was changed." });
+}
+
+async function migrate(query: Query): Promise<void> {
+  await lock(query, "schema");
+  const [encoding] = await query<{ server_encoding: string }>("SHOW server_encoding");
+  if (encoding?.server_encoding !== "UTF8") {
+    const cause = `The database's encoding is ${encoding?.server_encoding}, which cannot hold every text.`;
+    throw new ProblemError({ code: "STORE_REFUSED", cause, remedy: "Create it with ENCODING 'UTF8'." });
+  }
+  // Another process may have done it while this one waited for the lock.
+  const version = await versionOf(query);
+  if (version === 0) {
+    await query(`CREATE SCHEMA IF NOT EXISTS hostproof;
+      CREATE TABLE hostproof.version (version integer NOT NULL); INSERT INTO hostproof.version VALUES (0)`);
+  }
+  for (const sql of migrations.slice(version)) await query(sql);
+  await query("UPDATE hostproof.version SET version = $1", [migrations.length]);
+}
+
+/** Connects, and brings the schema `hostproof` up to date. */
+export async function openPostgres(url: string): Promise<Postgres> {
+  const database = new Postgres(url);
+  try {
+    if ((await versionOf(database.query)) < migrations.length) await database.transact(migrate);
+    return database;
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}
