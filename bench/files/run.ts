@@ -1,23 +1,34 @@
 // Gives a model file requests, and judges by the files afterwards.
-//   scripts/with-model.sh node --import tsx bench/files/run.ts [--held-out] [--plain] [--only 1,4] [--skip-wording]
+//   scripts/with-model.sh node --import tsx bench/files/run.ts [--held-out | --chatty | --hard] [--plain]
+//     [--only 1,4] [--skip-wording]
 //   node --import tsx bench/files/run.ts --model anthropic:NAME --held-out
 import { parseArgs } from "node:util";
 import { settingsFrom } from "../../src/config/load.ts";
 import { type Engine, openHost } from "../../src/host.ts";
 import type { RunUpdate } from "../../src/runtime/run.ts";
+import * as chatty from "./chatty.ts";
 import * as development from "./development.ts";
 import { type Folder, makeFolder } from "./folder.ts";
+import * as hard from "./hard.ts";
 import * as heldOut from "./held-out.ts";
 import { type Ending, judge, wrongFiles } from "./judge.ts";
 import { runPlain } from "./plain.ts";
 
 const flag = { type: "boolean" } as const;
 const { values: flags } = parseArgs({
-  options: { model: { type: "string" }, only: { type: "string" }, "held-out": flag, plain: flag, "skip-wording": flag },
+  options: {
+    model: { type: "string" },
+    only: { type: "string" },
+    "held-out": flag,
+    chatty: flag,
+    hard: flag,
+    plain: flag,
+    "skip-wording": flag,
+  },
 });
 const model = flags.model ?? process.env.TEST_MODEL;
 if (!model) throw new Error("Give --model, or run this through scripts/with-model.sh.");
-const { cases, files } = flags["held-out"] ? heldOut : development;
+const { cases, files } = flags["held-out"] ? heldOut : flags.chatty ? chatty : flags.hard ? hard : development;
 const context = process.env.OLLAMA_CONTEXT_LENGTH ?? "";
 
 /** The wording is not judged, and it pushes the planner's prompt out of Ollama's cache. With no room it is not tried. */

@@ -1,43 +1,46 @@
-// Measures one engine on one workload, in a process of its own, and prints the figures as JSON.
+// One engine on one workload, in a process of its own. It works only when `compare.mjs` gives it a turn.
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { criticalPathMs, shapes } from "./shapes.mjs";
 
-const { engine, shape, size, runs = 1, seconds } = JSON.parse(process.argv[2]);
+const { engine, shape, size, runs = 1, ...settings } = JSON.parse(process.argv[2]);
 const layers = shapes[shape](size);
+const steps = size * runs;
+const pathMs = criticalPathMs(layers);
 const folder = mkdtempSync(join(tmpdir(), "hostproof-bench-"));
-const median = (values) => values.toSorted((one, other) => one - other)[values.length >> 1];
+process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+process.on("disconnect", () => process.exit());
 
 let performed = 0;
 let onLastStep;
 function work(ms) {
-  if (++performed === size * runs) onLastStep?.();
+  if (++performed === steps) onLastStep?.();
   return ms > 0 ? sleep(ms, 1) : 1;
 }
 
-const { run, close } = await (await import(`./engines/${engine}.mjs`)).open(folder, layers, work);
+const { run, close } = await (await import(`./engines/${engine}.mjs`)).open(folder, layers, work, settings);
+
+function cpuMs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+/** A phase's CPU runs on between its turns, so that the work of the compiler's and the collector's threads counts. */
+const newPhase = () => ({ startMs: cpuMs(), wallsMs: [] });
+let phase = newPhase();
 let rounds = 0;
+let coldCpuUs;
 
 async function round() {
   performed = 0;
   rounds++;
-  const [cpu, wall] = [process.cpuUsage(), performance.now()];
+  const [cpu, wall] = [cpuMs(), performance.now()];
   await Promise.all(Array.from({ length: runs }, run));
-  const { user, system } = process.cpuUsage(cpu);
-  if (performed !== size * runs) throw new Error(`${engine} ran ${performed} steps of ${size * runs}.`);
-  return { cpuUs: user + system, wallMs: performance.now() - wall };
-}
-
-/** At least one round, and more until they have used `seconds` of CPU or of waiting. */
-async function repeat() {
-  const samples = [];
-  for (let spentMs = 0; samples.length === 0 || spentMs < seconds * 1000; ) {
-    samples.push(await round());
-    spentMs += samples.at(-1).cpuUs / 1000 + criticalPathMs(layers);
-  }
-  return samples;
+  if (performed !== steps) throw new Error(`${engine} ran ${performed} steps of ${steps}.`);
+  coldCpuUs ??= ((cpuMs() - cpu) * 1000) / steps;
+  phase.wallsMs.push(performance.now() - wall);
 }
 
 function liveBytes() {
@@ -45,25 +48,39 @@ function liveBytes() {
   return process.memoryUsage().heapUsed;
 }
 
-const [first] = await repeat(); // The rest of these warm the JIT.
-const samples = await repeat();
-const before = liveBytes();
-let heapBytes;
-onLastStep = () => {
-  heapBytes = liveBytes() - before;
-};
-if (shape === "chain" && runs === 1) await round();
-await close();
+/** What a run holds at its last step. */
+async function heapBytes() {
+  // What the last round left behind weak references goes only after a turn of the event loop.
+  for (let turn = 0; turn < 3; turn++) await sleep(10, liveBytes());
+  const before = liveBytes();
+  let held;
+  onLastStep = () => {
+    held = liveBytes() - before;
+  };
+  await round();
+  return held;
+}
 
-const steps = size * runs;
-const storeBytes = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
-rmSync(folder, { recursive: true });
-const figures = {
-  // The mean, so that the collection of garbage is counted.
-  cpuUs: samples.reduce((sum, { cpuUs }) => sum + cpuUs, 0) / samples.length / steps,
-  coldCpuUs: first.cpuUs / steps,
-  stretch: median(samples.map(({ wallMs }) => wallMs)) / criticalPathMs(layers),
-  heapBytes: heapBytes / steps,
-  storeBytes: storeBytes / rounds / steps,
+const requests = {
+  /** Runs whole rounds until this phase has used so many seconds of CPU, or of its steps' own waiting. */
+  async until(seconds) {
+    while (cpuMs() - phase.startMs + phase.wallsMs.length * pathMs < seconds * 1000) await round();
+  },
+  async begin() {
+    phase = newPhase();
+  },
+  async time() {
+    const { startMs, wallsMs } = phase;
+    const cpuUs = ((cpuMs() - startMs) * 1000) / wallsMs.length / steps;
+    return { cpuUs, coldCpuUs, stretch: Math.min(...wallsMs) / pathMs };
+  },
+  async space() {
+    const held = settings.heap ? await heapBytes() : 0;
+    await close();
+    const stored = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
+    return { heapBytes: held / steps, storeBytes: stored / rounds / steps };
+  },
 };
-process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit());
+
+process.on("message", async ([name, value]) => process.send((await requests[name](value)) ?? {}));
+process.send({});

@@ -1,80 +1,95 @@
 // hostproof beside its peers, in one run. Prints the tables of docs/speed.md.
-//   npm run bench -- [--seconds 3] [--node22 PATH] [steps] [uneven] [growth] [start] [faults]
+//   npm run bench -- [--warm 10] [--seconds 5] [--node22 PATH] [steps] [mastra] [uneven] [growth] [start] [faults]
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { compare } from "./compare.mjs";
 import { here, installPeers, printTable, quiet } from "./peers.mjs";
 
-const options = { seconds: { type: "string", default: "3" }, node22: { type: "string" } };
+const options = {
+  warm: { type: "string", default: "10" },
+  seconds: { type: "string", default: "5" },
+  node22: { type: "string" },
+};
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const budget = { warm: Number(values.warm), seconds: Number(values.seconds) };
+if (!(budget.warm > 0 && budget.seconds > 0)) throw new Error("--warm and --seconds take seconds of CPU, above 0.");
 const [major, minor] = process.versions.node.split(".").map(Number);
 const mastraNode = values.node22 ?? (major * 100 + minor >= 2213 ? process.execPath : undefined);
-const limitMs = 300_000;
 
-const whole = (value) => (Number.isFinite(value) ? Math.round(value).toLocaleString("en-US") : "over 5 minutes a test");
-const times = (value) => (Number.isFinite(value) ? value.toFixed(2) : "");
+const whole = (value) => Math.round(value).toLocaleString("en-US");
+const times = (value) => value.toFixed(2);
+const ratio = (ours, theirs) => (ours.cpuUs / theirs.cpuUs).toPrecision(2);
 
-function measure(engine, workload, node = engine === "mastra" ? mastraNode : process.execPath) {
-  const task = JSON.stringify({ engine, ...workload, seconds: Number(values.seconds) });
-  const ran = spawnSync(node, ["--expose-gc", here("measure.mjs"), task], {
-    encoding: "utf8",
-    env: quiet,
-    timeout: limitMs,
-  });
-  if (ran.error?.code === "ETIMEDOUT") return {};
-  if (ran.status !== 0) throw new Error(`${task} failed: ${ran.error ?? ran.stderr}`);
-  return JSON.parse(ran.stdout.trim().split("\n").at(-1));
+const workloads = [
+  ["a chain of 100", { shape: "chain", size: 100 }],
+  ["a fan-out of 1,000", { shape: "fan", size: 1000 }],
+  ["1,000 in 20 layers", { shape: "layers", size: 1000 }],
+  ["200 runs of 10 at once", { shape: "chain", size: 10, runs: 200 }],
+];
+
+function on(workload, engines, time = budget) {
+  const tasks = engines.map((engine) => ({ ...engine, ...workload }));
+  return compare(tasks, time);
 }
 
-function steps() {
-  const workloads = [
-    ["a chain of 100", { shape: "chain", size: 100 }],
-    ["a fan-out of 1,000", { shape: "fan", size: 1000 }],
-    ["1,000 in 20 layers", { shape: "layers", size: 1000 }],
-    ["200 runs of 10 at once", { shape: "chain", size: 10, runs: 200 }],
-  ];
-  const rows = workloads.map(([name, workload]) => {
-    const [floor, ours, theirs] = ["floor", "hostproof", "langgraph"].map((engine) => measure(engine, workload));
-    const both = ({ cpuUs, coldCpuUs }) => `${whole(cpuUs)} (${whole(coldCpuUs)})`;
-    return [name, whole(floor.cpuUs), both(ours), both(theirs), times(ours.cpuUs / theirs.cpuUs)];
-  });
-  printTable(
-    "CPU a step in µs, warm (and in a process's first round)",
-    ["Work", "Floor", "hostproof", "LangGraph", "hostproof / LangGraph"],
-    rows,
-  );
+async function steps() {
+  const [warm, cold] = [[], []];
+  for (const [name, workload] of workloads) {
+    const [floor, ours, theirs, durable] = await on(workload, [
+      { engine: "floor", share: 0.2 }, // It has little code to warm.
+      { engine: "hostproof" },
+      { engine: "langgraph" },
+      { engine: "langgraph", durable: true },
+    ]);
+    const figures = [floor, ours, theirs, durable].map(({ cpuUs }) => whole(cpuUs));
+    warm.push([name, ...figures, ratio(ours, theirs), ratio(ours, durable)]);
+    cold.push([name, whole(ours.coldCpuUs), whole(theirs.coldCpuUs)]);
+  }
+  const head = ["Work", "Floor", "hostproof", "LangGraph", "LangGraph, durable", "Ratio", "Ratio, durable"];
+  printTable("CPU a step in µs, warm", head, warm);
+  printTable("CPU a step in µs, in a process's first round", ["Work", "hostproof", "LangGraph"], cold);
+}
+
+async function mastra() {
   if (!mastraNode) return console.log("\nMastra needs Node 22.13 or later, and is left out. Give one with --node22.");
-  const beside = workloads.map(([name, workload]) => {
-    const [ours, theirs] = ["hostproof", "mastra"].map((engine) => measure(engine, workload, mastraNode).cpuUs);
-    return [name, whole(ours), whole(theirs), Number.isFinite(theirs) ? (ours / theirs).toPrecision(2) : ""];
-  });
+  const rows = [];
+  for (const [name, workload] of workloads) {
+    const [ours, theirs] = await on({ ...workload, node: mastraNode }, [{ engine: "hostproof" }, { engine: "mastra" }]);
+    rows.push([name, whole(ours.cpuUs), whole(theirs.cpuUs), ratio(ours, theirs)]);
+  }
   const version = spawnSync(mastraNode, ["--version"], { encoding: "utf8" }).stdout.trim();
+  printTable(`CPU a step in µs, warm, on Node ${version}`, ["Work", "hostproof", "Mastra", "Ratio"], rows);
+}
+
+async function uneven() {
+  const engines = ["floor", "hostproof", "langgraph", "langgraph-functional"].map((engine) => ({ engine }));
+  if (mastraNode) engines.push({ engine: "mastra", node: mastraNode });
+  // A round waits for over two seconds: one round to warm up, and five to measure.
+  const figures = await on({ shape: "uneven", size: 32 }, engines, { warm: 1, seconds: 11 });
   printTable(
-    `CPU a step in µs, warm, on Node ${version}`,
-    ["Work", "hostproof", "Mastra", "hostproof / Mastra"],
-    beside,
+    "Wall time over the critical path, with uneven steps, in the best round",
+    engines.map(({ engine }) => engine),
+    [figures.map(({ stretch }) => stretch.toFixed(3))],
   );
 }
 
-function uneven() {
-  const engines = ["floor", "hostproof", "langgraph", "langgraph-functional", ...(mastraNode ? ["mastra"] : [])];
-  const stretches = engines.map((engine) => times(measure(engine, { shape: "uneven", size: 32 }).stretch));
-  printTable("Wall time over the critical path, with uneven steps", engines, [stretches]);
-}
-
-function growth() {
-  const rows = [
+async function growth() {
+  const rows = [];
+  for (const [engine, ...sizes] of [
     ["hostproof", 1000, 10_000],
     ["langgraph", 100, 400],
-  ].flatMap(([engine, ...sizes]) => {
-    const [small, large] = sizes.map((size) => measure(engine, { shape: "chain", size }));
+  ]) {
+    const [small, large] = await on(
+      { engine, shape: "chain", heap: true },
+      sizes.map((size) => ({ size })),
+    );
     const keys = ["cpuUs", "heapBytes", "storeBytes"];
-    const ratios = keys.map((key) => `${whole(large[key])} (× ${times(large[key] / small[key])})`);
-    return [
+    rows.push(
       [engine, whole(sizes[0]), ...keys.map((key) => whole(small[key]))],
-      [engine, whole(sizes[1]), ...ratios],
-    ];
-  });
+      [engine, whole(sizes[1]), ...keys.map((key) => `${whole(large[key])} (× ${times(large[key] / small[key])})`)],
+    );
+  }
   printTable("Growth on a chain, a step", ["Engine", "Steps", "CPU, µs", "Live heap, bytes", "Store, bytes"], rows);
 }
 
@@ -101,7 +116,7 @@ function start() {
 
 const faults = async () => (await import("./faults/table.mjs")).printFaults();
 
-const parts = { steps, uneven, growth, start, faults };
+const parts = { steps, mastra, uneven, growth, start, faults };
 const unknown = positionals.find((name) => !Object.hasOwn(parts, name));
 if (unknown) throw new Error(`There is no part "${unknown}". The parts are ${Object.keys(parts).join(", ")}.`);
 installPeers();

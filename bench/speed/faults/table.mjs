@@ -23,9 +23,12 @@ const faults = {
   cancel: ["A cancel just after the payment, then resume", [["start"], ["resume"]]],
 };
 
+/** LangGraph logs its retries, which do not belong among the tables. */
+const options = { env: quiet, stdio: ["ignore", "ignore", "inherit", "ipc"] };
+
 async function act(setup, actions) {
   const actors = actions.map((action) => {
-    const child = fork(here("faults/actor.mjs"), [JSON.stringify({ ...setup, action })], { env: quiet });
+    const child = fork(here("faults/actor.mjs"), [JSON.stringify({ ...setup, action })], options);
     const said = [];
     child.on("message", (message) => said.push(message));
     const ended = once(child, "close").then(([code, signal]) => {

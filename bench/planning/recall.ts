@@ -1,0 +1,29 @@
+// The share of the answers' tools that the planner is offered. It needs no model.
+
+import { shortlistFor } from "../../src/core/planner/small/shortlist.ts";
+import { plannerLimits, smallModelLimits } from "../../src/limits/core.ts";
+import type { Case } from "./corpus.ts";
+import { catalogueOf } from "./ours.ts";
+
+const ways = {
+  search: (item: Case) => catalogueOf(item).search(item.request, plannerLimits.capabilities),
+  [`search for ${smallModelLimits.retrieved}`]: (item: Case) =>
+    catalogueOf(item).search(item.request, smallModelLimits.retrieved),
+  "a small model's list": (item: Case) => shortlistFor(catalogueOf(item), item.request),
+};
+
+export async function recallOf(cases: readonly Case[]): Promise<Record<string, string>> {
+  const row: Record<string, string> = {};
+  for (const [name, offer] of Object.entries(ways)) {
+    let [found, wanted, offered] = [0, 0, 0];
+    for (const item of cases) {
+      const ids = (await offer(item)).map(({ id }) => id);
+      const gold = new Set(item.gold.nodes);
+      found += ids.filter((id) => gold.has(id)).length;
+      wanted += gold.size;
+      offered += ids.length;
+    }
+    row[name] = `${((100 * found) / wanted).toFixed(0)}% in ${(offered / cases.length).toFixed(0)} tools`;
+  }
+  return row;
+}
