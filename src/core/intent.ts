@@ -34,7 +34,8 @@ export function namedIntent(situation: Situation, playbooks: readonly Playbook[]
     const remedy = `Name a plan in one of the config's "playbooks" folders.${didYouMean(name, names)}`;
     return decline({ code: "PLAYBOOK_UNKNOWN", cause: `There is no playbook "${name}".`, remedy });
   }
-  const credit = name ? `playbook ${name}` : `written plan${plan.name ? ` ${plan.name}` : ""}`;
+  const title = plan.name && plan.name !== "plan" ? ` ${plan.name}` : "";
+  const credit = name ? `playbook ${name}` : `written plan${title}`;
   return writtenIntent(situation, { plan, plannedBy: "caller", modelInvolved: false, credit });
 }
 

@@ -6,6 +6,7 @@ import { replyBytesMax } from "../../limits/remote.ts";
 import { codeOf } from "../link.ts";
 import type { ConnectionContext, McpStdioEndpoint } from "../types.ts";
 import { type Child, startChild } from "./child.ts";
+import { LastWords } from "./last-words.ts";
 import { Lines } from "./lines.ts";
 import { closedLink } from "./problems.ts";
 import { within } from "./waits.ts";
@@ -41,14 +42,13 @@ export function openStdio(endpoint: McpStdioEndpoint, context: ConnectionContext
   const { entity } = context;
   let child: Child | undefined;
   let ending: Promise<Problem> | undefined;
-  const tail: string[] = [];
+  const lastWords = new LastWords();
 
   function log(line: string, prefix = ""): void {
     // A line is left out rather than cut, as half a secret would escape redaction.
     const text = prefix + (line.length > mcpLimits.logLineChars ? "[a line too long to show]" : line);
     context.log(text);
-    tail.push(text);
-    while (tail.length > 1 && tail.join("\n").length > mcpLimits.quoteChars) tail.shift();
+    lastWords.add(text);
   }
   const stderr = new Lines(mcpLimits.logLineChars, (line, cut) => log(cut ? "[a line too long to show]" : line));
   const stdout = new Lines(replyBytesMax(context.outputBytesMax), (line, oversized) => {
@@ -77,10 +77,9 @@ export function openStdio(endpoint: McpStdioEndpoint, context: ConnectionContext
         : exitCode === null
           ? "closed its pipe"
           : `exited with code ${exitCode}`;
-      const words = tail.length > 0 ? ` Its last words:\n${tail.join("\n")}\n` : "";
       return {
         code: "SERVER_EXITED",
-        cause: `${entity} ${how}.${words}`,
+        cause: `${entity} ${how}.${lastWords.quote}`,
         remedy: "Check its command. All that it printed is in the data folder's logs.",
       };
     };

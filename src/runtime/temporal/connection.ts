@@ -22,11 +22,13 @@ export function addressOf({ temporal, apiKey, tls }: EngineSettings): Address {
 
 export function temporalProblem({ temporal, namespace }: EngineSettings, error: unknown): ProblemError {
   const { code, details } = ((error as Error).cause ?? error) as { code?: unknown; details?: string };
-  const [notFound, denied, unauthenticated] = [5, 7, 16];
+  const [deadlineExceeded, notFound, denied, unauthenticated] = [4, 5, 7, 16];
+  // gRPC's own words for a deadline tell only of its last retry.
+  const why = code === deadlineExceeded ? "no answer in time" : (details ?? messageOf(error));
   const about = (what: string, remedy: string, name = "ENGINE_REFUSED"): ProblemError =>
     new ProblemError({
       code: name,
-      cause: `Temporal at ${temporal} ${what} (${details ?? messageOf(error)}).`,
+      cause: `Temporal at ${temporal} ${what} (${why}).`,
       remedy,
     });
   if (code === notFound) return about(`has no namespace "${namespace}"`, "Create it, or correct engine.namespace.");
