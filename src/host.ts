@@ -1,5 +1,5 @@
 // Wires the parts into a host.
-import { randomBytes } from "node:crypto";
+import { randomInt } from "node:crypto";
 import type { Json } from "./common/json.ts";
 import { ProblemError } from "./common/problem.ts";
 import { localUser } from "./common/user.ts";
@@ -30,8 +30,11 @@ export interface Engine extends Host {
 }
 
 /** Crockford's alphabet: no letters that are mistaken for digits. */
-const newRunId = (): string =>
-  Array.from(randomBytes(12), (byte) => "0123456789abcdefghjkmnpqrstvwxyz"[byte % 32]).join("");
+function newRunId(): string {
+  let id = "";
+  while (id.length < 12) id += "0123456789abcdefghjkmnpqrstvwxyz"[randomInt(32)];
+  return id;
+}
 
 async function openRunner(settings: Settings): Promise<{ runner: Runner; registry: Registry }> {
   const { engine } = settings;

@@ -5,12 +5,14 @@ export interface Abortable {
   removeEventListener(type: "abort", listener: () => void): void;
 }
 
+const none: readonly never[] = [];
+
 /** An `AbortController` that makes its signal only when that is read, as a signal costs more than a kernel step. */
 export class LazyAbort implements Abortable {
   aborted = false;
   #reason: unknown;
   #controller?: AbortController;
-  #listeners: (() => void)[] = [];
+  #listeners: readonly (() => void)[] = none;
 
   get signal(): AbortSignal {
     if (!this.#controller) {
@@ -29,10 +31,11 @@ export class LazyAbort implements Abortable {
   }
 
   addEventListener(_type: "abort", listener: () => void): void {
-    this.#listeners.push(listener);
+    this.#listeners = this.#listeners === none ? [listener] : [...this.#listeners, listener];
   }
 
   removeEventListener(_type: "abort", listener: () => void): void {
-    this.#listeners = this.#listeners.filter((other) => other !== listener);
+    const isOnly = this.#listeners.length === 1 && this.#listeners[0] === listener;
+    this.#listeners = isOnly ? none : this.#listeners.filter((other) => other !== listener);
   }
 }

@@ -34,11 +34,12 @@ async function load(endpoint: Endpoint, context: ConnectionContext): Promise<Con
 /** A connection whose adapter, with its libraries, loads when it is first used. */
 export function connect(endpoint: Endpoint, context: ConnectionContext): Connection {
   let loading: Promise<Connection> | undefined;
+  let loaded: Connection | undefined;
   let closed = false;
 
   const adapter = (): Promise<Connection> => {
     if (closed) return Promise.reject(new Error("it is closed"));
-    loading ??= load(endpoint, context);
+    loading ??= load(endpoint, context).then((connection) => (loaded = connection));
     return loading;
   };
   const broken = (error: unknown): Problem => ({
@@ -46,18 +47,26 @@ export function connect(endpoint: Endpoint, context: ConnectionContext): Connect
     cause: `The connection to ${context.entity} cannot be used: ${messageOf(error)}.`,
     remedy: "Check the entity's settings, and try again.",
   });
+  const lost = (error: unknown): Outcome => ({ kind: "unknown", problem: broken(error) });
   // Only a failure to load the adapter proves that a call was not sent.
   const forward = (unloaded: "nothing-ran" | "unknown", use: (to: Connection) => Promise<Outcome>): Promise<Outcome> =>
     adapter()
       .then(use, (error): Outcome => ({ kind: unloaded, problem: broken(error) }))
-      .catch((error): Outcome => ({ kind: "unknown", problem: broken(error) }));
+      .catch(lost);
 
   return {
     describe: (signal) =>
       adapter()
         .then((to) => to.describe(signal))
         .catch((error) => ({ ok: false, problem: broken(error) })),
-    invoke: (...args) => forward("nothing-ran", (to) => to.invoke(...args)),
+    invoke(call, exchange) {
+      if (!loaded || closed) return forward("nothing-ran", (to) => to.invoke(call, exchange));
+      try {
+        return loaded.invoke(call, exchange).catch(lost);
+      } catch (error) {
+        return Promise.resolve(lost(error));
+      }
+    },
     answer: (...args) => forward("unknown", (to) => to.answer(...args)),
     abandon: (...args) => forward("unknown", (to) => to.abandon(...args)),
     reattach: (...args) => forward("unknown", (to) => to.reattach(...args)),

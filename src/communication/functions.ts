@@ -1,8 +1,21 @@
 import { copyOf, type Json } from "../common/json.ts";
 import { LazyAbort } from "../common/lazy-abort.ts";
 import { messageOf } from "../common/problem.ts";
+import { Slots } from "../common/slots.ts";
 import { bounded } from "./output.ts";
-import type { Call, Connection, ConnectionContext, FunctionsEndpoint, HostFunction, Offer, Outcome } from "./types.ts";
+import type {
+  Call,
+  Connection,
+  ConnectionContext,
+  Exchange,
+  FunctionsEndpoint,
+  HostFunction,
+  Offer,
+  Outcome,
+} from "./types.ts";
+
+type Signals = NonNullable<Exchange["light"]>;
+type End = (outcome: Outcome) => void;
 
 const offerOf = ([name, { description, effect, inputSchema, outputSchema }]: [string, HostFunction]): Offer => ({
   name,
@@ -39,7 +52,10 @@ class RunContext {
 
 /** The adapter for the functions given to `createHost`. */
 export function connectFunctions({ functions }: FunctionsEndpoint, context: ConnectionContext): Connection {
-  const running = new Set<() => void>();
+  const running = new Slots<() => void>();
+  /** Keys of `running` that are free again. */
+  const spare: number[] = [];
+  let keys = 0;
   let closed = false;
 
   const fail = (
@@ -66,51 +82,52 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     }
   }
 
-  async function run(host: HostFunction, call: Call, controller: LazyAbort): Promise<Outcome> {
+  async function run(host: HostFunction, call: Call, { cancel, drop }: Signals, end: End): Promise<void> {
+    const controller = new LazyAbort();
+    const abort = (): void => controller.abort();
+    const key = spare.pop() ?? keys++;
+    const release = (): void => {
+      if (running.get(key) !== leave) return;
+      running.delete(key);
+      spare.push(key);
+      cancel.removeEventListener("abort", abort);
+      drop.removeEventListener("abort", leave);
+    };
+    const leave = (): void => {
+      release();
+      end(lost(call));
+      abort();
+    };
+    running.set(key, leave);
+    cancel.addEventListener("abort", abort);
+    drop.addEventListener("abort", leave);
     try {
       // A copy, so that a function which changes its arguments cannot change a retry's.
-      return toOutcome(call, await host.run(copyOf(call.args), new RunContext(controller)));
+      end(toOutcome(call, await host.run(copyOf(call.args), new RunContext(controller))));
     } catch (error) {
-      return fail("reported", "TOOL_FAILED", call, `failed: ${messageOf(error)}`, "Check its arguments and its code.");
+      end(fail("reported", "TOOL_FAILED", call, `failed: ${messageOf(error)}`, "Check its arguments and its code."));
     }
+    release();
+  }
+
+  function begin(call: Call, signals: Signals, end: End, reject: (error: unknown) => void): void {
+    const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
+    if (!host) end(fail("nothing-ran", "UNKNOWN_TOOL", call, "does not exist.", "Check the function's name."));
+    else if (closed || signals.cancel.aborted || signals.drop.aborted)
+      end(fail("nothing-ran", "CANCELED", call, "was canceled before it began.", "Run it again if it is needed."));
+    else run(host, call, signals, end).catch(reject);
   }
 
   return {
     describe: async () => ({ ok: true, profile: { offers: Object.entries(functions).map(offerOf), warnings: [] } }),
-    async invoke(call, exchange): Promise<Outcome> {
-      const { cancel, drop } = exchange.light ?? exchange;
-      const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
-      if (!host) return fail("nothing-ran", "UNKNOWN_TOOL", call, "does not exist.", "Check the function's name.");
-      if (closed || cancel.aborted || drop.aborted) {
-        return fail("nothing-ran", "CANCELED", call, "was canceled before it began.", "Run it again if it is needed.");
-      }
-      const controller = new LazyAbort();
-      const abort = (): void => controller.abort();
-      let leave = abort;
-      try {
-        return await new Promise<Outcome>((resolve, reject) => {
-          leave = () => {
-            resolve(lost(call));
-            abort();
-          };
-          running.add(leave);
-          cancel.addEventListener("abort", abort);
-          drop.addEventListener("abort", leave);
-          run(host, call, controller).then(resolve, reject);
-        });
-      } finally {
-        running.delete(leave);
-        cancel.removeEventListener("abort", abort);
-        drop.removeEventListener("abort", leave);
-      }
-    },
+    invoke: (call, exchange) => new Promise(begin.bind(undefined, call, exchange.light ?? exchange)),
     // A function asks nothing and names no task.
     answer: async (call) => lost(call),
     abandon: async (call) => lost(call),
     reattach: async (call) => lost(call),
     async close(): Promise<void> {
       closed = true;
-      for (const leave of running) leave();
+      for (const { value: leave } of running.entries()) leave();
     },
   };
 }

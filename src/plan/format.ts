@@ -81,33 +81,42 @@ export const planSchema = z
   })
   .describe("A hostproof plan.");
 
-/** A copy as plain JSON. A plan from a program may be cyclic or hold anything, and may change after it is checked. */
-function copyJson(root: unknown, locate: Locate): Json {
-  const path: (string | number)[] = [];
-  let count = 0;
-  function child(value: unknown, key: string | number): Json {
-    path.push(key);
-    const copied = copy(value);
-    path.pop();
-    return copied;
+/** Copies as plain JSON. A plan from a program may be cyclic or hold anything, and may change after it is checked. */
+class Copier {
+  readonly #locate: Locate;
+  readonly #path: (string | number)[] = [];
+  #count = 0;
+
+  constructor(locate: Locate) {
+    this.#locate = locate;
   }
-  function copy(value: unknown): Json {
-    if (++count > documentLimits.values) throw tooManyValues(locate(path));
-    if (path.length > documentLimits.depth) throw tooDeep(locate(path));
+
+  copy(value: unknown): Json {
+    const path = this.#path;
+    if (++this.#count > documentLimits.values) throw tooManyValues(this.#locate(path));
+    if (path.length > documentLimits.depth) throw tooDeep(this.#locate(path));
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (typeof value === "number" && Number.isFinite(value)) return value;
-    if (Array.isArray(value)) return Array.from(value, child);
+    if (Array.isArray(value)) return Array.from(value, this.#child, this);
     if (Object.prototype.toString.call(value) !== "[object Object]") {
       const cause = `${path.length > 0 ? `"${path.join(".")}"` : "The plan"} is not a JSON value.`;
       const remedy = "Use only text, finite numbers, true, false, null, lists and mappings.";
-      throw new ProblemError({ code: "PLAN_INVALID", cause, remedy, ...locate(path) });
+      throw new ProblemError({ code: "PLAN_INVALID", cause, remedy, ...this.#locate(path) });
     }
     const object: JsonObject = {};
-    for (const [key, item] of Object.entries(value as object))
-      if (item !== undefined) setOwn(object, key, child(item, key));
+    for (const key of Object.keys(value as object)) {
+      const item = (value as Record<string, unknown>)[key];
+      if (item !== undefined) setOwn(object, key, this.#child(item, key));
+    }
     return object;
   }
-  return copy(root);
+
+  #child(value: unknown, key: string | number): Json {
+    this.#path.push(key);
+    const copied = this.copy(value);
+    this.#path.pop();
+    return copied;
+  }
 }
 
 function checkSizeAndVersion({ version, steps }: JsonObject, locate: Locate): void {
@@ -145,7 +154,7 @@ export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
 }
 
 function readOwnPlan(value: unknown, locate: Locate): Plan {
-  const json = copyJson(value, locate);
+  const json = new Copier(locate).copy(value);
   if (isObject(json)) {
     for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
     checkSizeAndVersion(json, locate);

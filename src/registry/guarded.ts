@@ -29,30 +29,45 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
       signals,
     );
 
+  const refused = (kind: "nothing-ran" | "unknown", problem: Problem | undefined): Outcome => ({
+    kind,
+    problem: problem ?? unreachableEntity(entity, "the registry is closed"),
+  });
+
   /** No `await` lies between the last check and the send. */
-  function send(kind: "nothing-ran" | "unknown", call: Call, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
+  async function send(call: Call, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
     const problem = refusal(call.name);
     const link = linkNow();
-    if (link && !problem) return act(link).then(redacted);
-    return Promise.resolve({ kind, problem: problem ?? unreachableEntity(entity, "the registry is closed") });
+    return link && !problem ? redacted(await act(link)) : refused("unknown", problem);
   }
 
   /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
   async function follow(call: Call, exchange: Exchange, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
     const link = linkNow();
     if (link && refusal(call.name) && !(await revalidate(link, [exchange.drop]))) return stopped("unknown", call);
-    return send("unknown", call, act);
+    return send(call, act);
   }
 
-  async function sendThroughBreaker(link: Link, call: Call, exchange: Exchange): Promise<Outcome> {
-    const { problem } = link.breaker;
-    if (problem) return { kind: "nothing-ran", problem };
+  async function invoke(call: Call, exchange: Exchange): Promise<Outcome> {
+    let link = linkNow();
+    // Takes in another process's `trust` first, as that calls for a new validation.
+    let problem = refusal(call.name);
+    if (link && !link.breaker.problem && (!link.fresh || (call.effect !== "read" && link.wantsRecheck))) {
+      if (!(await revalidate(link, [exchange.cancel, exchange.drop]))) return stopped("nothing-ran", call);
+      problem = refusal(call.name);
+      link = linkNow();
+    }
+    const open = link?.breaker.problem;
+    if (open) return redacted({ kind: "nothing-ran", problem: open });
+    if (!link || problem) return refused("nothing-ran", problem);
+
+    // No `await` lies between the last check and the send.
     const report = link.breaker.begin();
     const outcome = await link.connection.invoke(call, exchange);
     if (outcome.kind === "unknown" && exchange.cancel.reason === timedOut) report(hung(`${entity}/${call.name}`));
     // Any other call that we stopped ourselves says nothing about the transport.
     else if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
-    return outcome;
+    return redacted(outcome);
   }
 
   const abandon: Connection["abandon"] = (call, resume, exchange) =>
@@ -65,24 +80,14 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
       if (link) return secrets.redact(await link.connection.describe(signal));
       return { ok: false, problem: unfit ?? unreachableEntity(entity, "the registry is closed") };
     },
-    async invoke(call, exchange) {
-      const link = linkNow();
-      // Takes in another process's `trust` first, as that calls for a new validation.
-      refusal(call.name);
-      const open = link?.breaker.problem;
-      if (open) return redacted({ kind: "nothing-ran", problem: open });
-      if (link && (!link.fresh || (call.effect !== "read" && link.wantsRecheck))) {
-        if (!(await revalidate(link, [exchange.cancel, exchange.drop]))) return stopped("nothing-ran", call);
-      }
-      return send("nothing-ran", call, (current) => sendThroughBreaker(current, call, exchange));
-    },
+    invoke,
     async answer(call, resume, value, exchange) {
       const link = linkNow();
       if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop]))) {
         // The peer is still waiting for the answer, so a cancel has to reach it.
         return exchange.drop.aborted ? stopped("unknown", call) : abandon(call, resume, exchange);
       }
-      return send("unknown", call, (current) => current.connection.answer(call, resume, value, exchange));
+      return send(call, (current) => current.connection.answer(call, resume, value, exchange));
     },
     abandon,
     reattach: (call, handle, exchange) =>

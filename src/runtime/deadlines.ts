@@ -1,12 +1,13 @@
-import type { Timer } from "../kernel/vocabulary.ts";
+import { Slots } from "../common/slots.ts";
+import { REQUEST, type Timer } from "../kernel/vocabulary.ts";
 import type { Clock } from "./clock.ts";
 import type { Span } from "./work/durations.ts";
 
 interface Deadline extends Span {
   timer: Timer;
   heardAt: number;
-  callOff?: () => void;
-  held?: boolean;
+  /** Its clock runs only once what armed it is on disk, and not while it is held. */
+  clock: "new" | "running" | "held";
 }
 
 /** Deadlines that pass while no process runs. The others belong to work that dies with its process. */
@@ -22,9 +23,12 @@ const dueOf = ({ dueAt, idleMs, heardAt }: Deadline): number =>
 export class Deadlines {
   readonly #clock: Clock;
   readonly #fire: (task: number, timer: Timer) => void;
-  readonly #armed = new Map<number, Deadline>();
-  readonly #unstarted = new Set<number>();
+  readonly #armed = new Slots<Deadline>(REQUEST);
+  readonly #unstarted: number[] = [];
   #busy = 0;
+  /** One timer serves them all, and is moved only to an earlier time: most deadlines are gone long before it fires. */
+  #wakeAt = Number.POSITIVE_INFINITY;
+  #callOff?: () => void;
 
   constructor(clock: Clock, fire: (task: number, timer: Timer) => void) {
     this.#clock = clock;
@@ -38,15 +42,14 @@ export class Deadlines {
 
   arm(task: number, timer: Timer, { dueAt, idleMs }: Span, now: number): void {
     this.disarm(task);
-    this.#armed.set(task, { timer, heardAt: now, dueAt, idleMs, callOff: undefined });
-    this.#unstarted.add(task);
+    this.#armed.set(task, { timer, heardAt: now, dueAt, idleMs, clock: "new" });
+    if (this.#unstarted.at(-1) !== task) this.#unstarted.push(task);
     if (!patient.includes(timer)) this.#busy += 1;
   }
 
   disarm(task: number): void {
     const deadline = this.#armed.get(task);
     if (!deadline) return;
-    deadline.callOff?.();
     this.#armed.delete(task);
     if (!patient.includes(deadline.timer)) this.#busy -= 1;
   }
@@ -63,42 +66,53 @@ export class Deadlines {
 
   earliest(): number | null {
     let earliest: number | null = null;
-    for (const deadline of this.#armed.values()) earliest = Math.min(earliest ?? dueOf(deadline), dueOf(deadline));
+    for (const { value: deadline } of this.#armed.entries())
+      earliest = Math.min(earliest ?? dueOf(deadline), dueOf(deadline));
     return earliest;
   }
 
-  /** Sets real timers. Left until a commit, since most deadlines are gone within their turn. */
+  /** Starts the clocks of those armed since the last commit. */
   start(): void {
-    for (const task of this.#unstarted) {
+    for (const task of this.#unstarted.splice(0)) {
       const deadline = this.#armed.get(task);
-      if (deadline) this.#nap(task, deadline);
+      if (deadline?.clock !== "new") continue;
+      deadline.clock = "running";
+      this.#wakeBy(dueOf(deadline));
     }
-    this.#unstarted.clear();
   }
 
   /** Stops the clock of an exchange that cannot leave yet. */
   hold(task: number): void {
     const deadline = this.#armed.get(task);
     if (!deadline || patient.includes(deadline.timer)) return;
-    deadline.callOff?.();
-    deadline.held = true;
+    deadline.clock = "held";
   }
 
   /** Gives a held deadline its whole time again, from the next `start`. */
   unhold(task: number): void {
     const deadline = this.#armed.get(task);
-    if (!deadline?.held) return;
+    if (deadline?.clock !== "held") return;
     const now = this.#clock.now();
-    this.#armed.set(task, { ...deadline, dueAt: deadline.dueAt + now - deadline.heardAt, heardAt: now, held: false });
-    this.#unstarted.add(task);
+    this.#armed.set(task, { ...deadline, dueAt: deadline.dueAt + now - deadline.heardAt, heardAt: now, clock: "new" });
+    this.#unstarted.push(task);
   }
 
-  #nap(task: number, deadline: Deadline): void {
-    const leftMs = Math.max(0, dueOf(deadline) - this.#clock.now());
-    deadline.callOff = this.#clock.after(Math.min(leftMs, napMaxMs), () => {
-      if (dueOf(deadline) > this.#clock.now()) this.#nap(task, deadline);
-      else this.#expire(task, deadline);
-    });
+  #wakeBy(dueAt: number): void {
+    if (dueAt >= this.#wakeAt) return;
+    const now = this.#clock.now();
+    this.#callOff?.();
+    this.#wakeAt = Math.min(dueAt, now + napMaxMs);
+    this.#callOff = this.#clock.after(Math.max(0, this.#wakeAt - now), () => this.#wake());
+  }
+
+  #wake(): void {
+    this.#wakeAt = Number.POSITIVE_INFINITY;
+    const running = this.#armed.entries().filter(({ value }) => value.clock === "running");
+    const now = this.#clock.now();
+    for (const { key, value } of running.sort((a, b) => dueOf(a.value) - dueOf(b.value))) {
+      if (dueOf(value) <= now) this.#expire(key, value);
+      else if (this.#armed.get(key) === value) this.#wakeBy(dueOf(value));
+    }
   }
 
   #expire(task: number, deadline: Deadline): void {
@@ -110,11 +124,13 @@ export class Deadlines {
   /** Fires, oldest first, the overdue deadlines of these kinds. */
   fireOverdue(timers: readonly Timer[] = patient): void {
     const now = this.#clock.now();
-    const overdue = [...this.#armed].filter(([, deadline]) => timers.includes(deadline.timer) && deadline.dueAt <= now);
-    for (const [task, deadline] of overdue.sort(([, a], [, b]) => a.dueAt - b.dueAt)) this.#expire(task, deadline);
+    const overdue = this.#armed.entries().filter(({ value }) => timers.includes(value.timer) && value.dueAt <= now);
+    for (const { key, value } of overdue.sort((a, b) => a.value.dueAt - b.value.dueAt)) this.#expire(key, value);
   }
 
   stop(): void {
-    for (const task of [...this.#armed.keys()]) this.disarm(task);
+    for (const { key } of this.#armed.entries()) this.disarm(key);
+    this.#callOff?.();
+    this.#wakeAt = Number.POSITIVE_INFINITY;
   }
 }

@@ -10,7 +10,7 @@ import type { Entry, News, Start } from "./journal/entry.ts";
 import { RunRecord, type TaskRecord } from "./journal/record.ts";
 import { summarize } from "./journal/summary.ts";
 import { viewOf } from "./journal/view.ts";
-import { Performer } from "./performer.ts";
+import { type Desk, Performer } from "./performer.ts";
 import type { Run } from "./run.ts";
 import type { Monitor, WorkServices } from "./services.ts";
 import type { Append } from "./store.ts";
@@ -36,7 +36,7 @@ export interface Batch {
   afterCommit: (() => void)[];
 }
 
-export class Driver {
+export class Driver implements Desk {
   readonly record: RunRecord;
   readonly deadlines: Deadlines;
   /** Commands are journalled but not carried out: a `recovered` event is about to take stock of them. */
@@ -66,16 +66,7 @@ export class Driver {
     this.deadlines = new Deadlines(services.clock, (task, timer) =>
       this.hear({ event: { type: "deadlinePassed", task, timer } }),
     );
-    this.#performer = new Performer(this.#shop, {
-      next: (work) => this.next(work),
-      afterCommit: (work) => this.#open().afterCommit.push(work),
-      hear: (news) => this.hear(news),
-      revalidate: (target) => this.#revalidate(target),
-      progress: (task, progress) => {
-        this.deadlines.hear(task);
-        keeper.progress(this.record.tasks[task] as TaskRecord, services.secrets.redact(progress));
-      },
-    });
+    this.#performer = new Performer(this.#shop, this);
   }
 
   get phase(): HostState["phase"] {
@@ -133,7 +124,16 @@ export class Driver {
   /** Gives the kernel an event. Within `next` it is heard at once, so that work can give several in order. */
   hear(news: News): void {
     if (this.#agenda && !this.#stepping) this.#dispatch(news);
-    else this.next(() => this.#dispatch(news));
+    else this.next(this.#dispatch.bind(this, news));
+  }
+
+  afterCommit(work: () => void): void {
+    this.#open().afterCommit.push(work);
+  }
+
+  progress(task: number, progress: { message?: string; fraction?: number }): void {
+    this.deadlines.hear(task);
+    this.#keeper.progress(this.record.tasks[task] as TaskRecord, this.#services.secrets.redact(progress));
   }
 
   #dispatch({ event, facts }: News): void {
@@ -172,14 +172,14 @@ export class Driver {
   #write(entry: Entry, commands: readonly Command[]): void {
     const { record } = this;
     const batch = this.#open();
-    entry.notes = notesOn(this.#shop, entry.moves, (task) => this.deadlines.dueAt(task));
+    entry.notes = notesOn(this.#shop, entry.moves, this.deadlines);
     if (entry.notes) record.note(entry.notes);
     if (record.status) {
       const last = { summary: summarize(record), verdicts: this.#monitor.verdicts() };
       record.note(last);
       entry.notes = { ...entry.notes, ...last };
     }
-    const link = seal(entry, this.#head, batch.append.blobs);
+    const link = seal(entry, this.#head, batch.append);
     batch.append.links.push(link);
     for (const move of entry.moves) batch.moves.push(move);
     for (const command of commands)
@@ -196,7 +196,7 @@ export class Driver {
     }
   }
 
-  #revalidate(target: Target): void {
+  recheck(target: Target): void {
     const { capability } = target;
     const valid = !this.#shop.objection(this.#watched.get(capability) ?? target);
     if (valid === this.#state.invalid.includes(capability))
@@ -207,7 +207,7 @@ export class Driver {
   revalidate(capabilities: Iterable<string> = this.#watched.keys()): void {
     for (const capability of capabilities) {
       const target = this.#watched.get(capability);
-      if (target) this.next(() => this.#revalidate(target));
+      if (target) this.next(() => this.recheck(target));
     }
   }
 
@@ -226,7 +226,7 @@ export class Driver {
       create,
       seq: this.#seq,
       links: [],
-      blobs: new Map(),
+      blobs: undefined,
       releases: [],
       receipts: [],
       status: "running",

@@ -1,5 +1,8 @@
+import type { Json } from "../common/json.ts";
 import { LazyAbort } from "../common/lazy-abort.ts";
+import { Slots } from "../common/slots.ts";
 import type { Exchange } from "../communication/types.ts";
+import type { News } from "./journal/entry.ts";
 import type { Send } from "./work/exchange.ts";
 
 /** An exchange, from the kernel's decision to send it until its outcome. */
@@ -13,16 +16,20 @@ export interface Flight {
   recalled: boolean;
 }
 
-/** A flight, as its adapter sees it. Its signals are made only if they are read, so a spread would lose them. */
+/** Hears what a peer says before its outcome. */
+export interface Listener {
+  hear(news: News): void;
+  progress(task: number, progress: { message?: string; fraction?: number }): void;
+}
+
+/** A flight, as its adapter sees it. Its members are made only if they are read, so a spread would lose them. */
 export class Line implements Exchange {
   readonly light: Flight;
-  readonly onHandle: Exchange["onHandle"];
-  readonly onProgress: Exchange["onProgress"];
+  readonly #listener: Listener;
 
-  constructor(flight: Flight, onHandle: Exchange["onHandle"], onProgress: Exchange["onProgress"]) {
+  constructor(flight: Flight, listener: Listener) {
     this.light = flight;
-    this.onHandle = onHandle;
-    this.onProgress = onProgress;
+    this.#listener = listener;
   }
 
   get cancel(): AbortSignal {
@@ -32,6 +39,15 @@ export class Line implements Exchange {
   get drop(): AbortSignal {
     return this.light.drop.signal;
   }
+
+  get onHandle(): Exchange["onHandle"] {
+    const { task, attempt } = this.light.send;
+    return (handle: Json) => this.#listener.hear({ event: { type: "handled", task, attempt }, facts: { handle } });
+  }
+
+  get onProgress(): Exchange["onProgress"] {
+    return (progress) => this.#listener.progress(this.light.send.task, progress);
+  }
 }
 
 /** Made once, as the default reason costs a stack trace each time. */
@@ -39,7 +55,7 @@ const dropped = new DOMException("The host no longer waits for this reply.", "Ab
 
 /** A run's exchanges, by sub-task. One in doubt can have several: a late reply to any of them still counts. */
 export class Flights {
-  readonly #open = new Map<number, Flight[]>();
+  readonly #open = new Slots<Flight[]>();
 
   open(send: Send): Flight {
     const flight = { send, cancel: new LazyAbort(), drop: new LazyAbort(), recalled: false };
@@ -52,18 +68,22 @@ export class Flights {
   }
 
   land(flight: Flight): void {
-    const others = this.#open.get(flight.send.task)?.filter((other) => other !== flight) ?? [];
-    if (others.length > 0) this.#open.set(flight.send.task, others);
-    else this.#open.delete(flight.send.task);
+    const { task } = flight.send;
+    const flights = this.#open.get(task);
+    const at = flights?.indexOf(flight) ?? -1;
+    if (!flights || at < 0) return;
+    if (flights.length > 1) flights.splice(at, 1);
+    else this.#open.delete(task);
   }
 
   drop(task: number): void {
-    const flights = this.#open.get(task) ?? [];
+    const flights = this.#open.get(task);
+    if (!flights) return;
     this.#open.delete(task);
     for (const flight of flights) flight.drop.abort(dropped);
   }
 
   dropAll(): void {
-    for (const task of [...this.#open.keys()]) this.drop(task);
+    for (const { key } of this.#open.entries()) this.drop(key);
   }
 }

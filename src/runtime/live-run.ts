@@ -3,8 +3,9 @@ import { type Problem, ProblemError } from "../common/problem.ts";
 import { kernelVersion } from "../kernel/step.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import { Attendant, type Attended, shownPhase } from "./attendant.ts";
-import { type Batch, Driver } from "./driver.ts";
+import { type Batch, Driver, type Keeper } from "./driver.ts";
 import type { Entry, News, Start } from "./journal/entry.ts";
+import type { TaskRecord } from "./journal/record.ts";
 import type { Attendance, Run } from "./run.ts";
 import type { WorkServices } from "./services.ts";
 import type { Message } from "./store.ts";
@@ -20,7 +21,7 @@ export interface Holder {
   crash(run: LiveRun, error: unknown): void;
 }
 
-export class LiveRun {
+export class LiveRun implements Keeper {
   readonly id: string;
   readonly driver: Driver;
   /** Resolves when this process lets go: with the Run, or with nothing if another process took it over. */
@@ -48,19 +49,20 @@ export class LiveRun {
       this.#reject = reject;
     });
     this.settled.catch(() => {}); // Whoever awaits it still gets the error; nobody has to.
-    this.driver = new Driver(
-      services,
-      {
-        wake: () => holder.wake(this),
-        crash: (error) => holder.crash(this, error),
-        progress: ({ spec }, progress) => {
-          for (const attendant of this.#attendants)
-            attendant.tell({ type: "progress", run: this.id, step: spec.id, ...progress });
-        },
-      },
-      start,
-      startedAt,
-    );
+    this.driver = new Driver(services, this, start, startedAt);
+  }
+
+  wake(): void {
+    this.#holder.wake(this);
+  }
+
+  crash(error: unknown): void {
+    this.#holder.crash(this, error);
+  }
+
+  progress({ spec }: TaskRecord, progress: { message?: string; fraction?: number }): void {
+    for (const attendant of this.#attendants)
+      attendant.tell({ type: "progress", run: this.id, step: spec.id, ...progress });
   }
 
   /** Carries on from a journal. `probe` looks again at writes in doubt. */
@@ -147,7 +149,7 @@ export class LiveRun {
     this.durable = true;
     driver.deadlines.start();
     this.#report(batch?.moves ?? []);
-    for (const work of batch?.afterCommit ?? []) driver.next(work);
+    for (const work of batch?.afterCommit.splice(0) ?? []) driver.next(work);
   }
 
   #report(moves: readonly Move[]): void {

@@ -1,9 +1,10 @@
 // Carries out the kernel's commands in this process, and reports back. Whatever goes wrong comes back as news.
+// Work is passed on as bound methods. V8 drops a short-lived closure's compiled code at each full collection.
 import { entityOf } from "../common/capability.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import type { Command, HostEvent, Target } from "../kernel/vocabulary.ts";
 import { timedOut } from "../registry/breaker.ts";
-import { type Flight, Flights, Line } from "./flights.ts";
+import { type Flight, Flights, Line, type Listener } from "./flights.ts";
 import type { News } from "./journal/entry.ts";
 import type { TaskRecord } from "./journal/record.ts";
 import { checkPlan } from "./work/admission.ts";
@@ -13,18 +14,18 @@ import { plan, resolveIntent, word } from "./work/planning.ts";
 import type { Workshop } from "./work/workshop.ts";
 
 /** The driver, as its work sees it. */
-export interface Desk {
+export interface Desk extends Listener {
   /** Runs `work` once the kernel is between events. */
   next(work: () => void): void;
   /** Runs `work` once everything so far is on disk. */
   afterCommit(work: () => void): void;
-  hear(news: News): void;
   /** Tells the kernel if the Registry's word on this target has changed. */
-  revalidate(target: Target): void;
-  progress(task: number, progress: { message?: string; fraction?: number }): void;
+  recheck(target: Target): void;
 }
 
 const hostWork = { resolveIntent, plan, checkPlan, word };
+
+type HostWork = keyof typeof hostWork;
 
 const causesEffect = ({ exchange }: Send): boolean =>
   exchange === "call" || exchange === "repeat" || exchange === "resend";
@@ -36,13 +37,23 @@ export function problemsFrom(error: unknown): Problem[] {
   ];
 }
 
+const failureOf = (type: HostWork, error: unknown): News => ({
+  event:
+    type === "word"
+      ? { type: "responseWorded" }
+      : { type: type === "checkPlan" ? "planRejected" : "coreStopped", status: "failed" },
+  facts: { problems: problemsFrom(error) },
+});
+
 export class Performer {
   readonly flights = new Flights();
   /** The monitor saw a property break, so nothing more may take effect, whatever the kernel says. */
   halted = false;
   readonly #shop: Workshop;
   readonly #desk: Desk;
-  #hostJob?: AbortController;
+  /** Costly to make, so jobs share it, unless a model's client may have left listeners on it. */
+  #hostControl = new AbortController();
+  #hostIsBusy = false;
   #gateJobs = 0;
 
   constructor(shop: Workshop, desk: Desk) {
@@ -74,7 +85,7 @@ export class Performer {
       case "send": {
         const flight = this.flights.open(command);
         if (command.cancel) flight.cancel.abort();
-        this.#desk.afterCommit(() => this.#fly(flight));
+        this.#desk.afterCommit(this.#fly.bind(this, flight));
         break;
       }
       case "abort": {
@@ -104,27 +115,27 @@ export class Performer {
     else finish(news);
   }
 
-  #startHostJob(type: keyof typeof hostWork): void {
-    this.#hostJob?.abort();
-    const job = new AbortController();
-    this.#hostJob = job;
-    const failure = (error: unknown): News => ({
-      event:
-        type === "word"
-          ? { type: "responseWorded" }
-          : { type: type === "checkPlan" ? "planRejected" : "coreStopped", status: "failed" },
-      facts: { problems: problemsFrom(error) },
-    });
-    const finish = (news: News): void => {
-      if (job.signal.aborted) return;
-      this.#hostJob = undefined;
-      this.#desk.hear(news);
-    };
-    const begin = (): void => void hostWork[type](this.#shop, job.signal).catch(failure).then(finish);
-    // A model's time and tokens are spent only on what is on disk. The rest changes nothing, and need not wait.
+  #startHostJob(type: HostWork): void {
     const { model, asked } = this.#shop.record.start;
+    if (this.#hostIsBusy) this.#hostControl.abort();
+    if (this.#hostIsBusy || model !== undefined) this.#hostControl = new AbortController();
+    this.#hostIsBusy = true;
+    const begin = this.#beginHostJob.bind(this, type, this.#hostControl.signal);
+    // A model's time and tokens are spent only on what is on disk. The rest changes nothing, and need not wait.
     if (model !== undefined && asked.request !== undefined) this.#desk.afterCommit(begin);
     else this.#desk.next(begin);
+  }
+
+  #beginHostJob(type: HostWork, signal: AbortSignal): void {
+    void hostWork[type](this.#shop, signal).then(this.#endHostJob.bind(this, signal), (error: unknown) =>
+      this.#endHostJob(signal, failureOf(type, error)),
+    );
+  }
+
+  #endHostJob(signal: AbortSignal, news: News): void {
+    if (signal.aborted) return;
+    this.#hostIsBusy = false;
+    this.#desk.hear(news);
   }
 
   #evaluate(index: number, position: number): void {
@@ -133,45 +144,45 @@ export class Performer {
     const target = task.spec.targets[position] as Target;
     const entity = entityOf(target.capability);
     this.#gateJobs += 1;
-    const answer = (): void => {
-      this.#gateJobs -= 1;
-      if (!this.#isAtGate(index) || task.target !== position) return;
-      this.#desk.revalidate(target);
-      this.#desk.hear(evaluate(this.#shop, task, position));
-    };
+    const answer = this.#answerGate.bind(this, task, position);
     const known = task.spec.each || target.protocol === "host" || services.registry.isFresh(entity, record.start.user);
     if (known) this.#desk.next(answer);
     else void services.registry.discover(record.start.user, [entity]).then(() => this.#desk.next(answer));
   }
 
+  #answerGate(task: TaskRecord, position: number): void {
+    this.#gateJobs -= 1;
+    if (!this.#isAtGate(task.index) || task.target !== position) return;
+    this.#desk.recheck(task.spec.targets[position] as Target);
+    this.#desk.hear(evaluate(this.#shop, task, position));
+  }
+
   #fly(flight: Flight): void {
     const { send, drop } = flight;
-    const land = (news: News): void => {
-      if (drop.aborted) return;
-      this.flights.land(flight);
-      this.#desk.hear(news);
-    };
     const withheld =
       (flight.recalled && causesEffect(send)) || (this.halted && (causesEffect(send) || send.exchange === "answer"));
     if (drop.aborted) return;
     if (withheld) {
       const problem = { code: "NOT_SENT", cause: "It was stopped before it left.", remedy: "Run the request again." };
-      land(returned(send, "nothing-ran", { problems: [problem] }));
+      this.#land(flight, returned(send, "nothing-ran", { problems: [problem] }));
       return;
     }
-    const { task, attempt } = send;
-    const line = new Line(
-      flight,
-      (handle) => this.#desk.hear({ event: { type: "handled", task, attempt }, facts: { handle } }),
-      (progress) => this.#desk.progress(task, progress),
-    );
-    void exchange(this.#shop, send, line).then(land, (error: unknown) =>
-      land(returned(send, "unknown", { problems: problemsFrom(error) })),
-    );
+    const outcome = exchange(this.#shop, send, new Line(flight, this.#desk));
+    void outcome.then(this.#land.bind(this, flight), this.#lose.bind(this, flight));
+  }
+
+  #land(flight: Flight, news: News): void {
+    if (flight.drop.aborted) return;
+    this.flights.land(flight);
+    this.#desk.hear(news);
+  }
+
+  #lose(flight: Flight, error: unknown): void {
+    this.#land(flight, returned(flight.send, "unknown", { problems: problemsFrom(error) }));
   }
 
   stop(): void {
-    this.#hostJob?.abort();
+    if (this.#hostIsBusy) this.#hostControl.abort();
     this.flights.dropAll();
   }
 }

@@ -109,6 +109,8 @@ export class Runtime {
 
   #carryOn(run: LiveRun, batch: ReturnType<LiveRun["takeBatch"]>): void {
     run.committed(batch);
+    // V8 may have tenured the batch, which would then keep these from dying young.
+    if (batch) batch.append.links.length = batch.moves.length = 0;
     if (batch?.append.leave) this.services.tracer?.ended(run.id);
     if (!this.#owns(run) || !run.idle) return;
     try {

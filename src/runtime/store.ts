@@ -16,7 +16,7 @@ export interface Append {
   /** The number of the first of `links`. A commit from any other point is fenced off. */
   seq: number;
   links: Link[];
-  blobs: Map<string, string>;
+  blobs?: Map<string, string>;
   /** Holders whose shares of daily totals are given back. */
   releases: string[];
   /** Messages that have been dealt with. */

@@ -57,10 +57,9 @@ const eachKind: Kind = {
 /** Nothing but counters passes from one target to the next, so a long list is covered three at a time. */
 export function kindsOf(spec: TaskSpec): Kind[] {
   const windows = Math.max(1, spec.targets.length - targetsAtOnce + 1);
-  const kinds = Array.from({ length: windows }, (_, from) =>
-    kindOf(spec, spec.targets.slice(from, from + targetsAtOnce)),
-  );
-  return spec.each ? [eachKind, ...kinds] : kinds;
+  const kinds = spec.each ? [eachKind] : [];
+  for (let from = 0; from < windows; from++) kinds.push(kindOf(spec, spec.targets.slice(from, from + targetsAtOnce)));
+  return kinds;
 }
 
 /** The kinds in a plan, each with the first step that has it. */

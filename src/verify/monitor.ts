@@ -132,31 +132,36 @@ export class RunMonitor {
 
   /** Once the run has responded, nothing is pending: what has not happened by then never will. */
   verdicts(): RunVerdict[] {
-    const judge = (automaton: MonitorAutomaton, state: number): MonitorVerdict =>
-      this.#responded ? automaton.end(state) : automaton.verdict(state);
-    const found = new Map(properties.map(({ id }): [string, RunVerdict] => [id, { id, verdict: "not-exercised" }]));
-    const gather = ({ parts }: Product, { states }: Position, step?: string): void => {
-      parts.forEach(({ property: { id }, automaton }, part) => {
-        const verdict = judge(automaton, states[part] as number);
-        if (severity.indexOf(verdict) <= severity.indexOf((found.get(id) as RunVerdict).verdict)) return;
-        found.set(id, { id, verdict, ...(step !== undefined && verdict !== "holds" && { step }) });
-      });
-    };
-    gather(this.#hostProduct, this.#host);
+    const found = properties.map(unexercised);
+    this.#gather(found, this.#hostProduct, this.#host, undefined);
     const seen = new Set<Position>();
-    this.#tasks.forEach((position, index) => {
-      if (!seen.has(position)) gather(this.#taskProduct, position, this.#nameOf(index));
+    for (const [index, position] of this.#tasks.entries()) {
+      if (position && !seen.has(position)) this.#gather(found, this.#taskProduct, position, this.#nameOf(index));
       seen.add(position);
-    });
-    const rules = this.#rules.map(
-      ({ id, automaton, state }): RunVerdict => ({
-        id,
-        verdict: automaton ? judge(automaton, state) : "not-exercised",
-      }),
-    );
-    return [...found.values(), ...rules];
+    }
+    for (const { id, automaton, state } of this.#rules)
+      found.push({ id, verdict: automaton ? this.#judge(automaton, state) : "not-exercised" });
+    return found;
+  }
+
+  #judge(automaton: MonitorAutomaton, state: number): MonitorVerdict {
+    return this.#responded ? automaton.end(state) : automaton.verdict(state);
+  }
+
+  /** Keeps the worse verdict on each property. */
+  #gather(found: RunVerdict[], { parts }: Product, { states }: Position, step: string | undefined): void {
+    for (let part = 0; part < parts.length; part++) {
+      const { rank, automaton } = parts[part] as Product["parts"][number];
+      const known = found[rank] as RunVerdict;
+      const verdict = this.#judge(automaton, states[part] as number);
+      if (severity.indexOf(verdict) <= severity.indexOf(known.verdict)) continue;
+      known.verdict = verdict;
+      if (step !== undefined && verdict !== "holds") known.step = step;
+    }
   }
 }
+
+const unexercised = ({ id }: Property): RunVerdict => ({ id, verdict: "not-exercised" });
 
 const stopped = (step: string | undefined): string => (step === undefined ? "" : ` at step "${step}"`);
 

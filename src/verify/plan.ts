@@ -75,6 +75,10 @@ const severity = ["not-exercised", "holds", "inconclusive", "violated"];
 export function verifySpecs(specs: readonly TaskSpec[], options: PlanOptions): Proof {
   const { settings, formulas, statesMax, quick, proved } = options;
   const limit = statesMax ?? verifyLimits.states;
+  const kinds = [...kindsIn(specs).values()];
+  const nameOf = (kind: Kind): string => `${kind.name}${options.metered ? ", with totals" : ""}`;
+  if (quick && formulas.length === 0 && proved?.has(hostShape.name) && kinds.every((kind) => proved.has(nameOf(kind))))
+    return { holds: true, states: 0, properties: [], problems: [], explored: [], composed, assumed: assumptions };
   const reports = new Map(claims().map((claim) => [claim.property.id, blankReport(claim)]));
   const explored: Explored[] = [];
   const gather = (name: string, explore: () => Part, step?: string): void => {
@@ -90,8 +94,7 @@ export function verifySpecs(specs: readonly TaskSpec[], options: PlanOptions): P
     }
   };
   gather(hostShape.name, () => hostPart(limit));
-  for (const kind of kindsIn(specs).values())
-    gather(`${kind.name}${options.metered ? ", with totals" : ""}`, () => kindPart(kind, options, limit), kind.step);
+  for (const kind of kinds) gather(nameOf(kind), () => kindPart(kind, options, limit), kind.step);
 
   // The kernel treats all protocols alike, so a kind's calls, explored as MCP calls, stand for A2A calls too.
   const { id: _, formula: __, ...ofCalls } = reports.get("HP14") as PropertyReport;

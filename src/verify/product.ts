@@ -2,10 +2,12 @@
 import { MonitorAutomaton } from "../logic/monitor-automaton.ts";
 import { type Letter, meaningOf } from "./atoms.ts";
 import { claims } from "./claims.ts";
-import type { Property } from "./properties.ts";
+import { type Property, properties } from "./properties.ts";
 
 interface Part {
   property: Property;
+  /** Its place among all the properties. */
+  rank: number;
   automaton: MonitorAutomaton;
   tests: ((letter: Letter) => boolean)[];
 }
@@ -31,7 +33,8 @@ export class Product {
       .filter(({ property }) => property.scope === scope)
       .map(({ property, formula }) => {
         const automaton = new MonitorAutomaton(formula);
-        return { property, automaton, tests: automaton.atoms.map((atom) => meaningOf(scope, atom)) };
+        const tests = automaton.atoms.map((atom) => meaningOf(scope, atom));
+        return { property, rank: properties.indexOf(property), automaton, tests };
       });
     this.start = this.#position(this.parts.map(({ automaton }) => automaton.start));
   }

@@ -22,11 +22,16 @@ interface Row {
 /** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
 const quoted = (text: string): string => JSON.stringify(text);
 
-// Both are fenced by the owner and the length. Setting the status rewrites two indexes even when it does not change.
-const advancing = "UPDATE runs SET length = ?1, head = coalesce(?2, head), owner = ?3, lease_until = ?4";
-const fenced = "WHERE id = ?5 AND owner = ?6 AND length = ?7";
-const keepingStatus = `${advancing} ${fenced} AND status = ?8 AND due_at IS ?9`;
-const settingStatus = `${advancing}, status = ?8, due_at = ?9 ${fenced}`;
+const fenced = "WHERE number = ? AND owner = ? AND length = ?";
+// Setting the status rewrites two indexes even when it does not change, so the usual commit leaves it alone.
+const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ? ${fenced} AND status = 'running'`;
+const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, owner = ?, status = ?, due_at = ? ${fenced}`;
+
+/** By the number of entries, less one. A call into the driver costs more than the row that it writes. */
+const inserts = [1, 2, 3, 4, 5, 6, 7, 8].map((count) => {
+  const rows = Array.from({ length: count }, (_, at) => `(?1, ?2 + ${at}, ?${3 + 2 * at}, ?${4 + 2 * at})`);
+  return `INSERT INTO entries VALUES ${rows.join(", ")}`;
+});
 
 export class SqliteStore implements Store {
   readonly #database: Database;
@@ -34,6 +39,8 @@ export class SqliteStore implements Store {
   readonly #owners: Owners;
   readonly #now: () => number;
   readonly #statements = new Map<string, Statement>();
+  /** The row numbers of the runs that it is writing. Ids are random, so their index is rarely in the cache. */
+  readonly #numbers = new Map<string, number>();
   readonly #prepared = { exec: (sql: string): unknown => this.#sql(sql).run() };
 
   constructor(database: Database, file: string, owners: Owners, now: () => number) {
@@ -57,6 +64,7 @@ export class SqliteStore implements Store {
       return work();
     } catch (error) {
       this.#statements.clear(); // A statement that failed can repeat its error when it is next used.
+      this.#numbers.clear(); // A row that was rolled back gives its number to the next.
       throw storeError(this.#file, error);
     }
   }
@@ -81,24 +89,57 @@ export class SqliteStore implements Store {
   }
 
   commit(appends: readonly Append[]): string[] {
-    return this.#write(() => appends.filter((append) => !this.#append(append)).map(({ run }) => run));
+    return this.#write(this.#appendAll.bind(this, appends));
   }
 
-  #append({ run, create, seq, links, blobs, releases, receipts, status, dueAt, leave }: Append): boolean {
-    const { self } = this.#owners;
-    if (create) {
-      const session = create.session === undefined ? null : quoted(create.session);
-      if (create.key !== undefined && this.keyed(create.user, create.key)) return false;
-      this.#sql(
-        "INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, ?, 'running', 0, '', ?)",
-      ).run(run, quoted(create.user), session, create.key ?? null, create.startedAt, self);
+  #appendAll(appends: readonly Append[]): string[] {
+    const refused: string[] = [];
+    for (const append of appends) {
+      const landed = this.#append(append);
+      if (!landed) refused.push(append.run);
+      if (!landed || append.leave) this.#numbers.delete(append.run);
     }
-    const end = [seq + links.length, links.at(-1)?.hash ?? null, leave ? null : self, this.#leaseUntil()];
-    const advance = (sql: string): boolean => this.#sql(sql).run(...end, run, self, seq, status, dueAt).changes > 0;
-    if (!advance(keepingStatus) && !advance(settingStatus)) return false;
-    const insert = this.#sql("INSERT INTO entries VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?)");
-    for (const [offset, { body, hash }] of links.entries()) insert.run(run, seq + offset, body, hash);
-    for (const [hash, body] of blobs) this.#sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
+    return refused;
+  }
+
+  /** Nothing if its idempotency key is taken. */
+  #create(run: string, { user, session, key, startedAt }: NonNullable<Append["create"]>): number | undefined {
+    if (key !== undefined && this.keyed(user, key)) return undefined;
+    const { lastInsertRowid } = this.#sql(
+      "INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, ?, 'running', 0, '', ?)",
+    ).run(run, quoted(user), session === undefined ? null : quoted(session), key ?? null, startedAt, this.#owners.self);
+    return Number(lastInsertRowid);
+  }
+
+  /** Moves the run's row to the end of the append, unless the owner or the length fences it off. */
+  #advance(number: number, { seq, links, status, dueAt, leave }: Append): boolean {
+    const { self } = this.#owners;
+    const length = seq + links.length;
+    const head = links.at(-1)?.hash ?? null;
+    const lease = this.#leaseUntil();
+    const isUsual = status === "running" && head !== null && !leave;
+    if (isUsual && this.#sql(runningOn).run(length, head, lease, number, self, seq).changes > 0) return true;
+    return (
+      this.#sql(advancing).run(length, head, lease, leave ? null : self, status, dueAt, number, self, seq).changes > 0
+    );
+  }
+
+  #insert(number: number, { seq, links }: Append): void {
+    for (let from = 0; from < links.length; from += inserts.length) {
+      const some = links.slice(from, from + inserts.length);
+      const values: (string | number)[] = [number, seq + from];
+      for (const { body, hash } of some) values.push(body, hash);
+      this.#sql(inserts[some.length - 1] as string).get(...values); // `run` would also build a result.
+    }
+  }
+
+  #append(append: Append): boolean {
+    const { run, create, blobs, releases, receipts } = append;
+    const number = create ? this.#create(run, create) : (this.#numbers.get(run) ?? this.#row(run)?.number);
+    if (number === undefined || !this.#advance(number, append)) return false;
+    this.#numbers.set(run, number);
+    this.#insert(number, append);
+    if (blobs) for (const [hash, body] of blobs) this.#sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
     for (const holder of releases) this.#release(holder);
     for (const { id, problem } of receipts) {
       this.#sql("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);
@@ -125,6 +166,7 @@ export class SqliteStore implements Store {
   }
 
   leave(run: string): void {
+    this.#numbers.delete(run);
     this.#write(() => this.#sql("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?").run(run, this.#owners.self));
   }
 

@@ -27,8 +27,21 @@ export const sha256 = (text: string): string => digest("sha256", text);
 /** Starting from the run's id keeps one run's entries from passing as another's. */
 export const firstHash = (run: string): string => sha256(`hostproof ${run}`);
 
-/** Adds the entry's large facts to `blobs`, so that a value used many times is stored once. */
-export function seal(entry: Entry, previous: string, blobs: Map<string, string>): Link {
+/** Not a literal, which V8 would come to allocate among its old objects, where a dead one keeps its text alive. */
+class Sealed implements Link {
+  readonly body: string;
+  readonly hash: string;
+
+  constructor(body: string, previous: string) {
+    // Hashing lays the text out in one piece, and a slice of that spares the store from doing so again.
+    const text = previous + body;
+    this.hash = sha256(text);
+    this.body = text.slice(previous.length);
+  }
+}
+
+/** Adds the entry's large facts to `into.blobs`, so that a value used many times is stored once. */
+export function seal(entry: Entry, previous: string, into: { blobs?: Map<string, string> }): Link {
   let body = JSON.stringify(entry);
   if (body.length > runtimeLimits.inlineBytes && entry.facts) {
     const stored = { ...entry, facts: {} as Record<string, unknown>, blobs: {} as Record<string, string> };
@@ -38,12 +51,13 @@ export function seal(entry: Entry, previous: string, blobs: Map<string, string>)
       else {
         const hash = sha256(text);
         stored.blobs[name] = hash;
-        blobs.set(hash, text);
+        into.blobs ??= new Map();
+        into.blobs.set(hash, text);
       }
     }
     body = JSON.stringify(stored);
   }
-  return { body, hash: sha256(previous + body) };
+  return new Sealed(body, previous);
 }
 
 /** The hashes of the large values that a stored entry names. */

@@ -1,10 +1,11 @@
+import { setOwn } from "../../common/document-parts.ts";
 import type { Problem } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import { chainProblem } from "../delegation.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "../run.ts";
 import type { OpenWait } from "./entry.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
-import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { effectOf, resultOf } from "./results.ts";
 
 export const publicWait = ({ task: _, approval: __, ...wait }: OpenWait): Wait => wait;
@@ -14,29 +15,37 @@ export function nameOf(record: RunRecord, task: TaskRecord): string {
   return task.plan === record.plans.at(-1) ? task.spec.id : `p${record.plans.indexOf(task.plan) + 1}.${task.spec.id}`;
 }
 
-export const reasonOf = (task: TaskRecord): string | undefined =>
-  [problemOf(task)?.cause, task.remark].filter(Boolean).join(" ") || undefined;
+export function reasonOf(task: TaskRecord): string | undefined {
+  const cause = problemOf(task)?.cause;
+  return (cause && task.remark ? `${cause} ${task.remark}` : cause || task.remark) || undefined;
+}
+
+function namesOf(record: RunRecord, { steps, specs }: PlanRecord, positions: number[]): string[] {
+  return positions.map((position) => nameOf(record, steps.get(specs[position]?.id ?? "") as TaskRecord));
+}
 
 function stepOf(record: RunRecord, task: TaskRecord): RunStep {
   const { plan, spec, gate } = task;
-  const names = (positions: number[]): string[] =>
-    positions.map((position) => nameOf(record, plan.steps.get(plan.specs[position]?.id ?? "") as TaskRecord));
   const reason = reasonOf(task);
   const code = problemOf(task)?.code;
-  return {
+  const step: Omit<RunStep, "output"> & Partial<RunStep> = {
     call: targetOf(task).capability,
     state: task.state,
-    history: [...task.history],
+    history: task.history.slice(),
     attempts: task.attempts,
     effect: effectOf(task),
-    needs: names(spec.needs),
-    after: names(spec.after),
-    ...(gate?.args && { args: gate.args, origins: gate.origins }),
-    output: resultOf(task).output,
-    ...(reason && { reason }),
-    ...(code && { code }),
-    ...(task.items && { items: task.items.map((item) => stepOf(record, item)) }),
+    needs: namesOf(record, plan, spec.needs),
+    after: namesOf(record, plan, spec.after),
   };
+  if (gate?.args) {
+    step.args = gate.args;
+    step.origins = gate.origins;
+  }
+  step.output = resultOf(task).output;
+  if (reason) step.reason = reason;
+  if (code) step.code = code;
+  if (task.items) step.items = task.items.map((item) => stepOf(record, item));
+  return step as RunStep;
 }
 
 /** Why the request has no plan, or was cut short. */
@@ -73,7 +82,9 @@ export interface Progress {
 export function viewOf(record: RunRecord, progress: Progress): Run {
   const { start, status } = record;
   const proposal = record.plans.at(-1)?.proposal ?? record.proposal;
-  const steps = record.plans.flatMap((plan) => [...plan.steps.values()]);
+  const steps: Run["steps"] = {};
+  for (const plan of record.plans)
+    for (const task of plan.steps.values()) setOwn(steps, nameOf(record, task), stepOf(record, task));
   return {
     run: start.run,
     user: start.user,
@@ -89,7 +100,7 @@ export function viewOf(record: RunRecord, progress: Progress): Run {
       planner: proposal.credit,
       inputs: Object.fromEntries(Object.entries(proposal.inputs).map(([name, { value }]) => [name, value])),
     }),
-    steps: Object.fromEntries(steps.map((task) => [nameOf(record, task), stepOf(record, task)])),
+    steps,
     waiting: [...record.waits.values()].map(publicWait),
     properties: record.verdicts ?? progress.verdicts(),
     problems: problemsOf(record),

@@ -15,7 +15,8 @@ async function insertLinks(query: Query, number: string, { seq, links, blobs }: 
   const sql = `INSERT INTO hostproof.entries SELECT $1, $2 + place - 1, body, hash
                FROM unnest($3::text[], $4::text[]) WITH ORDINALITY AS link (body, hash, place)`;
   await query(sql, [number, seq, links.map(({ body }) => body), links.map(({ hash }) => hash)]);
-  for (const blob of blobs) await query("INSERT INTO hostproof.blobs VALUES ($1, $2) ON CONFLICT DO NOTHING", blob);
+  for (const blob of blobs ?? [])
+    await query("INSERT INTO hostproof.blobs VALUES ($1, $2) ON CONFLICT DO NOTHING", blob);
 }
 
 /** Stores a new run, with no owner. Returns false if the user has used its idempotency key. */

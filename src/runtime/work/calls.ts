@@ -15,7 +15,12 @@ const entitiesOf = (ids: string[]): string[] => [...new Set(ids.map(entityOf))].
 
 /** Reaches only the entities that the plan needs, so that one which is down elsewhere costs nothing. */
 export async function discoverFor(dag: TaskDag, registry: Registry, user: string): Promise<void> {
-  const calls = [...new Set(dag.nodes.flatMap(({ step }) => [step.call, ...(step.fallback ?? [])]))];
+  const distinct = new Set<string>();
+  for (const { step } of dag.nodes) {
+    distinct.add(step.call);
+    for (const fallback of step.fallback ?? []) distinct.add(fallback);
+  }
+  const calls = [...distinct];
   await registry.discover(user, entitiesOf(calls));
   const probes = calls.flatMap((call) => registry.standing(call, user).capability?.reconcile?.call ?? []);
   if (probes.length > 0) await registry.discover(user, entitiesOf(probes));

@@ -22,13 +22,15 @@ export async function exchange(shop: Workshop, send: Send, line: Exchange): Prom
   const target = task.spec.targets[send.target] as Target;
   const args = task.gate?.args ?? {};
   if (send.exchange === "reconcile") return reconcile(shop, send, args, line);
-  const { outcome, tokens } =
-    target.protocol === "host"
-      ? await performLocally(shop, send, args, line)
-      : { outcome: await callEntity(shop, send, args, line), tokens: 0 };
-  const used = tokens > 0 ? { tokens } : {};
-  const entity = entityOf(target.capability);
+  if (target.protocol !== "host") return newsOf(shop, send, args, await callEntity(shop, send, args, line), 0);
+  const { outcome, tokens } = await performLocally(shop, send, args, line);
+  return newsOf(shop, send, args, outcome, tokens);
+}
 
+function newsOf(shop: Workshop, send: Send, args: JsonObject, outcome: Outcome, tokens: number): News {
+  const task = shop.record.tasks[send.task] as TaskRecord;
+  const target = task.spec.targets[send.target] as Target;
+  const used = tokens > 0 ? { tokens } : {};
   if (outcome.kind === "ok") {
     // Redacted first, so that `expect` judges what later steps will see.
     const result = shop.services.secrets.redact({ output: outcome.output, text: outcome.text });
@@ -37,6 +39,7 @@ export async function exchange(shop: Workshop, send: Send, line: Exchange): Prom
     facts.result = { output: result.output, text: result.text, origins: originsOf(task, target) };
     return problem ? returned(send, "rejected", { ...facts, problems: [problem] }) : returned(send, "ok", facts);
   }
+  const entity = entityOf(target.capability);
   if (outcome.kind === "question") {
     return returned(send, "question", { question: { ...outcome.question, entity }, resume: outcome.resume });
   }
@@ -57,8 +60,9 @@ function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): stri
 function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): Call {
   const actionId = shop.actionId(shop.record.tasks[send.task] as TaskRecord, send.target);
   const { start, startedAt } = shop.record;
-  const trace = traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
-  const meta = Object.assign(passOn(start, startedAt), trace);
+  const trace = (): JsonObject => traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
+  // A function has nowhere to take these.
+  const meta = target.protocol === "function" ? undefined : Object.assign(passOn(start, startedAt), trace());
   return { name: shop.capability(target).name, args, effect: target.effect, actionId, meta };
 }
 

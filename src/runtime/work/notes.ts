@@ -4,12 +4,13 @@ import type { Problem } from "../../common/problem.ts";
 import type { Move, TaskMove } from "../../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../../plan/evaluator-types.ts";
 import { explainMark, explainTotal } from "../../plan/policy/ordering.ts";
+import type { Deadlines } from "../deadlines.ts";
 import type { Notes, OpenWait } from "../journal/entry.ts";
 import { type PlanRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { resultOf } from "../journal/results.ts";
 import type { Workshop } from "./workshop.ts";
 
-export function notesOn(shop: Workshop, moves: readonly Move[], dueOf: (task: number) => number): Notes | undefined {
+export function notesOn(shop: Workshop, moves: readonly Move[], deadlines: Deadlines): Notes | undefined {
   let notes: Notes | undefined;
   for (const move of moves) {
     if (move.type === "ask") {
@@ -17,7 +18,7 @@ export function notesOn(shop: Workshop, moves: readonly Move[], dueOf: (task: nu
       notes.waits ??= [];
       const id = shop.record.tasks[move.task]?.doubt?.id;
       const fresh = `w${shop.record.waitsOpened + notes.waits.length + 1}`;
-      const expires = new Date(dueOf(move.task)).toISOString();
+      const expires = new Date(deadlines.dueAt(move.task)).toISOString();
       notes.waits.push({
         id: (move.wait === "outcome" && id) || fresh,
         task: move.task,

@@ -24,8 +24,6 @@ export class Workshop {
   readonly record: RunRecord;
   readonly #scopes = new Map<PlanRecord, Scope>();
   readonly #earlier = new Map<string, RunRecord | undefined>();
-  /** By sub-task and target. Each attempt asks three times. */
-  readonly #actionIds: string[][] = [];
 
   constructor(services: WorkServices, record: RunRecord) {
     this.services = services;
@@ -103,21 +101,19 @@ export class Workshop {
   }
 
   actionId(task: TaskRecord, target: number): string {
-    this.#actionIds[task.index] ??= [];
-    const ids = this.#actionIds[task.index] as string[];
-    ids[target] ??= actionIdOf(this.record.start.run, task.index, target);
-    return ids[target];
+    return actionIdOf(this.record.start.run, task.index, target);
   }
 
   gateRequest(task: TaskRecord, target: number): GateRequest {
     const { user, scopes } = this.record.start;
     const scope = this.scope(task.plan);
+    const capability = this.capability(task.spec.targets[target] as Target);
     return {
       id: task.spec.id,
       step: task.step,
-      capability: this.capability(task.spec.targets[target] as Target),
+      capability,
       scope: task.item ? { ...scope, item: task.item } : scope,
-      actionId: this.actionId(task, target),
+      actionId: capability.idempotencyArg === undefined ? "" : this.actionId(task, target),
       modelInvolved: task.plan.proposal.modelInvolved,
       user,
       scopes,
