@@ -101,12 +101,13 @@ function start() {
     ["importing hostproof", load("../../dist/src/index.js")],
     ["importing LangGraph", load("@langchain/langgraph")],
   ];
+  // Node reads these certificates at every start, which would slow bare Node and so flatter each ratio.
+  const env = { ...quiet, NODE_EXTRA_CA_CERTS: undefined };
   const best = programs.map(() => Number.POSITIVE_INFINITY);
   for (let round = 0; round < 15; round++) {
     for (const [index, [name, args]] of programs.entries()) {
       const started = performance.now();
-      if (spawnSync(process.execPath, args, { cwd: here(), env: quiet }).status !== 0)
-        throw new Error(`${name} failed.`);
+      if (spawnSync(process.execPath, args, { cwd: here(), env }).status !== 0) throw new Error(`${name} failed.`);
       best[index] = Math.min(best[index], performance.now() - started);
     }
   }

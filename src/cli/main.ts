@@ -1,8 +1,12 @@
 #!/usr/bin/env node
 // Declares every command and flag. All else loads after parsing, so that `--help` costs little more than bare Node.
 import { createRequire } from "node:module";
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import type * as Commander from "commander";
 import type { Invocation } from "./execute.ts";
+
+// Required, because to import a CommonJS package Node must first scan it for its exports.
+const require = createRequire(import.meta.url);
+const { Command, CommanderError, InvalidArgumentError, Option } = require("commander") as typeof Commander;
 
 const program = new Command("hostproof");
 const words = process.argv.slice(2);
@@ -20,24 +24,24 @@ function count(value: string): number {
 
 const examples = (lines: string[]): string => `\nExamples:\n${lines.map((line) => `  hostproof ${line}`).join("\n")}`;
 
-function command(usage: string, summary: string, samples: string[]): Command {
+function command(usage: string, summary: string, samples: string[]): Commander.Command {
   const declared = program.command(usage).description(summary).addHelpText("after", examples(samples));
   return declared.action(() => {
     invocation = { name: declared.name(), args: declared.args, flags: declared.optsWithGlobals() };
   });
 }
 
-const drivingFlags = (declared: Command): Command =>
+const drivingFlags = (declared: Commander.Command): Commander.Command =>
   declared.option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
 
-const planningFlags = (declared: Command): Command =>
+const planningFlags = (declared: Commander.Command): Commander.Command =>
   drivingFlags(declared)
     .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
     .option("--no-playbooks", "plan from the capabilities alone")
     .option("--session <id>", "continue the dialogue with this id")
     .option("--user <name>", "act as one of the config's users");
 
-const runFlags = (declared: Command): Command =>
+const runFlags = (declared: Commander.Command): Commander.Command =>
   planningFlags(
     declared
       .option("--plan <file>", "run a written plan")
@@ -53,7 +57,7 @@ program
   .option("--json", "print one JSON document on stdout, and all else on stderr")
   .option("-V, --version", "print the version")
   .on("option:version", () => {
-    const { version } = createRequire(import.meta.url)("hostproof/package.json");
+    const { version } = require("hostproof/package.json");
     invocation = { document: { version }, text: version };
     throw new CommanderError(0, "version", version);
   })
@@ -188,7 +192,7 @@ for (const declared of program.commands.filter((one) => ["audit", "check"].inclu
     .option("--html <file>", "also write one page that draws the graph and plays each path");
 }
 
-const logLevel = (): Option =>
+const logLevel = (): Commander.Option =>
   new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]);
 
 program.commandsGroup("Serve:");
