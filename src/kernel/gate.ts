@@ -4,9 +4,9 @@ import { send } from "./exchange.ts";
 import {
   arm,
   ask,
+  clearGate,
   end,
   enter,
-  freshGate,
   isInternal,
   none,
   releaseTotals,
@@ -14,7 +14,7 @@ import {
   type Turn,
   targetOf,
 } from "./task.ts";
-import type { Cause } from "./vocabulary.ts";
+import type { Cause, Move } from "./vocabulary.ts";
 
 export function evaluate(turn: Turn): void {
   turn.task.stage = "evaluation";
@@ -110,8 +110,10 @@ export function grant(turn: Turn): void {
 
   task.slot = !spec.slotless;
   if (task.wanted.length > 0) task.held = task.wanted;
-  moves.push({ type: "grant", task: index, slot: task.slot, ...(task.held.length > 0 && { amounts: [...task.held] }) });
-  Object.assign(task, freshGate); // X3: the approvals are used up.
+  const move: Move = { type: "grant", task: index, slot: task.slot };
+  if (task.held.length > 0) move.amounts = [...task.held];
+  moves.push(move);
+  clearGate(task); // X3: the approvals are used up.
 
   const first = task.state === "AWAITING_DEPENDENCY";
   if (first) enter(turn, "READY");
@@ -126,7 +128,7 @@ export function refuse(turn: Turn, cause: Cause, detail?: string): void {
   const { task } = turn;
   stopWaiting(turn);
   releaseTotals(turn);
-  Object.assign(task, freshGate);
+  clearGate(task);
   if (task.state === "AWAITING_DEPENDENCY") {
     if (cause === "invalid" && hasFallback(turn)) aimAtFallback(turn);
     else end(turn, "CANCELED", cause, detail);

@@ -18,4 +18,6 @@ export type TaskState = keyof typeof lifecycle;
 export const mayFollow = (from: TaskState, to: TaskState): boolean =>
   (lifecycle[from] as readonly TaskState[]).includes(to);
 
-export const isTerminal = (state: TaskState): boolean => lifecycle[state].length === 0;
+/** The states with an empty row. Spelled out, as this is asked dozens of times for each sub-task. */
+export const isTerminal = (state: TaskState): boolean =>
+  state === "COMPLETED" || state === "CANCELED" || state === "ERROR";

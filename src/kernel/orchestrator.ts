@@ -2,8 +2,8 @@
 import type { Amount } from "../plan/types.ts";
 import { advance, type TaskInput } from "./advance.ts";
 import { isTerminal } from "./lifecycle.ts";
-import { join, leave, update } from "./queue.ts";
-import { copyNode, type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
+import { edit, join, leave } from "./queue.ts";
+import { type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
 import { type Context, createdTask, isInternal, none, type Task } from "./task.ts";
 import { barOf, tally } from "./totals.ts";
 import { at, put } from "./vector.ts";
@@ -38,13 +38,19 @@ export function toUnfinished(state: HostState, input: TaskInput = contextChanged
 
 export function addPlan(state: HostState, specs: readonly TaskSpec[]): void {
   const first = state.nodes.size;
-  const places = specs.map((spec) => ({ spec, neededBy: [] as number[], followedBy: [] as number[], owner: NOBODY }));
+  const places = specs.map((spec): Place => ({ spec, neededBy: none, followedBy: none, owner: NOBODY }));
   specs.forEach((spec, position) => {
-    for (const parent of spec.needs) places[parent]?.neededBy.push(first + position);
-    for (const parent of spec.after) places[parent]?.followedBy.push(first + position);
+    for (const parent of spec.needs) link(places[parent], "neededBy", first + position);
+    for (const parent of spec.after) link(places[parent], "followedBy", first + position);
   });
   state.first = first;
   for (const place of places) addNode(state, place);
+}
+
+/** A list that starts empty takes room for 17, and most have one child or none. */
+function link(place: Place | undefined, edge: "neededBy" | "followedBy", child: number): void {
+  if (place?.[edge] === none) place[edge] = [child];
+  else (place?.[edge] as number[] | undefined)?.push(child);
 }
 
 function addNode(state: HostState, place: Place): void {
@@ -97,9 +103,7 @@ function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): 
   const context = new NodeContext(state, node);
   const task = advance({ index, spec: node.place.spec, task: before, context }, input, step);
   if (task === before) return;
-  const next = copyNode(node);
-  next.task = task;
-  state.nodes = put(state.nodes, index, next);
+  edit(state, index).task = task;
 
   if (before.stage === "slot" && task.stage !== "slot") leave(state, index);
   if (before.stage !== "slot" && task.stage === "slot") join(state, index);
@@ -123,7 +127,7 @@ function noteInvoke(state: HostState, spec: TaskSpec, task: Task): void {
 
 function addItems(state: HostState, owner: number, count: number, agenda: Agenda): void {
   const { spec } = at(state.nodes, owner).place;
-  update(state, owner, { pending: count });
+  edit(state, owner).pending = count;
   for (let position = 0; position < count; position++) {
     agenda.push([state.nodes.size, contextChanged]);
     addNode(state, { spec: itemSpec(spec, position), neededBy: none, followedBy: none, owner });
@@ -136,21 +140,25 @@ export const fellShort = ({ state, cause }: Task): boolean =>
   state !== "COMPLETED" && cause !== "condition" && cause !== "dependency";
 
 function noteEnd(state: HostState, index: number, agenda: Agenda): void {
-  const { place, task } = at(state.nodes, index);
+  const { place, task, pending, dead, canceled } = at(state.nodes, index);
   const { spec, owner } = place;
   const completed = task.state === "COMPLETED";
   const ordering = spec.targets[task.target]?.ordering;
   state.unfinished -= 1;
   if (completed && ordering && !spec.each) state.marks = union(state.marks, ordering.whenCompleted);
 
-  const tell = (other: number, dead: boolean): void => {
-    const node = at(state.nodes, other);
-    if (isTerminal(node.task.state)) return;
-    update(state, other, { pending: node.pending - 1, dead: node.dead || dead });
-    if (node.pending === 1 || dead) agenda.push([other, contextChanged]);
+  const tell = (other: number, dooms: boolean): void => {
+    if (isTerminal(at(state.nodes, other).task.state)) return;
+    const node = edit(state, other);
+    node.pending -= 1;
+    node.dead ||= dooms;
+    if (node.pending === 0 || dooms) agenda.push([other, contextChanged]);
   };
   for (const child of place.neededBy) tell(child, !completed);
   for (const child of place.followedBy) tell(child, false);
   if (owner !== NOBODY) tell(owner, fellShort(task) && (!spec.optional || isCanceled(state, at(state.nodes, owner))));
-  update(state, index, { pending: 0, dead: false, canceled: false });
+  if (pending === 0 && !dead && !canceled) return;
+  const node = edit(state, index);
+  node.pending = 0;
+  node.dead = node.canceled = false;
 }

@@ -2,15 +2,18 @@
 import { copyNode, type HostState, NOBODY, type Node } from "./state.ts";
 import { at, put } from "./vector.ts";
 
-export function update(state: HostState, index: number, change: Partial<Node>): void {
-  state.nodes = put(state.nodes, index, Object.assign(copyNode(at(state.nodes, index)), change));
+/** Puts a copy in the node's place, and returns it to be changed. */
+export function edit(state: HostState, index: number): Node {
+  const node = copyNode(at(state.nodes, index));
+  state.nodes = put(state.nodes, index, node);
+  return node;
 }
 
 export function join(state: HostState, index: number): void {
   if (state.queueTail === NOBODY) state.queueHead = index;
   else {
-    update(state, state.queueTail, { behind: index });
-    update(state, index, { ahead: state.queueTail });
+    edit(state, state.queueTail).behind = index;
+    edit(state, index).ahead = state.queueTail;
   }
   state.queueTail = index;
 }
@@ -18,8 +21,10 @@ export function join(state: HostState, index: number): void {
 export function leave(state: HostState, index: number): void {
   const { ahead, behind } = at(state.nodes, index);
   if (ahead === NOBODY) state.queueHead = behind;
-  else update(state, ahead, { behind });
+  else edit(state, ahead).behind = behind;
   if (behind === NOBODY) state.queueTail = ahead;
-  else update(state, behind, { ahead });
-  if (ahead !== NOBODY || behind !== NOBODY) update(state, index, { ahead: NOBODY, behind: NOBODY });
+  else edit(state, behind).ahead = ahead;
+  if (ahead === NOBODY && behind === NOBODY) return;
+  const node = edit(state, index);
+  node.ahead = node.behind = NOBODY;
 }

@@ -9,8 +9,8 @@ const slotless = new Set(["host/value", "host/ask"]);
 export function specsOf(dag: TaskDag, rules: Rule[], lookup: CapabilityLookup): TaskSpec[] {
   const known = new Map<string, Target[]>();
   return dag.nodes.map(({ id, step, needs, after }) => {
-    const calls = [step.call, ...(step.fallback ?? [])];
-    const key = calls.join("\n");
+    const calls = step.fallback ? [step.call, ...step.fallback] : [step.call];
+    const key = step.fallback ? calls.join("\n") : step.call;
     const targets = known.get(key) ?? calls.map((call) => targetOf(call, step.call, rules, lookup));
     known.set(key, targets);
     const spec: TaskSpec = { id, targets, needs, after, retries: step.retries ?? 0 };

@@ -3,6 +3,7 @@ import { seeded } from "../../test/logic/random.ts";
 import { smallSettings } from "../verify/shape.ts";
 import { shapes } from "../verify/shapes.ts";
 import { wholePlan } from "../verify/system.ts";
+import { isTerminal, lifecycle } from "./lifecycle.ts";
 import { initialState } from "./state.ts";
 import { step } from "./step.ts";
 import { at, emptyVector, put, toArray } from "./vector.ts";
@@ -182,4 +183,8 @@ test("the vector keeps every earlier version", () => {
   expect([at(vector, 33_000), at(changed, 33_000), changed.size]).toEqual([33_000, -1, 40_000]);
   expect(toArray(vector).every((value, index) => value === index)).toBe(true);
   expect(() => at(vector, 40_000)).toThrow(RangeError);
+});
+
+test("the terminal states are those that nothing may follow", () => {
+  for (const [state, next] of Object.entries(lifecycle)) expect(isTerminal(state), state).toBe(next.length === 0);
 });

@@ -14,7 +14,7 @@ import {
   respond,
   stop,
 } from "./phases.ts";
-import { update } from "./queue.ts";
+import { edit } from "./queue.ts";
 import { copyState, type HostState, type Step, union } from "./state.ts";
 import { at } from "./vector.ts";
 import { HOST, type HostEvent, REQUEST, type TaskEvent } from "./vocabulary.ts";
@@ -113,7 +113,7 @@ function cancelStep(next: Step, index: number): void {
   if (!isTask(state, index) || state.ending !== null) return;
   const { task, canceled } = at(state.nodes, index);
   if (canceled || isTerminal(task.state)) return;
-  update(state, index, { canceled: true });
+  edit(state, index).canceled = true;
   next.moves.push({ type: "cancel", task: index });
   const affected = toUnfinished(state).filter(
     ([other]) => other === index || at(state.nodes, other).place.owner === index,

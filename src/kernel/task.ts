@@ -71,11 +71,11 @@ export interface Context {
   bar(target: Target, amounts: readonly Amount[]): Bar | undefined;
 }
 
-/** One sub-task's turn. `task` is a private copy. */
+/** One sub-task's turn. `task` is a private copy, which `end` replaces. */
 export interface Turn {
   readonly index: number;
   readonly spec: TaskSpec;
-  readonly task: Task;
+  task: Task;
   readonly context: Context;
   readonly moves: Move[];
   readonly commands: Command[];
@@ -83,7 +83,10 @@ export interface Turn {
 
 export const none: readonly never[] = [];
 
-export const freshGate = { args: null, approvals: none, asking: null, wanted: none } as const;
+export function clearGate(task: Task): void {
+  task.args = task.asking = null;
+  task.approvals = task.wanted = none;
+}
 
 export const freshAttempt = {
   exchange: null,
@@ -105,7 +108,10 @@ export const createdTask: Task = {
   effect: "none",
   committed: false,
   cause: null,
-  ...freshGate,
+  args: null,
+  approvals: none,
+  asking: null,
+  wanted: none,
   slot: false,
   held: none,
   reserved: false,
@@ -143,14 +149,13 @@ export const targetOf = ({ spec, task }: Turn): Target => spec.targets[task.targ
 
 export const isInternal = (spec: TaskSpec, target: Target): boolean => spec.each === true || target.protocol === "host";
 
-export function enter(
-  turn: Turn,
-  state: TaskState,
-  why?: { cause?: Cause; detail?: string; effect?: TaskEffect },
-): void {
+type Why = { cause?: Cause; detail?: string; effect?: TaskEffect };
+
+export function enter(turn: Turn, state: TaskState, why?: Why): void {
   if (!mayFollow(turn.task.state, state)) throw new Error(`The lifecycle has no move ${turn.task.state} -> ${state}.`);
   turn.task.state = state;
-  turn.moves.push({ type: "enter", task: turn.index, state, ...why });
+  const task = turn.index;
+  turn.moves.push(why ? { type: "enter", task, state, ...why } : { type: "enter", task, state });
 }
 
 export function arm({ task, index, commands }: Turn, timer: Timer | null): void {
@@ -189,8 +194,28 @@ export function end(turn: Turn, state: "COMPLETED" | "ERROR" | "CANCELED", cause
   stopWaiting(turn);
   arm(turn, null);
   if (state !== "COMPLETED") releaseTotals(turn);
-  enter(turn, state, { effect: task.effect, ...(cause && { cause }), ...(detail !== undefined && { detail }) });
+  const why: Why = { effect: task.effect };
+  if (cause) why.cause = cause;
+  if (detail !== undefined) why.detail = detail;
+  enter(turn, state, why);
   // Forgetting the rest lets the checker's states merge.
-  const { target, effect, committed, held } = task;
-  Object.assign(task, createdTask, { state, target, effect, committed, held, cause: cause ?? null });
+  const isPlain = state === "COMPLETED" && task.target === 0 && !task.committed && task.held === none && !cause;
+  turn.task = isPlain && task.effect !== "unknown" ? plainlyCompleted[task.effect] : endedTask(task, state, cause);
 }
+
+function endedTask(task: Task, state: TaskState, cause: Cause | undefined): Task {
+  const ended = copyTask(createdTask);
+  ended.state = state;
+  ended.target = task.target;
+  ended.effect = task.effect;
+  ended.committed = task.committed;
+  ended.held = task.held;
+  ended.cause = cause ?? null;
+  return ended;
+}
+
+/** Most sub-tasks end alike, and nothing changes one that has ended, so they share a record. */
+const plainlyCompleted = {
+  none: endedTask(createdTask, "COMPLETED", undefined),
+  done: endedTask({ ...createdTask, effect: "done" }, "COMPLETED", undefined),
+};

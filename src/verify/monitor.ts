@@ -63,8 +63,9 @@ export class RunMonitor {
   observe(event: HostEvent, moves: readonly Move[]): Problem | undefined {
     this.#observer.observe(event, moves, this.#visit);
     // The world's word alone can change a sub-task's atoms.
-    if ("task" in event && event.task !== undefined && this.#tasks[event.task])
-      this.#stirred[this.#stirredCount++] = event.task;
+    const task = "task" in event ? event.task : undefined;
+    const isStirred = this.#stirredCount > 0 && this.#stirred[this.#stirredCount - 1] === task;
+    if (task !== undefined && !isStirred && this.#tasks[task]) this.#stirred[this.#stirredCount++] = task;
     this.#settle(HOST);
     this.#stepHost();
     const problem = this.#problem;

@@ -279,9 +279,13 @@ export class Observer {
     this.#count(target, "invoked");
     // A person may ask for an earlier plan's write to be made again. Nothing else may.
     const repeats = ledger.earlier.includes(target.capability) && !watch.given.includes("repeat");
-    const next = sendCopy(seat, repeats ? changed(watch, { effects: 1 }) : watch, "call");
-    const charged = isCharged ? watch.charged : amounts;
-    return changed(next, { attempt, charged, evaluation: null, given: nothing, reserved: false });
+    const next = copyOf(sendCopy(seat, repeats ? changed(watch, { effects: 1 }) : watch, "call"));
+    next.attempt = attempt;
+    if (!isCharged) next.charged = amounts;
+    next.evaluation = null;
+    next.given = nothing;
+    next.reserved = false;
+    return next;
   }
 
   #count({ capability }: Target, change: CallChange): void {
@@ -304,12 +308,19 @@ export class Observer {
     if (!isOver(next)) return next;
 
     const effects = effectsOf(seat, next);
-    if (effects > 0 && target.effect === "write") ledger.written = union(ledger.written, [target.capability]);
-    const hasCause = state === "CANCELED" && watch.attempt === 0 && this.#isCause(seat, watch, move, event);
+    if (effects > 0 && target.effect === "write" && !ledger.written.includes(target.capability))
+      ledger.written = union(ledger.written, [target.capability]);
     // Forgetting the rest lets the checker's states merge.
-    const { previous, attempt, wrote } = next;
-    const canceled = next.canceled && seat.spec.each === true;
-    return changed(unseen, { state, previous, target: watch.target, attempt, wrote, effects, hasCause, canceled });
+    const ended = copyOf(unseen);
+    ended.state = state;
+    ended.previous = next.previous;
+    ended.target = next.target;
+    ended.attempt = next.attempt;
+    ended.wrote = next.wrote;
+    ended.effects = effects;
+    ended.hasCause = state === "CANCELED" && watch.attempt === 0 && this.#isCause(seat, watch, move, event);
+    ended.canceled = next.canceled && seat.spec.each === true;
+    return ended;
   }
 
   #endAttempt(target: Target, next: Watch): void {

@@ -90,6 +90,7 @@ export const copyOf = (watch: Watch): Watch => ({
   carried: watch.carried,
 });
 
+/** Several times slower than setting the fields of a `copyOf`, which is what the moves of every sub-task do. */
 export const changed = (watch: Watch, change: Partial<Watch>): Watch => Object.assign(copyOf(watch), change);
 
 export const aimOf = ({ spec }: Seat, { target }: Watch): Target =>
@@ -112,7 +113,10 @@ export function sendCopy(seat: Seat, watch: Watch, exchange: "call" | "repeat" |
   const { effect, keyed } = aimOf(seat, watch);
   if (effect === "read" || seat.spec.each) return watch;
   if (exchange === "resend" && keyed) return watch.copy === "landed" ? watch : changed(watch, { copy: "resend" });
-  return changed(closeCopy(seat, watch), { copy: exchange, wrote: true });
+  const next = copyOf(closeCopy(seat, watch));
+  next.copy = exchange;
+  next.wrote = true;
+  return next;
 }
 
 function fateOf({ spec }: Seat, copy: Copy, exchange: ExchangeKind, reply: Reply): Copy {
@@ -130,15 +134,18 @@ const argsOf = (evaluation: Evaluation | null): string | undefined =>
 export function hear(seat: Seat, watch: Watch, event: TaskEvent): Watch {
   switch (event.type) {
     case "evaluated": {
-      const given = argsOf(event.evaluation) === argsOf(watch.evaluation) ? watch.given : nothing;
-      return changed(watch, { evaluation: event.evaluation, given });
+      const next = copyOf(watch);
+      next.evaluation = event.evaluation;
+      if (argsOf(event.evaluation) !== argsOf(watch.evaluation)) next.given = nothing;
+      return next;
     }
     case "reserved":
       return changed(watch, { reserved: event.refused === undefined });
     case "returned": {
       if (event.attempt !== watch.attempt || !watch.wrote || aimOf(seat, watch).effect === "read") return watch;
-      const copy = fateOf(seat, watch.copy, event.exchange, event.reply);
-      return copy === watch.copy ? watch : changed(watch, { copy });
+      const next = copyOf(watch);
+      next.copy = fateOf(seat, watch.copy, event.exchange, event.reply);
+      return next.copy === watch.copy ? watch : next;
     }
     case "answered":
       if (event.wait !== watch.wait) return watch;

@@ -237,11 +237,7 @@ export const localMutants: Mutant[] = [
     "if (task.args !== ready.args) task.approvals = none;",
     "",
   ]),
-  mutant("an approval is used again", "approval", "X3", [
-    "gate",
-    "Object.assign(task, freshGate); // X3",
-    "task.wanted = none; //",
-  ]),
+  mutant("an approval is used again", "approval", "X3", ["gate", "clearGate(task); // X3", "task.wanted = none; //"]),
   mutant("an approval outlives its deadline", "approval", "X3", [
     "advance",
     'timer === "approval") refuse(turn, "expired");',
