@@ -4,7 +4,10 @@ import { dirname } from "node:path";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 
-type Value = string | number | null;
+export type Value = string | number | null;
+
+/** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
+export const quoted = (text: string): string => JSON.stringify(text);
 
 export interface Statement {
   run(...values: Value[]): { changes: number | bigint; lastInsertRowid: number | bigint };

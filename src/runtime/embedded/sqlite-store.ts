@@ -1,12 +1,14 @@
 import type { Problem } from "../../common/problem.ts";
-import { addAmounts } from "../../kernel/totals.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
 import { blobsOf, type Chain, type Link } from "../journal/chain.ts";
 import type { RunStatus } from "../run.ts";
 import type { Append, Message, RunRow, Store } from "../store.ts";
-import { type Database, type Statement, storeError, transact } from "./database.ts";
+import { Appender } from "./appender.ts";
+import { type Database, quoted, type Statement, storeError, transact } from "./database.ts";
 import type { Owners } from "./owner.ts";
+import { Statements } from "./statements.ts";
+import { reserve } from "./totals.ts";
 
 interface Row {
   number: number;
@@ -19,44 +21,25 @@ interface Row {
   lease_until: number | null;
 }
 
-/** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
-const quoted = (text: string): string => JSON.stringify(text);
-
-const fenced = "WHERE number = ? AND owner = ? AND length = ?";
-// Setting the status rewrites two indexes even when it does not change, so the usual commit leaves it alone.
-const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ? ${fenced} AND status = 'running'`;
-const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, owner = ?, status = ?, due_at = ? ${fenced}`;
-
-/** By the number of entries, less one. A call into the driver costs more than the row that it writes. */
-const inserts = [1, 2, 3, 4, 5, 6, 7, 8].map((count) => {
-  const rows = Array.from({ length: count }, (_, at) => `(?1, ?2 + ${at}, ?${3 + 2 * at}, ?${4 + 2 * at})`);
-  return `INSERT INTO entries VALUES ${rows.join(", ")}`;
-});
-
 export class SqliteStore implements Store {
   readonly #database: Database;
   readonly #file: string;
   readonly #owners: Owners;
   readonly #now: () => number;
-  readonly #statements = new Map<string, Statement>();
-  /** The row numbers of the runs that it is writing. Ids are random, so their index is rarely in the cache. */
-  readonly #numbers = new Map<string, number>();
-  readonly #prepared = { exec: (sql: string): unknown => this.#sql(sql).run() };
+  readonly #statements: Statements;
+  readonly #appender: Appender;
 
   constructor(database: Database, file: string, owners: Owners, now: () => number) {
     this.#database = database;
     this.#file = file;
     this.#owners = owners;
     this.#now = now;
+    this.#statements = new Statements(database);
+    this.#appender = new Appender(this.#statements);
   }
 
   #sql(text: string): Statement {
-    let statement = this.#statements.get(text);
-    if (!statement) {
-      statement = this.#database.prepare(text);
-      this.#statements.set(text, statement);
-    }
-    return statement;
+    return this.#statements.of(text);
   }
 
   #read<T>(work: () => T): T {
@@ -64,13 +47,13 @@ export class SqliteStore implements Store {
       return work();
     } catch (error) {
       this.#statements.clear(); // A statement that failed can repeat its error when it is next used.
-      this.#numbers.clear(); // A row that was rolled back gives its number to the next.
+      this.#appender.forgetAll();
       throw storeError(this.#file, error);
     }
   }
 
   #write<T>(work: () => T): T {
-    return this.#read(() => transact(this.#prepared, work));
+    return this.#read(() => transact(this.#statements, work));
   }
 
   #row(run: string): Row | undefined {
@@ -93,58 +76,7 @@ export class SqliteStore implements Store {
   }
 
   #appendAll(appends: readonly Append[]): string[] {
-    const refused: string[] = [];
-    for (const append of appends) {
-      const landed = this.#append(append);
-      if (!landed) refused.push(append.run);
-      if (!landed || append.leave) this.#numbers.delete(append.run);
-    }
-    return refused;
-  }
-
-  /** Nothing if its idempotency key is taken. */
-  #create(run: string, { user, session, key, startedAt }: NonNullable<Append["create"]>): number | undefined {
-    if (key !== undefined && this.keyed(user, key)) return undefined;
-    const { lastInsertRowid } = this.#sql(
-      "INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner) VALUES (?, ?, ?, ?, ?, 'running', 0, '', ?)",
-    ).run(run, quoted(user), session === undefined ? null : quoted(session), key ?? null, startedAt, this.#owners.self);
-    return Number(lastInsertRowid);
-  }
-
-  /** Moves the run's row to the end of the append, unless the owner or the length fences it off. */
-  #advance(number: number, { seq, links, status, dueAt, leave }: Append): boolean {
-    const { self } = this.#owners;
-    const length = seq + links.length;
-    const head = links.at(-1)?.hash ?? null;
-    const lease = this.#leaseUntil();
-    const isUsual = status === "running" && head !== null && !leave;
-    if (isUsual && this.#sql(runningOn).run(length, head, lease, number, self, seq).changes > 0) return true;
-    return (
-      this.#sql(advancing).run(length, head, lease, leave ? null : self, status, dueAt, number, self, seq).changes > 0
-    );
-  }
-
-  #insert(number: number, { seq, links }: Append): void {
-    for (let from = 0; from < links.length; from += inserts.length) {
-      const some = links.slice(from, from + inserts.length);
-      const values: (string | number)[] = [number, seq + from];
-      for (const { body, hash } of some) values.push(body, hash);
-      this.#sql(inserts[some.length - 1] as string).get(...values); // `run` would also build a result.
-    }
-  }
-
-  #append(append: Append): boolean {
-    const { run, create, blobs, releases, receipts } = append;
-    const number = create ? this.#create(run, create) : (this.#numbers.get(run) ?? this.#row(run)?.number);
-    if (number === undefined || !this.#advance(number, append)) return false;
-    this.#numbers.set(run, number);
-    this.#insert(number, append);
-    if (blobs) for (const [hash, body] of blobs) this.#sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
-    for (const holder of releases) this.#release(holder);
-    for (const { id, problem } of receipts) {
-      this.#sql("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);
-    }
-    return true;
+    return this.#appender.append(appends, { owner: this.#owners.self, until: this.#leaseUntil() });
   }
 
   claim(run: string): boolean {
@@ -166,7 +98,7 @@ export class SqliteStore implements Store {
   }
 
   leave(run: string): void {
-    this.#numbers.delete(run);
+    this.#appender.forget(run);
     this.#write(() => this.#sql("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?").run(run, this.#owners.self));
   }
 
@@ -282,42 +214,8 @@ export class SqliteStore implements Store {
     this.#write(() => this.#sql("DELETE FROM inbox WHERE id = ?").run(id));
   }
 
-  #used(key: string, day: string): number {
-    const row = this.#sql("SELECT used FROM totals WHERE key = ? AND day = ?").get(key, day) as
-      | { used: number }
-      | undefined;
-    return row?.used ?? 0;
-  }
-
-  #add(key: string, day: string, amount: number): void {
-    const used = Math.max(0, addAmounts(this.#used(key, day), amount));
-    this.#sql("INSERT OR REPLACE INTO totals VALUES (?, ?, ?)").run(key, day, used);
-  }
-
-  #release(holder: string): void {
-    const shares = this.#sql("SELECT * FROM shares WHERE holder = ?").all(holder) as {
-      key: string;
-      day: string;
-      amount: number;
-    }[];
-    for (const { key, day, amount } of shares) this.#add(key, day, -amount);
-    this.#sql("DELETE FROM shares WHERE holder = ?").run(holder);
-  }
-
   reserve(holder: string, day: string, amounts: readonly Amount[]): string | undefined {
-    return this.#write(() => {
-      this.#release(holder);
-      const exceeded = amounts.find(
-        ({ key, amount, atMost }) => addAmounts(this.#used(quoted(key), day), amount) > atMost,
-      );
-      if (exceeded) return exceeded.key;
-      // Two rules that say the same share a key, and one share serves both.
-      for (const [key, amount] of new Map(amounts.map(({ key, amount }) => [quoted(key), amount]))) {
-        this.#add(key, day, amount);
-        this.#sql("INSERT INTO shares VALUES (?, ?, ?, ?)").run(holder, key, day, amount);
-      }
-      return undefined;
-    });
+    return this.#write(() => reserve(this.#statements, holder, day, amounts));
   }
 
   close(): void {

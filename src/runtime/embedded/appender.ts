@@ -1,0 +1,137 @@
+// Writes the appends of one commit, in a few statements however many runs they are of.
+import type { Append } from "../store.ts";
+import { quoted, type Value } from "./database.ts";
+import { bulk, type Statements } from "./statements.ts";
+import { release } from "./totals.ts";
+
+const creating = `INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner, lease_until, due_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+
+const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, owner = ?, status = ?, due_at = ?
+                   WHERE number = ? AND owner = ? AND length = ?`;
+
+// Setting the status rewrites two indexes even when it does not change, so the usual commit leaves it alone.
+const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ?
+                   WHERE number = ? AND owner = ? AND length = ? AND status = 'running'`;
+
+const allRunningOn = bulk(
+  4,
+  (rows) => `WITH lease (holder, until) AS (VALUES (?, ?)), appends (run, seq, next, hash) AS (VALUES ${rows})
+             UPDATE runs SET length = next, head = hash, lease_until = until FROM lease, appends
+             WHERE number = run AND owner = holder AND length = seq AND status = 'running'`,
+);
+
+const inserting = bulk(4, (rows) => `INSERT INTO entries VALUES ${rows}`);
+
+/** For fewer runs than this, a statement each is cheaper than the temporary table of `allRunningOn`. */
+const togetherMin = 8;
+
+/** Who commits, and until when that shows them to be alive. */
+export interface Lease {
+  owner: string;
+  until: number;
+}
+
+const isUsual = ({ create, status, links, leave }: Append): boolean =>
+  !create && status === "running" && links.length > 0 && !leave;
+
+const headOf = ({ links }: Append): string | null => links[links.length - 1]?.hash ?? null;
+
+export class Appender {
+  readonly #sql: Statements;
+  /** The row numbers of the runs that it is writing. Ids are random, so their index is rarely in the cache. */
+  readonly #numbers = new Map<string, number>();
+
+  constructor(sql: Statements) {
+    this.#sql = sql;
+  }
+
+  /** Needs a transaction around it. Returns the runs whose appends were fenced off. */
+  append(appends: readonly Append[], lease: Lease): string[] {
+    const refused: string[] = [];
+    const entries: Value[] = [];
+    const advanced = this.#advanceTogether(appends, lease);
+    for (const append of appends) {
+      const { run, create, links, seq } = append;
+      const number = create ? this.#create(append, create, lease) : this.#numberOf(run);
+      const isAdvanced = create !== undefined || (advanced && isUsual(append));
+      const landed = number !== undefined && (isAdvanced || this.#advance(number, append, lease));
+      if (!landed || append.leave) this.#numbers.delete(run);
+      if (!landed) {
+        refused.push(run);
+        continue;
+      }
+      let next = seq;
+      for (const { body, hash } of links) entries.push(number, next++, body, hash);
+      this.#addTheRest(append);
+    }
+    this.#sql.runBulk(inserting, entries);
+    return refused;
+  }
+
+  forget(run: string): void {
+    this.#numbers.delete(run);
+  }
+
+  /** A row that was rolled back gives its number to the next. */
+  forgetAll(): void {
+    this.#numbers.clear();
+  }
+
+  #numberOf(run: string): number | undefined {
+    const known = this.#numbers.get(run);
+    if (known !== undefined) return known;
+    const row = this.#sql.of("SELECT number FROM runs WHERE id = ?").get(run) as { number: number } | undefined;
+    if (row) this.#numbers.set(run, row.number);
+    return row?.number;
+  }
+
+  /** Nothing if its idempotency key is taken. */
+  #create(append: Append, create: NonNullable<Append["create"]>, { owner, until }: Lease): number | undefined {
+    const { run, status, links, leave, dueAt } = append;
+    const { key = null, startedAt } = create;
+    const user = quoted(create.user);
+    const session = create.session === undefined ? null : quoted(create.session);
+    if (key !== null && this.#sql.of("SELECT 1 FROM runs WHERE user = ? AND key = ?").get(user, key)) return undefined;
+    const progress = [status, links.length, headOf(append) ?? "", leave ? null : owner, until, dueAt];
+    const number = Number(this.#sql.of(creating).run(run, user, session, key, startedAt, ...progress).lastInsertRowid);
+    this.#numbers.set(run, number);
+    return number;
+  }
+
+  /** Advances every run that merely runs on, or else none: one of them was fenced off, or has been waiting. */
+  #advanceTogether(appends: readonly Append[], { owner, until }: Lease): boolean {
+    if (appends.length < togetherMin) return false;
+    const rows: Value[] = [];
+    for (const append of appends) {
+      const { run, seq, links } = append;
+      if (isUsual(append)) rows.push(this.#numberOf(run) ?? null, seq, seq + links.length, headOf(append));
+    }
+    const count = rows.length / allRunningOn.width;
+    if (count < togetherMin) return false;
+    this.#sql.exec("SAVEPOINT together");
+    const whole = this.#sql.runBulk(allRunningOn, rows, owner, until) === count;
+    if (!whole) this.#sql.exec("ROLLBACK TO together");
+    this.#sql.exec("RELEASE together");
+    return whole;
+  }
+
+  /** Moves the run's row to the end of the append, unless the owner or the length fences it off. */
+  #advance(number: number, append: Append, { owner, until }: Lease): boolean {
+    const { seq, status, dueAt, leave } = append;
+    const length = seq + append.links.length;
+    const head = headOf(append);
+    if (isUsual(append) && this.#sql.of(runningOn).run(length, head, until, number, owner, seq).changes > 0)
+      return true;
+    const next = leave ? null : owner;
+    return this.#sql.of(advancing).run(length, head, until, next, status, dueAt, number, owner, seq).changes > 0;
+  }
+
+  #addTheRest({ blobs, releases, receipts }: Append): void {
+    const sql = this.#sql;
+    if (blobs) for (const [hash, body] of blobs) sql.of("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
+    for (const holder of releases) release(sql, holder);
+    for (const { id, problem } of receipts)
+      sql.of("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);
+  }
+}
