@@ -1,6 +1,7 @@
 import { hash as digest } from "node:crypto";
 import type { Problem } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
+import { encode } from "./encode.ts";
 import { type Entry, journalVersion } from "./entry.ts";
 
 /** An entry as stored. `hash` covers `body` and the hash before it; `body` names its large values by their hashes. */
@@ -42,7 +43,7 @@ class Sealed implements Link {
 
 /** Adds the entry's large facts to `into.blobs`, so that a value used many times is stored once. */
 export function seal(entry: Entry, previous: string, into: { blobs?: Map<string, string> }): Link {
-  let body = JSON.stringify(entry);
+  let body = encode(entry);
   if (body.length > runtimeLimits.inlineBytes && entry.facts) {
     const stored = { ...entry, facts: {} as Record<string, unknown>, blobs: {} as Record<string, string> };
     for (const [name, value] of Object.entries(entry.facts)) {
