@@ -78,7 +78,8 @@ export async function openHost(settings: Settings): Promise<Engine> {
       checkOpen();
       const start = await prepareStart(settings, registry, newRunId(), options);
       checkOpen();
-      return runner.start({ ...start, key: options.key }, options);
+      start.key = options.key;
+      return runner.start(start, options);
     },
     async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
       checkOpen();

@@ -19,7 +19,7 @@ import type { Locate, Plan, Playbook, Rule } from "./plan/types.ts";
 import type { Registry } from "./registry/types.ts";
 import { delegationSettings, narrowLimits } from "./runtime/delegation.ts";
 import { journalVersion, type Start } from "./runtime/journal/entry.ts";
-import { checkWrittenCalls, discoverFor } from "./runtime/work/calls.ts";
+import { checkWrittenCalls, discoverFor, noteFitted } from "./runtime/work/calls.ts";
 
 /** What a calling agent or host sent with its request. */
 export type Caller = Pick<Start, "delegation" | "trace">;
@@ -87,13 +87,16 @@ export async function prepareStart(
     run,
     user,
     session: options.session === undefined ? undefined : String(options.session),
-    ...placed,
+    host,
+    delegation,
+    limits,
+    scopes: placed.scopes,
     trace,
     asked,
     yes: options.yes || undefined,
     model: withoutKey(settings.model),
     formulas: formulasOf(settings.policy),
-    settings: { ...kernelSettingsOf(limits, options.dryRun === true), ...delegationSettings(placed) },
+    settings: Object.assign(kernelSettingsOf(limits, options.dryRun === true), delegationSettings(placed)),
   };
 }
 
@@ -152,6 +155,7 @@ async function checkWritten(
   refuseAny([...problems, ...bindInputs(plan, inputs, "user").problems]);
   await discoverFor(dag, registry, user);
   refuseAny(checkWrittenCalls(dag, registry, user, locate));
+  noteFitted(dag, registry, user);
 }
 
 /** A rule with a misspelt capability would guard nothing, in silence. */
@@ -163,7 +167,7 @@ export async function checkRuleTargets(
 ): Promise<void> {
   const { policy, locate } = settings;
   const patterns = policy.map(patternsOf);
-  if (patterns.flat().length === 0) return;
+  if (patterns.every((ofRule) => ofRule.length === 0)) return;
   const fits = (pattern: string, entity: string): boolean => matchesPattern(entityOf(pattern), entity);
   const named = settings.entities
     .map(({ name }) => name)

@@ -8,9 +8,14 @@ export const isObject = (value: unknown): value is JsonObject =>
 export function canonical(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value);
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key] as Json)}`);
-  return `{${fields.join(",")}}`;
+  const keys = Object.keys(value);
+  if (keys.length > 1) keys.sort();
+  let fields = "";
+  for (const key of keys) {
+    const item = value[key];
+    if (item !== undefined) fields += `${fields && ","}${JSON.stringify(key)}:${canonical(item)}`;
+  }
+  return `{${fields}}`;
 }
 
 /** A deep copy. `structuredClone` takes as long as a kernel step, however small the value. */

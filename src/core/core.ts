@@ -51,7 +51,7 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
       return model;
     };
     const result = await work(open).catch((error) => onFailure(secrets.redact(problemOf(error))));
-    return { ...result, tokens: model?.tokens ?? 0 };
+    return { tokens: model?.tokens ?? 0, ...result };
   }
 
   return {

@@ -16,13 +16,15 @@ export const resolved = (intent: Intent): Resolution => ({
 /** A plan that a person wrote, once its inputs are complete. */
 export function writtenIntent(
   situation: Situation,
-  choice: Omit<Proposal, "inputs" | "author">,
+  choice: Pick<Proposal, "plan" | "plannedBy" | "modelInvolved" | "credit">,
   read?: ReadonlyMap<string, Sourced>,
   unsure?: ReadonlyMap<string, string>,
 ): Resolution {
   const gathered = gatherInputs(choice.plan, situation, read, unsure);
   if (gathered.kind !== "inputs") return gathered;
-  return resolved({ kind: "written", proposal: { ...choice, inputs: gathered.inputs, author: "user" } });
+  const { plan, plannedBy, modelInvolved, credit } = choice;
+  const proposal: Proposal = { plan, plannedBy, modelInvolved, credit, inputs: gathered.inputs, author: "user" };
+  return resolved({ kind: "written", proposal });
 }
 
 /** The caller gave a plan, or named a playbook. */

@@ -4,7 +4,7 @@ import { setOwn } from "../common/document-parts.ts";
 import { isObject, type Json, type JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
-import { isTemplate, parseTemplate, soleExpression } from "./expression/template.ts";
+import { hasTemplate, isTemplate, parseTemplate, soleExpression } from "./expression/template.ts";
 import { compileAllErrors, describeError, pathOfError } from "./schema.ts";
 import { listOf } from "./wording.ts";
 
@@ -90,7 +90,8 @@ export function checkArguments(written: JsonObject, capability: Capability, isSt
   // The Registry sets such a capability aside, with its own problem.
   if (!compiled.ok) return [];
   const holes: Holes = new Map();
-  const args = punch(written, "", holes) as JsonObject;
+  const isLiteral = idempotencyArg === undefined && !hasTemplate(written);
+  const args = isLiteral ? written : (punch(written, "", holes) as JsonObject);
   if (idempotencyArg !== undefined) {
     setOwn(args, idempotencyArg, "");
     holes.set(pointerTo("", idempotencyArg), "any");

@@ -65,7 +65,8 @@ class Checker {
   node(node: DagNode): void {
     const { id, step } = node;
     this.#call(node, step.call, ["call"]);
-    for (const [index, fallback] of step.fallback?.entries() ?? []) this.#call(node, fallback, ["fallback", index]);
+    if (step.fallback)
+      for (const [index, fallback] of step.fallback.entries()) this.#call(node, fallback, ["fallback", index]);
     if (step.call === "host/extract" || step.call === "host/ask") this.#ownSchema(node);
     visitStep(id, step, this.expression);
   }

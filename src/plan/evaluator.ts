@@ -26,8 +26,11 @@ function attempt<T>(where: string, work: () => T): Evaluated<T> {
 }
 
 function inStep<T>(id: string, field: string, work: () => T): Evaluated<T> {
-  const result = attempt(`In "${field}" of step "${id}"`, work);
-  return result.ok ? result : failed({ ...result.problem, step: id });
+  try {
+    return ok(work());
+  } catch (error) {
+    return failed({ ...explainError("EXPRESSION_FAILED", `In "${field}" of step "${id}"`, error), step: id });
+  }
 }
 
 /** Evaluates a CEL condition, with or without `${{ }}`, over the given variables. */
@@ -61,25 +64,29 @@ function approvalsOf({ capability, modelInvolved }: GateRequest, byRules: Approv
   return [{ id: "model", why: `A model had a part in this plan, and ${capability.id} is not a read.` }, ...byRules];
 }
 
+const stop = (kind: "error" | "refused", { id }: GateRequest, problem: Problem): GateAnswer => ({
+  evaluation: { kind },
+  problem: { ...problem, step: id },
+});
+
 function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
   const { id, step, capability, scope, user } = request;
-  const stop = (kind: "error" | "refused", problem: Problem): GateAnswer => ({
-    evaluation: { kind },
-    problem: { ...problem, step: id },
-  });
   const renderer = new Renderer(scope, new Meter());
-  const runs = inStep(id, "if", () => renderer.condition(step.if ?? true));
-  if (!runs.ok) return stop("error", runs.problem);
-  if (!runs.value) return { evaluation: { kind: "skip" } };
+  const condition = step.if;
+  if (condition !== undefined) {
+    const runs = inStep(id, "if", () => renderer.condition(condition));
+    if (!runs.ok) return stop("error", request, runs.problem);
+    if (!runs.value) return { evaluation: { kind: "skip" } };
+  }
 
   const ids = step.call === capability.id ? [step.call] : [capability.id, step.call];
   for (const called of ids) {
     const denial = checkAccess(rules, called, request);
-    if (denial) return stop("refused", denial);
+    if (denial) return stop("refused", request, denial);
   }
 
   const rendered = inStep(id, "with", () => renderer.arguments(step.with));
-  if (!rendered.ok) return stop("error", rendered.problem);
+  if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: args, parts } = rendered.value;
   if (capability.idempotencyArg !== undefined) {
     setOwn(args, capability.idempotencyArg, request.actionId);
@@ -88,12 +95,12 @@ function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
   const origins: Record<string, Origin[]> = {};
   for (const [name, part] of parts) setOwn(origins, name, part.origins);
   const wrong = checkArguments(capability, args);
-  if (wrong) return { ...stop("error", wrong), args, origins };
+  if (wrong) return { ...stop("error", request, wrong), args, origins };
 
   const call = { id: capability.id, capability, args: rendered.value, user, runId: scope.runId };
   const judge = new CallJudge(rules, call, new Meter());
   const refusal = judge.judge(rules.filter((rule) => binds(rule, ids)));
-  if (refusal) return { ...stop("refused", refusal), args, origins };
+  if (refusal) return { ...stop("refused", request, refusal), args, origins };
   const approvals = approvalsOf(request, judge.approvals);
   const needed = approvals.map((need) => need.id);
   return {

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { planOf, problemsOf, said } from "../../test/plan/support.ts";
@@ -66,4 +67,20 @@ test.each([planSchema, ruleSchema])("every key has a description for editors", (
     return value;
   });
   expect(undescribed).toEqual([]);
+});
+
+test("the compiled schema, which lets a plan pass, agrees with the one that explains a fault", () => {
+  const compiled = z.compile(planSchema);
+  const words = fc.constantFrom("x/y", "x", "30s", "0s", "99d", "", "number", "a-b");
+  const value = fc.oneof(words, fc.array(words), fc.integer({ min: -1, max: 200 }), fc.jsonValue({ maxDepth: 1 }));
+  const some = (schema) => fc.dictionary(fc.constantFrom(...Object.keys(schema.shape), "other"), value, { maxKeys: 1 });
+  const { steps, inputs } = planSchema.shape;
+  const parts = [some(planSchema), some(steps.valueType), some(inputs.unwrap().valueType), fc.constantFrom("a", "1")];
+  const verdicts = fc.sample(fc.tuple(...parts), { seed: 1, numRuns: 5000 }).map(([top, ofStep, ofInput, id]) => {
+    const plan = { steps: { [id]: { call: "x/y", ...ofStep } }, inputs: { n: { ...ofInput } }, ...top };
+    const { success } = planSchema.safeParse(plan);
+    expect(z.validate(compiled, plan), JSON.stringify(plan)).toBe(success);
+    return success;
+  });
+  expect(new Set(verdicts).size).toBe(2);
 });

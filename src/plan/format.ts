@@ -97,7 +97,7 @@ class Copier {
     if (path.length > documentLimits.depth) throw tooDeep(this.#locate(path));
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (typeof value === "number" && Number.isFinite(value)) return value;
-    if (Array.isArray(value)) return Array.from(value, this.#child, this);
+    if (Array.isArray(value)) return this.#list(value);
     if (Object.prototype.toString.call(value) !== "[object Object]") {
       const cause = `${path.length > 0 ? `"${path.join(".")}"` : "The plan"} is not a JSON value.`;
       const remedy = "Use only text, finite numbers, true, false, null, lists and mappings.";
@@ -109,6 +109,13 @@ class Copier {
       if (item !== undefined) setOwn(object, key, this.#child(item, key));
     }
     return object;
+  }
+
+  /** `Array.from` is several times slower, and `map` passes over holes. */
+  #list(items: unknown[]): Json[] {
+    const list: Json[] = new Array(Math.min(items.length, documentLimits.values));
+    for (let index = 0; index < items.length; index++) list[index] = this.#child(items[index], index);
+    return list;
   }
 
   #child(value: unknown, key: string | number): Json {
@@ -153,13 +160,17 @@ export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
   return readOwnPlan(value, locate);
 }
 
+/** Says only whether a plan fits, and builds nothing. */
+let compiledSchema: typeof planSchema | undefined;
+
 function readOwnPlan(value: unknown, locate: Locate): Plan {
   const json = new Copier(locate).copy(value);
   if (isObject(json)) {
     for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
     checkSizeAndVersion(json, locate);
   }
-  checkShape(planSchema, json, locate, "plan");
+  compiledSchema ??= z.compile(planSchema);
+  if (!z.validate(compiledSchema, json)) checkShape(planSchema, json, locate, "plan");
   checkProtoEntries(json as JsonObject, locate);
   const plan = json as unknown as Plan;
   const problems = checkInputs(plan, locate);

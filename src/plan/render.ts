@@ -14,7 +14,12 @@ export interface Traced extends Sourced {
   parts?: Map<string, Traced>;
 }
 
-const union = (lists: Origin[][]): Origin[] => (lists.length === 1 ? (lists[0] ?? []) : [...new Set(lists.flat())]);
+function union(lists: Origin[][]): Origin[] {
+  if (lists.length === 1) return lists[0] ?? [];
+  const all = new Set<Origin>();
+  for (const list of lists) for (const origin of list) all.add(origin);
+  return [...all];
+}
 
 const viewOf = (result: StepResult | undefined): Mapping | undefined =>
   result && { state: result.state, effect: result.effect, text: result.text, output: result.output };
@@ -49,13 +54,15 @@ export class Renderer {
     if (typeof template !== "object" || template === null) return { value: template, origins: this.#written(template) };
     const parts = new Map<string, Traced>();
     const object: JsonObject = {};
-    for (const [key, item] of Object.entries(template)) {
-      const part = this.render(item);
+    const keys = Object.keys(template);
+    const lists = keys.map((key) => {
+      const part = this.render((template as JsonObject)[key] as Json);
       parts.set(key, part);
       setOwn(object, key, part.value);
-    }
+      return part.origins;
+    });
     const value = Array.isArray(template) ? Object.values(object) : object;
-    const origins = parts.size > 0 ? union([...parts.values()].map((part) => part.origins)) : this.#written(value);
+    const origins = keys.length > 0 ? union(lists) : this.#written(value);
     return { value, origins, parts };
   }
 

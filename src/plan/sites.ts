@@ -1,6 +1,6 @@
 import type { Json } from "../common/json.ts";
 import type { Expression } from "./expression/parse.ts";
-import { type Path, parseBare, parseTemplate, visitTemplates } from "./expression/template.ts";
+import { hasTemplate, type Path, parseBare, parseTemplate, visitTemplates } from "./expression/template.ts";
 import type { Plan, PlanStep } from "./types.ts";
 
 /** Where an expression stands: in a step, or in the plan's `output`. `path` is valid only during the visit. */
@@ -35,16 +35,16 @@ function visitBare(source: string, site: Site, visit: Visit, unparsed?: Unparsed
   if (expression) visit(expression, site);
 }
 
-const fields = ["each", "if", "with", "expect"] as const;
+function visitBareOrValue(value: Json, site: Site, visit: Visit, unparsed?: Unparsed): void {
+  if (typeof value === "string") visitBare(value, site, visit, unparsed);
+  else visitValue(value, site, visit, unparsed);
+}
 
 export function visitStep(id: string, step: PlanStep, visit: Visit, unparsed?: Unparsed): void {
-  for (const field of fields) {
-    const value = step[field];
-    if (value === undefined) continue;
-    const site = { id, step, path: [field] };
-    if (typeof value === "string" && field !== "with") visitBare(value, site, visit, unparsed);
-    else visitValue(value, site, visit, unparsed);
-  }
+  if (step.each !== undefined) visitBareOrValue(step.each, { id, step, path: ["each"] }, visit, unparsed);
+  if (step.if !== undefined) visitBareOrValue(step.if, { id, step, path: ["if"] }, visit, unparsed);
+  if (hasTemplate(step.with)) visitValue(step.with, { id, step, path: ["with"] }, visit, unparsed);
+  if (step.expect !== undefined) visitBare(step.expect, { id, step, path: ["expect"] }, visit, unparsed);
 }
 
 export function visitOutput(plan: Plan, visit: Visit, unparsed?: Unparsed): void {

@@ -53,6 +53,8 @@ class EntityRegistry implements Registry {
   readonly #overrideOf: Subject["overrideOf"];
   readonly #members = new Map<string, Member>();
   readonly #listeners = new Set<(ids: string[], user?: string) => void>();
+  /** The two halves of each id that has been valid. Every step looks its id up several times. */
+  readonly #validIds = new Map<string, { entity: string; name: string }>();
   #searched: { over: View["verdicts"][]; catalogue: Catalogue } | undefined;
   #closed: Promise<unknown> | undefined;
 
@@ -82,14 +84,15 @@ class EntityRegistry implements Registry {
     const member = this.#members.get(name);
     if (!member) return;
     this.#members.delete(name);
+    this.#validIds.clear();
     this.#announce(this.#idsOf(member));
     await Promise.all([...member.links.values()].map((link) => link.close()));
   }
 
   async discover(user: string, entities: readonly string[] = [...this.#members.keys()]): Promise<void> {
     if (this.#lock.fetch) await this.#fetchPins();
-    const stale = entities.flatMap((name) => this.#open(name, user) ?? []).filter((link) => !link.fresh);
-    if (stale.length > 0) await Promise.all(stale.map((link) => link.refresh()));
+    const stale = entities.map((name) => this.#open(name, user)).filter((link) => link && !link.fresh);
+    if (stale.length > 0) await Promise.all(stale.map((link) => link?.refresh()));
   }
 
   isFresh(entity: string, user?: string): boolean {
@@ -185,13 +188,21 @@ class EntityRegistry implements Registry {
   }
 
   #standing(id: string, user: string | undefined): Standing {
-    const name = entityOf(id);
+    const known = this.#validIds.get(id);
+    const name = known?.entity ?? entityOf(id);
     const member = this.#members.get(name);
-    const knownIds = (): string[] => [...this.#members.values()].flatMap((each) => this.#idsOf(each));
-    if (member) return standingIn(member.subject, this.#viewOf(member, user), id.slice(name.length + 1), knownIds);
-    const hint = didYouMean(id, knownIds()) || didYouMean(name, this.#members.keys());
+    if (member) {
+      const view = this.#viewOf(member, user);
+      const standing = standingIn(member.subject, view, known?.name ?? id.slice(name.length + 1), this.#knownIds);
+      if (!known && standing.status === "valid")
+        this.#validIds.set(id, { entity: name, name: id.slice(name.length + 1) });
+      return standing;
+    }
+    const hint = didYouMean(id, this.#knownIds()) || didYouMean(name, this.#members.keys());
     return { status: "unknown", problem: unknownEntity(name, [], hint) };
   }
+
+  readonly #knownIds = (): string[] => [...this.#members.values()].flatMap((member) => this.#idsOf(member));
 
   #links(): Link[] {
     return [...this.#members.values()].flatMap((member) => [...member.links.values()]);

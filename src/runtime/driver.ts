@@ -177,7 +177,7 @@ export class Driver implements Desk {
     if (record.status) {
       const last = { summary: summarize(record), verdicts: this.#monitor.verdicts() };
       record.note(last);
-      entry.notes = { ...entry.notes, ...last };
+      entry.notes = Object.assign(entry.notes ?? {}, last);
     }
     const link = seal(entry, this.#head, batch.append);
     batch.append.links.push(link);

@@ -1,7 +1,7 @@
 // Carries out the kernel's commands in this process, and reports back. Whatever goes wrong comes back as news.
 // Work is passed on as bound methods. V8 drops a short-lived closure's compiled code at each full collection.
 import { entityOf } from "../common/capability.ts";
-import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
+import { LazyAbort } from "../common/lazy-abort.ts";
 import type { Command, HostEvent, Target } from "../kernel/vocabulary.ts";
 import { timedOut } from "../registry/breaker.ts";
 import { type Flight, Flights, Line, type Listener } from "./flights.ts";
@@ -10,6 +10,7 @@ import type { TaskRecord } from "./journal/record.ts";
 import { checkPlan } from "./work/admission.ts";
 import { evaluate, reserve } from "./work/evaluation.ts";
 import { exchange, returned, type Send } from "./work/exchange.ts";
+import { problemsFrom } from "./work/failure.ts";
 import { plan, resolveIntent, word } from "./work/planning.ts";
 import type { Workshop } from "./work/workshop.ts";
 
@@ -30,13 +31,6 @@ type HostWork = keyof typeof hostWork;
 const causesEffect = ({ exchange }: Send): boolean =>
   exchange === "call" || exchange === "repeat" || exchange === "resend";
 
-export function problemsFrom(error: unknown): Problem[] {
-  if (error instanceof ProblemError) return error.problems;
-  return [
-    { code: "INTERNAL", cause: `hostproof failed: ${messageOf(error)}`, remedy: "This is a bug. Please report it." },
-  ];
-}
-
 const failureOf = (type: HostWork, error: unknown): News => ({
   event:
     type === "word"
@@ -51,9 +45,8 @@ export class Performer {
   halted = false;
   readonly #shop: Workshop;
   readonly #desk: Desk;
-  /** Costly to make, so jobs share it, unless a model's client may have left listeners on it. */
-  #hostControl = new AbortController();
-  #hostIsBusy = false;
+  /** Of the host's job in hand. */
+  #hostControl?: LazyAbort;
   #gateJobs = 0;
 
   constructor(shop: Workshop, desk: Desk) {
@@ -117,24 +110,23 @@ export class Performer {
 
   #startHostJob(type: HostWork): void {
     const { model, asked } = this.#shop.record.start;
-    if (this.#hostIsBusy) this.#hostControl.abort();
-    if (this.#hostIsBusy || model !== undefined) this.#hostControl = new AbortController();
-    this.#hostIsBusy = true;
-    const begin = this.#beginHostJob.bind(this, type, this.#hostControl.signal);
+    this.#hostControl?.abort();
+    this.#hostControl = new LazyAbort();
+    const begin = this.#beginHostJob.bind(this, type, this.#hostControl);
     // A model's time and tokens are spent only on what is on disk. The rest changes nothing, and need not wait.
     if (model !== undefined && asked.request !== undefined) this.#desk.afterCommit(begin);
     else this.#desk.next(begin);
   }
 
-  #beginHostJob(type: HostWork, signal: AbortSignal): void {
-    void hostWork[type](this.#shop, signal).then(this.#endHostJob.bind(this, signal), (error: unknown) =>
-      this.#endHostJob(signal, failureOf(type, error)),
+  #beginHostJob(type: HostWork, control: LazyAbort): void {
+    void hostWork[type](this.#shop, control).then(this.#endHostJob.bind(this, control), (error: unknown) =>
+      this.#endHostJob(control, failureOf(type, error)),
     );
   }
 
-  #endHostJob(signal: AbortSignal, news: News): void {
-    if (signal.aborted) return;
-    this.#hostIsBusy = false;
+  #endHostJob(control: LazyAbort, news: News): void {
+    if (control.aborted) return;
+    this.#hostControl = undefined;
     this.#desk.hear(news);
   }
 
@@ -167,8 +159,7 @@ export class Performer {
       this.#land(flight, returned(send, "nothing-ran", { problems: [problem] }));
       return;
     }
-    const outcome = exchange(this.#shop, send, new Line(flight, this.#desk));
-    void outcome.then(this.#land.bind(this, flight), this.#lose.bind(this, flight));
+    void exchange(this.#shop, send, new Line(flight, this.#desk), this.#land.bind(this, flight));
   }
 
   #land(flight: Flight, news: News): void {
@@ -177,12 +168,8 @@ export class Performer {
     this.#desk.hear(news);
   }
 
-  #lose(flight: Flight, error: unknown): void {
-    this.#land(flight, returned(flight.send, "unknown", { problems: problemsFrom(error) }));
-  }
-
   stop(): void {
-    if (this.#hostIsBusy) this.#hostControl.abort();
+    this.#hostControl?.abort();
     this.flights.dropAll();
   }
 }

@@ -3,10 +3,10 @@ import { runtimeLimits } from "../limits/run.ts";
 import { readEntries } from "./dialogue.ts";
 import type { Entry, Start } from "./journal/entry.ts";
 import { type Holder, LiveRun, type Mail } from "./live-run.ts";
-import { problemsFrom } from "./performer.ts";
 import { readRun } from "./reading.ts";
 import type { Run } from "./run.ts";
 import type { Services } from "./services.ts";
+import { problemsFrom } from "./work/failure.ts";
 
 export class Runtime {
   readonly services: Services;

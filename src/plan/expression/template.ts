@@ -11,6 +11,10 @@ const opener = "${{";
 export const isTemplate = (value: Json | undefined): value is string =>
   typeof value === "string" && value.includes(opener);
 
+/** At any depth. */
+export const hasTemplate = (value: Json | undefined): boolean =>
+  typeof value === "object" && value !== null ? Object.values(value).some(hasTemplate) : isTemplate(value);
+
 /** The position after the CEL string that starts at `start`. */
 function endOfString(text: string, start: number): number {
   const mark = text.charAt(start);

@@ -179,6 +179,18 @@ export class RunRecord {
       target: 0,
       attempts: 0,
       effect: "none",
+      // What every sub-task comes to have is listed, so that all have one shape.
+      gate: undefined,
+      list: undefined,
+      amounts: undefined,
+      problem: undefined,
+      cause: undefined,
+      doubt: undefined,
+      handle: undefined,
+      result: undefined,
+      question: undefined,
+      resume: undefined,
+      remark: undefined,
     };
     this.tasks.push(task);
     return task;

@@ -1,6 +1,6 @@
 // The part of a response that no model words: what was done, what was not, and what is unknown.
 import { runtimeLimits } from "../../limits/run.ts";
-import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { nameOf, problemsOfRequest, reasonOf } from "./view.ts";
 
 const headlines = { completed: "Completed.", failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
@@ -21,6 +21,18 @@ function section(record: RunRecord, title: string, tasks: TaskRecord[], listedMa
   return [`${title}:`, ...lines];
 }
 
+/** An `each` step is told through its items. */
+function toldTasks(plans: readonly PlanRecord[]): TaskRecord[] {
+  const tasks: TaskRecord[] = [];
+  for (const { steps } of plans) {
+    for (const step of steps.values()) {
+      if (!step.items?.length) tasks.push(step);
+      else for (const item of step.items) tasks.push(item);
+    }
+  }
+  return tasks;
+}
+
 export function summarize(record: RunRecord): string {
   const { status, start, plans } = record;
   const causes = problemsOfRequest(record).map(({ cause }) => oneLine(cause));
@@ -30,11 +42,8 @@ export function summarize(record: RunRecord): string {
       ? "The plan passed its checks. This was a dry run, so nothing was sent."
       : `${headline} Nothing was sent.`;
   }
-  // An `each` step is told through its items. Of a replaced plan, only what left a mark still matters.
-  const tasks = plans
-    .flatMap(({ steps }) => [...steps.values()])
-    .flatMap((step) => (step.items?.length ? step.items : [step]))
-    .filter((task) => task.plan === plans.at(-1) || task.effect !== "none");
+  // Of a replaced plan, only what left a mark still matters.
+  const tasks = toldTasks(plans).filter((task) => task.plan === plans.at(-1) || task.effect !== "none");
   const unknown = tasks.filter(({ effect }) => effect === "unknown");
   const known = tasks.filter(({ effect }) => effect !== "unknown");
   const done = known.filter(({ state }) => state === "COMPLETED");

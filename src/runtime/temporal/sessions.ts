@@ -4,10 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Problem } from "../../common/problem.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
-import { problemsFrom } from "../performer.ts";
 import { unread } from "../postgres/inbox.ts";
 import { standingOf, vouch } from "../postgres/pulse.ts";
 import { leaveRun } from "../postgres/writing.ts";
+import { problemsFrom } from "../work/failure.ts";
 import type { Activities, Reply } from "./protocol.ts";
 import { type Ending, Session, type Site } from "./session.ts";
 

@@ -5,11 +5,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { clusterLimits } from "../../limits/cluster.ts";
-import { problemsFrom } from "../performer.ts";
 import { takeNeglected } from "../postgres/pulse.ts";
 import type { PostgresStore } from "../postgres/store.ts";
 import type { EngineSettings } from "../runner.ts";
 import type { Parts } from "../services.ts";
+import { problemsFrom } from "../work/failure.ts";
 import { addressOf, Temporal, temporalProblem } from "./connection.ts";
 import { Sessions, type WorkerLog } from "./sessions.ts";
 

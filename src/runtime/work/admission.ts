@@ -10,7 +10,7 @@ import { judgePlan } from "../../plan/policy/judge.ts";
 import { escalationsIn } from "../delegation.ts";
 import type { News } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
-import { checkWrittenCalls, discoverFor, lookupIn } from "./calls.ts";
+import { checkWrittenCalls, discoverFor, lookupIn, stillFits, takeFitted } from "./calls.ts";
 import type { Workshop } from "./workshop.ts";
 
 const rejected = (status: "declined" | "failed", problems: Problem[]): News => ({
@@ -26,12 +26,13 @@ export async function checkPlan(shop: Workshop): Promise<News> {
   const { registry, rules } = services;
   const { user, scopes, settings, formulas } = record.start;
   const proposal = record.proposal as Proposal;
-  const { dag, problems } = buildDag(proposal.plan);
+  const fitted = takeFitted(proposal.plan);
+  const { dag, problems } = fitted ? { dag: fitted.dag, problems: [] } : buildDag(proposal.plan);
   if (problems.length > 0) return rejected("failed", problems);
 
   await discoverFor(dag, registry, user);
   if (services.recall) await services.recall(record);
-  const misfits = checkWrittenCalls(dag, registry, user);
+  const misfits = fitted && stillFits(fitted, registry, user) ? [] : checkWrittenCalls(dag, registry, user);
   if (misfits.length > 0) return rejected("failed", misfits);
 
   const lookup = lookupIn(registry, user);
@@ -64,11 +65,13 @@ export async function checkPlan(shop: Workshop): Promise<News> {
 /** Every capability that these sub-tasks may reach, reconcile reads included. */
 export function watchedTargets(tasks: readonly TaskSpec[]): Map<string, Target> {
   const watched = new Map<string, Target>();
-  for (const target of tasks.flatMap(({ targets }) => targets)) {
-    if (!watched.has(target.capability)) watched.set(target.capability, target);
-    // A probe must stay a read, whatever else the plan does with that capability.
-    if (target.reconcile)
-      watched.set(target.reconcile, { capability: target.reconcile, protocol: "mcp", effect: "read" });
+  for (const { targets } of tasks) {
+    for (const target of targets) {
+      if (!watched.has(target.capability)) watched.set(target.capability, target);
+      // A probe must stay a read, whatever else the plan does with that capability.
+      if (target.reconcile)
+        watched.set(target.reconcile, { capability: target.reconcile, protocol: "mcp", effect: "read" });
+    }
   }
   return watched;
 }
@@ -76,9 +79,10 @@ export function watchedTargets(tasks: readonly TaskSpec[]): Map<string, Target> 
 /** What dooms a required step. Better to say so now than after half the plan has run. */
 function obstaclesTo(shop: Workshop, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {
   const found = new Map<string, { entity: string; problem: Problem }>();
+  const isValid = ({ capability }: Target): boolean => shop.standing(capability).status === "valid";
   for (const { id, targets, retries, optional } of tasks) {
+    if (optional || targets.some(isValid)) continue;
     const standings = targets.map(({ capability }) => shop.standing(capability));
-    if (optional || standings.some(({ status }) => status === "valid")) continue;
     if (retries > 0 && targets.some((target) => !shop.objection(target))) continue; // It may be back by then.
     standings.forEach((standing, position) => {
       if (standing.status === "valid" || found.has(standing.problem.cause)) return;

@@ -8,6 +8,7 @@ import type { Facts, News } from "../journal/entry.ts";
 import type { TaskRecord } from "../journal/record.ts";
 import { traceMeta } from "../tracing/context.ts";
 import { signInPrompt } from "./admission.ts";
+import { problemsFrom } from "./failure.ts";
 import type { Workshop } from "./workshop.ts";
 
 export type Send = Extract<Command, { type: "send" }>;
@@ -17,26 +18,35 @@ export const returned = ({ task, attempt, exchange }: Send, reply: Reply, facts?
   facts,
 });
 
-export async function exchange(shop: Workshop, send: Send, line: Exchange): Promise<News> {
+/** Gives its news to `hear`, since a promise of it would cost each call one more turn in the queue. */
+export async function exchange(shop: Workshop, send: Send, line: Exchange, hear: (news: News) => void): Promise<void> {
   const task = shop.record.tasks[send.task] as TaskRecord;
   const target = task.spec.targets[send.target] as Target;
   const args = task.gate?.args ?? {};
-  if (send.exchange === "reconcile") return reconcile(shop, send, args, line);
-  if (target.protocol !== "host") return newsOf(shop, send, args, await callEntity(shop, send, args, line), 0);
-  const { outcome, tokens } = await performLocally(shop, send, args, line);
-  return newsOf(shop, send, args, outcome, tokens);
+  let news: News;
+  try {
+    if (send.exchange === "reconcile") news = await reconcile(shop, send, args, line);
+    else if (target.protocol !== "host") news = newsOf(shop, send, args, await callEntity(shop, send, args, line), 0);
+    else {
+      const { outcome, tokens } = await performLocally(shop, send, args, line);
+      news = newsOf(shop, send, args, outcome, tokens);
+    }
+  } catch (error) {
+    news = returned(send, "unknown", { problems: problemsFrom(error) });
+  }
+  hear(news);
 }
 
 function newsOf(shop: Workshop, send: Send, args: JsonObject, outcome: Outcome, tokens: number): News {
   const task = shop.record.tasks[send.task] as TaskRecord;
   const target = task.spec.targets[send.target] as Target;
-  const used = tokens > 0 ? { tokens } : {};
+  const used = tokens > 0 ? tokens : undefined;
   if (outcome.kind === "ok") {
     // Redacted first, so that `expect` judges what later steps will see.
     const result = shop.services.secrets.redact({ output: outcome.output, text: outcome.text });
     const problem = shop.services.evaluator.accept(shop.gateRequest(task, send.target), args, result);
-    const facts: Facts = used;
-    facts.result = { output: result.output, text: result.text, origins: originsOf(task, target) };
+    const { output, text } = result;
+    const facts: Facts = { tokens: used, result: { output, text, origins: originsOf(task, target) } };
     return problem ? returned(send, "rejected", { ...facts, problems: [problem] }) : returned(send, "ok", facts);
   }
   const entity = entityOf(target.capability);
@@ -47,7 +57,7 @@ function newsOf(shop: Workshop, send: Send, args: JsonObject, outcome: Outcome, 
     const question = { prompt: signInPrompt(entity, shop.record.start.user), signIn: true, entity };
     return returned(send, "sign-in", { question, problems: [outcome.problem] });
   }
-  return returned(send, outcome.kind, { ...used, problems: [outcome.problem] });
+  return returned(send, outcome.kind, { tokens: used, problems: [outcome.problem] });
 }
 
 function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): string[] {
@@ -58,12 +68,14 @@ function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): stri
 }
 
 function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): Call {
-  const actionId = shop.actionId(shop.record.tasks[send.task] as TaskRecord, send.target);
-  const { start, startedAt } = shop.record;
-  const trace = (): JsonObject => traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
-  // A function has nowhere to take these.
-  const meta = target.protocol === "function" ? undefined : Object.assign(passOn(start, startedAt), trace());
-  return { name: shop.capability(target).name, args, effect: target.effect, actionId, meta };
+  const { name } = shop.capability(target);
+  const { effect } = target;
+  // A function has nowhere to take an id or metadata. Its idempotency key, if any, is among the arguments.
+  if (target.protocol === "function") return { name, args, effect, actionId: "", meta: undefined };
+  const { start, startedAt, tasks } = shop.record;
+  const trace = traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
+  const actionId = shop.actionId(tasks[send.task] as TaskRecord, send.target);
+  return { name, args, effect, actionId, meta: Object.assign(passOn(start, startedAt), trace) };
 }
 
 function callEntity(shop: Workshop, send: Send, args: JsonObject, line: Exchange): Promise<Outcome> {
@@ -113,7 +125,7 @@ async function performLocally(
   const free = (outcome: Outcome): { outcome: Outcome; tokens: number } => ({ outcome, tokens: 0 });
   if (capability === "host/value") return free(valueOutcome(args, shop.record.start.limits.outputBytes));
   if (capability !== "host/ask") {
-    return shop.core.perform(shop.situation(AbortSignal.any([line.cancel, line.drop])), capability, args);
+    return shop.core.perform(shop.situation({ signal: AbortSignal.any([line.cancel, line.drop]) }), capability, args);
   }
   if (send.exchange === "answer") {
     const output = task.answer ?? null;

@@ -32,7 +32,7 @@ export function notesOn(shop: Workshop, moves: readonly Move[], deadlines: Deadl
         task: move.task,
         problem: explainBar(shop, move.task, move.cause === "order", move.detail),
       });
-    } else if (move.type === "aggregate") notes = { ...notes, ...aggregate(shop) };
+    } else if (move.type === "aggregate") notes = Object.assign(notes ?? {}, aggregate(shop));
   }
   return notes;
 }
@@ -84,7 +84,10 @@ function aggregate(shop: Workshop): Notes {
 
 function lastOutputs({ specs, steps }: PlanRecord): Json {
   const completed = (position: number): boolean => steps.get(specs[position]?.id ?? "")?.state === "COMPLETED";
-  const followed = new Set(specs.flatMap(({ needs }, position) => (completed(position) ? needs : [])));
+  const followed = new Set<number>();
+  specs.forEach(({ needs }, position) => {
+    if (completed(position)) for (const parent of needs) followed.add(parent);
+  });
   const last = specs.filter((_, position) => completed(position) && !followed.has(position));
   const outputs = last.map(({ id }): [string, Json] => [id, resultOf(steps.get(id) as TaskRecord).output]);
   if (outputs.length > 1) return Object.fromEntries(outputs);

@@ -4,7 +4,7 @@ import type { Catalogue, IntentReply, PlanReply } from "../../core/types.ts";
 import type { News } from "../journal/entry.ts";
 import { turnOf } from "../journal/results.ts";
 import { summarize } from "../journal/summary.ts";
-import type { Workshop } from "./workshop.ts";
+import type { Control, Workshop } from "./workshop.ts";
 
 function catalogueOf(shop: Workshop): Catalogue {
   const { registry } = shop.services;
@@ -34,14 +34,14 @@ function catalogueOf(shop: Workshop): Catalogue {
 }
 
 function newsOf(reply: IntentReply | PlanReply): News {
-  const used = reply.tokens > 0 ? { tokens: reply.tokens } : {};
+  const tokens = reply.tokens > 0 ? reply.tokens : undefined;
   switch (reply.kind) {
     case "intent":
-      return { event: { type: "intentResolved" }, facts: { ...used, intent: reply.intent } };
+      return { event: { type: "intentResolved" }, facts: { tokens, intent: reply.intent } };
     case "question":
       return {
         event: { type: "questionRaised" },
-        facts: { ...used, question: { ...reply.question, about: reply.about } },
+        facts: { tokens, question: { ...reply.question, about: reply.about } },
       };
     case "plan": {
       const { proposal, draft } = reply;
@@ -50,32 +50,32 @@ function newsOf(reply: IntentReply | PlanReply): News {
         authored: proposal.author === "model",
         worded: proposal.modelInvolved,
       } as const;
-      return { event, facts: { ...used, proposal, draft } };
+      return { event, facts: { tokens, proposal, draft } };
     }
     case "invalid":
       return {
         event: { type: "planRejected", status: "failed" },
-        facts: { ...used, problems: reply.problems, draft: reply.draft },
+        facts: { tokens, problems: reply.problems, draft: reply.draft },
       };
     default:
-      return { event: { type: "coreStopped", status: reply.kind }, facts: { ...used, problems: reply.problems } };
+      return { event: { type: "coreStopped", status: reply.kind }, facts: { tokens, problems: reply.problems } };
   }
 }
 
-export async function resolveIntent(shop: Workshop, signal: AbortSignal): Promise<News> {
-  return newsOf(await shop.core.resolveIntent(shop.situation(signal), catalogueOf(shop)));
+export async function resolveIntent(shop: Workshop, control: Control): Promise<News> {
+  return newsOf(await shop.core.resolveIntent(shop.situation(control), catalogueOf(shop)));
 }
 
-export async function plan(shop: Workshop, signal: AbortSignal): Promise<News> {
+export async function plan(shop: Workshop, control: Control): Promise<News> {
   const { record } = shop;
   const failed = record.plans.map((plan, position) => turnOf(`p${position + 1}`, record, plan));
   const history = { repairs: record.repairs, failed };
-  return newsOf(await shop.core.plan(shop.situation(signal), catalogueOf(shop), record.intent, history));
+  return newsOf(await shop.core.plan(shop.situation(control), catalogueOf(shop), record.intent, history));
 }
 
-export async function word(shop: Workshop, signal: AbortSignal): Promise<News> {
+export async function word(shop: Workshop, control: Control): Promise<News> {
   const { record } = shop;
   const facts = { summary: summarize(record), output: record.output ?? null };
-  const { text, tokens } = await shop.core.word(shop.situation(signal), facts);
+  const { text, tokens } = await shop.core.word(shop.situation(control), facts);
   return { event: { type: "responseWorded" }, facts: { tokens, wording: text } };
 }

@@ -19,6 +19,41 @@ export function actionIdOf(run: string, task: number, target: number): string {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 
+export type Control = Pick<AbortController, "signal">;
+
+/** Its signal is read only when wanted, as a written plan's jobs need none and one is costly. A spread would lose it. */
+class RunSituation implements Situation {
+  readonly runId: string;
+  readonly user: string;
+  readonly session: Situation["session"];
+  readonly clarifications: Situation["clarifications"];
+  readonly tokensLeft: number;
+  readonly request: Situation["request"];
+  readonly playbook: Situation["playbook"];
+  readonly plan: Situation["plan"];
+  readonly inputs: Situation["inputs"];
+  readonly noPlaybooks: Situation["noPlaybooks"];
+  readonly #control: Control;
+
+  constructor({ start, clarifications, tokens }: RunRecord, control: Control) {
+    this.runId = start.run;
+    this.user = start.user;
+    this.session = start.session;
+    this.clarifications = clarifications;
+    this.tokensLeft = start.limits.tokens - tokens;
+    this.request = start.asked.request;
+    this.playbook = start.asked.playbook;
+    this.plan = start.asked.plan;
+    this.inputs = start.asked.inputs;
+    this.noPlaybooks = start.asked.noPlaybooks;
+    this.#control = control;
+  }
+
+  get signal(): AbortSignal {
+    return this.#control.signal;
+  }
+}
+
 export class Workshop {
   readonly services: WorkServices;
   readonly record: RunRecord;
@@ -34,10 +69,8 @@ export class Workshop {
     return this.services.core(this.record.start.model);
   }
 
-  situation(signal: AbortSignal): Situation {
-    const { start, clarifications, tokens } = this.record;
-    const { run: runId, user, session, limits } = start;
-    return { runId, user, session, clarifications, tokensLeft: limits.tokens - tokens, signal, ...start.asked };
+  situation(control: Control): Situation {
+    return new RunSituation(this.record, control);
   }
 
   standing(id: string): Standing {
