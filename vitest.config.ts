@@ -9,8 +9,6 @@ export default defineConfig({
     include: suite ? [`suites/${suite}/**/*.test.ts`] : ["src/**/*.test.ts", "test/**/*.test.ts"],
     // The default leaves a core idle, which on two cores doubles the time.
     maxWorkers: suite ? undefined : Math.max(2, availableParallelism() - 1),
-    // The demo's test has been seen to fail once, for a cause that is not confirmed. Vitest reports each retry.
-    retry: suite ? 0 : 1,
     // Generous, because many tests start real processes. No test asserts a speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,
