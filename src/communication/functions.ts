@@ -75,7 +75,7 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     if (typeof value === "string") return bounded(call.name, value, value, context);
     try {
       const text = JSON.stringify(value, keepMeaning) ?? "null";
-      return bounded(call.name, JSON.parse(text) as Json, text, context, true);
+      return bounded(call.name, JSON.parse(text) as Json, text, context);
     } catch (error) {
       const what = `ran, but its result is not JSON: ${messageOf(error).split("\n", 1)[0]}.`;
       return fail("rejected", "OUTPUT_INVALID", call, what, "Return plain data from the function.");

@@ -20,19 +20,13 @@ export function nestsWithin(value: Json, levels: number): boolean {
 const fitsIn = (text: string, bytesMax: number): boolean =>
   text.length * 3 <= bytesMax || Buffer.byteLength(text) <= bytesMax;
 
-/** A success, unless its result is past a limit. `isSame`: the text is the output, or its JSON. */
-export function bounded(
-  name: string,
-  output: Json,
-  text: string,
-  context: ConnectionContext,
-  isSame = output === text,
-): Outcome {
+/** A success, unless its result is past a limit. */
+export function bounded(name: string, output: Json, text: string, context: ConnectionContext): Outcome {
   if (!nestsWithin(output, mcpLimits.outputDepth)) {
     const cause = `${context.entity}/${name} ran, but its result nests deeper than ${mcpLimits.outputDepth} levels.`;
     return { kind: "rejected", problem: { code: "OUTPUT_TOO_DEEP", cause, remedy: "Ask it for a flatter result." } };
   }
   const bytesMax = context.outputBytesMax;
-  const fits = fitsIn(text, bytesMax) && (isSame || fitsIn(JSON.stringify(output), bytesMax));
+  const fits = fitsIn(text, bytesMax) && (output === text || fitsIn(JSON.stringify(output), bytesMax));
   return fits ? { kind: "ok", output, text } : tooLarge(name, context);
 }

@@ -127,7 +127,7 @@ export interface Call {
   name: string;
   args: JsonObject;
   effect: Effect;
-  /** The same across the attempts of one sub-task. */
+  /** The same across the attempts of one sub-task. Empty for a function. */
   actionId: string;
   /** Travels in MCP `_meta`, A2A metadata or nowhere. */
   meta?: JsonObject;

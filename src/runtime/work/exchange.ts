@@ -33,6 +33,7 @@ export async function exchange(shop: Workshop, send: Send, line: Exchange, hear:
     }
   } catch (error) {
     news = returned(send, "unknown", { problems: problemsFrom(error) });
+    await undefined; // News never comes before this function has returned.
   }
   hear(news);
 }
@@ -68,10 +69,12 @@ function originsOf({ gate }: TaskRecord, { capability, protocol }: Target): stri
 }
 
 function callOf(shop: Workshop, send: Send, target: Target, args: JsonObject): Call {
-  const { name } = shop.capability(target);
+  const { name, protocol } = shop.capability(target);
   const { effect } = target;
   // A function has nowhere to take an id or metadata. Its idempotency key, if any, is among the arguments.
-  if (target.protocol === "function") return { name, args, effect, actionId: "", meta: undefined };
+  // The entity may have become an agent since the plan was checked, so the Registry is asked too.
+  if (target.protocol === "function" && protocol === "function")
+    return { name, args, effect, actionId: "", meta: undefined };
   const { start, startedAt, tasks } = shop.record;
   const trace = traceMeta(start, shop.services.tracer !== undefined, send.task, send.attempt);
   const actionId = shop.actionId(tasks[send.task] as TaskRecord, send.target);
