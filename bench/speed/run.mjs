@@ -1,5 +1,5 @@
 // hostproof beside its peers, in one run. Prints the tables of docs/speed.md.
-//   npm run bench -- [--warm 10] [--seconds 5] [--node22 PATH] [steps] [mastra] [uneven] [growth] [start] [faults]
+//   npm run bench -- [--warm 10] [--seconds 20] [--node22 PATH] [steps] [mastra] [uneven] [growth] [start] [faults]
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -8,7 +8,8 @@ import { here, installPeers, printTable, quiet } from "./peers.mjs";
 
 const options = {
   warm: { type: "string", default: "10" },
-  seconds: { type: "string", default: "5" },
+  // A round of LangGraph's can take four seconds, and turns even out a machine's drift only if there are several.
+  seconds: { type: "string", default: "20" },
   node22: { type: "string" },
 };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
