@@ -9,9 +9,12 @@ const main = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url
 const files = process.argv.slice(2).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
 if (files.length === 0) throw new Error("Give folders of workflows.");
 
+// Node reads these certificates at every start, which is no part of a check.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+
 function timed(args) {
   const start = performance.now();
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: "utf8", env });
   if (status !== 0 && status !== 1) throw new Error(stderr);
   return { ms: Math.round(performance.now() - start), stdout };
 }
