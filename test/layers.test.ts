@@ -10,7 +10,7 @@ const root = fileURLToPath(new URL("../src", import.meta.url));
 const layerOf = (file) => (file.includes("/") ? file.split("/")[0] : "");
 
 const imports = readdirSync(root, { recursive: true, encoding: "utf8" })
-  .filter((file) => file.endsWith(".ts") && !file.endsWith(".test.ts"))
+  .filter((file) => /\.c?ts$/.test(file) && !file.endsWith(".test.ts"))
   .flatMap((file) => {
     const found = readFileSync(join(root, file), "utf8").matchAll(/(?:\bfrom |\bimport\()"([^"\s]+)"/g);
     return [...found].map(([, name]) => ({ file, name }));

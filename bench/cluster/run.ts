@@ -55,7 +55,7 @@ const client = new Client({ connection: await Connection.connect({ address: engi
 const engines = [
   {
     name: "hostproof, an MCP call a step",
-    worker: await startWorker([here("../../dist/src/cli/main.js"), "worker"], folder),
+    worker: await startWorker([here("../../dist/src/cli/hostproof.cjs"), "worker"], folder),
     async run({ count, lanes }: Work): Promise<string> {
       const stepOf = (index: number): [string, { call: string; with: { count: number }; needs: string[] }] => [
         `s${index}`,

@@ -26,7 +26,7 @@ const order = {
 };
 
 const servers = {
-  hostproof: [here("../../dist/src/cli/main.js"), ["serve", "--port", "0", "--rate-limit", "100000000"]],
+  hostproof: [here("../../dist/src/cli/hostproof.cjs"), ["serve", "--port", "0", "--rate-limit", "100000000"]],
   "Express and the MCP client alone": [here("bare.mjs"), []],
 };
 

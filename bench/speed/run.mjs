@@ -98,7 +98,7 @@ function start() {
   const load = (module) => ["--input-type=module", "--eval", `import ${JSON.stringify(module)}`];
   const programs = [
     ["bare Node", ["--eval", "0"]],
-    ["`hostproof --help`", [here("../../dist/src/cli/main.js"), "--help"]],
+    ["`hostproof --help`", [here("../../dist/src/cli/hostproof.cjs"), "--help"]],
     ["importing hostproof", load("../../dist/src/index.js")],
     ["importing LangGraph", load("@langchain/langgraph")],
   ];

@@ -27,7 +27,7 @@ function measure(...args) {
   return { ...JSON.parse(output[3]), wallS: (performance.now() - started) / 1000, printed: JSON.parse(stdout) };
 }
 
-const audit = (file) => measure(here("../../dist/src/cli/main.js"), "audit", file, "--json");
+const audit = (file) => measure(here("../../dist/src/cli/hostproof.cjs"), "audit", file, "--json");
 const figures = ({ cpuS, peakMb }) => `${cpuS.toFixed(1)} s, ${peakMb.toFixed(0)} MB`;
 
 function large() {

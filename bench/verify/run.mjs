@@ -19,7 +19,7 @@ function timed(work) {
 }
 
 for (const flags of [[], ...(process.argv.includes("--deep") ? [["--deep"]] : [])]) {
-  const { states, ms } = timed(() => node("../../dist/src/cli/main.js", "verify", "--json", ...flags));
+  const { states, ms } = timed(() => node("../../dist/src/cli/hostproof.cjs", "verify", "--json", ...flags));
   console.log(`hostproof verify ${flags}: ${states} states in ${(ms / 1000).toFixed(1)} s`);
 }
 

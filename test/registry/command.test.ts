@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { reads, tool, workbench } from "./workbench.ts";
 
-const main = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+const main = fileURLToPath(new URL("../../dist/src/cli/hostproof.cjs", import.meta.url));
 
 const commandIn =
   (cwd: string) =>

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
-export const mainFile = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+export const mainFile = fileURLToPath(new URL("../../dist/src/cli/hostproof.cjs", import.meta.url));
 
 export interface Result {
   code: number | null;

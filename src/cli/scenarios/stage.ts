@@ -33,7 +33,7 @@ export interface Started<T> {
   result(): Promise<T>;
 }
 
-const mainFile = fileURLToPath(new URL("../main.js", import.meta.url));
+const mainFile = fileURLToPath(new URL("../hostproof.cjs", import.meta.url));
 
 const wentAstray = (what: string): Problem => ({
   code: "SCENARIO_FAILED",
