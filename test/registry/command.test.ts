@@ -1,19 +1,17 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { mainFile } from "../support/cli.ts";
 import { reads, tool, workbench } from "./workbench.ts";
-
-const main = fileURLToPath(new URL("../../dist/src/cli/hostproof.cjs", import.meta.url));
 
 const commandIn =
   (cwd: string) =>
   (...args: string[]): Promise<{ code: unknown; stdout: string; stderr: string }> =>
     new Promise((resolve) => {
       const options = { cwd, env: { ...process.env, NO_COLOR: "1" } };
-      execFile(process.execPath, [main, "registry", ...args], options, (error, stdout, stderr) =>
+      execFile(process.execPath, [mainFile, "registry", ...args], options, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, stdout, stderr }),
       );
     });
