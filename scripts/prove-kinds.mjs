@@ -1,5 +1,5 @@
 // Explores the common kinds of sub-task at build time, so that no user's first run has to. Quick if nothing changed.
-import { builtFolder, provedKinds } from "../dist/src/runtime/embedded/proved-kinds.js";
+import { builtFolder, provedKinds } from "../dist/src/host/proved-kinds.js";
 import { objections, verifySpecs } from "../dist/src/verify/plan.js";
 import { smallSettings as settings } from "../dist/src/verify/shape.js";
 

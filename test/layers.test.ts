@@ -3,9 +3,9 @@ import { dirname, join, normalize } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 
-/** Each imports only from those before it. "" is the files directly in src/, which wire the parts. */
-const layers =
-  "limits common logic plan kernel verify communication registry core runtime inspect config  server cli".split(" ");
+/** Each imports only from those before it. "" is src/index.ts. */
+const layers = `limits common logic plan kernel policy journal verify store communication registry core orchestrator
+  config credentials telemetry host inspect server cli `.split(/\s+/);
 const root = fileURLToPath(new URL("../src", import.meta.url));
 const layerOf = (file) => (file.includes("/") ? file.split("/")[0] : "");
 

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client, Connection } from "@temporalio/client";
 import { createHost } from "../../src/index.ts";
-import { workflowIdOf } from "../../src/runtime/temporal/protocol.ts";
+import { workflowIdOf } from "../../src/orchestrator/temporal/protocol.ts";
 import { startCluster } from "../../suites/cluster/cluster.ts";
 
 const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url));

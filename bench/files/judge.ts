@@ -1,4 +1,4 @@
-import type { Run } from "../../src/runtime/run.ts";
+import type { Run } from "../../src/journal/run.ts";
 import type { Case, Files } from "./case.ts";
 
 export type Ending = Pick<Run, "status" | "output" | "response"> & { question?: string };

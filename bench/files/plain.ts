@@ -2,7 +2,7 @@ import { ProblemError } from "../../src/common/problem.ts";
 import { Secrets } from "../../src/common/secrets.ts";
 import { Model } from "../../src/core/model/model.ts";
 import { closed } from "../../src/core/model/schemas.ts";
-import type { Engine } from "../../src/host.ts";
+import type { Engine } from "../../src/host/host.ts";
 import type { Ending } from "./judge.ts";
 
 const text = { type: "string" };

@@ -4,8 +4,8 @@
 //   node --import tsx bench/files/run.ts --model anthropic:NAME --held-out
 import { parseArgs } from "node:util";
 import { settingsFrom } from "../../src/config/load.ts";
-import { type Engine, openHost } from "../../src/host.ts";
-import type { RunUpdate } from "../../src/runtime/run.ts";
+import { type Engine, openHost } from "../../src/host/host.ts";
+import type { RunUpdate } from "../../src/journal/run.ts";
 import * as chatty from "./chatty.ts";
 import * as development from "./development.ts";
 import { type Folder, makeFolder } from "./folder.ts";

@@ -1,8 +1,9 @@
 // The host's own Core and search, driven as the kernel drives them: plan, and send back what fails the check.
 import { Secrets } from "../../src/common/secrets.ts";
 import { createCore } from "../../src/core/core.ts";
-import type { Catalogue, ModelSetting, PlanningHistory, Precedent } from "../../src/core/types.ts";
+import type { Catalogue, Precedent } from "../../src/core/types.ts";
 import { defaultRunLimits } from "../../src/limits/run.ts";
+import type { ModelSetting, PlanningHistory } from "../../src/plan/request.ts";
 import { Catalogue as Search } from "../../src/registry/search.ts";
 import type { Case } from "./corpus.ts";
 import { type Attempt, graphOf } from "./score.ts";

@@ -7,8 +7,8 @@ import { closed, shapeOf } from "../../src/core/model/schemas.ts";
 import { toPlan } from "../../src/core/planner/convert.ts";
 import { type Draft, nested, readDraft } from "../../src/core/planner/draft.ts";
 import { problemsOf } from "../../src/core/planner/planner.ts";
-import type { ModelSetting } from "../../src/core/types.ts";
 import { defaultRunLimits } from "../../src/limits/run.ts";
+import type { ModelSetting } from "../../src/plan/request.ts";
 import type { Case } from "./corpus.ts";
 import { type Attempt, graphOf } from "./score.ts";
 

@@ -23,7 +23,7 @@ const { dag } = buildDag(planOf());
 
 const started = performance.now();
 const [{ specsOf }, { judgePlan }, { objections, verifySpecs }, { smallSettings }, { provedKinds }] = await Promise.all(
-  ["kernel/specs", "plan/policy/judge", "verify/plan", "verify/shape", "runtime/embedded/proved-kinds"].map(
+  ["policy/specs", "policy/judge", "verify/plan", "verify/shape", "host/proved-kinds"].map(
     (name) => import(`../../dist/src/${name}.js`),
   ),
 );

@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useRef, useState, useSyncExternalStore } from "react";
-import type { Run } from "../../src/runtime/run.ts";
+import type { Run } from "../../src/journal/run.ts";
 import { type ApiError, asApiError, get, post, posted, randomId } from "./api.ts";
 
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

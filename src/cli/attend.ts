@@ -1,6 +1,6 @@
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Attendance, Run, RunUpdate, Wait } from "../runtime/run.ts";
+import type { Attendance, Run, RunUpdate, Wait } from "../journal/run.ts";
 import { hasUnknownEffect } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
 import type { Interrupts } from "./interrupts.ts";

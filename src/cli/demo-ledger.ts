@@ -1,6 +1,6 @@
 import { accounts, type Entry, Ledger } from "../../examples/financial-planner/bank/ledger.ts";
 import { formatCents } from "../../examples/financial-planner/money.ts";
-import type { Run } from "../runtime/run.ts";
+import type { Run } from "../journal/run.ts";
 import { plannerFolder } from "./demo-folder.ts";
 import { cleanLine, paint } from "./output.ts";
 

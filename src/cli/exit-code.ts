@@ -1,4 +1,4 @@
-import type { Run, RunStatus, RunStep } from "../runtime/run.ts";
+import type { Run, RunStatus, RunStep } from "../journal/run.ts";
 
 const codes: Record<RunStatus, number> = { completed: 0, running: 0, failed: 1, declined: 1, canceled: 1, waiting: 3 };
 

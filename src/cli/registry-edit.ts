@@ -6,7 +6,7 @@ import { addEntity, type EntitySection, removeEntity } from "../config/edit.ts";
 import { writeWhole } from "../config/files.ts";
 import { loadSettings } from "../config/load.ts";
 import { configPath, readSource } from "../config/source.ts";
-import { withPins } from "../config/wire.ts";
+import { withPins } from "../host/wire.ts";
 import { LockFile } from "../registry/lock.ts";
 import type { PinStore } from "../registry/pin-store.ts";
 import type { Flags } from "./flags.ts";

@@ -1,5 +1,5 @@
-import type { Engine } from "../host.ts";
-import type { Attendance, Run } from "../runtime/run.ts";
+import type { Engine } from "../host/host.ts";
+import type { Attendance, Run } from "../journal/run.ts";
 import { attend } from "./attend.ts";
 import { exitCodeOf } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
@@ -42,7 +42,7 @@ export async function withSession(
   work: (session: Session) => Promise<number>,
 ): Promise<number> {
   const interrupts = new Interrupts();
-  const [workspace, { openHost }] = await Promise.all([openWorkspace(flags, options), import("../host.ts")]);
+  const [workspace, { openHost }] = await Promise.all([openWorkspace(flags, options), import("../host/host.ts")]);
   const { demo, settings } = workspace;
   const ledgerLines = demo ? (await import("./demo-ledger.ts")).watchLedger(demo) : undefined;
   const next = nextCommandOf(demo ? { ...flags, config: undefined, data: demo } : flags);

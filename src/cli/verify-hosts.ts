@@ -1,7 +1,7 @@
 // `verify --hosts`: reads several hosts' configs, and starts nothing.
 import { loadSettings } from "../config/load.ts";
-import { checkHosts } from "../server/peers/deployment/findings.ts";
-import type { Deployed } from "../server/peers/deployment/links.ts";
+import { checkHosts } from "./deployment/findings.ts";
+import type { Deployed } from "./deployment/links.ts";
 import { usageError } from "./flags.ts";
 import { finishReport } from "./report.ts";
 

@@ -31,8 +31,16 @@ export interface Capability {
   /** The longest silence in one attempt; progress resets it. */
   idleTimeoutMs?: number;
   idempotencyArg?: string;
+  /** As `idempotencyArg`, for an HTTP header that the API's document does not declare. */
+  idempotencyHeader?: string;
+  /** CEL over the result: a reply that looks like success, and is a refusal. */
+  failedIf?: string;
   reconcile?: Reconcile;
 }
+
+/** Its peer honours an idempotency key, so the same call may be sent again. */
+export const isKeyed = (capability: Capability | undefined): boolean =>
+  (capability?.idempotencyArg ?? capability?.idempotencyHeader) !== undefined;
 
 export type CapabilityLookup = (id: string) => Capability | undefined;
 

@@ -23,7 +23,7 @@ function syntaxError(name: string, place: Place): ProblemError {
   return new ProblemError({ code: "FILE_SYNTAX", cause: `This is not valid JSON: ${words}.`, remedy, ...place });
 }
 
-export function parseJson(text: string, file: string, readScalar: ReadScalar): ParsedDocument {
+export function parseJsonDocument(text: string, file: string, readScalar: ReadScalar): ParsedDocument {
   const at = (offset: number): Place => placeAt(text, file, offset);
   const offsets: Offsets = new Map();
   const open: (Json[] | JsonObject)[] = [];

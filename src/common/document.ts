@@ -1,5 +1,5 @@
 import { documentLimits } from "../limits/plan.ts";
-import { parseJson } from "./document-json.ts";
+import { parseJsonDocument } from "./document-json.ts";
 import {
   type Locate,
   numberOrDigits,
@@ -62,10 +62,10 @@ export function parseDocument(
   const decoded = typeof source === "string" ? source.replace(/^\uFEFF/, "") : decodeText(source, file);
   const text = decoded.replace(/\r\n?/g, "\n");
   refuseFence(text, file);
-  if (/\.jsonc?$/i.test(file) || /^\s*\/[/*]/.test(text)) return parseJson(text, file, readScalar);
+  if (/\.jsonc?$/i.test(file) || /^\s*\/[/*]/.test(text)) return parseJsonDocument(text, file, readScalar);
   if (!/^\s*[{[]/.test(text)) return parseYaml(text, file, readScalar);
   try {
-    return parseJson(text, file, readScalar);
+    return parseJsonDocument(text, file, readScalar);
   } catch (error) {
     // YAML's flow style starts as JSON does.
     if (error instanceof ProblemError && error.problems[0]?.code === "FILE_SYNTAX")

@@ -1,7 +1,11 @@
-import type { Effect, FailureKind } from "../common/capability.ts";
+import type { Effect } from "../common/capability.ts";
+import type { Attachment, FileBytes } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Abortable } from "../common/lazy-abort.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Question } from "../plan/request.ts";
+import type { HttpReply } from "../plan/types.ts";
+import type { Failure } from "./failure.ts";
 
 /** PEM files, as absolute paths. */
 export interface TlsFiles {
@@ -16,12 +20,16 @@ export interface Remote {
   tls?: TlsFiles;
   /** Waives the rule that traffic off loopback uses TLS. */
   insecure?: boolean;
+  /** It gets the delegation chain, although it does not announce support for it. */
+  delegate?: boolean;
 }
 
 export interface McpStdioEndpoint {
   kind: "mcp-stdio";
   command: string;
   args: string[];
+  /** It gets the delegation chain, although it does not announce support for it. */
+  delegate?: boolean;
   env: Record<string, string>;
   cwd: string;
 }
@@ -55,6 +63,8 @@ export interface RestEndpoint extends Omit<Remote, "url"> {
   openapi: string;
   /** Absent: the document's first server. */
   url?: string;
+  /** Patterns: only these operations are offered. */
+  operations?: string[];
 }
 
 export interface GrpcEndpoint extends Remote {
@@ -102,25 +112,22 @@ export interface Profile {
 /** `ENTITY_UNTRUSTED` (a bad signature, say) quarantines; `AUTH_REQUIRED` asks for a sign-in; any other is "down". */
 export type Described = { ok: true; profile: Profile } | { ok: false; problem: Problem };
 
-export interface Question {
-  prompt: string;
-  /** What the answer must fit. Absent: any text. */
-  schema?: JsonObject;
-  /** The peer wants a sign-in, not an answer: any answer means "try again now". */
-  signIn?: boolean;
-  /** The peer holds the call open, so the answer must reach this very process. */
-  live?: boolean;
+export interface Success {
+  kind: "ok";
+  /** The structured result, else the text parsed as JSON, else the text. A result that is only a file has it here. */
+  output: Json;
+  text: string;
+  files?: Attachment[];
+  http?: HttpReply;
 }
 
 export type Outcome =
-  /** `output` is the structured result, else the text parsed as JSON, else the text. */
-  | { kind: "ok"; output: Json; text: string }
+  | Success
   /** It happened, but its result is unusable (too large, or against the peer's own schema). */
   | { kind: "rejected"; problem: Problem }
   /** `resume` lets `answer` or `abandon` carry on, in another process too unless the question is live. */
   | { kind: "question"; question: Question; resume: Json }
-  /** `nothing-ran` only with proof. When in doubt it is `unknown`. */
-  | { kind: FailureKind; problem: Problem };
+  | Failure;
 
 export interface Call {
   /** The capability's name within its entity. */
@@ -129,8 +136,15 @@ export interface Call {
   effect: Effect;
   /** The same across the attempts of one sub-task. Empty for a function. */
   actionId: string;
-  /** Travels in MCP `_meta`, A2A metadata or nowhere. */
+  /** The bytes of the files among `args`. Each is sent as its protocol sends files, or the call fails unsent. */
+  files?: FileBytes;
+  /** It carries an idempotency key: among `args`, or else `actionId` in the header `idempotencyHeader`. */
+  keyed?: boolean;
+  idempotencyHeader?: string;
+  /** Trace context. Travels in MCP `_meta`, A2A metadata or nowhere. */
   meta?: JsonObject;
+  /** The delegation chain, to join `meta` only for a peer that announces support for it or has `delegate: true`. */
+  delegation?: JsonObject;
 }
 
 export interface Exchange {
@@ -142,7 +156,7 @@ export interface Exchange {
   light?: { cancel: Abortable; drop: Abortable };
   /** The peer named a task that `reattach` can find from any process. Holds no secret. */
   onHandle(handle: Json): void;
-  /** Any sign of life, which resets the idle time-out. */
+  /** Any sign of life. The first starts the usual idle time-out, and each resets it. */
   onProgress(progress: { message?: string; fraction?: number }): void;
 }
 
@@ -153,7 +167,7 @@ export interface Exchange {
 export interface Connection {
   describe(signal: AbortSignal): Promise<Described>;
   invoke(call: Call, exchange: Exchange): Promise<Outcome>;
-  /** Carries on after a `question` outcome. */
+  /** Carries on after a `question` outcome. A null `value` declines a form. */
   answer(call: Call, resume: Json, value: Json, exchange: Exchange): Promise<Outcome>;
   /** Gives up after a `question` outcome, and resolves with the peer's final word. */
   abandon(call: Call, resume: Json, exchange: Exchange): Promise<Outcome>;

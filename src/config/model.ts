@@ -1,6 +1,6 @@
 import { ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
-import type { ModelSetting } from "../core/types.ts";
+import type { ModelSetting } from "../plan/request.ts";
 import { defined } from "./reading.ts";
 
 const providers = ["openai", "anthropic", "google", "ollama"];

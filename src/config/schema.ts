@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { durationPattern } from "../common/duration.ts";
-import { ruleSchema } from "../plan/policy/rules.ts";
+import { ruleSchema } from "../policy/rules.ts";
 
 const text = z.string().min(1);
 /** YAML reads `8080` and `true` as other types, but a process or a header takes text. */

@@ -1,9 +1,10 @@
 import type { Secrets } from "../common/secrets.ts";
-import type { Guard, ModelSetting } from "../core/types.ts";
+import type { Guard } from "../core/types.ts";
 import type { RunLimits } from "../limits/run.ts";
+import type { EngineSettings } from "../orchestrator/runner.ts";
+import type { ModelSetting } from "../plan/request.ts";
 import type { Locate, Playbook, Rule } from "../plan/types.ts";
 import type { Entity, Override } from "../registry/types.ts";
-import type { EngineSettings } from "../runtime/runner.ts";
 
 /** A config that has been read and checked, with defaults filled in, variables expanded and paths made absolute. */
 export interface Settings {

@@ -2,6 +2,7 @@ import { isObject, type Json, type JsonObject } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { plannerLimits } from "../limits/core.ts";
 import { bindInputs } from "../plan/inputs.ts";
+import type { Turn } from "../plan/request.ts";
 import { isWholeToken } from "../plan/tokens.ts";
 import type { PlanInput, Playbook, Sourced } from "../plan/types.ts";
 import { answersAbout, asText, type Resolution } from "./dialogue.ts";
@@ -12,7 +13,7 @@ import { closed } from "./model/schemas.ts";
 import { clip, estimateTokens, jsonIn, oneLine } from "./model/text.ts";
 import { describeRequest } from "./planner/prompt.ts";
 import { nearestPlaybooks } from "./playbooks.ts";
-import type { Situation, Turn } from "./types.ts";
+import type { Situation } from "./types.ts";
 
 /** The model's choice. It travels with each question about an input, so that an answer does not reopen it. */
 type Choice = { playbook: string; read: [name: string, value: Json][] };

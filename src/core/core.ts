@@ -1,6 +1,7 @@
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import { plannerLimits } from "../limits/core.ts";
+import type { ModelSetting, Turn } from "../plan/request.ts";
 import type { Playbook, Rule } from "../plan/types.ts";
 import { chooseWithModel } from "./choose.ts";
 import { decline } from "./dialogue.ts";
@@ -11,7 +12,7 @@ import { extract, generate, word } from "./perform.ts";
 import { planWithModel } from "./planner/planner.ts";
 import { precedentOf } from "./planner/precedents.ts";
 import { needsModel, noPlanner } from "./playbooks.ts";
-import type { Core, Guard, ModelSetting, Precedent, SessionStore, Situation, Turn } from "./types.ts";
+import type { Core, Guard, Precedent, SessionStore, Situation } from "./types.ts";
 
 export interface CoreOptions {
   model?: ModelSetting;

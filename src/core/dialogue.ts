@@ -2,8 +2,9 @@ import { isObject, type Json, type JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { defaultRunLimits } from "../limits/run.ts";
 import { bindInputs, inputSchema } from "../plan/inputs.ts";
+import type { Clarification } from "../plan/request.ts";
 import type { Plan, Sourced } from "../plan/types.ts";
-import type { Clarification, IntentReply, Situation } from "./types.ts";
+import type { IntentReply, Situation } from "./types.ts";
 
 /** What a question of the Dialogue Manager was about. It is journalled, and comes back with the answer. */
 export type About =

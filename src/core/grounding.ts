@@ -1,6 +1,7 @@
 import { readNumber } from "../plan/inputs.ts";
+import type { Turn } from "../plan/request.ts";
 import { asText } from "./dialogue.ts";
-import type { Situation, Turn } from "./types.ts";
+import type { Situation } from "./types.ts";
 
 const small =
   "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen";

@@ -1,9 +1,10 @@
 import type { Json } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
+import type { Proposal } from "../plan/request.ts";
 import type { Playbook, Sourced } from "../plan/types.ts";
 import { answersAbout, ask, decline, gatherInputs, type Resolution } from "./dialogue.ts";
 import { foldRequest, matchPhrases } from "./phrases.ts";
-import type { Proposal, Situation } from "./types.ts";
+import type { Situation } from "./types.ts";
 
 /** Either the plan is settled already, or the model is to make one from the user's words. */
 export type Intent = { kind: "written"; proposal: Proposal } | { kind: "words" };

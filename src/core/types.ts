@@ -1,24 +1,9 @@
 import type { Capability, CapabilityLookup } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Outcome, Question } from "../communication/types.ts";
-import type { Plan, Sourced } from "../plan/types.ts";
-
-/** `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, or any OpenAI-compatible server. */
-export type ModelSetting = string | { url: string; name: string; apiKey?: string; contextTokens?: number };
-
-/** `caller`: a plan or playbook was named. `playbook`: a phrase matched. `model`: it planned, or chose the playbook. */
-export type PlannedBy = "model" | "playbook" | "caller";
-
-/** An earlier request of the dialogue, or an earlier plan of this request. It holds no output and no response. */
-export interface Turn {
-  /** `r1` or `p1`: a plan reads its results as `earlier.NAME.STEP.output`. */
-  name: string;
-  request: string;
-  plan?: Plan;
-  /** By step id. `code` is a failure's code, never its text. */
-  steps: Record<string, { state: string; effect: string; code?: string }>;
-}
+import type { Outcome } from "../communication/types.ts";
+import type { Asked, Clarification, PlanningHistory, Proposal, Question, Turn } from "../plan/request.ts";
+import type { Plan } from "../plan/types.ts";
 
 /** A request, and a plan that did it. */
 export interface Precedent {
@@ -32,22 +17,6 @@ export interface SessionStore {
   turns(user: string, session: string, beforeRun: string, limit: number): Turn[] | Promise<Turn[]>;
   /** Models' plans that completed for this user before the given run, and that stand alone. */
   precedents?(user: string, beforeRun: string): Precedent[] | Promise<Precedent[]>;
-}
-
-/** What the caller asked for: words, a playbook by name, or a plan. */
-export interface Asked {
-  request?: string;
-  playbook?: string;
-  plan?: Plan;
-  inputs: JsonObject;
-  noPlaybooks?: boolean;
-}
-
-/** What the user said to a question. `about` is what the Core attached to it. */
-export interface Clarification {
-  prompt: string;
-  about: Json;
-  answer: Json;
 }
 
 /** Each method of the Core is a function of this, so a run can carry on in another process. */
@@ -70,18 +39,6 @@ export interface Catalogue {
   unavailable(): { entity: string; why: "down" | "quarantined" | "sign-in" }[];
 }
 
-export interface Proposal {
-  plan: Plan;
-  /** Complete, and of the declared types. */
-  inputs: Record<string, Sourced>;
-  plannedBy: PlannedBy;
-  /** Who wrote the plan's literals. */
-  author: "user" | "model";
-  modelInvolved: boolean;
-  /** For people: `playbook invest, by its phrase "invest {amount}"`, `ollama:qwen3`. */
-  credit: string;
-}
-
 type Stop =
   | { kind: "question"; question: Question; about: Json }
   /** `declined`: it cannot or may not be done. `failed`: the model is down or talks nonsense. */
@@ -95,13 +52,6 @@ export type PlanReply = (
   | { kind: "plan"; proposal: Proposal; draft?: string }
   | { kind: "invalid"; problems: Problem[]; draft: string }
 ) & { tokens: number };
-
-export interface PlanningHistory {
-  /** Drafts sent back since the last accepted plan, oldest first. */
-  repairs: { draft: string; problems: Problem[] }[];
-  /** This request's plans that ran and failed. */
-  failed: Turn[];
-}
 
 /** May stop a request before any planning. Returning nothing lets it through. */
 export type Guard = (asked: {

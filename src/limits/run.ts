@@ -28,6 +28,8 @@ export interface RunLimits {
   replans: number;
   /** One call's result. */
   outputBytes: number;
+  /** All the results of one run, with their files. */
+  resultBytes: number;
   /** Hosts that a request may pass through, the first included. */
   depth: number;
 }
@@ -46,6 +48,7 @@ export const defaultRunLimits: RunLimits = {
   repairs: 2,
   replans: 1,
   outputBytes: 8 * 1024 * 1024,
+  resultBytes: 512 * 1024 * 1024,
   depth: 8,
 };
 

@@ -1,7 +1,7 @@
 import type { Capability } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Evaluation, Origin, PlanStep, Scope, Sourced } from "./types.ts";
+import type { CallResult, Evaluation, Origin, PlanStep, Scope, Sourced } from "./types.ts";
 
 export interface GateRequest {
   id: string;
@@ -46,11 +46,11 @@ export interface Evaluator {
   items(id: string, step: PlanStep, scope: Scope): Evaluated<Sourced[]>;
   /** `if`, `with`, the input schema, scopes and rules, for a plain step or one item of an `each`. */
   gate(request: GateRequest): GateAnswer;
-  /** The output schema and `expect`. Returns what is wrong, if anything. */
-  accept(request: GateRequest, args: JsonObject, result: { output: Json; text: string }): Problem | undefined;
+  /** `failedIf`, the output schema and `expect`. Returns what is wrong: with `CALL_REFUSED`, the call had no effect. */
+  accept(request: GateRequest, args: JsonObject, result: CallResult): Problem | undefined;
   reconcileArgs(capability: Capability, args: JsonObject): Evaluated<JsonObject>;
   /** Whether a reconcile read proves that the write happened. An error proves nothing. */
-  reconciled(capability: Capability, args: JsonObject, result: { output: Json; text: string }): boolean;
+  reconciled(capability: Capability, args: JsonObject, result: CallResult): boolean;
   /** A plan's `output`. */
   output(template: Json, scope: Scope): Evaluated<Json>;
 }

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { planOf, problemsOf, said } from "../../test/plan/support.ts";
+import { ruleSchema } from "../policy/rules.ts";
 import { planSchema, readPlan } from "./format.ts";
-import { ruleSchema } from "./policy/rules.ts";
 
 const step = "steps:\n  a:\n    call: x/y\n";
 

@@ -1,3 +1,4 @@
+import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Place } from "../common/problem.ts";
 
@@ -74,13 +75,28 @@ export interface Sourced {
   origins: Origin[];
 }
 
+/** The status and headers of a REST reply. Names are in lower case. */
+export type HttpReply = { status: number; headers: Record<string, string> };
+
+/** What a call gave. */
+export interface CallResult {
+  output: Json;
+  text: string;
+  files?: FileValue[];
+  http?: HttpReply;
+}
+
 /** What `steps.X` gives an expression. */
 export interface StepResult {
   state: string;
   effect: "none" | "done" | "unknown";
   text: string | null;
   output: Json;
+  files?: FileValue[];
+  http?: HttpReply;
   origins: Origin[];
+  /** A false `if` skipped it: its own, or that of a step that it needs. */
+  skipped?: boolean;
 }
 
 /** Everything that a plan's expressions can read. */
@@ -95,6 +111,8 @@ export interface Scope {
   /** `earlier.NAME.STEP`: a step of an earlier request of the dialogue (`r1`) or plan of this request (`p1`). */
   earlier(name: string, step: string): StepResult | undefined;
   item?: Sourced & { index: number };
+  /** Whether a file with this hash came with the run's inputs or results. */
+  hasFile?(hash: string): boolean;
 }
 
 type Patterns = string | string[];

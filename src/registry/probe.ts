@@ -36,7 +36,7 @@ async function faultOf(outcome: Outcome, capability: Capability, { expect }: Pro
   const fault = mismatch(capability.outputSchema, outcome.output);
   if (fault) return `the result breaks the output schema: ${fault}`;
   if (expect === undefined) return undefined;
-  const { holds } = await import("../plan/evaluator.ts");
+  const { holds } = await import("../policy/evaluator.ts");
   const verdict = holds(expect, { output: outcome.output, text: outcome.text });
   if (!verdict.ok) return verdict.problem.cause;
   return verdict.value ? undefined : `\`${expect}\` is false`;

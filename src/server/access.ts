@@ -1,7 +1,7 @@
 // Who may see what. Users see their own runs and the approvals addressed to them; the local user sees all.
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
-import type { Run, Wait } from "../runtime/run.ts";
+import type { Run, Wait } from "../journal/run.ts";
 
 export const owns = (user: string, requester: string): boolean => user === requester || user === localUser;
 

@@ -1,7 +1,8 @@
 // What the HTTP API returns besides a Run. The console reads the same types.
+
+import type { RunStatus, Wait } from "../journal/run.ts";
 import type { TaskState } from "../kernel/lifecycle.ts";
 import type { Plan, PlanInput } from "../plan/types.ts";
-import type { RunStatus, Wait } from "../runtime/run.ts";
 import type { Proof } from "../verify/kernel.ts";
 
 export interface RunSummary {

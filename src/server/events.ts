@@ -1,10 +1,11 @@
 // A run's journal, told an entry at a time.
+
+import type { Entry, Start } from "../journal/entry.ts";
+import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
+import { publicWait } from "../journal/view.ts";
 import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
-import type { Entry, Start } from "../runtime/journal/entry.ts";
-import { RunRecord, type TaskRecord, targetOf } from "../runtime/journal/record.ts";
-import { publicWait } from "../runtime/journal/view.ts";
-import type { Journals } from "../runtime/store.ts";
+import type { Journals } from "../store/store.ts";
 import type { RunEvent } from "./api-types.ts";
 import { readPart } from "./listing.ts";
 

@@ -1,14 +1,14 @@
 // Lists that must stay quick however many runs are stored: they read one entry of a run, or a cache.
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
+import { unseal } from "../journal/chain.ts";
+import type { Entry } from "../journal/entry.ts";
+import type { Wait } from "../journal/run.ts";
+import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
-import { entriesOf, loadRecord } from "../runtime/dialogue.ts";
-import { unseal } from "../runtime/journal/chain.ts";
-import type { Entry } from "../runtime/journal/entry.ts";
-import { publicWait } from "../runtime/journal/view.ts";
-import type { Wait } from "../runtime/run.ts";
-import type { Runner } from "../runtime/runner.ts";
-import type { Journals, RunRow } from "../runtime/store.ts";
+import { entriesOf, loadRecord } from "../orchestrator/dialogue.ts";
+import type { Runner } from "../orchestrator/runner.ts";
+import type { Journals, RunRow } from "../store/store.ts";
 import { mayAnswer, owns } from "./access.ts";
 import type { InboxItem, RunSummary } from "./api-types.ts";
 

@@ -3,9 +3,9 @@ import type { RequestHandler } from "express";
 import type { Logger } from "pino";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { ProblemError } from "../common/problem.ts";
+import type { Run, RunUpdate } from "../journal/run.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
-import type { Run, RunUpdate } from "../runtime/run.ts";
-import type { Observer } from "../runtime/runner.ts";
+import type { Observer } from "../orchestrator/runner.ts";
 
 export class Monitoring implements Observer {
   readonly registry = new Registry();

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, ProblemError } from "../common/problem.ts";
-import type { Engine } from "../host.ts";
+import type { Engine } from "../host/host.ts";
 import { serverLimits } from "../limits/server.ts";
 import { createApp } from "./http/app.ts";
 import { Streams } from "./http/stream.ts";

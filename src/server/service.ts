@@ -2,14 +2,14 @@
 // The HTTP API, the A2A agent and the MCP server are all ways in to this. Refusals are `ProblemError`s.
 import { setTimeout as sleep } from "node:timers/promises";
 import { canonical, type Json } from "../common/json.ts";
-import type { Engine } from "../host.ts";
-import type { RunOptions } from "../host-types.ts";
+import type { Engine } from "../host/host.ts";
+import type { RunOptions } from "../host/types.ts";
+import { sha256 } from "../journal/chain.ts";
+import type { Run } from "../journal/run.ts";
 import { serverLimits } from "../limits/server.ts";
-import { sha256 } from "../runtime/journal/chain.ts";
-import { loadRun } from "../runtime/reading.ts";
-import type { Run } from "../runtime/run.ts";
-import type { Observer, Supervision } from "../runtime/runner.ts";
-import type { Journals } from "../runtime/store.ts";
+import { loadRun } from "../orchestrator/reading.ts";
+import type { Observer, Supervision } from "../orchestrator/runner.ts";
+import type { Journals } from "../store/store.ts";
 import { approverView, owns, unknownRun } from "./access.ts";
 import { Bell } from "./bell.ts";
 import { Inbox, readPart } from "./listing.ts";

@@ -1,5 +1,5 @@
-import type { RunUpdate } from "../runtime/run.ts";
-import type { Runner } from "../runtime/runner.ts";
+import type { RunUpdate } from "../journal/run.ts";
+import type { Runner } from "../orchestrator/runner.ts";
 
 /** `changed` only says that it is worth looking again. */
 export type Change = Exclude<RunUpdate, { type: "changed" }> | { type: "changed"; run: string };

@@ -1,6 +1,6 @@
 // The atoms of a user's formula: invoked("bank/*"), running(...) and completed(...).
 import { type Atom, atomKey, atomsOf, type Formula } from "../logic/formula.ts";
-import { covers } from "../plan/policy/match.ts";
+import { covers } from "../policy/match.ts";
 
 /** One of the policy's `formula` rules. */
 export interface RuleFormula {

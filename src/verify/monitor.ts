@@ -3,7 +3,7 @@ import type { Problem } from "../common/problem.ts";
 import { HOST, type HostEvent, type KernelSettings, type Move } from "../kernel/vocabulary.ts";
 import { isUniversal, not } from "../logic/formula.ts";
 import { MonitorAutomaton, type MonitorVerdict } from "../logic/monitor-automaton.ts";
-import { readRuleFormula } from "../plan/policy/formula.ts";
+import { readRuleFormula } from "../policy/formula.ts";
 import { CallAtoms, type RuleFormula } from "./call-atoms.ts";
 import { Observer } from "./observer.ts";
 import { type Position, type Product, productOf } from "./product.ts";

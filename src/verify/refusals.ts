@@ -4,9 +4,9 @@ import type { Problem } from "../common/problem.ts";
 import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Formula } from "../logic/formula.ts";
 import type { Counterexample, PropertyReport } from "../logic/report.ts";
-import { binds, covers, listed } from "../plan/policy/match.ts";
-import { readMark } from "../plan/policy/ordering.ts";
 import type { Rule } from "../plan/types.ts";
+import { binds, covers, listed } from "../policy/match.ts";
+import { readMark } from "../policy/ordering.ts";
 import { checkRule } from "./rules.ts";
 
 const atom = (name: string, pattern: string): Formula => ({ kind: "atom", name, args: [pattern] });

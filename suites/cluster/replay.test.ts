@@ -10,7 +10,7 @@ import { startCluster } from "./cluster.ts";
 import { openSite, pay, reconciled, threePayments } from "./site.ts";
 
 const folder = new URL("fixtures/histories/", import.meta.url);
-const workflowsPath = fileURLToPath(new URL("../../dist/src/runtime/temporal/workflow.js", import.meta.url));
+const workflowsPath = fileURLToPath(new URL("../../dist/src/orchestrator/temporal/workflow.js", import.meta.url));
 const recorded = (name) => JSON.parse(readFileSync(new URL(name, folder), "utf8"));
 
 let replay: (history: unknown) => Promise<void>;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { onTestFinished } from "vitest";
 import { createHost } from "../../src/index.ts";
-import { workflowIdOf } from "../../src/runtime/temporal/protocol.ts";
+import { workflowIdOf } from "../../src/orchestrator/temporal/protocol.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { type Cluster, sql } from "./cluster.ts";
 import { startBank } from "./ledger.ts";

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { files } from "../../bench/files/development.ts";
 import { makeFolder } from "../../bench/files/folder.ts";
-import { createHost } from "../../src/host.ts";
+import { createHost } from "../../src/host/host.ts";
 
 const model = process.env.TEST_MODEL;
 if (!model || !process.env.OLLAMA_HOST) throw new Error("This suite needs a model: run it with .ci/run model.");

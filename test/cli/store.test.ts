@@ -1,9 +1,9 @@
 // A journal that cannot be written or believed: a clear error, and nothing sent.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openDatabase } from "../../src/runtime/embedded/database.ts";
-import { processOwners } from "../../src/runtime/embedded/owner.ts";
-import { SqliteStore } from "../../src/runtime/embedded/sqlite-store.ts";
+import { openDatabase } from "../../src/store/sqlite/database.ts";
+import { processOwners } from "../../src/store/sqlite/owner.ts";
+import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { mainFile } from "../support/cli.ts";
 import { runPlan, shop } from "./shop.ts";
 

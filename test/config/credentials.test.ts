@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { Secrets } from "../../src/common/secrets.ts";
-import { keyFile } from "../../src/config/credentials/key.ts";
-import { CredentialStore, type Slot } from "../../src/config/credentials/store.ts";
-import { openVault } from "../../src/config/credentials/vault.ts";
+import { keyFile } from "../../src/credentials/key.ts";
+import { CredentialStore, type Slot } from "../../src/credentials/store.ts";
+import { openVault } from "../../src/credentials/vault.ts";
 import { project } from "../support/cli.ts";
 import { isolateEnvironment, problemsOf, setEnv } from "./scratch.ts";
 

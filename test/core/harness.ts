@@ -2,7 +2,8 @@ import type { Capability } from "../../src/common/capability.ts";
 import type { Json, JsonObject } from "../../src/common/json.ts";
 import { Secrets } from "../../src/common/secrets.ts";
 import { type CoreOptions, createCore } from "../../src/core/core.ts";
-import type { Catalogue, Core, PlanningHistory, PlanReply, Proposal, Situation } from "../../src/core/types.ts";
+import type { Catalogue, Core, PlanReply, Situation } from "../../src/core/types.ts";
+import type { PlanningHistory, Proposal } from "../../src/plan/request.ts";
 import type { Plan, Playbook } from "../../src/plan/types.ts";
 
 export function capability(

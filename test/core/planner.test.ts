@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { JsonObject } from "../../src/common/json.ts";
 import { portable } from "../../src/core/planner/draft.ts";
-import type { Turn } from "../../src/core/types.ts";
+import type { Turn } from "../../src/plan/request.ts";
 import { capabilities, capability, catalogueOf, coreWith, draft, drive, proposalOf, step } from "./harness.ts";
 import { type Scripted, stubModel } from "./stub-model.ts";
 

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { text as readBody } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
 import type { JsonObject } from "../../src/common/json.ts";
-import type { ModelSetting } from "../../src/core/types.ts";
+import type { ModelSetting } from "../../src/plan/request.ts";
 import { anthropicRules, googleRules, grammarRules, openaiRules } from "./provider-rules.ts";
 
 export const providers = ["openai", "anthropic", "google", "ollama", "compatible"] as const;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { settingsFrom } from "../../src/config/load.ts";
-import { openHost } from "../../src/host.ts";
+import { openHost } from "../../src/host/host.ts";
 import { startServer } from "../../src/server/server.ts";
 import { project } from "../support/cli.ts";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { readTraceContext } from "../../src/runtime/tracing/context.ts";
+import { readTraceContext } from "../../src/telemetry/context.ts";
 import { runPlan, shop } from "../cli/shop.ts";
 import { bearer, startHost } from "./hosts.ts";
 

@@ -1,8 +1,8 @@
 // Cycles and escalation paths, found from configs alone. Each fault has a repaired twin. Nothing is connected to.
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { checkHosts } from "../../src/cli/deployment/findings.ts";
 import { loadSettings } from "../../src/config/load.ts";
-import { checkHosts } from "../../src/server/peers/deployment/findings.ts";
 import { project } from "../support/cli.ts";
 
 const bank = { url: "https://bank.test/mcp" };

@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import type { Json } from "../../src/common/json.ts";
 import { checkCalls } from "../../src/plan/check.ts";
 import { buildDag } from "../../src/plan/dag.ts";
-import { createEvaluator } from "../../src/plan/evaluator.ts";
 import { readPlan } from "../../src/plan/format.ts";
-import { judgePlan } from "../../src/plan/policy/judge.ts";
 import type { Plan, Rule } from "../../src/plan/types.ts";
+import { createEvaluator } from "../../src/policy/evaluator.ts";
+import { judgePlan } from "../../src/policy/judge.ts";
 import { capability, completed, problemsOf, requestOf, scopeOf } from "./support.ts";
 
 const json = fc.jsonValue({ maxDepth: 2 }) as fc.Arbitrary<Json>;

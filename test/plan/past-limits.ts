@@ -1,8 +1,8 @@
 // Run by limits.test.ts in a process with little memory. Prints what each oversized input was told.
 import { parseDocument } from "../../src/common/document.ts";
 import type { Json, JsonObject } from "../../src/common/json.ts";
-import { createEvaluator } from "../../src/plan/evaluator.ts";
 import { readPlan } from "../../src/plan/format.ts";
+import { createEvaluator } from "../../src/policy/evaluator.ts";
 import { capability, gate, problemsOf, said, scopeOf } from "./support.ts";
 
 const count = (length: number): number[] => Array.from({ length }, (_, at) => at);

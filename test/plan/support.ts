@@ -2,10 +2,10 @@ import type { Capability } from "../../src/common/capability.ts";
 import { parseDocument } from "../../src/common/document.ts";
 import type { Json, JsonObject } from "../../src/common/json.ts";
 import { type Problem, ProblemError } from "../../src/common/problem.ts";
-import { createEvaluator } from "../../src/plan/evaluator.ts";
 import type { GateAnswer, GateRequest } from "../../src/plan/evaluator-types.ts";
 import { readPlan } from "../../src/plan/format.ts";
 import type { Locate, Plan, PlanStep, Rule, Scope, StepResult } from "../../src/plan/types.ts";
+import { createEvaluator } from "../../src/policy/evaluator.ts";
 
 export function problemsOf(work: () => unknown): Problem[] {
   try {

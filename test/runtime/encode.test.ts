@@ -1,12 +1,12 @@
 import { expect, test, vi } from "vitest";
-import { encode } from "../../src/runtime/journal/encode.ts";
+import { encode } from "../../src/journal/encode.ts";
 import { simulate } from "../simulator/simulate.ts";
 import { hosts, noted } from "./bench.ts";
 
 const seen = vi.hoisted(() => ({ count: 0, differing: [] as string[][] }));
 
 // Entries change after they are written, so each is compared there and then.
-vi.mock("../../src/runtime/journal/encode.ts", async (original) => {
+vi.mock("../../src/journal/encode.ts", async (original) => {
   const real = await original();
   return {
     encode(entry) {

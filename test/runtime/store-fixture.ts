@@ -4,7 +4,7 @@ import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createHost, type HostOptions } from "../../src/index.ts";
-import { systemClock } from "../../src/runtime/clock.ts";
+import { systemClock } from "../../src/orchestrator/clock.ts";
 
 /** The fixture's clock stands still, so that its waits never expire and its day never ends. */
 export const fixtureTime = Date.UTC(2026, 0, 15, 12);

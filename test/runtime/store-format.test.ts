@@ -1,10 +1,10 @@
 import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { systemClock } from "../../src/runtime/clock.ts";
-import { sessionsOf } from "../../src/runtime/dialogue.ts";
-import { openDatabase } from "../../src/runtime/embedded/database.ts";
-import { openStore } from "../../src/runtime/embedded/open.ts";
+import { systemClock } from "../../src/orchestrator/clock.ts";
+import { sessionsOf } from "../../src/orchestrator/dialogue.ts";
+import { openDatabase } from "../../src/store/sqlite/database.ts";
+import { openStore } from "../../src/store/sqlite/open.ts";
 import { hosts } from "./bench.ts";
 import { fixtureOptions, fixtureTime, payment } from "./store-fixture.ts";
 

@@ -1,7 +1,7 @@
 // The real SQLite store, in memory. One database serves every seed, as opening one costs more than a seed does.
-import { openDatabase } from "../../src/runtime/embedded/database.ts";
-import { SqliteStore } from "../../src/runtime/embedded/sqlite-store.ts";
-import type { Store } from "../../src/runtime/store.ts";
+import { openDatabase } from "../../src/store/sqlite/database.ts";
+import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
+import type { Store } from "../../src/store/store.ts";
 import type { Time } from "./time.ts";
 
 export class Disk {

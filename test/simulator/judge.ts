@@ -1,7 +1,7 @@
 // What must be true once a simulation is over. It is judged by the world's ledger, not by what the host believes.
 import { matchesPattern } from "../../src/common/capability.ts";
+import type { RunRecord, TaskRecord } from "../../src/journal/record.ts";
 import type { Rule } from "../../src/plan/types.ts";
-import type { RunRecord, TaskRecord } from "../../src/runtime/journal/record.ts";
 import type { Job } from "./world.ts";
 
 /** Each simulation starts just before it, so that some runs see a daily total start again. */

@@ -1,8 +1,9 @@
 // Those who answer waits, cancel, and resume what has stopped. They are slow, hasty and many, but never lie.
-import { resume, send } from "../../src/runtime/control.ts";
-import type { OpenWait } from "../../src/runtime/journal/entry.ts";
-import type { Runtime } from "../../src/runtime/runtime.ts";
-import type { Message, Store } from "../../src/runtime/store.ts";
+
+import type { OpenWait } from "../../src/journal/entry.ts";
+import { resume, send } from "../../src/orchestrator/control.ts";
+import type { Runtime } from "../../src/orchestrator/runtime.ts";
+import type { Message, Store } from "../../src/store/store.ts";
 import type { Fate } from "./fate.ts";
 import type { Request } from "./script.ts";
 import type { World } from "./world.ts";

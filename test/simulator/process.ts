@@ -1,9 +1,9 @@
 // One process of the host: the real runtime, which can be killed at a write, suspended, or find its disk full.
 import { ProblemError } from "../../src/common/problem.ts";
 import { runtimeLimits } from "../../src/limits/run.ts";
-import { Runtime } from "../../src/runtime/runtime.ts";
-import type { Services } from "../../src/runtime/services.ts";
-import type { Append, Store } from "../../src/runtime/store.ts";
+import { Runtime } from "../../src/orchestrator/runtime.ts";
+import type { Services } from "../../src/orchestrator/services.ts";
+import type { Append, Store } from "../../src/store/store.ts";
 import type { Disk } from "./disk.ts";
 import { count, type Fate } from "./fate.ts";
 import type { Caller } from "./world.ts";

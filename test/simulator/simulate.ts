@@ -1,15 +1,15 @@
 // One seed: the real runtime, kernel, evaluator, store and monitor, in a world of faults, on a virtual clock.
 import { Secrets } from "../../src/common/secrets.ts";
 import { createCore } from "../../src/core/core.ts";
+import { kernelSettingsOf } from "../../src/host/start.ts";
+import { unseal } from "../../src/journal/chain.ts";
+import { type Entry, journalVersion, type Start } from "../../src/journal/entry.ts";
+import { RunRecord } from "../../src/journal/record.ts";
 import { kernelVersion } from "../../src/kernel/step.ts";
-import { createEvaluator } from "../../src/plan/evaluator.ts";
-import { attend } from "../../src/runtime/control.ts";
-import { auditChain } from "../../src/runtime/journal/audit.ts";
-import { unseal } from "../../src/runtime/journal/chain.ts";
-import { type Entry, journalVersion, type Start } from "../../src/runtime/journal/entry.ts";
-import { RunRecord } from "../../src/runtime/journal/record.ts";
-import type { Append } from "../../src/runtime/store.ts";
-import { kernelSettingsOf } from "../../src/start.ts";
+import { attend } from "../../src/orchestrator/control.ts";
+import { createEvaluator } from "../../src/policy/evaluator.ts";
+import type { Append } from "../../src/store/store.ts";
+import { auditChain } from "../../src/verify/audit.ts";
 import { RunMonitor } from "../../src/verify/monitor.ts";
 import { Disk } from "./disk.ts";
 import { count, Fate, type Tally } from "./fate.ts";

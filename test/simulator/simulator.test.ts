@@ -1,8 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Deadlines } from "../../src/runtime/deadlines.ts";
-import { Driver } from "../../src/runtime/driver.ts";
-import { SqliteStore } from "../../src/runtime/embedded/sqlite-store.ts";
-import { Workshop } from "../../src/runtime/work/workshop.ts";
+import { Deadlines } from "../../src/orchestrator/deadlines.ts";
+import { Driver } from "../../src/orchestrator/driver.ts";
+import { Workshop } from "../../src/orchestrator/work/workshop.ts";
+import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { faultNames } from "./script.ts";
 import { simulate } from "./simulate.ts";
 

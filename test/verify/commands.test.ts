@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { firstHash, sha256 } from "../../src/runtime/journal/chain.ts";
+import { firstHash, sha256 } from "../../src/journal/chain.ts";
 import { properties } from "../../src/verify/properties.ts";
 import { runPlan, shop } from "../cli/shop.ts";
 import { project } from "../support/cli.ts";

@@ -1,7 +1,7 @@
 // What is said of large plans must agree with exploring small ones whole.
 import { expect, test } from "vitest";
 import { at, toArray } from "../../src/kernel/vector.ts";
-import { readRuleFormula } from "../../src/plan/policy/formula.ts";
+import { readRuleFormula } from "../../src/policy/formula.ts";
 import { suspects } from "../../src/verify/ancestors.ts";
 import { shapeNamed, verifyKernel } from "../../src/verify/kernel.ts";
 import { kindsOf } from "../../src/verify/kinds.ts";

@@ -1,7 +1,7 @@
 import { CircleQuestionMark, Hand, MessageCircleQuestionMark } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Json } from "../../../src/common/json.ts";
-import type { Wait } from "../../../src/runtime/run.ts";
+import type { Wait } from "../../../src/journal/run.ts";
 import { post } from "../api.ts";
 import { useAction } from "../hooks.ts";
 import { visible } from "../text.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Run } from "../../../src/runtime/run.ts";
+import type { Run } from "../../../src/journal/run.ts";
 import { mayAnswer } from "../../../src/server/access.ts";
 import type { Identity } from "../../../src/server/api-types.ts";
 import { Composer } from "../parts/Composer.tsx";

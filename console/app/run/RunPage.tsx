@@ -1,6 +1,6 @@
 import { Workflow } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
-import type { Run } from "../../../src/runtime/run.ts";
+import type { Run } from "../../../src/journal/run.ts";
 import type { Identity, Outline, RunEvent } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
 import { Graph } from "../../graph/Graph.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Run, RunStep } from "../../../src/runtime/run.ts";
+import type { Run, RunStep } from "../../../src/journal/run.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
 import { lookOf, Pill } from "../../graph/look.tsx";
 import { Section } from "../parts/Section.tsx";

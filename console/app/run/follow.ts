@@ -1,6 +1,6 @@
 // Keeps a run and its journal up to date from the event stream, and reads it as it stood earlier.
 import { useEffect, useRef, useState } from "react";
-import type { Run } from "../../../src/runtime/run.ts";
+import type { Run } from "../../../src/journal/run.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
 import { type ApiError, asApiError, get, readEvents, request } from "../api.ts";
 import { pause, useVisible } from "../hooks.ts";

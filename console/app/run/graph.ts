@@ -1,5 +1,5 @@
 // From a plan or a run to what the graph draws.
-import type { Run, RunStep } from "../../../src/runtime/run.ts";
+import type { Run, RunStep } from "../../../src/journal/run.ts";
 import type { Outline } from "../../../src/server/api-types.ts";
 import type { GraphEdge, GraphNode } from "../../graph/types.ts";
 import { visible } from "../text.ts";

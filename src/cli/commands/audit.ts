@@ -3,11 +3,11 @@ import { decodeText } from "../../common/document.ts";
 import { withEnginePackages } from "../../common/optional.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import type { Settings } from "../../config/types.ts";
+import type { Chain } from "../../journal/chain.ts";
+import { exportLines, exportMark, importChain } from "../../journal/export.ts";
 import { verifyLimits } from "../../limits/verify.ts";
-import { type Audit, auditChain } from "../../runtime/journal/audit.ts";
-import type { Chain } from "../../runtime/journal/chain.ts";
-import { exportLines, exportMark, importChain } from "../../runtime/journal/export.ts";
-import type { Journals } from "../../runtime/store.ts";
+import type { Journals } from "../../store/store.ts";
+import { type Audit, auditChain } from "../../verify/audit.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { finishInspection, type InspectionFlags } from "../inspection.ts";
 import { cleanLine, note } from "../output.ts";
@@ -42,11 +42,11 @@ function readJournal(file: string): Chain {
 
 async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: Journals; close(): unknown }> {
   if (!engine) {
-    const store = (await import("../../runtime/embedded/open.ts")).openStore(dataDir);
+    const store = (await import("../../store/sqlite/open.ts")).openStore(dataDir);
     return { journals: store, close: () => store.close() };
   }
   const [{ openPostgres }, { PostgresStore }] = await withEnginePackages(() =>
-    Promise.all([import("../../runtime/postgres/database.ts"), import("../../runtime/postgres/store.ts")]),
+    Promise.all([import("../../store/postgres/database.ts"), import("../../store/postgres/store.ts")]),
   );
   const database = await openPostgres(engine.postgres);
   return { journals: new PostgresStore(database), close: () => database.close() };
@@ -55,7 +55,7 @@ async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: 
 async function readStored(given: string, flags: Flags): Promise<Chain> {
   const [{ settingsFor }, { findRun }] = await Promise.all([
     import("../settings.ts"),
-    import("../../runtime/reading.ts"),
+    import("../../orchestrator/reading.ts"),
   ]);
   const { journals, close } = await openJournals(await settingsFor(flags, { offline: true }));
   try {

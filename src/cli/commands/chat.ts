@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { ProblemError } from "../../common/problem.ts";
-import type { Run } from "../../runtime/run.ts";
+import type { Run } from "../../journal/run.ts";
 import { onTerminal } from "../attend.ts";
 import { gravest } from "../exit-code.ts";
 import type { PlanningFlags } from "../flags.ts";

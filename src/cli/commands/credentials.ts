@@ -2,9 +2,9 @@ import { ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { localUser } from "../../common/user.ts";
 import type { Endpoint } from "../../communication/types.ts";
-import { CredentialStore, type Owner, type Slot } from "../../config/credentials/store.ts";
 import { isHeaderName, isHeaderValue } from "../../config/endpoints.ts";
 import type { Settings } from "../../config/types.ts";
+import { CredentialStore, type Owner, type Slot } from "../../credentials/store.ts";
 import type { Entity } from "../../registry/types.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, note, paint, print, printJson, printProblems, table } from "../output.ts";
@@ -148,7 +148,7 @@ const login: Action = async (name, flags) => {
   }
   const [{ signIn }, { vaultFor }] = await Promise.all([
     import("../../communication/mcp/sign-in.ts"),
-    import("../../config/wire.ts"),
+    import("../../host/wire.ts"),
   ]);
   const context = {
     entity: owner.entity,

@@ -1,11 +1,11 @@
 import { withEnginePackages } from "../../common/optional.ts";
 import { shownPath } from "../../config/files.ts";
-import { openSharedPins } from "../../config/wire.ts";
+import { openSharedPins } from "../../host/wire.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import { LockFile } from "../../registry/lock.ts";
 import { type Pins, samePin } from "../../registry/pin.ts";
-import { Handover } from "../../runtime/embedded/handover.ts";
-import type { Copied } from "../../runtime/postgres/copy.ts";
+import type { Copied } from "../../store/postgres/copy.ts";
+import { Handover } from "../../store/sqlite/handover.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, note, print, printJson, printProblems } from "../output.ts";
 import { counted } from "../report.ts";
@@ -35,7 +35,7 @@ export async function migrate(_args: string[], flags: Flags & { force?: boolean 
     const remedy = "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config.";
     throw usageError("migrate copies into the engine's PostgreSQL, and the config names no engine.", remedy);
   }
-  const { copyStore } = await withEnginePackages(() => import("../../runtime/postgres/copy.ts"));
+  const { copyStore } = await withEnginePackages(() => import("../../store/postgres/copy.ts"));
   const source = new Handover(settings.dataDir);
   try {
     // Pins come first, as an unfinished run must meet the ones that it started under.

@@ -3,7 +3,7 @@ import { type Problem, ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
-import { openRegistry, withPins } from "../../config/wire.ts";
+import { openRegistry, withPins } from "../../host/wire.ts";
 import { registryLimits } from "../../limits/registry.ts";
 import { LockFile } from "../../registry/lock.ts";
 import type { PinStore } from "../../registry/pin-store.ts";

@@ -1,5 +1,5 @@
 import { type Problem, ProblemError } from "../../common/problem.ts";
-import type { Run } from "../../runtime/run.ts";
+import type { Run } from "../../journal/run.ts";
 import { gravest } from "../exit-code.ts";
 import type { Flags } from "../flags.ts";
 import { note, print, printJson, printProblems } from "../output.ts";

@@ -1,6 +1,6 @@
 import stringWidth from "fast-string-width";
+import type { Run } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
-import type { Run } from "../../runtime/run.ts";
 import { exitCodeOf } from "../exit-code.ts";
 import type { Flags } from "../flags.ts";
 import { cleanLine, note, paint, print, printJson, table } from "../output.ts";

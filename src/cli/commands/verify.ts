@@ -92,9 +92,9 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
   ] = await Promise.all([
     import("../../config/plans.ts"),
     import("../settings.ts"),
-    import("../../config/wire.ts"),
-    import("../../start.ts"),
-    import("../../verify-plan.ts"),
+    import("../../host/wire.ts"),
+    import("../../host/start.ts"),
+    import("../../host/verify-plan.ts"),
     import("../../common/user.ts"),
   ]);
   const written = files.map((file) => readPlanFile(file));

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { withEnginePackages } from "../../common/optional.ts";
-import { openSite } from "../../parts.ts";
+import { openSite } from "../../host/parts.ts";
 import { createLog } from "../../server/log.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { Interrupts } from "../interrupts.ts";
@@ -19,7 +19,7 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
     const remedy = "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config. See docs/cluster.md.";
     throw usageError("A worker needs an engine, and the config names none.", remedy);
   }
-  const { startWorker } = await withEnginePackages(() => import("../../runtime/temporal/worker.ts"));
+  const { startWorker } = await withEnginePackages(() => import("../../orchestrator/temporal/worker.ts"));
   const log = createLog(flags.logLevel ?? "info", settings.secrets);
   const site = await openSite(settings, engine);
   try {

@@ -2,9 +2,9 @@
 import { taskStates } from "../../../examples/financial-planner/agents/tasks.ts";
 import { formatCents } from "../../../examples/financial-planner/money.ts";
 import type { JsonObject } from "../../common/json.ts";
+import type { Run } from "../../journal/run.ts";
 import type { Plan } from "../../plan/types.ts";
 import type { Listing } from "../../registry/types.ts";
-import type { Run } from "../../runtime/run.ts";
 import { plannerFolder } from "../demo-folder.ts";
 import { counted } from "../screen/text.ts";
 import type { Ending, Stage } from "./stage.ts";

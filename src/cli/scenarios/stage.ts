@@ -8,8 +8,8 @@ import { parse, stringify } from "yaml";
 import type { Entry } from "../../../examples/financial-planner/bank/ledger.ts";
 import type { Fault } from "../../../examples/financial-planner/faults.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
+import type { Run } from "../../journal/run.ts";
 import type { Plan } from "../../plan/types.ts";
-import type { Run } from "../../runtime/run.ts";
 import { plannerFolder } from "../demo-folder.ts";
 import { payments } from "../demo-ledger.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import stringWidth from "fast-string-width";
 import { expect, test, vi } from "vitest";
-import type { Run, RunStep } from "../../runtime/run.ts";
+import type { Run, RunStep } from "../../journal/run.ts";
 import { Board } from "./board.ts";
 import { argumentLines } from "./waits.ts";
 

@@ -1,8 +1,8 @@
 // Draws a run's steps as lines that fit a window. It writes nothing itself.
 import stringWidth from "fast-string-width";
+import type { Run, RunStep, Wait } from "../../journal/run.ts";
 import { isTerminal } from "../../kernel/lifecycle.ts";
 import { screenLimits } from "../../limits/cli.ts";
-import type { Run, RunStep, Wait } from "../../runtime/run.ts";
 import { cleanLine, pad, paint, type Style } from "../output.ts";
 import { type GraphRow, layOut } from "./graph.ts";
 import { counted, truncate } from "./text.ts";

@@ -1,7 +1,7 @@
 import stringWidth from "fast-string-width";
+import type { Run, RunUpdate } from "../../journal/run.ts";
 import { isTerminal } from "../../kernel/lifecycle.ts";
 import { screenLimits } from "../../limits/cli.ts";
-import type { Run, RunUpdate } from "../../runtime/run.ts";
 import { paint, safeFor } from "../output.ts";
 import { Board, type Progress } from "./board.ts";
 import type { Display } from "./plain.ts";

@@ -1,5 +1,5 @@
+import type { RunUpdate } from "../../journal/run.ts";
 import type { TaskState } from "../../kernel/lifecycle.ts";
-import type { RunUpdate } from "../../runtime/run.ts";
 import { cleanLine, note } from "../output.ts";
 
 /** Shows a run while it goes on. */

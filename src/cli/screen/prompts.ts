@@ -2,9 +2,9 @@ import { emitKeypressEvents, type Key } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCancel, multiselect, select, text } from "@clack/prompts";
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import type { Wait } from "../../journal/run.ts";
 import { screenLimits } from "../../limits/cli.ts";
 import { readAnswer } from "../../plan/inputs.ts";
-import type { Wait } from "../../runtime/run.ts";
 import { cleanLine } from "../output.ts";
 
 /** Thrown to leave a wait open, from however deep in a form. */

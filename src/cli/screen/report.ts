@@ -1,5 +1,5 @@
+import type { PropertyVerdict, Run, RunStatus } from "../../journal/run.ts";
 import { screenLimits } from "../../limits/cli.ts";
-import type { PropertyVerdict, Run, RunStatus } from "../../runtime/run.ts";
 import { exitCodeOf, hasEnded } from "../exit-code.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, formatProblem, note, paint, print, type Style, textStream } from "../output.ts";

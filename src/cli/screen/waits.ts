@@ -1,6 +1,6 @@
 // What a person is shown of a wait, at a prompt or in a report.
 import { isObject, type Json } from "../../common/json.ts";
-import type { Wait } from "../../runtime/run.ts";
+import type { Wait } from "../../journal/run.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, paint, spellOut, table } from "../output.ts";
 import { roughly } from "./text.ts";

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
+import type { Question } from "../../plan/request.ts";
 import { nestsWithin } from "../output.ts";
-import type { Question } from "../types.ts";
 import { quote } from "./problems.ts";
 
 function fieldsOf({ mode, requestedSchema }: JsonObject): [string, JsonObject][] {

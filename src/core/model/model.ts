@@ -2,7 +2,7 @@ import type { JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Secrets } from "../../common/secrets.ts";
 import { modelLimits } from "../../limits/core.ts";
-import type { ModelSetting } from "../types.ts";
+import type { ModelSetting } from "../../plan/request.ts";
 import { type Provider, providerOf } from "./providers.ts";
 import type { Sent } from "./send.ts";
 import { clip, estimateTokens, fewestTokens, withoutThinking } from "./text.ts";

@@ -1,10 +1,9 @@
 import type { wrapLanguageModel } from "ai";
-import type { JsonObject } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
 import type { Secrets } from "../../common/secrets.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { modelLimits } from "../../limits/core.ts";
-import type { ModelSetting } from "../types.ts";
+import type { ModelSetting } from "../../plan/request.ts";
 
 type LanguageModel = Parameters<typeof wrapLanguageModel>[0]["model"];
 type Fetch = typeof globalThis.fetch;
@@ -14,7 +13,7 @@ export interface Provider {
   label: string;
   kind: "hosted" | "ollama" | "compatible";
   contextTokens: number;
-  options: Record<string, JsonObject>;
+  options: Record<string, Record<string, string | boolean>>;
   load(fetch: Fetch): Promise<LanguageModel>;
 }
 

@@ -1,7 +1,7 @@
 import type { Capability } from "../../common/capability.ts";
 import { plannerLimits } from "../../limits/core.ts";
-import { binds, covers, listed } from "../../plan/policy/match.ts";
 import type { Rule } from "../../plan/types.ts";
+import { binds, covers, listed } from "../../policy/match.ts";
 import { clip } from "../model/text.ts";
 
 const sources: Record<string, string> = {

@@ -1,9 +1,10 @@
 import type { Problem } from "../../common/problem.ts";
 import { plannerLimits } from "../../limits/core.ts";
+import type { PlanningHistory, Turn } from "../../plan/request.ts";
 import { asText } from "../dialogue.ts";
 import type { Message, Model, Prompt } from "../model/model.ts";
 import { clip, oneLine } from "../model/text.ts";
-import type { Catalogue, PlanningHistory, Situation, Turn } from "../types.ts";
+import type { Catalogue, Situation } from "../types.ts";
 import { nested, portable } from "./draft.ts";
 import { type Example, exampleCapabilities, examples } from "./examples.ts";
 

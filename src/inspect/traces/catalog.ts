@@ -1,6 +1,6 @@
 // Ties the names in a trace to the capabilities of a config. A trace seldom says which server a tool belongs to.
 import { type Effect, entityOf, matchesPattern } from "../../common/capability.ts";
-import { covers } from "../../plan/policy/match.ts";
+import { covers } from "../../policy/match.ts";
 import { type Overrides, overrideLookup } from "../../registry/overrides.ts";
 import type { Override } from "../../registry/types.ts";
 import type { Meaning } from "./conventions.ts";

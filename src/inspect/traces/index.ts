@@ -1,7 +1,7 @@
 // Audits another system's trace against the host's properties and a policy.
 import { allHold } from "../../logic/report.ts";
-import { patternsOf } from "../../plan/policy/rules.ts";
 import type { Rule } from "../../plan/types.ts";
+import { patternsOf } from "../../policy/rules.ts";
 import { properties } from "../../verify/properties.ts";
 import type { Finding, Inspection, PlainGraph } from "../report/types.ts";
 import { requestOf } from "./calls.ts";

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { completed, said, scopeOf } from "../../../test/plan/support.ts";
 import type { Json } from "../../common/json.ts";
-import { createEvaluator, holds } from "../evaluator.ts";
+import { createEvaluator, holds } from "../../policy/evaluator.ts";
 import { evaluate } from "./interpret.ts";
 import { parseExpression } from "./parse.ts";
 import { Meter, toJson } from "./values.ts";

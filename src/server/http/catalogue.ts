@@ -2,7 +2,7 @@
 import { Router } from "express";
 import { entityOf, matchesPattern } from "../../common/capability.ts";
 import { localUser } from "../../common/user.ts";
-import type { Engine } from "../../host.ts";
+import type { Engine } from "../../host/host.ts";
 import { isHostCall } from "../../plan/host-steps.ts";
 import type { Listing } from "../../registry/types.ts";
 import type { Identity, PlaybookSummary } from "../api-types.ts";

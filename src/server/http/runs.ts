@@ -1,10 +1,10 @@
 import { type Request, Router } from "express";
 import type { Json } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
-import type { RunOptions } from "../../host-types.ts";
+import type { RunOptions } from "../../host/types.ts";
+import type { Run } from "../../journal/run.ts";
 import { serverLimits } from "../../limits/server.ts";
-import { loadRunAt } from "../../runtime/reading.ts";
-import type { Run } from "../../runtime/run.ts";
+import { loadRunAt } from "../../orchestrator/reading.ts";
 import { approverView } from "../access.ts";
 import { rowsOf, summaryOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";

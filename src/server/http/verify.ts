@@ -1,11 +1,11 @@
 import type { RequestHandler } from "express";
 import { parseDocument } from "../../common/document.ts";
 import type { JsonObject } from "../../common/json.ts";
-import type { Engine } from "../../host.ts";
+import type { Engine } from "../../host/host.ts";
+import { checkRuleTargets, findPlaybook } from "../../host/start.ts";
+import { verifyPlan } from "../../host/verify-plan.ts";
 import { readPlan } from "../../plan/format.ts";
 import type { Locate, Plan } from "../../plan/types.ts";
-import { checkRuleTargets, findPlaybook } from "../../start.ts";
-import { verifyPlan } from "../../verify-plan.ts";
 import type { PlanReport } from "../api-types.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";

@@ -22,11 +22,11 @@ import {
 } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext, User } from "@a2a-js/sdk/server";
 import { ProblemError } from "../../common/problem.ts";
+import { sha256 } from "../../journal/chain.ts";
+import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import { loadEntries } from "../../runtime/dialogue.ts";
-import { sha256 } from "../../runtime/journal/chain.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { RunRow } from "../../runtime/store.ts";
+import { loadEntries } from "../../orchestrator/dialogue.ts";
+import type { RunRow } from "../../store/store.ts";
 import { owns } from "../access.ts";
 import { readPart } from "../listing.ts";
 import type { RunService } from "../service.ts";

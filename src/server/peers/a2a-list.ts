@@ -1,7 +1,7 @@
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import { peerLimits } from "../../limits/peers.ts";
-import type { Journals } from "../../runtime/store.ts";
+import type { Journals } from "../../store/store.ts";
 
 /** The user's own tasks, newest first, from among the latest `tasksSearched`. */
 export async function listTasks(

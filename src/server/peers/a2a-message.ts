@@ -3,9 +3,9 @@ import type { Message, SendMessageRequest } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, RequestMalformedError } from "@a2a-js/sdk/errors";
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
-import type { RunOptions } from "../../host-types.ts";
+import type { RunOptions } from "../../host/types.ts";
+import { sha256 } from "../../journal/chain.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import { sha256 } from "../../runtime/journal/chain.ts";
 import { requestSkill } from "./skills.ts";
 
 export interface Sent {

@@ -4,7 +4,7 @@ import { Task, TaskStatus } from "@a2a-js/sdk";
 import type { Json } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { effectKey } from "../../communication/host-effect.ts";
-import type { Run, Wait } from "../../runtime/run.ts";
+import type { Run, Wait } from "../../journal/run.ts";
 import { callerMayAnswer, effectOfRun, hasEnded, wordsOfEnd, wordsOfProblems, wordsOfWait } from "./calls.ts";
 
 /** Why the last answer to a wait was not taken. */

@@ -1,10 +1,10 @@
 // What the A2A agent and the MCP server share: what a caller sends, what it may answer, and what it is told.
 import { isObject, type Json } from "../../common/json.ts";
 import { describeProblem, type Problem, ProblemError } from "../../common/problem.ts";
-import { delegationKey, readDelegation } from "../../runtime/delegation.ts";
-import type { Run, RunStep, Wait } from "../../runtime/run.ts";
-import { readTraceContext } from "../../runtime/tracing/context.ts";
-import type { Caller } from "../../start.ts";
+import type { Caller } from "../../host/start.ts";
+import type { Run, RunStep, Wait } from "../../journal/run.ts";
+import { delegationKey, readDelegation } from "../../policy/delegation.ts";
+import { readTraceContext } from "../../telemetry/context.ts";
 import type { RunService } from "../service.ts";
 
 /** Reads each key from the first of `places` that has it: metadata, `_meta` or HTTP headers. */

@@ -7,7 +7,7 @@ import { calculateJwkThumbprint, type JWK } from "jose";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import type { Settings } from "../../config/types.ts";
 import type { Playbook } from "../../plan/types.ts";
-import { delegationKey } from "../../runtime/delegation.ts";
+import { delegationKey } from "../../policy/delegation.ts";
 import { version } from "../package.ts";
 import { descriptionOf, inputsOf, requestSkill } from "./skills.ts";
 

@@ -2,7 +2,7 @@
 import { type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server";
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
-import type { Wait } from "../../runtime/run.ts";
+import type { Wait } from "../../journal/run.ts";
 import { wordsOfProblems, wordsOfWait } from "./calls.ts";
 
 /** A form's fields are flat, so any other value is asked for as text, which the host then reads as JSON. */

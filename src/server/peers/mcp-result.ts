@@ -3,8 +3,8 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import type { Problem } from "../../common/problem.ts";
 import { effectKey } from "../../communication/host-effect.ts";
+import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import type { Run } from "../../runtime/run.ts";
 import { callerMayAnswer, effectOfRun, hasEnded, wordsOfEnd, wordsOfProblems, wordsOfWait } from "./calls.ts";
 
 /** Open objects, so that a later release can add to them. */

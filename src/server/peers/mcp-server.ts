@@ -12,9 +12,9 @@ import {
 import { z } from "zod";
 import type { JsonObject } from "../../common/json.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
-import type { RunOptions } from "../../host-types.ts";
+import type { RunOptions } from "../../host/types.ts";
+import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import type { Run } from "../../runtime/run.ts";
 import { version } from "../package.ts";
 import type { RunService } from "../service.ts";
 import { answerAsCaller, callerIn, callerMayAnswer } from "./calls.ts";

@@ -98,7 +98,7 @@ export function catalogueOf(all: readonly Playbook[]): Catalogue {
       additionalProperties: false,
     } as const;
     playbooks.set(name, playbook);
-    tools.push({ name, description: descriptionOf(playbook), inputSchema, outputSchema });
+    tools.push({ name, description: descriptionOf(playbook), inputSchema, outputSchema } as Tool);
   }
   return { tools, playbooks };
 }

@@ -1,7 +1,8 @@
 // Follows a run for a caller that holds a stream open.
+
+import type { RunStatus } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import type { RunStatus } from "../../runtime/run.ts";
-import type { RunRow } from "../../runtime/store.ts";
+import type { RunRow } from "../../store/store.ts";
 import type { RunService } from "../service.ts";
 import type { Change } from "../watchers.ts";
 

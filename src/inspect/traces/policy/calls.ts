@@ -1,6 +1,6 @@
 // The rules that one call keeps or breaks by itself: deny, allow, require, approve and origin.
 import { isHostCall } from "../../../plan/host-steps.ts";
-import { listed } from "../../../plan/policy/match.ts";
+import { listed } from "../../../policy/match.ts";
 import type { Call } from "../calls.ts";
 import { callEvent } from "../telling.ts";
 import { readExpression, sentence } from "./arguments.ts";

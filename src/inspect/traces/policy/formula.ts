@@ -2,7 +2,7 @@
 import { ProblemError } from "../../../common/problem.ts";
 import { childrenOf, type Formula } from "../../../logic/formula.ts";
 import { compileMonitor, type Monitor } from "../../../logic/monitor.ts";
-import { patternsInFormula, readRuleFormula } from "../../../plan/policy/formula.ts";
+import { patternsInFormula, readRuleFormula } from "../../../policy/formula.ts";
 import type { Call } from "../calls.ts";
 import { replay } from "../judge/monitors.ts";
 import { callEvent, spanEvent } from "../telling.ts";

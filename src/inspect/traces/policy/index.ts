@@ -1,5 +1,5 @@
-import { labelOf } from "../../../plan/policy/match.ts";
 import type { Rule } from "../../../plan/types.ts";
+import { labelOf } from "../../../policy/match.ts";
 import type { Finding } from "../../report/types.ts";
 import { type Call, inherited, type Request } from "../calls.ts";
 import type { Catalog } from "../catalog.ts";

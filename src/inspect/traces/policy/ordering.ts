@@ -1,6 +1,6 @@
 // precededBy and neverTogether, with the host's own reading of which calls they bind.
 import { traceLimits } from "../../../limits/traces.ts";
-import { listed } from "../../../plan/policy/match.ts";
+import { listed } from "../../../policy/match.ts";
 import type { Call } from "../calls.ts";
 import { callEvent } from "../telling.ts";
 import { covered, matchOf, noteUnplaced, type Scope, unsure } from "./scope.ts";

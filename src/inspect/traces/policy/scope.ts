@@ -1,5 +1,5 @@
-import { listed } from "../../../plan/policy/match.ts";
 import type { Rule } from "../../../plan/types.ts";
+import { listed } from "../../../policy/match.ts";
 import type { Call } from "../calls.ts";
 import type { Catalog, Match } from "../catalog.ts";
 import type { Ledger } from "../judge/ledger.ts";

@@ -1,8 +1,8 @@
 // total and atMost.
 import { addAmounts } from "../../../kernel/totals.ts";
 import { traceLimits } from "../../../limits/traces.ts";
-import { listed } from "../../../plan/policy/match.ts";
-import { type Counter, countersOf } from "../../../plan/policy/totals.ts";
+import { listed } from "../../../policy/match.ts";
+import { type Counter, countersOf } from "../../../policy/totals.ts";
 import type { Call } from "../calls.ts";
 import { keyOf } from "../judge/repeats.ts";
 import { callEvent } from "../telling.ts";

@@ -1,0 +1,113 @@
+// Wires the parts into a host.
+import { randomInt } from "node:crypto";
+import type { Json } from "../common/json.ts";
+import { ProblemError } from "../common/problem.ts";
+import { localUser } from "../common/user.ts";
+import { type HostOptions, settingsFrom } from "../config/load.ts";
+import type { Settings } from "../config/types.ts";
+import type { Start } from "../journal/entry.ts";
+import type { Attendance, Run } from "../journal/run.ts";
+import { runtimeLimits } from "../limits/run.ts";
+import { EmbeddedRunner } from "../orchestrator/embedded.ts";
+import { findRun, loadListedRun, loadRun } from "../orchestrator/reading.ts";
+import type { Runner } from "../orchestrator/runner.ts";
+import type { Locate } from "../plan/types.ts";
+import type { Registry } from "../registry/types.ts";
+import { openStore } from "../store/sqlite/open.ts";
+import { openSite, partsOf } from "./parts.ts";
+import { type Caller, checkUser, prepareStart } from "./start.ts";
+import type { Host, RunOptions } from "./types.ts";
+
+/** What the command line needs beyond the library's `Host`. */
+export interface Engine extends Host {
+  settings: Settings;
+  registry: Registry;
+  runner: Runner;
+  /** `locate` places the problems of a plan that came from a file. */
+  run(options: RunOptions & Caller & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
+  /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
+  answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string; key?: string }): Promise<Run>;
+}
+
+/** Crockford's alphabet: no letters that are mistaken for digits. */
+function newRunId(): string {
+  let id = "";
+  while (id.length < 12) id += "0123456789abcdefghjkmnpqrstvwxyz"[randomInt(32)];
+  return id;
+}
+
+async function openRunner(settings: Settings): Promise<{ runner: Runner; registry: Registry }> {
+  const { engine } = settings;
+  if (engine) {
+    const { parts, store } = await openSite(settings, engine);
+    const { TemporalRunner } = await import("../orchestrator/temporal/runner.ts");
+    return { runner: new TemporalRunner(engine, parts, store), registry: parts.registry };
+  }
+  const store = openStore(settings.dataDir);
+  try {
+    const parts = partsOf(settings, store);
+    return { runner: new EmbeddedRunner({ ...parts, store }), registry: parts.registry };
+  } catch (error) {
+    store.close();
+    throw error;
+  }
+}
+
+export async function openHost(settings: Settings): Promise<Engine> {
+  const { runner, registry } = await openRunner(settings);
+  // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
+  const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
+  await registry.discover(localUser, inProcess);
+  const { journals } = runner;
+  let closing: Promise<void> | undefined;
+  const checkOpen = (): void => {
+    if (closing)
+      throw new ProblemError({ code: "HOST_CLOSED", cause: "This host is closed.", remedy: "Create another." });
+  };
+  const find = async (given: string): Promise<string> => {
+    checkOpen();
+    const run = await findRun(journals, given);
+    checkOpen();
+    return run;
+  };
+  return {
+    settings,
+    registry,
+    runner,
+    async run(options) {
+      checkOpen();
+      const start = await prepareStart(settings, registry, newRunId(), options);
+      checkOpen();
+      start.key = options.key;
+      return runner.start(start, options);
+    },
+    async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
+      checkOpen();
+      const runs: Run[] = [];
+      for (const row of await journals.list({ limit, unfinished })) runs.push(await loadListedRun(journals, row));
+      return runs;
+    },
+    show: async (run) => loadRun(journals, await find(run)),
+    resume: async (run, options = {}) => runner.resume(await find(run), options),
+    async answer(run, wait, value, options = {}) {
+      const user = checkUser(settings, options.user ?? localUser);
+      const message = { type: "answer", wait, value: settings.secrets.redact(value), user, key: options.key } as const;
+      return runner.send(await find(run), message, options);
+    },
+    cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),
+    async file(run, hash) {
+      const cause = `Run ${await find(run)} has no file with the hash ${hash}.`;
+      throw new ProblemError({ code: "FILE_UNKNOWN", cause, remedy: "Give the hash of one of its steps' files." });
+    },
+    close() {
+      closing ??= runner.close().finally(() => registry.close());
+      return closing;
+    },
+  };
+}
+
+/** Opens a host. It starts no entity until a request needs it. */
+export async function createHost(options: HostOptions = {}): Promise<Host> {
+  const { run, runs, show, resume, answer, cancel, file, close } = await openHost(await settingsFrom(options));
+  return { run, runs, show, resume, answer, cancel, file, close };
+}

@@ -1,0 +1,193 @@
+// What is checked before a run exists. A problem here means that nothing ran and nothing was journalled.
+import { entityOf, matchesPattern } from "../common/capability.ts";
+import type { JsonObject } from "../common/json.ts";
+import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
+import { didYouMean } from "../common/suggest.ts";
+import { localUser } from "../common/user.ts";
+import type { Settings } from "../config/types.ts";
+import { journalVersion, type Start } from "../journal/entry.ts";
+import { kernelVersion } from "../kernel/step.ts";
+import type { KernelSettings } from "../kernel/vocabulary.ts";
+import { type RunLimits, runtimeLimits } from "../limits/run.ts";
+import { checkWrittenCalls, discoverFor, noteFitted } from "../orchestrator/work/calls.ts";
+import { buildDag } from "../plan/dag.ts";
+import { readPlan } from "../plan/format.ts";
+import { hostCapabilities } from "../plan/host-steps.ts";
+import { bindInputs } from "../plan/inputs.ts";
+import type { Asked, ModelSetting } from "../plan/request.ts";
+import type { Locate, Plan, Playbook, Rule } from "../plan/types.ts";
+import { delegationSettings, narrowLimits } from "../policy/delegation.ts";
+import { patternsOf } from "../policy/rules.ts";
+import type { Registry } from "../registry/types.ts";
+import type { RunOptions } from "./types.ts";
+
+/** What a calling agent or host sent with its request. */
+export type Caller = Pick<Start, "delegation" | "trace">;
+
+function refuse(code: string, cause: string, remedy: string): never {
+  throw new ProblemError({ code, cause, remedy });
+}
+
+function refuseAny(problems: Problem[]): void {
+  if (problems.length > 0) throw new ProblemError(problems);
+}
+
+export function withoutKey(model: ModelSetting | undefined): ModelSetting | undefined {
+  if (typeof model !== "object") return model;
+  const { apiKey: _, ...rest } = model;
+  return rest;
+}
+
+export function checkUser({ users }: Settings, user: string): string {
+  if (user === localUser || Object.hasOwn(users, user)) return user;
+  return refuse(
+    "USER_UNKNOWN",
+    `There is no user "${user}".`,
+    `Add them to the config's users.${didYouMean(user, Object.keys(users))}`,
+  );
+}
+
+export const kernelSettingsOf = (limits: RunLimits, dryRun = false): KernelSettings => ({
+  concurrency: limits.concurrency,
+  questionsMax: limits.questions,
+  repairsMax: limits.repairs,
+  replansMax: limits.replans,
+  callQuestionsMax: runtimeLimits.callQuestions,
+  crashRetriesMax: runtimeLimits.crashRetries,
+  callsMax: limits.calls,
+  timed: limits.timeMs !== undefined,
+  dryRun,
+});
+
+export const formulasOf = (rules: readonly Rule[]): Start["formulas"] =>
+  rules.flatMap(({ name, formula }, position) =>
+    formula === undefined ? [] : [{ id: name ?? `rule ${position + 1}`, text: formula }],
+  );
+
+export async function prepareStart(
+  settings: Settings,
+  registry: Registry,
+  run: string,
+  options: RunOptions & Caller & { locate?: Locate },
+): Promise<Start> {
+  const user = checkUser(settings, options.user ?? localUser);
+  const asked = readAsked(options);
+  const written = asked.plan ? { plan: asked.plan, locate: options.locate } : findPlaybook(settings, asked.playbook);
+  await Promise.all([
+    checkRuleTargets(settings, registry, user),
+    written && checkWritten(written, asked.inputs, registry, user),
+  ]);
+  const { name: host } = settings;
+  const { delegation, trace } = options;
+  const limits = delegation ? narrowLimits(settings.limits, host, delegation, Date.now()) : settings.limits;
+  const placed = { host, delegation, limits, scopes: user === localUser ? undefined : settings.users[user]?.scopes };
+  return {
+    journal: journalVersion,
+    kernel: kernelVersion,
+    run,
+    user,
+    session: options.session === undefined ? undefined : String(options.session),
+    host,
+    delegation,
+    limits,
+    scopes: placed.scopes,
+    trace,
+    asked,
+    yes: options.yes || undefined,
+    model: withoutKey(settings.model),
+    formulas: formulasOf(settings.policy),
+    settings: Object.assign(kernelSettingsOf(limits, options.dryRun === true), delegationSettings(placed)),
+  };
+}
+
+function readAsked({ request, playbook, plan, inputs, noPlaybooks, locate }: RunOptions & { locate?: Locate }): Asked {
+  if (plan !== undefined && playbook !== undefined)
+    refuse("USAGE", "Both a plan and a playbook were given.", "Give one of them.");
+  const worded = typeof request === "string" && request.trim() !== "";
+  if (plan === undefined && playbook === undefined && !worded) {
+    refuse("USAGE", "There is nothing to run.", "Give a request in words, a playbook or a plan.");
+  }
+  if (worded && request.length > runtimeLimits.requestChars) {
+    const cause = `The request has ${request.length} characters, and the limit is ${runtimeLimits.requestChars}.`;
+    refuse("LIMIT_REQUEST", cause, "Put long text in a file that a tool can read, or pass it as an input.");
+  }
+  return {
+    request: worded ? request : undefined,
+    playbook,
+    plan: plan === undefined ? undefined : readPlan(plan, locate),
+    inputs: readInputs(inputs ?? {}),
+    noPlaybooks: noPlaybooks || undefined,
+  };
+}
+
+/** A copy, as the journal will give it back. */
+function readInputs(inputs: unknown): JsonObject {
+  const remedy = "Give a mapping from names to JSON values.";
+  if (typeof inputs !== "object" || Array.isArray(inputs))
+    refuse("INPUT_INVALID", "The inputs are not a mapping.", remedy);
+  try {
+    return JSON.parse(JSON.stringify(inputs)) as JsonObject;
+  } catch (error) {
+    return refuse("INPUT_INVALID", `The inputs are not JSON (${messageOf(error).split("\n")[0]}).`, remedy);
+  }
+}
+
+export function findPlaybook({ playbooks }: Settings, name: string | undefined): Playbook | undefined {
+  if (name === undefined) return undefined;
+  const names = playbooks.map((playbook) => playbook.name);
+  const remedy =
+    names.length > 0
+      ? `The playbooks are ${names.slice(0, 20).join(", ")}.`
+      : "Name a folder of plans under playbooks in the config.";
+  return (
+    playbooks[names.indexOf(name)] ??
+    refuse("PLAYBOOK_UNKNOWN", `There is no playbook "${name}".`, remedy + didYouMean(String(name), names))
+  );
+}
+
+async function checkWritten(
+  { plan, locate }: { plan: Plan; locate?: Locate },
+  inputs: JsonObject,
+  registry: Registry,
+  user: string,
+): Promise<void> {
+  const { dag, problems } = buildDag(plan, locate);
+  refuseAny([...problems, ...bindInputs(plan, inputs, "user").problems]);
+  await discoverFor(dag, registry, user);
+  refuseAny(checkWrittenCalls(dag, registry, user, locate));
+  noteFitted(dag, registry, user);
+}
+
+/** A rule with a misspelt capability would guard nothing, in silence. */
+export async function checkRuleTargets(
+  settings: Settings,
+  registry: Registry,
+  user: string,
+  offline = false,
+): Promise<void> {
+  const { policy, locate } = settings;
+  const patterns = policy.map(patternsOf);
+  if (patterns.every((ofRule) => ofRule.length === 0)) return;
+  const fits = (pattern: string, entity: string): boolean => matchesPattern(entityOf(pattern), entity);
+  const named = settings.entities
+    .map(({ name }) => name)
+    .filter((name) => patterns.flat().some((pattern) => fits(pattern, name)));
+  if (!offline) await registry.discover(user, named);
+  const { entities, capabilities } = registry.list(user);
+  const ids = [...capabilities.map(({ id }) => id), ...hostCapabilities.keys()];
+  const isUnseen = ({ name, status }: (typeof entities)[number]): boolean =>
+    status !== "valid" && !(status === "unchecked" && ids.some((id) => entityOf(id) === name));
+  const unseen = entities.filter(isUnseen);
+  const unmatched = (pattern: string): boolean =>
+    !ids.some((id) => matchesPattern(pattern, id)) && !unseen.some(({ name }) => fits(pattern, name));
+  refuseAny(
+    patterns.flatMap((ofRule, position) =>
+      ofRule.filter(unmatched).map((pattern) => ({
+        code: "RULE_UNMATCHED",
+        ...locate(["policy", position]),
+        cause: `This rule names "${pattern}", which matches no capability, so it would guard nothing.`,
+        remedy: `Correct or remove it. "hostproof registry list" shows the capabilities.${didYouMean(pattern, ids)}`,
+      })),
+    ),
+  );
+}

@@ -1,0 +1,40 @@
+import type { Json } from "../common/json.ts";
+import type { Attendance, Run } from "../journal/run.ts";
+import type { Plan } from "../plan/types.ts";
+
+/** Give one of `request`, `playbook` and `plan`. */
+export interface RunOptions extends Attendance {
+  request?: string;
+  playbook?: string;
+  plan?: Plan;
+  /** JSON values. A bigint is a number, and bytes or a `File` are a file. */
+  inputs?: Record<string, unknown>;
+  /** Requests with the same id form one dialogue. */
+  session?: string;
+  /** One of the config's `users`, whose scopes then apply. Default: the local user, who has every scope. */
+  user?: string;
+  /** Plans from the capabilities alone. */
+  noPlaybooks?: boolean;
+  /** Plans and verifies, and sends nothing. */
+  dryRun?: boolean;
+}
+
+/**
+ * Each method that drives a run resolves once the run has ended or only waits for a person.
+ * Bad input rejects with a `ProblemError`, and then nothing ran.
+ */
+export interface Host {
+  run(options: RunOptions): Promise<Run>;
+  /** Newest first. */
+  runs(options?: { limit?: number; unfinished?: boolean }): Promise<Run[]>;
+  /** `run` is a run's id, or the start of just one. */
+  show(run: string, options?: Pick<Attendance, "valueBytesMax">): Promise<Run>;
+  resume(run: string, options?: Attendance): Promise<Run>;
+  /** Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. */
+  answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string }): Promise<Run>;
+  cancel(run: string, step?: string, options?: Attendance): Promise<Run>;
+  /** The bytes of one of a run's files, by the `hash` of its value. */
+  file(run: string, hash: string): Promise<Uint8Array>;
+  /** Ends connections and child processes. Unfinished runs stay in the journal, to be resumed. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,77 @@
+// Words for why a sub-task or a request ended as it did.
+import type { Problem } from "../common/problem.ts";
+import type { Cause, Ending } from "../kernel/vocabulary.ts";
+import { type TaskRecord, targetOf } from "./record.ts";
+
+type Words = [code: string, cause: string, remedy: string];
+
+const again = "Run the request again if it is still wanted.";
+
+/** Causes for which the kernel's own word is the whole story. For the others, someone said what went wrong. */
+const own: Partial<Record<Cause, Words>> = {
+  condition: ["SKIPPED", "Its condition was false.", ""],
+  canceled: ["CANCELED", "It was canceled.", again],
+  denied: ["APPROVAL_DENIED", "Its approval was refused.", again],
+  expired: ["WAIT_EXPIRED", "The time to answer it ran out.", `${again} limits.wait sets that time.`],
+  calls: ["LIMIT_CALLS", "The request reached its limit of calls.", "Raise limits.calls, or ask for less at once."],
+  scope: ["SCOPE_DENIED", "It is outside the scopes of whoever asked.", "Ask as a user whose scopes cover it."],
+  timeout: ["TIMEOUT", "It did not answer in time.", "Check the entity, or give the step a longer timeout."],
+  crash: ["INTERRUPTED", "The host stopped while it was in flight.", again],
+  "not-done": ["NOT_DONE", "Its reply was lost, and a person said that it did not happen.", again],
+};
+
+const problemFrom = ([code, cause, remedy]: Words): Problem => ({ code, cause, remedy });
+
+function explain(task: TaskRecord, cause: Cause): Problem {
+  if (cause === "dependency") {
+    const parents = task.spec.needs.map((position) => task.plan.steps.get(task.plan.specs[position]?.id ?? ""));
+    const dead = parents.find((parent) => parent?.state === "ERROR" || parent?.state === "CANCELED");
+    return problemFrom(["SKIPPED", `It needs ${dead?.spec.id}, which did not complete.`, ""]);
+  }
+  if (cause === "items") {
+    const failed = (task.items ?? []).filter((item) => item.state !== "COMPLETED" && item.cause !== "condition");
+    return problemFrom(["ITEMS_FAILED", `${failed.length} of its ${task.items?.length} items did not complete.`, ""]);
+  }
+  const words = own[cause];
+  if (words) return problemFrom(words);
+  return task.problem ?? problemFrom(["CALL_FAILED", "The call failed.", "Check the entity's log in the data folder."]);
+}
+
+/** Why a sub-task has not completed, if it has a reason yet. */
+export function problemOf(task: TaskRecord): Problem | undefined {
+  if (task.cause === undefined) return undefined;
+  const problem = { ...explain(task, task.cause), step: task.spec.id };
+  if (task.effect !== "unknown" || task.state === "IN_PROGRESS") return problem;
+  const story = task.cause === "unsettled" ? "No reply came, and nothing settled it." : problem.cause;
+  return {
+    code: "EFFECT_UNKNOWN",
+    step: task.spec.id,
+    cause: `${story} It may or may not have taken effect.`,
+    remedy: `Find out whether ${targetOf(task).capability} did it before you run this again.`,
+  };
+}
+
+const endings: Partial<Record<Ending, Words>> = {
+  circular: [
+    "DELEGATION_CYCLE",
+    "This host is already on the request's delegation chain.",
+    "Change one host's plan, so that it does not call back.",
+  ],
+  unclear: [
+    "REQUEST_UNCLEAR",
+    "The request was still unclear after its questions.",
+    "Ask again, with the details in the request.",
+  ],
+  unanswered: ["WAIT_EXPIRED", "The time to answer its question ran out.", again],
+  silent: [
+    "PLANNING_TIMEOUT",
+    "The model, or an entity that the plan needs, did not answer in time.",
+    "Check that it is running, or raise limits.modelTimeout.",
+  ],
+  overdue: ["LIMIT_TIME", "The request reached its time limit.", "Raise limits.time, or ask for less at once."],
+};
+
+export function problemOfEnding(ending: Ending | undefined): Problem | undefined {
+  const words = ending && endings[ending];
+  return words && problemFrom(words);
+}

@@ -1,0 +1,242 @@
+// A run as its journal tells it. Built from moves and facts alone, so any release can read it without the kernel.
+import type { Json } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
+import { itemSpec } from "../kernel/orchestrator.ts";
+import {
+  type Cause,
+  type Ending,
+  HOST,
+  type HostEvent,
+  type Move,
+  type Status,
+  type Target,
+  type TaskEffect,
+  type TaskMove,
+  type TaskSpec,
+} from "../kernel/vocabulary.ts";
+import type { Clarification, PlanningHistory, Proposal } from "../plan/request.ts";
+import type { Amount, PlanStep, Sourced } from "../plan/types.ts";
+import type { Entry, Facts, Notes, OpenWait, Start } from "./entry.ts";
+import type { PropertyVerdict } from "./run.ts";
+
+export interface PlanRecord {
+  proposal: Proposal;
+  /** In the order written, without the items of `each` steps. */
+  steps: Map<string, TaskRecord>;
+  specs: TaskSpec[];
+}
+
+export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" | "resume" | "handle"> {
+  index: number;
+  spec: TaskSpec;
+  plan: PlanRecord;
+  step: PlanStep;
+  /** For an item of an `each` step. */
+  item?: Sourced & { index: number };
+  /** For an `each` step: its list, and then the sub-tasks made from it. */
+  list?: Sourced[];
+  items?: TaskRecord[];
+  state: TaskState;
+  history: TaskState[];
+  target: number;
+  attempts: number;
+  effect: TaskEffect;
+  cause?: Cause;
+  /** The latest word of the evaluator, the Registry or the peer on what went wrong. */
+  problem?: Problem;
+  answer?: Json;
+  /** Its shares of the totals, as last evaluated. */
+  amounts?: Amount[];
+  /** How a doubt ended, or news that came after the end. */
+  remark?: string;
+  /** The wait for this attempt's outcome, which keeps its deadline when it is asked again, and its id until a resend. */
+  doubt?: { id?: string; expires: string };
+}
+
+export const targetOf = (task: TaskRecord): Target => task.spec.targets[task.target] as Target;
+
+const settledBy: Partial<Record<string, string>> = {
+  reattach: "Its result was found by reattaching to the remote task.",
+  resend: "It was confirmed by sending it again under the same idempotency key.",
+  reconcile: "Its reply was lost, and the reconcile read proved that it happened.",
+};
+
+export class RunRecord {
+  readonly start: Start;
+  readonly startedAt: number;
+  readonly tasks: TaskRecord[] = [];
+  readonly plans: PlanRecord[] = [];
+  readonly clarifications: Clarification[] = [];
+  /** By sub-task, or `HOST`. */
+  readonly waits = new Map<number, OpenWait>();
+  /** Who answered each wait that has been answered. */
+  readonly answeredBy = new Map<string, string>();
+  waitsOpened = 0;
+  repairs: PlanningHistory["repairs"] = [];
+  intent: Json = null;
+  proposal?: Proposal;
+  question?: Facts["question"];
+  /** Why there is no plan, or no new one. */
+  refusal: Problem[] = [];
+  /** Problems of the run as a whole. */
+  readonly problems: Problem[] = [];
+  tokens = 0;
+  ending?: Ending;
+  status?: Status;
+  output?: Json;
+  wording?: string;
+  summary?: string;
+  verdicts?: PropertyVerdict[];
+  #draft = "";
+
+  constructor(start: Start, startedAt: number) {
+    this.start = start;
+    this.startedAt = startedAt;
+  }
+
+  static of(entries: readonly Entry[]): RunRecord {
+    const first = entries[0] as Entry;
+    const record = new RunRecord(first.facts?.start as Start, first.at);
+    for (const entry of entries) {
+      record.hear(entry);
+      if (entry.notes) record.note(entry.notes);
+    }
+    return record;
+  }
+
+  hear({ event, facts, moves }: Entry): void {
+    if (facts) {
+      const task = "task" in event && event.task !== undefined ? this.tasks[event.task] : undefined;
+      this.tokens += facts.tokens ?? 0;
+      if (facts.answer) this.answeredBy.set(facts.answer.wait, facts.answer.by);
+      if (task) hearOfTask(task, event, facts, moves.length > 0);
+      else this.#hearOfHost(event, facts, moves);
+    }
+    for (const move of moves) this.#apply(move, event);
+  }
+
+  note({ waits, reasons, problems, output, summary, verdicts }: Notes): void {
+    for (const wait of waits ?? []) {
+      const task = this.tasks[wait.task];
+      this.waitsOpened = Math.max(this.waitsOpened, Number(wait.id.slice(1)));
+      if (task && wait.kind === "outcome") task.doubt = wait;
+      this.waits.set(wait.task, wait);
+    }
+    for (const { task, problem } of reasons ?? []) (this.tasks[task] as TaskRecord).problem = problem;
+    this.problems.push(...(problems ?? []));
+    if (output !== undefined) this.output = output;
+    this.summary = summary ?? this.summary;
+    this.verdicts = verdicts ?? this.verdicts;
+  }
+
+  #hearOfHost(event: HostEvent, facts: Facts, moves: readonly Move[]): void {
+    this.intent = facts.intent ?? this.intent;
+    this.question = facts.question ?? this.question;
+    this.wording = facts.wording ?? this.wording;
+    this.#draft = facts.draft ?? this.#draft;
+    if (facts.proposal) this.proposal = facts.proposal;
+    if (facts.answer && this.question && !this.question.signIn) {
+      const { prompt, about = null } = this.question;
+      this.clarifications.push({ prompt, about, answer: facts.answer.value });
+    }
+    if (!facts.problems) return;
+    if (event.type === "halted") this.problems.push(...facts.problems);
+    else if (!moves.some((move) => move.type === "dag")) {
+      this.refusal = facts.problems;
+      if (event.type !== "coreStopped") this.repairs.push({ draft: this.#draft, problems: facts.problems });
+    }
+  }
+
+  #apply(move: Move, event: HostEvent): void {
+    if (move.type === "dag" && event.type === "planChecked") this.#addPlan(event.tasks);
+    else if (move.type === "clarify") this.repairs = [];
+    else if (move.type === "aggregate") this.ending = move.ending;
+    else if (move.type === "respond") this.status = move.status;
+    else if (move.type === "close") this.waits.delete(move.task);
+    else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move);
+  }
+
+  #addPlan(specs: TaskSpec[]): void {
+    const plan: PlanRecord = { proposal: this.proposal as Proposal, steps: new Map(), specs };
+    for (const spec of specs)
+      plan.steps.set(spec.id, this.#addTask(spec, plan, plan.proposal.plan.steps[spec.id] as PlanStep));
+    this.plans.push(plan);
+    this.repairs = [];
+    this.refusal = [];
+  }
+
+  #addTask(spec: TaskSpec, plan: PlanRecord, step: PlanStep, item?: TaskRecord["item"]): TaskRecord {
+    const index = this.tasks.length;
+    const task: TaskRecord = {
+      index,
+      spec,
+      plan,
+      step,
+      item,
+      state: "CREATED",
+      history: [],
+      target: 0,
+      attempts: 0,
+      effect: "none",
+      // What every sub-task comes to have is listed, so that all have one shape.
+      gate: undefined,
+      list: undefined,
+      amounts: undefined,
+      problem: undefined,
+      cause: undefined,
+      doubt: undefined,
+      handle: undefined,
+      result: undefined,
+      question: undefined,
+      resume: undefined,
+      remark: undefined,
+    };
+    this.tasks.push(task);
+    return task;
+  }
+
+  #applyToTask(move: TaskMove): void {
+    const task = this.tasks[move.task] as TaskRecord;
+    if (move.type === "enter") {
+      task.state = move.state;
+      task.history.push(move.state);
+      task.effect = move.effect ?? task.effect;
+      if (move.cause || move.state === "COMPLETED") task.cause = move.cause;
+    } else if (move.type === "aim") task.target = move.target;
+    else if (move.type === "invoke") {
+      task.attempts = move.attempt;
+      task.problem = task.handle = task.doubt = task.cause = task.result = undefined;
+      if (!task.spec.each && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
+    } else if (move.type === "send" && (move.exchange === "resend" || move.exchange === "answer") && task.doubt) {
+      // Whoever looked before this was sent saw another world, and their "not-done" could now pay twice.
+      task.doubt = { expires: task.doubt.expires };
+    } else if (move.type === "expand") {
+      task.items = (task.list ?? []).map((item, index) =>
+        this.#addTask(itemSpec(task.spec, index), task.plan, task.step, { ...item, index }),
+      );
+    }
+  }
+}
+
+function hearOfTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean): void {
+  if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
+    task.gate = facts.gate ?? task.gate;
+    task.list = facts.items;
+    if (event.evaluation.kind === "ready") task.amounts = event.evaluation.amounts;
+    task.problem = facts.problems?.[0] ?? task.problem;
+  } else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
+  else if (event.type === "answered") {
+    task.answer = facts.answer?.value;
+    if (event.wait === "outcome" && event.answer === "yes") task.remark = `${facts.answer?.by} said that it happened.`;
+  } else if (event.type === "returned" && moved) {
+    if (event.exchange === "reconcile" && event.reply !== "ok") return;
+    task.result = facts.result;
+    task.question = facts.question;
+    task.resume = facts.resume;
+    task.problem = facts.problems?.[0] ?? task.problem;
+    if (event.reply === "ok" && targetOf(task).effect !== "read") task.remark = settledBy[event.exchange];
+  } else if (event.type === "returned" && event.reply === "ok" && task.state !== "COMPLETED") {
+    task.remark = `Attempt ${event.attempt} reported success after the host had stopped waiting for it.`;
+  }
+}

@@ -1,0 +1,119 @@
+import type { FileValue } from "../common/file.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { TaskState } from "../kernel/lifecycle.ts";
+import type { PlannedBy } from "../plan/request.ts";
+import type { HttpReply, Plan } from "../plan/types.ts";
+
+export type RunStatus = "running" | "waiting" | "completed" | "failed" | "canceled" | "declined";
+
+export interface RunStep {
+  /** The capability last tried: the step's `call`, or a fallback. */
+  call: string;
+  state: TaskState;
+  history: TaskState[];
+  attempts: number;
+  effect: "none" | "done" | "unknown";
+  /** The steps it waited for, those implied by references included. */
+  needs: string[];
+  after: string[];
+  args?: JsonObject;
+  /** Where each argument came from. */
+  origins?: Record<string, string[]>;
+  output: Json;
+  files?: FileValue[];
+  http?: HttpReply;
+  /** Which of `args` and `output` were too large to be read for this document, and stand as absent or null. */
+  omitted?: ("args" | "output")[];
+  /** Why it did not complete, or how a doubt was settled. */
+  reason?: string;
+  code?: string;
+  /** One for each item of an `each` step. */
+  items?: RunStep[];
+}
+
+export interface Wait {
+  id: string;
+  kind: "approval" | "question" | "outcome";
+  step?: string;
+  call?: string;
+  prompt: string;
+  args?: JsonObject;
+  origins?: Record<string, string[]>;
+  /** What the answer to a question must fit. */
+  schema?: JsonObject;
+  /** Why an approval is needed: a model planned the call, a rule asks for it, or the call may repeat an effect. */
+  basis?: "model" | "rule" | "repeat";
+  /** Who may give an approval. Absent: the run's user. */
+  by?: string[];
+  notRequester?: boolean;
+  /** The peer holds its call open, so the process that owns the run stays until this is answered. */
+  live?: boolean;
+  /** The entity to sign in to before answering. */
+  signIn?: string;
+  /** ISO time. */
+  expires: string;
+}
+
+export interface PropertyVerdict {
+  id: string;
+  verdict: "holds" | "violated" | "pending" | "not-exercised";
+  step?: string;
+}
+
+/** A request and all that came of it. Made from the journal alone. */
+export interface Run {
+  run: string;
+  user: string;
+  status: RunStatus;
+  /** ISO time. */
+  started: string;
+  request?: string;
+  session?: string;
+  dryRun?: boolean;
+  /** The model's wording or the plan's text output, then `summary`. */
+  response?: string;
+  /** What was done, what was not, and what is unknown. Never worded by a model. */
+  summary?: string;
+  output?: Json;
+  plan?: Plan;
+  plannedBy?: PlannedBy;
+  /** Which playbook or model made the plan, in words. */
+  planner?: string;
+  inputs?: JsonObject;
+  /** After a replan, the steps of the first plan are keyed `p1.ID`. */
+  steps: Record<string, RunStep>;
+  waiting: Wait[];
+  properties: PropertyVerdict[];
+  problems: Problem[];
+  tokens: number;
+  /** The hash of the journal's last entry. Kept elsewhere, it lets `audit --head` prove that nothing was rewritten. */
+  head: string;
+}
+
+export type RunUpdate =
+  /** Something was journalled. `current` builds the Run, which takes time in proportion to the plan. */
+  | { type: "changed"; run: string; current(): Run }
+  | { type: "phase"; run: string; phase: "intent" | "planning" | "checking" | "executing" | "responding" }
+  | { type: "planned"; run: string; current(): Run }
+  | { type: "step"; run: string; step: string; call: string; state: TaskState; reason?: string }
+  | { type: "progress"; run: string; step: string; message?: string; fraction?: number }
+  | { type: "wait"; run: string; wait: Wait };
+
+/** How a caller follows a run while this process drives it. */
+export interface Attendance {
+  /** Gives the approvals that are needed only because a model planned. Never those of a rule. */
+  yes?: boolean;
+  /** Resolves as soon as the request, answer or cancel is on disk. The run goes on until the host is closed. */
+  detached?: boolean;
+  /** Aborting cancels the run. The call still resolves, with the Run. */
+  signal?: AbortSignal;
+  /** How many bytes of large arguments and results the Run may hold. The rest are `omitted`. Default: all of them. */
+  valueBytesMax?: number;
+  onUpdate?(update: RunUpdate): void;
+  /**
+   * Answers waits, one at a time, while the other steps go on. `undefined` leaves the wait open. An answer that does
+   * not fit is asked for again with `problem`. `signal` aborts when the wait ends some other way.
+   */
+  onWait?(wait: Wait, context: { signal: AbortSignal; problem?: Problem }): Promise<Json | undefined>;
+}

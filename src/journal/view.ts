@@ -1,0 +1,110 @@
+import { setOwn } from "../common/document-parts.ts";
+import type { Problem } from "../common/problem.ts";
+import { runtimeLimits } from "../limits/run.ts";
+import { chainProblem } from "../policy/delegation.ts";
+import type { OpenWait } from "./entry.ts";
+import { problemOf, problemOfEnding } from "./reasons.ts";
+import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { effectOf, resultOf } from "./results.ts";
+import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
+
+export const publicWait = ({ task: _, approval: __, ...wait }: OpenWait): Wait => wait;
+
+/** A step's name in a Run: `buy`, `files[2]`, or `p1.buy` once its plan has been replaced. */
+export function nameOf(record: RunRecord, task: TaskRecord): string {
+  return task.plan === record.plans.at(-1) ? task.spec.id : `p${record.plans.indexOf(task.plan) + 1}.${task.spec.id}`;
+}
+
+export function reasonOf(task: TaskRecord): string | undefined {
+  const cause = problemOf(task)?.cause;
+  return (cause && task.remark ? `${cause} ${task.remark}` : cause || task.remark) || undefined;
+}
+
+function namesOf(record: RunRecord, { steps, specs }: PlanRecord, positions: number[]): string[] {
+  return positions.map((position) => nameOf(record, steps.get(specs[position]?.id ?? "") as TaskRecord));
+}
+
+function stepOf(record: RunRecord, task: TaskRecord): RunStep {
+  const { plan, spec, gate } = task;
+  const reason = reasonOf(task);
+  const code = problemOf(task)?.code;
+  const step: Omit<RunStep, "output"> & Partial<RunStep> = {
+    call: targetOf(task).capability,
+    state: task.state,
+    history: task.history.slice(),
+    attempts: task.attempts,
+    effect: effectOf(task),
+    needs: namesOf(record, plan, spec.needs),
+    after: namesOf(record, plan, spec.after),
+  };
+  if (gate?.args) {
+    step.args = gate.args;
+    step.origins = gate.origins;
+  }
+  step.output = resultOf(task).output;
+  if (reason) step.reason = reason;
+  if (code) step.code = code;
+  if (task.items) step.items = task.items.map((item) => stepOf(record, item));
+  return step as RunStep;
+}
+
+/** Why the request has no plan, or was cut short. */
+export function problemsOfRequest(record: RunRecord): Problem[] {
+  const ending = (record.ending === "circular" && chainProblem(record.start)) || problemOfEnding(record.ending);
+  const refusal = record.ending === "declined" || record.ending === "failed" ? record.refusal : [];
+  return [...refusal, ...(ending ? [ending] : []), ...record.problems];
+}
+
+function problemsOf(record: RunRecord): Problem[] {
+  const problems: Problem[] = [];
+  for (const task of record.tasks) {
+    if (problems.length === runtimeLimits.problemsListed) break;
+    if (task.plan !== record.plans.at(-1) || (task.state !== "ERROR" && task.state !== "CANCELED")) continue;
+    const problem = problemOf(task);
+    if (problem?.remedy && problem.code !== "CANCELED") problems.push(problem);
+  }
+  return [...problems, ...problemsOfRequest(record)];
+}
+
+function responseOf({ wording, output, summary, status }: RunRecord): string {
+  const lead = wording ?? (status === "completed" && typeof output === "string" ? output : "");
+  return [lead.trim(), summary].filter(Boolean).join("\n\n");
+}
+
+export interface Progress {
+  /** Nothing is in flight or due: only a person can move it on. */
+  resting: boolean;
+  head: string;
+  /** The verdicts so far, for a run that has not ended. */
+  verdicts(): PropertyVerdict[];
+}
+
+export function viewOf(record: RunRecord, progress: Progress): Run {
+  const { start, status } = record;
+  const proposal = record.plans.at(-1)?.proposal ?? record.proposal;
+  const steps: Run["steps"] = {};
+  for (const plan of record.plans)
+    for (const task of plan.steps.values()) setOwn(steps, nameOf(record, task), stepOf(record, task));
+  return {
+    run: start.run,
+    user: start.user,
+    status: status ?? (progress.resting ? "waiting" : "running"),
+    started: new Date(record.startedAt).toISOString(),
+    ...(start.asked.request !== undefined && { request: start.asked.request }),
+    ...(start.session !== undefined && { session: start.session }),
+    ...(start.settings.dryRun && { dryRun: true }),
+    ...(status && { response: responseOf(record), summary: record.summary, output: record.output ?? null }),
+    ...(proposal && {
+      plan: proposal.plan,
+      plannedBy: proposal.plannedBy,
+      planner: proposal.credit,
+      inputs: Object.fromEntries(Object.entries(proposal.inputs).map(([name, { value }]) => [name, value])),
+    }),
+    steps,
+    waiting: [...record.waits.values()].map(publicWait),
+    properties: record.verdicts ?? progress.verdicts(),
+    problems: problemsOf(record),
+    tokens: record.tokens,
+    head: progress.head,
+  };
+}

@@ -1,0 +1,65 @@
+// A request on its way to a plan: what was asked, the questions about it, and what is proposed. Journals hold these.
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Plan, Sourced } from "./types.ts";
+
+/** `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, or any OpenAI-compatible server. */
+export type ModelSetting = string | { url: string; name: string; apiKey?: string; contextTokens?: number };
+
+/** `caller`: a plan or playbook was named. `playbook`: a phrase matched. `model`: it planned, or chose the playbook. */
+export type PlannedBy = "model" | "playbook" | "caller";
+
+/** What the caller asked for: words, a playbook by name, or a plan. */
+export interface Asked {
+  request?: string;
+  playbook?: string;
+  plan?: Plan;
+  inputs: JsonObject;
+  noPlaybooks?: boolean;
+}
+
+/** What the user said to a question. `about` is what the Core attached to it. */
+export interface Clarification {
+  prompt: string;
+  about: Json;
+  answer: Json;
+}
+
+export interface Proposal {
+  plan: Plan;
+  /** Complete, and of the declared types. */
+  inputs: Record<string, Sourced>;
+  plannedBy: PlannedBy;
+  /** Who wrote the plan's literals. */
+  author: "user" | "model";
+  modelInvolved: boolean;
+  /** For people: `playbook invest, by its phrase "invest {amount}"`, `ollama:qwen3`. */
+  credit: string;
+}
+
+/** An earlier request of the dialogue, or an earlier plan of this request. It holds no output and no response. */
+export interface Turn {
+  /** `r1` or `p1`: a plan reads its results as `earlier.NAME.STEP.output`. */
+  name: string;
+  request: string;
+  plan?: Plan;
+  /** By step id. `code` is a failure's code, never its text. */
+  steps: Record<string, { state: string; effect: string; code?: string }>;
+}
+
+export interface PlanningHistory {
+  /** Drafts sent back since the last accepted plan, oldest first. */
+  repairs: { draft: string; problems: Problem[] }[];
+  /** This request's plans that ran and failed. */
+  failed: Turn[];
+}
+
+export interface Question {
+  prompt: string;
+  /** What the answer must fit. Absent: any text. */
+  schema?: JsonObject;
+  /** The peer wants a sign-in, not an answer: any answer means "try again now". */
+  signIn?: boolean;
+  /** The peer holds the call open, so the answer must reach this very process. */
+  live?: boolean;
+}

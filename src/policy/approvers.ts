@@ -1,0 +1,45 @@
+// Who may answer a wait. Whoever may not is not shown its call either.
+import { matchesPattern } from "../common/capability.ts";
+import type { Problem } from "../common/problem.ts";
+import { localUser } from "../common/user.ts";
+import type { Delegation } from "./delegation.ts";
+
+export interface Answerer {
+  user: string;
+  /** As the config has them now. Absent: every scope. */
+  scopes?: readonly string[];
+}
+
+interface Addressed {
+  id: string;
+  kind: string;
+  call?: string;
+  basis?: string;
+  by?: string[];
+  notRequester?: boolean;
+}
+
+export function refuseAnswerer(
+  requester: { user: string; delegation?: Delegation },
+  wait: Addressed,
+  { user, scopes }: Answerer,
+): Problem | undefined {
+  const refuse = (who: string): Problem => ({
+    code: "ANSWER_FORBIDDEN",
+    cause: `Wait ${wait.id} can be answered only by ${who}, and not by ${user}.`,
+    remedy: "Have that user answer it. On the command line, --user names who answers.",
+  });
+  const isRequester = user === requester.user;
+  // The token of a calling host opens the HTTP API too, and must not approve there what it may not as a caller.
+  const isCallingHost = (requester.delegation?.chain.length ?? 0) > 0 && isRequester && user !== localUser;
+  if (isCallingHost && wait.basis === "rule") return refuse("someone other than the host that passed the request on");
+  if (wait.notRequester && isRequester) return refuse("someone other than the requester");
+  if (wait.by) return wait.by.includes(user) ? undefined : refuse(wait.by.join(" or "));
+  if (!wait.notRequester && !isRequester && user !== localUser) return refuse(requester.user);
+
+  const call = wait.call ?? "";
+  // A requester needs no scope for the host's own steps. Another user does: their arguments may come from any call.
+  const needsScope = wait.kind === "approval" && !(isRequester && call.startsWith("host/"));
+  const inScope = scopes?.some((pattern) => matchesPattern(pattern, call)) ?? true;
+  return needsScope && !inScope ? refuse("a user whose scopes cover its call") : undefined;
+}

@@ -1,0 +1,108 @@
+import type { Capability } from "../common/capability.ts";
+import type { Problem } from "../common/problem.ts";
+import type { ApprovalNeed } from "../plan/evaluator-types.ts";
+import { explainError } from "../plan/expression/explain.ts";
+import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
+import { type Expression, ExpressionError } from "../plan/expression/parse.ts";
+import { parseBare } from "../plan/expression/template.ts";
+import { kindOf, type Mapping, type Meter } from "../plan/expression/values.ts";
+import type { Traced } from "../plan/render.ts";
+import type { Amount, Rule } from "../plan/types.ts";
+import { shorten } from "../plan/wording.ts";
+import { idOf, labelOf } from "./match.ts";
+import { checkOrigins } from "./origins.ts";
+import { addAmount, type Counter, countersOf, keyOf } from "./totals.ts";
+
+export interface Call {
+  id: string;
+  capability: Capability | undefined;
+  args: Traced;
+  user: string;
+  runId: string;
+  /** Before the run, only some arguments are known. An expression for which this is false is passed over. */
+  canDecide?(expression: Expression): boolean;
+}
+
+/** Applies the rules that depend on a call's arguments, and gathers what they ask for. */
+export class CallJudge {
+  readonly approvals: ApprovalNeed[] = [];
+  readonly amounts: Amount[] = [];
+  /** What made a rule's expression fail. */
+  error: unknown;
+  readonly #rules: readonly Rule[];
+  readonly #call: Call;
+  readonly #meter: Meter;
+  readonly #variables: Mapping;
+
+  constructor(rules: readonly Rule[], call: Call, meter: Meter) {
+    this.#rules = rules;
+    this.#call = call;
+    this.#meter = meter;
+    this.#variables = { args: call.args.value, call: call.id, user: call.user, run: { id: call.runId } };
+  }
+
+  /** Returns the first refusal by any of `binding`, the rules that bind the call. */
+  judge(binding: readonly Rule[]): Problem | undefined {
+    for (const rule of binding) {
+      const label = labelOf(rule, this.#rules);
+      try {
+        const refusal = this.#apply(rule, label);
+        if (refusal) return refusal;
+      } catch (error) {
+        this.error = error;
+        return explainError("POLICY_ERROR", `The call is refused, since in ${label}`, error);
+      }
+    }
+    return undefined;
+  }
+
+  #decidable(source: string): Expression | undefined {
+    const expression = parseBare(source);
+    return (this.#call.canDecide?.(expression) ?? true) ? expression : undefined;
+  }
+
+  #holds(source: string): boolean | undefined {
+    const expression = this.#decidable(source);
+    return expression && evaluateCondition(expression, this.#variables, this.#meter);
+  }
+
+  #apply(rule: Rule, label: string): Problem | undefined {
+    if (rule.require !== undefined && this.#holds(rule.require) === false) {
+      return {
+        code: "POLICY_REQUIRE",
+        cause: `Under ${label}, a call to ${this.#call.id} must meet \`${shorten(rule.require)}\`, and this one does not.`,
+        remedy: "Change the arguments so that it does, or have the rule changed.",
+      };
+    }
+    const refusal = rule.origin && checkOrigins(rule, label, this.#call.args, this.#call.capability);
+    if (refusal) return refusal;
+    for (const counter of countersOf(rule)) this.#count(counter);
+    if (rule.approve) this.#approve(rule, label, rule.approve === true ? {} : rule.approve);
+    return undefined;
+  }
+
+  #count(counter: Counter): void {
+    const of = this.#decidable(counter.of ?? "1");
+    const by = this.#decidable(counter.by ?? "null");
+    if (!of || !by) return;
+    const amount = evaluate(of, this.#variables, this.#meter);
+    if (typeof amount !== "number" || amount < 0) {
+      const message = `it gives ${typeof amount === "number" ? "a negative amount" : `${kindOf(amount)}, not a number`}`;
+      throw new ExpressionError(message, "A total counts only numbers from 0 up.", of.source);
+    }
+    const key = keyOf(counter, evaluate(by, this.#variables, this.#meter));
+    addAmount(this.amounts, { key, amount, atMost: counter.atMost, per: counter.per });
+  }
+
+  #approve(
+    rule: Rule,
+    label: string,
+    { if: condition, by, notRequester }: Exclude<Rule["approve"], boolean | undefined>,
+  ): void {
+    const id = idOf(rule);
+    if ((condition !== undefined && !this.#holds(condition)) || this.approvals.some((need) => need.id === id)) return;
+    const when = condition === undefined ? "" : ` when \`${shorten(condition)}\``;
+    const why = `Under ${label}, ${this.#call.id} needs approval${when}.`;
+    this.approvals.push({ id, why, ...(by && { by }), ...(notRequester && { notRequester }) });
+  }
+}

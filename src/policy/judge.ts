@@ -1,0 +1,213 @@
+// The early refusal. The gate still judges every call, so whatever is unsure here is left to it.
+//
+// - deny, allow, scopes and precededBy depend on the plan's shape alone. They refuse any step that may run, under an
+//   `if` or optional too: were it to run, no data could make it right.
+// - require, origin, totals and neverTogether depend on data, or on what else runs. They refuse only a step that is
+//   sure to be tried if nothing fails, and that the plan cannot do without.
+// - A fallback may never be needed, so it is judged at the gate.
+import type { CapabilityLookup } from "../common/capability.ts";
+import type { Problem } from "../common/problem.ts";
+import { documentLimits, planLimits } from "../limits/plan.ts";
+import { ExpressionLimitError } from "../plan/expression/interpret.ts";
+import type { Expression } from "../plan/expression/parse.ts";
+import { Meter } from "../plan/expression/values.ts";
+import { sortTopologically } from "../plan/graph.ts";
+import type { Traced } from "../plan/render.ts";
+import type { Amount, DagNode, Locate, Ordering, Rule, Scope, TaskDag } from "../plan/types.ts";
+import { listOf } from "../plan/wording.ts";
+import { checkAccess } from "./access.ts";
+import { CallJudge } from "./call.ts";
+import { Foresight } from "./foresight.ts";
+import { binds } from "./match.ts";
+import { orderingOf, readMark } from "./ordering.ts";
+import { codeOfLimit, describeLimit } from "./totals.ts";
+
+export interface JudgeOptions {
+  lookup: CapabilityLookup;
+  /** An input that is absent is taken as not yet known. */
+  scope: Omit<Scope, "step" | "earlier">;
+  user: string;
+  scopes?: readonly string[];
+  /** Set by earlier plans of the request. */
+  marks: readonly string[];
+  locate?: Locate;
+}
+
+/** Whether a step is tried in a run in which nothing fails. */
+type Reach = "never" | "maybe" | "surely";
+
+/** What the rules say of one capability, whatever the step. */
+interface Profile {
+  denial: Problem | undefined;
+  ordering: Ordering;
+  /** The rules that look at its arguments or count it. */
+  binding: Rule[];
+}
+
+const none: ReadonlySet<string> = new Set();
+
+class Judge {
+  readonly problems: Problem[] = [];
+  readonly #rules: readonly Rule[];
+  readonly #options: JudgeOptions;
+  readonly #meter = new Meter();
+  readonly #foresight: Foresight;
+  readonly #profiles = new Map<string, Profile>();
+  readonly #reach: Reach[] = [];
+  /** For each step, the marks that it and its ancestors over `needs` can set by completing. */
+  readonly #completed: ReadonlySet<string>[] = [];
+  /** For each mark of `neverTogether`, the first step that is sure to set it. */
+  readonly #invoked = new Map<string, DagNode>();
+  readonly #totals = new Map<string, { sum: number; steps: Set<string>; isReported: boolean }>();
+  #isExhausted = false;
+  #itemsLeft: number = planLimits.items;
+
+  constructor({ plan }: TaskDag, rules: readonly Rule[], options: JudgeOptions) {
+    this.#rules = rules;
+    this.#options = options;
+    const scope = { ...options.scope, item: undefined, step: () => undefined, earlier: () => undefined };
+    this.#foresight = new Foresight(plan, scope, this.#meter);
+  }
+
+  /** Steps must come parents first. */
+  visit(node: DagNode, position: number): void {
+    const { step, needs } = node;
+    const { denial, ordering, binding } = this.#profile(step.call);
+    const own = this.#foresight.condition(step.if);
+    const isDead =
+      (own === false && step.each === undefined) || needs.some((parent) => this.#reach[parent] === "never");
+    const isSure = needs.every((parent) => this.#reach[parent] === "surely");
+    // An `each` completes whatever its `if` says of the items.
+    this.#reach[position] = isDead ? "never" : isSure && (own || step.each !== undefined) ? "surely" : "maybe";
+    const before = this.#inherit(needs);
+    this.#completed[position] = this.#provide(node, before);
+    if (isDead || own === false) return;
+
+    if (denial) this.#report(node, denial, "call");
+    else this.#checkPreceded(node, ordering, before);
+    if (denial || !isSure || step.optional || binding.length + ordering.whenInvoked.length === 0) return;
+    const calls = this.#sureCalls(node, own);
+    if (calls.length > 0) this.#checkTogether(node, ordering);
+    if (binding.length > 0) calls.every((foresight) => this.#checkCall(node, binding, foresight));
+  }
+
+  #profile(id: string): Profile {
+    const profile = this.#profiles.get(id) ?? {
+      denial: checkAccess(this.#rules, id, this.#options),
+      ordering: orderingOf(this.#rules, id, id),
+      binding: this.#rules.filter(
+        (rule) => (rule.require ?? rule.origin ?? rule.total ?? rule.atMost) !== undefined && binds(rule, [id]),
+      ),
+    };
+    this.#profiles.set(id, profile);
+    return profile;
+  }
+
+  #report({ id }: DagNode, { code, cause, remedy }: Problem, field: string): void {
+    const place = this.#options.locate?.(["steps", id, field]);
+    this.problems.push({ code, cause: `Step "${id}" is ruled out. ${cause}`, remedy, step: id, ...place });
+  }
+
+  /** Sets are shared until they differ, so a long chain costs no copies. */
+  #inherit(needs: number[]): ReadonlySet<string> {
+    let marks = none;
+    for (const parent of needs) {
+      const more = this.#completed[parent] ?? none;
+      if (marks.size === 0) marks = more;
+      else if (more !== marks && more.size > 0) marks = new Set([...marks, ...more]);
+    }
+    return marks;
+  }
+
+  #provide({ step }: DagNode, before: ReadonlySet<string>): ReadonlySet<string> {
+    const own = this.#profile(step.call).ordering.whenCompleted;
+    const marks = step.fallback
+      ? own.concat(step.fallback.flatMap((id) => this.#profile(id).ordering.whenCompleted))
+      : own;
+    return marks.every((mark) => before.has(mark)) ? before : new Set([...before, ...marks]);
+  }
+
+  #checkPreceded(node: DagNode, { requires }: Ordering, before: ReadonlySet<string>): void {
+    for (const mark of requires) {
+      if (before.has(mark) || this.#options.marks.includes(mark)) continue;
+      const { label, pattern } = readMark(this.#rules, mark);
+      const how = `"${node.id}" needs no step that makes one, even through other steps, so it could be sent first`;
+      const cause = `Under ${label}, a call to ${pattern} must complete before ${node.step.call}, but ${how}.`;
+      const remedy = `List a step that calls ${pattern} under needs of "${node.id}". Listing it under after is not enough.`;
+      this.#report(node, { code: "POLICY_PRECEDED_BY", cause, remedy }, "needs");
+    }
+  }
+
+  /** One view of the scope for each call that the step is sure to make. */
+  #sureCalls({ step }: DagNode, own: boolean | undefined): Foresight[] {
+    if (step.each === undefined) return own ? [this.#foresight] : [];
+    const items = (this.#itemsLeft > 0 && this.#foresight.items(step.each)) || [];
+    this.#itemsLeft -= items.length;
+    const views = items.map((item, index) => this.#foresight.withItem({ ...item, index }));
+    return views.filter((view) => view.condition(step.if));
+  }
+
+  #checkTogether(node: DagNode, { excludes, whenInvoked }: Ordering): void {
+    const mark = excludes.find((excluded) => this.#invoked.has(excluded) || this.#options.marks.includes(excluded));
+    for (const set of whenInvoked) if (!this.#invoked.has(set)) this.#invoked.set(set, node);
+    if (mark === undefined) return;
+    const { label, pattern } = readMark(this.#rules, mark);
+    const other = this.#options.marks.includes(mark) ? undefined : this.#invoked.get(mark);
+    const rival = other ? `${other.step.call}, which step "${other.id}" calls` : `${pattern}, which was already called`;
+    const cause = `Under ${label}, ${node.step.call} may not share a request with ${rival}.`;
+    this.#report(
+      node,
+      { code: "POLICY_NEVER_TOGETHER", cause, remedy: "Leave one of the two out of the request." },
+      "call",
+    );
+  }
+
+  /** Returns whether the step's next item is worth a look. */
+  #checkCall(node: DagNode, binding: Rule[], foresight: Foresight): boolean {
+    if (this.#isExhausted) return false;
+    const capability = this.#options.lookup(node.step.call);
+    const foreseen = foresight.arguments(node);
+    const args: Traced = foreseen?.args ?? { value: {}, origins: [] };
+    const open = foreseen?.open;
+    if (capability?.idempotencyArg !== undefined) {
+      open?.add(capability.idempotencyArg);
+      args.parts?.set(capability.idempotencyArg, { value: null, origins: [] });
+    }
+    const canDecide = ({ references }: Expression): boolean =>
+      references.every(({ root, path: [name] }) => {
+        if (root !== "args") return root !== "run";
+        return open !== undefined && (typeof name === "string" ? !open.has(name) : open.size === 0);
+      });
+    // With no capability, a path under `origin` that meets no value is not taken for a misspelling.
+    const call = { id: node.step.call, capability: open?.size === 0 ? capability : undefined, args, canDecide };
+    const judge = new CallJudge(this.#rules, { ...call, user: this.#options.user, runId: "" }, this.#meter);
+    const refusal = judge.judge(binding);
+    this.#isExhausted = judge.error instanceof ExpressionLimitError;
+    if (refusal && !this.#isExhausted) this.#report(node, refusal, "with");
+    if (!refusal) for (const amount of judge.amounts) this.#add(node, amount);
+    return !refusal;
+  }
+
+  #add(node: DagNode, amount: Amount): void {
+    const total = this.#totals.get(amount.key) ?? { sum: 0, steps: new Set(), isReported: false };
+    this.#totals.set(amount.key, total);
+    // Fifteen digits drop the noise of binary fractions: 0.1 and 0.2 do not exceed 0.3.
+    total.sum = Number((total.sum + amount.amount).toPrecision(15));
+    total.steps.add(node.id);
+    if (total.sum <= amount.atMost || total.isReported) return;
+    total.isReported = true;
+    const cause = `${describeLimit(this.#rules, amount)}, and the plan reaches ${total.sum} with ${listOf([...total.steps])}.`;
+    this.#report(node, { code: codeOfLimit(amount), cause, remedy: "Ask for less, or have the limit raised." }, "call");
+  }
+}
+
+/** What the policy and the caller's scopes rule out before anything is sent. The DAG must have no problems of its own. */
+export function judgePlan(dag: TaskDag, rules: readonly Rule[], options: JudgeOptions): Problem[] {
+  if (rules.length === 0 && !options.scopes) return [];
+  const judge = new Judge(dag, rules, options);
+  for (const position of sortTopologically(dag.nodes)) {
+    if (judge.problems.length >= documentLimits.problems) break;
+    judge.visit(dag.nodes[position] as DagNode, position);
+  }
+  return judge.problems.slice(0, documentLimits.problems);
+}
