@@ -8,6 +8,8 @@ import { type Entry, journalVersion } from "./entry.ts";
 export interface Link {
   body: string;
   hash: string;
+  /** From version 2: the entry's facts and notes, which `body` names by their hash. */
+  payload?: string;
 }
 
 export interface Chain {

@@ -1,40 +1,75 @@
+// The one interface to SQLite and PostgreSQL. Every method rejects with a `ProblemError` whose code starts with STORE_
+// when the store is full, damaged or out of reach, and none holds the thread while it waits for a lock.
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Chain, Link } from "../journal/chain.ts";
+import type { Link } from "../journal/chain.ts";
 import type { RunStatus } from "../journal/run.ts";
 import type { Amount } from "../plan/types.ts";
 
-/** What another process asks of a run's owner. */
+/** What anyone may ask of the process that owns a run. */
 export type Message =
-  { type: "answer"; wait: string; value: Json; user: string; key?: string } | { type: "cancel"; step?: string };
+  /** `sealed` holds the true value, if `value` hides a secret. Absent `scopes` are every scope. */
+  | { type: "answer"; wait: string; value: Json; sealed?: string; user: string; scopes?: string[]; key?: string }
+  | { type: "cancel"; step?: string }
+  /** Looks again at the writes in doubt. */
+  | { type: "resume" };
+
+/** A message in the inbox. */
+export interface Posted {
+  id: number;
+  run: string;
+  message: Message;
+}
 
 /** What one run adds to a commit. */
 export interface Append {
   run: string;
-  /** For its first entry. */
+  /** For its first entry. The committer then owns the run. */
   create?: { user: string; session?: string; key?: string; startedAt: number };
-  /** The number of the first of `links`. A commit from any other point is fenced off. */
+  /** The number of the first of `links`. A commit from any other point is refused. */
   seq: number;
   links: Link[];
+  /** Large values as JSON text, and the bytes of files. Both are stored once, by hash. */
   blobs?: Map<string, string>;
+  files?: Map<string, Uint8Array>;
   /** Holders whose shares of daily totals are given back. */
   releases: string[];
   /** Messages that have been dealt with. */
   receipts: { id: number; problem?: Problem }[];
   status: RunStatus;
-  /** The earliest deadline. */
+  /** The earliest deadline of a run that waits. */
   dueAt: number | null;
+  /** The run has got further since it was claimed, so its `crashes` go back to 0. */
+  progressed?: boolean;
   /** The owner lets go. */
   leave: boolean;
 }
+
+export interface Committed {
+  /** Runs whose appends were refused: another process owns them, or a new run's idempotency key is taken. */
+  refused: string[];
+  /** The unread messages of the other runs, oldest first, as they stood after these appends' receipts. */
+  unread: Posted[];
+}
+
+/** The latest word of each call in flight, by step. It is not journalled. */
+export type Progress = Record<string, { message?: string; fraction?: number }>;
 
 export interface RunRow {
   run: string;
   user: string;
   status: RunStatus;
   length: number;
-  /** By a process that is alive. */
+  head: string;
+  /** By a process that is alive, as far as can be told. */
   owned: boolean;
+  /** How often in a row it was taken from an owner that had not let go, with no progress in between. */
+  crashes: number;
+  /** Why it was set aside. Nothing takes it up of its own accord until a message is posted to it. */
+  trouble?: Problem[];
+  /** Only from a store whose runs are followed from other machines. `quietMs`: since its owner last showed life. */
+  progress?: Progress;
+  quietMs?: number;
 }
 
 export interface RunQuery {
@@ -45,60 +80,59 @@ export interface RunQuery {
   before?: string;
 }
 
-type Awaitable<T> = T | Promise<T>;
-
-/** The read side of a store. Every method fails with a `ProblemError` when the store is damaged or out of reach. */
+/** The read side. */
 export interface Journals {
-  row(run: string): Awaitable<RunRow | undefined>;
+  row(run: string): Promise<RunRow | undefined>;
   /** Of those that exist, in any order. */
-  rows(runs: readonly string[]): Awaitable<RunRow[]>;
+  rows(runs: readonly string[]): Promise<RunRow[]>;
   /** Ids that start so, two at most. */
-  find(prefix: string): Awaitable<string[]>;
-  chain(run: string): Awaitable<Chain>;
-  /** At most `count` entries from `seq` on, which must exist. */
-  part(run: string, seq: number, count: number): Awaitable<Chain>;
+  find(prefix: string): Promise<string[]>;
   /** Newest first. */
-  list(query: RunQuery): Awaitable<RunRow[]>;
+  list(query: RunQuery): Promise<RunRow[]>;
   /** The run that this user started under this idempotency key. */
-  keyed(user: string, key: string): Awaitable<string | undefined>;
+  keyed(user: string, key: string): Promise<string | undefined>;
   /** A dialogue's runs, oldest first. */
-  dialogue(user: string, session: string): Awaitable<string[]>;
+  dialogue(user: string, session: string): Promise<string[]>;
+  /** The entries numbered from `from` up to but not including `end`, as far as they exist. */
+  links(run: string, from: number, end: number): Promise<Link[]>;
+  /** Of those that exist. */
+  blobs(hashes: readonly string[]): Promise<Map<string, string>>;
+  file(hash: string): Promise<Uint8Array | undefined>;
 }
 
-/**
- * The embedded runtime's store, which answers at once.
- * Every method throws a `ProblemError` when the store is full or damaged, and then has changed nothing.
- */
+/** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
-  /** Durable, and all or nothing. Returns the runs whose appends were fenced off: another process owns them now. */
-  commit(appends: readonly Append[]): string[];
-  /** Takes a run that has no living owner. */
-  claim(run: string): boolean;
-  /** Lets go of a run without a commit. */
-  leave(run: string): void;
-  /** Tells other machines that this owner lives. */
-  renewLeases(): void;
-  /** Runs with no living owner that were cut short, or whose earliest deadline has passed. */
-  due(): string[];
+  /** Durable, and all or nothing for each run. Safe to repeat when its reply was lost. */
+  commit(appends: readonly Append[]): Promise<Committed>;
+  /**
+   * Takes an unfinished run that has no living owner, or with `force` from any owner. Lifts its `trouble`.
+   * Gives its row as it is afterwards, or nothing if it cannot be had.
+   */
+  claim(run: string, force?: boolean): Promise<RunRow | undefined>;
+  /** Lets go of a run without a commit, and sets its `crashes` to 0. With `trouble`, sets it aside. */
+  leave(run: string, trouble?: Problem[]): Promise<void>;
+  /** Tells other machines that the owner of these runs lives. Gives those that it turns out to own no longer. */
+  renew(runs: readonly { run: string; progress: Progress }[]): Promise<string[]>;
+  /** Runs with no living owner and no `trouble` that were cut short, have a deadline due, or have an unread message. */
+  due(): Promise<RunRow[]>;
 
-  row(run: string): RunRow | undefined;
-  rows(runs: readonly string[]): RunRow[];
-  find(prefix: string): string[];
-  chain(run: string): Chain;
-  part(run: string, seq: number, count: number): Chain;
-  list(query: RunQuery): RunRow[];
-  keyed(user: string, key: string): string | undefined;
-  dialogue(user: string, session: string): string[];
+  /** Also lifts the run's `trouble`. */
+  post(run: string, message: Message): Promise<number>;
+  /** The messages to these runs that have no receipt, oldest first. */
+  unread(runs: readonly string[]): Promise<Posted[]>;
+  /** Once the message has been dealt with. */
+  receipt(id: number): Promise<{ problem?: Problem } | undefined>;
+  discard(id: number): Promise<void>;
 
-  post(run: string, message: Message): number;
-  /** Messages not yet dealt with, oldest first, for the runs that this process owns. */
-  inbox(): { id: number; run: string; message: Message }[];
-  /** Takes the receipt for a message, once there is one. */
-  takeReceipt(id: number): { problem?: Problem } | undefined;
-  /** Takes back a message that no owner will read. */
-  withdraw(id: number): void;
-
-  /** Adds to the day's totals atomically, or returns the key of one that would be exceeded. Idempotent for a holder. */
-  reserve(holder: string, day: string, amounts: readonly Amount[]): string | undefined;
-  close(): void;
+  /**
+   * Adds to the day's totals atomically and exactly, or gives the key of one that would be exceeded. It is idempotent
+   * for a holder. Changes nothing, and gives `{ lost: true }`, if this process no longer owns the run.
+   */
+  reserve(
+    run: string,
+    holder: string,
+    day: string,
+    amounts: readonly Amount[],
+  ): Promise<{ refused?: string; lost?: true }>;
+  close(): Promise<void>;
 }
