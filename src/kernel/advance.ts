@@ -1,11 +1,11 @@
 // The paper's transition function for one sub-task. It sees its own record and a `Context`, and nothing else.
 import { unreachable } from "../common/problem.ts";
 import { carryOn, hasProbe, interrupt, receive, settleAfresh } from "./attempt.ts";
-import { approve, evaluate, grant, judge, refuse, reserve, seekSlot } from "./gate.ts";
+import { addItems, approve, evaluate, evaluateAgain, grant, judge, refuse, requestItems, seekSlot } from "./gate.ts";
 import { isTerminal } from "./lifecycle.ts";
 import { fail, giveUp, succeed } from "./recovery.ts";
-import { type Context, copyTask, end, enter, type Task, type Turn } from "./task.ts";
-import type { Command, Move, TaskEvent, TaskSpec, Timer } from "./vocabulary.ts";
+import { arm, type Context, copyTask, end, enter, isCoverable, type Task, type Turn, targetOf } from "./task.ts";
+import type { Answer, Command, Move, TaskEvent, TaskSpec, Timer } from "./vocabulary.ts";
 
 export type TaskInput =
   | TaskEvent
@@ -13,6 +13,8 @@ export type TaskInput =
   | { type: "contextChanged" }
   /** It is first in the queue and a slot is free. */
   | { type: "slotOffered" }
+  /** The Registry vouches for this capability, perhaps anew. */
+  | { type: "validated"; capability: string }
   | { type: "recovered"; probe: boolean };
 
 /** Returns the next record, and appends to `moves` and `commands`. An input that is stale or doubled does nothing. */
@@ -51,7 +53,14 @@ function route(turn: Turn, input: TaskInput): void {
       if (isCurrent(turn, input.attempt)) receive(turn, input.exchange, input.reply);
       break;
     case "answered":
-      if (task.stage === input.wait) hear(turn, input.answer);
+      if (task.stage !== input.wait || task.waits !== input.number) break;
+      if (!input.blanket || isCoverable(task)) hear(turn, input.answer);
+      break;
+    case "expanded":
+      if (task.itemsLeft > 0) addItems(turn);
+      break;
+    case "validated":
+      if (task.stage === "trust" && targetOf(turn).capability === input.capability) evaluateAgain(turn);
       break;
     case "deadlinePassed":
       if (task.timer === input.timer) expire(turn, input.timer);
@@ -76,7 +85,12 @@ function followContext(turn: Turn): void {
     task.stage = "parents";
   }
   if (task.stage === "items") {
-    if (context.parents !== "pending") endItems(turn);
+    if (context.canceled && task.itemsLeft > 0) {
+      task.itemsLeft = 0;
+      task.cause = "canceled";
+      arm(turn, null);
+    }
+    if (context.parents !== "pending" && task.itemsLeft === 0) endItems(turn);
   } else if (context.canceled) {
     if (task.state === "IN_PROGRESS") interrupt(turn, "canceled");
     else end(turn, "CANCELED", "canceled");
@@ -87,18 +101,19 @@ function followContext(turn: Turn): void {
 }
 
 function endItems(turn: Turn): void {
-  const completed = turn.context.parents === "completed";
+  const completed = turn.context.parents === "completed" && turn.task.cause === null;
   turn.moves.push({ type: "result", task: turn.index, reply: completed ? "ok" : "reported" });
   if (completed) end(turn, "COMPLETED");
   else if (turn.context.canceled) end(turn, "CANCELED", "canceled");
   else giveUp(turn, "items");
 }
 
-function hear(turn: Turn, answer: "yes" | "no" | "unknown"): void {
+function hear(turn: Turn, answer: Answer): void {
   if (turn.task.stage === "approval") {
     if (answer === "yes") approve(turn);
     else refuse(turn, "denied");
-  } else if (turn.task.stage !== "outcome") carryOn(turn);
+  } else if (turn.task.stage === "trust") evaluateAgain(turn);
+  else if (turn.task.stage !== "outcome") carryOn(turn);
   else if (answer === "yes") succeed(turn);
   else if (answer === "no") fail(turn, "nothing-ran", "not-done");
   else fail(turn, "unknown", "unsettled");
@@ -107,6 +122,8 @@ function hear(turn: Turn, answer: "yes" | "no" | "unknown"): void {
 function expire(turn: Turn, timer: Timer): void {
   turn.task.timer = null;
   if (timer === "backoff") evaluate(turn);
+  else if (turn.task.stage === "items") addItems(turn);
+  else if (timer === "trust") refuse(turn, "invalid");
   else if (timer === "gate") refuse(turn, "timeout");
   else if (timer === "approval") refuse(turn, "expired");
   else if (timer === "outcome") fail(turn, "unknown", "unsettled");
@@ -118,7 +135,9 @@ function expire(turn: Turn, timer: Timer): void {
 
 function recover(turn: Turn, probe: boolean): void {
   const { stage } = turn.task;
-  if (stage === "evaluation") evaluate(turn);
-  else if (stage === "reservation") reserve(turn);
+  // The rules and the Registry may have changed with the process.
+  if (stage === "evaluation" || stage === "reservation" || stage === "slot" || (stage === "trust" && probe))
+    evaluateAgain(turn);
+  else if (turn.task.itemsLeft > 0) requestItems(turn);
   else if (stage === "reply" || (stage === "outcome" && probe && hasProbe(turn))) settleAfresh(turn);
 }

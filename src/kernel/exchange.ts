@@ -8,12 +8,15 @@ export function send(turn: Turn, exchange: ExchangeKind): void {
   task.stage = "reply";
   task.exchange = exchange;
   task.aborted ||= cancel;
+  const acts = exchange !== "abandon" && exchange !== "reattach" && exchange !== "reconcile";
+  if (acts) task.sameDoubt = false;
   moves.push(
     exchange === "call"
       ? { type: "invoke", task: index, attempt: task.attempt }
       : { type: "send", task: index, exchange },
   );
-  commands.push({ type: "send", task: index, target: task.target, attempt: task.attempt, exchange, cancel });
+  const args = acts ? task.args : null;
+  commands.push({ type: "send", task: index, target: task.target, attempt: task.attempt, exchange, cancel, args });
   arm(turn, cancel ? "abort" : "call");
 }
 

@@ -22,9 +22,19 @@ export function evaluate(turn: Turn): void {
   armGate(turn);
 }
 
-/** An approval's own deadline stays armed until it is used. */
+/** Takes back what the gate has given, but for approvals, and starts it again. */
+export function evaluateAgain(turn: Turn): void {
+  stopWaiting(turn);
+  releaseTotals(turn);
+  turn.task.wanted = none;
+  evaluate(turn);
+}
+
+const awaitsPerson = ({ task }: Turn): boolean => task.timer === "approval" || task.timer === "trust";
+
+/** The deadline of a wait for a person stays armed until the gate is passed. */
 function armGate(turn: Turn, timer: "gate" | null = "gate"): void {
-  if (turn.task.timer !== "approval") arm(turn, timer);
+  if (!awaitsPerson(turn)) arm(turn, timer);
 }
 
 export function judge(turn: Turn, evaluation: Evaluation): void {
@@ -34,20 +44,38 @@ export function judge(turn: Turn, evaluation: Evaluation): void {
   if (evaluation.kind === "skip" && first) end(turn, "CANCELED", "condition");
   else if (spec.each && evaluation.kind === "items") expand(turn, evaluation.count);
   else if (spec.each) refuse(turn, "error");
-  else if (!context.isValid(target.capability)) refuse(turn, "invalid");
+  else if (evaluation.kind === "untrusted" && !hasFallback(turn)) ask(turn, "trust");
+  else if (evaluation.kind === "untrusted" || !context.isValid(target.capability)) refuse(turn, "invalid");
   else if (evaluation.kind === "ready") seekApproval(turn, evaluation);
   else refuse(turn, evaluation.kind === "refused" ? "refused" : "error");
 }
 
 function expand(turn: Turn, count: number): void {
   const { task, index, moves } = turn;
-  arm(turn, null);
   moves.push({ type: "grant", task: index, slot: false });
   enter(turn, "READY");
   enter(turn, "IN_PROGRESS");
   task.attempt = 1;
   task.stage = "items";
-  moves.push({ type: "invoke", task: index, attempt: 1 }, { type: "expand", task: index, count });
+  task.itemsLeft = count;
+  moves.push({ type: "invoke", task: index, attempt: 1 });
+  addItems(turn);
+}
+
+/** A long list is added over several events, so that none of them holds the thread. */
+export function addItems(turn: Turn): void {
+  const { task, index, context } = turn;
+  const count = Math.min(task.itemsLeft, context.settings.itemsPerEventMax ?? 1000);
+  task.items += count;
+  task.itemsLeft -= count;
+  turn.moves.push({ type: "expand", task: index, count });
+  if (task.itemsLeft > 0) requestItems(turn);
+  else arm(turn, null);
+}
+
+export function requestItems(turn: Turn): void {
+  turn.commands.push({ type: "expand", task: turn.index });
+  arm(turn, "gate");
 }
 
 function seekApproval(turn: Turn, ready: Extract<Evaluation, { kind: "ready" }>): void {
@@ -77,7 +105,7 @@ export function approve(turn: Turn): void {
 
 const isDaily = (amount: Amount): boolean => amount.per === "day";
 
-export function reserve(turn: Turn): void {
+function reserve(turn: Turn): void {
   turn.task.stage = "reservation";
   turn.task.reserved = true;
   turn.commands.push({ type: "reserve", task: turn.index, amounts: turn.task.wanted.filter(isDaily) });
@@ -103,7 +131,9 @@ export function grant(turn: Turn): void {
   const { task, spec, index, moves, context } = turn;
   const target = targetOf(turn);
   if (!context.isValid(target.capability)) {
-    refuse(turn, "invalid"); // HP9
+    // HP9. It may only await trust, which the evaluator can tell. The deadline bounds a Registry that keeps changing.
+    if (!awaitsPerson(turn)) arm(turn, "trust");
+    evaluateAgain(turn);
     return;
   }
   if (barred(turn)) return;
@@ -129,6 +159,7 @@ export function refuse(turn: Turn, cause: Cause, detail?: string): void {
   stopWaiting(turn);
   releaseTotals(turn);
   clearGate(task);
+  task.args = null;
   if (task.state === "AWAITING_DEPENDENCY") {
     if (cause === "invalid" && hasFallback(turn)) aimAtFallback(turn);
     else end(turn, "CANCELED", cause, detail);

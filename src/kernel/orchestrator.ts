@@ -97,7 +97,7 @@ class NodeContext implements Context {
 }
 
 function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): void {
-  const { state, moves } = step;
+  const { state } = step;
   const node = at(state.nodes, index);
   const before = node.task;
   const context = new NodeContext(state, node);
@@ -110,11 +110,11 @@ function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): 
   state.slotsUsed += Number(task.slot) - Number(before.slot);
   if (task.held !== before.held) state.totals = tally(tally(state.totals, before.held, -1), task.held, 1);
 
-  const last = moves.at(-1);
   if (task.attempt > before.attempt) noteInvoke(state, node.place.spec, task);
-  if (last?.type === "expand" && before.stage !== "items" && task.stage === "items") {
-    addItems(state, index, last.count, agenda);
-  }
+  if (task.items > before.items) {
+    for (let item = addItems(state, index, before.items, task.items); item < state.nodes.size; item++)
+      agenda.push([item, contextChanged]);
+  } else if (task.stage === "items" && before.stage !== "items") agenda.push([index, contextChanged]); // An empty list.
   if (isTerminal(task.state)) noteEnd(state, index, agenda);
 }
 
@@ -125,14 +125,15 @@ function noteInvoke(state: HostState, spec: TaskSpec, task: Task): void {
   if (state.settings.callsMax !== null && !isInternal(spec, target)) state.calls += 1;
 }
 
-function addItems(state: HostState, owner: number, count: number, agenda: Agenda): void {
+/** Adds the items of an `each` step at these positions of its list, and returns the number of the first. */
+export function addItems(state: HostState, owner: number, from: number, to: number): number {
   const { spec } = at(state.nodes, owner).place;
-  edit(state, owner).pending = count;
-  for (let position = 0; position < count; position++) {
-    agenda.push([state.nodes.size, contextChanged]);
+  const first = state.nodes.size;
+  edit(state, owner).pending += to - from;
+  for (let position = from; position < to; position++) {
     addNode(state, { spec: itemSpec(spec, position), neededBy: none, followedBy: none, owner });
   }
-  if (count === 0) agenda.push([owner, contextChanged]);
+  return first;
 }
 
 /** It did not complete, and not merely because of its `if` or another step. */

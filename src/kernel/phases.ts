@@ -1,6 +1,6 @@
 // The host's own phases: intent, planning, the check of a plan, aggregation and the response.
 import { addPlan, fellShort, orchestrate, toUnfinished } from "./orchestrator.ts";
-import { type HostState, NOBODY, type Node, type Step, union } from "./state.ts";
+import { type HostState, NOBODY, type Node, type Phase, type Step, union } from "./state.ts";
 import { toArray } from "./vector.ts";
 import { type Ending, HOST, REQUEST, type Status, type Target, type TaskSpec, type Timer } from "./vocabulary.ts";
 
@@ -9,6 +9,13 @@ const work = { intent: "resolveIntent", planning: "plan", checking: "checkPlan",
 type WorkPhase = keyof typeof work;
 
 export const isWorking = (phase: string): phase is WorkPhase => Object.hasOwn(work, phase);
+
+/** The deadline under which the host itself stands in each phase. */
+export function timerOf(phase: Phase): Timer | null {
+  if (phase === "checking") return "gate";
+  if (phase === "asking") return "question";
+  return isWorking(phase) ? "model" : null;
+}
 
 function arm({ state, commands }: Step, timer: Timer | null): void {
   if (timer !== null) commands.push({ type: "arm", task: HOST, timer });
@@ -19,7 +26,7 @@ function arm({ state, commands }: Step, timer: Timer | null): void {
 export function begin(step: Step, phase: WorkPhase): void {
   step.state.phase = phase;
   step.commands.push({ type: work[phase] });
-  arm(step, phase === "checking" ? "gate" : "model");
+  arm(step, timerOf(phase));
 }
 
 export function receiveRequest(step: Step): void {
@@ -45,7 +52,8 @@ export function askUser(step: Step): void {
   else {
     state.questions += 1;
     state.phase = "asking";
-    step.moves.push({ type: "ask", task: HOST, wait: "question" });
+    state.waits += 1;
+    step.moves.push({ type: "ask", task: HOST, wait: "question", number: state.waits });
     arm(step, "question");
   }
 }

@@ -1,3 +1,5 @@
+import type { JsonNumber } from "../common/number.ts";
+import type { SortedMap } from "./sorted-map.ts";
 import type { Task } from "./task.ts";
 import { emptyVector, type Vector } from "./vector.ts";
 import type { Command, Ending, KernelSettings, Move, TaskSpec, Timer } from "./vocabulary.ts";
@@ -36,6 +38,8 @@ export interface HostState {
   settings: KernelSettings;
   phase: Phase;
   timer: Timer | null;
+  /** The number of its latest question. */
+  waits: number;
   questions: number;
   repairs: number;
   replans: number;
@@ -56,7 +60,7 @@ export interface HostState {
   invalid: readonly string[];
   marks: readonly string[];
   repeats: readonly string[];
-  totals: Readonly<Record<string, number>>;
+  totals: SortedMap<JsonNumber>;
   calls: number;
 }
 
@@ -70,6 +74,7 @@ export const initialState = (settings: KernelSettings): HostState => ({
   settings,
   phase: "idle",
   timer: null,
+  waits: 0,
   questions: 0,
   repairs: 0,
   replans: 0,
@@ -85,7 +90,7 @@ export const initialState = (settings: KernelSettings): HostState => ({
   invalid: [],
   marks: [],
   repeats: [],
-  totals: {},
+  totals: null,
   calls: 0,
 });
 
@@ -94,6 +99,7 @@ export const copyState = (state: HostState): HostState => ({
   settings: state.settings,
   phase: state.phase,
   timer: state.timer,
+  waits: state.waits,
   questions: state.questions,
   repairs: state.repairs,
   replans: state.replans,

@@ -123,7 +123,7 @@ const scenarios = [
     [
       ...planned(write()),
       ready(0, { approvals: ["r"] }),
-      { type: "answered", task: 0, wait: "approval", answer: "yes" },
+      { type: "answered", task: 0, wait: "approval", number: 1, answer: "yes" },
       ready(0, { approvals: ["r"], args: "b" }),
     ],
     ["ask approval"],

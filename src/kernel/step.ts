@@ -20,7 +20,7 @@ import { at } from "./vector.ts";
 import { HOST, type HostEvent, REQUEST, type TaskEvent } from "./vocabulary.ts";
 
 /** Journals record this. It changes whenever the same events would give other moves. */
-export const kernelVersion = 1;
+export const kernelVersion = 2;
 
 /**
  * Every decision of the host. It has no I/O, clock or randomness, and never changes its arguments.
@@ -67,8 +67,11 @@ function route(next: Step, event: HostEvent): void {
       if (phase === "responding") respond(next);
       break;
     case "registryChanged":
-      if (event.valid) state.invalid = state.invalid.filter((capability) => capability !== event.capability);
-      else state.invalid = union(state.invalid, [event.capability]);
+      if (event.valid) {
+        state.invalid = state.invalid.filter((capability) => capability !== event.capability);
+        const waiting = toUnfinished(state, { type: "validated", capability: event.capability });
+        orchestrate(next, waiting);
+      } else state.invalid = union(state.invalid, [event.capability]);
       break;
     case "cancelRequested":
       if (event.task === undefined) stop(next, "canceled");
@@ -86,6 +89,7 @@ function route(next: Step, event: HostEvent): void {
     case "handled":
     case "returned":
     case "answered":
+    case "expanded":
     case "deadlinePassed":
       deliver(next, event);
       break;
@@ -97,10 +101,10 @@ function route(next: Step, event: HostEvent): void {
 const isTask = (state: HostState, index: number): boolean => index >= 0 && index < state.nodes.size;
 
 function deliver(next: Step, event: TaskEvent): void {
-  const { phase, timer } = next.state;
+  const { phase, timer, waits } = next.state;
   if (isTask(next.state, event.task)) orchestrate(next, [[event.task, event]]);
   else if (event.type === "answered") {
-    if (event.task === HOST && phase === "asking") clarify(next);
+    if (event.task === HOST && phase === "asking" && event.number === waits && !event.blanket) clarify(next);
   } else if (event.type !== "deadlinePassed") return;
   else if (event.task === REQUEST) stop(next, "overdue");
   else if (event.task !== HOST || event.timer !== timer) return;

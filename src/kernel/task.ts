@@ -32,8 +32,16 @@ export interface Task {
   /** It may have run at this target, so no other may be tried. */
   committed: boolean;
   cause: Cause | null;
+  /** The number of its latest wait. */
+  waits: number;
+  /** That wait was for an outcome, and nothing that could change the outcome has been sent since. */
+  sameDoubt: boolean;
+  /** Of an `each` step: the items that it has added, and those that it has yet to add. */
+  items: number;
+  itemsLeft: number;
 
   // The gate, for the coming attempt.
+  /** The hash of the arguments. It is kept until the attempt ends. */
   args: string | null;
   /** Approvals given for `args` and not yet used. */
   approvals: readonly string[];
@@ -84,11 +92,13 @@ export interface Turn {
 export const none: readonly never[] = [];
 
 export function clearGate(task: Task): void {
-  task.args = task.asking = null;
+  task.asking = null;
   task.approvals = task.wanted = none;
 }
 
 export const freshAttempt = {
+  args: null,
+  sameDoubt: false,
   exchange: null,
   handle: false,
   aborted: false,
@@ -108,7 +118,9 @@ export const createdTask: Task = {
   effect: "none",
   committed: false,
   cause: null,
-  args: null,
+  waits: 0,
+  items: 0,
+  itemsLeft: 0,
   approvals: none,
   asking: null,
   wanted: none,
@@ -130,6 +142,10 @@ export const copyTask = (task: Task): Task => ({
   effect: task.effect,
   committed: task.committed,
   cause: task.cause,
+  waits: task.waits,
+  sameDoubt: task.sameDoubt,
+  items: task.items,
+  itemsLeft: task.itemsLeft,
   args: task.args,
   approvals: task.approvals,
   asking: task.asking,
@@ -165,13 +181,23 @@ export function arm({ task, index, commands }: Turn, timer: Timer | null): void 
 }
 
 export function ask(turn: Turn, wait: WaitKind, approval?: string): void {
-  turn.task.stage = wait;
-  turn.moves.push({ type: "ask", task: turn.index, wait, ...(approval === undefined ? {} : { approval }) });
-  // One deadline covers all of a call's approvals, from the first being asked until they are used.
-  if (turn.task.timer !== "approval") arm(turn, wait);
+  const { task } = turn;
+  if (wait !== "outcome" || !task.sameDoubt) task.waits += 1;
+  task.sameDoubt = wait === "outcome";
+  task.stage = wait;
+  const move: Move = { type: "ask", task: turn.index, wait, number: task.waits };
+  if (approval !== undefined) move.approval = approval;
+  if (isCoverable(task)) move.coverable = true;
+  turn.moves.push(move);
+  // One deadline covers all of a call's approvals, from the first being asked until they are used, and one its
+  // waits for trust. So no run of answers keeps it at the gate for ever.
+  if (task.timer !== "approval" && task.timer !== wait) arm(turn, wait);
 }
 
-const waits: readonly Stage[] = ["approval", "question", "sign-in", "outcome"];
+/** `--yes` stands for a person's leave to run a model's plan. It gives no rule's approval, and allows no repeat. */
+export const isCoverable = (task: Task): boolean => task.asking === "model";
+
+const waits: readonly Stage[] = ["approval", "question", "sign-in", "outcome", "trust"];
 
 /** Ends whatever the sub-task waited for, and says so where a peer or a person is on the other side. */
 export function stopWaiting({ task, index, moves }: Turn): void {

@@ -1,5 +1,7 @@
 import { matchesPattern } from "../common/capability.ts";
+import { addNumbers, compareNumbers, negated } from "../common/number.ts";
 import type { Amount } from "../plan/types.ts";
+import { lookUp, withEntry } from "./sorted-map.ts";
 import type { HostState } from "./state.ts";
 import type { Bar, Target } from "./vocabulary.ts";
 
@@ -8,16 +10,13 @@ export const addAmounts = (a: number, b: number): number => Number((a + b).toPre
 
 type Totals = HostState["totals"];
 
-const used = (totals: Totals, key: string): number => (Object.hasOwn(totals, key) ? (totals[key] as number) : 0);
-
-/** Counts a grant's share in (+1) or out (-1). Daily totals are the store's to keep. */
+/** Counts a grant's share in (+1) or out (-1), exactly. Daily totals are the store's to keep. */
 export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1): Totals {
   let next = totals;
   for (const { key, amount, per } of amounts) {
     if (per !== "run") continue;
-    const { [key]: _, ...others } = next;
-    const sum = addAmounts(used(next, key), sign * amount);
-    next = sum > 0 ? { ...others, [key]: sum } : others;
+    const sum = addNumbers(lookUp(next, key) ?? 0, sign > 0 ? amount : negated(amount));
+    next = withEntry(next, key, sum === 0 ? undefined : sum);
   }
   return next;
 }
@@ -33,7 +32,9 @@ export function barOf(state: HostState, target: Target, amounts: readonly Amount
   if (mark !== undefined) return { cause: "order", detail: mark };
 
   const after = tally(totals, amounts, 1);
-  const exceeded = amounts.find(({ key, atMost, per }) => per === "run" && used(after, key) > atMost);
+  const exceeded = amounts.find(
+    ({ key, atMost, per }) => per === "run" && compareNumbers(lookUp(after, key) ?? 0, atMost) > 0,
+  );
   if (exceeded) return { cause: "total", detail: exceeded.key };
   if (target.protocol !== "host" && settings.callsMax !== null && calls >= settings.callsMax) return { cause: "calls" };
   return undefined;

@@ -37,3 +37,21 @@ function putIn<T>(trie: Trie<T>, shift: number, index: number, value: T): Trie<T
 
 export const toArray = <T>(vector: Vector<T>, from = 0): T[] =>
   Array.from({ length: vector.size - from }, (_, offset) => at(vector, from + offset));
+
+/** The places, in order, at which `after` holds another element than `before`, from which it was made by `put`. */
+export function changedPlaces<T>(before: Vector<T>, after: Vector<T>): number[] {
+  const places: number[] = [];
+  let root = before.root;
+  for (let shift = before.shift; shift < after.shift; shift += bits) root = [root];
+  compare(root, after.root, after.shift, 0, places);
+  return places;
+}
+
+function compare<T>(before: Trie<T>, after: Trie<T>, shift: number, start: number, places: number[]): void {
+  for (let slot = 0; slot < after.length; slot++) {
+    if (before[slot] === after[slot]) continue;
+    const place = start + (slot << shift);
+    if (shift === 0) places.push(place);
+    else compare((before[slot] ?? []) as Trie<T>, after[slot] as Trie<T>, shift - bits, place, places);
+  }
+}

@@ -55,6 +55,8 @@ export interface KernelSettings {
   scopes?: string[][];
   /** This host is already on the request's chain, or the chain is too deep. */
   circular?: boolean;
+  /** The most items that an `each` step adds in one event. Absent: 1,000. */
+  itemsPerEventMax?: number;
 }
 
 /**
@@ -67,7 +69,7 @@ export type ExchangeKind = "call" | "answer" | "repeat" | "resend" | "abandon" |
 /** `rejected`: it happened, but its result is unusable. `sign-in`: nothing ran, for want of a credential. */
 export type Reply = "ok" | "rejected" | "question" | "sign-in" | FailureKind;
 
-export type WaitKind = "approval" | "question" | "sign-in" | "outcome";
+export type WaitKind = "approval" | "question" | "sign-in" | "outcome" | "trust";
 
 /** Each sub-task, the host and the request have at most one deadline armed. Drivers know how long each is. */
 export type Timer = WaitKind | "gate" | "backoff" | "call" | "abort" | "model" | "request";
@@ -105,6 +107,8 @@ export type Status = "completed" | "failed" | "canceled" | "declined";
 export type Ending =
   "declined" | "circular" | "failed" | "unclear" | "unanswered" | "silent" | "canceled" | "overdue" | "halted";
 
+export type Answer = "yes" | "no" | "unknown";
+
 export type TaskEvent =
   | { type: "evaluated"; task: number; evaluation: Evaluation }
   /** The store's word on the daily totals. `refused` is the key of one that would be exceeded. */
@@ -113,8 +117,13 @@ export type TaskEvent =
   | { type: "handled"; task: number; attempt: number }
   /** For `reconcile`, `ok` means proof that the write happened. */
   | { type: "returned"; task: number; attempt: number; exchange: ExchangeKind; reply: Reply }
-  /** An approval takes yes or no; an outcome takes yes (done), no (not done) or unknown; the others take yes. */
-  | { type: "answered"; task: number; wait: WaitKind; answer: "yes" | "no" | "unknown" }
+  /**
+   * An approval takes yes or no; an outcome takes yes (done), no (not done) or unknown; the others take yes.
+   * `number` is that of the `ask` that is answered. `blanket`: `--yes` gave it, and no person.
+   */
+  | { type: "answered"; task: number; wait: WaitKind; number: number; answer: Answer; blanket?: boolean }
+  /** Answers the command `expand`. */
+  | { type: "expanded"; task: number }
   | { type: "deadlinePassed"; task: number; timer: Timer };
 
 export type HostEvent =
@@ -148,9 +157,13 @@ export type TaskMove =
   | { type: "send"; task: number; exchange: Exclude<ExchangeKind, "call"> | "abort" }
   /** The exchange in flight has ended. `none`: by a deadline, a crash, or news from elsewhere. */
   | { type: "result"; task: number; reply: Reply | "none" }
-  /** Adds `count` sub-tasks after the last one. */
+  /** Adds the step's next `count` items, after the last sub-task. */
   | { type: "expand"; task: number; count: number }
-  | { type: "ask"; task: number; wait: WaitKind; approval?: string }
+  /**
+   * `number` counts the waits of this sub-task, or of `HOST`, from 1. An outcome that is asked for again keeps its
+   * number if nothing has been sent since that could change it. `coverable`: `--yes` may answer.
+   */
+  | { type: "ask"; task: number; wait: WaitKind; number: number; approval?: string; coverable?: true }
   | { type: "close"; task: number };
 
 export type Move =
@@ -175,8 +188,21 @@ export type Command =
   /** Both are idempotent for a sub-task. */
   | { type: "reserve"; task: number; amounts: Amount[] }
   | { type: "release"; task: number }
-  /** With `cancel`, the peer is asked to stop from the start. */
-  | { type: "send"; task: number; target: number; attempt: number; exchange: ExchangeKind; cancel: boolean }
+  /** An `each` step has more items to add. Let other work run, and then say `expanded`. */
+  | { type: "expand"; task: number }
+  /**
+   * With `cancel`, the peer is asked to stop from the start. `args` is the hash of the arguments that passed the gate:
+   * send no others. It is `null` for an exchange that causes no effect.
+   */
+  | {
+      type: "send";
+      task: number;
+      target: number;
+      attempt: number;
+      exchange: ExchangeKind;
+      cancel: boolean;
+      args: string | null;
+    }
   | { type: "abort"; task: number }
   /** Replaces the deadline of this sub-task, `HOST` or `REQUEST`. */
   | { type: "arm"; task: number; timer: Timer }

@@ -1,5 +1,6 @@
 import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
+import type { JsonNumber } from "../common/number.ts";
 import type { Place } from "../common/problem.ts";
 
 export interface PlanInput {
@@ -139,8 +140,8 @@ export interface Rule {
 export interface Amount {
   /** Names the rule and its `by` value; stable across runs, and when other rules are added or moved. */
   key: string;
-  amount: number;
-  atMost: number;
+  amount: JsonNumber;
+  atMost: JsonNumber;
   per: "run" | "day";
 }
 
@@ -162,6 +163,8 @@ export type Evaluation =
   | { kind: "error" }
   /** A rule or the caller's scopes forbid the call. */
   | { kind: "refused" }
+  /** The target changed since it was pinned, and awaits `hostproof trust`. Never for an `each` step itself. */
+  | { kind: "untrusted" }
   | { kind: "items"; count: number }
   /** `args` is a hash. Each of `approvals` needs its own yes: `model`, or a rule's id. */
   | { kind: "ready"; args: string; approvals: string[]; amounts: Amount[] };

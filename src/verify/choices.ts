@@ -13,7 +13,7 @@ export function choices(world: World, shape: Shape, observer: Observer): HostEve
   world.tasks.forEach((owed, index) => {
     taskChoices(events, world, shape, index, observer.seats[index] as Seat, observer.watches[index] as Watch, owed);
   });
-  const isPlanning = world.job !== null || world.asked;
+  const isPlanning = world.job !== null || world.asked > 0;
   if (isPlanning && !faults.planning) return events;
   if (faults.cancel) events.push({ type: "cancelRequested" });
   if (faults.halt) events.push({ type: "halted" });
@@ -50,7 +50,7 @@ function hostChoices({ job, timer, timed, asked, upsets }: World, shape: Shape, 
       for (const capability of capabilitiesOf(tasks))
         events.push({ type: "planChecked", tasks, invalid: [capability] });
   }
-  if (asked) events.push({ type: "answered", task: HOST, wait: "question", answer: "yes" });
+  if (asked) events.push({ type: "answered", task: HOST, wait: "question", number: asked, answer: "yes" });
   if (timed) events.push({ type: "deadlinePassed", task: REQUEST, timer: "request" });
   if (!faults.planning) return events;
 
@@ -87,12 +87,12 @@ function taskChoices(
     for (const reply of repliesTo(flight.exchange, shape)) events.push({ type: "returned", task, ...flight, reply });
   if (flight && faults.talk && flight.exchange !== "reconcile")
     events.push({ type: "handled", task, attempt: flight.attempt });
-  const { wait } = watch;
+  const { wait, number } = watch;
   if (wait !== null) {
-    events.push({ type: "answered", task, wait, answer: "yes" });
+    events.push({ type: "answered", task, wait, number, answer: "yes" });
     if (wait === "outcome" || (wait === "approval" && faults.refuse))
-      events.push({ type: "answered", task, wait, answer: "no" });
-    if (wait === "outcome") events.push({ type: "answered", task, wait, answer: "unknown" });
+      events.push({ type: "answered", task, wait, number, answer: "no" });
+    if (wait === "outcome") events.push({ type: "answered", task, wait, number, answer: "unknown" });
   }
   if (timer !== null && (faults.stall || timer === "backoff")) events.push({ type: "deadlinePassed", task, timer });
   if (faults.cancelStep && !watch.canceled) events.push({ type: "cancelRequested", task });
@@ -100,8 +100,8 @@ function taskChoices(
 
 function storeHasRoom({ tasks }: World, task: number, wanted: readonly Amount[]): boolean {
   const held = tasks.flatMap(({ holds }, index) => (index === task ? wanted : holds));
-  const sumOf = (key: string): number => held.reduce((sum, one) => sum + (one.key === key ? one.amount : 0), 0);
-  return wanted.every(({ key, atMost }) => sumOf(key) <= atMost);
+  const sumOf = (key: string): number => held.reduce((sum, one) => sum + (one.key === key ? Number(one.amount) : 0), 0);
+  return wanted.every(({ key, atMost }) => sumOf(key) <= Number(atMost));
 }
 
 function repliesTo(exchange: ExchangeKind, { faults }: Shape): Reply[] {

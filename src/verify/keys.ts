@@ -7,8 +7,12 @@ import type { Watch } from "./watch.ts";
 import type { Owed, World } from "./world.ts";
 
 /** The one abstraction: attempts are counted as none or some. The kernel only asks whether two numbers are equal. */
-const capped = <T extends { attempt: number }>(record: T): T =>
-  record.attempt > 1 ? { ...record, attempt: 1 } : record;
+const capped = <T extends { attempt: number }>(record: T): T => ({
+  ...record,
+  attempt: Math.min(record.attempt, 1),
+  waits: 0,
+  number: 0,
+});
 
 export class Keys {
   readonly #texts = new Map<string, string>();

@@ -1,6 +1,6 @@
 // What an onlooker knows of the request as a whole, and what that says about one call.
 import { matchesPattern } from "../common/capability.ts";
-import { addAmounts } from "../kernel/totals.ts";
+import { addNumbers, compareNumbers, type JsonNumber, negated } from "../common/number.ts";
 import type { KernelSettings, Target } from "../kernel/vocabulary.ts";
 import type { Amount } from "../plan/types.ts";
 import { nothing } from "./watch.ts";
@@ -17,7 +17,7 @@ export interface Ledger {
   /** Writes that may have happened, and those of them that an earlier plan made. */
   written: readonly string[];
   earlier: readonly string[];
-  spent: Readonly<Record<string, number>>;
+  spent: Record<string, JsonNumber>;
   calls: number;
   /** For the atoms of the user's formulas. */
   counts: readonly number[];
@@ -37,19 +37,16 @@ export const emptyLedger: Ledger = {
   counts: nothing,
 };
 
-const spentOn = ({ spent }: Pick<Ledger, "spent">, key: string): number =>
-  Object.hasOwn(spent, key) ? (spent[key] as number) : 0;
-
-export function spend(ledger: Ledger, amounts: readonly Amount[], sign: 1 | -1): void {
+export function spend({ spent }: Ledger, amounts: readonly Amount[], sign: 1 | -1): void {
   for (const { key, amount } of amounts) {
-    const { [key]: _, ...others } = ledger.spent;
-    const sum = addAmounts(spentOn(ledger, key), sign * amount);
-    ledger.spent = sum > 0 ? { ...others, [key]: sum } : others;
+    const sum = addNumbers(spent[key] ?? 0, sign > 0 ? amount : negated(amount));
+    if (sum === 0) delete spent[key];
+    else spent[key] = sum;
   }
 }
 
-export const isWithin = (ledger: Ledger, amounts: readonly Amount[]): boolean =>
-  amounts.every(({ key, atMost }) => spentOn(ledger, key) <= atMost);
+export const isWithin = ({ spent }: Ledger, amounts: readonly Amount[]): boolean =>
+  amounts.every(({ key, atMost }) => compareNumbers(spent[key] ?? 0, atMost) <= 0);
 
 export const isInOrder = ({ marks }: Ledger, { ordering }: Target): boolean =>
   !ordering ||

@@ -135,7 +135,11 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
       const bad = asked.filter((question) => !answer(question));
       turn.aside =
         aside ?? bad.map((one) => questions[one as keyof typeof questions] ?? `By now ${one} is not valid.`).join(" ");
-      turn.bounded = spends || event.type === "recovered";
+      turn.bounded =
+        spends ||
+        event.type === "recovered" ||
+        (task.timer === "trust" && task.stage === "evaluation") ||
+        (lone.task.timer === "approval" && task.stage === "evaluation" && lone.task.stage !== "approval");
       if (event === silence) turn.event = undefined;
       turns.push(turn);
     }

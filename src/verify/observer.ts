@@ -59,12 +59,12 @@ export class Observer {
 
   constructor(options: ObserverOptions) {
     this.#options = options;
-    this.ledger = { ...emptyLedger, counts: options.calls?.none ?? nothing };
+    this.ledger = { ...emptyLedger, spent: Object.create(null), counts: options.calls?.none ?? nothing };
   }
 
   copy(): Observer {
     const copy = new Observer(this.#options);
-    copy.ledger = { ...this.ledger };
+    copy.ledger = { ...this.ledger, spent: Object.assign(Object.create(null), this.ledger.spent) };
     copy.seats = this.seats.slice();
     copy.watches = this.watches.slice();
     return copy;
@@ -206,15 +206,15 @@ export class Observer {
         return watch;
       case "expand": {
         const item = (_: unknown, position: number): Seat => ({
-          spec: itemSpec(seat.spec, position),
+          spec: itemSpec(seat.spec, watch.items + position),
           first: seat.first,
           owner: move.task,
         });
         this.#join(Array.from({ length: move.count }, item));
-        return watch;
+        return changed(watch, { items: watch.items + move.count });
       }
       case "ask":
-        return changed(watch, { wait: move.wait, asking: move.approval ?? null });
+        return changed(watch, { wait: move.wait, number: move.number ?? 0, asking: move.approval ?? null });
       case "close":
         return changed(watch, { wait: null, asking: null });
     }
@@ -357,7 +357,10 @@ export class Observer {
       case "timeout":
         return isAbout && event.type === "deadlinePassed";
       case "invalid":
-        return ledger.invalid.includes(target.capability);
+        return (
+          ledger.invalid.includes(target.capability) ||
+          (isAbout && event.type === "deadlinePassed" && event.timer === "trust")
+        );
       case "scope":
         return !isInScope(settings, target);
       case "order":

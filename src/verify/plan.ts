@@ -123,8 +123,21 @@ export function verifySpecs(specs: readonly TaskSpec[], options: PlanOptions): P
   return { holds: allHold(properties), states, properties, problems: [], explored, composed, assumed: assumptions };
 }
 
+/** What a run checks before it sends anything: why this plan may break one of the policy's `formula` rules. */
+export function checkFormulas(
+  specs: readonly TaskSpec[],
+  options: Pick<PlanOptions, "settings" | "formulas">,
+): Problem[] {
+  const properties = options.formulas.map(({ id, text }) => ({
+    id,
+    formula: text,
+    ...checkRule(specs, readRuleFormula(text), options),
+  }));
+  return objections({ properties });
+}
+
 /** Why a plan must not run. */
-export function objections({ properties }: Proof): Problem[] {
+export function objections({ properties }: Pick<Proof, "properties">): Problem[] {
   return properties.flatMap(({ id, formula, verdict, step, explanation, counterexample }): Problem[] => {
     if (verdict === "inconclusive") {
       const cause = `The plan cannot be shown to keep "${id}": ${formula}. ${explanation ?? "A limit was reached."}`;

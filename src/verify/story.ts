@@ -20,6 +20,7 @@ const replies = {
 const evaluations: Record<Evaluation["kind"], string> = {
   skip: "its condition is false",
   error: "an expression fails",
+  untrusted: "awaits trust",
   refused: "the policy refuses the call",
   items: "it has a list",
   ready: "the call is in order",

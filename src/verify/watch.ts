@@ -28,6 +28,8 @@ export interface Watch {
   canceled: boolean;
   hasCause: boolean;
   wait: WaitKind | null;
+  number: number;
+  items: number;
 
   // The gate.
   evaluation: Evaluation | null;
@@ -57,6 +59,8 @@ export const unseen: Watch = {
   canceled: false,
   hasCause: false,
   wait: null,
+  number: 0,
+  items: 0,
   evaluation: null,
   asking: null,
   given: nothing,
@@ -78,6 +82,8 @@ export const copyOf = (watch: Watch): Watch => ({
   canceled: watch.canceled,
   hasCause: watch.hasCause,
   wait: watch.wait,
+  number: watch.number,
+  items: watch.items,
   evaluation: watch.evaluation,
   asking: watch.asking,
   given: watch.given,
@@ -148,7 +154,8 @@ export function hear(seat: Seat, watch: Watch, event: TaskEvent): Watch {
       return next.copy === watch.copy ? watch : next;
     }
     case "answered":
-      if (event.wait !== watch.wait) return watch;
+      if (event.wait !== watch.wait || (event.number ?? 0) !== watch.number) return watch;
+      if (event.blanket && watch.asking !== "model") return watch;
       if (event.wait === "approval" && event.answer === "yes" && watch.asking !== null)
         return changed(watch, { given: union(watch.given, [watch.asking]) });
       if (event.wait !== "outcome" || event.answer === "unknown" || watch.copy === "landed") return watch;
@@ -156,6 +163,7 @@ export function hear(seat: Seat, watch: Watch, event: TaskEvent): Watch {
     case "deadlinePassed":
       return event.timer === "approval" ? changed(watch, { given: nothing }) : watch;
     case "handled":
+    case "expanded":
       return watch;
   }
 }

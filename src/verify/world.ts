@@ -35,7 +35,7 @@ export interface World {
   job: HostJob | null;
   timer: Timer | null;
   timed: boolean;
-  asked: boolean;
+  asked: number;
   /** Crashes and changes of the Registry that are left. */
   upsets: number;
   /** Arguments have changed between two evaluations. */
@@ -50,7 +50,7 @@ export const newWorld = ({ faults }: Shape): World => ({
   job: null,
   timer: null,
   timed: false,
-  asked: false,
+  asked: 0,
   upsets: faults.upsets ?? 0,
   drifted: false,
   tasks: nothing,
@@ -94,7 +94,7 @@ export function react(
     if (move.type === "enter") world.drifted = false;
     if (move.type === "respond") Object.assign(world, { stage: "after", job: null, upsets: 0, drifted: false });
     else if (move.type === "ask" || move.type === "close") {
-      if (move.task === HOST) world.asked = move.type === "ask";
+      if (move.task === HOST) world.asked = move.type === "ask" ? move.number : 0;
     } else if (move.type === "result") change(move.task, { flight: null });
     else if (move.type === "enter" && move.state === "FAILED") change(move.task, { job: null });
     else if (move.type === "enter" && move.effect !== undefined)
@@ -111,7 +111,7 @@ export function react(
     else if (command.type === "release") change(command.task, { holds: nothing });
     else if (command.type === "send")
       change(command.task, { flight: { attempt: command.attempt, exchange: command.exchange } });
-    else if (command.type !== "abort") world.job = command.type;
+    else if (command.type !== "abort" && command.type !== "expand") world.job = command.type;
   }
   return world;
 }
