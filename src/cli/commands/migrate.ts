@@ -36,7 +36,7 @@ export async function migrate(_args: string[], flags: Flags & { force?: boolean 
     throw usageError("migrate copies into the engine's PostgreSQL, and the config names no engine.", remedy);
   }
   const { copyStore } = await withEnginePackages(() => import("../../store/postgres/copy.ts"));
-  const source = new Handover(settings.dataDir);
+  const source = await Handover.open(settings.dataDir);
   try {
     // Pins come first, as an unfinished run must meet the ones that it started under.
     const { database, pins } = await openSharedPins(settings, settings.engine);

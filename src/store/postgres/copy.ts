@@ -1,9 +1,10 @@
 // Copies an embedded store. A run, its shares of daily totals and its inbox arrive in one transaction, or not at all.
+import { hash as digest } from "node:crypto";
 import { type Problem, ProblemError } from "../../common/problem.ts";
-import { firstHash, unseal } from "../../journal/chain.ts";
+import { attachedTo, firstHash, type Link, verifyLink } from "../../journal/chain.ts";
 import type { Handover, StoredRun } from "../sqlite/handover.ts";
 import { lock, type Postgres, type Query } from "./database.ts";
-import { addShares } from "./totals.ts";
+import { addShares, lockTotals } from "./totals.ts";
 
 export interface Copied {
   /** Runs that this call copied. */
@@ -28,6 +29,13 @@ class LeftBehind extends ProblemError {}
 
 const conflict = ({ id }: StoredRun, why: string, remedy: string): LeftBehind =>
   new LeftBehind({ code: "RUN_CONFLICT", cause: `Run ${id} was not copied: ${why}.`, remedy });
+
+const altered = ({ id }: StoredRun, how: string): LeftBehind =>
+  new LeftBehind({
+    code: "JOURNAL_ALTERED",
+    cause: `The journal of run ${id} ${how}. It was not copied.`,
+    remedy: "Restore the store from a backup.",
+  });
 
 const finishFirst = "Finish or cancel it under a config with no engine, then migrate again.";
 
@@ -88,12 +96,8 @@ class Copy {
   /** Checks the hash chain as it goes, and holds one entry's large values at a time. */
   async insertEntries(number: string): Promise<void> {
     const { id: run, length, head } = this.#run;
-    const check = (chain: Parameters<typeof unseal>[0]): void => {
-      const { problem } = unseal(chain);
-      if (problem) throw new LeftBehind({ ...problem, cause: `${problem.cause} It was not copied.` });
-    };
-    const sql = `INSERT INTO hostproof.entries SELECT $1, $2 + place - 1, body, hash
-                 FROM unnest($3::text[], $4::text[]) WITH ORDINALITY AS link (body, hash, place)`;
+    const sql = `INSERT INTO hostproof.entries SELECT $1, $2 + place - 1, body, hash, payload
+                 FROM unnest($3::text[], $4::text[], $5::text[]) WITH ORDINALITY AS link (body, hash, payload, place)`;
     let [seq, previous] = [0, firstHash(run)];
     do {
       const [first, links] = [seq, this.#source.links(this.#run, seq)];
@@ -102,22 +106,36 @@ class Copy {
         throw new LeftBehind({ code: "JOURNAL_CUT", cause, remedy: "Restore the store from a backup." });
       }
       for (const link of links) {
-        const blobs = this.#source.blobs(link);
-        const end = seq === length - 1 ? head : link.hash;
-        check({ run, links: [link], blobs, head: end, length: 1, from: { seq, previous } });
-        for (const blob of blobs)
-          await this.#query("INSERT INTO hostproof.blobs VALUES ($1, $2) ON CONFLICT DO NOTHING", blob);
+        const problem = verifyLink(link, seq, previous, run);
+        if (problem) throw new LeftBehind({ ...problem, cause: `${problem.cause} It was not copied.` });
+        await this.#insertAttached(link, seq);
         [seq, previous] = [seq + 1, link.hash];
       }
-      await this.#query(sql, [number, first, links.map(({ body }) => body), links.map(({ hash }) => hash)]);
+      const columns = (["body", "hash", "payload"] as const).map((name) => links.map((link) => link[name]));
+      await this.#query(sql, [number, first, ...columns]);
     } while (seq < length);
+    if (previous !== head) throw altered(this.#run, "does not end with the hash recorded for it");
+  }
+
+  async #insertAttached(link: Link, seq: number): Promise<void> {
+    const attached = attachedTo(link);
+    for (const table of ["blobs", "files"] as const) {
+      for (const hash of attached[table]) {
+        const content = table === "blobs" ? this.#source.blob(hash) : this.#source.bytes(hash);
+        if (content === undefined || digest("sha256", content) !== hash)
+          throw altered(this.#run, `lacks a value of entry ${seq}, or that was edited`);
+        await this.#query(`INSERT INTO hostproof.${table} VALUES ($1, $2) ON CONFLICT DO NOTHING`, [hash, content]);
+      }
+    }
   }
 
   /** A total is the sum of its shares, so each is counted once, with its run. */
   async insertRest(): Promise<void> {
     for (const message of isUnfinished(this.#run) ? this.#source.unread(this.#run) : [])
       await this.#query("INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2)", [this.#run.id, message]);
-    await addShares(this.#query, this.#source.shares(this.#run));
+    const shares = this.#source.shares(this.#run);
+    if (shares.length > 0) await lockTotals(this.#query);
+    await addShares(this.#query, shares);
   }
 }
 

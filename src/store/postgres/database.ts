@@ -4,12 +4,20 @@ import { clusterLimits } from "../../limits/cluster.ts";
 import { migrations } from "./schema.ts";
 
 /** Values always travel as parameters. A `bigint` column comes back as text. */
-export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
+export type Query = <Row>(sql: Sql, values?: unknown[]) => Promise<Row[]>;
 
-/** Whatever the server's own setting, a commit is on its disk before anything is sent. */
+/** Whatever the server's own setting, a commit is on its disk before anything is sent. It lasts one transaction. */
+export const durably = `set_config('synchronous_commit',
+  CASE current_setting('synchronous_commit') WHEN 'off' THEN 'on' ELSE current_setting('synchronous_commit') END, true)`;
+
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-  SET LOCAL idle_in_transaction_session_timeout = ${clusterLimits.heartbeatMs};
-  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
+  SET LOCAL idle_in_transaction_session_timeout = ${clusterLimits.heartbeatMs}; SELECT ${durably}`;
+
+/** A statement with a name is planned once for each connection. */
+export type Sql = string | { name: string; text: string };
+
+const statementOf = (sql: Sql, values?: unknown[]): pg.QueryConfig =>
+  typeof sql === "string" ? { text: sql, values } : { ...sql, values };
 
 /** Held until the transaction ends. */
 export const lock = (query: Query, name: string): Promise<unknown> =>
@@ -37,10 +45,13 @@ export class Postgres {
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
 
-  readonly query: Query = async <Row>(sql: string, values?: unknown[]) => {
+  readonly query: Query = async <Row>(sql: Sql, values?: unknown[]) => {
     try {
-      return (await this.#pool.query(sql, values)).rows as Row[];
+      return (await this.#pool.query(statementOf(sql, values))).rows as Row[];
     } catch (error) {
+      // A server whose default isolation is stricter rolls back a statement that met another.
+      if (error instanceof pg.DatabaseError && error.code === "40001")
+        return await this.transact((query) => query<Row>(sql, values));
       throw this.#problem(error);
     }
   };
@@ -49,7 +60,7 @@ export class Postgres {
     const client = await this.#pool.connect().catch((error: unknown) => Promise.reject(this.#problem(error)));
     try {
       await client.query(begin);
-      const result = await work(async (sql, values) => (await client.query(sql, values)).rows);
+      const result = await work(async (sql, values) => (await client.query(statementOf(sql, values))).rows);
       await client.query("COMMIT");
       client.release();
       return result;

@@ -24,4 +24,16 @@ export const migrations = [
      PRIMARY KEY (holder, key));
    CREATE TABLE hostproof.pins (entity text PRIMARY KEY, digest text NOT NULL, pins text NOT NULL);
    CREATE TABLE hostproof.identity AS SELECT gen_random_uuid() AS id;`,
+
+  // The new names of the owner and the totals stop a worker of version 1 that is still connected: it can no longer
+  // take a run, commit or reserve.
+  `ALTER TABLE hostproof.runs RENAME COLUMN owner TO owned_by;
+   ALTER TABLE hostproof.runs ADD COLUMN crashes integer NOT NULL DEFAULT 0;
+   ALTER TABLE hostproof.entries ADD COLUMN payload text;
+   CREATE TABLE hostproof.files (hash text PRIMARY KEY, bytes bytea NOT NULL);
+   ALTER TABLE hostproof.totals RENAME TO daily_totals;
+   ALTER TABLE hostproof.daily_totals ALTER COLUMN used TYPE numeric;
+   ALTER TABLE hostproof.shares RENAME TO daily_shares;
+   ALTER TABLE hostproof.daily_shares ALTER COLUMN amount TYPE numeric;
+   CREATE TABLE hostproof.credentials (name text PRIMARY KEY, sealed text NOT NULL);`,
 ];

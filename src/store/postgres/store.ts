@@ -1,94 +1,211 @@
-// The journals in PostgreSQL, as every process reads them.
-import { blobsOf, type Chain, type Link } from "../../journal/chain.ts";
+// The store in PostgreSQL. Each write names its owner, so that a worker which has been replaced changes nothing.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { stringifyJson } from "../../common/json.ts";
+import { type Problem, ProblemError } from "../../common/problem.ts";
+import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
-import type { Journals, RunQuery, RunRow } from "../store.ts";
-import type { Postgres } from "./database.ts";
+import { clusterLimits } from "../../limits/cluster.ts";
+import type { Amount } from "../../plan/types.ts";
+import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
+import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
+import { commit } from "./commit.ts";
+import { durably, type Postgres } from "./database.ts";
+import { lockTotals, reserve } from "./totals.ts";
 
-interface Row {
-  id: string;
-  user: string;
+interface Row extends Pick<RunRow, "run" | "user" | "length" | "head" | "owned" | "crashes" | "quietMs"> {
   status: RunStatus;
-  length: number;
-  owned: boolean;
+  trouble: string | null;
+  progress: string | null;
 }
 
-const columns = `id, "user", status, length, owner IS NOT NULL AS owned`;
+const unfinished = "status IN ('running', 'waiting')";
 
-/** Users' words go in as JSON, because PostgreSQL's text cannot hold a NUL. */
-export const quoted = (text: string): string => JSON.stringify(text);
+/** By the database's clock, which is the one that all machines share. */
+const owned = `(owned_by IS NOT NULL AND touched_at > now() - interval '${clusterLimits.heartbeatMs} milliseconds')`;
 
-const isId = (text: string): boolean => /^[\w-]+$/.test(text);
+const columns = `id AS run, "user", status, length, head, ${owned} AS owned, crashes, trouble, progress,
+                 extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
 
-const describe = ({ id, user, ...rest }: Row): RunRow => ({ run: id, user: JSON.parse(user) as string, ...rest });
+const due = `${unfinished} AND trouble IS NULL AND NOT ${owned}
+             AND (status = 'running' OR due_at <= extract(epoch FROM now()) * 1000
+                  OR id IN (SELECT run FROM hostproof.inbox WHERE receipt IS NULL))`;
 
-export class PostgresStore implements Journals {
+const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
+  ...rest,
+  ...troubleOf(trouble),
+  user: JSON.parse(user) as string,
+  progress: JSON.parse(progress ?? "{}") as Progress,
+});
+
+const isOutage = (error: unknown): boolean =>
+  error instanceof ProblemError && /^STORE_(UNREACHABLE|FULL)$/.test(error.problems[0]?.code ?? "");
+
+export class PostgresStore implements Store {
   readonly database: Postgres;
+  readonly #owner = randomUUID();
+  #patient: boolean;
 
-  constructor(database: Postgres) {
+  /** A `patient` store tries `commit`, `reserve` and `leave` again through an outage, until it is closed. */
+  constructor(database: Postgres, { patient = false } = {}) {
     this.database = database;
+    this.#patient = patient;
+  }
+
+  async #persist<T>(write: () => Promise<T>): Promise<T> {
+    for (;;) {
+      try {
+        return await write();
+      } catch (error) {
+        if (this.#patient && isOutage(error)) await sleep(clusterLimits.retryMs);
+        if (!this.#patient || !isOutage(error)) throw error;
+      }
+    }
+  }
+
+  /** From now on an outage fails a write, as a worker that is stopping needs. */
+  stopWaiting(): void {
+    this.#patient = false;
+  }
+
+  async #rows(where: string, values: unknown[] = []): Promise<RunRow[]> {
+    return (await this.database.query<Row>(`SELECT ${columns} FROM hostproof.runs ${where}`, values)).map(describe);
+  }
+
+  async #ids(sql: string, values: unknown[]): Promise<string[]> {
+    return (await this.database.query<{ id: string }>(sql, values)).map(({ id }) => id);
   }
 
   async row(run: string): Promise<RunRow | undefined> {
     return (await this.rows([run]))[0];
   }
 
-  async rows(runs: readonly string[]): Promise<RunRow[]> {
-    const sql = `SELECT ${columns} FROM hostproof.runs WHERE id = ANY($1)`;
-    return (await this.database.query<Row>(sql, [runs.filter(isId)])).map(describe);
+  rows(runs: readonly string[]): Promise<RunRow[]> {
+    return this.#rows("WHERE id = ANY($1)", [runs.filter(isId)]);
   }
 
   async find(prefix: string): Promise<string[]> {
     if (!isId(prefix)) return [];
-    return await this.#ids("WHERE id >= $1 AND id < $2 LIMIT 2", [prefix, `${prefix}~`]);
+    return await this.#ids("SELECT id FROM hostproof.runs WHERE id >= $1 AND id < $2 LIMIT 2", [prefix, `${prefix}~`]);
   }
 
-  async chain(run: string): Promise<Chain> {
-    const sql = "SELECT head, length FROM hostproof.runs WHERE id = $1";
-    const [{ head, length } = { head: "", length: 0 }] = await this.database.query<Chain>(sql, [run]);
-    // Bounded by the length just read, since a worker may be appending.
-    const links = await this.#links(run, 0, length);
-    return { run, links, blobs: await this.#blobs(links), head, length };
-  }
-
-  async part(run: string, seq: number, count: number): Promise<Chain> {
-    const links = await this.#links(run, seq - 1, seq + count);
-    const from = seq === 0 ? undefined : { seq, previous: links.shift()?.hash ?? "" };
-    return { run, links, blobs: await this.#blobs(links), head: links.at(-1)?.hash ?? "", length: links.length, from };
-  }
-
-  #links(run: string, from: number, end: number): Promise<Link[]> {
-    const sql = `SELECT body, hash FROM hostproof.entries WHERE run = (SELECT number FROM hostproof.runs WHERE id = $1)
-                 AND seq >= $2::bigint AND seq < $3::bigint ORDER BY seq`;
-    return this.database.query<Link>(sql, [run, from, end]);
-  }
-
-  async #blobs(links: readonly Link[]): Promise<Map<string, string>> {
-    const hashes = links.flatMap(({ body }) => blobsOf(body));
-    const sql = "SELECT hash, body FROM hostproof.blobs WHERE hash = ANY($1)";
-    const blobs = hashes.length > 0 ? await this.database.query<Link>(sql, [hashes]) : [];
-    return new Map(blobs.map(({ hash, body }) => [hash, body]));
-  }
-
-  async list({ limit, unfinished, user, before }: RunQuery): Promise<RunRow[]> {
+  async list(query: RunQuery): Promise<RunRow[]> {
+    const { limit, user, before } = query;
     if (before !== undefined && !isId(before)) return [];
-    const sql = `SELECT ${columns} FROM hostproof.runs
-                 WHERE ($1::text IS NULL OR number < (SELECT number FROM hostproof.runs WHERE id = $1))
-                 AND ($2::text IS NULL OR "user" = $2) ${unfinished ? "AND status IN ('running', 'waiting')" : ""}
-                 ORDER BY number DESC LIMIT $3`;
-    return (await this.database.query<Row>(sql, [before, user === undefined ? null : quoted(user), limit])).map(
-      describe,
-    );
+    const where = `WHERE ($1::text IS NULL OR number < (SELECT number FROM hostproof.runs WHERE id = $1))
+                   AND ($2::text IS NULL OR "user" = $2) ${query.unfinished ? `AND ${unfinished}` : ""}
+                   ORDER BY number DESC LIMIT $3`;
+    return await this.#rows(where, [before, user === undefined ? null : quoted(user), limit]);
   }
 
   async keyed(user: string, key: string): Promise<string | undefined> {
-    return (await this.#ids(`WHERE "user" = $1 AND key = $2`, [quoted(user), key]))[0];
+    return (await this.#ids(`SELECT id FROM hostproof.runs WHERE "user" = $1 AND key = $2`, [quoted(user), key]))[0];
   }
 
   dialogue(user: string, session: string): Promise<string[]> {
-    return this.#ids(`WHERE "user" = $1 AND session = $2 ORDER BY number`, [quoted(user), quoted(session)]);
+    const sql = `SELECT id FROM hostproof.runs WHERE "user" = $1 AND session = $2 ORDER BY number`;
+    return this.#ids(sql, [quoted(user), quoted(session)]);
   }
 
-  async #ids(where: string, values: unknown[]): Promise<string[]> {
-    return (await this.database.query<Row>(`SELECT id FROM hostproof.runs ${where}`, values)).map(({ id }) => id);
+  async links(run: string, from: number, end: number): Promise<Link[]> {
+    const sql = `SELECT body, hash, payload FROM hostproof.entries
+                 WHERE run = (SELECT number FROM hostproof.runs WHERE id = $1)
+                 AND seq >= $2::bigint AND seq < $3::bigint ORDER BY seq`;
+    return (await this.database.query<EntryRow>(sql, [run, from, Math.min(end, Number.MAX_SAFE_INTEGER)])).map(linkOf);
+  }
+
+  async blobs(hashes: readonly string[]): Promise<Map<string, string>> {
+    const sql = "SELECT hash, body FROM hostproof.blobs WHERE hash = ANY($1)";
+    const rows = hashes.length > 0 ? await this.database.query<{ hash: string; body: string }>(sql, [hashes]) : [];
+    return new Map(rows.map(({ hash, body }) => [hash, body]));
+  }
+
+  async file(hash: string): Promise<Uint8Array | undefined> {
+    const sql = "SELECT bytes FROM hostproof.files WHERE hash = $1";
+    return isId(hash) ? (await this.database.query<{ bytes: Uint8Array }>(sql, [hash]))[0]?.bytes : undefined;
+  }
+
+  commit(appends: readonly Append[]): Promise<Committed> {
+    return this.#persist(() => commit(this.database, this.#owner, appends));
+  }
+
+  async claim(run: string, force = false): Promise<RunRow | undefined> {
+    const sql = `UPDATE hostproof.runs SET crashes = crashes + coalesce(owned_by <> $2, false)::integer, owned_by = $2,
+                 touched_at = now(), progress = NULL, trouble = NULL
+                 WHERE id = $1 AND ${unfinished} AND ($3 OR owned_by = $2 OR NOT ${owned}) RETURNING ${columns}`;
+    return isId(run) ? (await this.database.query<Row>(sql, [run, this.#owner, force])).map(describe)[0] : undefined;
+  }
+
+  async leave(run: string, trouble?: Problem[]): Promise<void> {
+    const sql = `UPDATE hostproof.runs SET owned_by = NULL, crashes = 0, progress = NULL, trouble = $3
+                 WHERE id = $1 AND owned_by = $2`;
+    await this.#persist(() => this.database.query(sql, [run, this.#owner, trouble && JSON.stringify(trouble)]));
+  }
+
+  async renew(runs: readonly { run: string; progress: Progress }[]): Promise<string[]> {
+    if (runs.length === 0) return [];
+    const sql = `UPDATE hostproof.runs SET touched_at = now(), progress = given.progress
+                 FROM unnest($2::text[], $3::text[]) AS given (run, progress) WHERE id = given.run AND owned_by = $1
+                 AND number = ANY(ARRAY(SELECT number FROM hostproof.runs WHERE id = ANY($2) ORDER BY id FOR UPDATE))
+                 RETURNING id`;
+    const ids = runs.map(({ run }) => run);
+    const kept = new Set(
+      await this.#ids(sql, [this.#owner, ids, runs.map(({ progress }) => JSON.stringify(progress))]),
+    );
+    return ids.filter((run) => !kept.has(run));
+  }
+
+  due(): Promise<RunRow[]> {
+    return this.#rows(`WHERE ${due} ORDER BY number`);
+  }
+
+  /**
+   * Runs that have been due for a while: a client died before it told Temporal, or Temporal has no workflow for them.
+   * Each is given to one caller, and not again for a while.
+   */
+  takeNeglected(): Promise<string[]> {
+    const sql = `UPDATE hostproof.runs SET nudged_at = now() WHERE number IN (
+                   SELECT number FROM hostproof.runs WHERE ${due}
+                   AND greatest(touched_at, nudged_at) < now() - $1 * interval '1 millisecond'
+                   ORDER BY nudged_at LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id`;
+    return this.#ids(sql, [clusterLimits.sweepMs, clusterLimits.sweepRuns]);
+  }
+
+  async post(run: string, message: Message): Promise<number> {
+    const sql = `WITH lifted AS (UPDATE hostproof.runs SET trouble = NULL WHERE id = $1 AND trouble IS NOT NULL)
+                 INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2) RETURNING id, ${durably}`;
+    return Number((await this.#ids(sql, [run, stringifyJson(message)]))[0]);
+  }
+
+  async unread(runs: readonly string[]): Promise<Posted[]> {
+    const sql = "SELECT id, run, message FROM hostproof.inbox WHERE receipt IS NULL AND run = ANY($1) ORDER BY id";
+    return runs.length > 0 ? (await this.database.query<InboxRow>(sql, [runs])).map(postedOf) : [];
+  }
+
+  async receipt(id: number): Promise<{ problem?: Problem } | undefined> {
+    const sql = "SELECT receipt FROM hostproof.inbox WHERE id = $1";
+    const [row] = await this.database.query<{ receipt: string | null }>(sql, [id]);
+    return row?.receipt ? (JSON.parse(row.receipt) as { problem?: Problem }) : undefined;
+  }
+
+  async discard(id: number): Promise<void> {
+    await this.database.query("DELETE FROM hostproof.inbox WHERE id = $1", [id]);
+  }
+
+  reserve(run: string, holder: string, day: string, amounts: readonly Amount[]): ReturnType<Store["reserve"]> {
+    const holding = "SELECT FROM hostproof.runs WHERE id = $1 AND owned_by = $2 FOR UPDATE";
+    return this.#persist(() =>
+      this.database.transact(async (query) => {
+        await lockTotals(query);
+        if ((await query(holding, [run, this.#owner])).length === 0) return { lost: true };
+        const refused = await reserve(query, holder, day, amounts);
+        return refused === undefined ? {} : { refused };
+      }),
+    );
+  }
+
+  close(): Promise<void> {
+    this.stopWaiting();
+    return this.database.close();
   }
 }

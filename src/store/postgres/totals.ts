@@ -1,38 +1,29 @@
-// Daily totals. One lock orders every change, so that a total holds across workers.
-import { addAmounts } from "../../kernel/totals.ts";
+// Daily totals. One lock orders every change, so that a total holds across workers. Take it BEFORE any run's row.
+import { addNumbers, compareNumbers } from "../../common/number.ts";
 import type { Amount } from "../../plan/types.ts";
-import type { Share } from "../sqlite/handover.ts";
+import { isCountable, quoted, type Share, sharesOf } from "../rows.ts";
 import { lock, type Query } from "./database.ts";
 
-async function usedOf(query: Query, key: string, day: string): Promise<number> {
-  const sql = "SELECT used FROM hostproof.totals WHERE key = $1 AND day = $2";
-  return (await query<{ used: number }>(sql, [key, day]))[0]?.used ?? 0;
-}
+export const lockTotals = (query: Query): Promise<unknown> => lock(query, "totals");
 
-async function add(query: Query, key: string, day: string, amount: number): Promise<void> {
-  const used = Math.max(0, addAmounts(await usedOf(query, key, day), amount));
-  const sql = "INSERT INTO hostproof.totals VALUES ($1, $2, $3) ON CONFLICT (key, day) DO UPDATE SET used = $3";
-  await query(sql, [key, day, used]);
-}
-
-/** Gives back these holders' shares. */
+/** Gives back these holders' shares. Needs the lock. */
 export async function release(query: Query, holders: readonly string[]): Promise<void> {
-  await lock(query, "totals");
-  const sql = "DELETE FROM hostproof.shares WHERE holder = ANY($1) RETURNING key, day, amount";
-  for (const { key, day, amount } of await query<{ key: string; day: string; amount: number }>(sql, [holders]))
-    await add(query, key, day, -amount);
+  const sql = `WITH freed AS (DELETE FROM hostproof.daily_shares WHERE holder = ANY($1) RETURNING key, day, amount)
+               UPDATE hostproof.daily_totals AS total SET used = greatest(0, used - amount)
+               FROM (SELECT key, day, sum(amount) AS amount FROM freed GROUP BY key, day) AS share
+               WHERE total.key = share.key AND total.day = share.day`;
+  await query(sql, [holders]);
 }
 
-/** Counts in shares that another store granted, whatever the limits. Their keys are as stored. */
+/** Counts in these shares, whatever the limits. Needs the lock. */
 export async function addShares(query: Query, shares: readonly Share[]): Promise<void> {
-  if (shares.length > 0) await lock(query, "totals");
-  for (const { holder, key, day, amount } of shares) {
-    await add(query, key, day, amount);
-    await query("INSERT INTO hostproof.shares VALUES ($1, $2, $3, $4)", [holder, key, day, amount]);
-  }
+  const sql = `WITH share AS (INSERT INTO hostproof.daily_shares VALUES ($1, $2, $3, $4))
+               INSERT INTO hostproof.daily_totals AS total VALUES ($2, $3, greatest(0, $4::numeric))
+               ON CONFLICT (key, day) DO UPDATE SET used = greatest(0, total.used + $4::numeric)`;
+  for (const { holder, key, day, amount } of shares) await query(sql, [holder, key, day, amount]);
 }
 
-/** Adds to the day's totals, or returns the key of one that would be exceeded. Idempotent for a holder. */
+/** Adds to the day's totals, or returns the key of one that would be exceeded. Needs the lock. */
 export async function reserve(
   query: Query,
   holder: string,
@@ -40,12 +31,13 @@ export async function reserve(
   amounts: readonly Amount[],
 ): Promise<string | undefined> {
   await release(query, [holder]);
-  for (const { key, amount, atMost } of amounts)
-    if (addAmounts(await usedOf(query, JSON.stringify(key), day), amount) > atMost) return key;
-  // Two rules that say the same share a key, and one share serves both.
-  for (const [key, amount] of new Map(amounts.map(({ key, amount }) => [JSON.stringify(key), amount]))) {
-    await add(query, key, day, amount);
-    await query("INSERT INTO hostproof.shares VALUES ($1, $2, $3, $4)", [holder, key, day, amount]);
-  }
-  return undefined;
+  const sql = "SELECT key, used FROM hostproof.daily_totals WHERE key = ANY($1) AND day = $2";
+  const rows = await query<{ key: string; used: string }>(sql, [amounts.map(({ key }) => quoted(key)), day]);
+  const used = new Map(rows.map(({ key, used }) => [key, used]));
+  const exceeded = amounts.find(
+    (one) =>
+      !isCountable(one) || compareNumbers(addNumbers(used.get(quoted(one.key)) ?? 0, one.amount), one.atMost) > 0,
+  );
+  if (!exceeded) await addShares(query, sharesOf(holder, day, amounts));
+  return exceeded?.key;
 }

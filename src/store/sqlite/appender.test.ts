@@ -31,7 +31,7 @@ const appendOf = (run, seq, count, status = "running") => ({
   leave: status === "completed",
 });
 
-test("many runs in one commit end up as they do one at a time, and only those that were taken are fenced off", () => {
+test("many runs in one commit end up as they do one at a time, and only those that were taken are fenced off", async () => {
   for (let seed = 0; seed < 40; seed++) {
     const random = seeded(seed);
     const [together, apart] = [open(), open()];
@@ -42,15 +42,16 @@ test("many runs in one commit end up as they do one at a time, and only those th
       const taken = [];
       const appends = [...lengths].map(([run, seq]) => {
         if (isOdd()) {
-          const change = random(2) ? "owner = 'another'" : "length = length + 1";
+          const change = random(2) ? "owned_by = 'another'" : "length = length + 1";
           for (const { database } of [together, apart]) database.exec(`UPDATE runs SET ${change} WHERE id = '${run}'`);
           taken.push(run);
         }
         const status = isOdd() ? ["waiting", "completed"][random(2)] : "running";
         return appendOf(run, seq, isOdd() ? 0 : 1 + random(4), status);
       });
-      expect(together.store.commit(appends), `seed ${seed}`).toEqual(taken);
-      expect(appends.flatMap((append) => apart.store.commit([append]))).toEqual(taken);
+      expect((await together.store.commit(appends)).refused, `seed ${seed}`).toEqual(taken);
+      const commits = await Promise.all(appends.map((append) => apart.store.commit([append])));
+      expect(commits.flatMap(({ refused }) => refused)).toEqual(taken);
       for (const { run, seq, links, leave } of appends) {
         if (leave || taken.includes(run)) lengths.delete(run);
         else lengths.set(run, seq + links.length);
@@ -58,25 +59,17 @@ test("many runs in one commit end up as they do one at a time, and only those th
     }
     expect(together.dump(), `seed ${seed}`).toEqual(apart.dump());
     for (const [run, length] of lengths) {
-      const { links, head } = together.store.chain(run);
+      const [links, { head }] = [await together.store.links(run, 0, length), await together.store.row(run)];
       expect({ links, head }).toEqual({ links: appendOf(run, 0, length).links, head: `#${run} ${length - 1}` });
     }
-    for (const { store } of [together, apart]) store.close();
+    for (const { store } of [together, apart]) await store.close();
   }
 });
 
-test("of two runs with one idempotency key in one commit, the second is refused", () => {
-  const { store } = open();
-  const keyed = (run) => ({ ...appendOf(run, 0, 1), create: { user: "ann", key: "k", startedAt: 0 } });
-  expect(store.commit([keyed("a"), keyed("b")])).toEqual(["b"]);
-  expect([store.keyed("ann", "k"), store.row("b")]).toEqual(["a", undefined]);
-  store.close();
-});
-
-test("advancing runs together looks each one up, and never goes through those that are stored", () => {
+test("advancing runs together looks each one up, and never goes through those that are stored", async () => {
   const { store, database, prepared } = open();
   const runs = Array.from({ length: 127 }, (_, at) => `r${at}`);
-  for (const seq of [0, 1]) store.commit(runs.map((run) => appendOf(run, seq, 1)));
+  for (const seq of [0, 1]) await store.commit(runs.map((run) => appendOf(run, seq, 1)));
   const updates = prepared.filter((sql) => sql.includes("UPDATE runs"));
   expect(updates).toHaveLength(7);
   for (const sql of updates) {
@@ -84,5 +77,5 @@ test("advancing runs together looks each one up, and never goes through those th
     const ofRuns = plan.map(({ detail }) => detail).filter((detail) => / runs\b/.test(detail));
     expect(ofRuns).toEqual(["SEARCH runs USING INTEGER PRIMARY KEY (rowid=?)"]);
   }
-  store.close();
+  await store.close();
 });

@@ -1,27 +1,31 @@
 // Writes the appends of one commit, in a few statements however many runs they are of.
+import { quoted } from "../rows.ts";
 import type { Append } from "../store.ts";
-import { quoted, type Value } from "./database.ts";
+import type { Value } from "./database.ts";
 import { bulk, type Statements } from "./statements.ts";
 import { release } from "./totals.ts";
 
-const creating = `INSERT INTO runs (id, user, session, key, started_at, status, length, head, owner, lease_until, due_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const creating = `INSERT INTO runs (id, user, session, key, started_at, status, length, head, owned_by, lease_until, due_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
 
-const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, owner = ?, status = ?, due_at = ?
-                   WHERE number = ? AND owner = ? AND length = ?`;
+const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, crashes = crashes * ?,
+                   owned_by = ?, status = ?, due_at = ? WHERE number = ? AND owned_by = ? AND length = ?`;
 
 // Setting the status rewrites two indexes even when it does not change, so the usual commit leaves it alone.
-const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ?
-                   WHERE number = ? AND owner = ? AND length = ? AND status = 'running'`;
+const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ?, crashes = crashes * ?
+                   WHERE number = ? AND owned_by = ? AND length = ? AND status = 'running'`;
 
 const allRunningOn = bulk(
-  4,
-  (rows) => `WITH lease (holder, until) AS (VALUES (?, ?)), appends (run, seq, next, hash) AS (VALUES ${rows})
-             UPDATE runs SET length = next, head = hash, lease_until = until FROM lease, appends
-             WHERE number = run AND owner = holder AND length = seq AND status = 'running'`,
+  5,
+  (rows) => `WITH lease (holder, until) AS (VALUES (?, ?)), appends (run, seq, next, hash, kept) AS (VALUES ${rows})
+             UPDATE runs SET length = next, head = hash, lease_until = until, crashes = crashes * kept
+             FROM lease, appends WHERE number = run AND owned_by = holder AND length = seq AND status = 'running'`,
 );
 
-const inserting = bulk(4, (rows) => `INSERT INTO entries VALUES ${rows}`);
+const inserting = bulk(5, (rows) => `INSERT INTO entries VALUES ${rows}`);
+
+const landedBefore = `SELECT 1 FROM runs JOIN entries ON run = number AND seq = ?2 - 1
+                      WHERE id = ?1 AND hash = ?3 AND (?4 OR (owned_by = ?5 AND length = ?2))`;
 
 /** For fewer runs than this, a statement each is cheaper than the temporary table of `allRunningOn`. */
 const togetherMin = 8;
@@ -36,6 +40,9 @@ const isUsual = ({ create, status, links, leave }: Append): boolean =>
   !create && status === "running" && links.length > 0 && !leave;
 
 const headOf = ({ links }: Append): string | null => links[links.length - 1]?.hash ?? null;
+
+/** What the run's count of crashes is multiplied by. */
+const crashesKept = ({ progressed, leave }: Append): number => (progressed || leave ? 0 : 1);
 
 export class Appender {
   readonly #sql: Statements;
@@ -58,11 +65,11 @@ export class Appender {
       const landed = number !== undefined && (isAdvanced || this.#advance(number, append, lease));
       if (!landed || append.leave) this.#numbers.delete(run);
       if (!landed) {
-        refused.push(run);
+        if (!this.#isRepeat(append, lease)) refused.push(run);
         continue;
       }
       let next = seq;
-      for (const { body, hash } of links) entries.push(number, next++, body, hash);
+      for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
       this.#addTheRest(append);
     }
     this.#sql.runBulk(inserting, entries);
@@ -76,6 +83,11 @@ export class Appender {
   /** A row that was rolled back gives its number to the next. */
   forgetAll(): void {
     this.#numbers.clear();
+  }
+
+  #isRepeat(append: Append, { owner }: Lease): boolean {
+    const { run, seq, links, leave } = append;
+    return this.#sql.of(landedBefore).get(run, seq + links.length, headOf(append), leave ? 1 : 0, owner) !== undefined;
   }
 
   #numberOf(run: string): number | undefined {
@@ -92,9 +104,10 @@ export class Appender {
     const { key = null, startedAt } = create;
     const user = quoted(create.user);
     const session = create.session === undefined ? null : quoted(create.session);
-    if (key !== null && this.#sql.of("SELECT 1 FROM runs WHERE user = ? AND key = ?").get(user, key)) return undefined;
     const progress = [status, links.length, headOf(append) ?? "", leave ? null : owner, until, dueAt];
-    const number = Number(this.#sql.of(creating).run(run, user, session, key, startedAt, ...progress).lastInsertRowid);
+    const { changes, lastInsertRowid } = this.#sql.of(creating).run(run, user, session, key, startedAt, ...progress);
+    if (Number(changes) === 0) return undefined;
+    const number = Number(lastInsertRowid);
     this.#numbers.set(run, number);
     return number;
   }
@@ -105,7 +118,8 @@ export class Appender {
     const rows: Value[] = [];
     for (const append of appends) {
       const { run, seq, links } = append;
-      if (isUsual(append)) rows.push(this.#numberOf(run) ?? null, seq, seq + links.length, headOf(append));
+      if (isUsual(append))
+        rows.push(this.#numberOf(run) ?? null, seq, seq + links.length, headOf(append), crashesKept(append));
     }
     const count = rows.length / allRunningOn.width;
     if (count < togetherMin) return false;
@@ -121,15 +135,19 @@ export class Appender {
     const { seq, status, dueAt, leave } = append;
     const length = seq + append.links.length;
     const head = headOf(append);
-    if (isUsual(append) && this.#sql.of(runningOn).run(length, head, until, number, owner, seq).changes > 0)
+    const kept = crashesKept(append);
+    if (isUsual(append) && this.#sql.of(runningOn).run(length, head, until, kept, number, owner, seq).changes > 0)
       return true;
     const next = leave ? null : owner;
-    return this.#sql.of(advancing).run(length, head, until, next, status, dueAt, number, owner, seq).changes > 0;
+    return this.#sql.of(advancing).run(length, head, until, kept, next, status, dueAt, number, owner, seq).changes > 0;
   }
 
-  #addTheRest({ blobs, releases, receipts }: Append): void {
+  #addTheRest({ blobs, files, releases, receipts }: Append): void {
     const sql = this.#sql;
     if (blobs) for (const [hash, body] of blobs) sql.of("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
+    // The driver binds no bytes as NULL.
+    if (files)
+      for (const file of files) sql.of("INSERT OR IGNORE INTO files VALUES (?, coalesce(?, x''))").run(...file);
     for (const holder of releases) release(sql, holder);
     for (const { id, problem } of receipts)
       sql.of("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);

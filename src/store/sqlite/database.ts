@@ -1,13 +1,13 @@
-import { mkdirSync } from "node:fs";
+import { chmodSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import { runtimeLimits } from "../../limits/run.ts";
+import { isLiving, processOwners } from "./owner.ts";
+import { migrations } from "./schema.ts";
 
-export type Value = string | number | null;
-
-/** Users' words go in as JSON, because the driver cuts plain text at a NUL. */
-export const quoted = (text: string): string => JSON.stringify(text);
+export type Value = string | number | null | Uint8Array;
 
 export interface Statement {
   run(...values: Value[]): { changes: number | bigint; lastInsertRowid: number | bigint };
@@ -22,26 +22,6 @@ export interface Database {
   close(): void;
 }
 
-/** Each takes the database from the version that is its position to the next. Append only. */
-const migrations = [
-  `CREATE TABLE runs (
-     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, user TEXT NOT NULL, session TEXT, key TEXT,
-     started_at INTEGER NOT NULL, status TEXT NOT NULL, length INTEGER NOT NULL, head TEXT NOT NULL,
-     due_at INTEGER, owner TEXT, lease_until INTEGER);
-   CREATE INDEX runs_of_user ON runs (user, number);
-   CREATE INDEX runs_of_dialogue ON runs (user, session, number) WHERE session IS NOT NULL;
-   CREATE INDEX runs_unfinished ON runs (number) WHERE status IN ('running', 'waiting');
-   CREATE UNIQUE INDEX runs_of_key ON runs (user, key) WHERE key IS NOT NULL;
-   CREATE INDEX runs_due ON runs (coalesce(due_at, 0)) WHERE status IN ('running', 'waiting');
-   CREATE TABLE entries (
-     run INTEGER NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq));
-   CREATE TABLE blobs (hash TEXT PRIMARY KEY, body TEXT NOT NULL);
-   CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, message TEXT NOT NULL, receipt TEXT);
-   CREATE TABLE totals (key TEXT NOT NULL, day TEXT NOT NULL, used REAL NOT NULL, PRIMARY KEY (key, day));
-   CREATE TABLE shares (
-     holder TEXT NOT NULL, key TEXT NOT NULL, day TEXT NOT NULL, amount REAL NOT NULL, PRIMARY KEY (holder, key));`,
-];
-
 type Driver = { DatabaseSync: new (file: string) => Database };
 
 function loadDriver(): Driver {
@@ -51,12 +31,35 @@ function loadDriver(): Driver {
   return require(builtIn ? "node:sqlite" : "@photostructure/sqlite") as Driver;
 }
 
+/** SQLite gives a new log and its index the mode of the database. */
+function makePrivate(file: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  // Never opened if it is there: closing it would drop the locks that this process holds on it.
+  tolerate(["EEXIST"], () => writeFileSync(file, "", { flag: "wx", mode: 0o600 }));
+  for (const suffix of ["", "-wal", "-shm"]) {
+    tolerate(["ENOENT", "EPERM", "EROFS"], () => {
+      const path = realpathSync(file) + suffix;
+      const stat = statSync(path);
+      if (stat.isFile() && stat.mode & 0o077) chmodSync(path, stat.mode & 0o700);
+    });
+  }
+}
+
+function tolerate(codes: string[], work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!codes.includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+  }
+}
+
+/** Neither this nor any statement waits for a lock: each throws STORE_BUSY, and `whenUnlocked` tries again. */
 export function openDatabase(file: string): Database {
   let database: Database | undefined;
   try {
-    if (file !== ":memory:") mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    if (file !== ":memory:") makePrivate(file);
     database = new (loadDriver().DatabaseSync)(file);
-    database.exec(`PRAGMA busy_timeout = ${runtimeLimits.busyMs}; PRAGMA synchronous = FULL`);
+    database.exec("PRAGMA busy_timeout = 0; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     migrate(database, file);
     return database;
   } catch (error) {
@@ -66,33 +69,63 @@ export function openDatabase(file: string): Database {
 }
 
 function migrate(database: Database, file: string): void {
-  const version = (): number =>
-    (database.prepare("PRAGMA user_version").get() as { user_version: number }).user_version;
-  if (version() === migrations.length) return;
-  if (version() > migrations.length) {
+  const version = (): number => {
+    const { user_version } = database.prepare("PRAGMA user_version").get() as { user_version: number };
+    if (user_version <= migrations.length) return user_version;
     const cause = "This journal was written by a later release of hostproof.";
     throw new ProblemError({ code: "STORE_TOO_NEW", file, cause, remedy: "Upgrade hostproof. Nothing was changed." });
-  }
-  switchToWriteAheadLog(database);
+  };
+  if (version() === migrations.length) return;
+  database.exec("PRAGMA journal_mode = WAL");
   transact(database, () => {
     // Another process may have done it while this one waited for the lock.
-    for (const sql of migrations.slice(version())) database.exec(sql);
+    const from = version();
+    if (from === 1) checkUnused(database, file);
+    for (const sql of migrations.slice(from)) database.exec(sql);
     database.exec(`PRAGMA user_version = ${migrations.length}`);
   });
 }
 
-/** This one statement ignores `busy_timeout`, and processes that start together all run it. */
-function switchToWriteAheadLog(database: Database): void {
-  const until = Date.now() + runtimeLimits.busyMs;
-  for (;;) {
+/** After the upgrade, a process of version 1 could not store the replies to the calls that it has in flight. */
+function checkUnused(database: Database, file: string): void {
+  const sql = "SELECT id, owner, lease_until FROM runs WHERE status IN ('running', 'waiting') AND owner IS NOT NULL";
+  const rows = database.prepare(sql).all() as { id: string; owner: string; lease_until: number | null }[];
+  const owners = processOwners();
+  const used = rows.find(({ owner, lease_until }) => isLiving(owners, owner, lease_until, Date.now()));
+  if (!used) return;
+  throw new ProblemError({
+    code: "STORE_IN_USE",
+    file,
+    cause: `An earlier release of hostproof is running ${used.id}, so this journal cannot be upgraded yet.`,
+    remedy: "Let that process finish, or stop it, and try again. Nothing was changed.",
+  });
+}
+
+const lockPauseMaxMs = 20;
+
+export const isBusy = (error: unknown): boolean =>
+  error instanceof ProblemError && error.problems[0]?.code === "STORE_BUSY";
+
+/** Tries `work` at once, and again while it throws STORE_BUSY, until `busyMs` after `since`. */
+export async function whenUnlocked<T>(work: () => T, since = performance.now()): Promise<T> {
+  for (let pauseMs = 1; ; pauseMs = Math.min(2 * pauseMs, lockPauseMaxMs)) {
     try {
-      database.exec("PRAGMA journal_mode = WAL");
-      return;
+      return work();
     } catch (error) {
-      if (!/locked|busy/i.test(messageOf(error)) || Date.now() > until) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+      if (!isBusy(error) || performance.now() - since > runtimeLimits.busyMs) throw error;
     }
+    await sleep(pauseMs);
   }
+}
+
+export function closeDatabase(database: Database): void {
+  try {
+    // The driver leaves the log unmerged, and then a copy of the one file would lack the latest runs.
+    database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+  } catch {
+    // The log is as durable as the file, and the next process reads both.
+  }
+  database.close();
 }
 
 export function transact<T>(database: Pick<Database, "exec">, work: () => T): T {
@@ -122,7 +155,12 @@ const faults: [RegExp, code: string, what: string, remedy: string][] = [
     "The journal's database is damaged",
     "Restore it from a backup, or move it aside (keep it: it may hold unfinished runs) to start an empty one.",
   ],
-  [/locked|busy/i, "STORE_BUSY", "Another process keeps the journal locked", "End that process, or try again."],
+  [
+    /database (table )?is locked|SQLITE_BUSY/i,
+    "STORE_BUSY",
+    "Another process keeps the journal locked",
+    "End that process, or try again.",
+  ],
 ];
 
 export function storeError(file: string, error: unknown): ProblemError {

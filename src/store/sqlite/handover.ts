@@ -2,12 +2,22 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ProblemError } from "../../common/problem.ts";
-import { blobsOf, type Link } from "../../journal/chain.ts";
+import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
-import { type Database, movedMark, openDatabase, type Statement, storeError, transact } from "./database.ts";
-import { processOwners } from "./owner.ts";
-import { SqliteStore } from "./sqlite-store.ts";
+import { runtimeLimits } from "../../limits/run.ts";
+import { type EntryRow, linkOf, type Share } from "../rows.ts";
+import {
+  closeDatabase,
+  type Database,
+  movedMark,
+  openDatabase,
+  type Statement,
+  storeError,
+  transact,
+  whenUnlocked,
+} from "./database.ts";
+import { isLiving, processOwners } from "./owner.ts";
 
 /** As stored: `user` and `session` are JSON. */
 export interface StoredRun {
@@ -21,13 +31,8 @@ export interface StoredRun {
   length: number;
   head: string;
   due_at: number | null;
-}
-
-export interface Share {
-  holder: string;
-  key: string;
-  day: string;
-  amount: number;
+  owned_by: string | null;
+  lease_until: number | null;
 }
 
 /** Triggers, because they bind every release that opens this file, and leave the runs themselves as they are. */
@@ -47,17 +52,27 @@ const owned = (run: string): ProblemError =>
 export class Handover {
   readonly file: string;
   readonly #database: Database;
-  readonly #store: SqliteStore;
+  readonly #owners = processOwners();
   readonly #statements = new Map<string, Statement>();
 
-  constructor(dataDir: string) {
-    this.file = join(dataDir, "journal.db");
-    if (!existsSync(this.file)) {
+  static async open(dataDir: string): Promise<Handover> {
+    const file = join(dataDir, "journal.db");
+    if (!existsSync(file)) {
       const remedy = "Name the data folder of the runs with --data.";
-      throw new ProblemError({ code: "STORE_MISSING", file: this.file, cause: "There is no store to copy.", remedy });
+      throw new ProblemError({ code: "STORE_MISSING", file, cause: "There is no store to copy.", remedy });
     }
-    this.#database = openDatabase(this.file);
-    this.#store = new SqliteStore(this.#database, this.file, processOwners(), Date.now);
+    return new Handover(file, await whenUnlocked(() => openDatabase(file)));
+  }
+
+  private constructor(file: string, database: Database) {
+    this.file = file;
+    this.#database = database;
+    // A copy has nothing else to do while it waits.
+    database.exec(`PRAGMA busy_timeout = ${runtimeLimits.busyMs}`);
+  }
+
+  #isOwned({ owned_by, lease_until }: StoredRun): boolean {
+    return isLiving(this.#owners, owned_by, lease_until, Date.now());
   }
 
   #all<Row>(sql: string, ...values: (string | number | null)[]): Row[] {
@@ -78,18 +93,22 @@ export class Handover {
 
   /** Throws if a living process owns a run. */
   checkIdle(): void {
-    for (const { id } of this.runs("status IN ('running', 'waiting')")) if (this.#store.row(id)?.owned) throw owned(id);
+    for (const run of this.runs("status IN ('running', 'waiting')")) if (this.#isOwned(run)) throw owned(run.id);
   }
 
   /** A page of a run's entries. It is empty from where they end, or are missing. */
   links({ number, length }: StoredRun, seq: number): Link[] {
-    const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq >= ? AND seq < ? ORDER BY seq";
-    return this.#all(sql, number, seq, Math.min(length, seq + clusterLimits.copyEntries));
+    const sql = "SELECT body, hash, payload FROM entries WHERE run = ? AND seq >= ? AND seq < ? ORDER BY seq";
+    return this.#all<EntryRow>(sql, number, seq, Math.min(length, seq + clusterLimits.copyEntries)).map(linkOf);
   }
 
-  blobs({ body }: Link): Map<string, string> {
-    const found = blobsOf(body).flatMap((hash) => this.#all<Link>("SELECT hash, body FROM blobs WHERE hash = ?", hash));
-    return new Map(found.map(({ hash, body }) => [hash, body]));
+  blob(hash: string): string | undefined {
+    return this.#all<{ body: string }>("SELECT body FROM blobs WHERE hash = ?", hash)[0]?.body;
+  }
+
+  bytes(hash: string): Uint8Array | undefined {
+    const [row] = this.#all<{ bytes: Uint8Array | null }>("SELECT bytes FROM files WHERE hash = ?", hash);
+    return row && (row.bytes ?? new Uint8Array());
   }
 
   /** The runs before it in its dialogue. */
@@ -106,7 +125,7 @@ export class Handover {
 
   /** A holder is a run's id, a space and a task's number, and "!" is the character after a space. */
   shares({ id }: StoredRun): Share[] {
-    return this.#all("SELECT * FROM shares WHERE holder > ? AND holder < ?", `${id} `, `${id}!`);
+    return this.#all("SELECT * FROM daily_shares WHERE holder > ? AND holder < ?", `${id} `, `${id}!`);
   }
 
   /** The database that it was handed to, if any. */
@@ -119,8 +138,8 @@ export class Handover {
   handOver({ id, length }: StoredRun, target: string): void {
     try {
       transact(this.#database, () => {
-        const now = this.#store.row(id);
-        if (now?.owned || now?.length !== length) throw owned(id);
+        const [now] = this.#all<StoredRun>("SELECT * FROM runs WHERE id = ?", id);
+        if (now?.length !== length || this.#isOwned(now)) throw owned(id);
         this.#database.exec(fence);
         this.#database.prepare("INSERT OR REPLACE INTO moved VALUES (?, ?)").run(id, target);
       });
@@ -130,6 +149,6 @@ export class Handover {
   }
 
   close(): void {
-    this.#store.close();
+    closeDatabase(this.#database);
   }
 }

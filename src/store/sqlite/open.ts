@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Store } from "../store.ts";
-import { openDatabase } from "./database.ts";
+import { openDatabase, whenUnlocked } from "./database.ts";
 import { processOwners } from "./owner.ts";
 import { SqliteStore } from "./sqlite-store.ts";
 
@@ -14,9 +14,9 @@ function keepOutOfGit(dataDir: string): void {
   }
 }
 
-export function openStore(dataDir: string): Store {
+export async function openStore(dataDir: string): Promise<Store> {
   const file = join(dataDir, "journal.db");
-  const database = openDatabase(file);
+  const database = await whenUnlocked(() => openDatabase(file));
   keepOutOfGit(dataDir);
   return new SqliteStore(database, file, processOwners(), Date.now);
 }

@@ -10,6 +10,12 @@ export interface Owners {
   isAlive(owner: string): boolean | undefined;
 }
 
+/** Whether a run's owner lives, by the system's word or else by its lease. */
+export function isLiving(owners: Owners, owner: string | null, leaseUntil: number | null, now: number): boolean {
+  if (owner === owners.self) return true; // Asking the system costs a file read.
+  return owner !== null && (owners.isAlive(owner) ?? (leaseUntil ?? 0) > now);
+}
+
 interface Owner {
   machine: string;
   pid: number;

@@ -1,12 +1,22 @@
+import { stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
-import { blobsOf, type Chain, type Link } from "../../journal/chain.ts";
+import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
-import type { Append, Message, RunRow, Store } from "../store.ts";
+import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
+import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { Appender } from "./appender.ts";
-import { type Database, quoted, type Statement, storeError, transact } from "./database.ts";
-import type { Owners } from "./owner.ts";
+import {
+  closeDatabase,
+  type Database,
+  isBusy,
+  type Statement,
+  storeError,
+  transact,
+  whenUnlocked,
+} from "./database.ts";
+import { isLiving, type Owners } from "./owner.ts";
 import { Statements } from "./statements.ts";
 import { reserve } from "./totals.ts";
 
@@ -17,10 +27,16 @@ interface Row {
   status: RunStatus;
   length: number;
   head: string;
-  owner: string | null;
+  owned_by: string | null;
   lease_until: number | null;
+  crashes: number;
+  trouble: string | null;
 }
 
+const columns = "number, runs.id, user, status, length, head, owned_by, lease_until, crashes, trouble";
+const unfinished = "status IN ('running', 'waiting')";
+
+/** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
   readonly #database: Database;
   readonly #file: string;
@@ -28,6 +44,9 @@ export class SqliteStore implements Store {
   readonly #now: () => number;
   readonly #statements: Statements;
   readonly #appender: Appender;
+  /** Settles after the last write that waits for the lock. */
+  #queue: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
 
   constructor(database: Database, file: string, owners: Owners, now: () => number) {
     this.#database = database;
@@ -42,7 +61,7 @@ export class SqliteStore implements Store {
     return this.#statements.of(text);
   }
 
-  #read<T>(work: () => T): T {
+  #attempt<T>(work: () => T): T {
     try {
       return work();
     } catch (error) {
@@ -52,179 +71,219 @@ export class SqliteStore implements Store {
     }
   }
 
-  #write<T>(work: () => T): T {
-    return this.#read(() => transact(this.#statements, work));
+  #read<T>(work: () => T): Promise<T> {
+    return whenUnlocked(() => this.#attempt(work));
+  }
+
+  /** Writes take effect in the order of their calls. */
+  #write<T>(work: () => T): Promise<T> {
+    const attempt = (): T => this.#attempt(() => transact(this.#statements, work));
+    if (!this.#queue) {
+      try {
+        return Promise.resolve(attempt());
+      } catch (error) {
+        if (!isBusy(error)) return Promise.reject(error);
+      }
+    }
+    const since = performance.now();
+    const written = Promise.resolve(this.#queue).then(() => whenUnlocked(attempt, since));
+    const dequeue = (): void => {
+      if (this.#queue === queue) this.#queue = undefined;
+    };
+    const queue = written.then(dequeue, dequeue);
+    this.#queue = queue;
+    return written;
   }
 
   #row(run: string): Row | undefined {
-    return this.#sql("SELECT number, id, user, status, length, head, owner, lease_until FROM runs WHERE id = ?").get(
-      run,
-    ) as Row | undefined;
+    if (!isId(run)) return undefined;
+    return this.#sql(`SELECT ${columns} FROM runs WHERE id = ?`).get(run) as Row | undefined;
   }
 
-  #isOwned({ owner, lease_until }: Row): boolean {
-    if (owner === this.#owners.self) return true; // Asking the system costs a file read.
-    return owner !== null && (this.#owners.isAlive(owner) ?? (lease_until ?? 0) > this.#now());
+  #isOwned({ owned_by, lease_until }: Row): boolean {
+    return isLiving(this.#owners, owned_by, lease_until, this.#now());
+  }
+
+  #describe(row: Row): RunRow {
+    const { id, status, length, head, crashes } = row;
+    const user = JSON.parse(row.user) as string;
+    return { run: id, user, status, length, head, owned: this.#isOwned(row), crashes, ...troubleOf(row.trouble) };
+  }
+
+  #described(run: string): RunRow | undefined {
+    const row = this.#row(run);
+    return row && this.#describe(row);
   }
 
   #leaseUntil(): number {
     return this.#now() + runtimeLimits.leaseMs;
   }
 
-  commit(appends: readonly Append[]): string[] {
-    return this.#write(this.#appendAll.bind(this, appends));
+  row(run: string): Promise<RunRow | undefined> {
+    return this.#read(() => this.#described(run));
   }
 
-  #appendAll(appends: readonly Append[]): string[] {
-    return this.#appender.append(appends, { owner: this.#owners.self, until: this.#leaseUntil() });
+  rows(runs: readonly string[]): Promise<RunRow[]> {
+    return this.#read(() => runs.flatMap((run) => this.#described(run) ?? []));
   }
 
-  claim(run: string): boolean {
+  #ids(where: string, ...values: string[]): Promise<string[]> {
+    return this.#read(() => (this.#sql(`SELECT id FROM runs ${where}`).all(...values) as Row[]).map(({ id }) => id));
+  }
+
+  async find(prefix: string): Promise<string[]> {
+    return isId(prefix) ? await this.#ids("WHERE id >= ? AND id < ? LIMIT 2", prefix, `${prefix}~`) : [];
+  }
+
+  list(query: RunQuery): Promise<RunRow[]> {
+    const { limit, user, before } = query;
+    const sql = `SELECT ${columns} FROM runs ${query.unfinished ? "INDEXED BY runs_unfinished" : ""} WHERE number < ?
+                 ${query.unfinished ? `AND ${unfinished}` : ""} ${user === undefined ? "" : "AND user = ?"}
+                 ORDER BY number DESC LIMIT ?`;
+    return this.#read(() => {
+      const end = before === undefined ? Number.MAX_SAFE_INTEGER : (this.#row(before)?.number ?? 0);
+      const rows = this.#sql(sql).all(end, ...(user === undefined ? [] : [quoted(user)]), limit) as Row[];
+      return rows.map((row) => this.#describe(row));
+    });
+  }
+
+  async keyed(user: string, key: string): Promise<string | undefined> {
+    return (await this.#ids("WHERE user = ? AND key = ?", quoted(user), key))[0];
+  }
+
+  dialogue(user: string, session: string): Promise<string[]> {
+    return this.#ids("WHERE user = ? AND session = ? ORDER BY number", quoted(user), quoted(session));
+  }
+
+  links(run: string, from: number, end: number): Promise<Link[]> {
+    const sql = `SELECT body, hash, payload FROM entries WHERE run = (SELECT number FROM runs WHERE id = ?)
+                 AND seq >= ? AND seq < ? ORDER BY seq`;
+    return this.#read(() => (this.#sql(sql).all(run, from, end) as EntryRow[]).map(linkOf));
+  }
+
+  blobs(hashes: readonly string[]): Promise<Map<string, string>> {
+    return this.#read(() => {
+      const blobs = new Map<string, string>();
+      for (const hash of new Set(hashes)) {
+        const row = this.#sql("SELECT body FROM blobs WHERE hash = ?").get(hash) as { body: string } | undefined;
+        if (row) blobs.set(hash, row.body);
+      }
+      return blobs;
+    });
+  }
+
+  file(hash: string): Promise<Uint8Array | undefined> {
+    return this.#read(() => {
+      const row = this.#sql("SELECT bytes FROM files WHERE hash = ?").get(hash);
+      return row ? ((row as { bytes: Uint8Array | null }).bytes ?? new Uint8Array()) : undefined;
+    });
+  }
+
+  commit(appends: readonly Append[]): Promise<Committed> {
+    return this.#write(() => {
+      const refused = this.#appender.append(appends, { owner: this.#owners.self, until: this.#leaseUntil() });
+      if (!this.#hasUnread()) return { refused, unread: [] };
+      return { refused, unread: this.#unread(appends.map(({ run }) => run).filter((run) => !refused.includes(run))) };
+    });
+  }
+
+  async claim(run: string, force = false): Promise<RunRow | undefined> {
     const isFree = (): boolean => {
       const row = this.#row(run);
-      return row !== undefined && (row.owner === this.#owners.self || !this.#isOwned(row));
+      if (row?.status !== "running" && row?.status !== "waiting") return false;
+      return force || row.owned_by === this.#owners.self || !this.#isOwned(row);
     };
-    // Looked at first without the write lock, as those who wait for an owner ask often.
-    if (!this.#read(isFree)) return false;
-    return this.#write(() => {
-      if (!isFree()) return false;
-      this.#sql("UPDATE runs SET owner = ?, lease_until = ? WHERE id = ?").run(
-        this.#owners.self,
-        this.#leaseUntil(),
-        run,
-      );
-      return true;
-    });
-  }
-
-  leave(run: string): void {
-    this.#appender.forget(run);
-    this.#write(() => this.#sql("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?").run(run, this.#owners.self));
-  }
-
-  renewLeases(): void {
-    const sql = "UPDATE runs SET lease_until = ? WHERE status IN ('running', 'waiting') AND owner = ?";
-    this.#write(() => this.#sql(sql).run(this.#leaseUntil(), this.#owners.self));
-  }
-
-  #describe(row: Row): RunRow {
-    const { id, user, status, length } = row;
-    return { run: id, user: JSON.parse(user) as string, status, length, owned: this.#isOwned(row) };
-  }
-
-  row(run: string): RunRow | undefined {
-    const row = this.#read(() => this.#row(run));
-    return row && this.#describe(row);
-  }
-
-  rows(runs: readonly string[]): RunRow[] {
-    return runs.flatMap((run) => this.row(run) ?? []);
-  }
-
-  find(prefix: string): string[] {
-    if (!/^[\w-]+$/.test(prefix)) return [];
-    const rows = this.#read(() =>
-      this.#sql("SELECT id FROM runs WHERE id >= ? AND id < ? LIMIT 2").all(prefix, `${prefix}~`),
-    );
-    return (rows as Row[]).map(({ id }) => id);
-  }
-
-  chain(run: string): Chain {
-    return this.#read(() => {
-      const { number, head, length } = this.#row(run) as Row;
-      // Bounded by the length just read, since the owner may be appending.
-      const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq < ? ORDER BY seq";
-      const links = this.#sql(sql).all(number, length) as Link[];
-      return { run, links, blobs: this.#blobs(links), head, length };
-    });
-  }
-
-  part(run: string, seq: number, count: number): Chain {
-    return this.#read(() => {
-      const sql = "SELECT body, hash FROM entries WHERE run = ? AND seq >= ? AND seq < ? ORDER BY seq";
-      const links = this.#sql(sql).all((this.#row(run) as Row).number, seq - 1, seq + count) as Link[];
-      const from = seq === 0 ? undefined : { seq, previous: links.shift()?.hash ?? "" };
-      return { run, links, blobs: this.#blobs(links), head: links.at(-1)?.hash ?? "", length: links.length, from };
-    });
-  }
-
-  #blobs(links: readonly Link[]): Map<string, string> {
-    const blobs = new Map<string, string>();
-    for (const hash of links.flatMap(({ body }) => blobsOf(body))) {
-      const blob = this.#sql("SELECT body FROM blobs WHERE hash = ?").get(hash) as { body: string } | undefined;
-      if (blob) blobs.set(hash, blob.body);
-    }
-    return blobs;
-  }
-
-  list({ limit, unfinished, user, before }: Parameters<Store["list"]>[0]): RunRow[] {
-    const sql = `SELECT * FROM runs ${unfinished ? "INDEXED BY runs_unfinished" : ""} WHERE number < ?
-                 ${unfinished ? "AND status IN ('running', 'waiting')" : ""} ${user === undefined ? "" : "AND user = ?"}
-                 ORDER BY number DESC LIMIT ?`;
-    const rows = this.#read(() => {
-      const end = before === undefined ? Number.MAX_SAFE_INTEGER : (this.#row(before)?.number ?? 0);
-      return this.#sql(sql).all(end, ...(user === undefined ? [] : [quoted(user)]), limit);
-    });
-    return (rows as Row[]).map((row) => this.#describe(row));
-  }
-
-  keyed(user: string, key: string): string | undefined {
-    const sql = "SELECT id FROM runs WHERE user = ? AND key = ?";
-    return (this.#read(() => this.#sql(sql).get(quoted(user), key)) as Row | undefined)?.id;
-  }
-
-  due(): string[] {
-    const sql = `SELECT * FROM runs INDEXED BY runs_due
-                 WHERE status IN ('running', 'waiting') AND coalesce(due_at, 0) <= ? AND owner IS NOT ?`;
-    const rows = this.#read(() => this.#sql(sql).all(this.#now(), this.#owners.self)) as Row[];
-    return rows.filter((row) => !this.#isOwned(row)).map(({ id }) => id);
-  }
-
-  dialogue(user: string, session: string): string[] {
-    const sql = "SELECT id FROM runs WHERE user = ? AND session = ? ORDER BY number";
-    return (this.#read(() => this.#sql(sql).all(quoted(user), quoted(session))) as Row[]).map(({ id }) => id);
-  }
-
-  post(run: string, message: Message): number {
-    const sql = "INSERT INTO inbox (run, message) VALUES (?, ?)";
-    return Number(this.#write(() => this.#sql(sql).run(run, JSON.stringify(message))).lastInsertRowid);
-  }
-
-  inbox(): { id: number; run: string; message: Message }[] {
-    const sql = `SELECT inbox.id, run, message FROM inbox CROSS JOIN runs ON runs.id = inbox.run
-                 WHERE receipt IS NULL AND owner = ? ORDER BY inbox.id`;
-    const rows = this.#read(() => this.#sql(sql).all(this.#owners.self)) as {
-      id: number;
-      run: string;
-      message: string;
-    }[];
-    return rows.map(({ id, run, message }) => ({ id, run, message: JSON.parse(message) as Message }));
-  }
-
-  takeReceipt(id: number): { problem?: Problem } | undefined {
-    const row = this.#read(() => this.#sql("SELECT receipt FROM inbox WHERE id = ?").get(id)) as
-      | { receipt: string | null }
-      | undefined;
-    if (!row?.receipt) return undefined;
-    this.withdraw(id);
-    return JSON.parse(row.receipt) as { problem?: Problem };
-  }
-
-  withdraw(id: number): void {
-    this.#write(() => this.#sql("DELETE FROM inbox WHERE id = ?").run(id));
-  }
-
-  reserve(holder: string, day: string, amounts: readonly Amount[]): string | undefined {
-    return this.#write(() => reserve(this.#statements, holder, day, amounts));
-  }
-
-  close(): void {
+    const sql = `UPDATE runs SET crashes = crashes + coalesce(owned_by != ?1, 0), owned_by = ?1, lease_until = ?2,
+                 trouble = NULL WHERE id = ?3`;
     try {
-      // The driver leaves the log unmerged, and then a copy of the one file would lack the latest runs.
-      this.#database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
-    } catch {
-      // The log is as durable as the file, and the next process reads both.
+      // Looked at first without the write lock, as those who wait for an owner ask often.
+      if (!this.#queue && !this.#attempt(isFree)) return undefined;
+    } catch (error) {
+      if (!isBusy(error)) throw error;
     }
-    this.#database.close();
+    return await this.#write(() => {
+      if (!isFree()) return undefined;
+      this.#sql(sql).run(this.#owners.self, this.#leaseUntil(), run);
+      return this.#described(run);
+    });
+  }
+
+  leave(run: string, trouble?: Problem[]): Promise<void> {
+    const sql = "UPDATE runs SET owned_by = NULL, crashes = 0, trouble = ? WHERE id = ? AND owned_by = ?";
+    return this.#write(() => {
+      this.#appender.forget(run);
+      this.#sql(sql).run(trouble ? JSON.stringify(trouble) : null, run, this.#owners.self);
+    });
+  }
+
+  async renew(runs: readonly { run: string }[]): Promise<string[]> {
+    if (runs.length === 0) return [];
+    const sql = "UPDATE runs SET lease_until = ? WHERE id = ? AND owned_by = ?";
+    const isLost = (run: string): boolean => !this.#sql(sql).run(this.#leaseUntil(), run, this.#owners.self).changes;
+    return await this.#write(() => runs.map(({ run }) => run).filter(isLost));
+  }
+
+  due(): Promise<RunRow[]> {
+    const free = `${unfinished} AND trouble IS NULL AND owned_by IS NOT ?2`;
+    const sql = `SELECT ${columns} FROM runs INDEXED BY runs_due
+                 WHERE CASE status WHEN 'running' THEN 0 ELSE due_at END <= ?1 AND ${free}
+                 UNION SELECT ${columns} FROM inbox CROSS JOIN runs ON runs.id = inbox.run
+                 WHERE receipt IS NULL AND ${free}`;
+    return this.#read(() => {
+      const rows = this.#sql(sql).all(this.#now(), this.#owners.self) as Row[];
+      return rows.map((row) => this.#describe(row)).filter(({ owned }) => !owned);
+    });
+  }
+
+  post(run: string, message: Message): Promise<number> {
+    return this.#write(() => {
+      this.#sql("UPDATE runs SET trouble = NULL WHERE id = ? AND trouble IS NOT NULL").run(run);
+      const sql = "INSERT INTO inbox (run, message) VALUES (?, ?)";
+      return Number(this.#sql(sql).run(run, stringifyJson(message)).lastInsertRowid);
+    });
+  }
+
+  #hasUnread(): boolean {
+    return this.#sql("SELECT 1 FROM inbox WHERE receipt IS NULL LIMIT 1").get() !== undefined;
+  }
+
+  #unread(runs: readonly string[]): Posted[] {
+    const sql = `SELECT id, run, message FROM inbox INDEXED BY inbox_unread
+                 WHERE receipt IS NULL AND run IN (SELECT value FROM json_each(?)) ORDER BY id`;
+    return (this.#sql(sql).all(JSON.stringify(runs)) as InboxRow[]).map(postedOf);
+  }
+
+  unread(runs: readonly string[]): Promise<Posted[]> {
+    return this.#read(() => (this.#hasUnread() ? this.#unread(runs) : []));
+  }
+
+  receipt(id: number): Promise<{ problem?: Problem } | undefined> {
+    return this.#read(() => {
+      const row = this.#sql("SELECT receipt FROM inbox WHERE id = ?").get(id) as { receipt: string | null } | undefined;
+      return row?.receipt ? (JSON.parse(row.receipt) as { problem?: Problem }) : undefined;
+    });
+  }
+
+  discard(id: number): Promise<void> {
+    return this.#write(() => void this.#sql("DELETE FROM inbox WHERE id = ?").run(id));
+  }
+
+  reserve(run: string, holder: string, day: string, amounts: readonly Amount[]): ReturnType<Store["reserve"]> {
+    return this.#write(() => {
+      if (this.#row(run)?.owned_by !== this.#owners.self) return { lost: true };
+      const refused = reserve(this.#statements, holder, day, amounts);
+      return refused === undefined ? {} : { refused };
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    while (this.#queue) await this.#queue;
+    this.#statements.clear();
+    closeDatabase(this.#database);
   }
 }

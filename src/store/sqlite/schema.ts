@@ -1,0 +1,38 @@
+/** Each takes the database from the version that is its position to the next. Append only. */
+export const migrations = [
+  `CREATE TABLE runs (
+     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, user TEXT NOT NULL, session TEXT, key TEXT,
+     started_at INTEGER NOT NULL, status TEXT NOT NULL, length INTEGER NOT NULL, head TEXT NOT NULL,
+     due_at INTEGER, owner TEXT, lease_until INTEGER);
+   CREATE INDEX runs_of_user ON runs (user, number);
+   CREATE INDEX runs_of_dialogue ON runs (user, session, number) WHERE session IS NOT NULL;
+   CREATE INDEX runs_unfinished ON runs (number) WHERE status IN ('running', 'waiting');
+   CREATE UNIQUE INDEX runs_of_key ON runs (user, key) WHERE key IS NOT NULL;
+   CREATE INDEX runs_due ON runs (coalesce(due_at, 0)) WHERE status IN ('running', 'waiting');
+   CREATE TABLE entries (
+     run INTEGER NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, seq));
+   CREATE TABLE blobs (hash TEXT PRIMARY KEY, body TEXT NOT NULL);
+   CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, message TEXT NOT NULL, receipt TEXT);
+   CREATE TABLE totals (key TEXT NOT NULL, day TEXT NOT NULL, used REAL NOT NULL, PRIMARY KEY (key, day));
+   CREATE TABLE shares (
+     holder TEXT NOT NULL, key TEXT NOT NULL, day TEXT NOT NULL, amount REAL NOT NULL, PRIMARY KEY (holder, key));`,
+
+  // The new names of the owner and the totals stop a process of version 1 that still has the file open: it can no
+  // longer take a run, commit or reserve. Its sums had 15 digits.
+  `ALTER TABLE runs RENAME COLUMN owner TO owned_by;
+   ALTER TABLE runs ADD COLUMN crashes INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE runs ADD COLUMN trouble TEXT;
+   DROP INDEX runs_due;
+   CREATE INDEX runs_due ON runs (CASE status WHEN 'running' THEN 0 ELSE due_at END)
+     WHERE status IN ('running', 'waiting');
+   ALTER TABLE entries ADD COLUMN payload TEXT;
+   CREATE TABLE files (hash TEXT PRIMARY KEY, bytes BLOB NOT NULL);
+   CREATE INDEX inbox_unread ON inbox (run) WHERE receipt IS NULL;
+   CREATE TABLE daily_totals (key TEXT NOT NULL, day TEXT NOT NULL, used TEXT NOT NULL, PRIMARY KEY (key, day));
+   CREATE TABLE daily_shares (
+     holder TEXT NOT NULL, key TEXT NOT NULL, day TEXT NOT NULL, amount TEXT NOT NULL, PRIMARY KEY (holder, key));
+   INSERT INTO daily_totals SELECT key, day, printf('%.15g', used) FROM totals;
+   INSERT INTO daily_shares SELECT holder, key, day, printf('%.15g', amount) FROM shares;
+   DROP TABLE totals;
+   DROP TABLE shares;`,
+];

@@ -1,0 +1,170 @@
+// What every store must do. `open` gives two processes' holds on one empty store.
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { ExactNumber } from "../../src/common/number.ts";
+import type { Append, Store } from "../../src/store/store.ts";
+
+export const appendOf = (run: string, seq: number, count: number, more: Partial<Append> = {}): Append => ({
+  run,
+  create: seq === 0 ? { user: "ann", startedAt: 0 } : undefined,
+  seq,
+  links: Array.from({ length: count }, (_, at) => ({ body: `${run} ${seq + at}`, hash: `#${run} ${seq + at}` })),
+  releases: [],
+  receipts: [],
+  status: "running",
+  dueAt: null,
+  leave: false,
+  ...more,
+});
+
+const amount = (amount, atMost, key = "pay") => ({ key, amount, atMost, per: "day" as const });
+const exact = (text: string) => new ExactNumber(text);
+const problem = { code: "BROKEN", cause: "It broke.", remedy: "Mend it." };
+const ids = (rows) => rows.map(({ run }) => run);
+
+export function storeContract(open: () => Promise<[Store, Store]>): void {
+  let one: Store;
+  let other: Store;
+  beforeEach(async () => {
+    [one, other] = await open();
+  });
+  afterEach(() => Promise.all([one.close(), other.close()]));
+
+  test("entries, payloads, large values and files come back as they went in", async () => {
+    const links = [
+      { body: '{"a":"\\u0000 \\" é 😀"}', hash: "h0", payload: '{"n":12345678901234567890}' },
+      { body: "NULL", hash: "h1" },
+      { body: "{}", hash: "h2", payload: "" },
+    ];
+    const bytes = Uint8Array.from({ length: 256 }, (_, at) => at);
+    const blobs = new Map([["b", `"${"x".repeat(100_000)}"`]]);
+    const files = new Map(Object.entries({ all: bytes, part: bytes.subarray(7, 9), none: new Uint8Array() }));
+    await one.commit([appendOf("a", 0, 0, { links, blobs, files }), appendOf("b", 0, 1, { blobs, files })]);
+    expect(await other.links("a", 0, Number.POSITIVE_INFINITY)).toStrictEqual(links);
+    expect(await other.links("a", 1, 2)).toEqual([links[1]]);
+    expect(await other.links("absent", 0, 9)).toEqual([]);
+    expect(await other.blobs(["b", "absent"])).toEqual(blobs);
+    for (const [hash, file] of files) expect([...(await other.file(hash))]).toEqual([...file]);
+    expect(await other.file("absent")).toBeUndefined();
+    expect(await other.row("a")).toMatchObject({ user: "ann", length: 3, head: "h2", owned: true, crashes: 0 });
+  });
+
+  test("runs are found by prefix, user, key and dialogue, whatever their words hold", async () => {
+    const [user, session] = ["a\0'b", 's\0"'];
+    await one.commit([appendOf("aa1", 0, 1, { create: { user, session, key: "k", startedAt: 1 } })]);
+    await one.commit([appendOf("aa2", 0, 1, { create: { user, session, startedAt: 2 }, status: "completed" })]);
+    await one.commit([appendOf("b", 0, 1)]);
+    expect([await other.find("aa"), await other.find("b"), await other.find("%")]).toEqual([["aa1", "aa2"], ["b"], []]);
+    expect(ids(await other.list({ limit: 2 }))).toEqual(["b", "aa2"]);
+    expect(ids(await other.list({ limit: 9, unfinished: true }))).toEqual(["b", "aa1"]);
+    expect(await other.list({ limit: 9, user, before: "aa2" })).toMatchObject([{ run: "aa1", user }]);
+    expect([await other.keyed(user, "k"), await other.keyed("ann", "k")]).toEqual(["aa1", undefined]);
+    expect(await other.dialogue(user, session)).toEqual(["aa1", "aa2"]);
+    expect(ids(await other.rows(["b", "absent", "b\0"]))).toEqual(["b"]);
+  });
+
+  test("an idempotency key starts one run, also within one commit", async () => {
+    const keyed = (run) => appendOf(run, 0, 1, { create: { user: "ann", key: "k", startedAt: 0 } });
+    expect((await one.commit([keyed("a"), keyed("b")])).refused).toEqual(["b"]);
+    expect((await other.commit([keyed("c")])).refused).toEqual(["c"]);
+    expect(ids(await one.list({ limit: 9 }))).toEqual(["a"]);
+  });
+
+  test("only the owner commits, from where the run ends, and a refused append leaves nothing", async () => {
+    await one.commit(["a", "b", "c"].map((run) => appendOf(run, 0, 1)));
+    await one.reserve("a", "a 0", "d", [amount(5, 5)]);
+    const id = await one.post("a", { type: "cancel" });
+    expect(await other.claim("a")).toBeUndefined();
+    expect(await other.claim("a", true)).toMatchObject({ owned: true, crashes: 1 });
+    const late = appendOf("a", 1, 1, { releases: ["a 0"], receipts: [{ id }], blobs: new Map([["x", "1"]]) });
+    expect(await one.commit([late, appendOf("b", 2, 1), appendOf("c", 1, 1)])).toEqual({
+      refused: ["a", "b"],
+      unread: [],
+    });
+    expect([await one.links("a", 1, 9), await one.receipt(id), (await one.blobs(["x"])).size]).toEqual([
+      [],
+      undefined,
+      0,
+    ]);
+    expect(await one.reserve("c", "c 0", "d", [amount(1, 5)])).toEqual({ refused: "pay" });
+    expect(await one.reserve("a", "a 1", "e", [amount(1, 5)])).toEqual({ lost: true });
+    expect(await one.renew(["a", "c"].map((run) => ({ run, progress: {} })))).toEqual(["a"]);
+    await one.leave("a");
+    expect((await other.commit([late])).refused).toEqual([]);
+  });
+
+  test("a commit can be repeated, but not once another process has the run", async () => {
+    const appends = [appendOf("a", 0, 2), appendOf("a", 2, 1), appendOf("a", 3, 1, { leave: true })];
+    for (const append of appends) for (const _ of [1, 2]) expect((await one.commit([append])).refused).toEqual([]);
+    expect(await one.links("a", 0, 9)).toEqual(appendOf("a", 0, 4).links);
+    await one.claim("a");
+    await one.commit([appendOf("a", 4, 1)]);
+    await other.claim("a", true);
+    expect((await one.commit([appendOf("a", 4, 1)])).refused).toEqual(["a"]);
+  });
+
+  test("crashes count up until the run gets further or is let go, and a finished run cannot be had", async () => {
+    await one.commit([appendOf("a", 0, 1)]);
+    await other.claim("a", true);
+    await other.commit([appendOf("a", 1, 1)]);
+    expect([(await one.claim("a", true)).crashes, (await one.claim("a")).crashes]).toEqual([2, 2]);
+    await one.commit([appendOf("a", 2, 1, { progressed: true })]);
+    expect((await other.claim("a", true)).crashes).toBe(1);
+    await other.commit([appendOf("a", 3, 0, { leave: true })]);
+    expect(await one.claim("a")).toMatchObject({ crashes: 0, length: 3, head: "#a 2" });
+    await one.commit([appendOf("a", 3, 1, { status: "completed", leave: true })]);
+    expect(await one.claim("a", true)).toBeUndefined();
+  });
+
+  test("a run is due when it was cut short, its deadline has come or it has a message, unless set aside", async () => {
+    const waiting = (dueAt) => ({ status: "waiting" as const, dueAt, leave: true });
+    const runs = { cut: { leave: true }, held: {}, late: waiting(1.5), early: waiting(9e12), told: waiting(null) };
+    await one.commit(Object.entries({ ...runs, aside: {} }).map(([run, more]) => appendOf(run, 0, 1, more)));
+    await one.leave("aside", [problem]);
+    expect(ids(await other.due()).sort()).toEqual(["cut", "late"]);
+    expect(await other.row("aside")).toMatchObject({ owned: false, trouble: [problem] });
+    for (const run of ["told", "aside", "held", "cut"]) await other.post(run, { type: "resume" });
+    expect(ids(await other.due()).sort()).toEqual(["aside", "cut", "late", "told"]);
+  });
+
+  test("messages keep their order and their digits, and are unread until their receipt", async () => {
+    await one.commit([appendOf("a", 0, 1), appendOf("b", 0, 1)]);
+    const answer = { type: "answer" as const, wait: "w", value: [exact("12345678901234567890"), "\0"], user: "ann" };
+    const [first, second] = [await other.post("a", { type: "cancel" }), await other.post("a", answer)];
+    await other.post("b", { type: "resume" });
+    expect((await one.unread(["a"])).map(({ id }) => id)).toEqual([first, second]);
+    const { unread } = await one.commit([appendOf("a", 1, 0, { receipts: [{ id: first, problem }] })]);
+    expect(unread).toStrictEqual([{ id: second, run: "a", message: answer }]);
+    expect([await other.receipt(first), await other.receipt(second)]).toEqual([{ problem }, undefined]);
+    await other.discard(second);
+    expect(ids(await one.unread(["a", "b"]))).toEqual(["b"]);
+  });
+
+  test("totals are exact, idempotent for a holder, all or nothing, and given back by a commit", async () => {
+    await one.commit([appendOf("a", 0, 1)]);
+    const fits = async (holder, ...amounts) => !(await one.reserve("a", holder, "d", amounts)).refused;
+    expect([await fits("1", amount(0.1, 0.3)), await fits("2", amount(0.2, 0.3), amount(0.2, 0.3))]).toEqual([
+      true,
+      true,
+    ]);
+    expect([await fits("2", amount(0.2, 0.3)), await fits("3", amount(1e-30, 0.3))]).toEqual([true, false]);
+    expect([await fits("4", amount(1e15, 1e15, "big")), await fits("5", amount(4, 1e15, "big"))]).toEqual([
+      true,
+      false,
+    ]);
+    const most = exact("9007199254740993");
+    expect(await fits("6", amount(most, most, "id"), amount(1, 0.3))).toBe(false);
+    expect([await fits("7", amount(most, most, "id")), await fits("8", amount(1, most, "id"))]).toEqual([true, false]);
+    for (const text of ["1e-9999", "1e9999"]) expect(await fits("9", amount(exact(text), 1, "far"))).toBe(false);
+    await one.commit([appendOf("a", 1, 1, { releases: ["1", "2", "7"] })]);
+    expect(await fits("10", amount(0.3, 0.3), amount(most, most, "id"))).toBe(true);
+    expect(await one.reserve("a", "11", "next", [amount(0.3, 0.3)])).toEqual({});
+  });
+
+  test("two processes that reserve at once never pass a total", async () => {
+    await Promise.all([one.commit([appendOf("0", 0, 1)]), other.commit([appendOf("1", 0, 1)])]);
+    const tries = Array.from({ length: 20 }, (_, at) =>
+      [one, other][at % 2].reserve(`${at % 2}`, `h${at}`, "d", [amount(1, 7)]),
+    );
+    expect((await Promise.all(tries)).filter(({ refused }) => !refused)).toHaveLength(7);
+  });
+}
