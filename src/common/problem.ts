@@ -45,3 +45,11 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export function unreachable(value: never): never {
   throw new Error(`Unhandled case: ${JSON.stringify(value)}`);
 }
+
+/** Whatever was thrown, as problems. */
+export function problemsFrom(error: unknown): Problem[] {
+  if (error instanceof ProblemError) return error.problems;
+  return [
+    { code: "INTERNAL", cause: `hostproof failed: ${messageOf(error)}`, remedy: "This is a bug. Please report it." },
+  ];
+}

@@ -1,10 +1,13 @@
+// Entries as they are stored: a chain of hashes over the decisions, which name their data by its hash.
 import { hash as digest } from "node:crypto";
-import type { Problem } from "../common/problem.ts";
+import { parseJson, stringifyJson, textOf } from "../common/json.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
+import type { HostEvent, Target, TaskSpec } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import { encode } from "./encode.ts";
-import { type Entry, journalVersion } from "./entry.ts";
+import { type Entry, type Facts, journalVersion, type Large, type Notes, type Start } from "./entry.ts";
+import { blobsOfVersion1, fromVersion1 } from "./version-1.ts";
 
-/** An entry as stored. `hash` covers `body` and the hash before it; `body` names its large values by their hashes. */
+/** An entry as stored. `hash` covers `body` and the hash before it. */
 export interface Link {
   body: string;
   hash: string;
@@ -15,7 +18,9 @@ export interface Link {
 export interface Chain {
   run: string;
   links: Link[];
+  /** At least the large values that `attachedTo` calls `needed`. An audit wants them all, and the files. */
   blobs: Map<string, string>;
+  files?: Map<string, Uint8Array>;
   /** What the store, or an export's header, says the chain ends with. */
   head: string;
   length: number;
@@ -23,103 +28,209 @@ export interface Chain {
   from?: { seq: number; previous: string };
 }
 
-type Stored = Entry & { blobs?: Record<string, string> };
+/** The specs of a plan, less what repeats: `targets` is a position in a table, and defaults are left out. */
+type PackedPlan = { type: "planChecked"; targets: Target[][]; tasks: PackedSpec[]; invalid: string[] };
+type PackedSpec = Omit<Partial<TaskSpec>, "targets"> & { targets?: number };
 
-export const sha256 = (text: string): string => digest("sha256", text);
+/** What the properties are judged on. It holds no argument, result or request. */
+interface Body extends Pick<Entry, "v" | "seq" | "at" | "moves" | "saved"> {
+  event: HostEvent | PackedPlan;
+  start?: Omit<Start, "asked">;
+  payload?: string;
+  blobs?: string[];
+  files?: string[];
+}
+
+interface Payload extends Pick<Entry, "notes" | "sealed"> {
+  facts?: Omit<Facts, "start"> & { asked?: Start["asked"] };
+}
+
+export const sha256 = (data: string | Uint8Array): string => digest("sha256", data);
 
 /** Starting from the run's id keeps one run's entries from passing as another's. */
 export const firstHash = (run: string): string => sha256(`hostproof ${run}`);
 
-/** Not a literal, which V8 would come to allocate among its old objects, where a dead one keeps its text alive. */
-class Sealed implements Link {
-  readonly body: string;
-  readonly hash: string;
-
-  constructor(body: string, previous: string) {
-    // Hashing lays the text out in one piece, and a slice of that spares the store from doing so again.
-    const text = previous + body;
-    this.hash = sha256(text);
-    this.body = text.slice(previous.length);
-  }
+function packPlan({ tasks, invalid }: Extract<HostEvent, { type: "planChecked" }>): PackedPlan {
+  const table = new Map<Target[], number>();
+  const pack = (spec: TaskSpec): PackedSpec => {
+    if (!table.has(spec.targets)) table.set(spec.targets, table.size);
+    return {
+      ...spec,
+      targets: table.get(spec.targets) || undefined,
+      needs: spec.needs.length > 0 ? spec.needs : undefined,
+      after: spec.after.length > 0 ? spec.after : undefined,
+      retries: spec.retries || undefined,
+    };
+  };
+  return { type: "planChecked", tasks: tasks.map(pack), targets: [...table.keys()], invalid };
 }
 
-/** Adds the entry's large facts to `into.blobs`, so that a value used many times is stored once. */
-export function seal(entry: Entry, previous: string, into: { blobs?: Map<string, string> }): Link {
-  let body = encode(entry);
-  if (body.length > runtimeLimits.inlineBytes && entry.facts) {
-    const stored = { ...entry, facts: {} as Record<string, unknown>, blobs: {} as Record<string, string> };
-    for (const [name, value] of Object.entries(entry.facts)) {
-      const text = JSON.stringify(value) ?? "";
-      if (name === "start" || text.length <= runtimeLimits.inlineBytes) stored.facts[name] = value;
-      else {
-        const hash = sha256(text);
-        stored.blobs[name] = hash;
-        into.blobs ??= new Map();
-        into.blobs.set(hash, text);
-      }
-    }
-    body = JSON.stringify(stored);
-  }
-  return new Sealed(body, previous);
+function unpackEvent(event: Body["event"]): HostEvent {
+  if (!("targets" in event)) return event;
+  const unpack = (spec: PackedSpec): TaskSpec =>
+    ({ needs: [], after: [], retries: 0, ...spec, targets: event.targets[spec.targets ?? 0] }) as TaskSpec;
+  return { type: "planChecked", tasks: event.tasks.map(unpack), invalid: event.invalid };
 }
 
-/** The hashes of the large values that a stored entry names. */
-export function blobsOf(body: string): string[] {
-  if (!body.includes('"blobs":{')) return [];
+/** Stores a text once, by its hash. */
+export function keep(text: string, blobs: Map<string, string>): Large {
+  const hash = sha256(text);
+  blobs.set(hash, text);
+  return { hash, bytes: Buffer.byteLength(text) };
+}
+
+/** Moves each large value of an entry into `blobs`, and leaves its name in its place. */
+function withoutLargeValues({ facts, notes }: Entry, blobs: Map<string, string>): Pick<Entry, "facts" | "notes"> {
+  const shrink = <T extends object>(whole: T, part: object, rest: object): T => {
+    const text = stringifyJson(part);
+    return text.length <= runtimeLimits.inlineBytes ? whole : ({ ...rest, large: keep(text, blobs) } as T);
+  };
+  const small = { ...facts };
+  if (small.gate) {
+    const { args, ...rest } = small.gate;
+    small.gate = shrink(small.gate, { args }, rest);
+  }
+  if (small.result) {
+    const { output = null, text, ...rest } = small.result;
+    small.result = shrink(small.result, { output, text: text === textOf(output) ? undefined : text }, rest);
+  }
+  if (small.items) small.items = shrink(small.items, small.items, {});
+  return { facts: small, notes: notes?.output ? { ...notes, output: shrink(notes.output, notes.output, {}) } : notes };
+}
+
+function largeValuesOf(facts: Facts | undefined, notes: Notes | undefined, sealed: Entry["sealed"]): Large[] {
+  const named = [facts?.gate?.large, facts?.result?.large, facts?.items?.large, notes?.output?.large];
+  return named.concat(Object.values(sealed ?? {})).filter((large) => large !== undefined);
+}
+
+const filesOf = (facts: Facts | undefined): { hash: string; size: number }[] =>
+  (facts?.files ?? []).concat(facts?.result?.files ?? []);
+
+function payloadOf({ facts, notes, sealed }: Pick<Entry, "facts" | "notes" | "sealed">): string | undefined {
+  if (!facts && !notes) return undefined;
+  const own = facts?.start ? { ...facts, start: undefined, asked: facts.start.asked } : facts;
+  return stringifyJson({ facts: own, notes, sealed });
+}
+
+const bytesOf = ({ facts, notes }: Entry, payload = ""): number =>
+  largeValuesOf(facts, notes, undefined).reduce((sum, { bytes }) => sum + bytes, payload.length) +
+  (facts?.result?.files ?? []).reduce((sum, { size }) => sum + size, 0);
+
+/** Adds the entry's large values to `blobs`. `stored` is the entry as it will be read back, without them. */
+export function linkOf(entry: Entry, previous: string, blobs: Map<string, string>): { link: Link; stored: Entry } {
+  let stored = entry;
+  let payload = payloadOf(entry);
+  if (payload !== undefined && payload.length > runtimeLimits.inlineBytes) {
+    stored = { ...entry, ...withoutLargeValues(entry, blobs) };
+    payload = payloadOf(stored);
+  }
+  const { seq, at, event, moves, saved, facts, notes, sealed } = stored;
+  const [large, files] = [largeValuesOf(facts, notes, sealed), filesOf(facts)];
+  const body = stringifyJson({
+    v: journalVersion,
+    seq,
+    at,
+    event: event.type === "planChecked" ? packPlan(event) : event,
+    moves,
+    saved,
+    start: facts?.start && ({ ...facts.start, asked: undefined } as Body["start"]),
+    payload: payload === undefined ? undefined : sha256(payload),
+    blobs: large.length > 0 ? large.map(({ hash }) => hash) : undefined,
+    files: files.length > 0 ? files.map(({ hash }) => hash) : undefined,
+  } satisfies Body);
+  stored.bytes = bytesOf(stored, payload);
+  return { link: { body, hash: sha256(previous + body), payload }, stored };
+}
+
+function parseBody(text: string): Body | undefined {
   try {
-    return Object.values((JSON.parse(body) as Stored).blobs ?? {});
-  } catch {
-    return []; // `unseal` reports the damage, with its place.
-  }
-}
-
-/** The entries up to the first fault, and that fault. */
-export function unseal(chain: Chain): { entries: Entry[]; problem?: Problem } {
-  const entries: Entry[] = [];
-  const broken = (cause: string, code = "JOURNAL_ALTERED"): { entries: Entry[]; problem: Problem } => ({
-    entries,
-    problem: {
-      code,
-      cause: `The journal of run ${chain.run} ${cause}.`,
-      remedy: "Do not rely on this copy. Restore it from a backup, or export it again from the host that ran it.",
-    },
-  });
-  let previous = chain.from?.previous ?? firstHash(chain.run);
-  for (const [offset, { body, hash }] of chain.links.entries()) {
-    const seq = (chain.from?.seq ?? 0) + offset;
-    const stored = parse(body);
-    if (stored && stored.seq !== seq)
-      return broken(`has entry ${stored.seq} where entry ${seq} belongs: entries were reordered or removed`);
-    if (!stored || sha256(previous + body) !== hash)
-      return broken(`was edited at entry ${seq}: its hash does not match`);
-    if ((stored.facts?.start?.journal ?? 0) > journalVersion) return { entries, problem: tooNew(chain.run) };
-    const { blobs, ...entry } = stored;
-    for (const [name, blob] of Object.entries(blobs ?? {})) {
-      const text = chain.blobs.get(blob);
-      if (text === undefined || sha256(text) !== blob)
-        return broken(`lacks the ${name} of entry ${seq}, or that was edited`);
-      entry.facts = { ...entry.facts, [name]: JSON.parse(text) };
-    }
-    entries.push(entry);
-    previous = hash;
-  }
-  if (entries.length < chain.length || entries.length === 0) {
-    return broken(`was cut short: it has ${entries.length} of ${chain.length} entries`, "JOURNAL_CUT");
-  }
-  return previous === chain.head ? { entries } : broken("does not end with the hash recorded for it");
-}
-
-function parse(body: string): Stored | undefined {
-  try {
-    const stored = JSON.parse(body) as Stored;
-    return typeof stored.event.type === "string" && Array.isArray(stored.moves) ? stored : undefined;
+    const body = parseJson(text) as unknown as Body;
+    return typeof body.event.type === "string" && Array.isArray(body.moves) ? body : undefined;
   } catch {
     return undefined;
   }
 }
+
+/** The hashes of what a stored entry names. Without those that are `needed`, it cannot be read at all. */
+export function attachedTo({ body: text }: Link): { blobs: string[]; needed: string[]; files: string[] } {
+  // A body that cannot be parsed names nothing: `readChain` reports the damage, with its place.
+  const body = text.includes('"blobs":') || text.includes('"files":') ? parseBody(text) : undefined;
+  if (body && body.v === undefined) return { ...blobsOfVersion1(body), files: [] };
+  return { blobs: body?.blobs ?? [], needed: [], files: body?.files ?? [] };
+}
+
+export const altered = (run: string, cause: string, code = "JOURNAL_ALTERED"): Problem => ({
+  code,
+  cause: `The journal of run ${run} ${cause}.`,
+  remedy: "Do not rely on this copy. Restore it from a backup, or export it again from the host that ran it.",
+});
 
 export const tooNew = (run: string): Problem => ({
   code: "JOURNAL_TOO_NEW",
   cause: `Run ${run} was journalled by a later release of hostproof.`,
   remedy: "Upgrade hostproof to open it. Nothing was changed.",
 });
+
+function readBody(link: Link, seq: number, previous: string, run: string): Body | Problem {
+  const body = parseBody(link.body);
+  if (body && body.seq !== seq)
+    return altered(run, `has entry ${body.seq} where entry ${seq} belongs: entries were reordered or removed`);
+  if (!body || sha256(previous + link.body) !== link.hash)
+    return altered(run, `was edited at entry ${seq}: its hash does not match`);
+  if ((body.v ?? 1) > journalVersion) return tooNew(run);
+  if (body.payload !== (link.payload === undefined ? undefined : sha256(link.payload)))
+    return altered(run, `was edited at entry ${seq}: the hash of its data does not match`);
+  return body;
+}
+
+/** What is wrong with a stored entry that should be number `seq` and follow the hash `previous`. */
+export function verifyLink(link: Link, seq: number, previous: string, run: string): Problem | undefined {
+  const body = readBody(link, seq, previous, run);
+  return "code" in body ? body : undefined;
+}
+
+function entryOf({ v, seq, at, event, moves, saved, start }: Body, payload: string | undefined): Entry {
+  const { facts, notes, sealed } = (payload === undefined ? {} : parseJson(payload)) as Payload;
+  const entry: Entry = { v, seq, at, event: unpackEvent(event), moves, saved, facts, notes, sealed };
+  if (start) {
+    const { asked, ...rest } = facts ?? {};
+    entry.facts = { ...rest, start: { ...start, asked: asked as Start["asked"] } };
+  }
+  entry.bytes = bytesOf(entry, payload);
+  return entry;
+}
+
+/** The entries up to the first fault, and that fault. A chain that has its `files` must have all that it names. */
+export function readChain(chain: Chain): { entries: Entry[]; problem?: Problem } {
+  const { run, blobs, files } = chain;
+  const entries: Entry[] = [];
+  let previous = chain.from?.previous ?? firstHash(run);
+  for (const link of chain.links) {
+    const seq = (chain.from?.seq ?? 0) + entries.length;
+    const body = readBody(link, seq, previous, run);
+    if ("code" in body) return { entries, problem: body };
+    const attached = files || body.v === undefined ? attachedTo(link) : undefined;
+    const lacksValue = (files ? attached?.blobs : attached?.needed)?.some((hash) => sha256(blobs.get(hash) ?? "") !== hash);
+    if (lacksValue || attached?.files.some((hash) => !isIntactFile(files?.get(hash), hash)))
+      return { entries, problem: altered(run, `lacks a large value or a file of entry ${seq}, or that was edited`) };
+    entries.push(body.v === undefined ? fromVersion1(body, blobs) : entryOf(body, link.payload));
+    previous = link.hash;
+  }
+  if (entries.length < chain.length || entries.length === 0)
+    return { entries, problem: altered(run, `was cut short: it has ${entries.length} of ${chain.length} entries`, "JOURNAL_CUT") };
+  return previous === chain.head ? { entries } : { entries, problem: altered(run, "does not end with the hash recorded for it") };
+}
+
+/** What a file that holds a secret starts with in the store. The rest is sealed, so only the key can check its hash. */
+export const sealedFileMark: Buffer = Buffer.from("hostproof sealed file\n");
+
+function isIntactFile(bytes: Uint8Array | undefined, hash: string): boolean {
+  return bytes !== undefined && (sha256(bytes) === hash || sealedFileMark.equals(bytes.subarray(0, sealedFileMark.length)));
+}
+
+/** Throws at the first fault. */
+export function entriesOf(chain: Chain): Entry[] {
+  const { entries, problem } = readChain(chain);
+  if (problem) throw new ProblemError(problem);
+  return entries;
+}

@@ -1,15 +1,17 @@
-// The journal's format. Users keep journals for good, so a change here needs a new version and a fixture.
+// The journal's entries. Users keep journals for good, so a change here needs a new version and a fixture.
+import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
 import type { Asked, ModelSetting, Proposal, Question } from "../plan/request.ts";
-import type { Origin, Sourced } from "../plan/types.ts";
+import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
 import type { PropertyVerdict, Wait } from "./run.ts";
 
-export const journalVersion = 1;
+export const journalVersion = 2;
 
 /** The caller's span. */
 export interface TraceContext {
@@ -43,53 +45,99 @@ export interface Start {
   limits: RunLimits;
 }
 
-/** The payloads that came with an event. The kernel never sees them. */
+/** Names a value that the store keeps by its hash. It is read only when a step or a person needs it. */
+export interface Large {
+  hash: string;
+  bytes: number;
+  /** It holds a secret, and is encrypted. */
+  sealed?: true;
+}
+
+/** A call's arguments, as the gate saw them. With `large`, that holds `args`. */
+export interface Gate {
+  args?: JsonObject;
+  origins?: Record<string, Origin[]>;
+  approvals?: ApprovalNeed[];
+  large?: Large;
+}
+
+/** With `large`, that holds `output` and `text`. An absent `text` is the output as text. */
+export interface Result extends Partial<CallResult> {
+  origins: Origin[];
+  large?: Large;
+}
+
+/** The list of an `each` step. With `large`, that holds `list`. */
+export interface Items {
+  list?: Sourced[];
+  large?: Large;
+}
+
+/** A plan's `output`. With `large`, that holds `value`. */
+export interface Output {
+  value?: Json;
+  large?: Large;
+}
+
+/** The data that came with an event. The kernel never sees it. */
 export interface Facts {
   start?: Start;
   tokens?: number;
   problems?: Problem[];
   intent?: Json;
   question?: Question & { about?: Json; entity?: string };
-  proposal?: Proposal;
+  /** It has no `plan` if that is the one that the caller gave. */
+  proposal?: Omit<Proposal, "plan"> & Partial<Proposal>;
   draft?: string;
-  gate?: { args?: JsonObject; origins?: Record<string, Origin[]>; approvals?: ApprovalNeed[] };
-  items?: Sourced[];
+  gate?: Gate;
+  items?: Items;
   handle?: Json;
   resume?: Json;
-  result?: { output: Json; text: string; origins: Origin[] };
+  result?: Result;
+  /** Files that the run may use from now on, other than a result's: its inputs, or those of an earlier run. */
+  files?: FileValue[];
+  /** The peer asked not to be called again for this long. */
+  retryAfterMs?: number;
   answer?: { wait: string; value: Json; by: string; key?: string };
   wording?: string;
 }
 
 export interface OpenWait extends Wait {
   task: number;
-  /** The id of the approval that is asked for. */
-  approval?: string;
+  /** The kernel's number for it. */
+  number?: number;
+  /** `--yes` may answer it. */
+  coverable?: true;
 }
 
-/** What the runtime worked out from an event's moves, kept so that showing a run needs no config. */
+/** What was worked out from an event's moves, kept so that showing a run needs no config. It holds no secret. */
 export interface Notes {
   waits?: OpenWait[];
   reasons?: { task: number; problem: Problem }[];
-  output?: Json;
+  /** Absent at the end of a plan with no `output`, whose last steps' outputs stand for it. */
+  output?: Output;
+  /** The plan's `output` could not be computed, so the run is no success. */
+  outputFailed?: true;
   problems?: Problem[];
   summary?: string;
   verdicts?: PropertyVerdict[];
 }
 
 export interface Entry {
+  /** Absent in version 1. A run that an earlier release began goes on in this one. */
+  v?: typeof journalVersion;
   /** From 0, without gaps. */
   seq: number;
   /** Milliseconds since 1970. */
   at: number;
   event: HostEvent;
   moves: Move[];
+  /** The kernel's records that the event changed. A run resumes from these. */
+  saved?: Saved;
   facts?: Facts;
   notes?: Notes;
-}
-
-/** An event on its way to the kernel. */
-export interface News {
-  event: HostEvent;
-  facts?: Facts;
+  /** The true form of each fact in which a secret is hidden. */
+  sealed?: Partial<Record<keyof Facts, Large>>;
+  /** The room that its data takes in the store, with large values and files. Not itself stored. */
+  bytes?: number;
 }

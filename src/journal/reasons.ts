@@ -32,17 +32,22 @@ function explain(task: TaskRecord, cause: Cause): Problem {
     const failed = (task.items ?? []).filter((item) => item.state !== "COMPLETED" && item.cause !== "condition");
     return problemFrom(["ITEMS_FAILED", `${failed.length} of its ${task.items?.length} items did not complete.`, ""]);
   }
+  if (cause === "timeout" && task.timeout) return task.timeout;
   const words = own[cause];
   if (words) return problemFrom(words);
   return task.problem ?? problemFrom(["CALL_FAILED", "The call failed.", "Check the entity's log in the data folder."]);
 }
+
+/** Why the host cannot tell what became of a write. */
+export const doubtOf = ({ timeout, problem }: TaskRecord): string =>
+  (timeout ?? problem)?.cause ?? "No reply came before the host stopped, or stopped waiting.";
 
 /** Why a sub-task has not completed, if it has a reason yet. */
 export function problemOf(task: TaskRecord): Problem | undefined {
   if (task.cause === undefined) return undefined;
   const problem = { ...explain(task, task.cause), step: task.spec.id };
   if (task.effect !== "unknown" || task.state === "IN_PROGRESS") return problem;
-  const story = task.cause === "unsettled" ? "No reply came, and nothing settled it." : problem.cause;
+  const story = task.cause === "unsettled" ? `${doubtOf(task)} Nothing settled it.` : problem.cause;
   return {
     code: "EFFECT_UNKNOWN",
     step: task.spec.id,

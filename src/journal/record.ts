@@ -1,4 +1,5 @@
 // A run as its journal tells it. Built from moves and facts alone, so any release can read it without the kernel.
+import type { FileValue } from "../common/file.ts";
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
@@ -16,8 +17,8 @@ import {
   type TaskSpec,
 } from "../kernel/vocabulary.ts";
 import type { Clarification, PlanningHistory, Proposal } from "../plan/request.ts";
-import type { Amount, PlanStep, Sourced } from "../plan/types.ts";
-import type { Entry, Facts, Notes, OpenWait, Start } from "./entry.ts";
+import type { Amount, Plan, PlanStep } from "../plan/types.ts";
+import type { Entry, Facts, Items, Notes, OpenWait, Output, Start } from "./entry.ts";
 import type { PropertyVerdict } from "./run.ts";
 
 export interface PlanRecord {
@@ -33,9 +34,9 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   plan: PlanRecord;
   step: PlanStep;
   /** For an item of an `each` step. */
-  item?: Sourced & { index: number };
+  item?: { of: TaskRecord; index: number };
   /** For an `each` step: its list, and then the sub-tasks made from it. */
-  list?: Sourced[];
+  list?: Items;
   items?: TaskRecord[];
   state: TaskState;
   history: TaskState[];
@@ -50,8 +51,14 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   amounts?: Amount[];
   /** How a doubt ended, or news that came after the end. */
   remark?: string;
-  /** The wait for this attempt's outcome, which keeps its deadline when it is asked again, and its id until a resend. */
-  doubt?: { id?: string; expires: string };
+  /** The wait for this attempt's outcome. Asked again, it keeps its deadline, and its id while its number stands. */
+  doubt?: OpenWait;
+  /** An earlier attempt ended with its effect unknown. */
+  wasInDoubt?: true;
+  /** Which time limit stopped this attempt. */
+  timeout?: Problem;
+  /** The peer at `target` asked not to be called for `forMs`, at the time `at`. */
+  pause?: { target: number; at: number; forMs: number };
 }
 
 export const targetOf = (task: TaskRecord): Target => task.spec.targets[task.target] as Target;
@@ -60,6 +67,16 @@ const settledBy: Partial<Record<string, string>> = {
   reattach: "Its result was found by reattaching to the remote task.",
   resend: "It was confirmed by sending it again under the same idempotency key.",
   reconcile: "Its reply was lost, and the reconcile read proved that it happened.",
+};
+
+export type Phase = "intent" | "planning" | "checking" | "asking" | "executing" | "responding";
+
+const phaseAfter: Partial<Record<Move["type"], Phase>> = {
+  clarify: "intent",
+  intent: "planning",
+  replan: "planning",
+  dag: "executing",
+  aggregate: "responding",
 };
 
 export class RunRecord {
@@ -72,6 +89,11 @@ export class RunRecord {
   readonly waits = new Map<number, OpenWait>();
   /** Who answered each wait that has been answered. */
   readonly answeredBy = new Map<string, string>();
+  /** The files that its steps may use and its user may fetch, by hash. */
+  readonly files = new Map<string, FileValue>();
+  /** The room that its arguments, results and files take. */
+  bytes = 0;
+  phase: Phase = "intent";
   waitsOpened = 0;
   repairs: PlanningHistory["repairs"] = [];
   intent: Json = null;
@@ -84,11 +106,12 @@ export class RunRecord {
   tokens = 0;
   ending?: Ending;
   status?: Status;
-  output?: Json;
+  output?: Output;
   wording?: string;
   summary?: string;
   verdicts?: PropertyVerdict[];
   #draft = "";
+  #outputFailed = false;
 
   constructor(start: Start, startedAt: number) {
     this.start = start;
@@ -98,25 +121,37 @@ export class RunRecord {
   static of(entries: readonly Entry[]): RunRecord {
     const first = entries[0] as Entry;
     const record = new RunRecord(first.facts?.start as Start, first.at);
-    for (const entry of entries) {
-      record.hear(entry);
-      if (entry.notes) record.note(entry.notes);
-    }
+    for (const entry of entries) record.add(entry);
     return record;
   }
 
-  hear({ event, facts, moves }: Entry): void {
+  add(entry: Entry): void {
+    this.addEvent(entry);
+    this.addNotes(entry);
+  }
+
+  /** The first half of `add`. Notes are worked out from the record as it then stands. */
+  addEvent({ at, event, facts, moves }: Entry): void {
+    if (event.type === "planProposed" && this.phase === "planning") this.phase = "checking";
+    else if (event.type === "planRejected" && this.phase === "checking") this.phase = "planning";
     if (facts) {
+      for (const file of facts.files ?? []) this.files.set(file.hash, file);
+      for (const file of facts.result?.files ?? []) this.files.set(file.hash, file);
       const task = "task" in event && event.task !== undefined ? this.tasks[event.task] : undefined;
       this.tokens += facts.tokens ?? 0;
       if (facts.answer) this.answeredBy.set(facts.answer.wait, facts.answer.by);
-      if (task) hearOfTask(task, event, facts, moves.length > 0);
-      else this.#hearOfHost(event, facts, moves);
+      if (task) addToTask(task, event, facts, moves.length > 0, at);
+      else this.#addToHost(event, facts, moves);
     }
     for (const move of moves) this.#apply(move, event);
   }
 
-  note({ waits, reasons, problems, output, summary, verdicts }: Notes): void {
+  addNotes({ notes, bytes = 0, facts }: Entry): void {
+    if (facts?.gate || facts?.result || facts?.items) this.bytes += bytes;
+    if (notes) this.#note(notes);
+  }
+
+  #note({ waits, reasons, problems, output, outputFailed, summary, verdicts }: Notes): void {
     for (const wait of waits ?? []) {
       const task = this.tasks[wait.task];
       this.waitsOpened = Math.max(this.waitsOpened, Number(wait.id.slice(1)));
@@ -125,17 +160,19 @@ export class RunRecord {
     }
     for (const { task, problem } of reasons ?? []) (this.tasks[task] as TaskRecord).problem = problem;
     this.problems.push(...(problems ?? []));
-    if (output !== undefined) this.output = output;
+    this.output = output ?? this.output;
+    this.#outputFailed ||= outputFailed === true;
+    if (this.#outputFailed && this.status === "completed") this.status = "failed";
     this.summary = summary ?? this.summary;
     this.verdicts = verdicts ?? this.verdicts;
   }
 
-  #hearOfHost(event: HostEvent, facts: Facts, moves: readonly Move[]): void {
+  #addToHost(event: HostEvent, facts: Facts, moves: readonly Move[]): void {
     this.intent = facts.intent ?? this.intent;
     this.question = facts.question ?? this.question;
     this.wording = facts.wording ?? this.wording;
     this.#draft = facts.draft ?? this.#draft;
-    if (facts.proposal) this.proposal = facts.proposal;
+    if (facts.proposal) this.proposal = { ...facts.proposal, plan: facts.proposal.plan ?? (this.start.asked.plan as Plan) };
     if (facts.answer && this.question && !this.question.signIn) {
       const { prompt, about = null } = this.question;
       this.clarifications.push({ prompt, about, answer: facts.answer.value });
@@ -149,10 +186,11 @@ export class RunRecord {
   }
 
   #apply(move: Move, event: HostEvent): void {
+    this.phase = move.type === "ask" && move.task === HOST ? "asking" : (phaseAfter[move.type] ?? this.phase);
     if (move.type === "dag" && event.type === "planChecked") this.#addPlan(event.tasks);
     else if (move.type === "clarify") this.repairs = [];
     else if (move.type === "aggregate") this.ending = move.ending;
-    else if (move.type === "respond") this.status = move.status;
+    else if (move.type === "respond") this.status = this.#outputFailed && move.status === "completed" ? "failed" : move.status;
     else if (move.type === "close") this.waits.delete(move.task);
     else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move);
   }
@@ -191,6 +229,7 @@ export class RunRecord {
       question: undefined,
       resume: undefined,
       remark: undefined,
+      timeout: undefined,
     };
     this.tasks.push(task);
     return task;
@@ -202,30 +241,37 @@ export class RunRecord {
       task.state = move.state;
       task.history.push(move.state);
       task.effect = move.effect ?? task.effect;
+      if (move.state === "FAILED" && move.effect === "unknown") task.wasInDoubt = true;
       if (move.cause || move.state === "COMPLETED") task.cause = move.cause;
     } else if (move.type === "aim") task.target = move.target;
     else if (move.type === "invoke") {
       task.attempts = move.attempt;
-      task.problem = task.handle = task.doubt = task.cause = task.result = undefined;
+      task.problem = task.handle = task.doubt = task.cause = task.result = task.timeout = undefined;
       if (!task.spec.each && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
-    } else if (move.type === "send" && (move.exchange === "resend" || move.exchange === "answer") && task.doubt) {
-      // Whoever looked before this was sent saw another world, and their "not-done" could now pay twice.
-      task.doubt = { expires: task.doubt.expires };
     } else if (move.type === "expand") {
-      task.items = (task.list ?? []).map((item, index) =>
-        this.#addTask(itemSpec(task.spec, index), task.plan, task.step, { ...item, index }),
-      );
+      task.items ??= [];
+      for (let index = task.items.length, end = index + move.count; index < end; index++)
+        task.items.push(this.#addTask(itemSpec(task.spec, index), task.plan, task.step, { of: task, index }));
     }
   }
 }
 
-function hearOfTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean): void {
+/** What the account says of a write that succeeded, if "done" alone would claim too much or too little. */
+function remarkOn(task: TaskRecord, exchange: string, { result }: Facts): string | undefined {
+  if (result?.http?.status === 202) return "It was accepted (202): the API will carry it out later.";
+  if (exchange !== "call" || !task.wasInDoubt) return settledBy[exchange];
+  return "An earlier attempt may have run too. It was sent again because the capability is marked as idempotent.";
+}
+
+function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean, at: number): void {
+  if (facts.retryAfterMs !== undefined) task.pause = { target: task.target, at, forMs: facts.retryAfterMs };
   if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
     task.gate = facts.gate ?? task.gate;
     task.list = facts.items;
     if (event.evaluation.kind === "ready") task.amounts = event.evaluation.amounts;
     task.problem = facts.problems?.[0] ?? task.problem;
   } else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
+  else if (event.type === "deadlinePassed") task.timeout ??= facts.problems?.[0];
   else if (event.type === "answered") {
     task.answer = facts.answer?.value;
     if (event.wait === "outcome" && event.answer === "yes") task.remark = `${facts.answer?.by} said that it happened.`;
@@ -235,7 +281,7 @@ function hearOfTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boo
     task.question = facts.question;
     task.resume = facts.resume;
     task.problem = facts.problems?.[0] ?? task.problem;
-    if (event.reply === "ok" && targetOf(task).effect !== "read") task.remark = settledBy[event.exchange];
+    if (event.reply === "ok" && targetOf(task).effect !== "read") task.remark = remarkOn(task, event.exchange, facts);
   } else if (event.type === "returned" && event.reply === "ok" && task.state !== "COMPLETED") {
     task.remark = `Attempt ${event.attempt} reported success after the host had stopped waiting for it.`;
   }

@@ -76,6 +76,8 @@ export interface Run {
   /** What was done, what was not, and what is unknown. Never worded by a model. */
   summary?: string;
   output?: Json;
+  /** The output was too large to be read for this document, and stands as null. */
+  omitted?: "output"[];
   plan?: Plan;
   plannedBy?: PlannedBy;
   /** Which playbook or model made the plan, in words. */

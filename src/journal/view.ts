@@ -1,14 +1,15 @@
 import { setOwn } from "../common/document-parts.ts";
+import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { chainProblem } from "../policy/delegation.ts";
-import type { OpenWait } from "./entry.ts";
+import type { Large, OpenWait } from "./entry.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
-import { effectOf, resultOf } from "./results.ts";
+import { effectOf, type Fill, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
 
-export const publicWait = ({ task: _, approval: __, ...wait }: OpenWait): Wait => wait;
+export const publicWait = ({ task: _, number: __, coverable: ___, ...wait }: OpenWait): Wait => wait;
 
 /** A step's name in a Run: `buy`, `files[2]`, or `p1.buy` once its plan has been replaced. */
 export function nameOf(record: RunRecord, task: TaskRecord): string {
@@ -24,8 +25,10 @@ function namesOf(record: RunRecord, { steps, specs }: PlanRecord, positions: num
   return positions.map((position) => nameOf(record, steps.get(specs[position]?.id ?? "") as TaskRecord));
 }
 
-function stepOf(record: RunRecord, task: TaskRecord): RunStep {
-  const { plan, spec, gate } = task;
+function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
+  const { plan, spec } = task;
+  const gate = task.gate && fill(task.gate);
+  const results = resultsOf(task);
   const reason = reasonOf(task);
   const code = problemOf(task)?.code;
   const step: Omit<RunStep, "output"> & Partial<RunStep> = {
@@ -41,10 +44,14 @@ function stepOf(record: RunRecord, task: TaskRecord): RunStep {
     step.args = gate.args;
     step.origins = gate.origins;
   }
-  step.output = resultOf(task).output;
+  const isWhole = results.every((result) => !fill(result).large);
+  step.output = isWhole ? outputOf(task, fill) : null;
+  if (gate?.large || !isWhole) step.omitted = [...(gate?.large ? ["args" as const] : []), ...(isWhole ? [] : ["output" as const])];
+  if (results.some(({ files }) => files)) step.files = results.flatMap(({ files }) => files ?? []);
+  if (!task.items && results[0]?.http) step.http = results[0].http;
   if (reason) step.reason = reason;
   if (code) step.code = code;
-  if (task.items) step.items = task.items.map((item) => stepOf(record, item));
+  if (task.items) step.items = task.items.map((item) => stepOf(record, item, fill));
   return step as RunStep;
 }
 
@@ -66,12 +73,27 @@ function problemsOf(record: RunRecord): Problem[] {
   return [...problems, ...problemsOfRequest(record)];
 }
 
-function responseOf({ wording, output, summary, status }: RunRecord): string {
+function responseOf({ wording, summary, status }: RunRecord, output: Json): string {
   const lead = wording ?? (status === "completed" && typeof output === "string" ? output : "");
   return [lead.trim(), summary].filter(Boolean).join("\n\n");
 }
 
-export interface Progress {
+/** The large values of a run's output. */
+export const largeOfOutput = (record: RunRecord): Large[] =>
+  [record.output, ...outputSteps(record).flatMap(resultsOf)].flatMap((fact) => fact?.large ?? []);
+
+/** The large values of these steps' arguments and results. */
+export const largeOfSteps = (tasks: readonly TaskRecord[]): Large[] =>
+  tasks.flatMap(({ gate, result }) => [gate?.large ?? [], result?.large ?? []].flat());
+
+function endOf(record: RunRecord, fill: Fill): Pick<Run, "response" | "summary" | "output" | "omitted"> {
+  const isWhole = largeOfOutput(record).every((large) => !fill({ large }).large);
+  const output = isWhole ? outputOfRun(record, fill) : null;
+  return { response: responseOf(record, output), summary: record.summary, output, ...(!isWhole && { omitted: ["output"] }) };
+}
+
+/** What a Run shows beside its record. */
+export interface RunState {
   /** Nothing is in flight or due: only a person can move it on. */
   resting: boolean;
   head: string;
@@ -79,12 +101,12 @@ export interface Progress {
   verdicts(): PropertyVerdict[];
 }
 
-export function viewOf(record: RunRecord, progress: Progress): Run {
+export function viewOf(record: RunRecord, progress: RunState, fill: Fill): Run {
   const { start, status } = record;
   const proposal = record.plans.at(-1)?.proposal ?? record.proposal;
   const steps: Run["steps"] = {};
   for (const plan of record.plans)
-    for (const task of plan.steps.values()) setOwn(steps, nameOf(record, task), stepOf(record, task));
+    for (const task of plan.steps.values()) setOwn(steps, nameOf(record, task), stepOf(record, task, fill));
   return {
     run: start.run,
     user: start.user,
@@ -93,7 +115,7 @@ export function viewOf(record: RunRecord, progress: Progress): Run {
     ...(start.asked.request !== undefined && { request: start.asked.request }),
     ...(start.session !== undefined && { session: start.session }),
     ...(start.settings.dryRun && { dryRun: true }),
-    ...(status && { response: responseOf(record), summary: record.summary, output: record.output ?? null }),
+    ...(status && endOf(record, fill)),
     ...(proposal && {
       plan: proposal.plan,
       plannedBy: proposal.plannedBy,

@@ -10,7 +10,7 @@ export interface RunLimits {
   timeMs?: number;
   /** One attempt of a step that sets no `timeout`. */
   timeoutMs: number;
-  /** Silence within such an attempt. */
+  /** Silence within such an attempt, once it has shown a sign of life. */
   idleTimeoutMs: number;
   /** An approval, question or outcome. */
   waitMs: number;
@@ -28,7 +28,7 @@ export interface RunLimits {
   replans: number;
   /** One call's result. */
   outputBytes: number;
-  /** All the results of one run, with their files. */
+  /** All the arguments and results of one run, with their files. */
   resultBytes: number;
   /** Hosts that a request may pass through, the first included. */
   depth: number;
@@ -65,6 +65,20 @@ export const runtimeLimits = {
   crashRetries: 3,
   /** Journalled values above this size are stored once, by hash. */
   inlineBytes: 4096,
+  /** Large values that a run keeps in memory, beside those that it is using. */
+  cachedBytes: 16 * 1024 * 1024,
+  /** A run's output is shown whole up to this size, however few of its steps' values are asked for. */
+  outputShownBytes: 64 * 1024 * 1024,
+  /** The loops of a process step for this long before they commit, and let other work have the thread. */
+  sliceMs: 20,
+  /** New data in one run's commit, after which it steps no further. */
+  commitBytes: 8 * 1024 * 1024,
+  /** Entries that are read from the store at once. */
+  pageEntries: 1000,
+  /** Takeovers in a row with no progress, after which a run is set aside as one that kills its process. */
+  crashesMax: 5,
+  /** How long a cancel waits to be read by the process that has the run. It stands either way. */
+  cancelHeardMs: 10_000,
   inboxPollMs: 100,
   /** How long an owner on another machine may be silent before it is replaced. */
   leaseMs: 30_000,

@@ -1,136 +1,151 @@
-import { Slots } from "../common/slots.ts";
-import { REQUEST, type Timer } from "../kernel/vocabulary.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Timer } from "../kernel/vocabulary.ts";
 import type { Clock } from "./clock.ts";
-import type { Span } from "./work/durations.ts";
 
-interface Deadline extends Span {
-  timer: Timer;
-  heardAt: number;
-  /** Its clock runs only once what armed it is on disk, and not while it is held. */
-  clock: "new" | "running" | "held";
+/** A length of time, and what to say when it has passed. */
+export interface TimeLimit {
+  ms: number;
+  explain?(): Problem;
 }
 
-/** Deadlines that pass while no process runs. The others belong to work that dies with its process. */
-const patient: readonly Timer[] = ["approval", "question", "sign-in", "outcome", "request"];
+export interface Duration extends TimeLimit {
+  /** A silence this long ends it early. With `afterFirstSign`, only once there has been a sign of life. */
+  idle?: TimeLimit & { afterFirstSign: boolean };
+}
 
-/** Long waits look at the wall clock this often, since timers stand still while a machine sleeps. */
-const napMaxMs = 60_000;
+export interface Deadline extends Duration {
+  task: number;
+  timer: Timer;
+  /** The date at which it falls due. */
+  dueAt: number;
+  /** By the monotonic clock. It starts only once what armed it is on disk, and is called off when it has fired. */
+  startedAt?: number;
+  heardAt?: number;
+}
 
-const dueOf = ({ dueAt, idleMs, heardAt }: Deadline): number =>
-  Math.min(dueAt, heardAt + (idleMs ?? Number.POSITIVE_INFINITY));
+/** Deadlines that also pass while no process runs. The others belong to work that dies with its process. */
+const lasting: readonly Timer[] = ["approval", "question", "sign-in", "outcome", "trust", "request"];
 
-/** A run's armed deadlines, by sub-task. */
+export const isLasting = (timer: Timer): boolean => lasting.includes(timer);
+
+/** Long waits look at the date this often, since timers stand still while a machine sleeps. */
+const checkEveryMs = 60_000;
+
+/** A run's armed deadlines: at most one for each sub-task, the host and the request. */
 export class Deadlines {
   readonly #clock: Clock;
-  readonly #fire: (task: number, timer: Timer) => void;
-  readonly #armed = new Slots<Deadline>(REQUEST);
-  readonly #unstarted: number[] = [];
-  #busy = 0;
+  readonly #onDue: (deadline: Deadline, limit: TimeLimit) => void;
+  readonly #armed = new Map<number, Deadline>();
+  #unstarted: Deadline[] = [];
+  #atWork = 0;
   /** One timer serves them all, and is moved only to an earlier time: most deadlines are gone long before it fires. */
   #wakeAt = Number.POSITIVE_INFINITY;
   #callOff?: () => void;
 
-  constructor(clock: Clock, fire: (task: number, timer: Timer) => void) {
+  /** A deadline that is due stays armed until it is disarmed, so `isArmed` can tell whether it still counts. */
+  constructor(clock: Clock, onDue: (deadline: Deadline, limit: TimeLimit) => void) {
     this.#clock = clock;
-    this.#fire = fire;
+    this.#onDue = onDue;
   }
 
   /** Some work is in flight, or a back-off is running. */
   get busy(): boolean {
-    return this.#busy > 0;
+    return this.#atWork > 0;
   }
 
-  arm(task: number, timer: Timer, { dueAt, idleMs }: Span, now: number): void {
+  arm(task: number, timer: Timer, { ms, explain, idle }: Duration, now: number): void {
     this.disarm(task);
-    this.#armed.set(task, { timer, heardAt: now, dueAt, idleMs, clock: "new" });
-    if (this.#unstarted.at(-1) !== task) this.#unstarted.push(task);
-    if (!patient.includes(timer)) this.#busy += 1;
+    const deadline = { task, timer, ms, explain, idle, dueAt: now + ms, startedAt: undefined, heardAt: undefined };
+    this.#armed.set(task, deadline);
+    this.#unstarted.push(deadline);
+    if (!isLasting(timer)) this.#atWork += 1;
   }
 
   disarm(task: number): void {
     const deadline = this.#armed.get(task);
     if (!deadline) return;
     this.#armed.delete(task);
-    if (!patient.includes(deadline.timer)) this.#busy -= 1;
+    if (!isLasting(deadline.timer)) this.#atWork -= 1;
+  }
+
+  isArmed(deadline: Deadline): boolean {
+    return this.#armed.get(deadline.task) === deadline;
   }
 
   /** A sign of life resets the idle time-out. */
-  hear(task: number): void {
+  signOfLife(task: number): void {
     const deadline = this.#armed.get(task);
-    if (deadline) deadline.heardAt = this.#clock.now();
+    if (deadline?.startedAt === undefined) return;
+    deadline.heardAt = this.#clock.elapsed();
+    this.#wakeWithin(this.#next(deadline).leftMs);
   }
 
   dueAt(task: number): number {
     return this.#armed.get(task)?.dueAt ?? this.#clock.now();
   }
 
+  /** The date of the earliest. */
   earliest(): number | null {
     let earliest: number | null = null;
-    for (const { value: deadline } of this.#armed.entries())
-      earliest = Math.min(earliest ?? dueOf(deadline), dueOf(deadline));
+    for (const { dueAt } of this.#armed.values()) earliest = Math.min(earliest ?? dueAt, dueAt);
     return earliest;
+  }
+
+  /** Those of these kinds whose date has passed, oldest first. */
+  overdue(timers: readonly Timer[] = lasting): Deadline[] {
+    const now = this.#clock.now();
+    const passed = [...this.#armed.values()].filter(({ timer, dueAt }) => dueAt <= now && timers.includes(timer));
+    return passed.sort((a, b) => a.dueAt - b.dueAt);
   }
 
   /** Starts the clocks of those armed since the last commit. */
   start(): void {
-    for (const task of this.#unstarted.splice(0)) {
-      const deadline = this.#armed.get(task);
-      if (deadline?.clock !== "new") continue;
-      deadline.clock = "running";
-      this.#wakeBy(dueOf(deadline));
+    if (this.#unstarted.length === 0) return;
+    const startedAt = this.#clock.elapsed();
+    let soonestMs = Number.POSITIVE_INFINITY;
+    for (const deadline of this.#unstarted) {
+      if (!this.isArmed(deadline)) continue;
+      deadline.startedAt = startedAt;
+      soonestMs = Math.min(soonestMs, this.#next(deadline, startedAt).leftMs);
     }
+    this.#unstarted = [];
+    if (soonestMs < Number.POSITIVE_INFINITY) this.#wakeWithin(soonestMs, startedAt);
   }
 
-  /** Stops the clock of an exchange that cannot leave yet. */
-  hold(task: number): void {
-    const deadline = this.#armed.get(task);
-    if (!deadline || patient.includes(deadline.timer)) return;
-    deadline.clock = "held";
+  /** The limit that a started deadline will meet first. */
+  #next(deadline: Deadline, elapsed = this.#clock.elapsed()): { leftMs: number; limit: TimeLimit } {
+    const { ms, idle, timer, dueAt, startedAt = elapsed, heardAt } = deadline;
+    const wholeMs = Math.min(startedAt + ms - elapsed, isLasting(timer) ? dueAt - this.#clock.now() : ms);
+    const quietSince = heardAt ?? (idle?.afterFirstSign ? undefined : startedAt);
+    const quietMs = idle && quietSince !== undefined ? quietSince + idle.ms - elapsed : wholeMs;
+    return idle && quietMs < wholeMs ? { leftMs: quietMs, limit: idle } : { leftMs: wholeMs, limit: deadline };
   }
 
-  /** Gives a held deadline its whole time again, from the next `start`. */
-  unhold(task: number): void {
-    const deadline = this.#armed.get(task);
-    if (deadline?.clock !== "held") return;
-    const now = this.#clock.now();
-    this.#armed.set(task, { ...deadline, dueAt: deadline.dueAt + now - deadline.heardAt, heardAt: now, clock: "new" });
-    this.#unstarted.push(task);
-  }
-
-  #wakeBy(dueAt: number): void {
-    if (dueAt >= this.#wakeAt) return;
-    const now = this.#clock.now();
+  #wakeWithin(ms: number, elapsed = this.#clock.elapsed()): void {
+    const waitMs = Math.max(0, Math.min(ms, checkEveryMs));
+    if (elapsed + waitMs >= this.#wakeAt) return;
     this.#callOff?.();
-    this.#wakeAt = Math.min(dueAt, now + napMaxMs);
-    this.#callOff = this.#clock.after(Math.max(0, this.#wakeAt - now), () => this.#wake());
+    this.#wakeAt = elapsed + waitMs;
+    this.#callOff = this.#clock.after(Math.ceil(waitMs), () => this.#wake());
   }
 
   #wake(): void {
     this.#wakeAt = Number.POSITIVE_INFINITY;
-    const running = this.#armed.entries().filter(({ value }) => value.clock === "running");
-    const now = this.#clock.now();
-    for (const { key, value } of running.sort((a, b) => dueOf(a.value) - dueOf(b.value))) {
-      if (dueOf(value) <= now) this.#expire(key, value);
-      else if (this.#armed.get(key) === value) this.#wakeBy(dueOf(value));
+    const elapsed = this.#clock.elapsed();
+    const running = [...this.#armed.values()].filter(({ startedAt }) => startedAt !== undefined);
+    const nexts = running.map((deadline) => ({ deadline, ...this.#next(deadline, elapsed) }));
+    for (const { deadline, leftMs, limit } of nexts.sort((a, b) => a.leftMs - b.leftMs)) {
+      if (leftMs > 0) {
+        this.#wakeWithin(leftMs, elapsed);
+        break;
+      }
+      deadline.startedAt = undefined;
+      this.#onDue(deadline, limit);
     }
   }
 
-  #expire(task: number, deadline: Deadline): void {
-    if (this.#armed.get(task) !== deadline) return;
-    this.disarm(task);
-    this.#fire(task, deadline.timer);
-  }
-
-  /** Fires, oldest first, the overdue deadlines of these kinds. */
-  fireOverdue(timers: readonly Timer[] = patient): void {
-    const now = this.#clock.now();
-    const overdue = this.#armed.entries().filter(({ value }) => timers.includes(value.timer) && value.dueAt <= now);
-    for (const { key, value } of overdue.sort((a, b) => a.value.dueAt - b.value.dueAt)) this.#expire(key, value);
-  }
-
   stop(): void {
-    for (const { key } of this.#armed.entries()) this.disarm(key);
     this.#callOff?.();
-    this.#wakeAt = Number.POSITIVE_INFINITY;
+    this.#wakeAt = Number.NEGATIVE_INFINITY;
   }
 }

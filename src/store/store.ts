@@ -12,7 +12,9 @@ export type Message =
   | { type: "answer"; wait: string; value: Json; sealed?: string; user: string; scopes?: string[]; key?: string }
   | { type: "cancel"; step?: string }
   /** Looks again at the writes in doubt. */
-  | { type: "resume" };
+  | { type: "resume" }
+  /** `--yes`, for as long as the run is at work. */
+  | { type: "yes" };
 
 /** A message in the inbox. */
 export interface Posted {

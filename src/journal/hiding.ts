@@ -1,0 +1,119 @@
+// Hides secrets in what is journalled or shown. Only people's and peers' data is redacted, never the format around it.
+import { isObject, type Json, mapLeaves } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
+import type { Facts, Notes, OpenWait } from "./entry.ts";
+import type { Run, RunStep } from "./run.ts";
+
+type Hide<T> = (value: T, secrets: Secrets) => T;
+
+const whole = <T>(value: T, secrets: Secrets): T => secrets.redact(value);
+
+/** Hides in the named fields. An object in which nothing changes is returned itself. */
+const fields =
+  <T extends object>(hiders: { [Name in keyof T]?: Hide<NonNullable<T[Name]>> }): Hide<T> =>
+  (value, secrets) => {
+    let result = value;
+    for (const name in hiders) {
+      const field = value[name];
+      const shown = field === undefined || field === null ? field : hiders[name]?.(field, secrets);
+      if (shown !== field) result = { ...result, [name]: shown };
+    }
+    return result;
+  };
+
+const listOf =
+  <T>(hide: Hide<T>): Hide<T[]> =>
+  (list, secrets) => {
+    const shown = list.map((item) => hide(item, secrets));
+    return shown.every((item, at) => item === list[at]) ? list : shown;
+  };
+
+const mappingOf =
+  <T>(hide: Hide<T>): Hide<Record<string, T>> =>
+  (mapping, secrets) => {
+    const shown = Object.entries(mapping).map(([name, item]) => [name, hide(item, secrets)] as const);
+    return shown.every(([name, item]) => item === mapping[name]) ? mapping : Object.fromEntries(shown);
+  };
+
+type Fact<Name extends keyof Facts> = NonNullable<Facts[Name]>;
+type Plan = NonNullable<Run["plan"]>;
+
+const problem = fields<Problem>({ cause: whole, remedy: whole, trace: whole });
+const files = listOf(fields<Fact<"files">[number]>({ name: whole }));
+const sourced = fields<Fact<"proposal">["inputs"][string]>({ value: whole });
+const plan = fields<Plan>({ name: whole, description: whole, phrases: whole, inputs: whole, output: whole, steps: mappingOf(whole) });
+
+const facts = fields<Facts>({
+  start: fields({ asked: fields({ request: whole, plan, inputs: whole }), model: whole }),
+  problems: listOf(problem),
+  intent: whole,
+  question: fields({ prompt: whole, schema: whole, about: whole }),
+  proposal: fields({ plan, inputs: mappingOf(sourced), credit: whole }),
+  draft: whole,
+  gate: fields({ args: whole }),
+  items: fields({ list: listOf(sourced) }),
+  handle: whole,
+  resume: whole,
+  result: fields({ output: whole, text: whole, files, http: fields({ headers: whole }) }),
+  files,
+  answer: fields({ value: whole }),
+  wording: whole,
+});
+
+/** Facts that only people and models read. No step needs their true form, so it is not kept. */
+const onlyShown: readonly (keyof Facts)[] = ["problems", "draft", "wording", "files"];
+
+/** The facts as they may be journalled, and the names of those whose true form must be kept sealed. */
+export function hideFacts(given: Facts, secrets: Secrets): { shown: Facts; toSeal: (keyof Facts)[] } {
+  const shown = secrets.isEmpty ? given : facts(given, secrets);
+  const names = shown === given ? [] : (Object.keys(given) as (keyof Facts)[]);
+  return { shown, toSeal: names.filter((name) => shown[name] !== given[name] && !onlyShown.includes(name)) };
+}
+
+export const hideProblem: Hide<Problem> = problem;
+
+export const hideNotes: Hide<Notes> = fields<Notes>({
+  waits: listOf(fields<OpenWait>({ prompt: whole, args: whole, schema: whole })),
+  reasons: listOf(fields({ problem })),
+  output: fields({ value: whole }),
+  problems: listOf(problem),
+  summary: whole,
+});
+
+const step: Hide<RunStep> = fields<RunStep>({
+  args: whole,
+  output: whole,
+  files,
+  http: fields({ headers: whole }),
+  reason: whole,
+  items: listOf((item, secrets) => step(item, secrets)),
+});
+
+/** For a Run that was made from true facts, by the process that drives it. */
+export const hideRun: Hide<Run> = fields<Run>({
+  request: whole,
+  response: whole,
+  output: whole,
+  plan,
+  planner: whole,
+  inputs: whole,
+  steps: mappingOf(step),
+  problems: listOf(problem),
+});
+
+/** The texts within an answer that its question's schema calls passwords. */
+export function passwordsIn(schema: Json | undefined, answer: Json | undefined): string[] {
+  if (!isObject(schema) || answer === undefined) return [];
+  const found: string[] = [];
+  if (schema.format === "password" || schema.writeOnly === true) {
+    mapLeaves(answer, (leaf) => found.push(...(leaf === null || typeof leaf === "boolean" ? [] : [String(leaf)])));
+    return found;
+  }
+  const { properties, items, anyOf, oneOf, allOf } = schema;
+  for (const part of [anyOf, oneOf, allOf].flat()) found.push(...passwordsIn(part, answer));
+  if (Array.isArray(answer)) for (const item of answer) found.push(...passwordsIn(items, item));
+  if (isObject(answer) && isObject(properties))
+    for (const [name, item] of Object.entries(answer)) found.push(...passwordsIn(properties[name], item));
+  return found;
+}

@@ -1,0 +1,194 @@
+// What the commands of one run have at hand. A command gives an event for the kernel, and decides nothing.
+import { type Capability, entityOf, isKeyed } from "../common/capability.ts";
+import type { Attachment } from "../common/file.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Core, Situation } from "../core/types.ts";
+import { sha256 } from "../journal/chain.ts";
+import type { Entry, Facts, Start } from "../journal/entry.ts";
+import { type PlanRecord, RunRecord, type TaskRecord } from "../journal/record.ts";
+import { resultOf, resultsOf, wordsOf } from "../journal/results.ts";
+import { isTerminal } from "../kernel/lifecycle.ts";
+import type { HostEvent, Target } from "../kernel/vocabulary.ts";
+import type { GateRequest } from "../plan/evaluator-types.ts";
+import { hostCapabilities } from "../plan/host-steps.ts";
+import type { Proposal } from "../plan/request.ts";
+import type { Scope, StepResult } from "../plan/types.ts";
+import type { Standing } from "../registry/types.ts";
+import { earlierRun } from "./dialogue.ts";
+import { loadEntries } from "./reading.ts";
+import type { Services } from "./services.ts";
+import type { Values } from "./values.ts";
+
+/** An event on its way to the kernel, with the data that comes with it. */
+export interface Input {
+  event: HostEvent;
+  facts?: Facts;
+  /** The bytes of the files that `facts` name. */
+  attachments?: Attachment[];
+}
+
+/** The same for every attempt at one target, and shaped as a UUID, which is what most tools expect of a key. */
+export function actionIdOf(run: string, task: number, target: number): string {
+  const hex = sha256(`${run} ${task} ${target}`);
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
+/** A record with true facts, from a journal. */
+export async function restoreRecord(values: Values, entries: readonly Entry[]): Promise<RunRecord> {
+  const first = await values.unsealed(entries[0] as Entry);
+  const record = new RunRecord(first.facts?.start as Start, first.at);
+  for (const entry of entries) {
+    if (entry.sealed || entry.event.type === "answered") await values.restore(record, entry);
+    else record.add(entry);
+  }
+  return record;
+}
+
+export class RunContext {
+  readonly services: Services;
+  /** Its facts are true, secrets and all. Its notes hold none. */
+  readonly record: RunRecord;
+  readonly values: Values;
+  readonly #scopes = new Map<PlanRecord, Scope>();
+  readonly #results = new Map<TaskRecord, StepResult>();
+  /** The earlier requests of its dialogue that it has read, by name. */
+  readonly #earlier = new Map<string, RunRecord | undefined>();
+  /** The computation in hand keeps missing values, so it is given each step that it names whole. */
+  #readsWhole = false;
+
+  constructor(services: Services, record: RunRecord, values: Values) {
+    this.services = services;
+    this.record = record;
+    this.values = values;
+  }
+
+  get core(): Core {
+    return this.services.core(this.record.start.model);
+  }
+
+  /** `signal` is asked for only when it is read, as a written plan needs none and one is costly to make. */
+  situation(signal: () => AbortSignal): Situation {
+    const { start, clarifications, tokens } = this.record;
+    return {
+      ...start.asked,
+      runId: start.run,
+      user: start.user,
+      session: start.session,
+      clarifications,
+      tokensLeft: start.limits.tokens - tokens,
+      secrets: this.values.secrets,
+      get signal() {
+        return signal();
+      },
+    };
+  }
+
+  standing(id: string): Standing {
+    const capability = hostCapabilities.get(id);
+    return capability ? { status: "valid", capability } : this.services.registry.standing(id, this.record.start.user);
+  }
+
+  /**
+   * Why the Registry does not vouch for a target (VM in the paper). One that is pinned but down has passed validation:
+   * a call to it fails as any refused connection does, and it is validated again before it gets one.
+   */
+  objection(target: Target): Problem | undefined {
+    const standing = this.standing(target.capability);
+    const { status, capability } = standing;
+    if (standing.status !== "valid" && !(capability && (status === "unreachable" || status === "unchecked"))) {
+      return standing.problem;
+    }
+    // The kernel retries by what it was told when the plan was accepted, so that must still be safe.
+    const safe = target.effect === "write" || capability?.effect === "read" || capability?.effect === target.effect;
+    if (safe && (!target.keyed || isKeyed(capability))) return undefined;
+    return {
+      code: "CAPABILITY_CHANGED",
+      cause: `The effect or the idempotency key of ${target.capability} changed after this plan was accepted.`,
+      remedy: "Start what is left as a new request, so that it is checked against the new settings.",
+    };
+  }
+
+  /** A stand-in serves for one that is gone, so that a step's `if` can still skip it. */
+  capability({ capability: id, protocol, effect }: Target): Capability {
+    const known = this.standing(id).capability;
+    if (known) return known;
+    const entity = entityOf(id);
+    return { id, entity, name: id.slice(entity.length + 1), protocol, effect, description: "", inputSchema: {} };
+  }
+
+  /** Whatever evaluates an expression goes through here, and has no side effect: it is repeated if a value was missing. */
+  evaluate<T>(work: () => T): T | Promise<T> {
+    return this.values.compute((tries) => {
+      this.#readsWhole = tries > 2;
+      return work();
+    });
+  }
+
+  baseScope({ author, inputs }: Proposal): Omit<Scope, "step" | "earlier"> {
+    return { runId: this.record.start.run, author, inputs, words: wordsOf(this.record), hasFile: this.hasFile };
+  }
+
+  readonly hasFile = (hash: string): boolean =>
+    this.record.files.has(hash) || [...this.#earlier.values()].some((record) => record?.files.has(hash));
+
+  get mayHaveFiles(): boolean {
+    return this.record.files.size > 0 || this.#earlier.size > 0;
+  }
+
+  scope(plan: PlanRecord): Scope {
+    const scope = this.#scopes.get(plan) ?? {
+      step: (id: string) => this.#resultOf(plan.steps.get(id)),
+      earlier: (name: string, id: string) => this.#resultOf(this.#earlierPlan(name, plan)?.steps.get(id)),
+      ...this.baseScope(plan.proposal),
+    };
+    this.#scopes.set(plan, scope);
+    return scope;
+  }
+
+  /** Each item of a later `each` may read a whole list, so a finished one is put together once. */
+  #resultOf(task: TaskRecord | undefined): StepResult | undefined {
+    if (!task) return undefined;
+    if (this.#readsWhole) for (const result of resultsOf(task)) this.values.fill(result);
+    const result = this.#results.get(task) ?? resultOf(task, this.values.fill);
+    if (task.items && isTerminal(task.state)) this.#results.set(task, result);
+    return result;
+  }
+
+  #earlierPlan(name: string, current: PlanRecord): PlanRecord | undefined {
+    const { plans } = this.record;
+    if (/^p\d+$/.test(name)) return plans.slice(0, plans.indexOf(current))[Number(name.slice(1)) - 1];
+    if (!this.#earlier.has(name)) this.values.lacks(name, () => this.#readEarlier(name));
+    return this.#earlier.get(name)?.plans.at(-1);
+  }
+
+  async #readEarlier(name: string): Promise<void> {
+    const { store } = this.services;
+    const run = await earlierRun(store, this.record.start, name);
+    const record = run === undefined ? undefined : await restoreRecord(this.values, await loadEntries(store, run));
+    this.#earlier.set(name, record?.status ? record : undefined);
+  }
+
+  actionId(task: TaskRecord, target: number): string {
+    return actionIdOf(this.record.start.run, task.index, target);
+  }
+
+  /** Only within `evaluate`. */
+  gateRequest(task: TaskRecord, target: number): GateRequest {
+    const { user, scopes } = this.record.start;
+    const { item, plan } = task;
+    const scope = this.scope(plan);
+    const capability = this.capability(task.spec.targets[target] as Target);
+    const sourced = item?.of.list && this.values.fill(item.of.list).list?.[item.index];
+    return {
+      id: task.spec.id,
+      step: task.step,
+      plan: plan.proposal.plan,
+      capability,
+      scope: item ? { ...scope, item: { value: null, origins: [], ...sourced, index: item.index } } : scope,
+      actionId: capability.idempotencyArg === undefined ? "" : this.actionId(task, target),
+      modelInvolved: plan.proposal.modelInvolved,
+      user,
+      scopes,
+    };
+  }
+}

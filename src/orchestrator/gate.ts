@@ -1,0 +1,60 @@
+// The gate's questions to the evaluator and the store.
+import { fileValuesIn } from "../common/file.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Facts } from "../journal/entry.ts";
+import type { RunRecord, TaskRecord } from "../journal/record.ts";
+import type { Target } from "../kernel/vocabulary.ts";
+import type { Amount, Evaluation } from "../plan/types.ts";
+import type { Input, RunContext } from "./context.ts";
+
+export const isAtGate = ({ state }: TaskRecord): boolean =>
+  state === "AWAITING_DEPENDENCY" || state === "RETRY_SCHEDULED" || state === "FALLBACK_SELECTED";
+
+/** Why a run may start no more calls. It is judged before a call, so that a write that happened keeps its result. */
+export function overLimit({ bytes, start: { limits } }: RunRecord): Problem | undefined {
+  if (bytes <= limits.resultBytes) return undefined;
+  return {
+    code: "LIMIT_RESULTS",
+    cause: `It was not sent: the run's arguments and results already take more than ${limits.resultBytes} bytes.`,
+    remedy: "Do the work in several runs, or raise limits.resultBytes.",
+  };
+}
+
+/** Only within `RunContext.evaluate`. */
+export function evaluateGate(context: RunContext, task: TaskRecord, position: number): Input {
+  const { evaluator } = context.services;
+  const evaluated = (evaluation: Evaluation, facts: Facts): Input => ({
+    event: { type: "evaluated", task: task.index, evaluation },
+    facts,
+  });
+  const full = overLimit(context.record);
+  if (full) return evaluated({ kind: "error" }, { problems: [full] });
+  if (task.spec.each) {
+    const list = evaluator.items(task.spec.id, task.step, context.scope(task.plan));
+    return list.ok
+      ? evaluated({ kind: "items", count: list.value.length }, { items: { list: list.value } })
+      : evaluated({ kind: "error" }, { problems: [list.problem] });
+  }
+  const target = task.spec.targets[position] as Target;
+  const { evaluation, problem: fault, args, origins, approvals } = evaluator.gate(context.gateRequest(task, position));
+  const objection = context.objection(target);
+  const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined } };
+  const problem = objection ?? fault;
+  if (problem) facts.problems = [problem];
+  // A file of an earlier run becomes this run's too, so that it can be sent after a restart.
+  const files = context.mayHaveFiles ? fileValuesIn(args) : [];
+  const borrowed = files.filter(({ hash }) => context.hasFile(hash) && !context.record.files.has(hash));
+  if (borrowed.length > 0) facts.files = borrowed;
+  const standing = objection && context.standing(target.capability);
+  const awaitsTrust = standing !== undefined && standing.status !== "valid" && standing.awaitsTrust;
+  return evaluated(awaitsTrust && evaluation.kind !== "skip" ? { kind: "untrusted" } : evaluation, facts);
+}
+
+export const holderOf = ({ start }: RunRecord, task: number): string => `${start.run} ${task}`;
+
+/** Nothing if another process has taken the run over. */
+export async function reserve({ services, record }: RunContext, task: number, amounts: readonly Amount[]): Promise<Input | undefined> {
+  const day = new Date(services.clock.now()).toISOString().slice(0, 10);
+  const { refused, lost } = await services.store.reserve(record.start.run, holderOf(record, task), day, amounts);
+  return lost ? undefined : { event: { type: "reserved", task, ...(refused !== undefined && { refused }) } };
+}

@@ -1,0 +1,129 @@
+// A person's answer or cancel: checked before it is posted, and again by the run's owner, who makes an event of it.
+import { type Json, stringifyJson } from "../common/json.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
+import { Secrets } from "../common/secrets.ts";
+import { didYouMean } from "../common/suggest.ts";
+import type { OpenWait } from "../journal/entry.ts";
+import { passwordsIn } from "../journal/hiding.ts";
+import type { RunRecord } from "../journal/record.ts";
+import type { WaitKind } from "../kernel/vocabulary.ts";
+import { readAnswer } from "../plan/inputs.ts";
+import { refuseAnswerer } from "../policy/approvers.ts";
+import type { Message } from "../store/store.ts";
+import type { Input } from "./context.ts";
+import type { Services } from "./services.ts";
+import { openValue, sealValue } from "./values.ts";
+
+type Answer = Extract<Message, { type: "answer" }>;
+type Said = "yes" | "no" | "unknown";
+
+const words = {
+  approval: new Map<string, Said>([
+    ["yes", "yes"],
+    ["y", "yes"],
+    ["true", "yes"],
+    ["no", "no"],
+    ["n", "no"],
+    ["false", "no"],
+  ]),
+  outcome: new Map<string, Said>([
+    ["done", "yes"],
+    ["not-done", "no"],
+    ["unknown", "unknown"],
+  ]),
+};
+
+const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
+  [...record.waits.values()].find((wait) => wait.id === id);
+
+/** The message as it may be stored. Throws if it can be refused already, so that a mistyped answer starts nothing. */
+export function prepareMessage({ secrets, sealer }: Services, record: RunRecord, message: Message): Message {
+  if (message.type !== "answer" && message.type !== "cancel") return message;
+  const read = message.type === "answer" ? readAnswerTo(record, message) : readCancel(record, message.step);
+  if (!("event" in read)) throw new ProblemError(read);
+  if (message.type === "cancel") return message;
+  const value = read.facts?.answer?.value ?? null;
+  const known = new Secrets(secrets);
+  for (const password of passwordsIn(openWait(record, message.wait)?.schema, value)) known.addPassword(password);
+  const shown = known.redact(value);
+  return { ...message, value: shown, sealed: shown === value ? undefined : sealValue(sealer, value) };
+}
+
+/** The event that a stored answer or cancel stands for, or why it is refused. */
+export function readMessage({ sealer }: Services, record: RunRecord, message: Extract<Message, { type: "answer" | "cancel" }>): Input | Problem {
+  if (message.type === "cancel") return readCancel(record, message.step);
+  try {
+    return readAnswerTo(record, message.sealed ? { ...message, value: openValue(sealer, message.sealed) } : message);
+  } catch (error) {
+    if (error instanceof ProblemError) return error.problems[0] as Problem;
+    throw error;
+  }
+}
+
+/** What `--yes` says to a wait. The kernel decides whether that counts. */
+export const blanketYes = ({ start }: RunRecord, { task, number = 0, id }: OpenWait): Input => ({
+  event: { type: "answered", task, wait: "approval", number, answer: "yes", blanket: true },
+  facts: { answer: { wait: id, value: "yes", by: start.user } },
+});
+
+function readAnswerTo(record: RunRecord, message: Answer): Input | Problem {
+  const { value, user, key } = message;
+  const wait = openWait(record, message.wait);
+  if (!wait) return notOpen(record, message.wait);
+  const refusal = refuseAnswerer(record.start, wait, message);
+  if (refusal) return refusal;
+  const input = (kind: WaitKind, answer: Said, value: Json): Input => ({
+    event: { type: "answered", task: wait.task, wait: kind, number: wait.number ?? 0, answer },
+    facts: { answer: { wait: wait.id, value, by: user, key } },
+  });
+  if (wait.kind === "question") {
+    const resume = record.tasks[wait.task]?.resume;
+    if (wait.trust !== undefined) return input("trust", "yes", "done");
+    // What is typed at a sign-in may well be the secret itself, so it is never kept.
+    // One within a remote task is a question to the kernel: the task is resumed, and no call is repeated.
+    if (wait.signIn !== undefined) return input(resume === undefined ? "sign-in" : "question", "yes", "done");
+    const isPeersForm = wait.schema !== undefined && wait.call !== undefined && !wait.call.startsWith("host/");
+    if (isPeersForm && (value === null || value === "decline")) return input("question", "yes", null);
+    const read = readAnswer(wait.schema, value);
+    return read.ok ? input("question", "yes", read.value) : read.problem;
+  }
+  const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();
+  const said = words[wait.kind].get(word);
+  if (said) return input(wait.kind, said, word);
+  return {
+    code: "ANSWER_INVALID",
+    cause: `${stringifyJson(value)} does not answer the ${wait.kind} ${wait.id}.`,
+    remedy: wait.kind === "approval" ? "Answer yes or no." : "Answer done or not-done, or unknown to give up.",
+  };
+}
+
+export function notOpen(record: RunRecord, id: string): Problem {
+  const open = [...record.waits.values()].map((wait) => wait.id);
+  const by = record.answeredBy.get(id);
+  const ended = /^w\d+$/.test(id) && Number(id.slice(1)) <= record.waitsOpened;
+  const story = by
+    ? `was already answered by ${by}`
+    : ended
+      ? "has ended: it expired or was withdrawn"
+      : "does not exist";
+  return {
+    code: by || ended ? "WAIT_CLOSED" : "WAIT_UNKNOWN",
+    cause: `Wait ${id} of run ${record.start.run} ${story}. This answer changed nothing.`,
+    remedy:
+      open.length > 0
+        ? `Its open waits are ${open.slice(0, 10).join(", ")}.`
+        : `See "hostproof show ${record.start.run}".`,
+  };
+}
+
+function readCancel(record: RunRecord, step: string | undefined): Input | Problem {
+  if (step === undefined) return { event: { type: "cancelRequested" } };
+  const plan = record.plans.at(-1);
+  const task = record.tasks.find((task) => task.plan === plan && task.spec.id === step);
+  if (task) return { event: { type: "cancelRequested", task: task.index } };
+  return {
+    code: "STEP_UNKNOWN",
+    cause: `Run ${record.start.run} has no step "${step}".`,
+    remedy: `Name one of its steps, or none to cancel the whole run.${didYouMean(step, plan?.steps.keys() ?? [])}`,
+  };
+}

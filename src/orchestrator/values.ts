@@ -1,0 +1,180 @@
+// A run's data on its way to and from the store: secrets are hidden and sealed, and large values leave memory.
+import type { Attachment } from "../common/file.ts";
+import { type Json, parseJson, stringifyJson } from "../common/json.ts";
+import { ProblemError } from "../common/problem.ts";
+import { Secrets } from "../common/secrets.ts";
+import { altered, keep, type Link, linkOf, sealedFileMark, sha256 } from "../journal/chain.ts";
+import type { Entry, Facts, Large } from "../journal/entry.ts";
+import { hideFacts, hideNotes, passwordsIn } from "../journal/hiding.ts";
+import type { RunRecord } from "../journal/record.ts";
+import type { Fill } from "../journal/results.ts";
+import { runtimeLimits } from "../limits/run.ts";
+import { loadBlob } from "./reading.ts";
+import type { Sealer, Services } from "./services.ts";
+
+export const sealValue = (sealer: Sealer, value: unknown): string =>
+  sealer.seal(Buffer.from(stringifyJson(value))).toString("base64");
+
+export const openValue = (sealer: Sealer, sealed: string): Json =>
+  parseJson(sealer.open(Buffer.from(sealed, "base64")).toString());
+
+export async function loadFile({ store, sealer }: Services, run: string, hash: string): Promise<Uint8Array> {
+  const stored = await store.file(hash);
+  if (stored && sha256(stored) === hash) return stored;
+  const isSealed = stored && sealedFileMark.equals(stored.subarray(0, sealedFileMark.length));
+  const opened = isSealed ? sealer.open(stored.subarray(sealedFileMark.length)) : undefined;
+  if (opened && sha256(opened) === hash) return opened;
+  throw new ProblemError(altered(run, `lacks the file ${hash}, or that was edited`));
+}
+
+/** What one computation has used and missed. */
+interface Needs {
+  held: Map<string, object>;
+  missing: Map<string, () => Promise<unknown>>;
+}
+
+export class Values {
+  /** The host's secrets, and the passwords that were typed into this run. */
+  readonly secrets: Secrets;
+  /** What the coming commit must store. The loop takes these away. */
+  blobs = new Map<string, string>();
+  files = new Map<string, Uint8Array>();
+  readonly #services: Services;
+  readonly #run: string;
+  /** The least recently used first. */
+  readonly #cache = new Map<string, { value: object; bytes: number }>();
+  #cachedBytes = 0;
+  /** What the last computation held, however large: the items of an `each` tend to read the same values. */
+  #lastHeld: Needs["held"] | undefined;
+  #needs: Needs | undefined;
+
+  constructor(services: Services, run: string) {
+    this.#services = services;
+    this.#run = run;
+    this.secrets = new Secrets(services.secrets);
+  }
+
+  /** Within `compute`, a large value that is not at hand is noted, and the computation is repeated once it is. */
+  readonly fill: Fill = (fact) => {
+    const { large } = fact;
+    if (!large) return fact;
+    const needs = this.#needs;
+    const value = needs?.held.get(large.hash) ?? this.#lastHeld?.get(large.hash) ?? this.#cache.get(large.hash)?.value;
+    if (value) needs?.held.set(large.hash, value);
+    else needs?.missing.set(large.hash, async () => needs.held.set(large.hash, await this.load(large)));
+    return value ? { ...fact, ...value, large: undefined } : fact;
+  };
+
+  /** Within `compute`: the computation lacks something that `fetch` gets, and must be repeated after it. */
+  lacks(name: string, fetch: () => Promise<unknown>): void {
+    this.#needs?.missing.set(name, fetch);
+  }
+
+  /**
+   * Runs a computation that has no side effect, until it has had all the values that it reads.
+   * It gives a promise only if it had to wait for the store. `tries` counts from 0.
+   */
+  compute<T>(work: (tries: number) => T, needs: Needs = { held: new Map(), missing: new Map() }, tries = 0): T | Promise<T> {
+    this.#needs = needs;
+    let result: T;
+    try {
+      result = work(tries);
+    } finally {
+      this.#needs = undefined;
+    }
+    if (needs.missing.size > 0) return this.#fetch(needs).then(() => this.compute(work, needs, tries + 1));
+    if (needs.held.size > 1) this.#lastHeld = needs.held;
+    return result;
+  }
+
+  async #fetch({ missing }: Needs): Promise<void> {
+    for (const fetch of missing.values()) await fetch();
+    missing.clear();
+  }
+
+  /** The true value, secrets and all. */
+  readonly load = async (large: Large): Promise<object> => {
+    const { store, sealer } = this.#services;
+    const cached = this.#cache.get(large.hash);
+    if (cached) return cached.value;
+    const stored = parseJson(this.blobs.get(large.hash) ?? (await loadBlob(store, this.#run, large)));
+    const value = (large.sealed ? openValue(sealer, stored as string) : stored) as object;
+    this.#remember(large, value);
+    return value;
+  };
+
+  #remember({ hash, bytes }: Large, value: object): void {
+    if (this.#cache.has(hash)) return;
+    this.#cache.set(hash, { value, bytes });
+    this.#cachedBytes += bytes;
+    for (const [oldest, entry] of this.#cache) {
+      if (this.#cachedBytes <= runtimeLimits.cachedBytes || oldest === hash) break;
+      this.#cache.delete(oldest);
+      this.#cachedBytes -= entry.bytes;
+    }
+  }
+
+  addFiles(attachments: readonly Attachment[]): void {
+    for (const { file, bytes } of attachments) {
+      const sealed = this.secrets.occurIn(bytes) && Buffer.concat([sealedFileMark, this.#services.sealer.seal(bytes)]);
+      this.files.set(file.hash, sealed || bytes);
+    }
+  }
+
+  /** Call it before the record has the entry, while the wait that it answers is still open. */
+  learnPasswords(record: RunRecord, { event, facts }: Pick<Entry, "event" | "facts">): void {
+    if (event.type !== "answered") return;
+    for (const password of passwordsIn(record.waits.get(event.task)?.schema, facts?.answer?.value))
+      this.secrets.addPassword(password);
+  }
+
+  /**
+   * Makes the link of an entry whose facts are true, and gives the entry as stored.
+   * Each large fact is emptied in place, so that the record, which holds the same object, keeps only its name.
+   */
+  store(entry: Entry, previous: string): { link: Link; stored: Entry } {
+    const { facts, notes } = entry;
+    let safe = entry;
+    if (!this.secrets.isEmpty) {
+      const { shown, toSeal } = hideFacts(facts ?? {}, this.secrets);
+      const seal = (name: keyof Facts): [string, Large] => {
+        const text = JSON.stringify(sealValue(this.#services.sealer, facts?.[name]));
+        return [name, { ...keep(text, this.blobs), sealed: true }];
+      };
+      const sealed = toSeal.length > 0 ? Object.fromEntries(toSeal.map(seal)) : undefined;
+      safe = { ...entry, facts: facts && shown, notes: notes && hideNotes(notes, this.secrets), sealed };
+    }
+    const made = linkOf(safe, previous, this.blobs);
+    if (facts && made.stored !== safe) this.#forgetLarge(facts, made.stored);
+    return made;
+  }
+
+  #forgetLarge(facts: Facts, { facts: stored, sealed }: Entry): void {
+    for (const name of ["gate", "result", "items"] as const) {
+      const [fact, large] = [facts[name], stored?.[name]?.large];
+      if (!fact || !large || fact.large) continue;
+      this.#remember(sealed?.[name] ?? large, { ...fact });
+      Object.assign(fact, { args: undefined, output: undefined, text: undefined, list: undefined });
+      fact.large = sealed?.[name] ?? large;
+    }
+  }
+
+  /** Adds a stored entry to a record with its true facts, for steps to use. */
+  async restore(record: RunRecord, entry: Entry): Promise<void> {
+    const restored = await this.unsealed(entry);
+    this.learnPasswords(record, restored);
+    record.add(restored);
+  }
+
+  async unsealed(entry: Entry): Promise<Entry> {
+    if (!entry.sealed) return entry;
+    const facts: Facts = { ...entry.facts };
+    for (const [name, large] of Object.entries(entry.sealed)) {
+      const value = await this.load(large);
+      const isEmptied = name === "gate" || name === "result" || name === "items";
+      Object.assign(facts, { [name]: isEmptied ? { ...value } : value });
+    }
+    this.#forgetLarge(facts, entry);
+    return { ...entry, facts };
+  }
+}
