@@ -14,7 +14,10 @@ export function standingIn(subject: Subject, view: View, name: string, knownIds:
   const pinned = pin && { capability: capabilityOf(subject, name, pin) };
   const absentFromLock = fault?.status === "unchecked" && pins && !pin;
   if (fault && !absentFromLock) return { status: fault.status, ...pinned, problem: fault.problems[0] };
-  if (verdict?.problem) return { status: "quarantined", ...pinned, problem: verdict.problem };
+  if (verdict?.problem) {
+    const changed = pin && !samePin(pin, verdict.candidate.pin) && verdict.candidate.flaw()?.kind !== "broken";
+    return { status: "quarantined", ...pinned, problem: verdict.problem, ...(changed && { awaitsTrust: true }) };
+  }
   return { status: "unknown", ...pinned, problem: pin ? withdrawn(id) : unknownCapability(id, knownIds()) };
 }
 

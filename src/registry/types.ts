@@ -23,6 +23,8 @@ export interface Override {
   idleTimeoutMs?: number;
   outputSchema?: JsonObject;
   idempotencyArg?: string;
+  idempotencyHeader?: string;
+  failedIf?: string;
   reconcile?: Reconcile;
   /** A read that the Validation Module makes to judge the entity's behaviour. */
   probe?: { with?: JsonObject; expect?: string };
@@ -53,7 +55,13 @@ export interface Listing {
 export type Standing =
   | { status: "valid"; capability: Capability }
   /** `capability` is the pinned one, if there is a pin. `unknown`: no such entity, or it offers no such thing. */
-  | { status: Exclude<Status, "valid"> | "unknown"; capability?: Capability; problem: Problem };
+  | {
+      status: Exclude<Status, "valid"> | "unknown";
+      capability?: Capability;
+      problem: Problem;
+      /** It has changed since it was pinned, and `trust` would make it valid again. */
+      awaitsTrust?: true;
+    };
 
 /** Each user has their own view, as credentials differ. Where `user` is left out, it is whoever discovered last. */
 export interface Registry {
