@@ -43,7 +43,7 @@ function readRemote(entry: Entry, written: ApiConfig, schemes: string[]): Remote
 }
 
 function readMcpServer(entry: Entry, written: McpServerConfig): Endpoint | undefined {
-  const { command, type } = written;
+  const { command, type, delegate } = written;
   if ((command === undefined) === (written.url === undefined)) {
     const fault = command === undefined ? "has neither a command nor a url" : "has both a command and a url";
     refuse(entry, undefined, fault, "Give a command for a local server, or a url for a remote one.");
@@ -63,14 +63,16 @@ function readMcpServer(entry: Entry, written: McpServerConfig): Endpoint | undef
     if (grant === "client_credentials" && (clientId === undefined || clientSecret === undefined))
       refuse(entry, "oauth", "has the grant client_credentials but no client", "Give clientId and clientSecret.");
     const transport = written.transport ?? (type === "stdio" ? undefined : type);
-    return defined({ kind: "mcp-http", ...readRemote(entry, written, webSchemes), transport, oauth: written.oauth });
+    const remote = readRemote(entry, written, webSchemes);
+    return defined({ kind: "mcp-http", ...remote, transport, oauth: written.oauth, delegate });
   }
   if (written.args === undefined && isCommandLine(command)) {
     const remedy = `Write "command: ${command.split(/\s/, 1)[0]}", and list the rest under args.`;
     refuse(entry, "command", "has arguments in its command", remedy);
   }
   const args = (written.args ?? []).map(String);
-  return stdioEndpoint(entry.reading, entry.path, { command, args, env: pairs(written.env), cwd: written.cwd });
+  const process = { command, args, env: pairs(written.env), cwd: written.cwd };
+  return defined({ ...stdioEndpoint(entry.reading, entry.path, process), delegate });
 }
 
 function readAgent(entry: Entry, written: AgentConfig): Endpoint {
@@ -84,20 +86,29 @@ function readAgent(entry: Entry, written: AgentConfig): Endpoint {
     );
   }
   const version = written.version === undefined ? undefined : Number(written.version) === 1 ? "1.0" : "0.3";
-  const { transport, streaming } = written;
-  return defined({ kind: "a2a", ...readRemote(entry, written, webSchemes), version, transport, streaming, keys });
+  const { transport, streaming, delegate } = written;
+  return defined({
+    kind: "a2a",
+    ...readRemote(entry, written, webSchemes),
+    version,
+    transport,
+    streaming,
+    keys,
+    delegate,
+  });
 }
 
 function readApi(entry: Entry, written: ApiConfig): Endpoint | undefined {
-  const { openapi, proto } = written;
+  const { openapi, proto, operations } = written;
   const { root } = entry.reading;
   if (openapi !== undefined && proto === undefined) {
     const document = /^https?:\/\//i.test(openapi) ? openapi : resolvePath(root, openapi);
     const remote = readRemote(entry, written, webSchemes);
-    return defined({ kind: "rest", ...remote, url: remote.url || undefined, openapi: document });
+    return defined({ kind: "rest", ...remote, url: remote.url || undefined, openapi: document, operations });
   }
   if (proto !== undefined && openapi === undefined) {
     if (!written.url) refuse(entry, undefined, "has a proto but no url", "Add one, such as grpcs://HOST:PORT.");
+    if (operations) refuse(entry, "operations", 'has a proto, so "operations" would do nothing', "Remove it.");
     return { kind: "grpc", ...readRemote(entry, written, grpcSchemes), proto: resolvePath(root, proto) };
   }
   const fault = proto === undefined ? "has neither openapi nor proto" : "has both openapi and proto";

@@ -1,10 +1,13 @@
 import { entityOf } from "../common/capability.ts";
+import type { JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { checkNames, explainError } from "../plan/expression/explain.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { expressionsOf, parseBare, parseTemplate, visitTemplates } from "../plan/expression/template.ts";
+import { resultVariables } from "../plan/sites.ts";
 import { overrideLookup } from "../registry/overrides.ts";
 import type { Override } from "../registry/types.ts";
+import { isHeaderName } from "./endpoints.ts";
 import { defined, type Path, type Reading } from "./reading.ts";
 import type { OverrideConfig } from "./schema.ts";
 
@@ -33,10 +36,10 @@ function checkSense(
 ): void {
   const refuse = (keys: string[], cause: string, remedy: string): void =>
     reading.report(["capabilities", pattern, ...keys], "CONFIG_OVERRIDE", cause, remedy);
-  const { idempotencyArg, reconcile, probe } = override;
+  const { idempotencyArg, idempotencyHeader, reconcile, probe } = override;
   const effect = override.effect ?? (pattern.includes("*") ? undefined : effectOf(written, pattern));
 
-  for (const key of ["idempotencyArg", "reconcile"] as const) {
+  for (const key of ["idempotencyArg", "idempotencyHeader", "reconcile"] as const) {
     if (override[key] === undefined || effect !== "read") continue;
     refuse(
       [key],
@@ -50,6 +53,10 @@ function checkSense(
       `"${idempotencyArg}" is not an argument's name.`,
       "Give the name alone, such as requestId. The host makes the key.",
     );
+  }
+  if (idempotencyHeader !== undefined && !isHeaderName(idempotencyHeader)) {
+    const remedy = "Give the name alone, such as Idempotency-Key. The host makes the key.";
+    refuse(["idempotencyHeader"], `"${idempotencyHeader}" is not a header's name.`, remedy);
   }
   if (probe && effect && effect !== "read") {
     refuse(["probe"], `${pattern} is no read, so a probe would change something.`, "Probe one of this entity's reads.");
@@ -66,7 +73,7 @@ function checkSense(
 }
 
 /** A typing error here would otherwise show only when a write is already in doubt. */
-function checkExpressions(reading: Reading, path: Path, { reconcile, probe }: Override): void {
+function checkExpressions(reading: Reading, path: Path, { reconcile, probe, failedIf }: OverrideConfig): void {
   const check = (keys: Path, variables: string[], parse: () => Expression[]): void => {
     try {
       for (const expression of parse()) checkNames(expression, variables);
@@ -82,9 +89,10 @@ function checkExpressions(reading: Reading, path: Path, { reconcile, probe }: Ov
   };
   const expect = probe?.expect;
   if (expect) check(["probe", "expect"], ["output", "text"], () => [parseBare(expect)]);
+  if (failedIf) check(["failedIf"], resultVariables, () => [parseBare(failedIf)]);
   if (!reconcile) return;
-  check(["reconcile", "doneIf"], ["output", "text", "args"], () => [parseBare(reconcile.doneIf)]);
-  visitTemplates(reconcile.with, ["reconcile", "with"], (text, keys) =>
+  check(["reconcile", "doneIf"], resultVariables, () => [parseBare(reconcile.doneIf)]);
+  visitTemplates(reconcile.with as JsonObject | undefined, ["reconcile", "with"], (text, keys) =>
     check(keys, ["args"], () => expressionsOf(parseTemplate(text))),
   );
 }
@@ -99,7 +107,7 @@ export function readOverrides(
     const path = ["capabilities", pattern];
     checkPattern(reading, path, pattern, entities);
     checkSense(reading, written, [pattern, override], entities);
-    checkExpressions(reading, path, override as Override);
+    checkExpressions(reading, path, override);
     const { timeout, idleTimeout, ...rest } = override;
     const timeoutMs = reading.durationMs([...path, "timeout"], timeout);
     const idleTimeoutMs = reading.durationMs([...path, "idleTimeout"], idleTimeout);

@@ -30,6 +30,11 @@ const remote = {
   insecure: z.boolean().optional().describe("Allows traffic without TLS to a host that is not loopback."),
 };
 
+const delegate = z
+  .boolean()
+  .optional()
+  .describe("Sends it the delegation chain (who asked, with their scopes), although it does not announce support.");
+
 const mcpServerSchema = z.strictObject({
   command: text.optional().describe("The program that serves MCP on stdio. Give this or `url`."),
   args: z.array(scalar).optional().describe("The program's arguments. No shell reads them."),
@@ -50,6 +55,7 @@ const mcpServerSchema = z.strictObject({
     })
     .optional()
     .describe("Settings for `hostproof credentials login`."),
+  delegate,
   ...remote,
   ...entity,
 });
@@ -60,6 +66,7 @@ const agentSchema = z.strictObject({
   transport: z.enum(["jsonrpc", "http+json", "grpc"]).optional().describe("Default: what the card prefers."),
   streaming: z.boolean().optional().describe("Whether to stream or poll. Default: what the card says."),
   keys: z.array(mapping).min(1).optional().describe("Public JWKs. The card must be signed by one of them."),
+  delegate,
   ...remote,
   ...entity,
 });
@@ -68,6 +75,7 @@ const apiSchema = z.strictObject({
   openapi: text.optional().describe("The path or URL of an OpenAPI 3 document. Give this or `proto`."),
   proto: text.optional().describe("The path of a .proto file. Give this or `openapi`."),
   url: text.optional().describe("The service's address. For OpenAPI the default is the document's first server."),
+  operations: z.array(text).min(1).optional().describe("Patterns such as Post*: only these operations are offered."),
   ...remote,
   ...entity,
 });
@@ -79,6 +87,8 @@ const overrideSchema = z.strictObject({
   idleTimeout: duration.optional().describe("The longest silence in one attempt. Progress resets it."),
   outputSchema: mapping.optional().describe("A JSON Schema for the result, for a tool that publishes none."),
   idempotencyArg: text.optional().describe("The argument in which the host puts a key that the tool honours."),
+  idempotencyHeader: text.optional().describe("As idempotencyArg, for a header that the API's document lacks."),
+  failedIf: text.optional().describe("CEL over the result, such as !output.ok: true if the peer refused the call."),
   reconcile: z
     .strictObject({
       call: text.describe("A read, as entity/name."),
@@ -111,6 +121,7 @@ const limitsSchema = z.strictObject({
   repairs: count(0).optional().describe("Times that a model's plan is sent back."),
   replans: count(0).optional().describe("New plans after a model's plan failed."),
   outputBytes: count(1).optional().describe("The size of one call's result."),
+  resultBytes: count(1).optional().describe("The size of all the results of one run, with their files."),
   depth: count(1).optional().describe("Hosts that a delegated request may pass through, the first included."),
 });
 

@@ -6,18 +6,17 @@ import { checkNames, explainError } from "./expression/explain.ts";
 import type { Expression } from "./expression/parse.ts";
 import { type Path, parseTemplate, soleExpression } from "./expression/template.ts";
 import { findCycle, sortTopologically } from "./graph.ts";
-import { type Site, visitOutput, visitStep } from "./sites.ts";
+import { resultVariables, type Site, visitOutput, visitStep } from "./sites.ts";
 import type { DagNode, Locate, Plan, PlanStep, TaskDag } from "./types.ts";
 import { listOf } from "./wording.ts";
 
-const stepFields = ["state", "effect", "text", "output"];
+const stepFields = ["state", "effect", "text", "output", "files", "http"];
 const everywhere = ["steps", "inputs", "earlier", "run"];
 const perItem = [...everywhere, "item", "index"];
-const ofResult = ["output", "text", "args"];
 
 function variablesAt(step: PlanStep | undefined, field: string | number | undefined): string[] {
   const variables = step?.each !== undefined && field !== "each" ? perItem : everywhere;
-  return field === "expect" ? [...variables, ...ofResult] : variables;
+  return field === "expect" ? [...variables, ...resultVariables] : variables;
 }
 
 const whereOf = ({ id, path }: Site): string =>

@@ -1,11 +1,13 @@
 import type { Capability } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { CallResult, Evaluation, Origin, PlanStep, Scope, Sourced } from "./types.ts";
+import type { CallResult, Evaluation, Origin, Plan, PlanStep, Scope, Sourced } from "./types.ts";
 
 export interface GateRequest {
   id: string;
   step: PlanStep;
+  /** With it, `accept` holds a result to its schema only in the fields that the plan uses. */
+  plan?: Plan;
   /** The step's `call`, or one of its fallbacks. */
   capability: Capability;
   scope: Scope;

@@ -24,9 +24,14 @@ const duration = z
 
 const input = z.strictObject({
   type: z
-    .enum(["string", "number", "integer", "boolean", "object", "array"])
+    .enum(["string", "number", "integer", "boolean", "object", "array", "file"])
     .optional()
     .describe("The type that a given value is read as."),
+  currency: z
+    .string()
+    .regex(/^[A-Z]{3}$/, "a currency is its ISO code in capitals, such as EUR")
+    .optional()
+    .describe("The currency of an amount, such as EUR. Its sign is taken, and any other is asked about."),
   description: z.string().optional().describe("What the input means."),
   ask: z.string().optional().describe("The question to ask when the input is missing."),
   default: z.unknown().optional().describe("The value when none is given."),
@@ -75,6 +80,13 @@ export const planSchema = z
       .array(z.string().min(1))
       .optional()
       .describe("Requests that run this plan with no model. {name} is a slot for an input."),
+    author: z
+      .literal("model")
+      .optional()
+      .describe(
+        "Written by save. Its writes need approval and its literals count as a model's, until you remove this.",
+      ),
+    public: z.boolean().optional().describe("Lists the playbook on the Agent Card that needs no token."),
     inputs: z.record(name, input).optional().describe("Values that the caller gives, by name."),
     steps: z.record(name, step).describe("The steps, by id. Each starts as soon as those it waits for have ended."),
     output: z.unknown().optional().describe("The run's output. Its text may hold ${{ }}."),

@@ -3,6 +3,9 @@ import type { Expression } from "./expression/parse.ts";
 import { hasTemplate, type Path, parseBare, parseTemplate, visitTemplates } from "./expression/template.ts";
 import type { Plan, PlanStep } from "./types.ts";
 
+/** What a condition on a call's own result reads: `expect`, `failedIf` and `doneIf`. */
+export const resultVariables = ["output", "text", "files", "http", "args"];
+
 /** Where an expression stands: in a step, or in the plan's `output`. `path` is valid only during the visit. */
 export interface Site {
   id?: string;

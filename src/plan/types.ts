@@ -3,7 +3,9 @@ import type { Json, JsonObject } from "../common/json.ts";
 import type { Place } from "../common/problem.ts";
 
 export interface PlanInput {
-  type?: "string" | "number" | "integer" | "boolean" | "object" | "array";
+  type?: "string" | "number" | "integer" | "boolean" | "object" | "array" | "file";
+  /** An ISO code. A typed amount may carry its sign, and no other. With none, only `$` is taken. */
+  currency?: string;
   description?: string;
   /** The question to ask when it is missing. */
   ask?: string;
@@ -37,6 +39,10 @@ export interface Plan {
   name?: string;
   description?: string;
   phrases?: string[];
+  /** A model wrote it: its writes need approval, and its literals have the origin `model`. */
+  author?: "model";
+  /** The Agent Card lists it to callers with no token. */
+  public?: boolean;
   inputs?: Record<string, PlanInput>;
   steps: Record<string, PlanStep>;
   output?: Json;
