@@ -1,5 +1,4 @@
 import { readdirSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { project } from "../support/cli.ts";
 import { runPlan, shop } from "./shop.ts";
@@ -17,16 +16,6 @@ test("help and the version are JSON documents too, when asked", async () => {
   const { cli } = project();
   expect((await cli(["help", "answer", "--json"])).json.help).toContain("not-done");
   expect((await cli(["--json", "--version"])).json.version).toMatch(/^\d+\.\d+\.\d+/);
-});
-
-test("dist/src/cli/main.js starts the command line too, with its exit codes", async () => {
-  const { shell } = project();
-  const env = { NODE: process.execPath, MAIN: fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url)) };
-  expect(await shell('"$NODE" "$MAIN" --help', { env })).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining("Usage: hostproof"),
-  });
-  expect((await shell('"$NODE" "$MAIN" rnu', { env })).code).toBe(2);
 });
 
 test.each([

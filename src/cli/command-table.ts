@@ -1,0 +1,223 @@
+// Declares every command and flag. It imports only commander, since `--help` loads nothing else.
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function count(value: string): number {
+  const number = Number(value.replaceAll("_", ""));
+  if (!Number.isSafeInteger(number) || number < 1) throw new InvalidArgumentError("It must be a whole number above 0.");
+  return number;
+}
+
+const examples = (lines: string[]): string => `\nExamples:\n${lines.map((line) => `  hostproof ${line}`).join("\n")}`;
+
+const drivingFlags = (declared: Command): Command =>
+  declared.option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
+
+const planningFlags = (declared: Command): Command =>
+  drivingFlags(declared)
+    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+    .option("--no-playbooks", "plan from the capabilities alone")
+    .option("--session <id>", "continue the dialogue with this id")
+    .option("--user <name>", "act as one of the config's users");
+
+const runFlags = (declared: Command): Command =>
+  planningFlags(
+    declared
+      .option("--plan <file>", "run a written plan")
+      .option("--playbook <name>", "run one of the config's playbooks")
+      .option("--input <name=value>", "give an input of the plan (repeatable)", collect)
+      .option("--dry-run", "plan and verify, send nothing, and print the plan"),
+  );
+
+/** Configure the output of `program` first: each command inherits it as it is declared. */
+export function declareCommands(program: Command, onChosen: (command: Command) => void): void {
+  const command = (usage: string, summary: string, samples: string[]): Command => {
+    const declared = program.command(usage).description(summary).addHelpText("after", examples(samples));
+    return declared.action(() => onChosen(declared));
+  };
+
+  program
+    .description("Plans a request, checks the plan, runs it over MCP tools and A2A agents, and shows what held.")
+    .option("--config <file>", "the config (default: hostproof.yaml)")
+    .option("--data <dir>", "where runs are kept (default: .hostproof beside the config)")
+    .option("--json", "print one JSON document on stdout, and all else on stderr")
+    .option("-V, --version", "print the version")
+    .helpOption("-h, --help", "show this help")
+    .helpCommand(false)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (declared) => declared.name() })
+    .addHelpText(
+      "after",
+      `${examples([
+        "demo                        see it work, with no key and no setup",
+        "init                        write a first hostproof.yaml",
+        "run 'invest $50' --dry-run  plan and verify, and send nothing",
+        "run --help                  the flags of one command",
+      ])}
+
+Exit codes:
+  0 completed   1 failed, declined, canceled or violated   2 bad usage or file
+  3 waiting for a person   4 an effect is unknown: do not just run it again`,
+    );
+
+  program.commandsGroup("Run requests:");
+  runFlags(
+    command("run [request...]", "plan a request and run it, or run a written plan", [
+      "run 'summarise each file in notes/' --model ollama:qwen3",
+      "run --playbook invest --input amount=250",
+      "run --plan plan.yaml --json",
+      "run 'archive old invoices' --dry-run > playbooks/archive.yaml",
+    ]),
+  );
+  planningFlags(command("chat", "hold a dialogue of several requests", ["chat", "chat --session budget"]));
+  runFlags(
+    command("demo [request...]", "run the example financial planner", [
+      "demo",
+      "demo 'invest $250.50'",
+      "demo 'how risky is VTI?' --model ollama:qwen3",
+      "demo --scenario crash-after-payment",
+      "demo --serve",
+    ]),
+  )
+    .option("--scenario [name]", "show a fault being contained (with no name: list them)")
+    .option("--serve", "open the web console on it")
+    .option("--port <port>", "with --serve: 0 takes any that is free (default: 4747)");
+
+  program.commandsGroup("Follow up on runs:");
+  command("runs", "list runs, newest first", ["runs", "runs --unfinished --json"])
+    .option("--limit <count>", "list at most this many", count)
+    .option("--unfinished", "list only those that have not ended");
+  command("show <run>", "show a run, by its id or the start of it", ["show 3f9a", "show 3f9a --json"]);
+  drivingFlags(
+    command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
+  );
+  drivingFlags(
+    command("answer <run> <wait> <value>", "answer what a run waits for, then carry on", [
+      "answer 3f9a w1 yes --user ann   an approval: yes or no",
+      "answer 3f9a w2 80.50            a question: text, a number or JSON",
+      "answer 3f9a w3 done             an outcome: done, not-done or unknown",
+    ]),
+  ).option("--user <name>", "answer as one of the config's users");
+  command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]);
+  command("save <run> <name>", "save a model's completed plan as a playbook", ["save 3f9a archive"]).option(
+    "--to <dir>",
+    "the folder (default: beside the other playbooks, or playbooks/)",
+  );
+
+  program.commandsGroup("Prove:");
+  command("verify [plans...]", "model-check the kernel, or check plans against the policy", [
+    "verify",
+    "verify --as-printed",
+    "verify plan.yaml --input amount=250",
+    "verify --playbooks --offline",
+    "verify --hosts front.yaml treasury.yaml",
+  ])
+    .option("--playbooks", "check every playbook of the config")
+    .addOption(
+      new Option("--hosts", "the files are configs: find cycles and escalations between those hosts").conflicts([
+        "playbooks",
+        "asPrinted",
+        "deep",
+        "input",
+        "export",
+        "shape",
+      ]),
+    )
+    .option("--offline", "read schemas from the lock, and start nothing")
+    .option("--as-printed", "use the paper's own HP2, HP3, HP4 and HP11")
+    .option("--deep", "explore wider plans too")
+    .option("--strict", "also fail on what is only possible")
+    .option("--states-max <count>", "give up, as inconclusive, past this many states", count)
+    .option("--input <name=value>", "give an input of the plan (repeatable)", collect)
+    .addOption(new Option("--export <format>", "print a graph").choices(["mermaid", "dot"]))
+    .option("--shape <name>", "explore only this shape of plan");
+  command("audit <run-or-file>", "check a run's journal, and judge it again", [
+    "audit 3f9a",
+    "audit 3f9a --export run.jsonl",
+    "audit run.jsonl --head HASH",
+  ])
+    .option("--export <file>", "write the journal to a file")
+    .option("--head <hash>", "the hash at which the journal must end")
+    .option("--strict", "also fail on what is only possible");
+  const check = command("check <file>", "model-check an n8n, LangGraph or XState workflow, or a model", [
+    "check n8n-export.json --html report.html",
+    "check graph.mjs --ctl 'AG(running(pay) -> invoked(review))' --sarif findings.sarif",
+    "check model.mjs --ctl 'AG(paid -> approved)' --ltl 'G(asked -> F answered)'",
+  ]);
+  for (const logic of ["ctl", "ltl"]) {
+    check.option(`--${logic} <formula>`, `a formula in ${logic.toUpperCase()} (repeatable)`, collect);
+    check.on(`option:${logic}`, (text: string) => {
+      check.setOptionValue("formulas", [...(check.getOptionValue("formulas") ?? []), { logic, text }]);
+    });
+  }
+  check
+    .option("--export <name>", "the export to check, if the module has several")
+    .option("--writes <node>", "a node that changes something outside (repeatable)", collect)
+    .option("--reads <node>", "a node that only reads (repeatable)", collect)
+    .option("--fair <formula>", "consider only paths on which this holds again and again (repeatable)", collect)
+    .option("--states-max <count>", "give up, as inconclusive, past this many states", count)
+    .option("--strict", "also fail on what is only possible");
+
+  for (const declared of program.commands.filter((one) => ["audit", "check"].includes(one.name()))) {
+    declared
+      .option("--sarif <file>", "also write the findings as SARIF, for code scanning")
+      .option("--html <file>", "also write one page that draws the graph and plays each path");
+  }
+
+  const logLevel = (): Option =>
+    new Option("--log-level <level>", "(default: info)").choices(["debug", "info", "warn", "error", "silent"]);
+
+  program.commandsGroup("Serve:");
+  command("serve", "serve the HTTP API, the console, an A2A agent and an MCP server", [
+    "serve",
+    "serve --host 0.0.0.0 --port 8080 --public-url https://agents.example.com",
+  ])
+    .option("--port <port>", "0 takes any that is free (default: 4747)")
+    .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
+    .option("--public-url <url>", "where clients reach it, behind a proxy")
+    .option("--allow-host <name>", "another host name that it answers to (repeatable)", collect)
+    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+    .option("--rate-limit <count>", "requests a minute for each user (default: 30000)", count)
+    .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
+    .addOption(logLevel());
+  command("mcp", "serve MCP on stdio, for a client such as Claude or Cursor", [
+    "mcp --config /srv/books/hostproof.yaml",
+  ])
+    .option("--user <name>", "act as one of the config's users, within their scopes")
+    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3");
+  command("worker", "carry out runs for the config's engine, as one of any number of workers", ["worker --drain 2m"])
+    .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
+    .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
+    .addOption(logLevel());
+
+  program.commandsGroup("Set up:");
+  command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])
+    .option("--force", "replace an existing config")
+    .option("-y, --yes", "take the defaults, and ask nothing")
+    .option("--model <provider:name>", "the model to write into the config");
+  command("registry <action> [args...]", "list, search, add, remove, lock or trust entities", [
+    "registry list",
+    "registry search 'send money' --limit 5",
+    "registry add bank -- node bank.js",
+    "registry add market --agent http://127.0.0.1:4101",
+    "registry trust bank/transfer",
+  ])
+    .option("--offline", "read the lock, and start nothing")
+    .option("--limit <count>", "search: show at most this many", count)
+    .option("--agent", "add: the URL is an A2A agent")
+    .option("--openapi <file>", "add: a REST API, described by this file")
+    .option("--proto <file>", "add: a gRPC API, described by this file")
+    .option("--header <header>", "add: a header to send (repeatable)", collect)
+    .option("--env <name=value>", "add: a variable for the server's process (repeatable)", collect);
+  command("migrate", "copy the data folder's runs and the lock's pins into the engine's PostgreSQL", [
+    "migrate",
+    "migrate --config cluster.yaml --data /srv/books/.hostproof",
+  ]).option("--force", "also copy unfinished runs that were handed to another database");
+  command("credentials <action> [entity]", "keep secrets for each entity and user", [
+    "credentials list",
+    "credentials set bank --user ann",
+  ])
+    .option("--user <name>", "whose credential it is")
+    .option("--header <name>", "the header that carries the secret")
+    .option("--env <name>", "the variable that carries the secret");
+}
