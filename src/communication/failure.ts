@@ -32,8 +32,35 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
-const tellsOfInterruption =
-  /time[ds]?[ _-]?out|timeout|deadline[ _-]?(exceeded|expired)|hang[ -]?up|broken pipe|(connection|socket|link|stream)\W+(\w+\W+){0,2}(reset|closed|lost|aborted|dropped|terminated|broken|interrupted)|(lost|closed|dropped)\W+(\w+\W+){0,1}connection|disconnected|bad gateway|internal (server )?error|fetch failed|network error|unexpected eof|\bE(TIMEDOUT|CONNRESET|CONNABORTED|PIPE)\b|(status|http|code|error)\W{1,3}(408|499|5\d\d)\b/i;
+/** Over `wordsIn`. No pattern repeats without a bound, so a match takes time in proportion to the text. */
+const signsOfInterruption = [
+  // Time ran out. A `timeout` that is only the name of a bad argument tells of nothing.
+  /\b(timed|times|timing) out\b|timedout\b|\btook too long\b|\bdeadline (\w{1,9} ){0,2}(exceeded|expired|passed|reached)\b/,
+  /(?<!\b(invalid|unknown|missing|argument|parameter|property|field|option) )\btime ?outs?\b(?! (must|should|is required|argument|parameter)\b)/,
+  /\bno (response|reply|answer)\b|\b(not|never|didn t|failed to|stopped) (respond|responding|reply|answer)\b|\bempty (reply|response)\b/,
+  // A link broke.
+  /\b(connection|socket|stream|channel|transport|pipe) (\w{1,20} ){0,4}(reset|closed|lost|aborted|dropped|terminated|broken?|interrupted|ended|error|failure)\b/,
+  /\b(lost|closed|dropped|broken|reset) (\w{1,20} ){0,2}(connection|contact|link|pipe)\b|\blink (\w{1,9} )?(lost|dropped|down)\b/,
+  /\bh[au]ng ?up\b|\bdisconnected\b|\breset by peer\b|\bother side closed\b|\bpremature(ly)? close|\bincomplete read\b|\beof\b/,
+  /\b(fetch failed|failed to fetch|network (error|failure)|remote protocol error|und err socket)\b|\be(connreset|connaborted|netreset|pipe)\b/,
+  /\b(operation|request|context) (was )?(aborted|cancell?ed|interrupted)\b|\babort error\b/,
+  // A server further on broke, or the peer's own code did.
+  /\b(bad gateway|service (temporarily )?unavailable|(internal|server|unexpected) error|(unhandled|uncaught) (exception|error))\b/,
+  /\b(status|http|code|error|returned|responded|upstream|got) (with )?(408|499|50[0-47]|52\d)\b/,
+  /\b(traceback most recent|cannot read propert(y|ies)|null pointer|out of memory|panic(ked)?|crashed)\b/,
+  // The peer says that it does not know.
+  /\b(outcome|result|status) (is )?(unknown|uncertain)\b|\bunknown outcome\b|\b(may|might) (or may not )?have (been|gone|succeeded|happened)\b/,
+].map(({ source }) => source);
+const interruption = new RegExp(signsOfInterruption.join("|"));
+
+/** In lower case, with one space between words: `ReadTimeout` and `DEADLINE_EXCEEDED` are two words each. */
+const wordsIn = (text: string): string =>
+  text
+    .replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, " ")
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, " ");
+
+const tellsOfInterruption = (text: string): boolean => interruption.test(wordsIn(text));
 
 /** `words` are the peer's own. They can move a refusal toward unknown, and nothing away from it. */
 export function failure(
@@ -42,7 +69,7 @@ export function failure(
   more: { words?: string; retryAfterMs?: number } = {},
 ): Failure {
   const { words = "", retryAfterMs } = more;
-  const kind = evidence === "refused" && tellsOfInterruption.test(words) ? "unknown" : proves[evidence];
+  const kind = evidence === "refused" && tellsOfInterruption(words) ? "unknown" : proves[evidence];
   return retryAfterMs === undefined ? { kind, problem } : { kind, problem, retryAfterMs };
 }
 
