@@ -10,6 +10,15 @@ export interface Answerer {
   scopes?: readonly string[];
 }
 
+/** A user with the scopes that the config gives them. One whom it does not name has none. */
+export const answererOf = (users: Readonly<Record<string, { scopes: readonly string[] }>>, user: string): Answerer =>
+  user === localUser ? { user } : { user, scopes: users[user]?.scopes ?? [] };
+
+export interface Requester {
+  user: string;
+  delegation?: Delegation;
+}
+
 interface Addressed {
   id: string;
   kind: string;
@@ -19,11 +28,8 @@ interface Addressed {
   notRequester?: boolean;
 }
 
-export function refuseAnswerer(
-  requester: { user: string; delegation?: Delegation },
-  wait: Addressed,
-  { user, scopes }: Answerer,
-): Problem | undefined {
+/** Why this user may not answer. A user whom a rule names in `by` needs no scope. */
+export function refuseAnswerer(requester: Requester, wait: Addressed, { user, scopes }: Answerer): Problem | undefined {
   const refuse = (who: string): Problem => ({
     code: "ANSWER_FORBIDDEN",
     cause: `Wait ${wait.id} can be answered only by ${who}, and not by ${user}.`,
@@ -39,7 +45,10 @@ export function refuseAnswerer(
 
   const call = wait.call ?? "";
   // A requester needs no scope for the host's own steps. Another user does: their arguments may come from any call.
-  const needsScope = wait.kind === "approval" && !(isRequester && call.startsWith("host/"));
+  const needsScope = !isRequester || (wait.kind === "approval" && !call.startsWith("host/"));
   const inScope = scopes?.some((pattern) => matchesPattern(pattern, call)) ?? true;
   return needsScope && !inScope ? refuse("a user whose scopes cover its call") : undefined;
 }
+
+export const mayAnswer = (requester: Requester, wait: Addressed, answerer: Answerer): boolean =>
+  refuseAnswerer(requester, wait, answerer) === undefined;
