@@ -7,7 +7,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
-export const mainFile = fileURLToPath(new URL("../../dist/src/cli/hostproof.cjs", import.meta.url));
+const manifest = new URL("../../package.json", import.meta.url);
+
+export const mainFile = fileURLToPath(new URL(JSON.parse(readFileSync(manifest, "utf8")).bin.hostproof, manifest));
 
 export interface Result {
   code: number | null;
@@ -46,7 +48,7 @@ export async function until<T>(
   probe: () => T | Promise<T>,
   what: () => string = () => `${probe}`,
 ): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(25)) {
+  for (const deadline = performance.now() + 60_000; performance.now() < deadline; await sleep(25)) {
     const found = await probe();
     if (found) return found;
   }
