@@ -1,6 +1,8 @@
 // The library. Whatever is exported here is kept working in every later release, so it is little.
+export type { FileValue } from "./common/file.ts";
 export { ExactNumber } from "./common/number.ts";
 export { type Problem, ProblemError } from "./common/problem.ts";
+export { Refused } from "./communication/refused.ts";
 export type { HostFunction } from "./communication/types.ts";
 export type { HostOptions } from "./config/load.ts";
 export type { Guard } from "./core/types.ts";

@@ -1,8 +1,9 @@
-import { copyOf, type Json } from "../common/json.ts";
-import { LazyAbort } from "../common/lazy-abort.ts";
-import { messageOf } from "../common/problem.ts";
-import { Slots } from "../common/slots.ts";
+import { stringifyJson } from "../common/json.ts";
+import { messageOf, type Problem } from "../common/problem.ts";
+import { failure } from "./failure.ts";
+import { argumentsFor, resultFrom } from "./function-values.ts";
 import { bounded } from "./output.ts";
+import { Refused } from "./refused.ts";
 import type {
   Call,
   Connection,
@@ -14,9 +15,6 @@ import type {
   Outcome,
 } from "./types.ts";
 
-type Signals = NonNullable<Exchange["light"]>;
-type End = (outcome: Outcome) => void;
-
 const offerOf = ([name, { description, effect, inputSchema, outputSchema }]: [string, HostFunction]): Offer => ({
   name,
   description: description ?? "",
@@ -25,109 +23,109 @@ const offerOf = ([name, { description, effect, inputSchema, outputSchema }]: [st
   ...(outputSchema && { outputSchema }),
 });
 
-/** Plain `JSON.stringify` would silently turn these into `null` or `{}`, or throw. */
-function keepMeaning(_key: string, value: unknown): unknown {
-  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`it holds ${value}`);
-  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  if (value instanceof Map) return Object.fromEntries(value);
-  return value instanceof Set ? [...value] : value;
-}
-
-/** A function's second argument. Its signal is made when read, and is an own property so that a spread keeps it. */
-class RunContext {
-  static readonly #signal = {
-    enumerable: true,
-    get(this: RunContext): AbortSignal {
-      return this.#controller.signal;
-    },
-  };
-  declare readonly signal: AbortSignal;
-  readonly #controller: LazyAbort;
-
-  constructor(controller: LazyAbort) {
-    this.#controller = controller;
-    Object.defineProperty(this, "signal", RunContext.#signal);
-  }
-}
-
-/** The adapter for the functions given to `createHost`. */
+/**
+ * The adapter for the functions given to `createHost`. A signal costs more than the rest of a call, so the exchange's
+ * are read only once a function reads its own. Until then the caller must itself stop listening on a drop, and it must
+ * not invoke a call that is canceled already.
+ */
 export function connectFunctions({ functions }: FunctionsEndpoint, context: ConnectionContext): Connection {
-  const running = new Slots<() => void>();
-  /** Keys of `running` that are free again. */
-  const spare: number[] = [];
-  let keys = 0;
+  /** For each running call, the way to stop waiting for it. */
+  const running = new Set<() => void>();
   let closed = false;
 
-  const fail = (
-    kind: Exclude<Outcome["kind"], "ok" | "question">,
-    code: string,
-    call: Call,
-    what: string,
-    remedy: string,
-  ): Outcome => ({
-    kind,
-    problem: { code, cause: `${context.entity}/${call.name} ${what}`, remedy },
+  const problem = (code: string, call: Call, what: string, remedy: string): Problem => ({
+    code,
+    cause: `${context.entity}/${call.name} ${what}`,
+    remedy,
   });
   const lost = (call: Call): Outcome =>
-    fail("unknown", "OUTCOME_UNKNOWN", call, "was not seen to its end.", "Check whether it took effect.");
+    failure(
+      "interrupted",
+      problem("OUTCOME_UNKNOWN", call, "was not seen to its end.", "Check whether it took effect."),
+    );
 
-  function toOutcome(call: Call, value: unknown): Outcome {
+  function thrown(call: Call, error: unknown): Outcome {
+    const what = `failed: ${messageOf(error)}`;
+    const usual = "Check its arguments and its code.";
+    // Its message is not searched for signs of a time-out: the function has said that it did nothing.
+    if (error instanceof Refused) return failure("refused", problem("TOOL_FAILED", call, what, usual));
+    const inDoubt = "Check whether it took effect. A function that has done nothing can say so by throwing Refused.";
+    return failure("internal-error", problem("TOOL_FAILED", call, what, call.effect === "read" ? usual : inDoubt));
+  }
+
+  async function returned(call: Call, value: unknown): Promise<Outcome> {
     if (typeof value === "string") return bounded(call.name, value, value, context);
     try {
-      const text = JSON.stringify(value, keepMeaning) ?? "null";
-      return bounded(call.name, JSON.parse(text) as Json, text, context);
+      const { output, files } = await resultFrom(value, call.files);
+      const isFile = files[0]?.file === output;
+      return bounded(call.name, output, isFile ? "" : stringifyJson(output), context, files);
     } catch (error) {
       const what = `ran, but its result is not JSON: ${messageOf(error).split("\n", 1)[0]}.`;
-      return fail("rejected", "OUTPUT_INVALID", call, what, "Return plain data from the function.");
+      return { kind: "rejected", problem: problem("OUTPUT_INVALID", call, what, "Return plain data or bytes.") };
     }
   }
 
-  async function run(host: HostFunction, call: Call, { cancel, drop }: Signals, end: End): Promise<void> {
-    const controller = new LazyAbort();
-    const abort = (): void => controller.abort();
-    const key = spare.pop() ?? keys++;
-    const release = (): void => {
-      if (running.get(key) !== leave) return;
-      running.delete(key);
-      spare.push(key);
-      cancel.removeEventListener("abort", abort);
-      drop.removeEventListener("abort", leave);
+  async function run(host: HostFunction, call: Call, exchange: Exchange, end: (outcome: Outcome) => void) {
+    let controller: AbortController | undefined;
+    let unlisten: (() => void) | undefined;
+    let left = false;
+    const abort = (): void => controller?.abort();
+    const finish = (outcome: Outcome): void => {
+      running.delete(leave);
+      unlisten?.();
+      end(outcome);
     };
     const leave = (): void => {
-      release();
-      end(lost(call));
+      left = true;
+      finish(lost(call));
       abort();
     };
-    running.set(key, leave);
-    cancel.addEventListener("abort", abort);
-    drop.addEventListener("abort", leave);
+    const listen = ({ cancel, drop }: Exchange): void => {
+      cancel.addEventListener("abort", abort);
+      drop.addEventListener("abort", leave);
+      unlisten = () => {
+        cancel.removeEventListener("abort", abort);
+        drop.removeEventListener("abort", leave);
+      };
+      if (drop.aborted) leave();
+      else if (cancel.aborted) abort();
+    };
+    const given = {
+      get signal(): AbortSignal {
+        if (controller) return controller.signal;
+        controller = new AbortController();
+        if (running.has(leave)) listen(exchange);
+        else if (left) abort();
+        return controller.signal;
+      },
+    };
+    running.add(leave);
     try {
-      // A copy, so that a function which changes its arguments cannot change a retry's.
-      end(toOutcome(call, await host.run(copyOf(call.args), new RunContext(controller))));
+      finish(await returned(call, await host.run(argumentsFor(call.args, call.files), given)));
     } catch (error) {
-      end(fail("reported", "TOOL_FAILED", call, `failed: ${messageOf(error)}`, "Check its arguments and its code."));
+      finish(thrown(call, error));
     }
-    release();
   }
 
-  function begin(call: Call, signals: Signals, end: End, reject: (error: unknown) => void): void {
+  function invoke(call: Call, exchange: Exchange): Promise<Outcome> {
     const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
-    if (!host) end(fail("nothing-ran", "UNKNOWN_TOOL", call, "does not exist.", "Check the function's name."));
-    else if (closed || signals.cancel.aborted || signals.drop.aborted)
-      end(fail("nothing-ran", "CANCELED", call, "was canceled before it began.", "Run it again if it is needed."));
-    else run(host, call, signals, end).catch(reject);
+    if (host && !closed) return new Promise((end, reject) => void run(host, call, exchange, end).catch(reject));
+    const why = host
+      ? problem("CANCELED", call, "was canceled before it began.", "Run it again if it is needed.")
+      : problem("UNKNOWN_TOOL", call, "does not exist.", "Check the function's name.");
+    return Promise.resolve(failure("unsent", why));
   }
 
   return {
     describe: async () => ({ ok: true, profile: { offers: Object.entries(functions).map(offerOf), warnings: [] } }),
-    invoke: (call, exchange) => new Promise(begin.bind(undefined, call, exchange.light ?? exchange)),
+    invoke,
     // A function asks nothing and names no task.
     answer: async (call) => lost(call),
     abandon: async (call) => lost(call),
     reattach: async (call) => lost(call),
     async close(): Promise<void> {
       closed = true;
-      for (const { value: leave } of running.entries()) leave();
+      for (const leave of running) leave();
     },
   };
 }

@@ -4,6 +4,8 @@ export const mcpLimits = {
   outlineStringBytes: 256,
   /** Levels of nesting in a result of a tool or a function. */
   outputDepth: 200,
+  /** Levels of nesting in a message. A deeper one counts as too large. */
+  messageDepth: 1000,
   /** Pages, tools and characters of one listing. */
   listPages: 10_000,
   listTools: 50_000,
@@ -25,6 +27,8 @@ export const mcpLimits = {
   pollMinMs: 25,
   pollDefaultMs: 1000,
   pollMaxMs: 15_000,
+  /** The longest `Retry-After` that a poll waits out. */
+  throttleMaxMs: 3_600_000,
   /** Polls in a row that may fail before a task's outcome is unknown. */
   pollFailures: 4,
   /** Rounds in a row in which a server asks to be called again but has no question. */

@@ -130,7 +130,8 @@ export function contractSuite({ name, features, start }: Harness): void {
       as("ok", await shared.invoke(prepare("big", { size: 10_000 }), testExchange()));
     });
 
-    test("a call that is canceled beforehand is not sent", async () => {
+    // The caller checks this for a function, which is spared the cost of a signal.
+    testWith("link", "a call that is canceled beforehand is not sent", async () => {
       const [call, exchange] = [prepare("pay"), testExchange()];
       exchange.doCancel();
       as("nothing-ran", await shared.invoke(call, exchange));
@@ -267,7 +268,8 @@ export function contractSuite({ name, features, start }: Harness): void {
       exchange.doDrop();
       await pending;
       canceled.doCancel();
-      as("reported", await open().reattach(call, exchange.handles[0] ?? null, canceled));
+      // It had begun, and nothing says how far it got.
+      as("unknown", await open().reattach(call, exchange.handles[0] ?? null, canceled));
       await until(() => call.count("stopped"));
       expect(await call.count("paid")).toBe(0);
     });

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Json } from "../../src/common/json.ts";
+import { type Json, parseJson, stringifyJson } from "../../src/common/json.ts";
 import type { Problem } from "../../src/common/problem.ts";
 import type { ConnectionContext, Exchange, Outcome } from "../../src/communication/types.ts";
 
@@ -57,7 +57,7 @@ export function testExchange(): TestExchange {
 }
 
 /** A value as it comes back from a journal. */
-export const stored = (value: Json): Json => JSON.parse(JSON.stringify(value));
+export const stored = (value: Json): Json => parseJson(stringifyJson(value));
 
 export const never = new AbortController().signal;
 

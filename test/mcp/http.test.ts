@@ -46,14 +46,16 @@ describe("HTTP statuses", () => {
   test.each<[number, string, Outcome["kind"], string]>([
     [401, "", "nothing-ran", "AUTH_REQUIRED"],
     [403, "", "nothing-ran", "AUTH_REQUIRED"],
-    [413, "", "nothing-ran", "HTTP_ERROR"],
+    [413, "", "reported", "HTTP_ERROR"],
     [400, "Bad amount", "reported", "HTTP_ERROR"],
-    [429, "", "reported", "HTTP_ERROR"],
+    [429, "", "nothing-ran", "HTTP_ERROR"],
     [408, "", "unknown", "HTTP_ERROR"],
     [500, "", "unknown", "HTTP_ERROR"],
     [504, "<html>", "unknown", "HTTP_ERROR"],
     [400, '{"id":ID,"error":{"code":-32020,"message":"Header mismatch"}}', "nothing-ran", "PROTOCOL_MISMATCH"],
-    [400, '{"id":ID,"error":{"code":-32603,"message":"The bank session ended"}}', "reported", "TOOL_FAILED"],
+    [400, '{"id":ID,"error":{"code":-32603,"message":"The bank session ended"}}', "unknown", "TOOL_FAILED"],
+    [404, '{"id":ID,"error":{"code":404,"message":"No such checkout session"}}', "reported", "TOOL_FAILED"],
+    [403, '{"id":ID,"error":{"code":403,"message":"Over your limit"}}', "reported", "TOOL_FAILED"],
   ])("%i %s is %s", async (status, body, kind, code) => {
     const server = await scripted("legacy", {
       "tools/call": ({ id }, response) => void response.writeHead(status).end(body.replace("ID", String(id))),
@@ -69,11 +71,19 @@ describe("HTTP statuses", () => {
   const sessionsOf = (calls: Request[]): unknown[] => calls.map(({ headers }) => headers["mcp-session-id"]);
 
   test.each([
-    [404, ""],
     [410, ""],
     [400, "Bad Request: No valid session ID provided"],
-  ])("%i %s for a known session proves that nothing ran, so the call goes to a new one", async (status, body) => {
+  ])("after %i %s a new session is opened, and only a read is sent again", async (status, body) => {
     const server = await scripted("legacy", refusingFirstSession(status, body));
+    as("reported", await server.pay());
+    expect(server.heard("tools/call")).toHaveLength(1);
+    as("ok", await server.pay());
+    const other = await scripted("legacy", refusingFirstSession(status, body));
+    as("ok", await other.connection.invoke({ ...write("pay"), effect: "read" }, testExchange()));
+  });
+
+  test("404 for a known session proves that nothing ran, so the call goes to a new one", async () => {
+    const server = await scripted("legacy", refusingFirstSession(404));
     as("ok", await server.pay());
     expect(server.context.stale).toBeGreaterThan(0);
     expect(sessionsOf(server.heard("tools/call"))).toEqual(["s1", "s2"]);
@@ -122,6 +132,26 @@ describe("links", () => {
         void eventStream(response).write("id: e1\ndata: \n\n", () => setTimeout(server.stop, 50)),
     });
     as("unknown", await server.pay());
+  });
+
+  test("a tool's log is a sign of life only once it has reported progress", async () => {
+    const server = await scripted("legacy", {
+      "tools/call"({ id }, response) {
+        const log = { method: "notifications/message", params: { level: "info", data: "working" } };
+        const progress = {
+          method: "notifications/progress",
+          params: { progressToken: id, progress: 1, message: "one" },
+        };
+        const events = [log, progress, log, { id, ...said("paid") }];
+        eventStream(response).end(
+          events.map((it) => `data: ${JSON.stringify({ jsonrpc: "2.0", ...it })}\n\n`).join(""),
+        );
+        return undefined;
+      },
+    });
+    const exchange = testExchange();
+    as("ok", await server.connection.invoke(write("pay"), exchange));
+    expect(exchange.progress).toEqual([{ message: "one" }, {}]);
   });
 
   test("a write hears a success that follows its cancel", async () => {

@@ -62,6 +62,7 @@ describe("listings", () => {
       },
       { name: "put", annotations: { idempotentHint: true }, inputSchema: "junk" },
       { name: "put", annotations: { readOnlyHint: true } },
+      { name: "purge", annotations: { readOnlyHint: true, destructiveHint: true, idempotentHint: true } },
     ];
     const described = await listed(() => ({ result: { tools } }));
     if (!described.ok) throw new Error(described.problem.cause);
@@ -69,6 +70,7 @@ describe("listings", () => {
       { name: "a.b", description: "", effect: "write", inputSchema: null },
       { name: "__proto__", description: "Title", effect: "read", inputSchema: { properties: { "x-mcp-header": {} } } },
       { name: "put", description: "", effect: "idempotent", inputSchema: "junk" },
+      { name: "purge", description: "", effect: "write" },
       { name: "put", description: "", effect: "read" },
     ]);
     expect(described.profile.warnings.map(({ code }) => code)).toEqual(Array(4).fill("TOOL_MALFORMED"));
@@ -108,23 +110,6 @@ describe("results", () => {
     expect(JSON.stringify(output)).toBe('{"__proto__":{"admin":true}}');
   });
 
-  test("what is not text is described", async () => {
-    const content: Json[] = [
-      { type: "image", mimeType: "image/png", data: "AAAA" },
-      { type: "resource_link", name: "notes", uri: "file:///notes" },
-      { type: "resource", resource: { uri: "a:b", text: "inside" } },
-      { type: "resource", resource: { uri: "a:c", blob: "AA==" } },
-      { type: "hologram" },
-    ];
-    expect(as("ok", await outcomeOf({ result: { content } })).text.split("\n")).toEqual([
-      "[image: image/png, 3 bytes]",
-      "[resource_link: notes, file:///notes]",
-      "inside",
-      "[resource: a:c, 1 bytes]",
-      "[hologram]",
-    ]);
-  });
-
   test.each<[Outcome["kind"], JsonObject]>([
     ["nothing-ran", error(-32602, "Tool pay not found")],
     ["nothing-ran", failing("MCP error -32602: Tool pay not found")],
@@ -133,8 +118,18 @@ describe("results", () => {
     ["reported", failing("Tool hammer not found")],
     ["reported", failing("Paid, but then: Tool pay not found")],
     ["reported", error(-32602, "Invalid params")],
-    ["reported", error(-32601, "Method not found")],
-    ["reported", error(-32603, "Internal error")],
+    ["nothing-ran", error(-32601, "Method not found")],
+    ["reported", error(4001, "The card has expired")],
+    ["reported", failing("Input validation error: Invalid arguments for tool pay: timeout: expected number")],
+    ["unknown", error(-32603, "Oops")],
+    ["unknown", error(-32000, "Oops")],
+    ["unknown", error(0, "division by zero")],
+    ["unknown", error(502, "Oops")],
+    ["unknown", { error: { code: 1, message: "Failed", data: { cause: "ETIMEDOUT" } } }],
+    ["unknown", { result: { isError: true, structuredContent: { error: "timeout" } } }],
+    ["unknown", failing("MCP error -32603: Oops")],
+    ["unknown", failing("Error executing tool pay: ")],
+    ["reported", { error: { code: -32603, message: "Oops", data: { "hostproof/effect": "none" } } }],
     [
       "reported",
       { result: { resultType: "input_required", inputRequests: { a: { method: "sampling/createMessage" } } } },

@@ -43,6 +43,13 @@ describe("rounds", () => {
     });
   });
 
+  test.each([null, "decline"])("%j declines a form", async (value) => {
+    const requestedSchema = { type: "object", properties: { name: { type: "string", default: "Ann" } } };
+    const server = await asking({ who: elicit({ message: "Who?", requestedSchema }) });
+    await server.answer(as("question", await server.pay()).resume, value);
+    expect(server.heard("tools/call")[1]?.params.inputResponses).toEqual({ who: { action: "decline" } });
+  });
+
   test("a round without a question is continued unasked", async () => {
     const server = await asking({});
     as("ok", await server.pay());
@@ -140,18 +147,21 @@ describe("tasks", () => {
 
   test("abandoning a task's question cancels the task", async () => {
     const { peer, open, call, first } = await onSdk("taskAsk");
-    as("reported", await open().abandon(call, as("question", first).resume, testExchange()));
+    as("unknown", await open().abandon(call, as("question", first).resume, testExchange()));
     expect([await peer.count("stopped", "k"), await peer.count("paid", "k")]).toEqual([1, 0]);
   });
 
-  test("a failed task is reported in the server's words", async () => {
-    expect(as("reported", (await onSdk("taskFail")).first).problem.cause).toContain("out of stock");
+  test("a task that fails with an internal error is in doubt, in the server's words", async () => {
+    expect(as("unknown", (await onSdk("taskFail")).first).problem.cause).toContain("out of stock");
   });
 
   test.each<[Outcome["kind"], JsonObject]>([
     ["ok", { result: { status: "completed", ...said("paid") } }],
     ["reported", { result: { status: "completed", result: { isError: true } } }],
-    ["reported", { result: { status: "cancelled" } }],
+    ["unknown", { result: { status: "cancelled" } }],
+    ["reported", { result: { status: "cancelled", _meta: { "hostproof/effect": "none" } } }],
+    ["reported", { result: { status: "failed", statusMessage: "The card has expired" } }],
+    ["unknown", { result: { status: "failed", statusMessage: "The bank timed out" } }],
     ["reported", { result: { status: "failed", error: { code: -32022, message: "Looks unsent" } } }],
     ["unknown", { result: { status: "completed" } }],
     ["unknown", { error: { code: -32602, message: "Task not found" } }],
@@ -172,6 +182,16 @@ describe("tasks", () => {
     });
     as("ok", await server.pay());
     expect(server.heard("tools/call")).toHaveLength(1);
+  });
+
+  test("polls that are throttled do not lose a task", async () => {
+    const server = await scripted("modern", {
+      "tasks/get": (_, response) =>
+        server.heard("tasks/get").length <= 5
+          ? void response.writeHead(429, { "retry-after": "0" }).end()
+          : { result: { status: "completed", ...said("paid") } },
+    });
+    as("ok", await server.connection.reattach(write("pay"), saved.handle, testExchange()));
   });
 
   test("a task that ignores its cancel is followed to its success", async () => {
@@ -208,6 +228,6 @@ describe("tasks", () => {
       "tasks/get": () => ({ result: server.heard("tasks/cancel").length ? { status: "cancelled" } : waiting }),
     });
     const outcome = await server.connection.reattach(write("pay"), saved.handle, testExchange());
-    expect(as("reported", outcome).problem.cause).toContain("other than a person's answer");
+    expect(as("unknown", outcome).problem.cause).toContain("other than a person's answer");
   });
 });

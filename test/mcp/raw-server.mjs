@@ -31,6 +31,8 @@ if (has("wrapper")) {
 const tools = {
   reply: ({ with: message }, id) => void send({ id, ...message }),
   env: () => ({ structuredContent: { ...process.env, cwd: process.cwd() } }),
+  // The request's own text, which JSON.parse would round.
+  mirror: (_args, id, line) => void process.stdout.write(`{"id":${id},"result":{"structuredContent":${line}}}\n`),
   pid: () => text(process.pid),
   stall: () => {},
   exit: () => process.exit(3),
@@ -73,7 +75,7 @@ const methods = {
   "tools/list": () => ({
     tools: Object.keys(tools).map((name) => ({ name, description: described(), inputSchema: {} })),
   }),
-  "tools/call": ({ name, arguments: args }, id) => tools[name](args, id),
+  "tools/call": ({ name, arguments: args }, id, line) => tools[name](args, id, line),
 };
 
 let probe;
@@ -89,7 +91,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     send({ id, error: { code: -32022, message: "This connection is of the newer era" } });
     send({ id: probe, result: { supportedVersions: ["2026-07-28"], capabilities: {} } });
   } else if (methods[method])
-    void Promise.resolve(methods[method](params, id)).then((result) => result && send({ id, result }));
+    void Promise.resolve(methods[method](params, id, line)).then((result) => result && send({ id, result }));
   else if (has("touchy")) process.exit(1);
   else if (!has("aloof")) send({ id, error: { code: -32601, message: "Method not found" } });
 }

@@ -1,9 +1,9 @@
 import type { ServerResponse } from "node:http";
-import type { Json, JsonObject } from "../../src/common/json.ts";
+import { type Json, type JsonObject, parseJson, stringifyJson } from "../../src/common/json.ts";
 import { connect } from "../../src/communication/connect.ts";
-import type { Outcome } from "../../src/communication/types.ts";
+import type { McpHttpEndpoint, Outcome } from "../../src/communication/types.ts";
 import { testContext, testExchange } from "../contract/tools.ts";
-import { closing, type Handler, json, type Seen, serve } from "../http/servers.ts";
+import { closing, type Handler, type Seen, serve } from "../http/servers.ts";
 import { http, write } from "./peers.ts";
 
 export interface Request extends Seen {
@@ -37,21 +37,26 @@ export function scriptHandler(era: "modern" | "legacy", script: Script, requests
     "tools/call": () => said("paid"),
   };
   return (seen, response) => {
-    const { id, method = seen.method, params = {} } = JSON.parse(seen.body || "{}");
+    const { id, method = seen.method, params = {} } = Object(parseJson(seen.body || "{}"));
     const request = { ...seen, id, rpc: method, params };
     requests.push(request);
     const step = script[method] ?? usual[method];
     if (!step && id === undefined) return response.writeHead(seen.method === "POST" ? 202 : 405).end();
     const rest = step ? step(request, response) : { error: { code: -32601, message: "Method not found" } };
-    return rest && json(response, { jsonrpc: "2.0", id, ...rest });
+    return (
+      rest &&
+      response
+        .writeHead(200, { "content-type": "application/json" })
+        .end(stringifyJson({ jsonrpc: "2.0", id, ...rest }))
+    );
   };
 }
 
-export async function scripted(era: "modern" | "legacy", script: Script = {}) {
+export async function scripted(era: "modern" | "legacy", script: Script = {}, settings: Partial<McpHttpEndpoint> = {}) {
   const requests: Request[] = [];
   const server = await serve(scriptHandler(era, script, requests));
   const context = testContext();
-  const open = () => closing(connect(http(`${server.url}/mcp`), context));
+  const open = () => closing(connect(http(`${server.url}/mcp`, settings), context));
   const connection = open();
   return {
     ...server,

@@ -190,7 +190,8 @@ describe("calls", () => {
 
   test.each<[Outcome["kind"], JsonObject]>([
     ["ok", { result: { content: [{ type: "text", text: "paid" }] } }],
-    ["reported", { result: { content: [], isError: true } }],
+    ["unknown", { result: { content: [], isError: true } }],
+    ["reported", { result: { content: [], isError: true, _meta: { "hostproof/effect": "none" } } }],
     ["unknown", { error: { code: 0, message: "Request cancelled" } }],
   ])("after a cancel, the server's last word can make a write %s", async (kind, reply) => {
     const [server, exchange] = [start(), testExchange()];

@@ -51,5 +51,5 @@ test("a redirected event stream carries no header, token or session to another o
 test("a long error is never cut inside a secret, which redaction would then miss", async () => {
   const message = `${"word ".repeat(mcpLimits.quoteChars / 5 - 2)}planted-secret-value`;
   const server = await scripted("modern", { "tools/call": () => ({ error: { code: -32603, message } }) });
-  expect(as("reported", await server.pay()).problem.cause).toMatch(/word…$/);
+  expect(as("unknown", await server.pay()).problem.cause).toMatch(/word…$/);
 });

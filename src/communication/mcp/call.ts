@@ -1,22 +1,30 @@
 import { isObject, type JsonObject } from "../../common/json.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
+import { failure } from "../failure.ts";
 import { canceledUnsent } from "../remote-outcomes.ts";
 import type { Call, Outcome } from "../types.ts";
-import type { Line } from "./flight.ts";
+import type { McpClient } from "./client.ts";
+import { withFiles } from "./file-arguments.ts";
 import { paramHeaders } from "./header-params.ts";
-import type { Link } from "./link.ts";
 import type { Tool } from "./listing.ts";
-import { failure, inDoubt } from "./problems.ts";
+import type { CallExchange } from "./pending-call.ts";
+import { failed, inDoubt } from "./problems.ts";
 import { begun, outcomeOf } from "./result.ts";
 import { nextQuestion, type Round, roundOf, storedVersion } from "./rounds.ts";
 import type { Session } from "./session.ts";
 import { followTask } from "./tasks.ts";
 import { onAbort, pause } from "./waits.ts";
-import type { Reply } from "./wire.ts";
+import type { RpcReply } from "./wire.ts";
 
 const urlElicitationRequired = -32042;
 
-async function send(session: Session, tool: Tool | undefined, call: Call, line: Line, round?: Round): Promise<Reply> {
+async function send(
+  session: Session,
+  tool: Tool | undefined,
+  call: Call,
+  exchange: CallExchange,
+  round?: Round,
+): Promise<RpcReply> {
   const asTask = !session.modern && tool?.needsTask === true;
   const params: JsonObject = { name: call.name, arguments: call.args, ...(call.meta && { _meta: call.meta }) };
   if (asTask) params.task = {};
@@ -26,21 +34,21 @@ async function send(session: Session, tool: Tool | undefined, call: Call, line: 
   const { id, reply } = session.request("tools/call", params, {
     signal: hangUp.signal,
     headers: paramHeaders(tool?.headerParams ?? [], call.args),
-    onProgress: line.onProgress,
-    onQuestion: line.onQuestion,
+    onProgress: exchange.onProgress,
+    onQuestion: exchange.onQuestion,
   });
   const cancel = (): void => {
     if (asTask) return; // It is canceled by its id, once that arrives.
     if (!session.cancelsByHangingUp) session.cancel(id);
     if (session.cancelsByHangingUp || call.effect === "read") hangUp.abort();
   };
-  const unlink = [onAbort(line.cancel, cancel), onAbort(line.drop, () => hangUp.abort())];
+  const unlink = [onAbort(exchange.cancel, cancel), onAbort(exchange.drop, () => hangUp.abort())];
   return reply.finally(() => {
     for (const undo of unlink) undo();
   });
 }
 
-function taskIn(reply: Reply): string | undefined {
+function taskIn(reply: RpcReply): string | undefined {
   if (reply.kind !== "result" || !isObject(reply.result)) return undefined;
   const { resultType, task, content } = reply.result;
   const { taskId } = Object(
@@ -50,7 +58,7 @@ function taskIn(reply: Reply): string | undefined {
 }
 
 /** `null`: the reply is final. */
-function roundIn(reply: Reply): Round | undefined | null {
+function roundIn(reply: RpcReply): Round | undefined | null {
   if (reply.kind === "result" && isObject(reply.result) && reply.result.resultType === "input_required") {
     return roundOf("call", reply.result.requestState, reply.result.inputRequests);
   }
@@ -65,65 +73,71 @@ function roundIn(reply: Reply): Round | undefined | null {
 }
 
 export const unanswered = (entity: string, call: Call): Outcome =>
-  failure(
-    "reported",
+  failed(
+    "refused",
     "CANCELED",
     `${entity}/${call.name} stopped at a question that was not answered.`,
     "Run it again if needed.",
   );
 
 /** Sends a call, or its next round, and sees it through to an outcome. */
-export async function callTool(link: Link, call: Call, line: Line, answered?: Round): Promise<Outcome> {
-  const { context } = link;
+export async function callTool(
+  client: McpClient,
+  call: Call,
+  exchange: CallExchange,
+  answered?: Round,
+): Promise<Outcome> {
+  const { context } = client;
   const { entity } = context;
   let round = answered;
   let renewed = false;
   for (let silent = 0; silent < mcpLimits.silentRounds; silent++) {
-    const ready = await link.ready(call.name, line.cancel, line.drop);
-    if (line.cancel.aborted || line.drop.aborted || !ready)
+    const ready = await client.ready(call.name, exchange.cancel, exchange.drop);
+    if (exchange.cancel.aborted || exchange.drop.aborted || !ready)
       return round ? unanswered(entity, call) : canceledUnsent(entity);
-    if ("code" in ready) return afterRound({ kind: "nothing-ran", problem: ready }, round);
+    if ("code" in ready) return afterRound(failure("unsent", ready), round);
     if (round?.kind === "call" && !ready.session.modern) {
       const cause = `${entity} no longer speaks the version of MCP in which it asked, so the answer was not sent.`;
-      return failure("reported", "PROTOCOL_MISMATCH", cause, "Run the call again.");
+      return failed("refused", "PROTOCOL_MISMATCH", cause, "Run the call again.");
     }
-    const reply = await send(ready.session, ready.tool, call, line, round);
+    const { session, tool } = ready;
+    const converted = withFiles(call, tool?.offer.inputSchema, entity);
+    if (!("args" in converted)) return afterRound(failure("unsent", converted), round);
+    const meta = call.delegation && client.delegatesTo(session) ? { ...call.meta, ...call.delegation } : call.meta;
+    const reply = await send(session, tool, { ...call, args: converted.args, meta }, exchange, round);
     // A server that has forgotten our session dispatched nothing, so the call is still to be made.
-    if (reply.kind === "nothing-ran" && reply.problem.code === "SESSION_EXPIRED" && !renewed) {
+    const isExpired = reply.kind === "nothing-ran" && reply.problem.code === "SESSION_EXPIRED";
+    // Some say so in ways that prove nothing, which matters only to a write.
+    const mayBeExpired = reply.kind === "reported" && session.spent && call.effect === "read";
+    if ((isExpired || mayBeExpired) && !renewed) {
+      context.log(`The session was gone, so ${call.name} is sent again in a new one.`);
       renewed = true;
       continue;
     }
     const task = taskIn(reply);
     if (task !== undefined) {
-      line.onHandle({ version: storedVersion, task });
-      return followTask(link, call, task, line);
+      exchange.onHandle({ version: storedVersion, task });
+      return followTask(client, call, task, exchange);
     }
     const next = roundIn(reply);
-    if (next === null) return afterRound(conclude(ready.session, call, reply, line), round);
+    if (next === null) {
+      const sent = { call, context, outputSchema: tool?.offer.outputSchema, canceled: exchange.cancel.aborted };
+      const outcome = outcomeOf(sent, reply);
+      if (outcome.kind === "nothing-ran" && (reply.kind === "result" || reply.kind === "error")) session.stale();
+      return afterRound(outcome, round);
+    }
     if (!next) {
       const cause = `${entity}/${call.name} asked for something other than a person's answer, such as use of our model.`;
-      return failure("reported", "INPUT_UNSUPPORTED", cause, "Use a tool that does not need sampling.");
+      return failed("refused", "INPUT_UNSUPPORTED", cause, "Use a tool that does not need sampling.");
     }
-    if (line.cancel.aborted) return unanswered(entity, call);
+    if (exchange.cancel.aborted) return unanswered(entity, call);
     const question = nextQuestion(next);
     if (question) return question;
     if (next.state === null && Object.keys(next.responses).length === 0) break;
     round = next;
-    line.onProgress({});
-    await pause(mcpLimits.pollMinMs * 2 ** silent, line.cancel, line.drop);
+    await pause(mcpLimits.pollMinMs * 2 ** silent, exchange.cancel, exchange.drop);
   }
   return inDoubt("PROTOCOL_ERROR", `${entity}/${call.name} keeps asking for input, but has no question.`);
-}
-
-function conclude(session: Session, call: Call, reply: Reply, line: Line): Outcome {
-  const { context } = session;
-  // Some servers acknowledge a cancel with an error, whether or not the tool had done its work.
-  if (reply.kind === "error" && line.cancel.aborted) {
-    return inDoubt("OUTCOME_UNKNOWN", `${context.entity} ended the canceled call without saying how far it got.`);
-  }
-  const outcome = outcomeOf(call, reply, context);
-  if (outcome.kind === "nothing-ran" && (reply.kind === "result" || reply.kind === "error")) session.stale();
-  return outcome;
 }
 
 /** An answer that met a sign-in is kept, so that it can be sent afterwards. */

@@ -31,7 +31,10 @@ export function questionOf(params: JsonObject): Question {
   return { prompt: message, schema: { type: "object", properties: Object.fromEntries(fields), required } };
 }
 
-/** The result of an `elicitation/create`, with the form's defaults filled in. A bare value fills a form of one field. */
+/**
+ * The result of an `elicitation/create`, with the form's defaults filled in. A bare value fills a form of one field.
+ * Null declines, and so does the bare word `decline`, unless it is one of that field's choices.
+ */
 export function responseOf(params: JsonObject, value: Json): JsonObject {
   const fields = fieldsOf(params);
   const [first] = fields;
@@ -39,6 +42,8 @@ export function responseOf(params: JsonObject, value: Json): JsonObject {
     const yes = value === true || value === "yes" || isObject(value);
     return yes ? { action: "accept", ...(params.mode !== "url" && { content: {} }) } : { action: "decline" };
   }
+  const choices = first[1].enum;
+  if (value === "decline" && !(Array.isArray(choices) && choices.includes(value))) return { action: "decline" };
   const given = isObject(value) ? value : fields.length === 1 && value !== null ? { [first[0]]: value } : undefined;
   if (!given) return { action: "decline" };
   const defaults = fields.flatMap(([name, field]) => (field.default === undefined ? [] : [[name, field.default]]));

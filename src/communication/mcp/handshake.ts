@@ -5,8 +5,9 @@ import { mcpLimits } from "../../limits/mcp.ts";
 import { problemOf, quote } from "./problems.ts";
 import type { Rpc } from "./rpc.ts";
 import { within } from "./waits.ts";
-import type { Reply } from "./wire.ts";
+import type { RpcReply } from "./wire.ts";
 
+const delegationKey = "hostproof/delegation";
 const modernVersion = "2026-07-28";
 const legacyVersions = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"] as const;
 
@@ -30,6 +31,16 @@ export interface Agreement {
   server: JsonObject;
 }
 
+/**
+ * A hostproof from before the announcement would widen its callers' scopes if it got no chain. Its `serverInfo` holds
+ * a name of its user's choice, so it is known by its instructions.
+ */
+export function announcesDelegation({ capabilities, instructions }: JsonObject): boolean {
+  const { experimental, extensions } = Object(capabilities) as JsonObject;
+  if ([experimental, extensions].some((listed) => isObject(listed) && listed[delegationKey])) return true;
+  return typeof instructions === "string" && instructions.startsWith("hostproof runs work that must not go wrong");
+}
+
 export interface Refusal {
   problem: Problem;
   status?: number;
@@ -40,13 +51,13 @@ export interface Refusal {
 const listsModern = (versions: Json | undefined): boolean =>
   Array.isArray(versions) && versions.includes(modernVersion);
 
-const modernIn = (reply: Reply | undefined): Agreement | undefined =>
+const modernIn = (reply: RpcReply | undefined): Agreement | undefined =>
   reply?.kind === "result" && isObject(reply.result) && listsModern(reply.result.supportedVersions)
     ? { modern: true, server: reply.result }
     : undefined;
 
 /** The answer to `server/discover`, if it comes in time. Silence means an older server, or one that is still starting. */
-async function awaitProbe(rpc: Rpc, discovered: Promise<Reply>, signal: AbortSignal): Promise<Reply | undefined> {
+async function awaitProbe(rpc: Rpc, discovered: Promise<RpcReply>, signal: AbortSignal): Promise<RpcReply | undefined> {
   if (rpc.wire.kind !== "stdio") return within(discovered, mcpLimits.probeMs);
   const early = await within(discovered, mcpLimits.probePingMs);
   if (early) return early;

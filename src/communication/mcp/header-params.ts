@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isJsonNumber, plainDigits } from "../../common/number.ts";
 
 /** An argument that a tool's schema marks with `x-mcp-header`, to be repeated in a header for gateways to route by. */
 export interface HeaderParam {
@@ -51,7 +52,8 @@ export function paramHeaders(params: HeaderParam[], args: JsonObject): Record<st
       (at, key) => (isObject(at) && Object.hasOwn(at, key) ? (at[key] ?? null) : null),
       args,
     );
-    if (typeof value !== "object") headers[`Mcp-Param-${header}`] = encode(String(value));
+    if (value === null || isContainer(value)) continue;
+    headers[`Mcp-Param-${header}`] = encode(isJsonNumber(value) ? plainDigits(value) : String(value));
   }
   return headers;
 }

@@ -5,17 +5,20 @@ import {
   SseError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import type { Json, JsonObject } from "../../common/json.ts";
+import { type Json, type JsonObject, mask, unmask } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
+import { failure } from "../failure.ts";
 import { classifyFetchError, createFetch } from "../http.ts";
 import { badUrl, LinkError, lostLink, parseUrl } from "../link.ts";
+import { nestsWithin } from "../output.ts";
 import type { ConnectionContext, McpHttpEndpoint } from "../types.ts";
+import { withExactNumbers } from "./exact-fetch.ts";
 import { HttpRefusal, replyOfRefusal } from "./http-status.ts";
 import { type Fetch, withTokens } from "./oauth.ts";
 import { badReply } from "./problems.ts";
 import { onAbort, within } from "./waits.ts";
-import type { Reply, SendOptions, Wire, WireEvents } from "./wire.ts";
+import type { RpcReply, SendOptions, Wire, WireEvents } from "./wire.ts";
 
 const reconnectionOptions = {
   initialReconnectionDelay: mcpLimits.resumeMs,
@@ -34,15 +37,15 @@ function openClient(endpoint: McpHttpEndpoint, context: ConnectionContext) {
   const notes = new Set<Promise<unknown>>();
   return {
     url,
-    fetch: (async (target, init) => {
+    fetch: withExactNumbers(async (target, init) => {
       const response = await authorized(target, init);
       if (response.ok || (response.status === 405 && init?.method === "GET")) return response;
-      throw new HttpRefusal(response.status, await response.text().catch(() => ""));
-    }) as Fetch,
-    replyOf(error: unknown, id: Json | undefined, inSession: boolean): Reply {
+      throw new HttpRefusal(response, await response.text().catch(() => ""));
+    }),
+    replyOf(error: unknown, id: Json | undefined, inSession: boolean): RpcReply {
       if (error instanceof HttpRefusal) return replyOfRefusal(entity, error, id, inSession);
       if (error instanceof LinkError) return classifyFetchError(error);
-      return { kind: "unknown", problem: badReply(entity, "its reply is not a JSON-RPC message") };
+      return failure("internal-error", badReply(entity, "its reply is not a JSON-RPC message"));
     },
     /** A message that gets no response, such as a cancel, must be given time to leave before we close. */
     note<T>(sending: Promise<T>): Promise<T> {
@@ -65,9 +68,14 @@ const isRequest = (message: JsonObject): boolean => "method" in message && "id" 
 const isOversized = (error: unknown): boolean => classifyFetchError(error).problem.code === "OUTPUT_TOO_LARGE";
 
 /** Whether a failure casts doubt on the session itself, and not only on one request. */
-const spoilsSession = (reply: Reply): boolean =>
-  "problem" in reply &&
-  (reply.status === undefined || reply.status === 503 || reply.problem.code === "SESSION_EXPIRED");
+const spoilsSession = (reply: RpcReply, error: unknown, inSession: boolean): boolean =>
+  error instanceof HttpRefusal ? error.doubtsSession && (inSession || error.status === 503) : "problem" in reply;
+
+function deliver(events: WireEvents, received: JSONRPCMessage, within?: Json): void {
+  const message = received as JsonObject;
+  if (nestsWithin(message, mcpLimits.messageDepth)) events.message(unmask(message) as JsonObject, { within });
+  else if (!("method" in message)) events.message({ id: message.id ?? null }, { within, oversized: true });
+}
 
 /** Streamable HTTP. Each message gets an SDK transport of its own, so that what comes back is known to belong to it. */
 export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionContext, events: WireEvents): Wire {
@@ -85,11 +93,12 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
     return transport;
   }
 
-  async function request(message: JsonObject, { signal, headers }: SendOptions): Promise<Reply | undefined> {
+  async function request(message: JsonObject, { signal, headers }: SendOptions): Promise<RpcReply | undefined> {
     const { id } = message;
     let [streams, answered] = [false, false];
-    let finish = (_reply?: Reply): void => {};
-    const finished = new Promise<Reply | undefined>((resolve) => {
+    let thrown: unknown;
+    let finish = (_reply?: RpcReply): void => {};
+    const finished = new Promise<RpcReply | undefined>((resolve) => {
       finish = resolve;
     });
     const transport = await start(async (target, init) => {
@@ -98,7 +107,7 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
       streams = response.status !== 202 && /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
       return response;
     });
-    const ended = (): void => finish({ kind: "unknown", problem: lostLink(context.entity, "no response came") });
+    const ended = (): void => finish(failure("interrupted", lostLink(context.entity, "no response came")));
     transport.onerror = (error) => isOversized(error) && finish({ kind: "oversized" });
     transport.onmessage = (received) => {
       if (!("method" in received) && received.id === id) {
@@ -106,13 +115,16 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
         // The stream is left to end by itself, so that its socket can be used again.
         setTimeout(finish, mcpLimits.farewellMs).unref();
       }
-      events.message(received as JsonObject, { within: id });
+      deliver(events, received, id);
     };
     const unlink = onAbort(signal, () => answered || finish());
     if (!signal?.aborted) {
-      transport.send(message as JSONRPCMessage, { headers, onRequestStreamEnd: ended }).then(
+      transport.send(mask(message) as JSONRPCMessage, { headers, onRequestStreamEnd: ended }).then(
         () => streams || ended(),
-        (error: unknown) => finish(client.replyOf(error, id, sessionId !== undefined)),
+        (error: unknown) => {
+          thrown = error;
+          finish(client.replyOf(error, id, sessionId !== undefined));
+        },
       );
     }
     const reply = await finished;
@@ -120,7 +132,7 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
     await transport.close();
     if (answered) return undefined;
     const inHandshake = ["server/discover", "initialize", "subscriptions/listen"].includes(String(message.method));
-    if (reply && !inHandshake && spoilsSession(reply)) events.spent();
+    if (reply && !inHandshake && spoilsSession(reply, thrown, sessionId !== undefined)) events.spent();
     return reply;
   }
 
@@ -135,8 +147,8 @@ export function openStreamable(endpoint: McpHttpEndpoint, context: ConnectionCon
       streamed ||= init?.method === "GET" && response.ok;
       return response;
     });
-    transport.onmessage = (received) => events.message(received as JsonObject, {});
-    await transport.send(message as JSONRPCMessage).catch(() => {});
+    transport.onmessage = (received) => deliver(events, received);
+    await transport.send(mask(message) as JSONRPCMessage).catch(() => {});
     if (!listens) await transport.close();
     return undefined;
   }
@@ -167,7 +179,7 @@ export function openSse(endpoint: McpHttpEndpoint, context: ConnectionContext, e
     });
   };
   const transport = new SSEClientTransport(client.url, { fetch, redirectPolicy: "follow" });
-  transport.onmessage = (received) => events.message(received as JsonObject, {});
+  transport.onmessage = (received) => deliver(events, received);
   const started = transport.start().then(
     (): undefined => {
       transport.onerror = (error) => {
@@ -175,23 +187,23 @@ export function openSse(endpoint: McpHttpEndpoint, context: ConnectionContext, e
           events.closed(lostLink(context.entity, error.event.message ?? "its stream ended"));
       };
     },
-    (): Reply => {
+    (): RpcReply => {
       const reply = refused === undefined ? undefined : client.replyOf(refused, undefined, false);
       const problem =
         reply && "problem" in reply ? reply.problem : badReply(context.entity, "it gave no event stream to use");
-      return { kind: "nothing-ran", problem };
+      return failure("unsent", problem);
     },
   );
 
-  async function send(message: JsonObject): Promise<Reply | undefined> {
+  async function send(message: JsonObject): Promise<RpcReply | undefined> {
     const failed = await started;
     if (failed) return failed;
     try {
-      await transport.send(message as JSONRPCMessage);
+      await transport.send(mask(message) as JSONRPCMessage);
       return undefined;
     } catch (error) {
       const reply = client.replyOf(error, message.id, true);
-      if (spoilsSession(reply)) events.spent();
+      if (spoilsSession(reply, error, true)) events.spent();
       return reply;
     }
   }

@@ -1,12 +1,13 @@
 import type { Effect } from "../../common/capability.ts";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { approximate, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
 import { nestsWithin } from "../output.ts";
 import type { Offer } from "../types.ts";
 import { type HeaderParam, headerParams } from "./header-params.ts";
 import { badReply, problemOf, quote } from "./problems.ts";
-import type { Session } from "./session.ts";
+import type { RequestOptions } from "./rpc.ts";
+import type { RpcReply } from "./wire.ts";
 
 export interface Tool {
   offer: Offer;
@@ -24,15 +25,19 @@ export interface Listing {
 }
 
 function effectOf(annotations: Json | undefined): Effect {
-  const { readOnlyHint, idempotentHint } = Object(annotations) as JsonObject;
-  return readOnlyHint === true ? "read" : idempotentHint === true ? "idempotent" : "write";
+  const { readOnlyHint, destructiveHint, idempotentHint } = Object(annotations) as JsonObject;
+  // Hints that contradict each other leave none to believe.
+  if (readOnlyHint === true) return destructiveHint === true ? "write" : "read";
+  return idempotentHint === true ? "idempotent" : "write";
 }
 
 /** A tool, or why it cannot be used. Its schemas are judged later, by the Validation Module. */
 function readTool(raw: Json, withHeaders: boolean): Tool | string {
   if (!isObject(raw) || typeof raw.name !== "string" || raw.name === "") return "it has no name";
   if (!nestsWithin(raw, mcpLimits.outputDepth)) return `it nests deeper than ${mcpLimits.outputDepth} levels`;
-  const { name, description, title, inputSchema, outputSchema } = raw;
+  const { name } = raw;
+  // Locks hold a schema's numbers as doubles, so an exact bound such as 2^63 - 1 would not match its pin.
+  const { description, title, inputSchema, outputSchema } = approximate(raw) as JsonObject;
   const params = withHeaders ? headerParams(inputSchema) : [];
   if (typeof params === "string") return params;
   const offer: Offer = {
@@ -51,8 +56,16 @@ export const offersNamed = ({ tools, repeats }: Listing, name: string): (Offer |
   ...repeats.filter((offer) => offer.name === name),
 ];
 
+/** What a listing needs of a session. */
+interface Lister {
+  context: { entity: string };
+  /** Arguments may be repeated in headers. */
+  routesByHeaders: boolean;
+  request(method: string, params: JsonObject, options: RequestOptions): { reply: Promise<RpcReply> };
+}
+
 /** Follows the cursors to the end. A bad tool is left out with a warning; a bad page fails the listing. */
-export async function listTools(session: Session, signal: AbortSignal): Promise<Listing | Problem> {
+export async function listTools(session: Lister, signal: AbortSignal): Promise<Listing | Problem> {
   const { entity } = session.context;
   const listing: Listing = { tools: new Map(), repeats: [], warnings: [] };
   const warn = (code: string, cause: string): void =>
@@ -73,7 +86,7 @@ export async function listTools(session: Session, signal: AbortSignal): Promise<
     if (!Array.isArray(page.tools)) return problemOf(entity, "tools/list", reply);
     if (doubted && listing.tools.has(Object(page.tools[0]).name)) return listing;
     for (const raw of page.tools) {
-      const tool = readTool(raw, session.modern && session.rpc.wire.kind === "http");
+      const tool = readTool(raw, session.routesByHeaders);
       const name = isObject(raw) && typeof raw.name === "string" ? `"${quote(raw.name)}"` : `number ${count + 1}`;
       if (typeof tool === "string") warn("TOOL_MALFORMED", `Tool ${name} of ${entity} is left out: ${tool}.`);
       else {

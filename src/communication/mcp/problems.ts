@@ -1,8 +1,9 @@
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
-import type { Failure, Reply } from "./wire.ts";
+import { type Evidence, type Failure, failure } from "../failure.ts";
+import type { RpcReply } from "./wire.ts";
 
-const checkFirst = "The call may have run. Check with the server before repeating it.";
+export const checkFirst = "The call may have run. Check with the server before repeating it.";
 
 /** A word that the cut would split goes whole, as half a secret would escape redaction. */
 export function quote(text: string): string {
@@ -12,12 +13,10 @@ export function quote(text: string): string {
   return `${kept.slice(0, end).trim()}…`;
 }
 
-export const failure = (kind: Failure["kind"], code: string, cause: string, remedy: string): Failure => ({
-  kind,
-  problem: { code, cause, remedy },
-});
+export const failed = (evidence: Evidence, code: string, cause: string, remedy: string): Failure =>
+  failure(evidence, { code, cause, remedy });
 
-export const inDoubt = (code: string, cause: string): Failure => failure("unknown", code, cause, checkFirst);
+export const inDoubt = (code: string, cause: string): Failure => failed("interrupted", code, cause, checkFirst);
 
 export const dropped = (entity: string): Failure =>
   inDoubt("OUTCOME_UNKNOWN", `${entity} had not answered when we stopped listening.`);
@@ -35,13 +34,13 @@ export const badReply = (entity: string, what: string): Problem => ({
 });
 
 /** Why a request that is no tool call gave no usable result. */
-export function problemOf(entity: string, method: string, reply: Reply): Problem {
+export function problemOf(entity: string, method: string, reply: RpcReply): Problem {
   if (reply.kind === "result") return badReply(entity, `its answer to ${method} has the wrong shape`);
   if (reply.kind === "oversized") {
     const cause = `The answer of ${entity} to ${method} is too large.`;
     return { code: "OUTPUT_TOO_LARGE", cause, remedy: "Raise limits.outputBytes." };
   }
   if (reply.kind !== "error") return reply.problem;
-  const cause = `${entity} refused ${method} (error ${reply.code}): ${quote(reply.message)}`;
+  const cause = `${entity} refused ${method} (error ${reply.code ?? "with no code"}): ${quote(reply.message)}`;
   return { code: "ENTITY_REFUSED", cause, remedy: "See the server's log." };
 }

@@ -1,9 +1,11 @@
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isJsonNumber } from "../../common/number.ts";
 import type { Problem } from "../../common/problem.ts";
+import { failure } from "../failure.ts";
 import type { Exchange } from "../types.ts";
 import { closedLink, dropped, quote } from "./problems.ts";
 import { onAbort } from "./waits.ts";
-import { errorOf, type OpenWire, type Reply, type Wire } from "./wire.ts";
+import { errorOf, type OpenWire, type RpcReply, type Wire } from "./wire.ts";
 
 /** A question that a server of the older era asks while it holds a call open. */
 export interface LiveRequest {
@@ -24,7 +26,8 @@ export interface RequestOptions {
 interface Pending extends RequestOptions {
   task: Json | undefined;
   asking: number;
-  settle(reply: Reply): void;
+  hasProgressed?: boolean;
+  settle(reply: RpcReply): void;
 }
 
 export interface RpcEvents {
@@ -57,13 +60,13 @@ export class Rpc {
   }
 
   /** The reply never rejects. */
-  request(method: string, params: JsonObject, options: RequestOptions = {}): { id: number; reply: Promise<Reply> } {
+  request(method: string, params: JsonObject, options: RequestOptions = {}): { id: number; reply: Promise<RpcReply> } {
     const id = ++this.#lastId;
     const unsent = this.#ended ?? (options.signal?.aborted ? dropped(this.#entity).problem : undefined);
-    if (unsent) return { id, reply: Promise.resolve({ kind: "nothing-ran", problem: unsent }) };
+    if (unsent) return { id, reply: Promise.resolve(failure("unsent", unsent)) };
     const meta = options.onProgress && { _meta: { ...(params._meta as JsonObject), progressToken: id } };
-    const reply = new Promise<Reply>((resolve) => {
-      const settle = (result: Reply): void => {
+    const reply = new Promise<RpcReply>((resolve) => {
+      const settle = (result: RpcReply): void => {
         if (!this.#pending.delete(String(id))) return;
         unlisten();
         resolve(result);
@@ -96,7 +99,7 @@ export class Rpc {
       this.#ended = problem;
       this.#closing = this.wire.close();
       this.#events.spent();
-      for (const pending of this.#pending.values()) pending.settle({ kind: "unknown", problem });
+      for (const pending of this.#pending.values()) pending.settle(failure("interrupted", problem));
     }
     return this.#closing ?? Promise.resolve();
   }
@@ -117,10 +120,15 @@ export class Rpc {
       if (error !== undefined && error !== null) pending?.settle(errorOf(error));
       else if (oversized && !(isObject(result) && result.isError === true)) pending?.settle({ kind: "oversized" });
       else if (result !== undefined) pending?.settle({ kind: "result", result });
-    } else if (typeof id === "number" || typeof id === "string") this.#serve(id, method, params, within);
-    else if (method === "notifications/progress") this.#find(params.progressToken)?.onProgress?.(progressOf(params));
-    else {
-      if (method === "notifications/message") this.#find(within)?.onProgress?.({});
+    } else if (isJsonNumber(id) || typeof id === "string") this.#serve(id, method, params, within);
+    else if (method === "notifications/progress") {
+      const pending = this.#find(params.progressToken);
+      if (pending) pending.hasProgressed = true;
+      pending?.onProgress?.(progressOf(params));
+    } else {
+      // The first sign of life starts the idle time-out, and a tool that only logs has promised no more of them.
+      const pending = method === "notifications/message" ? this.#find(within) : undefined;
+      if (pending?.hasProgressed) pending.onProgress?.({});
       this.#events.notification(method, params);
     }
   }

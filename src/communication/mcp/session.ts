@@ -1,13 +1,13 @@
-import type { Json, JsonObject } from "../../common/json.ts";
+import { type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
 import { nestsWithin } from "../output.ts";
 import type { ConnectionContext } from "../types.ts";
-import { envelope, handshake, type Refusal } from "./handshake.ts";
+import { announcesDelegation, envelope, handshake, type Refusal } from "./handshake.ts";
 import { type Listing, listTools } from "./listing.ts";
 import { type RequestOptions, Rpc } from "./rpc.ts";
 import { within } from "./waits.ts";
-import type { OpenWire, Reply } from "./wire.ts";
+import type { OpenWire, RpcReply } from "./wire.ts";
 
 /** One link to a server, from its handshake until it is lost or closed. */
 export class Session {
@@ -52,8 +52,17 @@ export class Session {
     return undefined;
   }
 
-  request(method: string, params: JsonObject, options?: RequestOptions): { id: number; reply: Promise<Reply> } {
+  request(method: string, params: JsonObject, options?: RequestOptions): { id: number; reply: Promise<RpcReply> } {
     return this.rpc.request(method, this.#enveloped(params), options);
+  }
+
+  /** Whether the server says that it takes part in the delegation chain. */
+  get takesDelegation(): boolean {
+    return announcesDelegation(this.server);
+  }
+
+  get routesByHeaders(): boolean {
+    return this.modern && this.rpc.wire.kind === "http";
   }
 
   /** The stateless era over HTTP has one way to cancel: hanging up. */
@@ -132,7 +141,7 @@ export class Session {
 }
 
 function logLine(level: string, data: Json = null): string {
-  const text = typeof data === "string" || !nestsWithin(data, mcpLimits.outputDepth) ? data : JSON.stringify(data);
+  const text = typeof data === "string" || !nestsWithin(data, mcpLimits.outputDepth) ? data : stringifyJson(data);
   const line = typeof text === "string" ? `${level}: ${text}` : "";
   return line && line.length <= mcpLimits.logLineChars ? line : "[a message too long to show]";
 }

@@ -1,16 +1,18 @@
 import { existsSync } from "node:fs";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
 import { replyBytesMax } from "../../limits/remote.ts";
+import { failure } from "../failure.ts";
 import { codeOf } from "../link.ts";
+import { jsonIn } from "../output.ts";
 import type { ConnectionContext, McpStdioEndpoint } from "../types.ts";
 import { type Child, startChild } from "./child.ts";
 import { LastWords } from "./last-words.ts";
 import { Lines } from "./lines.ts";
 import { closedLink } from "./problems.ts";
 import { within } from "./waits.ts";
-import { parseJson, type Reply, type Wire, type WireEvents } from "./wire.ts";
+import type { RpcReply, Wire, WireEvents } from "./wire.ts";
 
 function cannotStart({ command, cwd }: McpStdioEndpoint, entity: string, error: unknown): Problem {
   const code = codeOf(error);
@@ -28,7 +30,7 @@ const isMessage = (value: Json | undefined): value is JsonObject =>
 /** The messages in a line. A banner that lacks its line break shares a line with the first one. */
 function messagesIn(line: string): { messages: JsonObject[]; noise: string } {
   for (const start of [0, line.search(/\{\s*"(jsonrpc|id|result|error|method)"/)]) {
-    const messages = start < 0 ? [] : [parseJson(line.slice(start))].flat().filter(isMessage);
+    const messages = start < 0 ? [] : [jsonIn(line.slice(start))].flat().filter(isMessage);
     if (messages.length > 0) return { messages, noise: line.slice(0, start) };
   }
   return { messages: [], noise: line };
@@ -101,9 +103,9 @@ export function openStdio(endpoint: McpStdioEndpoint, context: ConnectionContext
 
   return {
     kind: "stdio",
-    async send(message): Promise<Reply | undefined> {
-      if (ending) return { kind: "nothing-ran", problem: await ending };
-      if (child?.process.pid !== undefined) child.process.stdin.write(`${JSON.stringify(message)}\n`);
+    async send(message): Promise<RpcReply | undefined> {
+      if (ending) return failure("unsent", await ending);
+      if (child?.process.pid !== undefined) child.process.stdin.write(`${stringifyJson(message)}\n`);
       return undefined;
     },
     async close(): Promise<void> {

@@ -1,22 +1,18 @@
-import type { FailureKind } from "../../common/capability.ts";
 import type { Json, JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
-
-export interface Failure {
-  kind: FailureKind;
-  problem: Problem;
-}
+import type { Failure } from "../failure.ts";
 
 export interface RpcError {
   kind: "error";
-  code: number;
+  /** Absent only where a task fails with nothing but words. */
+  code?: number;
   message: string;
   data?: Json;
 }
 
-/** How a request ended. A `Failure` comes from the link; `status` is the HTTP status, if there was one. */
-export type Reply =
-  { kind: "result"; result: Json } | RpcError | { kind: "oversized" } | (Failure & { status?: number });
+/** How a request ended. A `Failure` comes from the link, with any HTTP `status` and error `data`. */
+export type RpcReply =
+  { kind: "result"; result: Json } | RpcError | { kind: "oversized" } | (Failure & { status?: number; data?: Json });
 
 export interface WireEvents {
   /** `within` is the request on whose stream the message came. An oversized message comes as its outline. */
@@ -36,7 +32,7 @@ export interface SendOptions {
 export interface Wire {
   readonly kind: "stdio" | "http" | "sse";
   /** Never rejects. Resolves with a reply if the link shows that no response can follow the ones passed on so far. */
-  send(message: JsonObject, options?: SendOptions): Promise<Reply | undefined>;
+  send(message: JsonObject, options?: SendOptions): Promise<RpcReply | undefined>;
   /** The protocol version that the older handshake agreed on. */
   agree?(version: string): void;
   close(): Promise<void>;
@@ -48,12 +44,4 @@ export function errorOf(error: Json | undefined): RpcError {
   const { code, message, data } = Object(error) as JsonObject;
   const words = typeof message === "string" ? message : typeof error === "string" ? error : "no reason given";
   return { kind: "error", code: typeof code === "number" ? code : 0, message: words, data };
-}
-
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
 }

@@ -11,12 +11,12 @@ import type { LiveRequest } from "./rpc.ts";
 import { onAbort, pause } from "./waits.ts";
 
 /** What a call's work sees: one exchange for its whole life, though live questions split it into several. */
-export interface Line extends Exchange {
+export interface CallExchange extends Exchange {
   onQuestion(request: LiveRequest): void;
 }
 
 /** A call in flight. While a person thinks about a live question it goes on with nobody attending. */
-export class Flight {
+export class PendingCall {
   readonly id = randomUUID();
   /** Resolves when the work ends, attended or not. */
   readonly done: Promise<void>;
@@ -28,9 +28,9 @@ export class Flight {
   #refusing = false;
   #wake = (): void => {};
 
-  constructor(work: (line: Line) => Promise<Outcome>) {
+  constructor(work: (inner: CallExchange) => Promise<Outcome>) {
     setMaxListeners(0, this.#cancel.signal, this.#drop.signal);
-    const line: Line = {
+    const inner: CallExchange = {
       cancel: this.#cancel.signal,
       drop: this.#drop.signal,
       onHandle: (handle) => this.#exchange?.onHandle(handle),
@@ -42,7 +42,7 @@ export class Flight {
       },
     };
     // Starts after `attend` has linked the signals, so that a call canceled beforehand is not sent.
-    this.done = Promise.resolve(line)
+    this.done = Promise.resolve(inner)
       .then(work)
       .catch((error: unknown) => inDoubt("OUTCOME_UNKNOWN", `The call broke off: ${messageOf(error)}.`))
       .then((outcome) => {
@@ -51,7 +51,7 @@ export class Flight {
       });
   }
 
-  /** The id of the flight that a resume belongs to. */
+  /** The id of the call that a resume belongs to. */
   static idIn(resume: Json): string | undefined {
     return isObject(resume) && resume.version === storedVersion && typeof resume.live === "string"
       ? resume.live

@@ -38,7 +38,7 @@ class Shared<T> {
 type Listed = { session: Session; listing: Listing };
 
 /** Keeps a session with a server, and its listing. Its methods resolve with `undefined` if a signal aborts first. */
-export class Link {
+export class McpClient {
   readonly context: ConnectionContext;
   readonly #endpoint: McpStdioEndpoint | McpHttpEndpoint;
   readonly #sessions = new Set<Session>();
@@ -97,6 +97,16 @@ export class Link {
     this.context.onStale("changed");
     const cause = `${this.context.entity}/${name} has changed or gone since it was validated, so it was not called.`;
     return { code: "TOOL_CHANGED", cause, remedy: 'See what changed with "hostproof registry list".' };
+  }
+
+  /** A tool as it was last listed. */
+  toolNamed(name: string): Tool | undefined {
+    return (this.#current?.listing ?? this.#described)?.tools.get(name);
+  }
+
+  /** Whether the delegation chain goes to this server. */
+  delegatesTo(session: Session): boolean {
+    return this.#endpoint.delegate === true || session.takesDelegation;
   }
 
   async close(): Promise<void> {
