@@ -1,6 +1,7 @@
 import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 import {
+  Metadata,
   Server,
   ServerCredentials,
   type ServerUnaryCall,
@@ -17,7 +18,28 @@ import { requireSesame } from "./grpc-guard.ts";
 export const shopProto = fileURLToPath(new URL("shop.proto", import.meta.url));
 
 type Action = { behaviour: string; key: string; text: string; size: number };
-type Refusal = { code: number; details: string; replies_first: number };
+type Refusal = { code: number; details: string; replies_first: number; pushback: string; retry_seconds: number };
+
+/** The two ways in which a server says when to try again. */
+function hintsOf({ pushback, retry_seconds }: Refusal): Metadata {
+  const trailers = new Metadata();
+  if (pushback) trailers.set("grpc-retry-pushback-ms", pushback);
+  if (retry_seconds) {
+    // A google.rpc.Status whose one detail is a RetryInfo.
+    const any = protobuf.Writer.create()
+      .uint32(26)
+      .fork()
+      .uint32(10)
+      .string("type.googleapis.com/google.rpc.RetryInfo");
+    const bytes = any
+      .uint32(18)
+      .bytes(Buffer.from([10, 2, 8, retry_seconds]))
+      .ldelim()
+      .finish();
+    trailers.set("grpc-status-details-bin", Buffer.from(bytes));
+  }
+  return trailers;
+}
 
 /** A request that is sent back goes byte for byte: protobufjs cannot write the 64-bit map keys that it has read. */
 const received = new WeakMap<object, Buffer>();
@@ -44,12 +66,12 @@ function definition(): ServiceDefinition {
   return Object.fromEntries(entries);
 }
 
-/** A real gRPC server for shop.proto. `orders` holds what `Mirror` was sent. */
+/** A real gRPC server for shop.proto. `orders` holds what `Mirror` was sent, and `keys` the idempotency keys of `Refuse`. */
 export async function startShop(
   counts: Counts,
   { guarded = false, credentials = ServerCredentials.createInsecure(), port = 0 } = {},
-): Promise<Listening & { orders: unknown[] }> {
-  const orders: unknown[] = [];
+): Promise<Listening & { orders: unknown[]; keys: unknown[] }> {
+  const [orders, keys]: [unknown[], unknown[]] = [[], []];
   const server = new Server({ interceptors: guarded ? [requireSesame] : [] });
   server.addService(definition(), {
     Act(call: ServerUnaryCall<Action, object>, done: sendUnaryData<object>) {
@@ -65,8 +87,11 @@ export async function startShop(
       orders.push(request.toJSON());
       done(null, request);
     },
-    Refuse: ({ request: { code, details } }: ServerUnaryCall<Refusal, object>, done: sendUnaryData<object>) =>
-      done(code ? { code, details } : null, {}),
+    Refuse({ request, metadata }: ServerUnaryCall<Refusal, object>, done: sendUnaryData<object>) {
+      const { code, details } = request;
+      keys.push(...metadata.get("idempotency-key"));
+      done(code ? { code, details, metadata: hintsOf(request) } : null, {});
+    },
     Count(call: ServerWritableStream<Refusal, object>) {
       const { code, details, replies_first } = call.request;
       for (let count = 0; count < replies_first; count++) call.write({ text: details + count });
@@ -83,5 +108,5 @@ export async function startShop(
     server.forceShutdown();
     return tcp.stop();
   };
-  return { ...tcp, orders, stop };
+  return { ...tcp, orders, keys, stop };
 }

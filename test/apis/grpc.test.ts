@@ -1,20 +1,19 @@
 import { ServerCredentials, status } from "@grpc/grpc-js";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { attachmentOf } from "../../src/common/file.ts";
 import type { JsonObject } from "../../src/common/json.ts";
+import { ExactNumber } from "../../src/common/number.ts";
 import { connectGrpc } from "../../src/communication/grpc/index.ts";
 import type { Connection, GrpcEndpoint } from "../../src/communication/types.ts";
-import { as, testContext } from "../contract/tools.ts";
+import { as, testContext, testExchange } from "../contract/tools.ts";
 import { identity, writeFiles } from "../http/certificates.ts";
 import { Counts, closedPort, closing } from "../http/servers.ts";
-import { brief, fits, invoke, offer, profile, refusal } from "./calls.ts";
+import { brief, callOf, fits, invoke, offer, profile, refusal } from "./calls.ts";
 import { shopProto, startShop } from "./grpc-shop.ts";
 
-const open = (port: number, more: Partial<GrpcEndpoint> = {}): Connection =>
+const open = (port: number, more: Partial<GrpcEndpoint> = {}, context = testContext()): Connection =>
   closing(
-    connectGrpc(
-      { kind: "grpc", proto: shopProto, url: `grpc://127.0.0.1:${port}`, headers: {}, ...more },
-      testContext(),
-    ),
+    connectGrpc({ kind: "grpc", proto: shopProto, url: `grpc://127.0.0.1:${port}`, headers: {}, ...more }, context),
   );
 
 async function shop(options?: Parameters<typeof startShop>[1]): ReturnType<typeof startShop> {
@@ -59,7 +58,8 @@ describe("a .proto file", () => {
 });
 
 describe("messages", () => {
-  const blank = { account_id: 0, quantity: 0, speed: "SLOW", parts: [], notes: {}, photo: "", price: 0 };
+  const blank = { account_id: 0, quantity: 0, speed: "SLOW", parts: [], notes: {}, photo: "", price: 0, weight: 0 };
+  const id = "1234567890123456789";
 
   test("of every kind go and come back, and fit their schemas", async () => {
     const server = await shop();
@@ -78,6 +78,9 @@ describe("messages", () => {
       extra: { a: [1, null, { b: "", c: false }], constructor: 0 },
       limit: 7,
       price: 80.5,
+      weight: 0.1,
+      mask: { paths: ["account_id", "line_1"] },
+      attached: { type_url: "example.org/Undeclared", value: "AAE=" },
     };
     const { output } = as("ok", await invoke(connection, "Shop.Mirror", order));
     expect(output).toEqual(order);
@@ -94,21 +97,66 @@ describe("messages", () => {
   test.each<[JsonObject, string]>([
     [{ accountId: 1 }, 'Did you mean "account_id"?'],
     [{ parts: [{ constructor: 1 }] }, 'no field "constructor"'],
-    [{ account_id: 2 ** 53 }, "written as a string"],
-    [{ account_id: "9223372036854775808" }, "whole number"],
-    [{ quantity: -1 }, "from 0"],
+    [{ account_id: 2 ** 53 }, "all its digits"],
+    [{ account_id: "9223372036854775808" }, "account_id: out of range"],
+    [{ quantity: -1 }, "quantity: out of range"],
     [{ quantity: 1.5 }, "whole number"],
-    [{ speed: "WARP" }, "SLOW, FAST"],
-    [{ card: "a", voucher: "b" }, "exclude each other"],
-    [{ parts: [{ gift: "false" }] }, '"parts[0].gift"'],
-    [{ notes: { x: "y" } }, "Each key"],
+    [{ speed: "WARP" }, "speed: unknown enum value"],
+    [{ card: "a", voucher: "b" }, "oneof payment"],
+    [{ parts: [{ gift: "false" }] }, "gift: expected boolean"],
+    [{ notes: { x: "y" } }, "map key"],
     [{ photo: "not base64!" }, "base64"],
-    [{ due: "2030-02-30T00:00:00Z" }, "a time"],
+    [{ due: "2030-02-30T00:00:00Z" }, "invalid timestamp"],
+    [{ quantity: new ExactNumber("1.00000000000000000001") }, "whole number"],
+    [{ parts: [{ price: new ExactNumber("0.12345678901234567890") }] }, '"parts[0].price" has more digits'],
+    [{ weight: 16_777_217 }, "than a float holds"],
+    [{ extra: { ids: [new ExactNumber(id)] } }, '"extra.ids.0" has more digits'],
+    [{ card: new ExactNumber(id) }, "must not be a number"],
+    [{ card: "\ud800" }, "surrogate"],
   ])("%j is refused unsent", async (args, words) => {
     const server = await shop();
     const { problem } = as("nothing-ran", await invoke(open(server.port), "Shop.Mirror", args));
     expect(`${problem.cause} ${problem.remedy}`).toContain(words);
     expect(server.orders).toEqual([]);
+  });
+
+  test("take an exact number for a 64-bit integer", async () => {
+    const server = await shop();
+    const { output } = as("ok", await invoke(open(server.port), "Shop.Mirror", { account_id: new ExactNumber(id) }));
+    expect([server.orders, output]).toMatchObject([[{ account_id: id }], { account_id: id }]);
+  });
+
+  test("take a file for bytes alone, and give bytes as a file too", async () => {
+    const connection = open((await shop()).port);
+    const { file, bytes } = attachmentOf(Buffer.from([0, 1, 255]));
+    const send = (args: JsonObject) =>
+      connection.invoke({ ...callOf("Shop.Mirror", args), files: new Map([[file.hash, bytes]]) }, testExchange());
+    expect(await send({ parts: [{ photo: file }] })).toMatchObject({
+      output: { parts: [{ photo: "AAH/" }] },
+      files: [{ file: { ...file, name: "parts[0].photo" }, bytes }],
+    });
+    expect(brief(await send({ card: file }))).toBe("nothing-ran BAD_ARGUMENT");
+    expect(brief(await send({ extra: { file } }))).toBe("nothing-ran BAD_ARGUMENT");
+  });
+
+  test("that the .proto file does not describe are not passed off as whole", async () => {
+    const { port } = await shop();
+    const context = testContext();
+    const act = (reply: string) => {
+      const text = `syntax = "proto3"; package shop.v1; service Shop { rpc Act(A) returns (R); }
+        message A { string text = 3; } message R { ${reply} }`;
+      return invoke(open(port, { proto: writeFiles({ "a.proto": text }) }, context), "Shop.Act", { text: "5" });
+    };
+    expect(brief(await act("int32 amount = 1;"))).toBe("rejected BAD_REPLY");
+    expect(as("ok", await act("")).output).toEqual({});
+    expect(context.logs).toEqual([expect.stringContaining("R.1")]);
+  });
+
+  test("that are well known take their fields as a request, and their plain form as a reply", async () => {
+    const text = `syntax = "proto3"; package shop.v1; import "google/protobuf/wrappers.proto";
+      service Shop { rpc Mirror(google.protobuf.Int64Value) returns (google.protobuf.Int64Value); }`;
+    const connection = open((await shop()).port, { proto: writeFiles({ "a.proto": text }) });
+    expect(as("ok", await invoke(connection, "Shop.Mirror", { value: 7 })).output).toBe(7);
   });
 
   test("of a server stream are collected, within the limit", async () => {
@@ -155,6 +203,24 @@ describe("a status", () => {
     ["comes after part of a stream", { code: status.PERMISSION_DENIED, replies_first: 1 }],
   ])("that %s is unknown", async (_, args) => {
     as("unknown", await invoke(open((await shop()).port), "Shop.Count", args));
+  });
+
+  test.each<[keyof typeof status, JsonObject, string, number | undefined]>([
+    ["RESOURCE_EXHAUSTED", { pushback: "2500" }, "nothing-ran", 2500],
+    ["RESOURCE_EXHAUSTED", { retry_seconds: 3 }, "nothing-ran", 3000],
+    ["RESOURCE_EXHAUSTED", { pushback: "-1" }, "reported", undefined],
+    ["UNAVAILABLE", { retry_seconds: 3 }, "unknown", 3000],
+    ["FAILED_PRECONDITION", { details: "The bank timed out" }, "unknown", undefined],
+  ])("%s with %j is %s", async (name, more, kind, retryAfterMs) => {
+    const outcome = await invoke(open((await shop()).port), "Shop.Refuse", { code: status[name], ...more });
+    expect({ retryAfterMs: undefined, ...outcome }).toMatchObject({ kind, retryAfterMs });
+  });
+
+  test.each([status.ALREADY_EXISTS, status.ABORTED])("%i under an idempotency header is unknown", async (code) => {
+    const server = await shop();
+    const call = { ...callOf("Shop.Refuse", { code }), keyed: true, idempotencyHeader: "Idempotency-Key" };
+    as("unknown", await open(server.port).invoke(call, testExchange()));
+    expect(server.keys).toEqual([call.actionId]);
   });
 
   test("that echoes a credential does not pass it on", async () => {

@@ -27,6 +27,7 @@ import {
   unreachablePeer,
 } from "../link.ts";
 import type { ConnectionContext, Remote } from "../types.ts";
+import { retryHintOf } from "./retry-hint.ts";
 
 export type Method = Pick<MethodDefinition<unknown, unknown>, "path" | "requestSerialize" | "responseDeserialize">;
 
@@ -103,7 +104,9 @@ export function openChannel(remote: Remote, context: ConnectionContext): GrpcCha
     }
     // grpc-js turns a reset stream into a status of its own making, even PERMISSION_DENIED.
     const local = /^(Bandwidth exhausted|Protocol not secure enough|Received RST_STREAM)/.test(error.details);
-    const cut = error.code === status.UNAVAILABLE || error.code === status.CANCELLED;
+    // Only a server says when to try again.
+    const cut =
+      (error.code === status.UNAVAILABLE || error.code === status.CANCELLED) && retryHintOf(error) === undefined;
     return local || cut ? new LinkError("unknown", lostLink(entity, status[error.code])) : error;
   }
 

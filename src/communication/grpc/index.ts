@@ -1,17 +1,18 @@
 import type { ServiceError } from "@grpc/grpc-js";
 import type { Method, Service, Type } from "protobufjs";
 import type { Effect } from "../../common/capability.ts";
-import type { JsonObject } from "../../common/json.ts";
+import { type JsonObject, stringifyJson } from "../../common/json.ts";
 import { messageOf, type Problem } from "../../common/problem.ts";
+import { grpcLimits } from "../../limits/grpc.ts";
 import { LinkError } from "../link.ts";
-import { tooLarge } from "../output.ts";
+import { bounded, tooLarge } from "../output.ts";
 import { quoter } from "../peer-text.ts";
-import { succeeded } from "../remote-outcomes.ts";
 import { type Api, connectStateless, type Operation, type Send } from "../stateless.ts";
 import type { Call, Connection, ConnectionContext, GrpcEndpoint, Offer, Outcome } from "../types.ts";
 import { addressOf, openChannel } from "./channel.ts";
-import { decode, encode, schemaOf } from "./messages.ts";
+import { type Decoded, decode, encode } from "./messages.ts";
 import { readProto } from "./proto.ts";
+import { schemaOf } from "./schema.ts";
 import { failureOf } from "./status.ts";
 
 const effects: Record<string, Effect> = { NO_SIDE_EFFECTS: "read", IDEMPOTENT: "idempotent" };
@@ -21,14 +22,15 @@ export function connectGrpc(endpoint: GrpcEndpoint, context: ConnectionContext):
   const channel = openChannel(endpoint, context);
 
   function prepare(service: Service, method: Method, call: Call): Send {
-    const request = encode(method.resolvedRequestType as Type, call.args);
+    const request = encode(method.resolvedRequestType as Type, call.args, call.files);
+    const headers = call.idempotencyHeader ? { [call.idempotencyHeader]: call.actionId } : {};
     const path = `/${service.fullName.slice(1)}/${method.name}`;
     const raw = { path, requestSerialize: () => request, responseDeserialize: (bytes: Buffer) => bytes };
     return async (signal, exchange) => {
       const replies: Buffer[] = [];
       let bytes = 0;
       try {
-        for await (const reply of channel.call(raw, request, signal) as AsyncIterable<Buffer>) {
+        for await (const reply of channel.call(raw, request, signal, headers) as AsyncIterable<Buffer>) {
           bytes += reply.length + 1;
           if (bytes <= context.outputBytesMax) replies.push(reply);
           // Only its end tells whether a write happened, so a write's stream is read on.
@@ -37,7 +39,7 @@ export function connectGrpc(endpoint: GrpcEndpoint, context: ConnectionContext):
         }
       } catch (error) {
         if (error instanceof LinkError) throw error;
-        return failureOf(error as ServiceError, entity, call.name, bytes > 0, quoter(endpoint, context));
+        return failureOf(error as ServiceError, entity, call, bytes > 0, quoter(endpoint, context));
       }
       return bytes > context.outputBytesMax ? tooLarge(call.name, context) : resultOf(method, call, replies, context);
     };
@@ -94,16 +96,21 @@ function offerOf(name: string, method: Method): Offer {
 }
 
 function resultOf(method: Method, { name }: Call, replies: Buffer[], context: ConnectionContext): Outcome {
+  const remedy = "Use the .proto file of the server's version.";
+  let decoded: Decoded;
   try {
-    const outputs = replies.map((reply) => decode(method.resolvedResponseType as Type, reply));
-    if (method.responseStream) return succeeded(name, outputs, "", context);
-    if (outputs.length === 1) return succeeded(name, outputs[0], "", context);
+    decoded = decode(method.resolvedResponseType as Type, replies, method.responseStream === true);
   } catch {
-    // Reported below. The status was OK, so the call did happen.
+    // The status was OK, so the call did happen.
+    const cause = `${context.entity}/${name} ran, but its reply is not the ${method.responseType} that the .proto file describes.`;
+    return { kind: "rejected", problem: { code: "BAD_REPLY", cause, remedy } };
   }
-  const cause = `${context.entity}/${name} ran, but its reply is not the ${method.responseType} that the .proto file describes.`;
-  return {
-    kind: "rejected",
-    problem: { code: "BAD_REPLY", cause, remedy: "Use the .proto file of the server's version." },
-  };
+  const { output, files, undeclared } = decoded;
+  if (undeclared.size > 0) {
+    const some = [...undeclared].slice(0, grpcLimits.undeclaredShownMax).join(", ");
+    context.log(
+      `The reply of ${name} has fields that the .proto file lacks, and they are left out: ${some}. ${remedy}`,
+    );
+  }
+  return bounded(name, output, stringifyJson(output), context, files);
 }

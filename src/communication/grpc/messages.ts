@@ -1,144 +1,203 @@
-import protobuf, { type Enum, type Field, type Type } from "protobufjs";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+// protobufjs converts between messages and ProtoJSON. This adds what a step's values have beyond that: exact numbers,
+// files, and every field of a reply.
+import protobuf, { type Field, type Message, type Root, type Type } from "protobufjs";
+import protojson from "protobufjs/ext/protojson.js";
+import { type Attachment, attachmentAt, attachmentOf, type FileBytes } from "../../common/file.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { ExactNumber, isJsonNumber, isWholeNumber, plainDigits } from "../../common/number.ts";
+import { messageOf } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
+import { grpcLimits } from "../../limits/grpc.ts";
 import { badArgument } from "../stateless.ts";
-import { type Form, scalarForms, wellKnownForms } from "./forms.ts";
+import { isPlainRequest, nameOf, plainSchema, wrappedBy } from "./schema.ts";
 
-type Direction = "request" | "response";
-
-function enumForm({ values }: Enum): Form {
-  const names = Object.keys(values);
-  return {
-    schema: { type: "string", enum: names },
-    expects: `one of ${names.join(", ")}`,
-    write: (value) => (names.includes(value as string) ? value : undefined),
-    read: (value) => String(value),
+/** Sets the library up for the types of one file. Call it once, when all that can be resolved is. */
+export function prepareRoot(root: Root): void {
+  // The library resolves the whole file on each use, so one missing type would spoil every method.
+  root.resolveAll = () => root;
+  // It finds the types with a JSON form of their own by full name. These keep their fields: the form of Any needs the
+  // type within declared, and that of FieldMask respells its paths.
+  for (const name of ["Any", "FieldMask", "NullValue"]) {
+    const type = root.lookup(`.google.protobuf.${name}`);
+    if (type) Object.defineProperty(type, "fullName", { value: nameOf(type) });
+  }
+  const keepNames = (object: protobuf.ReflectionObject): void => {
+    if (object instanceof protobuf.Type)
+      for (const field of object.fieldsArray) Object.assign(field, { jsonName: field.name });
+    if (object instanceof protobuf.Namespace) object.nestedArray.forEach(keepNames);
   };
+  keepNames(root);
 }
 
-/** A field's form, or its message type. Throws if the type is not declared. */
-function kindOf(field: Field): Form | Type {
-  field.resolve();
-  const type = field.resolvedType;
-  if (type instanceof protobuf.Enum) return enumForm(type);
-  return type ? (wellKnownForms.get(type.fullName) ?? type) : (scalarForms[field.type] as Form);
+/** ProtoJSON puts the name of an extension in brackets. */
+const keyOf = ({ name }: Field): string => (name.startsWith(".") ? `[${name.slice(1)}]` : name);
+
+const below = (path: string, name: string): string => (path ? `${path}.${name}` : name);
+
+/** Changes each value of a field. A list or mapping that is none is left for the library to refuse. */
+function mapField(field: Field, value: Json, path: string, change: (item: Json, path: string) => Json): Json {
+  if (field.repeated) return Array.isArray(value) ? value.map((item, at) => change(item, `${path}[${at}]`)) : value;
+  if (!field.map) return change(value, path);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item, below(path, key))]));
 }
 
-const isType = (kind: Form | Type): kind is Type => kind instanceof protobuf.Type;
-
-/** Arguments are always an object, so of the well-known messages only Struct takes its plain form as a request. */
-function topForm(type: Type, direction: Direction): Form | undefined {
-  const form = wellKnownForms.get(type.fullName);
-  return direction === "response" || form?.schema.type === "object" ? form : undefined;
+/** A field's message type if JSON shows its fields, and else the name of its scalar type, if it has one. */
+function kindOf(field: Field): Type | string {
+  const type = field.resolve().resolvedType;
+  if (!(type instanceof protobuf.Type)) return type ? "enum" : field.type;
+  return plainSchema(type) ? (wrappedBy(type) ?? "") : type;
 }
 
-/** Messages within go in `$defs`, as they may hold themselves. Throws if a type is not declared. */
-export function schemaOf(top: Type, direction: Direction): JsonObject {
-  const inner = new Set<Type>();
-  const valueSchema = (field: Field): JsonObject => {
-    const kind = kindOf(field);
-    if (isType(kind)) inner.add(kind);
-    // A newer server may send an enum's value that this file does not name.
-    if (direction === "response" && field.resolvedType instanceof protobuf.Enum) return { type: "string" };
-    return isType(kind) ? { $ref: `#/$defs/${kind.fullName.slice(1)}` } : kind.schema;
-  };
-  const fieldSchema = (field: Field): JsonObject => {
-    const one = valueSchema(field);
-    const many = field.map ? { type: "object", additionalProperties: one } : { type: "array", items: one };
-    return {
-      ...((field.map || field.repeated ? many : one) as JsonObject),
-      ...(field.comment && { description: field.comment }),
-    };
-  };
-  const messageSchema = ({ fieldsArray }: Type): JsonObject => {
-    const required = fieldsArray.filter((field) => field.required).map(({ name }) => name);
-    const properties = Object.fromEntries(fieldsArray.map((field) => [field.name, fieldSchema(field)]));
-    return { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
-  };
-  const schema = topForm(top, direction)?.schema ?? messageSchema(top);
-  const $defs: JsonObject = {};
-  for (const type of inner) $defs[type.fullName.slice(1)] = messageSchema(type);
-  return inner.size > 0 ? { ...schema, $defs } : schema;
+/** The shortest decimal that stands for the same 32-bit float: 0.1, and not 0.10000000149011612. */
+function shortFloat(value: number): number {
+  for (let digits = 1; ; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === Math.fround(value)) return short;
+  }
 }
 
-/** protobufjs would drop an unknown field and coerce a wrong value, so both are refused here. Throws a LinkError. */
-export function encode(type: Type, args: JsonObject): Buffer {
-  const fields = topForm(type, "request")?.write(args) ?? writeMessage(type, args, "");
-  return Buffer.from(type.encode(type.fromObject(fields as object)).finish());
-}
+const misfit = (path: string, what: string, remedy = "Correct the argument."): Error =>
+  badArgument(`"${path}" ${what}.`, remedy);
 
-const misfit = (path: string, expects: string): Error =>
-  badArgument(`"${path}" must be ${expects}.`, "Correct the argument.");
+/** Throws a LinkError rather than drop or change a value. */
+export function encode(type: Type, args: JsonObject, files: FileBytes | undefined): Buffer {
+  function writeMessage(type: Type, value: Json, path: string): Json {
+    if (!isObject(value)) throw misfit(path, "must be an object");
+    const absent = type.fieldsArray.find(({ name, required }) => required && (value[name] ?? null) === null);
+    if (absent) throw misfit(below(path, absent.name), "must be given");
+    const entries = Object.entries(value).map(([name, item]) => {
+      const field = Object.hasOwn(type.fields, name) ? type.fields[name] : undefined;
+      if (!field) {
+        const remedy = `Use the field names of the .proto file.${didYouMean(name, Object.keys(type.fields))}`;
+        throw badArgument(`${type.name} has no field "${name}".`, remedy);
+      }
+      const kind = kindOf(field);
+      return [
+        keyOf(field),
+        item === null ? null : mapField(field, item, below(path, name), (...at) => write(kind, ...at)),
+      ];
+    });
+    return Object.fromEntries(entries);
+  }
 
-function writeMessage(type: Type, value: Json, path: string): object {
-  if (!isObject(value)) throw misfit(path, "an object");
-  const at = (name: string): string => (path ? `${path}.${name}` : name);
-  const written = new Map<string, unknown>();
-  for (const [name, item] of Object.entries(value)) {
-    const field = Object.hasOwn(type.fields, name) ? type.fields[name] : undefined;
-    if (!field) {
-      const remedy = `Use the field names of the .proto file.${didYouMean(name, Object.keys(type.fields))}`;
-      throw badArgument(`${type.name} has no field "${name}".`, remedy);
+  function write(kind: Type | string, value: Json, path: string): Json {
+    const file = attachmentAt(value, files);
+    if (file && kind === "bytes") return Buffer.from(file.bytes).toString("base64");
+    if (file) throw misfit(path, "is a file, and only a bytes field takes one", "Give it to a bytes field.");
+    if (typeof kind !== "string") return writeMessage(kind, value, path);
+    if (kind === "bytes" && !(typeof value === "string" && /^[\w+/-]*={0,2}$/.test(value))) {
+      throw misfit(path, "must be a file or base64 text");
     }
-    const rival = field.partOf?.oneof.find((other) => written.has(other));
-    if (rival) throw badArgument(`"${at(rival)}" and "${at(name)}" exclude each other.`, "Give only one of them.");
-    written.set(name, writeField(field, item, at(name)));
+    if (/(32|64)$/.test(kind)) {
+      // A double past 2^53 has been rounded already, and would name another account. The library would take it.
+      const isExact =
+        isJsonNumber(value) && isWholeNumber(value) && (value instanceof ExactNumber || Number.isSafeInteger(value));
+      const digits = isExact ? plainDigits(value) : value;
+      if (typeof digits !== "string" || !/^-?\d+(\.0+)?$/.test(digits))
+        throw misfit(path, "must be a whole number, with all its digits");
+      return digits.replace(/\..*/, "");
+    }
+    if ((kind === "float" || kind === "double") && !isJsonNumber(value)) throw misfit(path, "must be a number");
+    const isCut =
+      kind === "float" &&
+      typeof value === "number" &&
+      Math.fround(value) !== value &&
+      shortFloat(Math.fround(value)) !== value;
+    if (isCut || (value instanceof ExactNumber && ["float", "double", ""].includes(kind))) {
+      throw misfit(
+        path,
+        `has more digits than a ${kind || "double"} holds`,
+        "Round it, or send it as text in a field that takes text.",
+      );
+    }
+    if (value instanceof ExactNumber) throw misfit(path, "must not be a number");
+    // Within a Struct.
+    if (isContainer(value)) for (const [key, item] of Object.entries(value)) write(kind, item, below(path, key));
+    return value;
   }
-  const absent = type.fieldsArray.find((field) => field.required && !written.has(field.name));
-  if (absent) throw misfit(at(absent.name), "given");
-  return Object.fromEntries(written);
+
+  const isPlain = isPlainRequest(type);
+  const json = isPlain ? write("", args, "") : writeMessage(type, args, "");
+  try {
+    const byFields: Type = Object.create(type, { fullName: { value: nameOf(type) } });
+    return Buffer.from(type.encode(protojson.fromJson(isPlain || !plainSchema(type) ? type : byFields, json)).finish());
+  } catch (error) {
+    // After its second colon, the library quotes the value.
+    const reason = messageOf(error).replace(/^\./, "").split(": ").slice(0, 2).join(": ");
+    throw badArgument(`The arguments do not fit the .proto file (${reason}).`, "Correct the argument.");
+  }
 }
 
-function writeField(field: Field, value: Json, path: string): unknown {
-  const kind = kindOf(field);
-  const one = (item: Json, at: string): unknown => {
-    if (isType(kind)) return writeMessage(kind, item, at);
-    const written = kind.write(item);
-    if (written === undefined) throw misfit(at, kind.expects);
-    return written;
+export interface Decoded {
+  output: Json;
+  /** One for each bytes field that is not empty, named by its place. None if they are too many. */
+  files: Attachment[];
+  /** Fields that the .proto file does not declare, as `Type.NUMBER`. */
+  undeclared: Set<string>;
+}
+
+/** `isList`: the output is the list of the replies, and else the only one. Throws if one is not of this type. */
+export function decode(type: Type, replies: Uint8Array[], isList: boolean): Decoded {
+  const [files, undeclared]: [Attachment[], Set<string>] = [[], new Set()];
+
+  function read(kind: Type | string, value: Json, path: string): Json {
+    if (typeof kind !== "string") return readMessage(kind, value as JsonObject, path);
+    if (kind === "bytes" && value !== "" && files.length <= grpcLimits.resultFilesMax)
+      files.push(attachmentOf(Buffer.from(String(value), "base64"), { name: path }));
+    if (kind === "enum") return String(value);
+    if (kind === "float" && typeof value === "number") return shortFloat(value);
+    return kind.endsWith("64") && Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  }
+
+  /** ProtoJSON leaves out a field that has its default value, and a plan could not read it then. */
+  function readMessage(type: Type, json: JsonObject, path: string): JsonObject {
+    const defaults = type.toObject(type.create(), {
+      longs: String,
+      enums: String,
+      bytes: String,
+      json: true,
+      defaults: true,
+    });
+    const entries = type.fieldsArray.flatMap((field) => {
+      const value = Object.hasOwn(json, keyOf(field))
+        ? json[keyOf(field)]
+        : Object.hasOwn(defaults, field.name)
+          ? (defaults[field.name] ?? undefined)
+          : undefined;
+      const kind = kindOf(field);
+      return value === undefined
+        ? []
+        : [[field.name, mapField(field, value, below(path, field.name), (...at) => read(kind, ...at))]];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  const outputs = replies.map((reply, index) => {
+    const message = type.decode(Object.assign(protobuf.Reader.create(reply), { discardUnknown: false }));
+    findUndeclared(message, undeclared);
+    const kind = plainSchema(type) ? (wrappedBy(type) ?? "") : type;
+    return read(kind, protojson.toJson(type, message), isList ? `[${index}]` : "");
+  });
+  if (!isList && outputs.length !== 1) throw new Error("A call that is no stream has one reply.");
+  return {
+    output: isList ? outputs : (outputs[0] as Json),
+    files: files.length > grpcLimits.resultFilesMax ? [] : files,
+    undeclared,
   };
-  if (field instanceof protobuf.MapField) {
-    if (!isObject(value)) throw misfit(path, "an object");
-    const entries = Object.entries(value).map(([key, item]) => [
-      writeKey(field.keyType, key, path),
-      one(item, `${path}.${key}`),
-    ]);
-    return Object.fromEntries(entries);
+}
+
+/** Throws if a declared field came as another type, since it would read as its default. */
+function findUndeclared(value: unknown, found: Set<string>): void {
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return;
+  if (value instanceof protobuf.Message) {
+    const { $type, $unknowns = [] } = value as Message;
+    for (const bytes of $unknowns) {
+      const id = protobuf.Reader.create(bytes).uint32() >>> 3;
+      const field = $type.fieldsById[id];
+      if (field && !(field.resolvedType instanceof protobuf.Enum)) throw new Error(`${field.name} has another type.`);
+      found.add(`${$type.name}.${id}`);
+    }
   }
-  if (!field.repeated) return one(value, path);
-  if (!Array.isArray(value)) throw misfit(path, "a list");
-  return value.map((item, index) => one(item, `${path}[${index}]`));
-}
-
-function writeKey(keyType: string, key: string, path: string): string {
-  if (keyType === "string") return key;
-  const form = scalarForms[keyType] as Form;
-  const fits =
-    keyType === "bool"
-      ? /^(true|false)$/.test(key)
-      : /^-?\d+$/.test(key) && form.write(keyType.endsWith("64") ? key : Number(key)) !== undefined;
-  if (!fits) throw badArgument(`Each key of "${path}" must be ${form.expects}.`, "Correct the argument.");
-  // protobufjs takes any 64-bit key of eight characters for its eight bytes, so each is given in that form.
-  return keyType.endsWith("64") ? protobuf.util.longToHash(key as unknown as number) : key;
-}
-
-export function decode(type: Type, bytes: Uint8Array): Json {
-  const fields = type.toObject(type.decode(bytes), { longs: String, enums: String, bytes: String, defaults: true });
-  const form = topForm(type, "response");
-  return form ? form.read(fields) : readMessage(type, fields);
-}
-
-function readMessage(type: Type, fields: Record<string, unknown>): JsonObject {
-  const present = type.fieldsArray.filter(({ name }) => Object.hasOwn(fields, name) && fields[name] !== null);
-  return Object.fromEntries(present.map((field) => [field.name, readField(field, fields[field.name])]));
-}
-
-function readField(field: Field, value: unknown): Json {
-  const kind = kindOf(field);
-  const one = (item: unknown): Json => (isType(kind) ? readMessage(kind, item as JsonObject) : kind.read(item));
-  if (field instanceof protobuf.MapField) {
-    const entries = Object.entries(value as object).map(([key, item]) => [key, one(item)]);
-    return Object.fromEntries(entries);
-  }
-  return field.repeated ? (value as unknown[]).map(one) : one(value);
+  for (const item of Object.values(value)) findUndeclared(item, found);
 }

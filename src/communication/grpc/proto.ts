@@ -7,6 +7,7 @@ import { messageOf, ProblemError } from "../../common/problem.ts";
 import { documentLimits } from "../../limits/plan.ts";
 import { apiLimits } from "../../limits/remote.ts";
 import { codeOf } from "../link.ts";
+import { prepareRoot } from "./messages.ts";
 
 export interface Proto {
   /** Those of the file itself, or of its imports if it has none. Some of their types may not be declared. */
@@ -43,6 +44,7 @@ export function readProto(path: string): Proto {
   } catch {
     // A missing type is reported with each method that needs it.
   }
+  prepareRoot(root);
   const services = own?.length ? own : servicesIn(root);
   if (services.length === 0) throw invalid(path, "It declares no service.", "Name the .proto file that does.");
   return { services, missing: [...missing] };
