@@ -109,7 +109,7 @@ describe("a first reply is not final", () => {
       SendMessage: says(first),
       GetTask: inTurn(says(task("WORKING")), says(task("FAILED", "No funds"))),
     });
-    expect(as("reported", await agent.pay()).problem.cause).toContain("No funds");
+    expect(await agent.pay()).toMatchObject({ problem: { cause: expect.stringContaining("No funds") } });
   });
 
   test("if its stream stays open, however long the silence", async () => {
@@ -165,12 +165,70 @@ describe("polls", () => {
     expect(agent.messages()).toBe(1);
   });
 
-  test("that show no change are no sign of life", async () => {
+  test("that the agent answers are signs of life, though they show no change", async () => {
     const [agent, exchange] = [await scripted({ ...started, GetTask: says(task("WORKING")) }), testExchange()];
     const pending = agent.pay(exchange);
-    await until(() => agent.heard("GetTask").length > 2);
+    await until(() => exchange.progress.length > 3);
     exchange.doDrop();
-    expect([brief(await pending), exchange.progress.length]).toEqual(["unknown NO_REPLY", 1]);
+    expect(brief(await pending)).toBe("unknown NO_REPLY");
+  });
+
+  test("are signs of life beside a silent stream too", async () => {
+    hurry();
+    const silent: Script[string] = ({ stream }) => void stream(working);
+    const [agent, exchange] = [
+      await scripted({ SendStreamingMessage: silent, GetTask: says(task("WORKING")) }),
+      testExchange(),
+    ];
+    const pending = agent.pay(exchange);
+    await until(() => exchange.progress.length > 3);
+    agent.script.GetTask = says(paid);
+    as("ok", await pending);
+  });
+
+  test("wait as long as Retry-After says", async () => {
+    const times: number[] = [];
+    const GetTask: Script[string] = (_, response) =>
+      times.push(performance.now()) > 1
+        ? { result: paid }
+        : void response.writeHead(429, { "retry-after": "0.3" }).end();
+    as("ok", await (await scripted({ ...started, GetTask })).pay());
+    expect(Number(times[1]) - Number(times[0])).toBeGreaterThanOrEqual(300);
+  });
+});
+
+describe("a task that does not complete", () => {
+  const receipt = { artifacts: [{ artifactId: "a", parts: [{ data: { receipt: 7 } }] }] };
+  const toolCall = message("", { parts: [{ data: { name: "pay" }, metadata: { adk_type: "function_call" } }] });
+  const stating = (state: string, effect: string): JsonObject => ({
+    ...task(state),
+    status: { state: `TASK_STATE_${state}`, message: message("No", { metadata: { "hostproof/effect": effect } }) },
+  });
+
+  test.each<[string, string, JsonObject]>([
+    ["is rejected", "unknown", task("REJECTED")],
+    ["is canceled", "unknown", task("CANCELED")],
+    ["fails with a receipt", "unknown", { ...task("FAILED"), ...receipt }],
+    ["fails after using a tool", "unknown", { ...task("FAILED"), history: [toolCall] }],
+    ["fails with a time-out", "unknown", task("FAILED", "The bank timed out")],
+    ["fails as its code threw", "unknown", task("FAILED", "Agent execution error: x is undefined")],
+    ["fails plainly", "reported", task("FAILED", "No funds")],
+    ["is canceled, stating no effect", "reported", stating("CANCELED", "none")],
+    ["fails, stating a doubt", "unknown", stating("FAILED", "unknown")],
+    ["fails, stating an effect", "rejected", stating("FAILED", "done")],
+  ])("but %s between two polls is %s, after a restart too", async (_title, kind, last) => {
+    const agent = await scripted({ SendMessage: says({ task: task("SUBMITTED") }), GetTask: says(last) });
+    const exchange = testExchange();
+    expect((await agent.pay(exchange)).kind).toBe(kind);
+    expect((await open(agent.url).reattach(pay, exchange.handles[0] ?? null, testExchange())).kind).toBe(kind);
+  });
+
+  test.each<[string, JsonObject[]]>([
+    ["a state", [{ task: task("SUBMITTED") }, update("REJECTED")]],
+    ["a message", [{ message: message("On it") }, { task: task("REJECTED") }]],
+    ["an artifact", [working, artifact([{ text: "receipt" }]), update("FAILED")]],
+  ])("is unknown once its stream has shown %s", async (_title, events) => {
+    as("unknown", await (await scripted({ SendStreamingMessage: streams(...events) })).pay());
   });
 });
 
@@ -202,7 +260,7 @@ describe("a cancel", () => {
   test("that is lost is sent again", async () => {
     const CancelTask = inTurn((_, response) => void response.destroy(), says(task("CANCELED")));
     const { agent, pending } = await canceled({ CancelTask });
-    expect(brief(await pending)).toBe("reported CANCELED");
+    expect(brief(await pending)).toBe("unknown CANCELED");
     expect(agent.heard("CancelTask").map(({ params }) => params.id)).toEqual(["t1", "t1"]);
   });
 });
@@ -264,10 +322,17 @@ describe("a reply to a first message", () => {
     ["nothing-ran AGENT_REFUSED", () => error(-32005)],
     ["nothing-ran AGENT_REFUSED", () => error(-32008)],
     ["nothing-ran AGENT_REFUSED", says({ task: task("REJECTED") })],
-    ["reported AGENT_REFUSED", says({ task: { ...paid, ...task("REJECTED") } })],
+    ["unknown AGENT_REFUSED", says({ task: { ...paid, ...task("REJECTED") } })],
+    ["unknown AGENT_REFUSED", says({ task: task("REJECTED", "The bank timed out") })],
+    ["unknown AGENT_ERROR", () => error(-32602, "Connection reset by the bank")],
+    ["unknown AGENT_ERROR", http(408)],
+    ["unknown AGENT_ERROR", http(499)],
+    ["unknown AGENT_ERROR", (_, response) => void response.writeHead(500).end(JSON.stringify(error(-32601)))],
+    ["unknown AGENT_ERROR", (_, response) => void response.writeHead(400).end(JSON.stringify(error(-32603)))],
+    ["reported AGENT_REFUSED", http(409)],
     ["reported AGENT_REFUSED", () => error(-32602)],
-    ["reported AGENT_REFUSED", http(429)],
-    ["reported CANCELED", says({ task: task("CANCELED") })],
+    ["nothing-ran AGENT_BUSY", http(429)],
+    ["unknown CANCELED", says({ task: task("CANCELED") })],
     ["unknown AGENT_ERROR", () => error(-32603)],
     ["unknown AGENT_ERROR", () => error(-32004)],
     ["unknown AGENT_ERROR", http(502)],
@@ -286,16 +351,17 @@ describe("a reply to a first message", () => {
     expect(problem.cause).not.toContain("planted");
   });
 
-  test.each<[unknown, JsonObject[][]]>([
-    [
-      [1, 2],
-      [[{ data: 1 }], [{ text: "two" }, { data: 2 }]],
-    ],
-    ["a\nb", [[{ text: "a" }], [{ text: "b" }]]],
-    [{ filename: "r.bin", mediaType: "", base64: "AAE=" }, [[{ raw: "AAE=", filename: "r.bin" }]]],
-  ])("gives the output %j", async (output, made) => {
-    const artifacts = made.map((parts, index) => ({ artifactId: `a${index}`, parts }));
-    const agent = await scripted({ SendMessage: says({ task: { ...paid, artifacts } }) });
-    expect(as("ok", await agent.pay()).output).toEqual(output);
+  test.each([
+    [429, "nothing-ran"],
+    [503, "unknown"],
+  ])("that is HTTP %i passes on its Retry-After", async (code, kind) => {
+    const agent = await scripted({ SendMessage: (_, line) => void line.writeHead(code, { "retry-after": "7" }).end() });
+    expect(await agent.pay()).toMatchObject({ kind, retryAfterMs: 7000 });
+  });
+
+  test("that is a 409 under our idempotency header is unknown", async () => {
+    const agent = await scripted({ SendMessage: http(409) });
+    as("unknown", await agent.connection.invoke({ ...pay, keyed: true, idempotencyHeader: "X-Key" }, testExchange()));
+    expect(agent.requests[0]?.headers["x-key"]).toBe(pay.actionId);
   });
 });

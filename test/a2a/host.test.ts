@@ -66,7 +66,8 @@ test("auth-required is a wait, and canceling the waiting run from another host c
   expect(waiting).toMatchObject([{ signIn: "payer", prompt: expect.stringContaining("Sign in at the bank") }]);
   await first.close();
   const canceled = await (await hostWith(config(agent), data)).cancel(run);
-  expect(ended("canceled", canceled).steps.buy).toMatchObject({ state: "CANCELED", effect: "none" });
+  // The agent may have done some of the work before it asked.
+  expect(ended("waiting", canceled).waiting).toMatchObject([{ kind: "outcome", step: "buy" }]);
   expect(agent.heard("CancelTask")).toHaveLength(1);
 });
 

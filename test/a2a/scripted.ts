@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { ServerOptions } from "node:https";
-import type { Json, JsonObject } from "../../src/common/json.ts";
+import { type Json, type JsonObject, stringifyJson } from "../../src/common/json.ts";
 import { connect } from "../../src/communication/connect.ts";
 import type { A2aEndpoint, Call, Connection } from "../../src/communication/types.ts";
 import { testContext, testExchange } from "../contract/tools.ts";
@@ -37,8 +37,8 @@ export const task = (state: string, text?: string): JsonObject => ({
 export const update = (state: string, text?: string): JsonObject => ({
   statusUpdate: { ...ids, status: status(state, text) },
 });
-export const artifact = (parts: Json[], append = false): JsonObject => ({
-  artifactUpdate: { ...ids, artifact: { artifactId: "a", parts }, append },
+export const artifact = (parts: Json[], append = false, more: JsonObject = {}): JsonObject => ({
+  artifactUpdate: { ...ids, artifact: { artifactId: "a", parts }, append, ...more },
 });
 export const paid: JsonObject = { ...task("COMPLETED"), artifacts: [{ artifactId: "a", parts: [{ text: "paid" }] }] };
 export const error = (code: number, message = "No"): JsonObject => ({ error: { code, message } });
@@ -68,7 +68,7 @@ export async function scripted(
     const { id, method, params } = JSON.parse(seen.body);
     const stream: Request["stream"] = (...results) => {
       if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
-      const events = results.map((result) => `data: ${JSON.stringify({ jsonrpc: "2.0", id, result })}\n\n`);
+      const events = results.map((result) => `data: ${stringifyJson({ jsonrpc: "2.0", id, result })}\n\n`);
       return new Promise((resolve) => response.write(events.join(""), () => resolve()));
     };
     const request = { ...seen, rpc: method, params, stream };

@@ -3,7 +3,7 @@ import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { createServer as createTcpServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentCard, Message, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
+import { AgentCard, Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
 import { LegacyA2AService, legacyGrpcService } from "@a2a-js/sdk/compat/v0_3/server/grpc";
 import {
   AgentEvent,
@@ -42,7 +42,7 @@ interface Turn {
   text: string;
   size: number;
   request: RequestContext;
-  open(): void;
+  open(state?: string): void;
   status(state: string, text?: string): void;
   artifact(id: string, parts: object[], append?: boolean): void;
   say(text: string): void;
@@ -82,6 +82,17 @@ export async function startSdkAgent(version: Version, streaming: boolean): Promi
     big: (turn) => turn.pay("x".repeat(turn.size)),
     meta: (turn) => finish(turn, { text: turn.request.userMessage.metadata?.["example.org/trace"] }),
     mirror: (turn) => finish(turn, partOf(turn.request.userMessage, "data")),
+    reflect(turn) {
+      turn.open();
+      turn.artifact("a", turn.request.userMessage.parts.map(Part.toJSON) as object[]);
+      turn.status("COMPLETED");
+    },
+    download(turn) {
+      turn.open();
+      for (const [index, raw] of ["AAE=", "/w=="].entries())
+        turn.artifact("a", [{ raw, filename: "r.bin" }], index > 0);
+      turn.status("COMPLETED");
+    },
     stall: stoppable,
     task: stoppable,
     fail(turn) {
@@ -89,8 +100,7 @@ export async function startSdkAgent(version: Version, streaming: boolean): Promi
       turn.status("FAILED", "Sorry, out of stock");
     },
     reject(turn) {
-      turn.open();
-      turn.status("REJECTED", "Not my job");
+      turn.open("REJECTED");
     },
     crash(turn) {
       counts.add("paid", turn.key);
@@ -153,15 +163,16 @@ export async function startSdkAgent(version: Version, streaming: boolean): Promi
       role: "ROLE_AGENT",
       parts: [{ text }],
     });
-    const fresh = Task.fromJSON({ ...ids, id: ids.taskId, status: { state: "TASK_STATE_SUBMITTED" } });
+    const fresh = (state: string) =>
+      Task.fromJSON({ ...ids, id: ids.taskId, status: { state: `TASK_STATE_${state}` } });
     let opened = false;
     const turn: Turn = {
       key,
       text,
       size,
       request,
-      open() {
-        if (!opened) bus.publish(AgentEvent.task(request.task ?? fresh));
+      open(state = "SUBMITTED") {
+        if (!opened) bus.publish(AgentEvent.task(request.task ?? fresh(state)));
         opened = true;
       },
       status(state, text) {

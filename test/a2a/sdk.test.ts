@@ -1,6 +1,9 @@
 // What only A2A has, against agents on the official SDK.
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { attachmentOf } from "../../src/common/file.ts";
+import type { JsonObject } from "../../src/common/json.ts";
+import { ExactNumber } from "../../src/common/number.ts";
 import type { Call } from "../../src/communication/types.ts";
 import { brief } from "../apis/calls.ts";
 import { as, stored, testExchange, until } from "../contract/tools.ts";
@@ -17,9 +20,9 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", ({ ve
   });
   afterAll(() => agent.stop());
 
-  function begin(name: string) {
+  function begin(name: string, data: JsonObject = {}, files?: Call["files"]) {
     const key = randomUUID();
-    const call: Call = { name, args: { data: { key, text: "hello" } }, effect: "write", actionId: key };
+    const call: Call = { name, args: { data: { key, text: "hello", ...data } }, files, effect: "write", actionId: key };
     const [connection, exchange] = [open(agent.url, { transport }), testExchange()];
     return {
       key,
@@ -45,7 +48,7 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", ({ ve
     await until(() => count("started"));
     exchange.doCancel();
     agent.release(key);
-    expect(brief(await pending)).toBe("reported CANCELED");
+    expect(brief(await pending)).toBe("unknown CANCELED");
     expect([count("stopped"), count("paid")]).toEqual([1, 0]);
   });
 
@@ -79,7 +82,25 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", ({ ve
     expect(as("ok", await begin("bare").pending).output).toBe("just a message");
   });
 
-  test("a rejection proves that nothing ran, and silence proves nothing", async () => {
+  test("a file within the data goes as a part, and comes back as the same bytes", async () => {
+    const { file, bytes } = attachmentOf(Buffer.from([0, 255, 254, 1]), { name: "a.pdf", type: "application/pdf" });
+    const result = as("ok", await begin("reflect", { docs: [file] }, new Map([[file.hash, bytes]])).pending);
+    expect(result.output).toMatchObject({ docs: [file] });
+    expect(result.files).toMatchObject([{ file: { hash: file.hash, type: file.type }, bytes }]);
+  });
+
+  // The SDK's protobuf forms of 0.3 have no file names, and in a stored artifact only those tell chunks from files.
+  test.runIf(streaming || version === "1.0" || transport === "jsonrpc")("chunks of bytes are one file", async () => {
+    expect(as("ok", await begin("download").pending).files).toMatchObject([{ bytes: Buffer.from([0, 1, 255]) }]);
+  });
+
+  test.runIf(transport === "grpc")("a number that a double would change is not sent", async () => {
+    const { pending, count } = begin("echo", { id: new ExactNumber("1234567890123456789") });
+    expect(as("nothing-ran", await pending).problem.cause).toContain('"data.id"');
+    expect(count("started")).toBe(0);
+  });
+
+  test("a rejection as the first state proves that nothing ran, and silence proves nothing", async () => {
     expect(brief(await begin("reject").pending)).toBe("nothing-ran AGENT_REFUSED");
     const { pending, count } = begin("mute");
     as("unknown", await pending);

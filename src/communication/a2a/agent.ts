@@ -3,8 +3,11 @@ import { createFetch, type HttpClient } from "../http.ts";
 import { withoutCredentials } from "../link.ts";
 import type { A2aEndpoint, ConnectionContext, Profile } from "../types.ts";
 import { type Card, fetchCard, profileOf } from "./card.ts";
+import { download } from "./download.ts";
+import { httpTransports } from "./http-wire.ts";
+import type { Download } from "./result.ts";
 import { type Route, routeOf, type Wanted } from "./route.ts";
-import { httpTransports, type Transports, type Wire, wireOf } from "./wire.ts";
+import { type Transports, type Wire, wireOf } from "./wire.ts";
 
 /** One agent's card, and the links to it. Methods throw a LinkError. */
 export class Agent {
@@ -43,6 +46,11 @@ export class Agent {
     const wire = this.#wires.get(key) ?? wireOf(route, await this.#transports(route, card));
     this.#wires.set(key, wire);
     return wire;
+  }
+
+  downloader(signal: AbortSignal): Download {
+    const { origin } = new URL(this.#endpoint.url);
+    return (url, bytesMax) => download(url, bytesMax, { origin, fetch: this.#http.fetch, signal });
   }
 
   learn(changes: Wanted): void {

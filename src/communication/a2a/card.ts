@@ -1,8 +1,9 @@
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { approximate, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { a2aLimits } from "../../limits/remote.ts";
 import { badUrl, LinkError, originOf, parseUrl, refusal } from "../link.ts";
-import { parsedOrText, signInNeeded } from "../remote-outcomes.ts";
+import { jsonIn } from "../output.ts";
+import { signInNeeded } from "../remote-outcomes.ts";
 import type { A2aEndpoint, Offer, Profile } from "../types.ts";
 
 export interface Card {
@@ -57,7 +58,8 @@ async function readCard(response: Response, entity: string): Promise<JsonObject 
     const cause = `The Agent Card of ${entity} is larger than ${a2aLimits.cardBytesMax} bytes.`;
     throw refusal("AGENT_CARD_INVALID", cause, "Ask the agent's owner to shorten it.");
   }
-  const card = parsedOrText(text);
+  // Doubles, as a signature over the card takes its numbers.
+  const card = approximate(jsonIn(text) ?? null);
   const marked = isObject(card) && ["skills", "supportedInterfaces", "capabilities"].some((field) => field in card);
   return marked ? card : undefined;
 }
@@ -85,6 +87,12 @@ export const objectsOf = (value: Json | undefined): JsonObject[] =>
   Array.isArray(value) ? value.filter(isObject) : [];
 const textsOf = (value: Json | undefined): string[] => (Array.isArray(value) ? value.map(textOf).filter(Boolean) : []);
 
+/** A card that lists this extension takes part in the delegation chain. */
+export const delegationExtension = "urn:hostproof:delegation:1";
+
+export const extensionsOf = ({ capabilities }: JsonObject): JsonObject[] =>
+  objectsOf(isObject(capabilities) ? capabilities.extensions : undefined);
+
 /** A skill has no schema of its own, so every skill takes a message's two kinds of part. */
 const messageSchema: JsonObject = {
   type: "object",
@@ -108,8 +116,9 @@ export function profileOf({ content }: Card, entity: string): Profile {
   if (offers.length === 0) {
     warn("AGENT_CARD_INVALID", `The Agent Card of ${entity} lists no skill to call.`, "Ask its owner to list one.");
   }
-  const extensions = objectsOf(isObject(content.capabilities) ? content.capabilities.extensions : undefined);
-  const required = extensions.filter((extension) => extension.required === true).map(({ uri }) => textOf(uri));
+  const required = extensionsOf(content)
+    .filter(({ uri, required }) => required === true && uri !== delegationExtension)
+    .map(({ uri }) => textOf(uri));
   if (required.length > 0) {
     const cause = `${entity} requires extensions that hostproof does not implement: ${required.join(", ")}.`;
     warn("EXTENSION_REQUIRED", cause, "If your plans supply what they need, name them in an A2A-Extensions header.");

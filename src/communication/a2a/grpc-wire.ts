@@ -1,8 +1,10 @@
 import { GrpcTransportFactory } from "@a2a-js/sdk/client/grpc";
-import type { Client, Metadata, ServiceClientConstructor } from "@grpc/grpc-js";
+import type { Client, Metadata, ServiceClientConstructor, ServiceError } from "@grpc/grpc-js";
 import type { GrpcChannel, Method } from "../grpc/channel.ts";
+import { retryHintOf } from "../grpc/retry-hint.ts";
+import { ErrorReply } from "./faults.ts";
 import type { Route } from "./route.ts";
-import { cardFor, type Transports } from "./wire.ts";
+import { type AgentEvent, cardFor, keepAppend, type Transports } from "./wire.ts";
 
 export { openChannel } from "../grpc/channel.ts";
 
@@ -31,7 +33,7 @@ type Done = (error: unknown, reply?: unknown) => void;
 const stubOf =
   (channel: GrpcChannel, method: Method, signal: AbortSignal) =>
   (request: unknown, metadata: Metadata, _options: unknown, done?: Done): { cancel(): void } => {
-    const replies = channel.call(method, request, signal, metadata.getMap() as Record<string, string>);
+    const replies = preserved(channel.call(method, request, signal, metadata.getMap() as Record<string, string>));
     // The SDK's callback throws on an empty reply, which then reaches it as an error.
     if (done)
       void lastOf(replies)
@@ -39,6 +41,21 @@ const stubOf =
         .catch(done);
     return Object.assign(replies, { cancel() {} }); // The channel acts on the signal itself.
   };
+
+/** Keeps what the SDK would drop: an update's `append`, and an error's hint of when to try again. */
+async function* preserved(replies: AsyncIterable<unknown>): AsyncGenerator<unknown> {
+  try {
+    for await (const reply of replies) {
+      const { payload } = reply as { payload?: AgentEvent };
+      if (payload?.$case === "artifactUpdate") keepAppend(payload.value);
+      yield reply;
+    }
+  } catch (error) {
+    const { code, details } = error as ServiceError;
+    const retryAfterMs = retryHintOf(error as ServiceError);
+    throw retryAfterMs === undefined ? error : new ErrorReply({ message: details, grpc: code, retryAfterMs });
+  }
+}
 
 async function lastOf(replies: AsyncIterable<unknown>): Promise<unknown> {
   let last: unknown;

@@ -1,16 +1,19 @@
 import { setMaxListeners } from "node:events";
-import type { Json } from "../../common/json.ts";
+import type { Message } from "@a2a-js/sdk";
+import type { Json, JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { a2aLimits } from "../../limits/remote.ts";
+import { failure } from "../failure.ts";
 import { closedLink } from "../link.ts";
 import { quoter } from "../peer-text.ts";
 import { canceledUnsent, noDescription, stoppedListening, unknownOffer } from "../remote-outcomes.ts";
 import type { A2aEndpoint, Call, Connection, ConnectionContext, Exchange, Outcome } from "../types.ts";
 import { Agent } from "./agent.ts";
-import { messageOf } from "./content.ts";
 import { faultOf } from "./faults.ts";
-import { type Ending, Follower, type Following } from "./follower.ts";
+import { type Followed, Follower, type Following } from "./follower.ts";
 import { type Handle, readHandle } from "./handle.ts";
+import { messageOf } from "./message.ts";
+import { resultOf } from "./result.ts";
 import type { Wanted } from "./route.ts";
 import { isAsking, questionDigest, wantsSignIn } from "./task-view.ts";
 
@@ -20,7 +23,7 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
   const quote = quoter(endpoint, context);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const problemOf = (error: unknown): Problem => faultOf(error, entity, quote).problem;
+  const problemOf = (error: unknown): Problem => faultOf(error, entity, quote).failure.problem;
 
   /** Runs one exchange until it ends or is dropped, then frees whatever it holds. */
   function converse(exchange: Exchange, work: (stop: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
@@ -35,7 +38,7 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
       for (const signal of [exchange.drop, closing.signal])
         signal.addEventListener("abort", drop, { signal: stop.signal });
       void work(stop.signal)
-        .catch((error: unknown): Outcome => ({ kind: "unknown", problem: problemOf(error) }))
+        .catch((error: unknown) => failure("interrupted", problemOf(error)))
         .then((outcome) => {
           resolve(outcome);
           // A stream that ends by itself leaves its socket for the next call, and shows any state after the final one.
@@ -44,36 +47,44 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
     });
   }
 
-  const outcomeOf = (ending: Ending): Outcome =>
-    ending.kind === "fault" ? { kind: ending.fault.kind, problem: ending.fault.problem } : ending;
+  async function outcomeOf(call: Call, followed: Followed, stop: AbortSignal): Promise<Outcome> {
+    if (followed.kind === "fault") return followed.fault.failure;
+    if (followed.kind !== "completed") return followed;
+    try {
+      return await resultOf(call.name, followed, agent.downloader(stop), context);
+    } catch (error) {
+      const cause = `${entity}/${call.name} ran, but a file of its result cannot be read. ${problemOf(error).cause}`;
+      return { kind: "rejected", problem: { code: "BAD_REPLY", cause, remedy: `Ask ${entity} for the file.` } };
+    }
+  }
 
   /** A message is sent again only in another form, once for each, and only on proof that the last was never read. */
   async function start(call: Call, exchange: Exchange, stop: AbortSignal): Promise<Outcome> {
     const changes: Wanted = {};
     for (;;) {
       let wire: Following["wire"];
+      let message: Message;
       try {
         if (exchange.cancel.aborted) return canceledUnsent(entity);
         const signal = AbortSignal.any([stop, exchange.cancel]);
         if (!(await agent.offers(call.name, signal))) return unknownOffer(entity, call.name);
         wire = await agent.wire(changes, signal);
         signal.throwIfAborted();
+        message = messageOf(call, call.args, wire.route);
       } catch (error) {
-        return exchange.cancel.aborted ? canceledUnsent(entity) : { kind: "nothing-ran", problem: problemOf(error) };
+        return exchange.cancel.aborted ? canceledUnsent(entity) : failure("unsent", problemOf(error));
       }
-      const ending = await new Follower({ skill: call.name, wire, context, quote, exchange, stop }).start(
-        messageOf(call, call.args),
-      );
-      if (ending.kind !== "fault") {
+      const followed = await new Follower({ call, wire, context, quote, exchange, stop }).start(message);
+      if (followed.kind !== "fault") {
         agent.learn(changes);
-        return ending;
+        return outcomeOf(call, followed, stop);
       }
-      const { sort } = ending.fault;
+      const { sort } = followed.fault;
       if (sort === "link") agent.forget();
       if (sort === "version" && !changes.version && !endpoint.version) {
         changes.version = wire.route.version === "1.0" ? "0.3" : "1.0";
       } else if (sort === "streaming" && wire.route.streaming) changes.streaming = false;
-      else return outcomeOf(ending);
+      else return followed.fault.failure;
     }
   }
 
@@ -82,17 +93,17 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
     call: Call,
     stored: Json,
     exchange: Exchange,
-    work: (following: Following, handle: Handle) => Promise<Ending>,
+    work: (following: Following, handle: Handle) => Promise<Followed>,
   ): Promise<Outcome> {
     return converse(exchange, async (stop) => {
       const handle = readHandle(stored);
-      if (!handle) return { kind: "unknown", problem: unreadableHandle(entity) };
+      if (!handle) return failure("interrupted", unreadableHandle(entity));
       const wire = await agent.wire({ version: handle.version, transport: handle.transport }, stop);
-      return outcomeOf(await work({ skill: call.name, wire, context, quote, exchange, stop }, handle));
+      return outcomeOf(call, await work({ call, wire, context, quote, exchange, stop }, handle), stop);
     });
   }
 
-  const follow = (following: Following, handle: Handle): Promise<Ending> => new Follower(following, handle).attach();
+  const follow = (following: Following, handle: Handle): Promise<Followed> => new Follower(following, handle).attach();
 
   return {
     async describe(signal) {
@@ -113,8 +124,13 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
         if (!waits || exchange.cancel.aborted) return follow(following, handle);
         // What a person types at a sign-in may be a secret, and credentials travel in headers alone.
         const reply = wantsSignIn(task.status) ? "I have signed in. Please continue." : value;
-        const message = messageOf(call, typeof reply === "string" ? { text: reply } : { data: reply }, handle);
-        return new Follower(following, handle).answer(task, message);
+        const follower = new Follower(following, handle);
+        try {
+          const parts: JsonObject = typeof reply === "string" ? { text: reply } : { data: reply };
+          return follower.answer(task, messageOf(call, parts, following.wire.route, handle));
+        } catch (error) {
+          return follower.decline(task, problemOf(error));
+        }
       }),
     abandon: (call, resume, exchange) => carryOn(call, resume, canceling(exchange), follow),
     reattach: (call, handle, exchange) => carryOn(call, handle, exchange, follow),

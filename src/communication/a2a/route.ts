@@ -2,7 +2,7 @@ import { isObject, type Json } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { isLoopback, originOf, parseUrl, refusal } from "../link.ts";
 import type { A2aEndpoint } from "../types.ts";
-import { type Card, objectsOf, textOf } from "./card.ts";
+import { type Card, delegationExtension, extensionsOf, objectsOf, textOf } from "./card.ts";
 
 export type Version = NonNullable<A2aEndpoint["version"]>;
 export type Binding = NonNullable<A2aEndpoint["transport"]>;
@@ -14,12 +14,14 @@ export interface Route {
   url: URL;
   tenant: string;
   streaming: boolean;
+  /** The agent gets the delegation chain. */
+  delegates: boolean;
   /** Set when the card's address was not taken at its word. */
   warning?: Problem;
 }
 
 /** What the config, or a task that was already started, fixes. */
-export type Wanted = Pick<A2aEndpoint, "transport" | "version" | "streaming">;
+export type Wanted = Pick<A2aEndpoint, "transport" | "version" | "streaming" | "delegate">;
 
 interface Listed {
   binding: Binding | undefined;
@@ -56,6 +58,7 @@ export function routeOf(card: Card, wanted: Wanted, entity: string): Route {
     url,
     tenant: listed?.tenant ?? "",
     streaming: wanted.streaming ?? (isObject(capabilities) && capabilities.streaming === true),
+    delegates: wanted.delegate === true || extensionsOf(card.content).some(({ uri }) => uri === delegationExtension),
     warning: stated && addressWarning(stated, url, card.home, entity),
   };
 }

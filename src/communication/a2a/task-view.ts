@@ -1,11 +1,14 @@
 import { createHash } from "node:crypto";
-import { type Artifact, type Message, type Part, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
+import { type Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { replyBytesMax } from "../../limits/remote.ts";
+import { type Failure, failure } from "../failure.ts";
 import { withEffect } from "../host-effect.ts";
 import { tooLarge } from "../output.ts";
 import { type Quote, saying } from "../peer-text.ts";
 import type { ConnectionContext, Outcome } from "../types.ts";
-import { resultOf, wordsOf } from "./content.ts";
+import { Artifacts } from "./artifacts.ts";
+import { isThought, isToolStep, wordsIn, wordsOf } from "./parts.ts";
+import type { Completion } from "./result.ts";
 
 const { TASK_STATE_COMPLETED, TASK_STATE_FAILED, TASK_STATE_CANCELED, TASK_STATE_REJECTED } = TaskState;
 
@@ -20,7 +23,12 @@ export const isAsking = (status: TaskStatus | undefined): boolean =>
 
 /** The same whenever the same thing is asked. Every request for a sign-in is the same. */
 export const questionDigest = (status: TaskStatus | undefined): string =>
-  wantsSignIn(status) ? "sign-in" : createHash("sha256").update(wordsOf(status?.message)).digest("hex").slice(0, 16);
+  wantsSignIn(status)
+    ? "sign-in"
+    : createHash("sha256")
+        .update(wordsIn(status?.message?.parts ?? []))
+        .digest("hex")
+        .slice(0, 16);
 
 /** Differs whenever the agent has set a new status, even one that says the same. */
 export const statusMark = (status: TaskStatus | undefined): string =>
@@ -29,98 +37,92 @@ export const statusMark = (status: TaskStatus | undefined): string =>
 /** What is known of one remote task, put together from snapshots and updates. */
 export class TaskView {
   status: TaskStatus | undefined;
-  /** The agent's latest message, in a status or by itself. */
+  readonly artifacts: Artifacts;
+  /** The agent's latest message outside a status: by itself, or at the end of the task's history. */
   lastMessage: Message | undefined;
-  /** The agent is known to have begun, so a rejection no longer proves that nothing ran. */
+  /** The task has been in some state that is not final, so a rejection no longer proves that nothing ran. */
   begun = false;
-  #artifacts = new Map<string, Part[]>();
-  #sizes = new Map<string, number>();
-  #bytes = 0;
-  #overflowed = false;
+  /** The message of the latest status before the final one: a note of progress, or a question. */
+  #note: Message | undefined;
+  #usedTools = false;
   readonly #skill: string;
   readonly #context: ConnectionContext;
 
   constructor(skill: string, context: ConnectionContext) {
     this.#skill = skill;
     this.#context = context;
-  }
-
-  /** Changes whenever the task does. */
-  get mark(): string {
-    return JSON.stringify([this.status?.state, wordsOf(this.status?.message), this.#bytes]);
+    this.artifacts = new Artifacts(replyBytesMax(context.outputBytesMax));
   }
 
   setStatus(status: TaskStatus | undefined): void {
     this.status = status;
-    this.lastMessage = isAsking(status) ? undefined : (status?.message ?? this.lastMessage);
-    this.begun ||= status?.state === TaskState.TASK_STATE_WORKING;
+    this.#usedTools ||= status?.message?.parts.some(isToolStep) === true;
+    if (isFinal(status)) return;
+    this.begun = true;
+    this.#note = status?.message ?? this.#note;
+    if (isAsking(status)) this.lastMessage = undefined;
+  }
+
+  setMessage(message: Message): void {
+    this.begun = true;
+    if (!this.lastMessage || !message.parts.every(isThought)) this.lastMessage = message;
   }
 
   setTask({ artifacts, history, status }: Task): void {
-    // Some agents stream artifacts without storing them, so an empty list takes nothing away.
-    if (artifacts.length > 0) {
-      this.#artifacts.clear();
-      this.#sizes.clear();
-      this.#bytes = 0;
-      for (const artifact of artifacts) this.addArtifact(artifact, true);
-    }
+    this.artifacts.replaceAll(artifacts);
+    const earlier = history.filter(
+      ({ role, messageId }) => role === Role.ROLE_AGENT && messageId !== status?.message?.messageId,
+    );
+    this.begun ||= earlier.length > 0;
+    this.#usedTools ||= earlier.some(({ parts }) => parts.some(isToolStep));
+    // The SDKs move each status message into the history, where it would pass for an answer.
     const last = history.at(-1);
-    if (last?.role === Role.ROLE_AGENT) this.lastMessage = last;
+    if (last?.role === Role.ROLE_AGENT && isFinal(status) && last.messageId !== this.#note?.messageId)
+      this.lastMessage = last;
     this.setStatus(status);
   }
 
-  addArtifact({ artifactId, parts }: Artifact, append: boolean): void {
-    this.begun = true;
-    const before = this.#sizes.get(artifactId) ?? 0;
-    const size = (append ? before : 0) + artifactId.length + JSON.stringify(parts.map(sized)).length;
-    this.#bytes += size - before;
-    this.#overflowed ||= this.#bytes > replyBytesMax(this.#context.outputBytesMax);
-    // The result is lost by now, but the task's end is still worth waiting for.
-    if (this.#overflowed) {
-      this.#artifacts.clear();
-      return;
-    }
-    this.#sizes.set(artifactId, size);
-    const kept = (append && this.#artifacts.get(artifactId)) || [];
-    for (const part of parts) kept.push(part);
-    this.#artifacts.set(artifactId, kept);
+  /** Takes the task as completed. */
+  completion(): Completion | Outcome {
+    if (this.artifacts.overflowed) return tooLarge(this.#skill, this.#context);
+    const closing = isFinal(this.status) ? this.status?.message : undefined;
+    // Beside artifacts, an earlier message is only a note of progress.
+    const said = closing ?? (this.artifacts.given ? undefined : this.lastMessage);
+    const note = this.#note && !this.artifacts.given ? wordsOf(this.#note) : "";
+    return { kind: "completed", artifacts: this.artifacts.parts, said: said?.parts ?? [], note };
   }
 
-  /** The result, taking the task as completed. */
-  result(): Outcome {
-    if (this.#overflowed) return tooLarge(this.#skill, this.#context);
-    const artifacts = [...this.#artifacts.values()];
-    // Beside artifacts, an earlier message is only a progress note.
-    const last = artifacts.length > 0 ? this.status?.message : this.lastMessage;
-    return resultOf(this.#skill, artifacts, last, this.#context);
+  /** For a task in a final state. */
+  end(quote: Quote): Completion | Outcome {
+    if (this.status?.state === TASK_STATE_COMPLETED) return this.completion();
+    return withEffect(this.#failure(quote), this.status?.message?.metadata);
   }
 
-  /** The outcome of a task in a final state. */
-  ending(quote: Quote): Outcome {
-    const outcome = this.#ending(quote);
-    return this.status?.state === TASK_STATE_COMPLETED ? outcome : withEffect(outcome, this.status?.message?.metadata);
-  }
-
-  #ending(quote: Quote): Outcome {
+  #failure(quote: Quote): Failure {
     const { entity } = this.#context;
+    const words = wordsOf(this.status?.message);
+    const quoted = saying(quote(words));
     const state = this.status?.state;
-    if (state === TASK_STATE_COMPLETED) return this.result();
-    const words = saying(quote(wordsOf(this.status?.message)));
-    if (state === TASK_STATE_CANCELED) {
-      const cause = `${entity} canceled the task${words}`;
-      return { kind: "reported", problem: { code: "CANCELED", cause, remedy: "Run it again if it is still wanted." } };
+    const [code, cause] =
+      state === TASK_STATE_CANCELED
+        ? ["CANCELED", `${entity} canceled the task${quoted}`]
+        : state === TASK_STATE_FAILED
+          ? ["AGENT_FAILED", `The task failed at ${entity}${quoted}`]
+          : ["AGENT_REFUSED", `${entity} rejected the task${quoted}`];
+    const plain = { code, cause, remedy: "Correct what the agent names, or give the step a fallback." };
+    const doubt = {
+      code,
+      cause,
+      remedy: `Some of the work may have happened. Check with ${entity} before repeating it.`,
+    };
+    const worked = this.artifacts.given || this.#usedTools;
+    if (worked || state === TASK_STATE_CANCELED || (state === TASK_STATE_REJECTED && this.begun)) {
+      return failure("ended-midway", doubt);
     }
-    const remedy = "Correct what the agent names, or give the step a fallback.";
-    if (state === TASK_STATE_FAILED) {
-      return {
-        kind: "reported",
-        problem: { code: "AGENT_FAILED", cause: `The task failed at ${entity}${words}`, remedy },
-      };
-    }
-    const problem = { code: "AGENT_REFUSED", cause: `${entity} rejected the task${words}`, remedy };
-    return { kind: this.begun ? "reported" : "nothing-ran", problem };
+    // This is how the TypeScript SDK fails a task whose code threw.
+    if (/^Agent execution (error|failed)/.test(words)) return failure("internal-error", doubt);
+    const refused = failure("refused", plain, { words });
+    if (refused.kind === "unknown") return { ...refused, problem: doubt };
+    return state === TASK_STATE_REJECTED ? failure("not-taken-up", plain) : refused;
   }
 }
-
-const sized = ({ content }: Part): unknown =>
-  content?.$case === "raw" ? Buffer.from(content.value).toString("base64") : content?.value;
