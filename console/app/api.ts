@@ -1,4 +1,5 @@
 // The console's only way to the server. Paths are relative, so that a proxy may serve it under a prefix.
+import { parseJson, stringifyJson } from "../../src/common/json.ts";
 import type { Problem } from "../../src/common/problem.ts";
 
 export class ApiError extends Error {
@@ -44,8 +45,11 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   throw Array.isArray(problems) ? new ApiError(response.status, problems) : unreachable(response.status);
 }
 
+/** Not `response.json()`, which would round the digits that a person approves. */
+const read = async <T>(response: Response): Promise<T> => parseJson(await response.text()) as T;
+
 export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
-  (await request(path, { signal })).json();
+  read<T>(await request(path, { signal }));
 
 /** Told after each POST, so that lists need not wait for their next poll. */
 export const posted = new EventTarget();
@@ -53,10 +57,10 @@ export const posted = new EventTarget();
 export async function post<T>(path: string, body: object, headers: Record<string, string> = {}): Promise<T> {
   const init = {
     method: "POST",
-    body: JSON.stringify(body),
+    body: stringifyJson(body),
     headers: { "Content-Type": "application/json", ...headers },
   };
-  const result = await (await request(path, init)).json();
+  const result = await read<T>(await request(path, init));
   posted.dispatchEvent(new Event("change"));
   return result;
 }
@@ -79,7 +83,7 @@ export async function* readEvents(response: Response): AsyncGenerator<{ name?: s
           .find((line) => line.startsWith(`${name}: `))
           ?.slice(name.length + 2);
       const data = field("data");
-      return data === undefined ? [] : [{ name: field("event"), data: JSON.parse(data) }];
+      return data === undefined ? [] : [{ name: field("event"), data: parseJson(data) }];
     });
   }
 }

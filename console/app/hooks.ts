@@ -1,4 +1,5 @@
 import { useCallback, useEffect, useRef, useState, useSyncExternalStore } from "react";
+import { stringifyJson } from "../../src/common/json.ts";
 import type { Run } from "../../src/journal/run.ts";
 import { type ApiError, asApiError, get, post, posted, randomId } from "./api.ts";
 
@@ -85,12 +86,13 @@ export function useAction(): Action {
 }
 
 /** Starts a run and opens it. Sent again after a lost reply, the same body has the same key, and runs once. */
-export function useStart(): Action & { start(body: object): void } {
+export function useStart(): Action & { start(body: object | Promise<object>): void } {
   const action = useAction();
   const last = useRef({ body: "", key: "" });
-  const start = (body: object): void =>
+  const start = (asked: object | Promise<object>): void =>
     action.perform(async () => {
-      if (last.current.body !== JSON.stringify(body)) last.current = { body: JSON.stringify(body), key: randomId() };
+      const body = await asked;
+      if (last.current.body !== stringifyJson(body)) last.current = { body: stringifyJson(body), key: randomId() };
       const { run } = await post<Run>("runs", body, { "Idempotency-Key": last.current.key });
       last.current.body = "";
       location.hash = `#/runs/${run}`;

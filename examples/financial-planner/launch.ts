@@ -14,9 +14,9 @@ export interface Servers {
 
 /** Starts serve.js for as long as this process lives. */
 export async function launch(folder: string): Promise<Servers> {
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
   const logFile = join(folder, "servers.log");
-  const log = openSync(logFile, "a");
+  const log = openSync(logFile, "a", 0o600);
   // Detached, so that Ctrl-C reaches only the host, which needs the agents in order to cancel their tasks.
   const child = spawn(process.execPath, [fileURLToPath(new URL("serve.js", import.meta.url)), folder], {
     stdio: ["pipe", "pipe", log],

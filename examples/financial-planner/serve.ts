@@ -33,6 +33,7 @@ async function listen(load: (url: string) => Promise<RequestListener>): Promise<
 const listenAs = (load: () => Promise<Agent>): Promise<string> =>
   listen(async (url) => (await import("./agents/agent.ts")).agentListener(await load(), url, folder));
 
+process.umask(0o077); // The ledger and the tasks are for this user alone.
 mkdirSync(folder, { recursive: true });
 const ledger = new Ledger(folder);
 ledger.payday();

@@ -1,14 +1,14 @@
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Attendance, Run, RunUpdate, Wait } from "../journal/run.ts";
+import { answererOf, mayAnswer } from "../policy/approvers.ts";
 import { hasUnknownEffect } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
 import type { Interrupts } from "./interrupts.ts";
-import type { NextCommand } from "./next-command.ts";
 import { clean, note, paint, printJson } from "./output.ts";
 import { LiveDisplay } from "./screen/live.ts";
 import { plainDisplay } from "./screen/plain.ts";
-import { answerLines, mayAnswer, signInLines, waitLines } from "./screen/waits.ts";
+import { type AnswerContext, answerLines, signInLines, waitLines } from "./screen/waits.ts";
 
 /** A pipe on stdout means a script or a pager, except that a dry run's plan is meant to be redirected. */
 export const onTerminal = ({ dryRun }: RunFlags = {}): boolean =>
@@ -17,8 +17,9 @@ export const onTerminal = ({ dryRun }: RunFlags = {}): boolean =>
 /** Follows one run for the person or script that started it: shows it, asks its waits, and passes on Ctrl-C. */
 export async function attend(
   start: (attendance: Attendance) => Promise<Run>,
-  { flags, next, interrupts }: { flags: RunFlags; next: NextCommand; interrupts: Interrupts },
+  { flags, interrupts, answering }: { flags: RunFlags; interrupts: Interrupts; answering: AnswerContext },
 ): Promise<Run> {
+  const { next, users } = answering;
   const display = onTerminal(flags) ? new LiveDisplay() : plainDisplay();
   const interactive = onTerminal(flags) && process.stdin.isTTY;
   const { signal } = interrupts;
@@ -29,7 +30,7 @@ export async function attend(
   /** The process stays for a live wait, so no report will come to say how to answer it. */
   function announce(wait: Wait): void {
     const run = wait.live && current?.();
-    if (run) display.say([...waitLines(wait), ...answerLines(run, wait, next, flags.user)].join("\n"));
+    if (run) display.say([...waitLines(wait), ...answerLines(run, wait, answering)].join("\n"));
   }
 
   function onUpdate(update: RunUpdate): void {
@@ -40,7 +41,8 @@ export async function attend(
 
   async function ask(wait: Wait, context: { signal: AbortSignal; problem?: Problem }): Promise<Json | undefined> {
     const requester = current?.().user ?? "";
-    if (signal.aborted || !mayAnswer(wait, flags.user ?? requester, requester)) return undefined;
+    const answerer = answererOf(users, flags.user ?? requester);
+    if (signal.aborted || !mayAnswer({ user: requester }, wait, answerer)) return undefined;
     const { prompt } = await import("./screen/prompts.ts");
     display.pause();
     const { problem } = context;
@@ -69,7 +71,14 @@ export async function attend(
   };
   signal.addEventListener("abort", () => display.canceling(), { signal: ended.signal });
   try {
-    return await start({ yes: flags.yes, signal, onUpdate, onWait: interactive ? onWait : undefined });
+    // No screen shows a step's arguments or result, and a wait's own arguments are always whole.
+    return await start({
+      yes: flags.yes,
+      valueBytesMax: 0,
+      signal,
+      onUpdate,
+      onWait: interactive ? onWait : undefined,
+    });
   } finally {
     ended.abort();
     await prompting;

@@ -26,7 +26,8 @@ const runFlags = (declared: Command): Command =>
     declared
       .option("--plan <file>", "run a written plan")
       .option("--playbook <name>", "run one of the config's playbooks")
-      .option("--input <name=value>", "give an input of the plan (repeatable)", collect)
+      .option("--input <name=value>", "give an input of the plan, or the path of a file input (repeatable)", collect)
+      .option("--inputs <file>", "read the inputs from a JSON or YAML file")
       .option("--dry-run", "plan and verify, send nothing, and print the plan"),
   );
 
@@ -92,12 +93,19 @@ Exit codes:
     command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
   );
   drivingFlags(
-    command("answer <run> <wait> <value>", "answer what a run waits for, then carry on", [
+    command("answer <run> <wait> [value]", "answer what a run waits for, then carry on", [
       "answer 3f9a w1 yes --user ann   an approval: yes or no",
       "answer 3f9a w2 80.50            a question: text, a number or JSON",
       "answer 3f9a w3 done             an outcome: done, not-done or unknown",
+      "answer 3f9a w4                  a password: typed unseen, or piped in",
     ]),
-  ).option("--user <name>", "answer as one of the config's users");
+  )
+    .option("--user <name>", "answer as one of the config's users")
+    .option("--decline", "decline a tool's form, and let the tool go on without it");
+  command("files <run> [names...]", "list a run's files, or save them", [
+    "files 3f9a",
+    "files 3f9a invoice.pdf --to out",
+  ]).option("--to <dir>", "save them in this folder");
   command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]);
   command("save <run> <name>", "save a model's completed plan as a playbook", ["save 3f9a archive"]).option(
     "--to <dir>",
@@ -119,6 +127,7 @@ Exit codes:
         "asPrinted",
         "deep",
         "input",
+        "inputs",
         "export",
         "shape",
       ]),
@@ -129,6 +138,7 @@ Exit codes:
     .option("--strict", "also fail on what is only possible")
     .option("--states-max <count>", "give up, as inconclusive, past this many states", count)
     .option("--input <name=value>", "give an input of the plan (repeatable)", collect)
+    .option("--inputs <file>", "read the inputs from a JSON or YAML file")
     .addOption(new Option("--export <format>", "print a graph").choices(["mermaid", "dot"]))
     .option("--shape <name>", "explore only this shape of plan");
   command("audit <run-or-file>", "check a run's journal, and judge it again", [

@@ -41,7 +41,7 @@ function readMarker(data: string): { version?: number; example?: string } {
 /** Two demos may start at once, and neither must read half a file. */
 function writeWhole(file: string, content: Buffer | string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}.tmp`, content);
+  writeFileSync(`${file}.${process.pid}.tmp`, content, { mode: 0o600 });
   renameSync(`${file}.${process.pid}.tmp`, file);
 }
 

@@ -11,9 +11,7 @@ export const hasEnded = ({ status }: Run): boolean => status !== "running" && st
 /** The host had to let go of it halfway, as when the disk is full or no worker answers. */
 const wasAbandoned = ({ status, problems }: Run): boolean =>
   status === "running" &&
-  problems.some(
-    ({ code, step }) => step === undefined && /^(STORE_|ENGINE_|JOURNAL_|(RUN_INCOMPATIBLE|INTERNAL)$)/.test(code),
-  );
+  problems.some(({ code, step }) => step === undefined && /^(STORE_|ENGINE_|JOURNAL_|INTERNAL$)/.test(code));
 
 export function exitCodeOf(run: Run): number {
   if (wasAbandoned(run)) return hasUnknownEffect(run) ? 4 : 1;

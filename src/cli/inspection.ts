@@ -1,9 +1,10 @@
-import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import type { Inspection, Subject } from "../inspect/report/types.ts";
 import { cleanLine, note } from "./output.ts";
+import { writePrivately } from "./private-file.ts";
 import { finishReport } from "./report.ts";
 
 export interface InspectionFlags {
@@ -46,8 +47,8 @@ function requireDistinct(files: string[]): void {
 
 function save(file: string, text: string): void {
   try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, text);
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writePrivately(file, [text]);
   } catch (error) {
     const cause = `The report cannot be written: ${messageOf(error)}.`;
     throw new ProblemError({ code: "FILE_UNWRITABLE", file, cause, remedy: "Name a file in a folder that you own." });

@@ -1,4 +1,5 @@
 import stringWidth from "fast-string-width";
+import { jsonPieces } from "../common/json-pieces.ts";
 import type { Problem } from "../common/problem.ts";
 
 const styles = {
@@ -73,11 +74,23 @@ export const print = (text = ""): void => writeLine(textStream(), text);
 /** Writes a line about the command's progress, to stderr. */
 export const note = (text = ""): void => writeLine(process.stderr, text);
 
-/** Writes the command's one JSON document. */
-export function printJson(value: unknown): void {
+function* documentOf(value: unknown): Generator<string> {
   if (jsonMode && jsonPrinted) return;
   jsonPrinted = true;
-  if (process.stdout.writable) process.stdout.write(`${clean(JSON.stringify(value ?? null, null, 2))}\n`);
+  for (const piece of jsonPieces(value, 2)) yield clean(piece);
+  yield "\n";
+}
+
+/** Writes the command's one JSON document. */
+export function printJson(value: unknown): void {
+  for (const piece of documentOf(value)) if (process.stdout.writable) process.stdout.write(piece);
+}
+
+/** `printJson` for a document that may be large: it goes out only as fast as it is read. */
+export async function streamJson(value: unknown): Promise<void> {
+  for (const piece of documentOf(value)) {
+    if (process.stdout.writable) await new Promise((resolve) => process.stdout.write(piece, resolve));
+  }
 }
 
 /** Lines up columns. Cells may be painted; the last column is not padded. */

@@ -24,9 +24,13 @@ async function readHidden(message: string): Promise<string | undefined> {
   return isCancel(typed) ? undefined : (typed ?? "");
 }
 
+/** What is typed at a hidden prompt, or piped in less its last line break. Undefined if the user backs out. */
+export const readUnseen = async (message: string): Promise<string | undefined> =>
+  process.stdin.isTTY ? await readHidden(message) : (await readPiped()).replace(/\r?\n$/, "");
+
 /** Reads a secret from a hidden prompt or a pipe, never from arguments, which others can see. Undefined if the user backs out. */
 export async function readSecret(message: string): Promise<string | undefined> {
-  const secret = (process.stdin.isTTY ? await readHidden(message) : await readPiped())?.trim();
+  const secret = (await readUnseen(message))?.trim();
   if (secret === "")
     throw usageError(
       "No secret was given.",

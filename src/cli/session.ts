@@ -1,11 +1,13 @@
+import { type Json, mask, unmask, unmaskText } from "../common/json.ts";
+import { ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host/host.ts";
-import type { Attendance, Run } from "../journal/run.ts";
+import type { Attendance, Run, RunStep } from "../journal/run.ts";
 import { attend } from "./attend.ts";
 import { exitCodeOf } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
 import { Interrupts } from "./interrupts.ts";
 import { type NextCommand, nextCommandOf } from "./next-command.ts";
-import { print, printJson } from "./output.ts";
+import { print, streamJson } from "./output.ts";
 import { printReport } from "./screen/report.ts";
 import { openWorkspace, type WorkspaceOptions } from "./settings.ts";
 
@@ -22,17 +24,35 @@ export interface Session {
   finish(run: Run, options?: { whole?: boolean }): Promise<number>;
 }
 
-async function printPlan({ plan }: Run): Promise<void> {
+async function printPlan({ plan, plannedBy }: Run): Promise<void> {
   const { Document, Scalar, visit } = await import("yaml");
-  const document = new Document(plan, { aliasDuplicateObjects: false });
+  // Saved as a playbook, a model's plan must go on asking before it writes.
+  const marked = plannedBy === "model" ? { author: "model", ...plan } : plan;
+  const document = new Document(mask(marked as unknown as Json), { aliasDuplicateObjects: false });
   // Printing spells out unsafe characters as escapes, which YAML reads back only between double quotes.
+  // A masked number needs them too, to be unmasked.
   visit(document, {
     Scalar(_, node) {
-      if (typeof node.value === "string" && /(?!\n)[\p{C}\p{Zl}\p{Zp}]/u.test(node.value))
+      if (typeof node.value !== "string") return;
+      if (unmask(node.value) !== node.value || /(?!\n)[\p{C}\p{Zl}\p{Zp}]/u.test(node.value))
         node.type = Scalar.QUOTE_DOUBLE;
     },
   });
-  print(document.toString({ lineWidth: 0 }).replace(/\n$/, ""));
+  print(unmaskText(document.toString({ lineWidth: 0 })).replace(/\n$/, ""));
+}
+
+const isCut = ({ omitted, items = [] }: RunStep): boolean => omitted !== undefined || items.some(isCut);
+
+/** For `--json`. If the store has failed, the Run that says so is worth more than its values. */
+export async function withAllValues(host: Engine, run: Run): Promise<Run> {
+  if (!Object.values(run.steps).some(isCut)) return run;
+  try {
+    const { steps } = await host.show(run.run);
+    return { ...run, steps };
+  } catch (error) {
+    if (!(error instanceof ProblemError)) throw error;
+    return { ...run, problems: [...run.problems, ...error.problems] };
+  }
 }
 
 /** Opens the host for one command, and closes it and all that it started afterwards. */
@@ -48,14 +68,16 @@ export async function withSession(
   const next = nextCommandOf(demo ? { ...flags, config: undefined, data: demo } : flags);
   const host = await openHost(settings);
 
+  const answering = { next, user: flags.user, users: settings.users };
+
   const report: Session["report"] = (run, { whole } = {}) => {
-    printReport(run, { next, user: flags.user, whole, demo: ledgerLines?.(run) });
+    printReport(run, { ...answering, whole, demo: ledgerLines?.(run) });
     return exitCodeOf(run);
   };
   const finish: Session["finish"] = async (run, reportOptions) => {
     // A script has the rest in the document, but it too needs the commands that answer a wait.
     if (!flags.json || run.status === "waiting") report(run, reportOptions);
-    if (flags.json) printJson(run);
+    if (flags.json) await streamJson(await withAllValues(host, run));
     else if (run.dryRun && run.status === "completed") await printPlan(run);
     return exitCodeOf(run);
   };
@@ -66,7 +88,7 @@ export async function withSession(
       next,
       report,
       finish,
-      attend: (start) => attend(start, { flags, next, interrupts }),
+      attend: (start) => attend(start, { flags, interrupts, answering }),
     });
   } finally {
     await host.close();

@@ -7,6 +7,8 @@ export const screenLimits = {
   reportRowsMax: 40,
   /** Items listed under an `each` step. */
   itemsMax: 3,
+  /** Files listed in a report. `files` lists them all. */
+  filesMax: 5,
   /** Prose is wrapped at this width, however wide the window. */
   proseColumnsMax: 110,
   /** Keys pressed up to this long before a prompt shows are dropped, so that nothing is approved unseen. */

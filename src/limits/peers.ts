@@ -13,6 +13,9 @@ export const peerLimits = {
   stepsListed: 100,
   /** Calls in flight get this long once a stdio client has left. Clients kill a server about 4 s after. */
   stdioDrainMs: 3000,
+  /** The files of a run's output that go with its result, in all. The HTTP API serves the rest. */
+  attachedBytes: 32 * 1024 * 1024,
+  stdioMessageBytes: 10 * 1024 * 1024,
   tasksPageMax: 100,
   /** A list of tasks is drawn from this many of the user's latest runs. */
   tasksSearched: 1000,

@@ -2,6 +2,11 @@ export const serverLimits = {
   port: 4747,
   bodyBytes: 4 * 1024 * 1024,
   bodyDepth: 100,
+  /** Of its steps' large arguments and results, in one Run. The rest are fetched a step at a time. */
+  runValueBytes: 4 * 1024 * 1024,
+  /** How long `/healthz` waits for the store, and how long the store may be silent before it says 503. */
+  healthWaitMs: 100,
+  storeSilentMs: 10_000,
   keyChars: 255,
   /** Of one user. */
   requestsPerMinute: 30_000,

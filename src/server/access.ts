@@ -1,24 +1,39 @@
-// Who may see what. Users see their own runs and the approvals addressed to them; the local user sees all.
+// Who may see what. Users see their own runs, the waits that they may answer, and the playbooks that they could run.
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
-import type { Run, Wait } from "../journal/run.ts";
+import type { Settings } from "../config/types.ts";
+import type { Run } from "../journal/run.ts";
+import type { Playbook } from "../plan/types.ts";
+import { type Answerer, answererOf, mayAnswer } from "../policy/approvers.ts";
+import { mayRun } from "../policy/scopes.ts";
 
+/** The local user owns every run. */
 export const owns = (user: string, requester: string): boolean => user === requester || user === localUser;
 
-export function mayAnswer(user: string, requester: string, { by, notRequester }: Wait): boolean {
-  if (notRequester && user === requester) return false;
-  return by ? by.includes(user) : notRequester === true || owns(user, requester);
+export function playbooksFor({ playbooks, users }: Pick<Settings, "playbooks" | "users">, user: string): Playbook[] {
+  const { scopes } = answererOf(users, user);
+  return playbooks.filter(({ plan }) => mayRun(scopes, plan));
+}
+
+/** A run as its owner sees it. A playbook that was refused as outside their scopes is not theirs to read. */
+export function ownerView({ scopes }: Answerer, run: Run): Run {
+  const { plan, inputs: _, ...rest } = run;
+  const isWithheld = plan && run.plannedBy === "playbook" && Object.keys(run.steps).length === 0;
+  return isWithheld && !mayRun(scopes, plan) ? rest : run;
 }
 
 /** Another user's run as an approver sees it: what they are asked, and nothing else. */
-export function approverView(user: string, run: Pick<Run, "run" | "user" | "status" | "started" | "waiting">): Run {
+export function approverView(
+  approver: Answerer,
+  run: Pick<Run, "run" | "user" | "status" | "started" | "waiting">,
+): Run {
   return {
     run: run.run,
     user: run.user,
     status: run.status,
     started: run.started,
     steps: {},
-    waiting: run.waiting.filter((wait) => mayAnswer(user, run.user, wait)),
+    waiting: run.waiting.filter((wait) => mayAnswer(run, wait, approver)),
     properties: [],
     problems: [],
     tokens: 0,

@@ -64,7 +64,7 @@ export interface PlanReport extends Proof {
 export interface Identity {
   user: string;
   /** Absent: every scope. */
-  scopes?: string[];
+  scopes?: readonly string[];
   host: string;
   version: string;
   /** Whether requests that fit no playbook can be planned. */

@@ -8,8 +8,9 @@ import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
 import { entriesOf, loadRecord } from "../orchestrator/dialogue.ts";
 import type { Runner } from "../orchestrator/runner.ts";
+import { type Answerer, mayAnswer, type Requester } from "../policy/approvers.ts";
 import type { Journals, RunRow } from "../store/store.ts";
-import { mayAnswer, owns } from "./access.ts";
+import { owns } from "./access.ts";
 import type { InboxItem, RunSummary } from "./api-types.ts";
 
 export interface ListQuery {
@@ -41,7 +42,7 @@ export async function summaryOf(journals: Journals, { run, user, status }: RunRo
 export const rowsOf = async (journals: Journals, user: string, query: ListQuery): Promise<RunRow[]> =>
   journals.list({ ...query, user: user === localUser ? undefined : user });
 
-export interface OpenRun extends RunSummary {
+export interface OpenRun extends RunSummary, Requester {
   waiting: Wait[];
 }
 
@@ -60,7 +61,8 @@ export class Inbox {
       // Not a whole Run, whose verdicts cost far more than its waits.
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
       const waiting = [...record.waits.values()].map(publicWait);
-      return waiting.length > 0 ? { ...(await summaryOf(journals, row)), waiting } : undefined;
+      const { delegation } = record.start;
+      return waiting.length > 0 ? { ...(await summaryOf(journals, row)), delegation, waiting } : undefined;
     } catch (error) {
       if (error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_")) return undefined;
       throw error;
@@ -79,16 +81,16 @@ export class Inbox {
     return [...now.values()].flatMap(({ open }) => open ?? []);
   }
 
-  async of(user: string): Promise<InboxItem[]> {
-    return (await this.runs()).flatMap(({ run, user: requester, title, waiting }) => {
-      const own = owns(user, requester);
+  async of(answerer: Answerer): Promise<InboxItem[]> {
+    return (await this.runs()).flatMap(({ run, user, delegation, title, waiting }) => {
+      const own = owns(answerer.user, user);
       return waiting
         .map((wait) => ({
           ...wait,
           run,
-          user: requester,
+          user,
           ...(own && { title }),
-          answerable: mayAnswer(user, requester, wait),
+          answerable: mayAnswer({ user, delegation }, wait, answerer),
         }))
         .filter(({ answerable }) => own || answerable);
     });

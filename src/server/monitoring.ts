@@ -6,12 +6,21 @@ import { ProblemError } from "../common/problem.ts";
 import type { Run, RunUpdate } from "../journal/run.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
 import type { Observer } from "../orchestrator/runner.ts";
+import { mayCall } from "../policy/scopes.ts";
+
+const stepCounter = (registers: Registry[]): Counter =>
+  new Counter({
+    name: "hostproof_steps_total",
+    help: "Steps that ended.",
+    labelNames: ["capability", "state"],
+    registers,
+  });
 
 export class Monitoring implements Observer {
   readonly registry = new Registry();
   readonly #log: Logger;
   readonly #runs = this.#counter("runs_total", "Runs that ended in this process.", ["status"]);
-  readonly #steps = this.#counter("steps_total", "Steps that ended.", ["capability", "state"]);
+  readonly #steps = stepCounter([]);
   readonly #unknown = this.#counter("effects_unknown_total", "Steps of ended runs whose effect is unknown.");
   readonly #violations = this.#counter("violations_total", "Properties that an ended run violated.", ["property"]);
   readonly #tokens = this.#counter("model_tokens_total", "Model tokens that ended runs used.");
@@ -50,6 +59,15 @@ export class Monitoring implements Observer {
     this.registry.registerMetric(gauge);
   }
 
+  /** In Prometheus's text format. The steps of a capability are counted only for a reader who may call it. */
+  async metricsWithin(scopes: readonly string[] | undefined): Promise<string> {
+    const visible = new Registry();
+    const steps = stepCounter([visible]);
+    for (const { labels, value } of (await this.#steps.get()).values)
+      if (mayCall(scopes, String(labels.capability))) steps.inc(labels, value);
+    return Registry.merge([this.registry, visible]).metrics();
+  }
+
   update(update: RunUpdate): void {
     if (update.type === "step" && isTerminal(update.state))
       this.#steps.inc({ capability: update.call, state: update.state });
@@ -63,7 +81,8 @@ export class Monitoring implements Observer {
       this.#log.info({ run, user, waits }, "run waits");
     }
     if (status === "running" || status === "waiting") return;
-    const ms = Date.now() - Date.parse(started);
+    // By the wall clock, as another process may have started the run.
+    const ms = Math.max(0, Date.now() - Date.parse(started));
     const unknown = Object.keys(steps).filter((id) => steps[id]?.effect === "unknown");
     const violated = properties.filter(({ verdict }) => verdict === "violated").map(({ id }) => id);
     this.#runs.inc({ status });

@@ -1,19 +1,24 @@
 // Runs as a service sees them: started for a user, never awaited, and shown only to those who may see them.
 // The HTTP API, the A2A agent and the MCP server are all ways in to this. Refusals are `ProblemError`s.
 import { setTimeout as sleep } from "node:timers/promises";
-import { canonical, type Json } from "../common/json.ts";
+import type { Attachment } from "../common/file.ts";
+import { canonical, type Json, type JsonObject } from "../common/json.ts";
 import type { Engine } from "../host/host.ts";
+import { findPlaybook } from "../host/start.ts";
 import type { RunOptions } from "../host/types.ts";
 import { sha256 } from "../journal/chain.ts";
 import type { Run } from "../journal/run.ts";
+import { filesOfRun } from "../journal/run-files.ts";
 import { serverLimits } from "../limits/server.ts";
-import { loadRun } from "../orchestrator/reading.ts";
 import type { Observer, Supervision } from "../orchestrator/runner.ts";
+import { fileInputsOf } from "../plan/file-inputs.ts";
+import { type Answerer, answererOf } from "../policy/approvers.ts";
 import type { Journals } from "../store/store.ts";
-import { approverView, owns, unknownRun } from "./access.ts";
-import { Bell } from "./bell.ts";
+import { approverView, ownerView, owns, playbooksFor, unknownRun } from "./access.ts";
 import { Inbox, readPart } from "./listing.ts";
+import { Notifier } from "./notifier.ts";
 import { refusal } from "./refusal.ts";
+import { withUploads } from "./uploads.ts";
 import { type Listener, Watchers } from "./watchers.ts";
 
 export interface Started {
@@ -21,6 +26,9 @@ export interface Started {
   /** The idempotency key had been used, so this is the run that it started then. */
   repeated: boolean;
 }
+
+/** Every Run that the service gives holds at most so much of its steps' large values. */
+const detached = { detached: true, valueBytesMax: serverLimits.runValueBytes };
 
 function askedHash({ request, playbook, plan, inputs = {}, session, dryRun = false }: RunOptions): string {
   return sha256(canonical({ request, playbook, plan, inputs, session, dryRun } as unknown as Json));
@@ -68,7 +76,11 @@ export class RunService {
     return this.#draining;
   }
 
-  /** Resolves once the request is on disk. A user's `key` starts one run, for good. */
+  answerer(user: string): Answerer {
+    return answererOf(this.host.settings.users, user);
+  }
+
+  /** Resolves once the request is on disk. A user's `key` starts one run, for good. `inputs` are JSON, files too. */
   async start(user: string, options: RunOptions, key?: string): Promise<Started> {
     const keyed = key === undefined ? undefined : { id: sha256(key), asked: askedHash(options) };
     const earlier = keyed && (await this.#repeat(user, keyed));
@@ -78,7 +90,14 @@ export class RunService {
       throw refusal("LIMIT_RUNS", `${serverLimits.runsActive} runs are at work already.`, "Try again shortly.");
     this.#starting += 1;
     try {
-      return { run: await this.host.run({ ...options, user, key: keyed, detached: true }), repeated: false };
+      const run = await this.host.run({
+        ...options,
+        inputs: this.#inputs(user, options),
+        user,
+        key: keyed,
+        ...detached,
+      });
+      return { run: ownerView(this.answerer(user), run), repeated: false };
     } catch (error) {
       // Of two requests that race with one key, the store takes the first, and nothing of the other is sent.
       const winner = keyed && (await this.#repeat(user, keyed));
@@ -89,24 +108,45 @@ export class RunService {
     }
   }
 
+  /** The inputs that take a file. Throws for an unknown playbook, and suggests only those that the user could run. */
+  fileInputs(user: string, { plan, playbook }: RunOptions): string[] {
+    const { settings } = this.host;
+    if (!settings.playbooks.some(({ name }) => name === playbook))
+      findPlaybook({ ...settings, playbooks: playbooksFor(settings, user) }, playbook);
+    return fileInputsOf({ plan, playbook }, settings.playbooks);
+  }
+
+  #inputs(user: string, options: RunOptions): RunOptions["inputs"] {
+    return withUploads((options.inputs ?? {}) as JsonObject, this.fileInputs(user, options));
+  }
+
   async #repeat(user: string, key: { id: string; asked: string }): Promise<Started | undefined> {
     const run = await this.journals.keyed(user, key.id);
     if (run === undefined) return undefined;
     const [first] = await readPart(this.journals, run, 0, 1);
-    if (first?.facts?.start?.key?.asked === key.asked) return { run: await this.#read(run), repeated: true };
+    if (first?.facts?.start?.key?.asked === key.asked)
+      return { run: await this.get(user, run, serverLimits.runValueBytes), repeated: true };
     const cause = `This idempotency key started run ${run}, which asked for something else.`;
     throw refusal("KEY_REUSED", cause, "Use a new key for a new request.");
   }
 
-  /** The user's own run, or of another's just the approvals addressed to them. */
-  async get(user: string, id: string): Promise<Run> {
+  /** The user's own run, or of another's just the approvals addressed to them. By default it reads no large value. */
+  async get(user: string, id: string, valueBytesMax = 0): Promise<Run> {
     const row = await this.journals.row(id);
     if (!row) throw unknownRun(id);
-    if (owns(user, row.user)) return this.#read(id);
+    if (owns(user, row.user)) return ownerView(this.answerer(user), await this.host.show(id, { valueBytesMax }));
     const open = row.status === "running" || row.status === "waiting";
-    const view = open ? approverView(user, await this.#read(id)) : undefined;
+    const view = open ? approverView(this.answerer(user), await this.host.show(id, { valueBytesMax: 0 })) : undefined;
     if (!view?.waiting.length) throw unknownRun(id);
     return view;
+  }
+
+  /** For the run's owner, and for an approver if it is among the arguments that they are asked about. */
+  async file(user: string, id: string, hash: string): Promise<Attachment> {
+    const run = await this.get(user, id);
+    const file = filesOfRun(run).find((file) => file.hash === hash);
+    if (file) return { file, bytes: await this.host.file(id, hash) };
+    throw refusal("FILE_UNKNOWN", `Run ${id} has no such file.`, "Give the hash of one of the files that it shows.");
   }
 
   async checkOwner(user: string, id: string): Promise<void> {
@@ -122,15 +162,15 @@ export class RunService {
 
   /** Resolves once the run has ended or only waits for a person, or else as it stands when `signal` aborts. */
   async rested(user: string, id: string, signal?: AbortSignal): Promise<Run> {
-    const bell = new Bell();
-    const stop = await this.watch(user, id, bell.ring);
-    signal?.addEventListener("abort", bell.ring);
+    const changes = new Notifier();
+    const stop = await this.watch(user, id, changes.notify);
+    signal?.addEventListener("abort", changes.notify);
     try {
-      while (!signal?.aborted && (await this.journals.row(id))?.status === "running") await bell.wait();
-      return await this.#read(id);
+      while (!signal?.aborted && (await this.journals.row(id))?.status === "running") await changes.wait();
+      return await this.get(user, id);
     } finally {
       stop();
-      signal?.removeEventListener("abort", bell.ring);
+      signal?.removeEventListener("abort", changes.notify);
     }
   }
 
@@ -147,15 +187,15 @@ export class RunService {
     if (!own && !seen.waiting.some((open) => open.id === wait))
       throw refusal("ANSWER_FORBIDDEN", "That wait is not addressed to you.", "Answer one that your inbox lists.");
     this.#checkAccepting();
-    const run = await this.host.answer(id, wait, value, { ...options, user, detached: true });
-    return own ? run : approverView(user, run);
+    const run = await this.host.answer(id, wait, value, { ...options, user, ...detached });
+    return (own ? ownerView : approverView)(this.answerer(user), run);
   }
 
   /** Resolves once the cancel is on disk. Calls in flight may take longer to settle. */
   async cancel(user: string, id: string, step?: string): Promise<Run> {
     if (!owns(user, (await this.get(user, id)).user))
       throw refusal("FORBIDDEN", "Only the user who started a run can cancel it.", "You can refuse its approval.");
-    return await this.host.cancel(id, step, { detached: true });
+    return ownerView(this.answerer(user), await this.host.cancel(id, step, detached));
   }
 
   /** Takes no new work, and waits for what is in flight. Returns how many runs are left for the next start. */
@@ -176,9 +216,5 @@ export class RunService {
 
   #checkAccepting(): void {
     if (this.#draining) throw refusal("DRAINING", "This host is shutting down.", "Try again once it is back.");
-  }
-
-  async #read(id: string): Promise<Run> {
-    return this.host.runner.held?.(id)?.view() ?? loadRun(this.journals, id);
   }
 }

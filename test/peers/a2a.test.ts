@@ -8,13 +8,17 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { signedContent } from "../../src/communication/a2a/signature.ts";
 import { peerLimits } from "../../src/limits/peers.ts";
 import { until } from "../support/cli.ts";
-import { bearer, fetchAs, startHost } from "./hosts.ts";
+import { bearer, fetchAs, playbooks, startHost } from "./hosts.ts";
 
-const cardAt = async (url, version = "1.0") =>
-  (await fetch(`${url}/.well-known/agent-card.json`, { headers: { "a2a-version": version } })).json();
+const cardAt = async (url, version = "1.0", user = "ann") =>
+  (
+    await fetch(`${url}/.well-known/agent-card.json`, {
+      headers: { "a2a-version": version, ...(user && bearer(user)) },
+    })
+  ).json();
 
 async function connect(url, { version = "1.0", binding = "JSONRPC", user = "ann" } = {}) {
-  const card = AgentCard.fromJSON(await cardAt(url));
+  const card = AgentCard.fromJSON(await cardAt(url, "1.0", null));
   card.supportedInterfaces = card.supportedInterfaces.filter(
     ({ protocolVersion, protocolBinding }) => protocolVersion === version && protocolBinding === binding,
   );
@@ -240,4 +244,21 @@ test("the card lists the skills, and is signed in both versions by a key that la
   await expect(startHost({ dir: first.dir })).rejects.toMatchObject({
     problems: [{ code: "AGENT_KEY_UNUSABLE", file }],
   });
+});
+
+test("a card lists the public playbooks, and those that its reader could run", async () => {
+  const balance = { steps: { only: { call: "bank/balance" } } };
+  const { url } = await startHost({
+    plans: { pay: playbooks.pay, balance, open: { ...playbooks.half, public: true } },
+  });
+  const skillsOf = ({ skills }) => skills.map(({ id }) => id).join(" ");
+  for (const version of ["1.0", "0.3"]) {
+    expect(skillsOf(await cardAt(url, version, null))).toBe("request open");
+    expect(skillsOf(await cardAt(url, version, "bob"))).toBe("request balance open");
+    for (const binding of ["JSONRPC", "HTTP+JSON"])
+      expect(skillsOf(await (await connect(url, { version, binding })).client.getAgentCard())).toBe(
+        "request balance open pay",
+      );
+  }
+  expect((await cardAt(url, "1.0", "nobody")).problems[0].code).toBe("UNAUTHORIZED");
 });

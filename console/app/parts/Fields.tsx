@@ -1,6 +1,6 @@
 // Form fields made from a JSON Schema. The server checks what is typed, and says what does not fit.
 import type { ReactNode } from "react";
-import { isObject, type Json, type JsonObject } from "../../../src/common/json.ts";
+import { isObject, type Json, type JsonObject, parseJson, stringifyJson, textOf } from "../../../src/common/json.ts";
 import { visible } from "../text.ts";
 
 export interface Field {
@@ -11,16 +11,15 @@ export interface Field {
 }
 
 function choicesOf(schema: JsonObject): [Json, string][] | undefined {
-  const say = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
   if (schema.type === "boolean")
     return [
       [true, "Yes"],
       [false, "No"],
     ];
-  if (Array.isArray(schema.enum)) return schema.enum.map((value) => [value, say(value)]);
+  if (Array.isArray(schema.enum)) return schema.enum.map((value) => [value, textOf(value)]);
   const { oneOf } = schema;
   if (!Array.isArray(oneOf) || !oneOf.every((one) => isObject(one) && "const" in one)) return undefined;
-  return (oneOf as JsonObject[]).map(({ const: value = null, title }) => [value, say(title ?? value)]);
+  return (oneOf as JsonObject[]).map(({ const: value = null, title }) => [value, textOf(title ?? value)]);
 }
 
 /** The fields of an object's schema. */
@@ -32,23 +31,44 @@ export function fieldsOf(schema: JsonObject | undefined): Field[] {
   });
 }
 
-/** What was typed, as the schema's type where it reads as that. Fields left empty are left out. */
-export function readFields(form: HTMLFormElement, fields: Field[]): JsonObject {
+async function uploadOf(file: File): Promise<JsonObject> {
+  const url = await new Promise<string>((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(String(reader.result)), onerror: reject });
+    reader.readAsDataURL(new Blob([file]));
+  });
+  return { name: file.name, type: file.type, base64: url.split(",")[1] ?? "" };
+}
+
+/** What was typed, as text: the server reads it as its schema asks. Fields left empty are left out. */
+export async function readFields(form: HTMLFormElement, fields: Field[]): Promise<JsonObject> {
   const data = new FormData(form);
-  const entries = fields.flatMap(({ schema, name }, position): [string, Json][] => {
-    const text = String(data.get(`field${position}`) ?? "");
-    if (text === "") return [];
-    const choices = choicesOf(schema);
-    if (choices) return [[name, choices[Number(text)]?.[0] ?? null]];
-    // "1.000" may be one or a thousand, and the server asks which.
-    if (schema.type === undefined || schema.type === "string" || /^\d{1,3}\.\d{3}$/.test(text)) return [[name, text]];
+  const entries: [string, Json][] = [];
+  for (const [position, { schema, name }] of fields.entries()) {
+    const given = data.get(`field${position}`) ?? "";
+    if (given instanceof File) {
+      if (given.name) entries.push([name, await uploadOf(given)]);
+    } else if (given !== "") {
+      const choices = choicesOf(schema);
+      entries.push([name, choices ? (choices[Number(given)]?.[0] ?? null) : given]);
+    }
+  }
+  return Object.fromEntries(entries);
+}
+
+/** The server reads typed text only where it is the whole answer, so the fields of a form are read here. */
+export function typedFields(values: JsonObject, fields: Field[]): JsonObject {
+  const typed = fields.flatMap(({ name, schema }): [string, Json][] => {
+    const text = Object.hasOwn(values, name) ? values[name] : undefined;
+    if (typeof text !== "string" || [schema.type ?? "string"].flat().includes("string") || choicesOf(schema)) return [];
+    // "1.000" may be one or a thousand. It goes as text, which the server refuses.
+    if (/^\s*-?[1-9]\d{0,2}\.\d{3}\s*$/.test(text)) return [];
     try {
-      return [[name, JSON.parse(text)]];
+      return [[name, parseJson(text)]];
     } catch {
-      return [[name, text]];
+      return [];
     }
   });
-  return Object.fromEntries(entries);
+  return { ...values, ...Object.fromEntries(typed) };
 }
 
 function Control({ schema, required, name }: Pick<Field, "schema" | "required" | "name">): ReactNode {
@@ -60,14 +80,17 @@ function Control({ schema, required, name }: Pick<Field, "schema" | "required" |
       <select {...common} defaultValue={preset < 0 ? "" : preset}>
         <option value="">Choose</option>
         {choices.map(([value, label], position) => (
-          <option key={JSON.stringify(value)} value={position}>
+          <option key={stringifyJson(value)} value={position}>
             {visible(label)}
           </option>
         ))}
       </select>
     );
   }
-  const preset = typeof schema.default === "string" ? schema.default : JSON.stringify(schema.default);
+  if (schema.type === "file") return <input {...common} type="file" />;
+  if (schema.format === "password") return <input {...common} type="password" />;
+  // A null default only marks the field as optional.
+  const preset = textOf(schema.default ?? "");
   if (schema.type === "object" || schema.type === "array")
     return <textarea {...common} rows={3} placeholder="JSON" defaultValue={preset} />;
   const numeric = schema.type === "number" || schema.type === "integer";

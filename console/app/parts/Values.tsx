@@ -1,13 +1,13 @@
 // Values from tools and people. All are shown as text, whatever they hold.
 import { type ReactNode, useState } from "react";
-import { isObject, type Json, type JsonObject } from "../../../src/common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../../../src/common/json.ts";
 import { counted, relative, visible } from "../text.ts";
 
 const shownChars = 20_000;
 
 export function Value({ value }: { value: unknown }): ReactNode {
   const [limit, setLimit] = useState(shownChars);
-  const text = typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "null");
+  const text = typeof value === "string" ? value : stringifyJson(value, 2);
   return (
     <>
       <pre className="value">{visible(text.slice(0, limit)) || '""'}</pre>
@@ -22,9 +22,8 @@ export function Value({ value }: { value: unknown }): ReactNode {
 
 /** A list of records gets a line for each. */
 function compact(value: Json): string {
-  if (Array.isArray(value) && value.some(isObject))
-    return `[${value.map((item) => JSON.stringify(item)).join(",\n ")}]`;
-  return typeof value === "string" ? value : JSON.stringify(value);
+  if (Array.isArray(value) && value.some(isObject)) return `[${value.map((item) => stringifyJson(item)).join(",\n ")}]`;
+  return textOf(value);
 }
 
 /** A mapping within the arguments gets a row for each of its keys, which is easier to check than JSON. */

@@ -1,11 +1,14 @@
 import { CircleQuestionMark, Hand, MessageCircleQuestionMark } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Json } from "../../../src/common/json.ts";
+import { fileValuesIn } from "../../../src/common/file.ts";
+import { isObject, type Json } from "../../../src/common/json.ts";
+import { isDeclinable } from "../../../src/journal/questions.ts";
 import type { Wait } from "../../../src/journal/run.ts";
 import { post } from "../api.ts";
 import { useAction } from "../hooks.ts";
 import { visible } from "../text.ts";
-import { Fields, fieldsOf, readFields } from "./Fields.tsx";
+import { Fields, fieldsOf, readFields, typedFields } from "./Fields.tsx";
+import { Files } from "./Files.tsx";
 import { Problems } from "./States.tsx";
 import { Arguments, Time } from "./Values.tsx";
 
@@ -57,21 +60,33 @@ function Answer({ wait, busy, send }: AnswerProps): ReactNode {
       </div>
     );
   const parts = fieldsOf(wait.schema);
-  const fields =
-    parts.length > 0 ? parts : [{ name: "answer", label: "Your answer", schema: wait.schema ?? {}, required: true }];
+  const isForm = parts.length > 0 || isObject(wait.schema?.properties);
+  const fields = isForm ? parts : [{ name: "answer", label: "Your answer", schema: wait.schema ?? {}, required: true }];
   return (
     <form
       className="form"
-      onSubmit={(event) => {
+      onSubmit={async (event) => {
         event.preventDefault();
-        const values = readFields(event.currentTarget, fields);
-        send(parts.length > 0 ? values : (values.answer ?? null));
+        const values = await readFields(event.currentTarget, fields);
+        send(isForm ? typedFields(values, fields) : (values.answer ?? null));
       }}
     >
       <Fields fields={fields} />
-      <button type="submit" className="button primary" aria-disabled={busy}>
-        Answer
-      </button>
+      <div className="actions">
+        <button type="submit" className="button primary" aria-disabled={busy}>
+          Answer
+        </button>
+        {isDeclinable(wait) && (
+          <button
+            type="button"
+            className="button"
+            aria-disabled={busy}
+            onClick={(event) => event.detail < 2 && send(null)}
+          >
+            Decline
+          </button>
+        )}
+      </div>
     </form>
   );
 }
@@ -103,6 +118,7 @@ export function WaitCard({ run, wait, answerable, children }: WaitCardProps): Re
         {children}
         <p className="prose">{visible(wait.prompt)}</p>
         {wait.args && <Arguments args={wait.args} origins={wait.origins} />}
+        <Files run={run} files={fileValuesIn(wait.args)} />
         {answerable ? <Answer wait={wait} busy={busy} send={send} /> : <p className="muted">Waiting for {others}.</p>}
         <Problems problems={error?.problems} alert />
       </div>

@@ -1,8 +1,10 @@
 import type { ReactNode } from "react";
 import type { Run } from "../../../src/journal/run.ts";
-import { mayAnswer } from "../../../src/server/access.ts";
+import { filesOfRun } from "../../../src/journal/run-files.ts";
+import { mayAnswer } from "../../../src/policy/approvers.ts";
 import type { Identity } from "../../../src/server/api-types.ts";
 import { Composer } from "../parts/Composer.tsx";
+import { Files } from "../parts/Files.tsx";
 import { Tally } from "../parts/Properties.tsx";
 import { Section } from "../parts/Section.tsx";
 import { Loading, Problems } from "../parts/States.tsx";
@@ -28,12 +30,13 @@ function Paragraphs({ text }: { text: string }): ReactNode {
 export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
   const { response = "", summary = "", output = null, inputs = {}, session } = run;
   const [waits, more] = useSome(run.waiting, 10);
+  const files = filesOfRun({ ...run, waiting: [] });
   // The two are kept apart: a model or a tool words the first, and only the journal the second.
   const words = (response.endsWith(summary) ? response.slice(0, response.length - summary.length) : response).trim();
   return (
     <div className="stack loose">
       {waits.map((wait) => (
-        <WaitCard key={wait.id} run={run.run} wait={wait} answerable={mayAnswer(me.user, run.user, wait)} />
+        <WaitCard key={wait.id} run={run.run} wait={wait} answerable={mayAnswer(run, wait, me)} />
       ))}
       {more}
       {run.status === "running" && waits.length === 0 && <Loading>Working on it</Loading>}
@@ -46,6 +49,11 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
       {output !== null && (typeof output !== "string" || output.trim() !== words) && (
         <Section title="Output">
           <Value value={output} />
+        </Section>
+      )}
+      {files.length > 0 && (
+        <Section title="Files">
+          <Files run={run.run} files={files} />
         </Section>
       )}
       {run.properties.length > 0 && (

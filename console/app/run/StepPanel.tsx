@@ -2,7 +2,10 @@ import type { ReactNode } from "react";
 import type { Run, RunStep } from "../../../src/journal/run.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
 import { lookOf, Pill } from "../../graph/look.tsx";
+import { useResource } from "../hooks.ts";
+import { Files } from "../parts/Files.tsx";
 import { Section } from "../parts/Section.tsx";
+import { Loading, Problems } from "../parts/States.tsx";
 import { Arguments, Value } from "../parts/Values.tsx";
 import { visible } from "../text.ts";
 import { Cancel } from "./Cancel.tsx";
@@ -36,9 +39,12 @@ function findStep({ steps }: Run, id: string): RunStep | undefined {
 const effects = { none: "None", done: "It happened", unknown: "Unknown" };
 
 export function StepPanel({ run, id, events, at, progress, present, onSelect, onGo }: StepPanelProps): ReactNode {
+  const step = id === undefined ? undefined : findStep(run, id);
+  // The state is part of the path only so that the step is read again when it changes.
+  const path = step?.omitted && `runs/${run.run}/steps/${encodeURIComponent(id ?? "")}?state=${step.state}`;
+  const whole = useResource<RunStep>(path);
   if (id === undefined)
     return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
-  const step = findStep(run, id);
   const written = own(run.plan?.steps, baseOf(id));
   const definition = written && (
     <Section title="As planned">
@@ -52,7 +58,9 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
         {definition}
       </div>
     );
-  const { call, state, attempts, effect, args, origins, output, reason, history, items } = step;
+  const { call, state, attempts, effect, origins, reason, history, items, files, omitted } = step;
+  const { args, output } = whole.data ?? step;
+  const isCut = (whole.data ?? step).omitted?.includes("output");
   const parents = id === baseOf(id) ? [...step.needs, ...step.after] : [baseOf(id)];
   return (
     <div className="stack loose">
@@ -87,6 +95,7 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
           </dd>
         )}
       </dl>
+      {omitted && !whole.data && (whole.error ? <Problems problems={whole.error.problems} alert /> : <Loading />)}
       {args && (
         <Section title="Arguments">
           <Arguments args={args} origins={origins} />
@@ -100,7 +109,12 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
           />
         </Section>
       )}
-      {state === "COMPLETED" && (
+      {files && files.length > 0 && (
+        <Section title="Files">
+          <Files run={run.run} files={files} />
+        </Section>
+      )}
+      {state === "COMPLETED" && !isCut && (
         <Section title="Output">
           <Value value={output} />
         </Section>

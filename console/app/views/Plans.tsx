@@ -32,7 +32,7 @@ function RunForm({ inputs = {}, asked }: { inputs?: Record<string, PlanInput>; a
         className="form"
         onSubmit={(event) => {
           event.preventDefault();
-          start({ ...asked, inputs: readFields(event.currentTarget, fields) });
+          start(readFields(event.currentTarget, fields).then((inputs) => ({ ...asked, inputs })));
         }}
       >
         <Fields fields={fields} />

@@ -21,9 +21,12 @@ export interface Agent {
   name: string;
   skill: string;
   description: string;
-  /** Throws to fail the task. After a crash it runs again for the same task, so it must be safe to repeat. */
+  /** Throws to fail the task, having done nothing unless it throws `InDoubt`. After a crash it runs again for the same task, so it must be safe to repeat. */
   run(job: Job): Promise<{ summary: string }>;
 }
+
+/** Fails a task whose work may have happened all the same. */
+export class InDoubt extends Error {}
 
 /** Reads a job's data part, or says what is wrong with it. */
 export function readData<T>(schema: z.ZodType<T>, data: unknown): T {
@@ -34,9 +37,9 @@ export function readData<T>(schema: z.ZodType<T>, data: unknown): T {
   );
 }
 
-const status = (state: string, text: string): object => ({
+const status = (state: string, text: string, metadata?: object): object => ({
   state: `TASK_STATE_${state}`,
-  message: { messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }] },
+  message: { messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }], metadata },
   timestamp: new Date().toISOString(),
 });
 
@@ -54,7 +57,10 @@ async function perform(
     const artifact = { artifactId: "result", parts: [{ text: result.summary }, { data: result }] };
     return { status: status("COMPLETED", result.summary), artifacts: [artifact] };
   } catch (error) {
-    return { status: status(job.signal.aborted ? "CANCELED" : "FAILED", (error as Error).message), artifacts: [] };
+    // Without this, a host cannot tell a task that was canceled in time from one that was canceled too late.
+    const metadata = { "hostproof/effect": error instanceof InDoubt ? "unknown" : "none" };
+    const state = job.signal.aborted ? "CANCELED" : "FAILED";
+    return { status: status(state, (error as Error).message, metadata), artifacts: [] };
   }
 }
 

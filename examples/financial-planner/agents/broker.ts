@@ -5,7 +5,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { z } from "zod";
 import { hasFault } from "../faults.ts";
 import { formatCents, toCents, toDollars } from "../money.ts";
-import { type Agent, readData } from "./agent.ts";
+import { type Agent, InDoubt, readData } from "./agent.ts";
 
 // Only the data part counts. An amount or payee read from free text would get past the host's policy.
 const order = z.object({
@@ -22,7 +22,11 @@ async function transfer(bankUrl: string, args: Record<string, unknown>): Promise
   const bank = new Client({ name: "Transaction agent", version: "1.0.0" });
   await bank.connect(new StreamableHTTPClientTransport(new URL(bankUrl)));
   try {
-    const { isError, content, structuredContent } = await bank.callTool({ name: "transfer", arguments: args });
+    const { isError, content, structuredContent } = await bank
+      .callTool({ name: "transfer", arguments: args })
+      .catch((error) => {
+        throw new InDoubt(`The bank did not say what became of the transfer: ${error.message}`);
+      });
     if (isError) throw new Error(content.map((part) => (part.type === "text" ? part.text : "")).join(" "));
     return (structuredContent as { id: number }).id;
   } finally {

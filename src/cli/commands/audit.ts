@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { decodeText } from "../../common/document.ts";
 import { withEnginePackages } from "../../common/optional.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
@@ -11,6 +11,7 @@ import { type Audit, auditChain } from "../../verify/audit.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { finishInspection, type InspectionFlags } from "../inspection.ts";
 import { cleanLine, note } from "../output.ts";
+import { writePrivately } from "../private-file.ts";
 import { counted } from "../report.ts";
 
 interface AuditFlags extends Flags, InspectionFlags {
@@ -65,16 +66,17 @@ async function readStored(given: string, flags: Flags): Promise<Chain> {
   }
 }
 
+function* terminated(lines: Iterable<string>): Generator<string> {
+  for (const line of lines) yield `${line}\n`;
+}
+
 function save(chain: Chain, file: string): void {
   if (existsSync(file) && statSync(file).size > 0 && !isJournal(file)) {
     const cause = "This file exists, and is no exported journal.";
     throw new ProblemError({ code: "USAGE", file, cause, remedy: "Give --export a new file." });
   }
   try {
-    // It holds the run's arguments and outputs.
-    const descriptor = openSync(file, "w", 0o600);
-    for (const line of exportLines(chain)) writeFileSync(descriptor, `${line}\n`);
-    closeSync(descriptor);
+    writePrivately(file, terminated(exportLines(chain)));
   } catch (error) {
     const cause = `The journal cannot be written: ${messageOf(error)}.`;
     throw new ProblemError({ code: "FILE_UNWRITABLE", file, cause, remedy: "Name a file in a folder that you own." });

@@ -6,8 +6,8 @@ import { onTerminal } from "../attend.ts";
 import { gravest } from "../exit-code.ts";
 import type { PlanningFlags } from "../flags.ts";
 import type { Interrupts } from "../interrupts.ts";
-import { cleanLine, note, paint, print, printJson, printProblems } from "../output.ts";
-import { withSession } from "../session.ts";
+import { cleanLine, note, paint, print, printProblems, streamJson } from "../output.ts";
+import { withAllValues, withSession } from "../session.ts";
 
 /** Reads each line with a reader of its own, since prompts need the terminal in between. */
 async function* typedLines(interrupts: Interrupts): AsyncGenerator<string> {
@@ -58,7 +58,8 @@ export function chat(_: string[], flags: PlanningFlags): Promise<number> {
         exitCodes.push(1);
       }
     }
-    if (flags.json) printJson({ session, runs: runs.reverse() });
+    if (flags.json)
+      await streamJson({ session, runs: await Promise.all(runs.reverse().map((run) => withAllValues(host, run))) });
     return gravest(exitCodes);
   });
 }

@@ -8,8 +8,11 @@ const paperRequest = "create a budget and invest $1,000";
 type DemoFlags = RunFlags & { scenario?: string | true; serve?: boolean; port?: string };
 
 async function scenario(name: string | true, args: string[], data: string, flags: RunFlags): Promise<number> {
-  const { plan, playbook, input, model, dryRun, session, user } = flags;
-  if (args.length > 0 || [plan, playbook, input, model, dryRun, session, user].some((flag) => flag !== undefined)) {
+  const { plan, playbook, input, inputs, model, dryRun, session, user } = flags;
+  if (
+    args.length > 0 ||
+    [plan, playbook, input, inputs, model, dryRun, session, user].some((flag) => flag !== undefined)
+  ) {
     throw usageError("A scenario brings its own request and plan.", "Give only --scenario NAME, --data and --json.");
   }
   const { listScenarios, playScenario } = await import("../scenarios/index.ts");
@@ -17,8 +20,11 @@ async function scenario(name: string | true, args: string[], data: string, flags
 }
 
 async function serveDemo(args: string[], data: string, flags: DemoFlags): Promise<number> {
-  const { plan, playbook, input, dryRun, session, user, scenario } = flags;
-  if (args.length > 0 || [plan, playbook, input, dryRun, session, user, scenario].some((flag) => flag !== undefined)) {
+  const { plan, playbook, input, inputs, dryRun, session, user, scenario } = flags;
+  if (
+    args.length > 0 ||
+    [plan, playbook, input, inputs, dryRun, session, user, scenario].some((flag) => flag !== undefined)
+  ) {
     throw usageError(
       "With --serve, requests are made in the console.",
       "Give only --port, --model and --data with it.",
@@ -38,7 +44,7 @@ export async function demo(args: string[], flags: DemoFlags): Promise<number> {
   prepareDemo(data);
   const written = flags.plan !== undefined || flags.playbook !== undefined;
   // An amount given as an input takes the place of the paper's.
-  const fallback = flags.input ? "create a budget and invest" : paperRequest;
+  const fallback = (flags.input ?? flags.inputs) ? "create a budget and invest" : paperRequest;
   const words = args.length > 0 || written ? args : [fallback];
   note(paint("dim", "The financial planner: three A2A agents and an MCP bank, on sample data."));
   if (words.length > 0) note(`${paint("bold", "Request:")} ${cleanLine(words.join(" "))}\n`);

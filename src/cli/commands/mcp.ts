@@ -13,20 +13,19 @@ export async function mcp(_args: string[], flags: Flags): Promise<number> {
     throw usageError("mcp speaks MCP on stdout, so it cannot print a document there.", "Leave out --json.");
   globalThis.console = new Console(process.stderr); // A library's log line on stdout would break the protocol.
   const loading = Promise.all([
-    import("@modelcontextprotocol/server/stdio"),
-    import("../../server/peers/mcp-server.ts"),
+    import("../../server/peers/mcp-stdio.ts"),
     import("../../server/peers/mcp-tools.ts"),
     import("../../server/service.ts"),
   ]);
   return await withSession(flags, { fresh: true }, async ({ host, interrupts }) => {
-    const [{ serveStdio }, { createMcpServer }, { catalogueOf }, { RunService }] = await loading;
-    const { name, playbooks, file } = host.settings;
+    const [{ serveMcpOnStdio }, { catalogueOf }, { RunService }] = await loading;
+    const { name, file } = host.settings;
     const user = checkUser(host.settings, flags.user ?? localUser);
     let service: InstanceType<typeof RunService> | undefined;
     const options = {
       name,
       user,
-      catalogue: catalogueOf(playbooks),
+      catalogue: catalogueOf(host.settings, user),
       abortCancels: true,
       // It resumes unfinished runs, which is no job for the copy that a client starts only to ask its version.
       get service() {
@@ -40,7 +39,7 @@ export async function mcp(_args: string[], flags: Flags): Promise<number> {
       if (!interrupts.signal.aborted) interrupts.interrupt();
     };
     process.stdin.once("end", stop).once("close", stop);
-    const server = serveStdio(() => createMcpServer(options));
+    const server = serveMcpOnStdio(options);
     // Clients start a server in a folder of their own choosing, where no config is found.
     note(file ? `${name} is serving MCP on stdio.` : "No hostproof.yaml was found. Give its full path with --config.");
 

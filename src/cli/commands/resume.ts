@@ -2,8 +2,8 @@ import { type Problem, ProblemError } from "../../common/problem.ts";
 import type { Run } from "../../journal/run.ts";
 import { gravest } from "../exit-code.ts";
 import type { Flags } from "../flags.ts";
-import { note, print, printJson, printProblems } from "../output.ts";
-import { type Session, withSession } from "../session.ts";
+import { note, print, printProblems, streamJson } from "../output.ts";
+import { type Session, withAllValues, withSession } from "../session.ts";
 
 /** Oldest first. A run that cannot be resumed does not hold up the others. */
 async function resumeAll({ host, attend, report, interrupts }: Session, { json }: Flags): Promise<number> {
@@ -25,7 +25,8 @@ async function resumeAll({ host, attend, report, interrupts }: Session, { json }
     }
   }
   printProblems(problems);
-  if (json) printJson({ runs: runs.reverse(), problems });
+  if (json)
+    await streamJson({ runs: await Promise.all(runs.reverse().map((run) => withAllValues(host, run))), problems });
   else if (runs.length === 0 && problems.length === 0) print("No run needs resuming.");
   return gravest([...exitCodes, problems.length > 0 ? 1 : 0]);
 }

@@ -1,5 +1,7 @@
+import { fileInputsOf } from "../../plan/file-inputs.ts";
 import type { Locate, Plan } from "../../plan/types.ts";
-import { type RunFlags, readInputs, usageError } from "../flags.ts";
+import { type RunFlags, usageError } from "../flags.ts";
+import { readInputs } from "../inputs.ts";
 import { withSession } from "../session.ts";
 
 function checkUsage(request: string, { plan, playbook, playbooks }: RunFlags): void {
@@ -26,17 +28,18 @@ export async function run(args: string[], flags: RunFlags): Promise<number> {
   const request = args.join(" ").trim();
   checkUsage(request, flags);
   const { playbook, session, user, dryRun } = flags;
+  const given = readInputs(flags);
   const options = {
     request: request || undefined,
     ...(await readWrittenPlan(flags.plan)),
-    inputs: readInputs(flags.input),
     noPlaybooks: flags.playbooks === false,
     playbook,
     session,
     user,
     dryRun,
   };
-  return await withSession(flags, { fresh: true }, async ({ host, attend, finish }) =>
-    finish(await attend((attendance) => host.run({ ...options, ...attendance }))),
-  );
+  return await withSession(flags, { fresh: true }, async ({ host, attend, finish }) => {
+    const inputs = await given.withFiles(fileInputsOf(options, host.settings.playbooks));
+    return finish(await attend((attendance) => host.run({ ...options, inputs, ...attendance })));
+  });
 }

@@ -3,7 +3,7 @@ import type { Run } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import { exitCodeOf } from "../exit-code.ts";
 import type { Flags } from "../flags.ts";
-import { cleanLine, note, paint, print, printJson, table } from "../output.ts";
+import { cleanLine, note, paint, print, streamJson, table } from "../output.ts";
 import { statusStyles } from "../screen/report.ts";
 import { roughly, truncate } from "../screen/text.ts";
 import { withSession } from "../session.ts";
@@ -39,7 +39,7 @@ export function runs(_: string[], flags: Flags & { limit?: number; unfinished?: 
   return withSession(flags, { offline: true }, async ({ host }) => {
     const found = await host.runs({ limit: limit + 1, unfinished });
     const listed = found.slice(0, limit);
-    if (flags.json) printJson({ runs: listed });
+    if (flags.json) await streamJson({ runs: listed });
     else print(listed.length > 0 ? listing(listed) : `No ${unfinished ? "unfinished runs" : "runs yet"}.`);
     if (found.length === 0 && !unfinished && host.settings.engine)
       note(paint("dim", 'Runs from before the config named an engine are listed after "hostproof migrate".'));

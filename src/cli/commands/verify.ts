@@ -1,15 +1,17 @@
 import { ProblemError } from "../../common/problem.ts";
 import { type DiagramFormat, drawDiagram } from "../../logic/draw.ts";
+import { describeFiles, fileInputsOf } from "../../plan/file-inputs.ts";
 import type { Playbook } from "../../plan/types.ts";
 import { dagDiagram, drawShape, lifecycleDiagram, storiesDiagram } from "../../verify/draw.ts";
 import { type Proof, shapeNamed, verifyFaultless, verifyKernel } from "../../verify/kernel.ts";
-import { type Flags, readInputs, usageError } from "../flags.ts";
+import { type Flags, type InputFlags, usageError } from "../flags.ts";
+import { readInputs } from "../inputs.ts";
 import { print, printJson } from "../output.ts";
 import { progressBar } from "../progress.ts";
 import { printKernelProof, printPlansProof } from "../proof.ts";
 import { exitCodeOf } from "../report.ts";
 
-interface VerifyFlags extends Flags {
+interface VerifyFlags extends Flags, InputFlags {
   playbooks?: boolean;
   hosts?: boolean;
   offline?: boolean;
@@ -17,7 +19,6 @@ interface VerifyFlags extends Flags {
   deep?: boolean;
   strict?: boolean;
   statesMax?: number;
-  input?: string[];
   export?: DiagramFormat;
   shape?: string;
 }
@@ -30,7 +31,7 @@ function printDiagram(diagram: string, { json, export: format }: VerifyFlags): n
 
 function proveKernel(flags: VerifyFlags): number {
   const { asPrinted, deep, statesMax, export: format } = flags;
-  if (flags.input)
+  if (flags.input ?? flags.inputs)
     throw usageError("--input is for a plan, and none was given.", "Name a plan's file, or add --playbooks.");
   const shape = flags.shape === undefined ? undefined : shapeNamed(flags.shape);
   if (format && !asPrinted)
@@ -99,7 +100,7 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
   ]);
   const written = files.map((file) => readPlanFile(file));
   if (flags.export && !flags.playbooks) return await drawPlan(written, flags);
-  const given = readInputs(flags.input);
+  const given = readInputs(flags);
   const { settings, close } = await openWorkspace(flags, { offline, noEngine: offline, fresh: true });
   const shared = settings.engine && (await openSharedPins(settings, settings.engine));
   const registry = openRegistry(settings, shared?.pins);
@@ -119,7 +120,8 @@ async function provePlans(files: readonly string[], flags: VerifyFlags): Promise
       // An input goes to the plans that have it. One that none has is refused by the first.
       const isForThis = ([input]: [string, unknown]): boolean =>
         isDeclared(input, one) || !plans.some((other) => isDeclared(input, other));
-      const inputs = Object.fromEntries(Object.entries(given).filter(isForThis));
+      const all = await describeFiles(await given.withFiles(fileInputsOf(one, [])));
+      const inputs = Object.fromEntries(Object.entries(all).filter(isForThis));
       proofs.push(
         await verifyPlan(
           settings,

@@ -7,7 +7,7 @@ import type { Playbook } from "../../plan/types.ts";
 import { checkAccess } from "../../policy/access.ts";
 import { patternsOf } from "../../policy/rules.ts";
 import type { Entity } from "../../registry/types.ts";
-import { catalogueOf } from "../../server/peers/mcp-tools.ts";
+import { playbookTools } from "../../server/peers/mcp-tools.ts";
 import { requestSkill } from "../../server/peers/skills.ts";
 import { type Deployed, type Link, linkOf, serverOf } from "./links.ts";
 
@@ -110,9 +110,7 @@ export class Deployment {
     const { playbooks } = link.to.settings;
     const tool = toolOf(call);
     const named =
-      link.protocol === "mcp"
-        ? catalogueOf(playbooks).playbooks.get(tool)
-        : playbooks.find(({ name }) => name === tool);
+      link.protocol === "mcp" ? playbookTools(playbooks).get(tool) : playbooks.find(({ name }) => name === tool);
     if (named && tool !== requestSkill.name) return this.#written.get(link.to)?.get(named) ?? [];
     return [requestSkill.name, "start", "*"].includes(tool) ? this.#anyRequest(link.to) : [];
   }

@@ -18,12 +18,12 @@ function writeHost(
   users = {},
 ): string {
   const folder = join(stage.data, "hosts", name);
-  mkdirSync(join(folder, "playbooks"), { recursive: true });
+  mkdirSync(join(folder, "playbooks"), { recursive: true, mode: 0o700 });
   for (const [skill, plan] of Object.entries(plans))
     writeFileSync(join(folder, "playbooks", `${skill}.yaml`), stringify(plan));
   const agents = { [agent]: { url, headers: { Authorization: "Bearer ${HOSTPROOF_TOKEN}" } } };
   const file = join(folder, "hostproof.yaml");
-  writeFileSync(file, stringify({ name, agents, playbooks: ["playbooks"], users }));
+  writeFileSync(file, stringify({ name, agents, playbooks: ["playbooks"], users }), { mode: 0o600 });
   return file;
 }
 

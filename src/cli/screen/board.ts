@@ -84,7 +84,7 @@ function stepsOf(run: Run): Map<string, RunStep> {
   return new Map(run.dryRun ? steps.map(([id, step]) => [id, { ...step, state: "CREATED" }]) : steps);
 }
 
-interface Line {
+interface BoardRow {
   row: GraphRow;
   step: RunStep;
   look: Look;
@@ -93,11 +93,11 @@ interface Line {
 }
 
 /** The lines that matter most, in their order: failures and waits, running steps, then the neighbours of the work. */
-function mostTelling(lines: Line[], count: number): Line[] {
+function mostTelling(lines: BoardRow[], count: number): BoardRow[] {
   const open = lines.findIndex(({ step }) => !isTerminal(step.state));
   const focus = open < 0 ? lines.length : open;
   // A live view keeps room for what is running, however much has failed.
-  const rank = ({ look }: Line): number => (open >= 0 && look.style === "red" ? 0.5 : look.rank);
+  const rank = ({ look }: BoardRow): number => (open >= 0 && look.style === "red" ? 0.5 : look.rank);
   return lines
     .map((line, at) => ({ line, at }))
     .sort((a, b) => rank(b.line) - rank(a.line) || Math.abs(a.at - focus) - Math.abs(b.at - focus))
@@ -112,7 +112,7 @@ export class Board {
   draw(run: Run, view: View): string[] {
     const steps = stepsOf(run);
     const waits = new Map(run.waiting.map((wait) => [wait.step, wait]));
-    const lines = this.#rows(steps, view.columns).flatMap((row): Line[] => {
+    const lines = this.#rows(steps, view.columns).flatMap((row): BoardRow[] => {
       const step = steps.get(row.id) as RunStep;
       const items = (step.items ?? [])
         .map((item, index) => ({ row, step: item, item: `[${index}]`, key: itemKey(row.id, index) }))
@@ -141,19 +141,19 @@ export class Board {
   }
 }
 
-function lanesOf({ row: { lanes, parents }, item, look }: Line): string {
+function lanesOf({ row: { lanes, parents }, item, look }: BoardRow): string {
   if (!lanes) return "";
   if (item !== undefined) return paint("dim", lanes.below);
   return paint("dim", lanes.left) + paint(look.style, parents.length > 0 ? "●" : "○") + paint("dim", lanes.right);
 }
 
 /** Without lanes, a step that has yet to run names its parents. */
-function detailOf({ row: { lanes, parents }, step, look }: Line): string {
+function detailOf({ row: { lanes, parents }, step, look }: BoardRow): string {
   if (lanes || look.detail || parents.length === 0 || isTerminal(step.state)) return look.detail;
   return `after ${parents.slice(0, 2).join(", ")}${parents.length > 2 ? ` and ${parents.length - 2} more` : ""}`;
 }
 
-function format(lines: Line[], columns: number): string[] {
+function format(lines: BoardRow[], columns: number): string[] {
   const widest = (texts: string[]): number => texts.reduce((most, text) => Math.max(most, stringWidth(text)), 0);
   const lanes = lines.map(lanesOf);
   const names = lines.map(({ row, item }) => (item ? `  ${item}` : cleanLine(row.id)));

@@ -1,7 +1,8 @@
 import { emitKeypressEvents, type Key } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isCancel, multiselect, select, text } from "@clack/prompts";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isCancel, multiselect, password, select, text } from "@clack/prompts";
+import { isObject, type Json, type JsonObject, textOf } from "../../common/json.ts";
+import { isDeclinable } from "../../journal/questions.ts";
 import type { Wait } from "../../journal/run.ts";
 import { screenLimits } from "../../limits/cli.ts";
 import { readAnswer } from "../../plan/inputs.ts";
@@ -25,8 +26,7 @@ async function choose(message: string, choices: Choice[], signal: AbortSignal, i
   return settled<Json>((choices[picked] as Choice).value);
 }
 
-const labelOf = (value: Json | undefined): string =>
-  cleanLine(typeof value === "string" ? value : JSON.stringify(value));
+const labelOf = (value: Json | undefined): string => cleanLine(textOf(value ?? null));
 
 /** The values that a schema lists, under their titles where it has them. */
 function choicesOf(schema: JsonObject): { value: Json; label: string }[] | undefined {
@@ -61,13 +61,16 @@ async function askText(
   required: boolean,
   signal: AbortSignal,
 ): Promise<Json | undefined> {
+  const isHidden = schema.format === "password";
   const validate = (typed = ""): string | undefined => {
     if (typed === "") return required && schema.default === undefined ? "Type an answer, or Esc for later." : undefined;
     const read = readAnswer(schema, typed);
-    return read.ok ? undefined : cleanLine(read.problem.cause);
+    if (read.ok) return undefined;
+    return isHidden ? "That does not fit what is asked for." : cleanLine(read.problem.cause);
   };
   const placeholder = schema.default === undefined ? undefined : labelOf(schema.default);
-  const typed = settled<string>(await text({ message, placeholder, validate, signal, output: process.stderr }));
+  const options = { message, validate, signal, output: process.stderr };
+  const typed = settled<string>(await (isHidden ? password(options) : text({ ...options, placeholder })));
   if (!typed) return schema.default;
   const read = readAnswer(schema, typed);
   return read.ok ? read.value : typed;
@@ -97,7 +100,7 @@ async function askValue(
   return required ? picked : (picked ?? undefined);
 }
 
-function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
+async function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
   if (wait.signIn) return choose("Signed in?", [{ value: "done", label: "Yes, try again" }, decideLater], signal);
   // The cursor starts on the choice that changes nothing, so a stray Enter neither pays nor refuses.
   if (wait.kind === "approval") {
@@ -115,9 +118,12 @@ function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
   }
   const fields = wait.schema?.properties;
   // A form with no fields is a peer's way to ask for a plain go-ahead.
+  const decline = isDeclinable(wait) ? [{ value: null, label: "Decline", hint: "the tool goes on without it" }] : [];
   if (isObject(fields) && Object.keys(fields).length === 0) {
-    return choose("Go on?", [{ value: {}, label: "Yes" }, decideLater], signal, 1);
+    return choose("Go on?", [{ value: {}, label: "Yes" }, ...decline, decideLater], signal, 1 + decline.length);
   }
+  const choices = [{ value: true, label: "Fill it in" }, ...decline, decideLater];
+  if (decline.length > 0 && (await choose("Answer this form?", choices, signal)) === null) return null;
   return askValue("Your answer", wait.schema ?? { type: "string" }, true, signal);
 }
 

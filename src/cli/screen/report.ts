@@ -1,16 +1,15 @@
 import type { PropertyVerdict, Run, RunStatus } from "../../journal/run.ts";
+import { filesOfRun } from "../../journal/run-files.ts";
 import { screenLimits } from "../../limits/cli.ts";
 import { exitCodeOf, hasEnded } from "../exit-code.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, formatProblem, note, paint, print, type Style, textStream } from "../output.ts";
 import { Board } from "./board.ts";
+import { fileLines } from "./files.ts";
 import { wrap } from "./text.ts";
-import { answerLines, waitLines } from "./waits.ts";
+import { type AnswerContext, answerLines, waitLines } from "./waits.ts";
 
-export interface ReportOptions {
-  next: NextCommand;
-  /** The user that the command acts as. */
-  user?: string;
+export interface ReportOptions extends AnswerContext {
   /** Every step and the request, as `show` prints them. */
   whole?: boolean;
   /** The demo's own lines. With them, the report ends with the verdicts by id. */
@@ -77,16 +76,27 @@ function responseParagraphs({ response = "", summary = "" }: Run, stream: NodeJS
   return [wording.trim(), summary.trim()].map((text) => (text ? [wrap(clean(text), stream)] : []));
 }
 
+function filesParagraph(run: Run, next: NextCommand): string[] {
+  const files = filesOfRun({ ...run, inputs: {}, waiting: [] });
+  if (files.length === 0) return [];
+  const more = files.length - screenLimits.filesMax;
+  const lines = [...fileLines(files.slice(0, screenLimits.filesMax)), ...(more > 0 ? [`and ${more} more`] : [])];
+  const command = paint("cyan", next("files", [run.run, "--to", "."]));
+  return [paint("bold", "Files:"), ...[...lines, "To save them:", `  ${command}`].map((line) => `  ${line}`)];
+}
+
 /** Prints all that a person needs to know of a run, and what to do next. */
-export function printReport(run: Run, { next, user, whole, demo }: ReportOptions): void {
+export function printReport(run: Run, options: ReportOptions): void {
+  const { next, whole, demo } = options;
   // Stdout is kept for the plan of a dry run.
   const [write, stream] = run.dryRun && !whole && hasEnded(run) ? [note, process.stderr] : [print, textStream()];
   const request = whole && run.request ? [wrap(`${paint("bold", "Request:")} ${cleanLine(run.request)}`, stream)] : [];
   const paragraphs = [
     [...request, ...planLines(run, whole, stream)],
     ...responseParagraphs(run, stream),
+    filesParagraph(run, next),
     run.problems.map((problem) => wrap(formatProblem(problem), stream)),
-    ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, next, user)]),
+    ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, options)]),
     demo ?? [],
     [...statusLines(run, next), ...verdictLines(run, demo !== undefined && hasEnded(run), stream)],
   ];

@@ -1,6 +1,10 @@
 // What a person is shown of a wait, at a prompt or in a report.
-import { isObject, type Json } from "../../common/json.ts";
+import { isObject, type Json, stringifyJson } from "../../common/json.ts";
+import { localUser } from "../../common/user.ts";
+import type { Settings } from "../../config/types.ts";
+import { asksForPassword, isDeclinable } from "../../journal/questions.ts";
 import type { Wait } from "../../journal/run.ts";
+import { answererOf, mayAnswer, type Requester } from "../../policy/approvers.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, paint, spellOut, table } from "../output.ts";
 import { roughly } from "./text.ts";
@@ -12,7 +16,7 @@ const originWords = new Map([
 ]);
 
 /** As JSON, whole, with every invisible character spelled out: this is what is being approved. */
-const exactly = (value: Json): string => clean(JSON.stringify(value)).replace(/[\p{Cf}\p{Zs}](?<! )/gu, spellOut);
+const exactly = (value: Json): string => clean(stringifyJson(value)).replace(/[\p{Cf}\p{Zs}](?<! )/gu, spellOut);
 
 /** Splits an argument into its fields wherever their origins are known apart. */
 function leavesOf(path: string, value: Json, paths: string[]): [string, Json][] {
@@ -48,8 +52,12 @@ export function waitLines(wait: Wait): string[] {
   ];
 }
 
-export const mayAnswer = (wait: Wait, user: string, requester: string): boolean =>
-  wait.kind !== "approval" || ((wait.by?.includes(user) ?? true) && !(wait.notRequester && user === requester));
+export interface AnswerContext {
+  next: NextCommand;
+  /** The one that this command acts as. */
+  user?: string;
+  users: Settings["users"];
+}
 
 const commandLine = (command: string): string => `    ${paint("cyan", clean(command))}`;
 
@@ -64,18 +72,26 @@ function expectedAnswer({ schema }: Wait): string[] {
   return anyText ? [] : [paint("dim", `  ANSWER must fit ${exactly(shape)}`)];
 }
 
-/** The commands that answer a wait, each alone on its line. `user` is the one that this command acts as. */
+/** The commands that answer a wait, each alone on its line. */
 export function answerLines(
-  run: { run: string; user: string },
+  run: Requester & { run: string },
   wait: Wait,
-  next: NextCommand,
-  user?: string,
+  { next, user, users }: AnswerContext,
 ): string[] {
-  const able = mayAnswer(wait, user ?? run.user, run.user);
-  const answerer = able ? user : (wait.by?.find((name) => mayAnswer(wait, name, run.user)) ?? "NAME");
-  const answer = (value: string): string => commandLine(next("answer", [run.run, wait.id, value], answerer));
+  const isAble = (name: string): boolean => mayAnswer(run, wait, answererOf(users, name));
+  // With no --user, it is the local user who answers.
+  const answerer = isAble(user ?? localUser) ? user : (wait.by?.find(isAble) ?? "NAME");
+  const answer = (...words: string[]): string => commandLine(next("answer", [run.run, wait.id, ...words], answerer));
   if (wait.signIn) return [...signInLines(wait.signIn, next, user), "  Then, to carry on:", answer("done")];
   if (wait.kind === "approval") return ["  To approve or refuse:", answer("yes"), answer("no")];
-  if (wait.kind === "question") return ["  To answer:", answer("ANSWER"), ...expectedAnswer(wait)];
-  return ["  Find out whether it happened, then say so, or give up:", ...["done", "not-done", "unknown"].map(answer)];
+  if (wait.kind === "question") {
+    const lines = asksForPassword(wait.schema)
+      ? ["  To type the ANSWER unseen, or pipe it in:", answer()]
+      : ["  To answer:", answer("ANSWER")];
+    return [...lines, ...expectedAnswer(wait), ...(isDeclinable(wait) ? ["  To decline:", answer("--decline")] : [])];
+  }
+  return [
+    "  Find out whether it happened, then say so, or give up:",
+    ...["done", "not-done", "unknown"].map((word) => answer(word)),
+  ];
 }

@@ -9,7 +9,8 @@ import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors } from "./errors.ts";
-import { createGuard } from "./guard.ts";
+import { createGuard, userOf } from "./guard.ts";
+import { healthRoute } from "./health.ts";
 import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
 import { runRoutes } from "./runs.ts";
@@ -50,15 +51,13 @@ export async function createApp(options: AppOptions): Promise<Express> {
   const guard = createGuard(service.host.settings.users, options);
 
   app.use(monitoring.watchRequests, setSafeHeaders, checkHostAndOrigin(options.names, url));
-  app.get("/healthz", async (_request, response) => {
-    await service.journals.row(""); // Throws if the store cannot be read.
-    response.status(service.draining ? 503 : 200).json({ status: service.draining ? "draining" : "ok" });
-  });
+  app.get("/healthz", healthRoute(service));
   app.get("/openapi.json", ...guard, (_request, response) => {
     response.json(openApiDocument(url));
   });
   app.get("/metrics", ...guard, async (_request, response) => {
-    response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.registry.metrics());
+    const { scopes } = service.answerer(userOf(response));
+    response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.metricsWithin(scopes));
   });
   app.use(await peerRoutes(service, guard, url));
   const verify = Router().post("/verify", verifyRoute(service.host));

@@ -3,20 +3,21 @@ import { Router } from "express";
 import { entityOf, matchesPattern } from "../../common/capability.ts";
 import { localUser } from "../../common/user.ts";
 import type { Engine } from "../../host/host.ts";
-import { isHostCall } from "../../plan/host-steps.ts";
+import { answererOf } from "../../policy/approvers.ts";
+import { mayCall } from "../../policy/scopes.ts";
 import type { Listing } from "../../registry/types.ts";
+import { playbooksFor } from "../access.ts";
 import type { Identity, PlaybookSummary } from "../api-types.ts";
 import { outlineOf } from "../outline.ts";
 import { version } from "../package.ts";
 import { refusal } from "../refusal.ts";
 import { userOf } from "./guard.ts";
+import { sendJson } from "./json.ts";
 import { readBody, trustBody } from "./requests.ts";
 
 export function catalogueRoutes({ settings, registry }: Engine): Router {
   const router = Router();
-  const scopesOf = (user: string): string[] | undefined => settings.users[user]?.scopes;
-  const mayCall = (user: string, id: string): boolean =>
-    isHostCall(id) || (scopesOf(user)?.some((scope) => matchesPattern(scope, id)) ?? true);
+  const scopesOf = (user: string): readonly string[] | undefined => answererOf(settings.users, user).scopes;
 
   async function survey(user: string): Promise<Listing> {
     const inScope = (entity: string): boolean =>
@@ -25,7 +26,7 @@ export function catalogueRoutes({ settings, registry }: Engine): Router {
     const { entities, capabilities } = registry.list(user);
     return {
       entities: entities.filter(({ name }) => inScope(name)),
-      capabilities: capabilities.filter(({ id }) => mayCall(user, id)),
+      capabilities: capabilities.filter(({ id }) => mayCall(scopesOf(user), id)),
     };
   }
 
@@ -36,15 +37,15 @@ export function catalogueRoutes({ settings, registry }: Engine): Router {
   });
 
   router.get("/playbooks", (_request, response) => {
-    const playbooks = settings.playbooks.map(({ name, plan }): PlaybookSummary => {
+    const playbooks = playbooksFor(settings, userOf(response)).map(({ name, plan }): PlaybookSummary => {
       const { description, phrases = [], inputs = {} } = plan;
       return { name, description, phrases, inputs, steps: outlineOf(plan) };
     });
-    response.json({ playbooks });
+    return sendJson(response, { playbooks });
   });
 
   router.get("/registry", async (_request, response) => {
-    response.json(await survey(userOf(response)));
+    await sendJson(response, await survey(userOf(response)));
   });
 
   router.post("/registry/trust", async ({ body }, response) => {

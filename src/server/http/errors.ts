@@ -7,8 +7,8 @@ import { serverLimits } from "../../limits/server.ts";
 const statuses: [RegExp, number][] = [
   [/^UNAUTHORIZED$/, 401],
   [/FORBIDDEN$/, 403],
-  [/^(NOT_FOUND|RUN_UNKNOWN|WAIT_UNKNOWN)$/, 404],
-  [/^(WAIT_CLOSED|RUN_OWNED|RUN_MOVED|RUN_INCOMPATIBLE|KEY_REUSED|DIFF_CHANGED)$/, 409],
+  [/^(NOT_FOUND|RUN_UNKNOWN|WAIT_UNKNOWN|FILE_UNKNOWN)$/, 404],
+  [/^(WAIT_CLOSED|RUN_OWNED|RUN_MOVED|KEY_REUSED|DIFF_CHANGED)$/, 409],
   [/^(LIMIT_BODY|LIMIT_REQUEST)$/, 413],
   [/^(LIMIT_RATE|LIMIT_RUNS|LIMIT_STREAMS)$/, 429],
   [/^(INTERNAL$|JOURNAL_)/, 500],
@@ -22,10 +22,6 @@ function problemsOf(error: unknown): Problem[] {
     const cause = `The body is larger than ${serverLimits.bodyBytes / 1024 / 1024} MB.`;
     return [{ code: "LIMIT_BODY", cause, remedy: "Put large data where a tool can read it." }];
   }
-  if (type === "entity.parse.failed")
-    return [
-      { code: "BODY_SYNTAX", cause: `The body is not JSON: ${messageOf(error)}.`, remedy: "Send a JSON object." },
-    ];
   if (status < 500) {
     const cause = `The request cannot be read: ${messageOf(error)}.`;
     return [{ code: "REQUEST_INVALID", cause, remedy: "Send UTF-8 JSON to a path of /openapi.json." }];

@@ -1,11 +1,12 @@
 // What stands before every route that needs a token: who calls, how often, and with what body.
 import { createHash } from "node:crypto";
-import express, { type RequestHandler, type Response } from "express";
+import type { RequestHandler, Response } from "express";
 import { MemoryStore, type Options, rateLimit } from "express-rate-limit";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { refusal } from "../refusal.ts";
+import { readJson } from "./json.ts";
 
 const minuteMs = 60_000;
 
@@ -57,22 +58,9 @@ const limitRate = (limit: number): RequestHandler =>
       next(refusal("LIMIT_RATE", `You may make ${limit} requests a minute.`, "Wait as long as Retry-After says.")),
   });
 
-/** A level at a time, since what this guards against is a stack that overflows. */
-const checkDepth: RequestHandler = ({ body }, _response, next) => {
-  let level: unknown[] = [body];
-  for (let depth = 0; level.length > 0; depth++) {
-    if (depth > serverLimits.bodyDepth)
-      throw refusal("LIMIT_NESTING", `The body nests deeper than ${serverLimits.bodyDepth} levels.`, "Flatten it.");
-    level = level.flatMap((value) => (typeof value === "object" && value !== null ? Object.values(value) : []));
-  }
-  next();
-};
-
 export function createGuard(
   users: Settings["users"],
   { token, rateLimit = serverLimits.requestsPerMinute }: { token?: string; rateLimit?: number },
 ): RequestHandler[] {
-  // Any content type is read as JSON, as `curl -d` sends it. No form can forge a request: it has no token to send.
-  const body = express.json({ limit: serverLimits.bodyBytes, type: () => true });
-  return [authenticate(users, token), limitRate(rateLimit), body, checkDepth];
+  return [authenticate(users, token), limitRate(rateLimit), ...readJson];
 }

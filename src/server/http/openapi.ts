@@ -24,7 +24,9 @@ const query = (shape: z.ZodType): JsonObject[] =>
 
 const header = (name: string, description: string): JsonObject => ({ name, in: "header", description, schema: text() });
 
-const runId = { name: "id", in: "path", required: true, schema: text() };
+const inPath = (name: string): JsonObject => ({ name, in: "path", required: true, schema: text() });
+
+const runId = inPath("id");
 
 function operation(operationId: string, summary: string, responses: JsonObject, rest: JsonObject = {}): JsonObject {
   const refusal = { $ref: "#/components/responses/Refusal" };
@@ -75,6 +77,14 @@ const paths = (): JsonObject => ({
       { parameters: [runId, header("Last-Event-ID", "Send only the events after this one.")] },
     ),
   },
+  "/api/runs/{id}/files/{hash}": {
+    get: operation(
+      "getFile",
+      "Download one of a run's files, by the `hash` of its value",
+      { 200: reply("Its bytes, whatever its type.", { type: "string", format: "binary" }, "application/octet-stream") },
+      { parameters: [runId, inPath("hash")] },
+    ),
+  },
   "/api/runs/{id}/outline": {
     get: operation(
       "outlineRun",
@@ -105,7 +115,7 @@ const paths = (): JsonObject => ({
     }),
   },
   "/api/playbooks": {
-    get: operation("listPlaybooks", "List the playbooks", {
+    get: operation("listPlaybooks", "List the playbooks within your scopes", {
       200: reply("The playbooks.", record({ playbooks: list(ref("Playbook")) })),
     }),
   },

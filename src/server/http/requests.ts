@@ -1,18 +1,19 @@
 // What the API accepts. These schemas check requests, and the OpenAPI document is made from them.
 import { z } from "zod";
+import { isObject, type Json, type JsonObject, unmask } from "../../common/json.ts";
 import { checkShape } from "../../common/shape.ts";
 import { serverLimits } from "../../limits/server.ts";
 
 // Checked further on, by the code that checks a plan file and its inputs.
-const object = z.custom<Record<string, unknown>>(
-  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
-  "it must be a mapping.",
-);
+const object = z.custom<JsonObject>(isObject, "it must be a mapping.");
 
 const written = {
   playbook: z.string().optional().describe("The name of a playbook of the config."),
   plan: object.optional().meta({ type: "object", description: "A plan, in the format of a plan file." }),
-  inputs: object.optional().meta({ type: "object", description: "The plan's inputs, by name." }),
+  inputs: object.optional().meta({
+    type: "object",
+    description: "The plan's inputs, by name. A file is base64, or `{ name, type, base64 }`.",
+  }),
 };
 
 export const startBody = z.strictObject({
@@ -34,7 +35,9 @@ export const answerBody = z.strictObject({
   value: z
     .unknown()
     .refine((value) => value !== undefined, "it is missing.")
-    .describe("An approval takes yes or no; an outcome done, not-done or unknown; a question its answer."),
+    .describe(
+      "An approval takes yes or no; an outcome done, not-done or unknown; a question its answer, or null to decline a form.",
+    ),
 });
 
 export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
@@ -56,7 +59,7 @@ export const runQuery = z.object({
 });
 
 export const readBody = <Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> =>
-  checkShape(schema, body ?? {}, undefined, "the body");
+  checkShape(schema, unmask((body ?? {}) as Json), undefined, "the body");
 
 export const readQuery = <Schema extends z.ZodType>(schema: Schema, query: object): z.output<Schema> =>
   checkShape(schema, { ...query }, undefined, "the query");

@@ -1,16 +1,18 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Request, Router } from "express";
 import type { Json } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
 import type { RunOptions } from "../../host/types.ts";
 import type { Run } from "../../journal/run.ts";
 import { serverLimits } from "../../limits/server.ts";
-import { loadRunAt } from "../../orchestrator/reading.ts";
-import { approverView } from "../access.ts";
+import { loadListedRun, loadRunAt } from "../../orchestrator/reading.ts";
+import { approverView, ownerView } from "../access.ts";
 import { rowsOf, summaryOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import { userOf } from "./guard.ts";
+import { sendJson } from "./json.ts";
 import { answerBody, cancelBody, listQuery, readBody, readQuery, runQuery, startBody } from "./requests.ts";
 import type { Streams } from "./stream.ts";
 
@@ -29,7 +31,7 @@ export function runRoutes(service: RunService, streams: Streams): Router {
   const addressedTo = async (user: string): Promise<Run[]> =>
     (user === localUser ? [] : await inbox.runs())
       .filter((run) => run.user !== user)
-      .map((run) => approverView(user, run))
+      .map((run) => approverView(service.answerer(user), run))
       .filter(({ waiting }) => waiting.length > 0);
 
   router.post("/runs", async (request, response) => {
@@ -39,7 +41,7 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     const { run, repeated } = await service.start(userOf(response), body as RunOptions, keyOf(request));
     response.locals.run = run.run;
     response.status(repeated ? 200 : 202).location(`/api/runs/${run.run}`);
-    response.json(run);
+    await sendJson(response, run);
   });
 
   router.get("/runs", async (request, response) => {
@@ -53,10 +55,12 @@ export function runRoutes(service: RunService, streams: Streams): Router {
       response.json({ runs: await Promise.all(page.map((row) => summaryOf(journals, row))), next });
       return;
     }
-    const own = await Promise.all(page.map(({ run }) => service.get(user, run)));
+    const own: Run[] = [];
+    for (const row of page)
+      own.push(ownerView(service.answerer(user), await nextTurn(await loadListedRun(journals, row))));
     const others = before === undefined ? (await addressedTo(user)).slice(0, limit) : [];
     const runs = others.length > 0 ? [...others, ...own].sort((a, b) => b.started.localeCompare(a.started)) : own;
-    response.json({ runs, next });
+    await sendJson(response, { runs, next });
   });
 
   router.get("/runs/:id", async ({ params: { id }, query }, response) => {
@@ -64,7 +68,20 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     const { at } = readQuery(runQuery, query);
     if (at !== undefined) await service.checkOwner(user, id);
     const past = at !== undefined && at < ((await journals.row(id))?.length ?? 0) - 1;
-    response.json(await (past ? loadRunAt(journals, id, at) : service.get(user, id)));
+    const { runValueBytes } = serverLimits;
+    if (past) await sendJson(response, ownerView(service.answerer(user), await loadRunAt(journals, id, at)));
+    else await sendJson(response, await service.get(user, id, runValueBytes));
+  });
+
+  router.get("/runs/:id/files/:hash", async ({ params: { id, hash } }, response) => {
+    const { file, bytes } = await service.file(userOf(response), id, hash);
+    // A peer chose the bytes and their type. As a page of this origin they could read the console's token.
+    response.attachment(Buffer.from(file.name.slice(0, serverLimits.keyChars)).toString());
+    response.set({
+      "Content-Type": "application/octet-stream",
+      "Content-Security-Policy": "sandbox; default-src 'none'",
+    });
+    response.end(bytes);
   });
 
   router.get("/runs/:id/outline", async ({ params: { id } }, response) => {
@@ -76,15 +93,15 @@ export function runRoutes(service: RunService, streams: Streams): Router {
 
   router.post("/runs/:id/answers", async ({ params: { id }, body }, response) => {
     const { wait, value } = readBody(answerBody, body);
-    response.json(await service.answer(userOf(response), id, wait, value as Json));
+    await sendJson(response, await service.answer(userOf(response), id, wait, value as Json));
   });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {
-    response.json(await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
+    await sendJson(response, await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
   });
 
   router.get("/inbox", async (_request, response) => {
-    response.json({ waiting: await inbox.of(userOf(response)) });
+    await sendJson(response, { waiting: await inbox.of(service.answerer(userOf(response))) });
   });
 
   return router;

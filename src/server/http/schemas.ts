@@ -59,6 +59,7 @@ export const schemas: Record<string, JsonObject> = {
   Scene: record({ text: text(), "step?": text(), "state?": text() }),
   Wait: record(wait),
   InboxItem: record({ ...wait, run: text(), user: text("Who started the run."), "title?": text(), answerable: flag }),
+  File: record({ name: text(), type: text("A media type."), size: integer, hash: text("SHA-256, in hex.") }),
   Step: record({
     call: text(),
     state: ref("State"),
@@ -70,6 +71,9 @@ export const schemas: Record<string, JsonObject> = {
     output: {},
     "args?": object,
     "origins?": mapOf(names),
+    "files?": list(ref("File")),
+    "http?": record({ status: integer, headers: mapOf(text()) }),
+    "omitted?": { ...list(oneOf("args", "output")), description: "Too large for this document. Read the step alone." },
     "reason?": text(),
     "code?": text(),
     "items?": list(ref("Step")),

@@ -1,9 +1,10 @@
 // A run's journal as server-sent events. An event's id is its entry's number, so a stream resumes from any point.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Request, Response } from "express";
+import { stringifyJson } from "../../common/json.ts";
 import { serverLimits } from "../../limits/server.ts";
-import { Bell } from "../bell.ts";
 import { JournalReader } from "../events.ts";
+import { Notifier } from "../notifier.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import { userOf } from "./guard.ts";
@@ -57,23 +58,23 @@ export class Streams {
     const aside = (text: string): void => {
       if (isOpen() && !response.writableNeedDrain) response.write(text);
     };
-    const bell = new Bell();
+    const changes = new Notifier();
     const stop = await this.#service.watch(user, run, (update) => {
-      if (update.type === "changed") bell.ring();
+      if (update.type === "changed") changes.notify();
       if (update.type !== "progress") return;
       const { step, message, fraction } = update;
       aside(`event: progress\ndata: ${JSON.stringify({ step, message, fraction })}\n\n`);
     });
-    response.on("drain", bell.ring).on("close", bell.ring);
+    response.on("drain", changes.notify).on("close", changes.notify);
     const heartbeat = setInterval(() => aside(":\n\n"), serverLimits.heartbeatMs);
     try {
       while (isOpen() && !reader.ended) {
         const events = response.writableNeedDrain ? [] : await reader.next();
         const news = events.filter(({ seq }) => seq > after);
         if (news.length > 0 && isOpen())
-          response.write(news.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+          response.write(news.map((event) => `id: ${event.seq}\ndata: ${stringifyJson(event)}\n\n`).join(""));
         if (events.length > 0) await nextTurn();
-        else await bell.wait();
+        else await changes.wait();
       }
     } finally {
       stop();

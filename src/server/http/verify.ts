@@ -1,15 +1,21 @@
 import type { RequestHandler } from "express";
 import { parseDocument } from "../../common/document.ts";
-import type { JsonObject } from "../../common/json.ts";
 import type { Engine } from "../../host/host.ts";
 import { checkRuleTargets, findPlaybook } from "../../host/start.ts";
 import { verifyPlan } from "../../host/verify-plan.ts";
+import type { PropertyReport } from "../../logic/report.ts";
+import { describeFiles, fileInputsOf } from "../../plan/file-inputs.ts";
 import { readPlan } from "../../plan/format.ts";
 import type { Locate, Plan } from "../../plan/types.ts";
+import { answererOf } from "../../policy/approvers.ts";
+import { mayCall } from "../../policy/scopes.ts";
+import { playbooksFor } from "../access.ts";
 import type { PlanReport } from "../api-types.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
+import { withUploads } from "../uploads.ts";
 import { userOf } from "./guard.ts";
+import { sendJson } from "./json.ts";
 import { readBody, verifyBody } from "./requests.ts";
 
 function readSource(source: string): { plan: Plan; locate?: Locate } {
@@ -17,16 +23,24 @@ function readSource(source: string): { plan: Plan; locate?: Locate } {
   return { plan: readPlan(value, locate), locate };
 }
 
+/** A formula of the policy that names a call outside the scopes is shown only if it stands in this plan's way. */
+const concerns = (scopes: readonly string[] | undefined, { formula, verdict }: PropertyReport): boolean =>
+  (verdict !== "holds" && verdict !== "not-exercised") ||
+  (formula.match(/[\w.*-]+\/[^\s"',()]+/g) ?? []).every((id) => mayCall(scopes, id));
+
 export const verifyRoute =
   ({ settings, registry }: Engine): RequestHandler =>
   async (request, response) => {
     const user = userOf(response);
-    const { playbook, plan: posted, source, inputs } = readBody(verifyBody, request.body);
+    const { playbook, plan: posted, source, inputs: given = {} } = readBody(verifyBody, request.body);
     if ([playbook, posted, source].filter((given) => given !== undefined).length !== 1)
       throw refusal("BODY_INVALID", "One plan is checked at a time.", 'Give one of "playbook", "plan" and "source".');
-    const { plan, locate } =
-      source === undefined ? (findPlaybook(settings, playbook) ?? { plan: readPlan(posted) }) : readSource(source);
+    const named = findPlaybook({ ...settings, playbooks: playbooksFor(settings, user) }, playbook);
+    const { plan, locate } = source === undefined ? (named ?? { plan: readPlan(posted) }) : readSource(source);
+    const inputs = await describeFiles(withUploads(given, fileInputsOf({ plan }, [])));
     await checkRuleTargets(settings, registry, user);
-    const proof = await verifyPlan(settings, registry, plan, { user, locate, inputs: inputs as JsonObject });
-    response.json({ ...proof, plan, steps: outlineOf(plan) } satisfies PlanReport);
+    const proof = await verifyPlan(settings, registry, plan, { user, locate, inputs });
+    const { scopes } = answererOf(settings.users, user);
+    const properties = proof.properties.filter((property) => concerns(scopes, property));
+    await sendJson(response, { ...proof, properties, plan, steps: outlineOf(plan) } satisfies PlanReport);
   };

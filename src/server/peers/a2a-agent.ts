@@ -31,14 +31,14 @@ import { owns } from "../access.ts";
 import { readPart } from "../listing.ts";
 import type { RunService } from "../service.ts";
 import { listTasks } from "./a2a-list.ts";
-import { answerIn, askedIn, readSent, type Sent } from "./a2a-message.ts";
-import { type Complaint, progressStatus, refusedTask, shownWait, taskOf } from "./a2a-task.ts";
-import { answerAsCaller, callerIn, hasEnded } from "./calls.ts";
-import { delegationExtension } from "./card.ts";
+import { answerIn, askedIn, readSent, type Sent, withFileParts } from "./a2a-message.ts";
+import { progressStatus, type RejectedAnswer, refusedTask, shownWait, taskOf } from "./a2a-task.ts";
+import { answerAsCaller, callerIn, hasEnded, outputFilesOf } from "./calls.ts";
+import { type Cards, delegationExtension } from "./card.ts";
 import { ticksOf, within } from "./progress.ts";
 
 /** One HTTP request's sender. */
-export interface Visitor extends User {
+export interface Sender extends User {
   headers: IncomingHttpHeaders;
   /** Aborts when the connection closes. The task goes on. */
   gone: AbortSignal;
@@ -61,7 +61,7 @@ type Work = () => Promise<string>;
 
 const unknownTask = (id: string): Error => new TaskNotFoundError(`There is no task ${id.slice(0, 100)}.`);
 
-const visitorOf = (context: ServerCallContext): Visitor => context.user as Visitor;
+const senderOf = (context: ServerCallContext): Sender => context.user as Sender;
 
 const { TASK_STATE_SUBMITTED, TASK_STATE_WORKING, TASK_STATE_AUTH_REQUIRED } = TaskState;
 
@@ -79,22 +79,22 @@ const noPush = (): Promise<never> => Promise.reject(new PushNotificationNotSuppo
 
 export class HostAgent implements A2ARequestHandler {
   readonly #service: RunService;
-  readonly #card: AgentCard;
+  readonly #cards: Cards;
   /** Refusals change nothing, so they are not journalled. The latest are kept for a caller that looks again. */
   readonly #refused = new Map<string, Task>();
-  readonly #complaints = new Map<string, Complaint>();
+  readonly #rejectedAnswers = new Map<string, RejectedAnswer>();
 
-  constructor(service: RunService, card: AgentCard) {
+  constructor(service: RunService, cards: Cards) {
     this.#service = service;
-    this.#card = card;
+    this.#cards = cards;
   }
 
   async getAgentCard(): Promise<AgentCard> {
-    return this.#card;
+    return this.#cards.anonymous;
   }
 
-  getAuthenticatedExtendedAgentCard(): Promise<AgentCard> {
-    return Promise.reject(new UnsupportedOperationError("This agent has no extended card."));
+  getAuthenticatedExtendedAgentCard(_params: unknown, context: ServerCallContext): Promise<AgentCard> {
+    return this.#cards.of(senderOf(context).userName);
   }
 
   readonly createTaskPushNotificationConfig = noPush;
@@ -103,7 +103,7 @@ export class HostAgent implements A2ARequestHandler {
   readonly deleteTaskPushNotificationConfig = noPush;
 
   async sendMessage(params: SendMessageRequest, context: ServerCallContext): Promise<Task> {
-    const { userName: user, gone } = visitorOf(context);
+    const { userName: user, gone } = senderOf(context);
     const id = await this.#receive(params, context)();
     if (!params.configuration?.returnImmediately && !this.#refused.has(`${id} ${user}`))
       await this.#service.rested(user, id, gone);
@@ -111,30 +111,35 @@ export class HostAgent implements A2ARequestHandler {
   }
 
   sendMessageStream(params: SendMessageRequest, context: ServerCallContext): AsyncGenerator<StreamResponse> {
-    return this.#stream(visitorOf(context), this.#receive(params, context));
+    return this.#stream(senderOf(context), this.#receive(params, context));
   }
 
   resubscribe({ id }: SubscribeToTaskRequest, context: ServerCallContext): AsyncGenerator<StreamResponse> {
-    const visitor = visitorOf(context);
-    const work = this.#checked(visitor, id, ({ ended }) => {
+    const sender = senderOf(context);
+    const work = this.#checked(sender, id, ({ ended }) => {
       if (ended) throw new UnsupportedOperationError(`Task ${id} has ended.`);
       return async () => id;
     });
-    return this.#stream(visitor, work);
+    return this.#stream(sender, work);
   }
 
   async getTask({ id }: GetTaskRequest, context: ServerCallContext): Promise<Task> {
-    return this.#task(visitorOf(context).userName, id);
+    return this.#task(senderOf(context).userName, id);
   }
 
   async listTasks(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
-    const { userName: user } = visitorOf(context);
-    return listTasks(this.#service.journals, user, params, (id) => this.#task(user, id));
+    const { userName: user } = senderOf(context);
+    return listTasks(
+      this.#service.journals,
+      user,
+      params,
+      async (id, withArtifacts) => (await this.#read(user, id, withArtifacts ? "attached" : "none")).task,
+    );
   }
 
   /** Gives calls in flight time to settle. A write that landed all the same leaves the task COMPLETED. */
   async cancelTask({ id }: CancelTaskRequest, context: ServerCallContext): Promise<Task> {
-    const { userName: user, gone } = visitorOf(context);
+    const { userName: user, gone } = senderOf(context);
     const status = this.#refused.has(`${id} ${user}`) ? "declined" : (await this.#row(user, id)).status;
     if (!hasEnded(status)) {
       await this.#service.cancel(user, id);
@@ -151,13 +156,14 @@ export class HostAgent implements A2ARequestHandler {
   }
 
   async #task(user: string, id: string): Promise<Task> {
-    return this.#refused.get(`${id} ${user}`) ?? (await this.#read(user, id)).task;
+    return this.#refused.get(`${id} ${user}`) ?? (await this.#read(user, id, "attached")).task;
   }
 
-  async #read(user: string, id: string): Promise<{ run: Run; task: Task }> {
+  async #read(user: string, id: string, artifacts: "attached" | "none"): Promise<{ run: Run; task: Task }> {
     const [last] = await readPart(this.#service.journals, id, (await this.#row(user, id)).length - 1, 1);
     const run = await this.#service.get(user, id);
-    return { run, task: taskOf(run, last?.at ?? Date.now(), this.#complaints.get(id)) };
+    const files = artifacts === "attached" ? await outputFilesOf(this.#service, run) : undefined;
+    return { run, task: taskOf(run, files, last?.at ?? Date.now(), this.#rejectedAnswers.get(id)) };
   }
 
   async lookUp(user: string, id: string): Promise<Found | undefined> {
@@ -166,7 +172,7 @@ export class HostAgent implements A2ARequestHandler {
     const row = await this.#service.journals.row(id);
     if (!row || !owns(user, row.user)) return undefined;
     // The wait is read before the answers, or a message whose twin lands in between would answer the next wait.
-    const { run, task } = await this.#read(user, id);
+    const { run, task } = await this.#read(user, id, "none");
     const entries = await loadEntries(this.#service.journals, id);
     const answers = new Set(entries.flatMap(({ facts }) => facts?.answer?.key ?? []));
     return { task, ended: hasEnded(run.status), wait: shownWait(run)?.id, answers };
@@ -176,7 +182,7 @@ export class HostAgent implements A2ARequestHandler {
    * Checks a request at once if its task was looked up beforehand, and else as part of the work. Thrown from within a
    * JSON-RPC stream, a protocol error would be printed by the SDK with its stack.
    */
-  #checked({ userName: user, named }: Visitor, id: string, check: (found: Found) => Work): Work {
+  #checked({ userName: user, named }: Sender, id: string, check: (found: Found) => Work): Work {
     const admit = (found: Found | undefined): Work => {
       if (!found) throw unknownTask(id);
       return check(found);
@@ -185,13 +191,13 @@ export class HostAgent implements A2ARequestHandler {
   }
 
   #receive(params: SendMessageRequest, context: ServerCallContext): Work {
-    const { userName: user, headers } = visitorOf(context);
+    const { userName: user, headers } = senderOf(context);
     const sent = readSent(params);
     const { taskId, contextId, metadata } = sent.message;
     if (params.configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
     if (context.requestedExtensions?.includes(delegationExtension)) context.addActivatedExtension(delegationExtension);
     if (!taskId) return () => this.#start(user, sent, params.metadata, [metadata, params.metadata, headers]);
-    return this.#checked(visitorOf(context), taskId, ({ task, ended, wait, answers }) => {
+    return this.#checked(senderOf(context), taskId, ({ task, ended, wait, answers }) => {
       if (contextId && contextId !== task.contextId)
         throw new RequestMalformedError(`Task ${taskId} belongs to another context.`);
       // An answer that is sent again must not answer the next question too.
@@ -206,7 +212,9 @@ export class HostAgent implements A2ARequestHandler {
 
   async #start(user: string, sent: Sent, metadata: unknown, places: unknown[]): Promise<string> {
     try {
-      const options = { ...askedIn(sent, metadata), ...callerIn(...places) };
+      const asked = askedIn(sent, metadata);
+      const inputs = withFileParts(asked.inputs, sent, this.#service.fileInputs(user, asked));
+      const options = { ...asked, inputs, ...callerIn(...places) };
       return (await this.#service.start(user, options, sent.key)).run.run;
     } catch (error) {
       if (!(error instanceof ProblemError)) throw error;
@@ -227,12 +235,12 @@ export class HostAgent implements A2ARequestHandler {
     } catch (error) {
       if (!(error instanceof ProblemError)) throw error;
       const problems = error.problems.filter(({ code }) => code !== "ANSWER_FORBIDDEN"); // The task says so already.
-      remember(this.#complaints, run, { wait, messageId, problems });
+      remember(this.#rejectedAnswers, run, { wait, messageId, problems });
     }
     return run;
   }
 
-  async *#stream({ userName: user, gone }: Visitor, open: Work): AsyncGenerator<StreamResponse> {
+  async *#stream({ userName: user, gone }: Sender, open: Work): AsyncGenerator<StreamResponse> {
     const id = await open();
     let shownLength = (await this.#service.journals.row(id))?.length;
     let task = await this.#task(user, id);

@@ -1,18 +1,22 @@
 // What the A2A agent and the MCP server share: what a caller sends, what it may answer, and what it is told.
-import { isObject, type Json } from "../../common/json.ts";
+import { type Attachment, type FileValue, fileValuesIn } from "../../common/file.ts";
+import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { describeProblem, type Problem, ProblemError } from "../../common/problem.ts";
 import type { Caller } from "../../host/start.ts";
 import type { Run, RunStep, Wait } from "../../journal/run.ts";
+import { distinctFiles } from "../../journal/run-files.ts";
+import { peerLimits } from "../../limits/peers.ts";
 import { delegationKey, readDelegation } from "../../policy/delegation.ts";
 import { readTraceContext } from "../../telemetry/context.ts";
 import type { RunService } from "../service.ts";
+import { unmasked } from "./exact.ts";
 
 /** Reads each key from the first of `places` that has it: metadata, `_meta` or HTTP headers. */
 export function callerIn(...places: unknown[]): Caller {
   const holder = (key: string): Record<string, unknown> => places.filter(isObject).find((place) => key in place) ?? {};
   const { traceparent, tracestate } = holder("traceparent");
   return {
-    delegation: readDelegation(holder(delegationKey)[delegationKey]),
+    delegation: readDelegation(unmasked(holder(delegationKey)[delegationKey])),
     trace: readTraceContext(traceparent, tracestate),
   };
 }
@@ -51,7 +55,7 @@ const whereToAnswer = (run: string, { id, by }: Wait): string =>
 
 /** A wait in words, with the arguments that an approval is for. */
 export function wordsOfWait(run: string, wait: Wait): string {
-  const lines = [wait.prompt, wait.args && `Arguments: ${JSON.stringify(wait.args)}`];
+  const lines = [wait.prompt, wait.args && `Arguments: ${stringifyJson(wait.args)}`];
   if (!callerMayAnswer(wait)) lines.push(`A calling agent cannot answer this. ${whereToAnswer(run, wait)}`);
   else if (wait.kind === "approval") lines.push("Answer yes or no.");
   return lines.filter(Boolean).join("\n");
@@ -67,10 +71,42 @@ export function wordsOfEnd({ status, response = "", problems, steps }: Run): str
   return Object.keys(steps).length === 0 ? `${wordsOfProblems(problems)}\nNothing was sent.` : response;
 }
 
+/** The files in a run's output. Those past `attachedBytes` are `left` to be fetched. */
+export interface OutputFiles {
+  attached: Attachment[];
+  left: FileValue[];
+}
+
+export async function outputFilesOf({ host }: RunService, { run, status, output }: Run): Promise<OutputFiles> {
+  const files: OutputFiles = { attached: [], left: [] };
+  let room = peerLimits.attachedBytes;
+  for (const file of status === "completed" ? distinctFiles(fileValuesIn(output)) : []) {
+    try {
+      const bytes = file.size > room ? undefined : await host.file(run, file.hash);
+      if (bytes) files.attached.push({ file, bytes });
+      else files.left.push(file);
+      room -= bytes?.length ?? 0;
+    } catch (error) {
+      // Data may merely look like a file.
+      if (!(error instanceof ProblemError && error.problems[0]?.code === "FILE_UNKNOWN")) throw error;
+    }
+  }
+  return files;
+}
+
+export const wordsOfLeft = (run: string, { left }: OutputFiles): string =>
+  left.length === 0
+    ? ""
+    : `${left.length} of the output's files did not fit in this reply. Get each from /api/runs/${run}/files/HASH, or with "hostproof files ${run}".`;
+
 /** What a run has left behind so far, as one step of the caller's plan. */
 export function effectOfRun({ steps }: Run): RunStep["effect"] {
   const effects = new Set(Object.values(steps).map(({ effect }) => effect));
   return effects.has("unknown") ? "unknown" : effects.has("done") ? "done" : "none";
 }
+
+/** A request that was refused started nothing, unless it was the reply to its commit that got lost. */
+export const effectOfRefusal = (problems: readonly Problem[]): RunStep["effect"] =>
+  problems.some(({ code }) => /^(STORE|ENGINE)_UNREACHABLE$/.test(code)) ? "unknown" : "none";
 
 export const hasEnded = (status: Run["status"]): boolean => status !== "running" && status !== "waiting";

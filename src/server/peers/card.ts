@@ -4,14 +4,19 @@ import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } 
 import { join } from "node:path";
 import { AgentCard, generateAgentCardSignature } from "@a2a-js/sdk";
 import { calculateJwkThumbprint, type JWK } from "jose";
+import { stringifyJson } from "../../common/json.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import type { Settings } from "../../config/types.ts";
+import { fileInputsOf } from "../../plan/file-inputs.ts";
 import type { Playbook } from "../../plan/types.ts";
 import { delegationKey } from "../../policy/delegation.ts";
+import { playbooksFor } from "../access.ts";
 import { version } from "../package.ts";
 import { descriptionOf, inputsOf, requestSkill } from "./skills.ts";
 
 export const delegationExtension = "urn:hostproof:delegation:1";
+
+const modes = ["text/plain", "application/json"];
 
 function createKeyFile(file: string): void {
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
@@ -30,7 +35,7 @@ function createKeyFile(file: string): void {
 function signingKey(dataDir: string): KeyObject {
   const file = join(dataDir, "agent-key.pem");
   try {
-    mkdirSync(dataDir, { recursive: true });
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     if (!existsSync(file)) createKeyFile(file);
     const key = createPrivateKey(readFileSync(file));
     if (key.asymmetricKeyDetails?.namedCurve !== "prime256v1") throw new Error("it is no P-256 key");
@@ -49,12 +54,13 @@ function skillOf(playbook: Playbook): object {
   const { name, plan } = playbook;
   const inputs = inputsOf(playbook);
   // A skill has no schema of its own, and a planner that calls us reads only this text.
-  const takes = Object.keys(inputs.properties).length > 0 ? ` Its data part: ${JSON.stringify(inputs)}` : "";
-  return { id: name, name, description: descriptionOf(playbook) + takes, tags: ["playbook"], examples: plan.phrases };
+  const takes = Object.keys(inputs.properties).length > 0 ? ` Its data part: ${stringifyJson(inputs)}` : "";
+  const inputModes = fileInputsOf({ plan }, []).length > 0 ? [...modes, "*/*"] : undefined;
+  const description = descriptionOf(playbook) + takes;
+  return { id: name, name, description, tags: ["playbook"], examples: plan.phrases, inputModes };
 }
 
-export async function signedCard(settings: Settings, url: string): Promise<{ card: AgentCard; publicKey: JWK }> {
-  const { name, playbooks, dataDir } = settings;
+function cardOf(name: string, url: string, playbooks: readonly Playbook[]): AgentCard {
   const interfaces = (protocolVersion: string): object[] => [
     { url: `${url}/a2a`, protocolBinding: "JSONRPC", protocolVersion },
     { url: `${url}/a2a/rest`, protocolBinding: "HTTP+JSON", protocolVersion },
@@ -63,28 +69,53 @@ export async function signedCard(settings: Settings, url: string): Promise<{ car
     uri: delegationExtension,
     description: `Reads the chain of hosts, their scopes and the deadline from the metadata key ${delegationKey}.`,
   };
-  const card = AgentCard.fromJSON({
+  return AgentCard.fromJSON({
     name,
     description: `${name}, a hostproof host. It checks each plan before it runs it, and reports what was done, what was not, and what is unknown.`,
     version,
     supportedInterfaces: [...interfaces("1.0"), ...interfaces("0.3")],
-    capabilities: { streaming: true, extensions: [extension] },
+    capabilities: { streaming: true, extendedAgentCard: true, extensions: [extension] },
     securitySchemes: { bearer: { httpAuthSecurityScheme: { scheme: "Bearer" } } },
     securityRequirements: [{ schemes: { bearer: { list: [] } } }],
-    defaultInputModes: ["text/plain", "application/json"],
-    defaultOutputModes: ["text/plain", "application/json"],
+    defaultInputModes: modes,
+    defaultOutputModes: modes,
     skills: [
       { id: requestSkill.name, ...requestSkill, tags: ["planning"] },
       ...playbooks.filter((playbook) => playbook.name !== requestSkill.name).map(skillOf),
     ],
   });
-  const key = signingKey(dataDir);
+}
+
+export interface Cards {
+  publicKey: JWK;
+  /** For whoever sends no token. It lists only the playbooks that say `public: true`. */
+  anonymous: AgentCard;
+  /** It also lists the playbooks that this user could run. */
+  of(user: string): Promise<AgentCard>;
+}
+
+export async function signedCards(settings: Settings, url: string): Promise<Cards> {
+  const key = signingKey(settings.dataDir);
   const jwk = createPublicKey(key).export({ format: "jwk" }) as JWK;
   const publicKey = { ...jwk, kid: await calculateJwkThumbprint(jwk), alg: "ES256", use: "sig" };
   const header = { alg: "ES256", typ: "JOSE", kid: publicKey.kid, jku: `${url}/.well-known/jwks.json` };
   const sign = generateAgentCardSignature(key, header);
-  // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
-  // Other verifiers keep it in, so each gets a signature.
-  const signed = await Promise.all([card, AgentCard.toJSON(card) as AgentCard].map(sign));
-  return { card: { ...card, signatures: signed.flatMap(({ signatures }) => signatures) }, publicKey };
+  async function signedCard(own: readonly Playbook[]): Promise<AgentCard> {
+    const listed = settings.playbooks.filter((playbook) => playbook.plan.public || own.includes(playbook));
+    const card = cardOf(settings.name, url, listed);
+    // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
+    // Other verifiers keep it in, so each gets a signature.
+    const signed = await Promise.all([card, AgentCard.toJSON(card) as AgentCard].map(sign));
+    return { ...card, signatures: signed.flatMap(({ signatures }) => signatures) };
+  }
+  const cards = new Map<string, AgentCard>();
+  return {
+    publicKey,
+    anonymous: await signedCard([]),
+    async of(user) {
+      const card = cards.get(user) ?? (await signedCard(playbooksFor(settings, user)));
+      cards.set(user, card);
+      return card;
+    },
+  };
 }

@@ -6,12 +6,13 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import { type Request, type RequestHandler, type Response, Router } from "express";
 import { userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
-import { HostAgent, type Visitor } from "./a2a-agent.ts";
-import { signedCard } from "./card.ts";
+import { HostAgent, type Sender } from "./a2a-agent.ts";
+import { type Cards, signedCards } from "./card.ts";
+import { unmaskReplies } from "./exact.ts";
 import { createMcpServer } from "./mcp-server.ts";
-import { catalogueOf } from "./mcp-tools.ts";
+import { type Catalogue, catalogueOf } from "./mcp-tools.ts";
 
-async function visitorOf({ res, headers }: Request): Promise<Visitor> {
+async function senderOf({ res, headers }: Request): Promise<Sender> {
   const response = res as Response;
   const gone = new AbortController();
   if (response.closed) gone.abort();
@@ -22,21 +23,24 @@ async function visitorOf({ res, headers }: Request): Promise<Visitor> {
 const streamingMethods = ["SendStreamingMessage", "SubscribeToTask", "message/stream", "tasks/resubscribe"];
 
 /** The SDK does not wait for a stream's checks, so the task that they need is read here. */
-async function jsonRpcVisitorOf(agent: HostAgent, request: Request): Promise<Visitor> {
-  const visitor = await visitorOf(request);
+async function jsonRpcSenderOf(agent: HostAgent, request: Request): Promise<Sender> {
+  const sender = await senderOf(request);
   const { method, params } = request.body ?? {};
   const id: unknown = params?.message?.taskId ?? params?.id;
-  if (!streamingMethods.includes(method) || typeof id !== "string") return visitor;
-  return { ...visitor, named: { id, found: await agent.lookUp(visitor.userName, id) } };
+  if (!streamingMethods.includes(method) || typeof id !== "string") return sender;
+  return { ...sender, named: { id, found: await agent.lookUp(sender.userName, id) } };
 }
 
 function mcpRoute(service: RunService): RequestHandler {
-  const { name, playbooks } = service.host.settings;
-  const catalogue = catalogueOf(playbooks);
+  const { settings } = service.host;
+  const catalogues = new Map<string, Catalogue>();
   const handle = toNodeHandler(
-    createMcpHandler(({ era, authInfo }) =>
-      createMcpServer({ name, service, catalogue, user: authInfo?.clientId as string, abortCancels: era === "modern" }),
-    ),
+    createMcpHandler(({ era, authInfo }) => {
+      const user = authInfo?.clientId as string;
+      const catalogue = catalogues.get(user) ?? catalogueOf(settings, user);
+      catalogues.set(user, catalogue);
+      return createMcpServer({ name: settings.name, service, catalogue, user, abortCancels: era === "modern" });
+    }),
   );
   return async (request, response) => {
     const auth = { clientId: userOf(response), token: "", scopes: [] };
@@ -44,22 +48,39 @@ function mcpRoute(service: RunService): RequestHandler {
   };
 }
 
+const legacyCompat = { enabled: true };
+
+/** A token is optional here. A wrong one is refused, or a caller would take a shorter card for its own. */
+function cardRoute(cards: Cards, guard: RequestHandler[]): RequestHandler[] {
+  const authenticate = Router().use(guard);
+  return [
+    (request, response, next) => (request.headers.authorization ? authenticate(request, response, next) : next()),
+    async (request, response, next) => {
+      const card = request.headers.authorization ? await cards.of(userOf(response)) : cards.anonymous;
+      response.vary("Authorization");
+      // For 1.0 the SDK's handler would serve its own in-memory form of the security scheme, which others cannot read.
+      if (request.method === "GET" && !/^(0\.|$)/.test(request.get("A2A-Version") ?? ""))
+        response.vary("A2A-Version").json(AgentCard.toJSON(card));
+      else
+        agentCardHandler({ agentCardProvider: async () => card, legacyCompat, cache: { maxAge: 0 } })(
+          request,
+          response,
+          next,
+        );
+    },
+  ];
+}
+
 /** `guard` finds the user and reads the body. `url` is where callers reach this server. */
 export async function peerRoutes(service: RunService, guard: RequestHandler[], url: string): Promise<Router> {
-  const { card, publicKey } = await signedCard(service.host.settings, url);
-  const legacyCompat = { enabled: true };
-  const agent = new HostAgent(service, card);
-  const a2a = { requestHandler: agent, userBuilder: visitorOf, legacyCompat };
-  const cardPaths = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+  const cards = await signedCards(service.host.settings, url);
+  const agent = new HostAgent(service, cards);
+  const a2a = { requestHandler: agent, userBuilder: senderOf, legacyCompat };
+  const jsonRpc = jsonRpcHandler({ ...a2a, userBuilder: (request) => jsonRpcSenderOf(agent, request) });
   return Router()
-    .get(cardPaths, (request, response, next) => {
-      // For 1.0 the SDK's handler would serve its own in-memory form of the security scheme, which others cannot read.
-      if (/^(0\.|$)/.test(request.get("A2A-Version") ?? "")) next();
-      else response.vary("A2A-Version").json(AgentCard.toJSON(card));
-    })
-    .use(cardPaths, agentCardHandler({ agentCardProvider: async () => card, legacyCompat, cache: { maxAge: 0 } }))
-    .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [publicKey] }))
-    .use("/a2a/rest", ...guard, restHandler(a2a))
-    .use("/a2a", ...guard, jsonRpcHandler({ ...a2a, userBuilder: (request) => jsonRpcVisitorOf(agent, request) }))
-    .all("/mcp", ...guard, mcpRoute(service));
+    .use(["/.well-known/agent-card.json", "/.well-known/agent.json"], cardRoute(cards, guard))
+    .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [cards.publicKey] }))
+    .use("/a2a/rest", ...guard, unmaskReplies, restHandler(a2a))
+    .use("/a2a", ...guard, unmaskReplies, jsonRpc)
+    .all("/mcp", ...guard, unmaskReplies, mcpRoute(service));
 }

@@ -1,6 +1,6 @@
 // A wait as an elicitation, for clients that can put a form to their user.
 import { type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Wait } from "../../journal/run.ts";
 import { wordsOfProblems, wordsOfWait } from "./calls.ts";
@@ -13,7 +13,7 @@ function fieldOf({ kind, schema = {} }: Wait): JsonObject {
     return { type: "string", enum: options };
   if (type === "number" || type === "integer" || type === "boolean") return { type };
   if (type === "object" || type === "array")
-    return { type: "string", description: `JSON that fits ${JSON.stringify(schema)}` };
+    return { type: "string", description: `JSON that fits ${stringifyJson(schema)}` };
   return { type: "string" };
 }
 
@@ -25,7 +25,7 @@ export function elicit(run: string, wait: Wait, unfit: readonly Problem[]): Inpu
   return inputRequired({ inputRequests: { answer: inputRequired.elicit(params) }, requestState: `${run} ${wait.id}` });
 }
 
-export interface Reply {
+export interface FormResponse {
   run: string;
   wait: string;
   /** `absent`: the client came back without a word on the form. */
@@ -33,7 +33,7 @@ export interface Reply {
   value: Json;
 }
 
-export function replyIn(state: unknown, responses: unknown): Reply | undefined {
+export function formResponseIn(state: unknown, responses: unknown): FormResponse | undefined {
   if (typeof state !== "string") return undefined;
   const [run = "", wait = ""] = state.split(" ");
   const { action, content } = isObject(responses) && isObject(responses.answer) ? responses.answer : ({} as JsonObject);

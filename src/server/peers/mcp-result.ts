@@ -1,11 +1,25 @@
 // A run as a tool's result.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import type { Attachment } from "../../common/file.ts";
+import { stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { effectKey } from "../../communication/host-effect.ts";
 import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import { callerMayAnswer, effectOfRun, hasEnded, wordsOfEnd, wordsOfProblems, wordsOfWait } from "./calls.ts";
+import type { RunService } from "../service.ts";
+import {
+  callerMayAnswer,
+  effectOfRefusal,
+  effectOfRun,
+  hasEnded,
+  outputFilesOf,
+  wordsOfEnd,
+  wordsOfLeft,
+  wordsOfProblems,
+  wordsOfWait,
+} from "./calls.ts";
+import { masked } from "./exact.ts";
 
 /** Open objects, so that a later release can add to them. */
 export const reportSchema = z.looseObject({
@@ -38,7 +52,7 @@ function wordsOf(run: Run): string {
   const { status, output = null, waiting } = run;
   if (hasEnded(status)) {
     const structured = status === "completed" && output !== null && typeof output !== "string";
-    return [wordsOfEnd(run), structured && `Output: ${JSON.stringify(output)}`, `Run: ${run.run}`]
+    return [wordsOfEnd(run), structured && `Output: ${stringifyJson(output)}`, `Run: ${run.run}`]
       .filter(Boolean)
       .join("\n\n");
   }
@@ -50,23 +64,40 @@ function wordsOf(run: Run): string {
   return [lead, ...waits].join("\n\n");
 }
 
+function blockOf(run: string, { file, bytes }: Attachment): CallToolResult["content"][number] {
+  const { type: mimeType, hash, name } = file;
+  const data = Buffer.from(bytes).toString("base64");
+  if (mimeType.startsWith("image/")) return { type: "image", data, mimeType };
+  if (mimeType.startsWith("audio/")) return { type: "audio", data, mimeType };
+  const uri = `hostproof://runs/${run}/files/${hash}/${encodeURIComponent(Buffer.from(name).toString())}`;
+  return { type: "resource", resource: { uri, mimeType, blob: data } };
+}
+
 /** For `start`, `status`, `answer` and `cancel`, which succeed whatever has become of the run. */
-export const statusResult = (run: Run): CallToolResult => ({
-  content: [{ type: "text", text: wordsOf(run) }],
-  structuredContent: JSON.parse(JSON.stringify(reportOf(run))),
-});
+export async function statusResult(service: RunService, run: Run): Promise<CallToolResult> {
+  const files = await outputFilesOf(service, run);
+  const text = [wordsOf(run), wordsOfLeft(run.run, files)].filter(Boolean).join("\n\n");
+  return {
+    content: [{ type: "text", text }, ...files.attached.map((file) => blockOf(run.run, file))],
+    // Through text, which drops the fields that are undefined.
+    structuredContent: JSON.parse(JSON.stringify(masked(reportOf(run)))),
+  };
+}
 
 /** For a tool that stands for the work itself. Anything short of completion is an error, or it would pass for success. */
-export function workResult(run: Run): CallToolResult {
-  if (run.status === "completed") return statusResult(run);
+export async function workResult(service: RunService, run: Run): Promise<CallToolResult> {
+  const result = await statusResult(service, run);
+  if (run.status === "completed") return result;
   return {
-    ...statusResult(run),
+    ...result,
     isError: true,
     _meta: { [effectKey]: hasEnded(run.status) ? effectOfRun(run) : "unknown" },
   };
 }
 
-export const refusalResult = (problems: readonly Problem[]): CallToolResult => ({
+/** `hasRun`: the problem came after the run had begun, so it says nothing of what the run did. */
+export const refusalResult = (problems: readonly Problem[], hasRun: boolean): CallToolResult => ({
   content: [{ type: "text", text: wordsOfProblems(problems) }],
   isError: true,
+  _meta: { [effectKey]: hasRun ? "unknown" : effectOfRefusal(problems) },
 });

@@ -13,12 +13,15 @@ import { z } from "zod";
 import type { JsonObject } from "../../common/json.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import type { RunOptions } from "../../host/types.ts";
+import { asksForPassword, isDeclinable } from "../../journal/questions.ts";
 import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
+import { delegationKey } from "../../policy/delegation.ts";
 import { version } from "../package.ts";
 import type { RunService } from "../service.ts";
 import { answerAsCaller, callerIn, callerMayAnswer } from "./calls.ts";
-import { elicit, type Reply, replyIn } from "./mcp-questions.ts";
+import { unmasked } from "./exact.ts";
+import { elicit, type FormResponse, formResponseIn } from "./mcp-questions.ts";
 import { refusalResult, statusResult, workResult } from "./mcp-result.ts";
 import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-tools.ts";
 import { ticksOf, within } from "./progress.ts";
@@ -49,6 +52,8 @@ function read<T>(schema: z.ZodType<T>, args: unknown): T {
 }
 
 class ToolCall {
+  /** It has started or moved a run. */
+  hasRun = false;
   readonly #with: McpOptions;
   readonly #request: ServerContext["mcpReq"];
   readonly #headers: Record<string, string>;
@@ -79,20 +84,21 @@ class ToolCall {
       case "request":
         return this.#work(read(ownArguments.request, args));
       case "start":
-        return statusResult(await this.#start(read(ownArguments.start, args)));
+        return statusResult(service, await this.#start(read(ownArguments.start, args)));
       case "status": {
         const { run, seconds = 0 } = read(ownArguments.status, args);
-        return statusResult(await this.#settled(run, seconds * 1000));
+        return statusResult(service, await this.#settled(run, seconds * 1000));
       }
       case "answer": {
         const answer = read(ownArguments.answer, args);
         await answerAsCaller(service, user, answer);
-        return statusResult(await this.#settled(answer.run, peerLimits.settleMs));
+        this.hasRun = true;
+        return statusResult(service, await this.#settled(answer.run, peerLimits.settleMs));
       }
       case "cancel": {
         const { run, step } = read(ownArguments.cancel, args);
         await service.cancel(user, run, step);
-        return statusResult(await this.#settled(run, peerLimits.settleMs));
+        return statusResult(service, await this.#settled(run, peerLimits.settleMs));
       }
       default:
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Tool ${name} not found`);
@@ -102,32 +108,38 @@ class ToolCall {
   async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<Run> {
     const { service, user } = this.#with;
     const options = { ...(asked as RunOptions), ...callerIn(this.#request._meta, this.#headers) };
-    return (await service.start(user, options, key === undefined ? undefined : `mcp\n${key}`)).run;
+    const { run } = await service.start(user, options, key === undefined ? undefined : `mcp\n${key}`);
+    this.hasRun = true;
+    return run;
   }
 
   /** Each round of an elicitation comes here afresh, and only the first starts a run. */
   async #work(asked: z.infer<typeof ownArguments.start>): Promise<Result> {
     const { service, user, abortCancels } = this.#with;
     const { signal, inputResponses } = this.#request;
-    const reply = replyIn(this.#request.requestState(), inputResponses);
+    const reply = formResponseIn(this.#request.requestState(), unmasked(inputResponses));
     const id = reply?.run ?? (await this.#start(asked)).run;
     const unfit = reply ? await this.#takeReply(reply) : [];
     const run = await this.#follow(id, signal);
     // A host that is shutting down drops its connections too, and then the run is to be resumed.
-    if (signal.aborted && abortCancels && !service.draining) return workResult(await service.cancel(user, id));
+    if (signal.aborted && abortCancels && !service.draining) return workResult(service, await service.cancel(user, id));
     const wait = run.status === "waiting" ? run.waiting.find(callerMayAnswer) : undefined;
-    return wait && this.#showsForms && reply?.action !== "cancel" ? elicit(id, wait, unfit) : workResult(run);
+    // MCP forbids a form that asks for a secret.
+    const isForm = wait && this.#showsForms && !asksForPassword(wait.schema);
+    return isForm && reply?.action !== "cancel" ? elicit(id, wait, unfit) : workResult(service, run);
   }
 
   /** Returns what is wrong with the answer. A form that is dismissed leaves its wait open. */
-  async #takeReply({ run, wait, action, value }: Reply): Promise<Problem[]> {
+  async #takeReply({ run, wait, action, value }: FormResponse): Promise<Problem[]> {
     const { service, user } = this.#with;
+    this.hasRun = true;
     await service.checkOwner(user, run);
     const open = (await service.get(user, run)).waiting.find(({ id }) => id === wait);
     if (!open || action === "cancel" || action === "absent") return [];
     try {
-      if (action === "decline" && open.kind === "question") await service.cancel(user, run);
-      else await answerAsCaller(service, user, { run, wait, value: action === "accept" ? value : "no" });
+      const declined = open.kind === "question" ? null : "no";
+      if (action === "decline" && open.kind === "question" && !isDeclinable(open)) await service.cancel(user, run);
+      else await answerAsCaller(service, user, { run, wait, value: action === "accept" ? value : declined });
       return [];
     } catch (error) {
       if (error instanceof ProblemError) return error.problems;
@@ -158,14 +170,16 @@ class ToolCall {
 
 export function createMcpServer(options: McpOptions): Server {
   const { name, catalogue } = options;
-  const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
+  const chain = { [delegationKey]: {} };
+  const capabilities = { tools: {}, experimental: chain, extensions: chain };
+  const server = new Server({ name, version }, { capabilities, instructions });
   server.setRequestHandler("tools/list", () => ({ tools: catalogue.tools }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
+    const call = new ToolCall(options, context, server.getClientCapabilities());
     try {
-      const call = new ToolCall(options, context, server.getClientCapabilities());
-      return await call.perform(params.name, (params.arguments ?? {}) as JsonObject);
+      return await call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject);
     } catch (error) {
-      if (error instanceof ProblemError) return refusalResult(error.problems);
+      if (error instanceof ProblemError) return refusalResult(error.problems, call.hasRun);
       throw error;
     }
   });

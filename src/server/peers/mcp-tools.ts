@@ -1,8 +1,11 @@
 // The tools that the host offers: five of its own, and one for each playbook.
 import type { Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import type { Settings } from "../../config/types.ts";
 import { peerLimits } from "../../limits/peers.ts";
 import type { Playbook } from "../../plan/types.ts";
+import { playbooksFor } from "../access.ts";
+import { masked } from "./exact.ts";
 import { reportSchema } from "./mcp-result.ts";
 import { descriptionOf, inputsOf, requestSkill } from "./skills.ts";
 
@@ -79,17 +82,25 @@ function toolNameOf(playbook: string, isTaken: (name: string) => boolean): strin
   return name;
 }
 
+export function playbookTools(all: readonly Playbook[]): Map<string, Playbook> {
+  const playbooks = new Map<string, Playbook>();
+  const isTaken = (name: string): boolean => Object.hasOwn(ownTools, name) || playbooks.has(name);
+  for (const playbook of all) playbooks.set(toolNameOf(playbook.name, isTaken), playbook);
+  return playbooks;
+}
+
 export const takesKey = ({ plan }: Playbook): boolean => !Object.hasOwn(plan.inputs ?? {}, "idempotencyKey");
 
-export function catalogueOf(all: readonly Playbook[]): Catalogue {
+/** A tool has the same name for every user, and is listed to those who could run it. */
+export function catalogueOf(settings: Settings, user: string): Catalogue {
+  const listed = new Set(playbooksFor(settings, user));
   const outputSchema = schemaOf(reportSchema);
   const tools = Object.entries(ownTools).map(
     ([name, tool]): Tool => ({ name, ...tool, inputSchema: schemaOf(ownArguments[name as OwnTool]), outputSchema }),
   );
-  const playbooks = new Map<string, Playbook>();
+  const playbooks = playbookTools(settings.playbooks);
   const key = schemaOf(z.object({ idempotencyKey })).properties;
-  for (const playbook of all) {
-    const name = toolNameOf(playbook.name, (name) => Object.hasOwn(ownTools, name) || playbooks.has(name));
+  for (const [name, playbook] of playbooks) {
     const { properties, required } = inputsOf(playbook);
     const inputSchema = {
       type: "object",
@@ -97,8 +108,8 @@ export function catalogueOf(all: readonly Playbook[]): Catalogue {
       required,
       additionalProperties: false,
     } as const;
-    playbooks.set(name, playbook);
-    tools.push({ name, description: descriptionOf(playbook), inputSchema, outputSchema } as Tool);
+    if (listed.has(playbook))
+      tools.push({ name, description: descriptionOf(playbook), inputSchema, outputSchema } as Tool);
   }
-  return { tools, playbooks };
+  return { tools: masked(tools), playbooks };
 }

@@ -11,9 +11,19 @@ export const requestSkill = {
 
 export const descriptionOf = ({ name, plan }: Playbook): string => plan.description ?? `Runs the playbook ${name}.`;
 
+const uploadSchema = {
+  type: "object",
+  properties: { name: { type: "string" }, mimeType: { type: "string" }, base64: { type: "string" } },
+  required: ["base64"],
+};
+
 export function inputsOf({ plan }: Playbook): { properties: Record<string, JsonObject>; required: string[] } {
   const inputs = Object.entries(plan.inputs ?? {});
   const properties = inputs.map(([name, input]): [string, JsonObject] => {
+    if (input.type === "file") {
+      const description = [input.description ?? input.ask, "A file."].filter(Boolean).join(" ");
+      return [name, { ...uploadSchema, description }];
+    }
     // A null default only marks an input as optional, and need not fit its type.
     const described = { ...input, description: input.description ?? input.ask, default: input.default ?? undefined };
     return [name, inputSchema(described)];

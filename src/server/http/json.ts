@@ -1,0 +1,61 @@
+// JSON bodies in and out, with every digit, and in turns short enough that other requests go on.
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import express, { type RequestHandler, type Response } from "express";
+import { isContainer, maskText } from "../../common/json.ts";
+import { jsonPieces } from "../../common/json-pieces.ts";
+import { messageOf } from "../../common/problem.ts";
+import { serverLimits } from "../../limits/server.ts";
+import { refusal } from "../refusal.ts";
+
+const nestsDeeper = (value: unknown, levels: number): boolean =>
+  levels < 0 ||
+  (isContainer(value) &&
+    (Array.isArray(value) ? value : Object.values(value)).some((part) => nestsDeeper(part, levels - 1)));
+
+function parseRounded(text: string): object {
+  try {
+    const body: unknown = JSON.parse(text);
+    if (!isContainer(body)) throw new Error("it is no object");
+    return body;
+  } catch (error) {
+    throw refusal("BODY_SYNTAX", `The body is not JSON: ${messageOf(error)}.`, "Send a JSON object.");
+  }
+}
+
+const parseMasked: RequestHandler = async (request, _response, next) => {
+  if (typeof request.body !== "string") return next();
+  const text = request.body || "{}";
+  const breathe = (): unknown => text.length > 100_000 && nextTurn();
+  request.body = parseRounded(text);
+  await breathe();
+  if (nestsDeeper(request.body, serverLimits.bodyDepth))
+    throw refusal("LIMIT_NESTING", `The body nests deeper than ${serverLimits.bodyDepth} levels.`, "Flatten it.");
+  const masked = maskText(text);
+  await breathe();
+  if (masked !== text) request.body = JSON.parse(masked);
+  await breathe();
+  next();
+};
+
+/**
+ * Leaves `request.body` with its exact numbers masked, as the protocols' libraries need it: `unmask` what is taken from
+ * it. Any content type is read as JSON, as `curl -d` sends it. No form can forge a request: it has no token to send.
+ */
+export const readJson = [express.text({ limit: serverLimits.bodyBytes, type: () => true }), parseMasked];
+
+/** In place of `response.json`, which would turn an exact number into text. */
+export async function sendJson(response: Response, value: unknown): Promise<void> {
+  const pieces = jsonPieces(value);
+  const [first, second] = [pieces.next().value, pieces.next().value];
+  response.type("json");
+  if (second === undefined) return void response.send(first);
+  async function* inTurns(): AsyncGenerator<string> {
+    yield* [first, second];
+    for (const piece of pieces) yield nextTurn(piece);
+  }
+  await pipeline(Readable.from(inTurns(), { highWaterMark: 1 }), response).catch((error) => {
+    if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error; // That one is a client that left.
+  });
+}
