@@ -1,20 +1,20 @@
 // Wires the parts into a host.
 import { randomInt } from "node:crypto";
-import type { Json } from "../common/json.ts";
-import { ProblemError } from "../common/problem.ts";
+import { type Json, jsonOf } from "../common/json.ts";
+import { messageOf, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import { type HostOptions, settingsFrom } from "../config/load.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import { EmbeddedRunner } from "../orchestrator/embedded.ts";
-import { findRun, loadListedRun, loadRun } from "../orchestrator/reading.ts";
-import type { Runner } from "../orchestrator/runner.ts";
+import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
+import { answererOf } from "../policy/approvers.ts";
+import { findRun, loadListedRun } from "../orchestrator/reading.ts";
+import { Runner } from "../orchestrator/runner.ts";
 import type { Locate } from "../plan/types.ts";
 import type { Registry } from "../registry/types.ts";
-import { openStore } from "../store/sqlite/open.ts";
-import { openSite, partsOf } from "./parts.ts";
+import { openServices } from "./parts.ts";
 import { type Caller, checkUser, prepareStart } from "./start.ts";
 import type { Host, RunOptions } from "./types.ts";
 
@@ -36,29 +36,14 @@ function newRunId(): string {
   return id;
 }
 
-async function openRunner(settings: Settings): Promise<{ runner: Runner; registry: Registry }> {
-  const { engine } = settings;
-  if (engine) {
-    const { parts, store } = await openSite(settings, engine);
-    const { TemporalRunner } = await import("../orchestrator/temporal/runner.ts");
-    return { runner: new TemporalRunner(engine, parts, store), registry: parts.registry };
-  }
-  const store = openStore(settings.dataDir);
-  try {
-    const parts = partsOf(settings, store);
-    return { runner: new EmbeddedRunner({ ...parts, store }), registry: parts.registry };
-  } catch (error) {
-    store.close();
-    throw error;
-  }
-}
-
 export async function openHost(settings: Settings): Promise<Engine> {
-  const { runner, registry } = await openRunner(settings);
+  const services = await openServices(settings);
+  const { registry, store } = services;
+  const placement = settings.engine && temporalPlacement(settings.engine);
+  const runner = new Runner(services, (user) => answererOf(settings.users, user), placement);
   // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
   const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
   await registry.discover(localUser, inProcess);
-  const { journals } = runner;
   let closing: Promise<void> | undefined;
   const checkOpen = (): void => {
     if (closing)
@@ -66,7 +51,7 @@ export async function openHost(settings: Settings): Promise<Engine> {
   };
   const find = async (given: string): Promise<string> => {
     checkOpen();
-    const run = await findRun(journals, given);
+    const run = await findRun(store, given);
     checkOpen();
     return run;
   };
@@ -76,27 +61,30 @@ export async function openHost(settings: Settings): Promise<Engine> {
     runner,
     async run(options) {
       checkOpen();
-      const start = await prepareStart(settings, registry, newRunId(), options);
+      const { start, attachments } = await prepareStart(settings, registry, newRunId(), options);
       checkOpen();
       start.key = options.key;
-      return runner.start(start, options);
+      return runner.start(start, options, attachments);
     },
     async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
       checkOpen();
       const runs: Run[] = [];
-      for (const row of await journals.list({ limit, unfinished })) runs.push(await loadListedRun(journals, row));
+      for (const row of await store.list({ limit, unfinished })) runs.push(await loadListedRun(store, row));
       return runs;
     },
-    show: async (run) => loadRun(journals, await find(run)),
+    show: async (run, options) => runner.show(await find(run), options),
     resume: async (run, options = {}) => runner.resume(await find(run), options),
     async answer(run, wait, value, options = {}) {
-      const user = checkUser(settings, options.user ?? localUser);
-      const message = { type: "answer", wait, value: settings.secrets.redact(value), user, key: options.key } as const;
+      const { user, scopes } = answererOf(settings.users, checkUser(settings, options.user ?? localUser));
+      const message = { type: "answer", wait, value: readAnswerValue(value), user, scopes: scopes?.slice(), key: options.key } as const;
       return runner.send(await find(run), message, options);
     },
     cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),
     async file(run, hash) {
-      const cause = `Run ${await find(run)} has no file with the hash ${hash}.`;
+      const id = await find(run);
+      const bytes = await runner.file(id, hash);
+      if (bytes) return bytes;
+      const cause = `Run ${id} has no file with the hash ${String(hash).slice(0, 64)}.`;
       throw new ProblemError({ code: "FILE_UNKNOWN", cause, remedy: "Give the hash of one of its steps' files." });
     },
     close() {
@@ -104,6 +92,15 @@ export async function openHost(settings: Settings): Promise<Engine> {
       return closing;
     },
   };
+}
+
+function readAnswerValue(value: unknown): Json {
+  try {
+    return jsonOf(value);
+  } catch (error) {
+    const cause = `The answer is not JSON (${messageOf(error).split("\n")[0]}).`;
+    throw new ProblemError({ code: "ANSWER_INVALID", cause, remedy: "Give text or plain data." });
+  }
 }
 
 /** Opens a host. It starts no entity until a request needs it. */

@@ -2,62 +2,63 @@
 import type { Settings } from "../config/types.ts";
 import { createCore } from "../core/core.ts";
 import type { Core } from "../core/types.ts";
+import { createSealer } from "../credentials/seal.ts";
 import { systemClock } from "../orchestrator/clock.ts";
-import { loadEntries, sessionsOf } from "../orchestrator/dialogue.ts";
+import { sessionsOf } from "../orchestrator/dialogue.ts";
+import { loadEntries } from "../orchestrator/reading.ts";
 import type { EngineSettings } from "../orchestrator/runner.ts";
-import type { Parts } from "../orchestrator/services.ts";
+import type { Services } from "../orchestrator/services.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import { createEvaluator } from "../policy/evaluator.ts";
 import type { PinStore } from "../registry/pin-store.ts";
-import { PostgresStore } from "../store/postgres/store.ts";
-import type { Journals } from "../store/store.ts";
+import { openStore } from "../store/sqlite/open.ts";
+import type { Store } from "../store/store.ts";
 import { openTracer } from "../telemetry/tracer.ts";
-import { RunMonitor } from "../verify/monitor.ts";
-import { isMetered, objections, verifySpecs } from "../verify/plan.ts";
-import { provedKinds } from "./proved-kinds.ts";
 import { withoutKey } from "./start.ts";
 import { openRegistry, openSharedPins } from "./wire.ts";
 
-export function partsOf(settings: Settings, journals: Journals, pins?: PinStore): Parts {
+function servicesOf(settings: Settings, store: Store, pins?: PinStore): Services {
   const { policy: rules, secrets, playbooks, guard } = settings;
-  const tracer = openTracer(settings.name, (run) => loadEntries(journals, run));
+  const tracer = openTracer(settings.name, (run) => loadEntries(store, run));
   const registry = openRegistry(settings, pins);
-  const proved = provedKinds(settings.dataDir);
   const cores = new Map<string, Core>();
   const core = (started: ModelSetting | undefined): Core => {
     const key = JSON.stringify(started ?? null);
     // The journal holds no key, so the configured model is used whenever it is the same one.
-    const same = started === undefined || key === JSON.stringify(secrets.redact(withoutKey(settings.model)));
+    const own = withoutKey(settings.model);
+    const same = started === undefined || [own, secrets.redact(own)].some((model) => key === JSON.stringify(model));
     const model = same ? settings.model : started;
-    if (!cores.has(key))
-      cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(journals) }));
+    if (!cores.has(key)) cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
     return cores.get(key) as Core;
   };
   return {
+    store,
     registry,
     rules,
     secrets,
     core,
     tracer,
+    sealer: createSealer(),
     clock: systemClock,
     evaluator: createEvaluator(rules),
-    monitor: (start) => new RunMonitor(start),
-    verify: (tasks, options) =>
-      objections(verifySpecs(tasks, { ...options, metered: isMetered(rules), quick: true, proved })),
+    verify: async (tasks, options) => (await import("../verify/plan.ts")).checkFormulas(tasks, options),
   };
 }
 
-/** For a client or a worker of the Temporal engine. */
-export async function openSite(
-  settings: Settings,
-  engine: EngineSettings,
-): Promise<{ parts: Parts; store: PostgresStore }> {
+async function openPostgresStore(settings: Settings, engine: EngineSettings, patient: boolean): Promise<[Store, PinStore]> {
   const { database, pins } = await openSharedPins(settings, engine);
-  const store = new PostgresStore(database);
+  const { PostgresStore } = await import("../store/postgres/store.ts");
+  return [new PostgresStore(database, { patient }), pins];
+}
+
+/** The caller closes the store and the Registry. A worker's store waits out an outage. */
+export async function openServices(settings: Settings, { worker = false } = {}): Promise<Services> {
+  const { engine, dataDir } = settings;
+  const [store, pins] = engine ? await openPostgresStore(settings, engine, worker) : [await openStore(dataDir)];
   try {
-    return { store, parts: partsOf(settings, store, pins) };
+    return servicesOf(settings, store, pins);
   } catch (error) {
-    await store.database.close();
+    await store.close();
     throw error;
   }
 }

@@ -1,6 +1,7 @@
 // What is checked before a run exists. A problem here means that nothing ran and nothing was journalled.
 import { entityOf, matchesPattern } from "../common/capability.ts";
-import type { JsonObject } from "../common/json.ts";
+import { type Attachment, attachmentOf } from "../common/file.ts";
+import { isContainer, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
@@ -9,8 +10,8 @@ import { journalVersion, type Start } from "../journal/entry.ts";
 import { kernelVersion } from "../kernel/step.ts";
 import type { KernelSettings } from "../kernel/vocabulary.ts";
 import { type RunLimits, runtimeLimits } from "../limits/run.ts";
-import { checkWrittenCalls, discoverFor, noteFitted } from "../orchestrator/work/calls.ts";
-import { buildDag } from "../plan/dag.ts";
+import { findMistakes } from "../policy/admission.ts";
+import { mayCall } from "../policy/scopes.ts";
 import { readPlan } from "../plan/format.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import { bindInputs } from "../plan/inputs.ts";
@@ -69,19 +70,21 @@ export async function prepareStart(
   registry: Registry,
   run: string,
   options: RunOptions & Caller & { locate?: Locate },
-): Promise<Start> {
+): Promise<{ start: Start; attachments: Attachment[] }> {
   const user = checkUser(settings, options.user ?? localUser);
-  const asked = readAsked(options);
+  const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
+  const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
+  const asked = readAsked(options, inputs);
   const written = asked.plan ? { plan: asked.plan, locate: options.locate } : findPlaybook(settings, asked.playbook);
   await Promise.all([
     checkRuleTargets(settings, registry, user),
-    written && checkWritten(written, asked.inputs, registry, user),
+    written && checkWritten(written, inputs, registry, { user, scopes }),
   ]);
   const { name: host } = settings;
   const { delegation, trace } = options;
   const limits = delegation ? narrowLimits(settings.limits, host, delegation, Date.now()) : settings.limits;
-  const placed = { host, delegation, limits, scopes: user === localUser ? undefined : settings.users[user]?.scopes };
-  return {
+  const placed = { host, delegation, limits, scopes };
+  const start: Start = {
     journal: journalVersion,
     kernel: kernelVersion,
     run,
@@ -90,7 +93,7 @@ export async function prepareStart(
     host,
     delegation,
     limits,
-    scopes: placed.scopes,
+    scopes,
     trace,
     asked,
     yes: options.yes || undefined,
@@ -98,9 +101,10 @@ export async function prepareStart(
     formulas: formulasOf(settings.policy),
     settings: Object.assign(kernelSettingsOf(limits, options.dryRun === true), delegationSettings(placed)),
   };
+  return { start, attachments };
 }
 
-function readAsked({ request, playbook, plan, inputs, noPlaybooks, locate }: RunOptions & { locate?: Locate }): Asked {
+function readAsked({ request, playbook, plan, noPlaybooks, locate }: RunOptions & { locate?: Locate }, inputs: JsonObject): Asked {
   if (plan !== undefined && playbook !== undefined)
     refuse("USAGE", "Both a plan and a playbook were given.", "Give one of them.");
   const worded = typeof request === "string" && request.trim() !== "";
@@ -115,21 +119,47 @@ function readAsked({ request, playbook, plan, inputs, noPlaybooks, locate }: Run
     request: worded ? request : undefined,
     playbook,
     plan: plan === undefined ? undefined : readPlan(plan, locate),
-    inputs: readInputs(inputs ?? {}),
+    inputs,
     noPlaybooks: noPlaybooks || undefined,
   };
 }
 
-/** A copy, as the journal will give it back. */
-function readInputs(inputs: unknown): JsonObject {
+/** The `File`s and `Blob`s within a value. */
+function blobsIn(value: unknown, seen = new Set<unknown>()): Blob[] {
+  if (value instanceof Blob) return [value];
+  if (!isContainer(value) || value instanceof Uint8Array || seen.has(value)) return [];
+  seen.add(value);
+  return Object.values(value).flatMap((item) => blobsIn(item, seen));
+}
+
+/** A copy, as the journal will give it back, in which a file stands as its value. */
+async function readInputs(given: unknown, { outputBytes }: RunLimits): Promise<{ inputs: JsonObject; attachments: Attachment[] }> {
   const remedy = "Give a mapping from names to JSON values.";
-  if (typeof inputs !== "object" || Array.isArray(inputs))
-    refuse("INPUT_INVALID", "The inputs are not a mapping.", remedy);
+  if (typeof given !== "object" || Array.isArray(given)) refuse("INPUT_INVALID", "The inputs are not a mapping.", remedy);
+  const attachments: Attachment[] = [];
+  const attach = (bytes: Uint8Array, about?: { name?: string; type?: string }): Attachment["file"] => {
+    attachments.push(attachmentOf(bytes, about));
+    return (attachments.at(-1) as Attachment).file;
+  };
+  let inputs: JsonObject;
   try {
-    return JSON.parse(JSON.stringify(inputs)) as JsonObject;
+    const files = new Map<unknown, Attachment["file"]>();
+    for (const blob of blobsIn(given)) files.set(blob, attach(new Uint8Array(await blob.arrayBuffer()), blob));
+    const withFiles = files.size === 0 ? given : replaced(given, files);
+    inputs = jsonOf(withFiles, (bytes) => attach(Uint8Array.from(bytes))) as JsonObject;
   } catch (error) {
     return refuse("INPUT_INVALID", `The inputs are not JSON (${messageOf(error).split("\n")[0]}).`, remedy);
   }
+  const large = attachments.find(({ file }) => file.size > outputBytes)?.file;
+  if (large) refuse("LIMIT_FILE", `The file ${large.name} is larger than ${outputBytes} bytes.`, "Raise limits.outputBytes.");
+  return { inputs, attachments };
+}
+
+function replaced(value: unknown, files: Map<unknown, unknown>): unknown {
+  if (files.has(value)) return files.get(value);
+  if (Array.isArray(value)) return value.map((item) => replaced(item, files));
+  if (!isContainer(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, replaced(item, files)]));
 }
 
 export function findPlaybook({ playbooks }: Settings, name: string | undefined): Playbook | undefined {
@@ -149,13 +179,10 @@ async function checkWritten(
   { plan, locate }: { plan: Plan; locate?: Locate },
   inputs: JsonObject,
   registry: Registry,
-  user: string,
+  applicant: { user: string; scopes?: string[] },
 ): Promise<void> {
-  const { dag, problems } = buildDag(plan, locate);
-  refuseAny([...problems, ...bindInputs(plan, inputs, "user").problems]);
-  await discoverFor(dag, registry, user);
-  refuseAny(checkWrittenCalls(dag, registry, user, locate));
-  noteFitted(dag, registry, user);
+  const { mistakes } = await findMistakes(plan, registry, { ...applicant, locate });
+  refuseAny([...mistakes, ...bindInputs(plan, inputs, "user").problems]);
 }
 
 /** A rule with a misspelt capability would guard nothing, in silence. */
@@ -178,6 +205,7 @@ export async function checkRuleTargets(
   const isUnseen = ({ name, status }: (typeof entities)[number]): boolean =>
     status !== "valid" && !(status === "unchecked" && ids.some((id) => entityOf(id) === name));
   const unseen = entities.filter(isUnseen);
+  const shown = ids.filter((id) => mayCall(settings.users[user]?.scopes, id));
   const unmatched = (pattern: string): boolean =>
     !ids.some((id) => matchesPattern(pattern, id)) && !unseen.some(({ name }) => fits(pattern, name));
   refuseAny(
@@ -186,7 +214,7 @@ export async function checkRuleTargets(
         code: "RULE_UNMATCHED",
         ...locate(["policy", position]),
         cause: `This rule names "${pattern}", which matches no capability, so it would guard nothing.`,
-        remedy: `Correct or remove it. "hostproof registry list" shows the capabilities.${didYouMean(pattern, ids)}`,
+        remedy: `Correct or remove it. "hostproof registry list" shows the capabilities.${didYouMean(pattern, shown)}`,
       })),
     ),
   );

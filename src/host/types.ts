@@ -28,7 +28,7 @@ export interface Host {
   /** Newest first. */
   runs(options?: { limit?: number; unfinished?: boolean }): Promise<Run[]>;
   /** `run` is a run's id, or the start of just one. */
-  show(run: string, options?: Pick<Attendance, "valueBytesMax">): Promise<Run>;
+  show(run: string, options?: { valueBytesMax?: number; step?: string }): Promise<Run>;
   resume(run: string, options?: Attendance): Promise<Run>;
   /** Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. */
   answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string }): Promise<Run>;

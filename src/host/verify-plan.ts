@@ -4,12 +4,10 @@ import { type Problem, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { allHold } from "../logic/report.ts";
-import { checkWrittenCalls, discoverFor, lookupIn } from "../orchestrator/work/calls.ts";
-import { buildDag } from "../plan/dag.ts";
+import { admitPlan, lookupIn } from "../policy/admission.ts";
+import { mayCall } from "../policy/scopes.ts";
 import { bindInputs } from "../plan/inputs.ts";
 import type { Locate, Plan, TaskDag } from "../plan/types.ts";
-import { judgePlan } from "../policy/judge.ts";
-import { specsOf } from "../policy/specs.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Proof } from "../verify/kernel.ts";
 import { isMetered, verifySpecs } from "../verify/plan.ts";
@@ -31,15 +29,15 @@ export interface VerifyPlanOptions {
 function unseenCalls(
   { nodes }: TaskDag,
   registry: Registry,
-  user: string,
+  applicant: { user: string; scopes?: string[] },
   { locate, offline }: VerifyPlanOptions,
 ): Problem[] {
-  const lookup = lookupIn(registry, user);
+  const lookup = lookupIn(registry, applicant);
   const found = new Map<string, Problem>();
   for (const { id, step } of nodes) {
     for (const call of [step.call, ...(step.fallback ?? [])]) {
-      if (found.has(call) || lookup(call)) continue;
-      const standing = registry.standing(call, user);
+      if (found.has(call) || lookup(call) || !mayCall(applicant.scopes, call)) continue;
+      const standing = registry.standing(call, applicant.user);
       const why = standing.status === "valid" || offline ? "" : ` ${standing.problem.cause}`;
       found.set(call, {
         code: "CAPABILITY_UNSEEN",
@@ -62,18 +60,12 @@ export async function verifyPlan(
 ): Promise<Proof> {
   const { user = localUser, offline, locate, statesMax } = options;
   const { policy: rules } = settings;
-  const { dag, problems } = buildDag(plan, locate);
   const { inputs, problems: badInputs } = bindInputs(plan, options.inputs ?? {}, "user");
-  if (problems.length + badInputs.length > 0) throw new ProblemError([...problems, ...badInputs]);
-  if (!offline) await discoverFor(dag, registry, user);
-  const misfits = checkWrittenCalls(dag, registry, user, locate);
-  if (misfits.length > 0) throw new ProblemError(misfits);
-
-  const lookup = lookupIn(registry, user);
   const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
-  const scope = { runId: "", author: "user", words: "", inputs } as const;
-  const refusals = judgePlan(dag, rules, { lookup, scope, user, scopes, marks: [], locate });
-  const specs = specsOf(dag, rules, lookup);
+  const scope = { runId: "", author: plan.author ?? "user", words: "", inputs } as const;
+  const applicant = { user, scopes, locate, offline, scope, marks: [] };
+  const { dag, mistakes, refusals, specs } = await admitPlan(plan, registry, rules, applicant);
+  if (mistakes.length + badInputs.length > 0) throw new ProblemError([...mistakes, ...badInputs]);
   const kernelSettings = kernelSettingsOf(settings.limits);
   const proof = verifySpecs(specs, {
     settings: kernelSettings,
@@ -81,12 +73,12 @@ export async function verifyPlan(
     metered: isMetered(rules),
     statesMax,
   });
-  const unseen = unseenCalls(dag, registry, user, options);
+  const unseen = unseenCalls(dag, registry, applicant, options);
   const properties = [
     ...proof.properties,
     ...refusalReports(refusals, specs, rules, kernelSettings),
     ...unseen.map(({ code, step }) => ({ id: "schemas", formula: code, verdict: "inconclusive" as const, step })),
-    ...skillWarnings(specs, registry.list(user).capabilities, rules),
+    ...skillWarnings(specs, registry.list(user).capabilities.filter(({ id }) => mayCall(scopes, id)), rules),
   ].map((property) => (plan.name === undefined ? property : { ...property, plan: plan.name }));
   return { ...proof, holds: allHold(properties), properties, problems: [...refusals, ...unseen] };
 }

@@ -87,6 +87,8 @@ export class RunRecord {
   readonly clarifications: Clarification[] = [];
   /** By sub-task, or `HOST`. */
   readonly waits = new Map<number, OpenWait>();
+  /** When the last wait of each sub-task, or of `HOST`, expires. An approval's deadline outlasts its answer. */
+  readonly expiries = new Map<number, string>();
   /** Who answered each wait that has been answered. */
   readonly answeredBy = new Map<string, string>();
   /** The files that its steps may use and its user may fetch, by hash. */
@@ -103,6 +105,7 @@ export class RunRecord {
   refusal: Problem[] = [];
   /** Problems of the run as a whole. */
   readonly problems: Problem[] = [];
+  outputProblems: Problem[] = [];
   tokens = 0;
   ending?: Ending;
   status?: Status;
@@ -151,18 +154,25 @@ export class RunRecord {
     if (notes) this.#note(notes);
   }
 
-  #note({ waits, reasons, problems, output, outputFailed, summary, verdicts }: Notes): void {
+  /** The part of a run's last notes that its summary tells of. `addNotes` then takes them as stored. */
+  addOutcome({ reasons, problems, outputFailed }: Notes = {}): void {
+    for (const { task, problem } of reasons ?? []) (this.tasks[task] as TaskRecord).problem = problem;
+    this.outputProblems = problems ?? this.outputProblems;
+    this.#outputFailed ||= outputFailed === true;
+    if (this.#outputFailed && this.status === "completed") this.status = "failed";
+  }
+
+  #note(notes: Notes): void {
+    const { waits, output, summary, verdicts } = notes;
+    this.addOutcome(notes);
     for (const wait of waits ?? []) {
       const task = this.tasks[wait.task];
       this.waitsOpened = Math.max(this.waitsOpened, Number(wait.id.slice(1)));
       if (task && wait.kind === "outcome") task.doubt = wait;
       this.waits.set(wait.task, wait);
+      this.expiries.set(wait.task, wait.expires);
     }
-    for (const { task, problem } of reasons ?? []) (this.tasks[task] as TaskRecord).problem = problem;
-    this.problems.push(...(problems ?? []));
     this.output = output ?? this.output;
-    this.#outputFailed ||= outputFailed === true;
-    if (this.#outputFailed && this.status === "completed") this.status = "failed";
     this.summary = summary ?? this.summary;
     this.verdicts = verdicts ?? this.verdicts;
   }

@@ -51,6 +51,8 @@ export interface Wait {
   live?: boolean;
   /** The entity to sign in to before answering. */
   signIn?: string;
+  /** The capability that has changed, to accept with `registry trust` before answering. */
+  trust?: string;
   /** ISO time. */
   expires: string;
 }

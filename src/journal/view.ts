@@ -59,7 +59,7 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
 export function problemsOfRequest(record: RunRecord): Problem[] {
   const ending = (record.ending === "circular" && chainProblem(record.start)) || problemOfEnding(record.ending);
   const refusal = record.ending === "declined" || record.ending === "failed" ? record.refusal : [];
-  return [...refusal, ...(ending ? [ending] : []), ...record.problems];
+  return [...refusal, ...(ending ? [ending] : []), ...record.problems, ...record.outputProblems];
 }
 
 function problemsOf(record: RunRecord): Problem[] {
@@ -97,6 +97,8 @@ export interface RunState {
   /** Nothing is in flight or due: only a person can move it on. */
   resting: boolean;
   head: string;
+  /** Why it was set aside. */
+  trouble?: Problem[];
   /** The verdicts so far, for a run that has not ended. */
   verdicts(): PropertyVerdict[];
 }
@@ -125,7 +127,7 @@ export function viewOf(record: RunRecord, progress: RunState, fill: Fill): Run {
     steps,
     waiting: [...record.waits.values()].map(publicWait),
     properties: record.verdicts ?? progress.verdicts(),
-    problems: problemsOf(record),
+    problems: [...(progress.trouble ?? []), ...problemsOf(record)],
     tokens: record.tokens,
     head: progress.head,
   };

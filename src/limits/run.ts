@@ -71,6 +71,8 @@ export const runtimeLimits = {
   outputShownBytes: 64 * 1024 * 1024,
   /** The loops of a process step for this long before they commit, and let other work have the thread. */
   sliceMs: 20,
+  /** The least that one run gets of such a slice. */
+  sliceMinMs: 1,
   /** New data in one run's commit, after which it steps no further. */
   commitBytes: 8 * 1024 * 1024,
   /** Entries that are read from the store at once. */
@@ -80,6 +82,10 @@ export const runtimeLimits = {
   /** How long a cancel waits to be read by the process that has the run. It stands either way. */
   cancelHeardMs: 10_000,
   inboxPollMs: 100,
+  /** How often a run that another process drives is looked at. */
+  followMs: 25,
+  /** How often an owner shows other machines that it lives. */
+  renewMs: 2000,
   /** How long an owner on another machine may be silent before it is replaced. */
   leaseMs: 30_000,
   /** How long to wait for another process's write to the database. */

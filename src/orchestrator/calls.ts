@@ -32,6 +32,8 @@ export class OpenCall implements Exchange {
   readonly send: Send;
   /** Why it must not leave, if that became known before it did. */
   withheld?: Problem;
+  /** Its own deadline is why it is asked to stop. */
+  timedOut = false;
   dropped = false;
   readonly #listener: CallListener;
   #cancel?: AbortController;

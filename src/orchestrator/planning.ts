@@ -1,14 +1,21 @@
-// The commands that the Host Agent Core serves.
-import { matchesPattern } from "../../common/capability.ts";
-import type { Catalogue, IntentReply, PlanReply } from "../../core/types.ts";
-import type { News } from "../../journal/entry.ts";
-import { turnOf } from "../../journal/results.ts";
-import { summarize } from "../../journal/summary.ts";
-import type { Control, Workshop } from "./workshop.ts";
+// The host's own jobs: those that the Host Agent Core serves, and the check of a plan.
+import { entityOf, matchesPattern } from "../common/capability.ts";
+import type { Problem } from "../common/problem.ts";
+import { localUser } from "../common/user.ts";
+import type { Catalogue, IntentReply, PlanReply } from "../core/types.ts";
+import { type RunRecord, targetOf } from "../journal/record.ts";
+import { outputOfRun, turnOf } from "../journal/results.ts";
+import { summarize } from "../journal/summary.ts";
+import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
+import type { Proposal } from "../plan/request.ts";
+import { admitPlan, watchedTargets } from "../policy/admission.ts";
+import type { Input, RunContext } from "./context.ts";
 
-function catalogueOf(shop: Workshop): Catalogue {
-  const { registry } = shop.services;
-  const { user, settings } = shop.record.start;
+type Job = (context: RunContext, signal: () => AbortSignal) => Promise<Input>;
+
+function catalogueOf(context: RunContext): Catalogue {
+  const { registry } = context.services;
+  const { user, settings } = context.record.start;
   const { scopes } = settings;
   const inScope = (id: string): boolean =>
     scopes?.every((list) => list.some((pattern) => matchesPattern(pattern, id))) ?? true;
@@ -19,7 +26,7 @@ function catalogueOf(shop: Workshop): Catalogue {
       return found.filter(({ id }) => inScope(id)).slice(0, limit);
     },
     lookup(id) {
-      const standing = shop.standing(id);
+      const standing = context.standing(id);
       return standing.status === "valid" && inScope(id) ? standing.capability : undefined;
     },
     unavailable: () =>
@@ -33,7 +40,7 @@ function catalogueOf(shop: Workshop): Catalogue {
   };
 }
 
-function newsOf(reply: IntentReply | PlanReply): News {
+function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
   const tokens = reply.tokens > 0 ? reply.tokens : undefined;
   switch (reply.kind) {
     case "intent":
@@ -50,7 +57,9 @@ function newsOf(reply: IntentReply | PlanReply): News {
         authored: proposal.author === "model",
         worded: proposal.modelInvolved,
       } as const;
-      return { event, facts: { tokens, proposal, draft } };
+      // The journal has the caller's own plan already.
+      const plan = proposal.plan === context.record.start.asked.plan ? undefined : proposal.plan;
+      return { event, facts: { tokens, proposal: { ...proposal, plan }, draft } };
     }
     case "invalid":
       return {
@@ -62,20 +71,79 @@ function newsOf(reply: IntentReply | PlanReply): News {
   }
 }
 
-export async function resolveIntent(shop: Workshop, control: Control): Promise<News> {
-  return newsOf(await shop.core.resolveIntent(shop.situation(control), catalogueOf(shop)));
-}
+const resolveIntent: Job = async (context, signal) =>
+  inputOf(context, await context.core.resolveIntent(context.situation(signal), catalogueOf(context)));
 
-export async function plan(shop: Workshop, control: Control): Promise<News> {
-  const { record } = shop;
+const plan: Job = async (context, signal) => {
+  const { record } = context;
   const failed = record.plans.map((plan, position) => turnOf(`p${position + 1}`, record, plan));
   const history = { repairs: record.repairs, failed };
-  return newsOf(await shop.core.plan(shop.situation(control), catalogueOf(shop), record.intent, history));
+  return inputOf(context, await context.core.plan(context.situation(signal), catalogueOf(context), record.intent, history));
+};
+
+const word: Job = async (context, signal) => {
+  const { record, values } = context;
+  const output = await context.evaluate(() => outputOfRun(record, values.fill));
+  const { text, tokens } = await context.core.word(context.situation(signal), { summary: summarize(record), output });
+  return { event: { type: "responseWorded" }, facts: { tokens, wording: text } };
+};
+
+export const signInPrompt = (entity: string, user: string): string =>
+  `${entity} needs a credential. Store one with "hostproof credentials set ${entity}${user === localUser ? "" : ` --user ${user}`}" (or "credentials login" for OAuth), then answer to go on.`;
+
+const rejected = (status: "declined" | "failed", problems: Problem[]): Input => ({
+  event: { type: "planRejected", status },
+  facts: { problems },
+});
+
+const checkPlan: Job = async (context) => {
+  const { services, record } = context;
+  const { user, scopes, settings, formulas } = record.start;
+  const proposal = record.proposal as Proposal;
+  const applicant = { user, scopes, scope: context.baseScope(proposal), marks: marksOf(record), placed: record.start };
+  const { mistakes, refusals, specs: tasks } = await admitPlan(proposal.plan, services.registry, services.rules, applicant);
+  if (mistakes.length > 0) return rejected("failed", mistakes);
+  if (refusals.length > 0) return rejected("declined", refusals);
+
+  const obstacles = obstaclesTo(context, tasks);
+  const signIn = obstacles.find(({ problem }) => problem.code === "AUTH_REQUIRED");
+  if (signIn && !settings.dryRun) {
+    const question = { prompt: signInPrompt(signIn.entity, user), signIn: true, entity: signIn.entity };
+    return { event: { type: "questionRaised" }, facts: { question } };
+  }
+  if (obstacles.length > 0) return rejected("failed", obstacles.map(({ problem }) => problem));
+
+  const violations = formulas.length > 0 ? await services.verify(tasks, { settings, formulas }) : [];
+  if (violations.length > 0) return rejected("declined", violations);
+
+  const invalid = [...watchedTargets(tasks).values()].filter((target) => context.objection(target));
+  return { event: { type: "planChecked", tasks, invalid: invalid.map(({ capability }) => capability) } };
+};
+
+/** What dooms a required step. Better to say so now than after half the plan has run. */
+function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {
+  const found = new Map<string, { entity: string; problem: Problem }>();
+  const isValid = ({ capability }: Target): boolean => context.standing(capability).status === "valid";
+  for (const { id, targets, retries, optional } of tasks) {
+    if (optional || targets.some(isValid)) continue;
+    if (retries > 0 && targets.some((target) => !context.objection(target))) continue; // It may be back by then.
+    for (const { capability } of targets) {
+      const standing = context.standing(capability);
+      if (standing.status === "valid" || found.has(standing.problem.cause)) continue;
+      found.set(standing.problem.cause, { entity: entityOf(capability), problem: { ...standing.problem, step: id } });
+    }
+  }
+  return [...found.values()];
 }
 
-export async function word(shop: Workshop, control: Control): Promise<News> {
-  const { record } = shop;
-  const facts = { summary: summarize(record), output: record.output ?? null };
-  const { text, tokens } = await shop.core.word(shop.situation(control), facts);
-  return { event: { type: "responseWorded" }, facts: { tokens, wording: text } };
+/** The marks that earlier plans left, for the early refusal. The kernel's own decide at the gate. */
+function marksOf({ tasks }: RunRecord): string[] {
+  return tasks.flatMap((task) => {
+    const { ordering } = targetOf(task);
+    if (!ordering || task.spec.each || task.attempts === 0) return [];
+    return task.state === "COMPLETED" ? [...ordering.whenInvoked, ...ordering.whenCompleted] : ordering.whenInvoked;
+  });
 }
+
+/** By the command that asks for each. */
+export const hostJobs = { resolveIntent, plan, checkPlan, word };

@@ -1,8 +1,20 @@
-// What drives runs: this process, or workers on Temporal. The ways in know no more of an engine than this.
+// Starts, resumes, answers and cancels runs, on either engine. The ways in know no more of an engine than this.
+import type { Attachment } from "../common/file.ts";
+import { ProblemError } from "../common/problem.ts";
 import type { Start } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
-import type { Journals, Message } from "../store/store.ts";
+import { runtimeLimits } from "../limits/run.ts";
+import type { Answerer } from "../policy/approvers.ts";
+import type { Journals, Message, RunRow } from "../store/store.ts";
+import { sleep } from "./clock.ts";
+import { Follower, type Placement, type Site } from "./follower.ts";
+import { prepareMessage } from "./inbox.ts";
+import { Orchestrator } from "./orchestrator.ts";
+import { hasEnded, loadRecord, loadRun, type ShowOptions } from "./reading.ts";
+import type { Services } from "./services.ts";
+import { Sweeper } from "./sweeper.ts";
+import { loadFile } from "./values.ts";
 
 /** The config's `engine`. */
 export interface EngineSettings {
@@ -37,21 +49,223 @@ export interface Supervision {
   windDown(): void;
 }
 
+const isAttended = ({ onUpdate, onWait, signal, yes }: Attendance): boolean => Boolean(onUpdate || onWait || signal || yes);
+
 /** `start`, `resume` and `send` resolve as `Attendance` says. Ids are whole, and of runs that exist. */
-export interface Runner {
+export class Runner {
   readonly journals: Journals;
+  readonly orchestrator: Orchestrator;
+  readonly #services: Services;
+  readonly #placement: Placement | undefined;
+  readonly #site: Site;
+  readonly #answererOf: (user: string) => Answerer;
+  readonly #following = new Set<Promise<unknown>>();
+  /** Runs that the observer is being told of. */
+  readonly #observed = new Map<string, Follower>();
+  #observer?: Observer;
+  #sweeper?: Sweeper;
+  #nextRows?: { runs: Set<string>; rows: Promise<Map<string, RunRow>> };
+  #closed = false;
+
+  constructor(services: Services, answererOf: (user: string) => Answerer, placement?: Placement) {
+    this.journals = services.store;
+    this.orchestrator = new Orchestrator(services);
+    this.#services = services;
+    this.#answererOf = answererOf;
+    this.#placement = placement;
+    this.#site = { orchestrator: this.orchestrator, placement, nextRow: (run) => this.#nextRow(run), closed: () => this.#closed };
+  }
+
   /** Rejects if the user has started a run under `start.key`, and then nothing of this one is sent. */
-  start(start: Start, attendance: Attendance): Promise<Run>;
-  resume(id: string, attendance: Attendance): Promise<Run>;
-  send(id: string, message: Message, attendance: Attendance): Promise<Run>;
+  async start(start: Start, attendance: Attendance, attachments?: Attachment[]): Promise<Run> {
+    const placement = this.#placement;
+    if (placement) await placement.connect(); // First, so that a wrong address stores nothing.
+    const follower = this.#follower(start.run, attendance);
+    const owned = this.orchestrator.start(start, attachments, placement !== undefined);
+    if (!placement) follower.attach(owned);
+    const following = placement ? undefined : this.#follow(follower, attendance);
+    following?.catch(() => {}); // If the run was never stored, that is reported below.
+    await (placement ? owned.released : follower.nextCommit());
+    if (!owned.loop.durable) throw await this.#notStored(start.run, owned.released);
+    if (!placement) return attendance.detached ? owned.loop.show(attendance) : (following as Promise<Run>);
+
+    // It is stored, so it is not refused. The follower tries again, and so do the workers.
+    if (this.#observer || isAttended(attendance)) await Promise.all([follower.open(), this.#observe(start.run)]);
+    await placement.wake(start.run).catch(() => follower.wakeLater());
+    const settled = this.#follow(follower, attendance);
+    return attendance.detached ? owned.loop.show(attendance) : (settled as Promise<Run>);
+  }
+
+  async #notStored(run: string, released: ReturnType<Orchestrator["start"]>["released"]): Promise<unknown> {
+    const release = await released;
+    if (release.why !== "failed") {
+      const cause = "This idempotency key has already started a run.";
+      return new ProblemError({ code: "KEY_REUSED", cause, remedy: "Use a new key for a new request." });
+    }
+    const { error } = release;
+    if (!(error instanceof ProblemError && error.problems[0]?.code === "STORE_UNREACHABLE")) return error;
+    const doubt = `If "hostproof runs" then lists ${run}, it was stored and carries on: do not run it again.`;
+    return new ProblemError(error.problems.map((one) => ({ ...one, remedy: `${one.remedy} ${doubt}` })));
+  }
+
+  async resume(id: string, attendance: Attendance): Promise<Run> {
+    if (this.#placement) return this.send(id, { type: "resume" }, attendance);
+    const follower = this.#follower(id, attendance);
+    if (await follower.takeOver({ probe: true })) {
+      const settled = this.#follow(follower, attendance);
+      if (!attendance.detached) return settled as Promise<Run>;
+      await follower.nextCommit();
+      return follower.show();
+    }
+    if (hasEnded((await this.journals.row(id)) as RunRow)) return this.show(id, attendance);
+    throw new ProblemError({
+      code: "RUN_OWNED",
+      cause: `Another process is running ${id}.`,
+      remedy: `Leave it to that process, or stop it with "hostproof cancel ${id}".`,
+    });
+  }
+
+  /** Every message goes through the inbox, so two at once are heard one after the other, and a wait takes only one. */
+  async send(id: string, given: Message, attendance: Attendance): Promise<Run> {
+    const follower = this.#follower(id, attendance, given.type === "answer" ? given.user : undefined);
+    const record = await follower.open();
+    const message = prepareMessage(this.#services, record, given);
+    if (record.status) return this.show(id, attendance);
+    await this.#placement?.connect();
+    const observing = this.#placement && (await this.#observe(id));
+    const posting = follower.post(message);
+    void observing?.lingerFor(posting).catch(() => {});
+    const problem = await posting.catch((error: unknown) => follower.excuse(error));
+    if (problem) {
+      // What fell due meanwhile must not be cut short by the caller's exit.
+      if (!attendance.detached) await follower.untilReleased();
+      throw new ProblemError(problem);
+    }
+    const settled = this.#follow(follower, attendance);
+    return attendance.detached ? follower.show() : (settled as Promise<Run>);
+  }
+
+  async show(id: string, options: ShowOptions = {}): Promise<Run> {
+    const loop = this.orchestrator.owned(id)?.loop;
+    // Reading large values takes time, in which the loop could get ahead of the disk.
+    const run = loop?.isOnDisk ? await loop.show(options) : undefined;
+    return run && loop?.isOnDisk ? run : loadRun(this.journals, id, options);
+  }
+
+  /** Nothing if the run has no such file. */
+  async file(id: string, hash: string): Promise<Uint8Array | undefined> {
+    const { files } = this.held(id)?.record ?? (await loadRecord(this.journals, id));
+    return files.has(hash) ? loadFile(this.#services, id, hash) : undefined;
+  }
+
+  /** Saves reading the journal, for a run that is in memory just as it is on disk. Only its waits are free of secrets. */
+  held(id: string): { record: RunRecord } | undefined {
+    const loop = this.orchestrator.owned(id)?.loop;
+    return loop?.isOnDisk ? loop : undefined;
+  }
+
+  #follower(id: string, attendance: Attendance & ShowOptions, user?: string): Follower {
+    return new Follower(this.#site, id, attendance, ({ start }) => this.#answererOf(user ?? start.user));
+  }
+
+  /** Nothing for a caller who wants no more than to know that it is on disk. */
+  #follow(follower: Follower, attendance: Attendance): Promise<Run> | undefined {
+    if (attendance.detached && !isAttended(attendance)) return undefined;
+    const settled = follower.follow(attendance.detached);
+    const over = settled.catch(() => {}).then(() => this.#following.delete(over));
+    this.#following.add(over);
+    return settled;
+  }
+
+  /** All the runs that are followed from afar are looked at with one query. */
+  async #nextRow(run: string): Promise<RunRow> {
+    const { store, clock } = this.#services;
+    if (!this.#nextRows) {
+      const runs = new Set<string>();
+      const rows = sleep(clock, runtimeLimits.followMs).then(async () => {
+        this.#nextRows = undefined;
+        return new Map((await store.rows([...runs])).map((row) => [row.run, row]));
+      });
+      this.#nextRows = { runs, rows };
+    }
+    this.#nextRows.runs.add(run);
+    const row = (await this.#nextRows.rows).get(run);
+    if (row) return row;
+    throw new ProblemError({ code: "RUN_UNKNOWN", cause: `Run ${run} is no longer in the store.`, remedy: "Restore it from a backup." });
+  }
+
   /**
    * For a process that serves. From now on, tells the observer of every run that this process starts, answers, cancels
    * or resumes, detached or not, until it rests or ends: each update once, and then `released` once.
    * An engine with no workers also takes up the runs that are due.
    */
-  supervise(observer: Observer): Supervision;
-  /** Saves reading the journal, for a run that is in this process's memory just as it is on disk. */
-  held?(id: string): { record: RunRecord; view(): Run } | undefined;
-  /** Closes `journals` too. Unfinished runs stay in them. */
-  close(): Promise<void>;
+  supervise(observer: Observer): Supervision {
+    const { orchestrator } = this;
+    const observed = this.#observed;
+    this.#observer = observer;
+    this.#sweeper?.stop();
+    if (!this.#placement) {
+      orchestrator.onOwn = (owned) => this.#tellObserver(owned.loop.record.start.run, (follower) => follower.attach(owned));
+      orchestrator.onTrouble = (error) => observer.failed?.(error);
+      this.#sweeper = new Sweeper(orchestrator, observer);
+    }
+    return {
+      get active() {
+        return observed.size;
+      },
+      get busy() {
+        return orchestrator.loops.filter(({ resting, isOnDisk }) => !resting || !isOnDisk).length;
+      },
+      windDown: () => this.#sweeper?.stop(),
+    };
+  }
+
+  /** For a run that a worker drives. */
+  async #observe(id: string): Promise<Follower | undefined> {
+    if (!this.#observer || this.#observed.has(id)) return this.#observed.get(id);
+    const follower = this.#observerFollower(id);
+    await follower.open();
+    if (!this.#observed.has(id)) this.#report(id, follower);
+    return this.#observed.get(id);
+  }
+
+  #observerFollower(id: string): Follower {
+    return this.#follower(id, { brief: true, onUpdate: (update) => this.#observer?.update?.(update) });
+  }
+
+  #tellObserver(id: string, attach: (follower: Follower) => void): void {
+    const follower = this.#observerFollower(id);
+    attach(follower);
+    this.#report(id, follower);
+  }
+
+  #report(id: string, follower: Follower): void {
+    this.#observed.set(id, follower);
+    const over = follower
+      .observe()
+      .then((run) => {
+        if (run?.status === "running") this.#sweeper?.holdOff(id);
+        if (run && !(this.#closed && this.#placement)) this.#observer?.released?.(run);
+      })
+      .catch((error: unknown) => this.#observer?.failed?.(error, id))
+      .then(() => {
+        if (this.#observed.get(id) === follower) this.#observed.delete(id);
+        this.#following.delete(over);
+      });
+    this.#following.add(over);
+  }
+
+  /** Closes the store too. Unfinished runs stay in it, and those of workers go on without this process. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#sweeper?.stop();
+    try {
+      await this.orchestrator.close();
+      await Promise.all(this.#following);
+    } finally {
+      await this.#services.tracer?.close();
+      await Promise.allSettled([this.#placement?.close()]);
+      await this.#services.store.close();
+    }
+  }
 }

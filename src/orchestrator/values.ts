@@ -9,6 +9,7 @@ import { hideFacts, hideNotes, passwordsIn } from "../journal/hiding.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import type { Append } from "../store/store.ts";
 import { loadBlob } from "./reading.ts";
 import type { Sealer, Services } from "./services.ts";
 
@@ -36,12 +37,13 @@ interface Needs {
 export class Values {
   /** The host's secrets, and the passwords that were typed into this run. */
   readonly secrets: Secrets;
-  /** What the coming commit must store. The loop takes these away. */
-  blobs = new Map<string, string>();
-  files = new Map<string, Uint8Array>();
+  /** The size of what the coming commit must store. */
+  unsavedBytes = 0;
+  #blobs = new Map<string, string>();
+  #files = new Map<string, Uint8Array>();
   readonly #services: Services;
   readonly #run: string;
-  /** The least recently used first. */
+  /** The oldest first. */
   readonly #cache = new Map<string, { value: object; bytes: number }>();
   #cachedBytes = 0;
   /** What the last computation held, however large: the items of an `each` tend to read the same values. */
@@ -97,7 +99,7 @@ export class Values {
     const { store, sealer } = this.#services;
     const cached = this.#cache.get(large.hash);
     if (cached) return cached.value;
-    const stored = parseJson(this.blobs.get(large.hash) ?? (await loadBlob(store, this.#run, large)));
+    const stored = parseJson(this.#blobs.get(large.hash) ?? (await loadBlob(store, this.#run, large)));
     const value = (large.sealed ? openValue(sealer, stored as string) : stored) as object;
     this.#remember(large, value);
     return value;
@@ -114,10 +116,18 @@ export class Values {
     }
   }
 
+  takeUnsaved(): Pick<Append, "blobs" | "files"> | undefined {
+    this.unsavedBytes = 0;
+    if (this.#blobs.size + this.#files.size === 0) return undefined;
+    const unsaved = { blobs: this.#blobs, files: this.#files };
+    [this.#blobs, this.#files] = [new Map(), new Map()];
+    return unsaved;
+  }
+
   addFiles(attachments: readonly Attachment[]): void {
     for (const { file, bytes } of attachments) {
       const sealed = this.secrets.occurIn(bytes) && Buffer.concat([sealedFileMark, this.#services.sealer.seal(bytes)]);
-      this.files.set(file.hash, sealed || bytes);
+      this.#files.set(file.hash, sealed || bytes);
     }
   }
 
@@ -139,12 +149,13 @@ export class Values {
       const { shown, toSeal } = hideFacts(facts ?? {}, this.secrets);
       const seal = (name: keyof Facts): [string, Large] => {
         const text = JSON.stringify(sealValue(this.#services.sealer, facts?.[name]));
-        return [name, { ...keep(text, this.blobs), sealed: true }];
+        return [name, { ...keep(text, this.#blobs), sealed: true }];
       };
       const sealed = toSeal.length > 0 ? Object.fromEntries(toSeal.map(seal)) : undefined;
       safe = { ...entry, facts: facts && shown, notes: notes && hideNotes(notes, this.secrets), sealed };
     }
-    const made = linkOf(safe, previous, this.blobs);
+    const made = linkOf(safe, previous, this.#blobs);
+    this.unsavedBytes += made.stored.bytes ?? 0;
     if (facts && made.stored !== safe) this.#forgetLarge(facts, made.stored);
     return made;
   }

@@ -72,7 +72,7 @@ export function narrowLimits(limits: RunLimits, host: string, delegation: Delega
 }
 
 /** A run's place on a chain. */
-interface Placed {
+export interface Placed {
   host?: string;
   delegation?: Delegation;
   scopes?: string[];

@@ -1,17 +1,58 @@
-// A worker process: workflows and adoptions from the shared task queue, and its own runs' turns from a queue of its own.
+// A worker process: it takes runs from Temporal's task queue, and drives each with the same loop as any process.
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { ApplicationFailure, Context } from "@temporalio/activity";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { type Problem, problemsFrom } from "../../common/problem.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
-import { takeNeglected } from "../../store/postgres/pulse.ts";
-import type { PostgresStore } from "../../store/postgres/store.ts";
+import type { Store } from "../../store/store.ts";
+import { Orchestrator } from "../orchestrator.ts";
 import type { EngineSettings } from "../runner.ts";
-import type { Parts } from "../services.ts";
-import { problemsFrom } from "../work/failure.ts";
+import type { Services } from "../services.ts";
 import { addressOf, Temporal, temporalProblem } from "./connection.ts";
-import { Sessions, type WorkerLog } from "./sessions.ts";
+import type { Driven } from "./protocol.ts";
+
+export interface WorkerLog {
+  adopted(run: string): void;
+  /** With `problems`, the run cannot go on. */
+  left(run: string, why: "over" | "rest" | "lost", problems?: Problem[]): void;
+  /** It is tried again. */
+  stalled(run: string | undefined, problems: Problem[]): void;
+}
+
+/** Temporal offers the run again, to any worker. */
+const refusal = (why: string): Error => ApplicationFailure.create({ message: why, type: "Refused", category: "BENIGN" });
+
+async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): Promise<Driven> {
+  const context = Context.current();
+  const timer = setInterval(() => context.heartbeat(), clusterLimits.heartbeatMs / 4);
+  try {
+    const owned = await orchestrator.takeOver(run, { force: true, automatic: true });
+    if (!owned) return { type: "over" };
+    log.adopted(run);
+    const release = await owned.released;
+    if (release.why === "failed") throw release.error;
+    log.left(run, release.why === "ended" ? "over" : release.why === "resting" ? "rest" : "lost");
+    if (release.why === "ended") return { type: "over" };
+    if (release.why !== "resting") throw refusal("This worker no longer has the run.");
+    const dueAt = owned.loop.executor.deadlines.earliest();
+    return { type: "rest", dueInMs: dueAt === null ? null : Math.ceil(dueAt - Date.now()) };
+  } catch (error) {
+    if (error instanceof ApplicationFailure) throw error;
+    const problems = problemsFrom(error);
+    const trouble = problems[0]?.code as string;
+    if (trouble.startsWith("STORE_")) {
+      log.stalled(run, problems);
+      throw refusal(trouble);
+    }
+    log.left(run, "over", problems);
+    return { type: "over", trouble };
+  } finally {
+    clearInterval(timer);
+  }
+}
 
 export interface RunningWorker {
   name: string;
@@ -23,10 +64,10 @@ export interface RunningWorker {
 
 export const workflowsPath = fileURLToPath(new URL("workflow.js", import.meta.url));
 
-async function sweep(store: PostgresStore, temporal: Temporal, log: WorkerLog, signal: AbortSignal): Promise<void> {
+async function sweep(store: Store, temporal: Temporal, log: WorkerLog, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     try {
-      for (const run of await takeNeglected(store.database)) await temporal.wake(run);
+      for (const { run } of await store.due()) await temporal.wake(run);
     } catch (error) {
       if (!signal.aborted) log.stalled(undefined, problemsFrom(error));
     }
@@ -37,13 +78,11 @@ async function sweep(store: PostgresStore, temporal: Temporal, log: WorkerLog, s
 /** Once in a process. `warn` gets what Temporal's own SDK has to say. */
 export async function startWorker(
   settings: EngineSettings,
-  site: { parts: Parts; store: PostgresStore },
+  services: Services,
   log: WorkerLog & { warn(message: string): void },
 ): Promise<RunningWorker> {
   const temporal = await Temporal.connect(settings);
   const logger = new DefaultLogger("WARN", ({ message, meta }) => {
-    // The worker's own queue has only activities, by design.
-    if (message.startsWith("No workflows registered")) return;
     log.warn(meta?.error instanceof Error ? `${message}: ${meta.error.message}` : message);
   });
   const logging = { filter: { core: "WARN", other: "ERROR" }, forward: {} } as const;
@@ -53,40 +92,40 @@ export async function startWorker(
     Promise.reject(temporalProblem(settings, error)),
   );
   const name = `${hostname()}-${process.pid}-${randomBytes(3).toString("hex")}`;
-  const queue = `${settings.taskQueue}@${name}`;
-  const sessions = new Sessions(site, queue, log);
-  const { adopt, advance } = sessions.activities;
-  const common = { connection, namespace: settings.namespace, identity: name, shutdownGraceTime: 0 };
-  const workers = [
-    await Worker.create({
-      ...common,
-      taskQueue: settings.taskQueue,
-      workflowsPath,
-      activities: { adopt },
-      maxCachedWorkflows: clusterLimits.runsActive,
-      stickyQueueScheduleToStartTimeout: clusterLimits.turnMs,
-    }),
-    await Worker.create({
-      ...common,
-      taskQueue: queue,
-      activities: { advance },
-      // A turn that Temporal has given up on holds its place until the next heartbeat.
-      maxConcurrentActivityTaskExecutions: clusterLimits.runsActive * 2,
-      maxHeartbeatThrottleInterval: clusterLimits.heartbeatMs / 4,
-    }),
-  ];
-  const running = Promise.all(workers.map((worker) => worker.run())).catch((error: unknown) =>
-    Promise.reject(temporalProblem(settings, error)),
-  );
+  const orchestrator = new Orchestrator(services);
+  orchestrator.sharesProgress = true;
+  orchestrator.onTrouble = (error) => log.stalled(undefined, problemsFrom(error));
+  let draining = false;
+  const worker = await Worker.create({
+    connection,
+    namespace: settings.namespace,
+    identity: name,
+    shutdownGraceTime: 0,
+    taskQueue: settings.taskQueue,
+    workflowsPath,
+    activities: {
+      drive: (run: string) => (draining ? Promise.reject(refusal("This worker is shutting down.")) : drive(orchestrator, log, run)),
+    },
+    maxCachedWorkflows: clusterLimits.runsActive,
+    maxConcurrentActivityTaskExecutions: clusterLimits.runsActive,
+    maxHeartbeatThrottleInterval: clusterLimits.heartbeatMs / 4,
+    stickyQueueScheduleToStartTimeout: clusterLimits.turnMs,
+  });
+  const running = worker.run().catch((error: unknown) => Promise.reject(temporalProblem(settings, error)));
   const sweeping = new AbortController();
-  void sweep(site.store, temporal, log, sweeping.signal);
+  void sweep(services.store, temporal, log, sweeping.signal);
   return {
     name,
     running,
     async stop(signal) {
       sweeping.abort();
-      const cut = await sessions.close(signal);
-      for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
+      draining = true;
+      const busy = (): number => orchestrator.loops.filter(({ resting, isOnDisk }) => !resting || !isOnDisk).length;
+      while (busy() > 0 && !signal.aborted) await sleep(clusterLimits.pollMs);
+      const cut = busy();
+      // A store that is out of reach would keep the last commits waiting.
+      await Promise.race([orchestrator.close(), sleep(clusterLimits.turnMs, undefined, { ref: false })]);
+      if (worker.getState() === "RUNNING") worker.shutdown();
       // With Temporal out of reach, the SDK would wait for ever to report its last results.
       await Promise.race([running.catch(() => {}), sleep(clusterLimits.turnMs, undefined, { ref: false })]);
       await temporal.close();

@@ -1,0 +1,124 @@
+// Keeps one caller informed of a run, and puts its waits to them one at a time.
+import type { Json } from "../common/json.ts";
+import { messageOf, type Problem } from "../common/problem.ts";
+import type { OpenWait } from "../journal/entry.ts";
+import { type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
+import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
+import { publicWait, reasonOf } from "../journal/view.ts";
+import type { Move } from "../kernel/vocabulary.ts";
+import { runtimeLimits } from "../limits/run.ts";
+
+/** The run, wherever it is driven. */
+export interface Attended {
+  record(): RunRecord;
+  view(): Run;
+  redact(text: string): string;
+  /** Resolves once the run's owner has taken the answer or refused it. */
+  answer(wait: OpenWait, value: Json): Promise<Problem | undefined>;
+  /** A prompt ended, so the run may now be left to rest. */
+  reconsider(): void;
+}
+
+export class Attendant {
+  readonly #run: Attended;
+  readonly #attendance: Attendance;
+  readonly #announced = new Set<string>();
+  readonly #offered = new Set<string>();
+  #prompt?: { wait: OpenWait; over: AbortController; answered?: boolean };
+  #phase = "";
+
+  constructor(run: Attended, attendance: Attendance) {
+    this.#run = run;
+    this.#attendance = attendance;
+  }
+
+  get prompting(): boolean {
+    return this.#prompt !== undefined;
+  }
+
+  tell(update: RunUpdate): void {
+    try {
+      this.#attendance.onUpdate?.(update);
+    } catch (error) {
+      // A listener's bug must not stop a run halfway.
+      process.emitWarning(`A hostproof onUpdate listener threw: ${messageOf(error)}`);
+    }
+  }
+
+  /** Called once these moves are on disk. */
+  catchUp(moves: readonly Move[]): void {
+    if (this.#attendance.onUpdate) this.#tellOf(moves);
+    this.offerWaits();
+  }
+
+  offerWaits(): void {
+    if (this.#prompt && !this.#prompt.answered && !this.#isOpen(this.#prompt.wait)) this.dismiss();
+    this.#offerNext();
+  }
+
+  #tellOf(moves: readonly Move[]): void {
+    const record = this.#run.record();
+    const { phase, start } = record;
+    const { run } = start;
+    const current = (): Run => this.#run.view();
+    if (phase !== this.#phase && phase !== "asking" && !record.status) this.tell({ type: "phase", run, phase });
+    const isFirst = this.#phase === "";
+    this.#phase = phase;
+    for (const move of moves) {
+      if (move.type === "dag") this.tell({ type: "planned", run, current });
+      if (move.type !== "enter") continue;
+      const task = record.tasks[move.task] as TaskRecord;
+      const why = move.cause || move.state === "COMPLETED" ? reasonOf(task) : undefined;
+      const reason = why && this.#run.redact(why);
+      this.tell({ type: "step", run, step: task.spec.id, call: targetOf(task).capability, state: move.state, reason });
+    }
+    for (const wait of isFirst || moves.some(({ type }) => type === "ask") ? record.waits.values() : []) {
+      if (!this.#announced.has(wait.id) && !this.#isCovered(wait)) this.tell({ type: "wait", run, wait: publicWait(wait) });
+      this.#announced.add(wait.id);
+    }
+    this.tell({ type: "changed", run, current });
+  }
+
+  /** `--yes` is about to answer it. */
+  #isCovered({ coverable }: OpenWait): boolean {
+    return coverable === true && (this.#attendance.yes === true || this.#run.record().start.yes === true);
+  }
+
+  #isOpen({ task, id }: OpenWait): boolean {
+    return this.#run.record().waits.get(task)?.id === id;
+  }
+
+  #offerNext(): void {
+    if (this.#prompt || !this.#attendance.onWait) return;
+    const wait = [...this.#run.record().waits.values()].find((one) => !this.#offered.has(one.id) && !this.#isCovered(one));
+    if (!wait) return;
+    const prompt = { wait, over: new AbortController(), answered: false };
+    this.#offered.add(wait.id);
+    this.#prompt = prompt;
+    void this.#ask(prompt)
+      .catch((error: unknown) => process.emitWarning(`A hostproof onWait handler threw: ${messageOf(error)}`))
+      .then(() => {
+        if (this.#prompt === prompt) this.#prompt = undefined;
+        this.#run.reconsider();
+      });
+  }
+
+  async #ask(prompt: { wait: OpenWait; over: AbortController; answered: boolean }): Promise<void> {
+    const { wait, over } = prompt;
+    let problem: Problem | undefined;
+    // Bounded, or a handler that keeps giving the same unfit answer would spin for ever.
+    for (let tries = 0; tries < runtimeLimits.answerTries; tries++) {
+      const value = await this.#attendance.onWait?.(publicWait(wait), { signal: over.signal, problem });
+      if (value === undefined || over.signal.aborted) return;
+      prompt.answered = true;
+      problem = await this.#run.answer(wait, value);
+      prompt.answered = false;
+      if (!problem || problem.code === "ANSWER_FORBIDDEN" || !this.#isOpen(wait)) return;
+    }
+  }
+
+  dismiss(): void {
+    this.#prompt?.over.abort();
+    this.#prompt = undefined;
+  }
+}

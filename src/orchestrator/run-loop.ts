@@ -1,0 +1,291 @@
+// The run loop: take an event, `step`, commit the entries, then run the commands. Both engines drive every run here.
+import type { Problem } from "../common/problem.ts";
+import { firstHash } from "../journal/chain.ts";
+import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
+import { hideRun } from "../journal/hiding.ts";
+import type { RunRecord } from "../journal/record.ts";
+import type { Run } from "../journal/run.ts";
+import { summarize } from "../journal/summary.ts";
+import { type RunState, viewOf } from "../journal/view.ts";
+import { isTerminal } from "../kernel/lifecycle.ts";
+import type { HostState } from "../kernel/state.ts";
+import { step } from "../kernel/step.ts";
+import { save } from "../kernel/stored.ts";
+import type { Command, Move } from "../kernel/vocabulary.ts";
+import { runtimeLimits } from "../limits/run.ts";
+import type { Append, Posted } from "../store/store.ts";
+import type { RunMonitor } from "../verify/monitor.ts";
+import type { Committer } from "./committer.ts";
+import type { Input, RunContext } from "./context.ts";
+import { Executor, type Report } from "./executor.ts";
+import { holderOf } from "./gate.ts";
+import { blanketYes, readMessage } from "./inbox.ts";
+import { needsNotes, notesOn } from "./notes.ts";
+import { Pending } from "./pending.ts";
+import { type ShowOptions, viewWith } from "./reading.ts";
+
+/**
+ * Work that the kernel has decided on. Commit `append` BEFORE running `commands`.
+ * If the commit is refused, another process owns the run: drop the commands.
+ */
+interface Ready {
+  append: Append;
+  moves: Move[];
+  commands: Command[];
+}
+
+/** Why this process let go of a run. `resting`: only a person, or a long deadline, can move it on. */
+export type Release = { why: "ended" | "resting" | "lost" | "stopped" } | { why: "failed"; error: unknown };
+
+export interface RunListener {
+  /** These moves are on disk. It is also called with none, when the loop has merely been woken. */
+  committed(moves: readonly Move[]): void;
+  progress?(step: string, report: Report): void;
+  /** It is putting a wait to a person, so the run must not rest. */
+  readonly prompting?: boolean;
+}
+
+/** Where a run stands on disk. A new run stands at entry 0. */
+export interface Position {
+  state: HostState;
+  monitor: RunMonitor;
+  seq: number;
+  head?: string;
+}
+
+export class RunLoop {
+  readonly context: RunContext;
+  readonly record: RunRecord;
+  readonly pending = new Pending();
+  readonly executor: Executor;
+  readonly listeners = new Set<RunListener>();
+  /** `--yes` was given. */
+  yes: boolean;
+  /** Something of the run is on disk. */
+  durable: boolean;
+  /** It takes no more events: it is being let go, or has been. */
+  closed = false;
+  readonly #committer: Committer;
+  readonly #monitor: RunMonitor;
+  /** Messages that were dealt with, whose receipts may not be on disk yet. */
+  readonly #read = new Set<number>();
+  #state: HostState;
+  #seq: number;
+  #head: string;
+  #ready: Ready | undefined;
+  #committing = false;
+  #stopping = false;
+
+  constructor(context: RunContext, committer: Committer, { state, monitor, seq, head }: Position) {
+    this.context = context;
+    this.record = context.record;
+    this.yes = context.record.start.yes === true;
+    this.durable = seq > 0;
+    this.#committer = committer;
+    this.#state = state;
+    this.#monitor = monitor;
+    this.#seq = seq;
+    this.#head = head ?? firstHash(this.record.start.run);
+    this.executor = new Executor(context, this.pending, {
+      state: () => this.#state,
+      progress: (step, report) => {
+        for (const listener of this.listeners) listener.progress?.(step, report);
+      },
+    });
+  }
+
+  /** Drives the run for as long as it has work here. Never rejects. */
+  async run(): Promise<Release> {
+    try {
+      for (;;) {
+        await this.pending.woken();
+        await this.#stepThroughEvents();
+        const ready = this.#ready;
+        this.#ready = undefined;
+        if (ready && !(await this.#commit(ready))) return { why: "lost" };
+        for (const listener of this.listeners) listener.committed(ready?.moves ?? []);
+        if (this.record.status) return { why: "ended" };
+        if (this.#stopping || this.#mayRest()) return await this.#leave();
+        if (ready) await this.#runCommands(ready);
+      }
+    } catch (error) {
+      return { why: "failed", error };
+    } finally {
+      this.closed = true;
+      this.executor.stop();
+    }
+  }
+
+  /** Until none is left, or the others who share this thread are due their turn. */
+  async #stepThroughEvents(): Promise<void> {
+    const { pending } = this;
+    do {
+      const slice = await this.#committer.nextSlice();
+      const began = slice.begin();
+      while (pending.size > 0 && !this.record.status) {
+        const taken = pending.take();
+        const input = taken instanceof Promise ? await taken : taken;
+        const stepping = input && this.#step(input);
+        if (stepping) await stepping;
+        if (slice.isOver(began) || this.context.values.unsavedBytes > runtimeLimits.commitBytes) {
+          pending.wake();
+          return;
+        }
+      }
+      // What the host works out by itself, such as the check of a written plan, need not cost a commit.
+    } while (this.executor.takeQuickJob());
+  }
+
+  /** Gives the kernel one event, and adds the entry to what is ready. A promise only if a note needs a stored value. */
+  #step({ event, facts, attachments }: Input): void | Promise<void> {
+    const { record, context } = this;
+    const next = step(this.#state, event);
+    const { moves, commands } = next;
+    const at = this.#seq === 0 ? record.startedAt : context.services.clock.now();
+    const entry: Entry = { v: journalVersion, seq: this.#seq, at, event, moves, saved: save(this.#state, next), facts };
+    this.#state = next.state;
+    context.values.learnPasswords(record, entry);
+    if (attachments) context.values.addFiles(attachments);
+    record.addEvent(entry);
+    const violation = this.#monitor.observe(event, moves);
+    if (violation) this.executor.halt(violation);
+
+    const ready = this.#open();
+    for (const command of commands) {
+      if (command.type === "release") ready.append.releases.push(holderOf(record, command.task));
+      // A command that changes nothing outside this process is carried out at once. The rest wait for the commit.
+      if (!this.executor.prepare(command, entry)) ready.commands.push(command);
+    }
+    this.executor.forget(entry);
+    const notes = moves.some(needsNotes) ? context.evaluate(() => notesOn(context, moves, this.executor.deadlines)) : undefined;
+    return notes instanceof Promise ? notes.then((late) => this.#write(entry, late)) : this.#write(entry, notes);
+  }
+
+  #write(entry: Entry, notes: Notes | undefined): void {
+    const { record } = this;
+    const ready = this.#open();
+    entry.notes = notes;
+    if (record.status) {
+      record.addOutcome(notes);
+      entry.notes = { ...notes, summary: summarize(record), verdicts: this.#monitor.verdicts() };
+    }
+    const { link, stored } = this.context.values.store(entry, this.#head);
+    record.addNotes(stored);
+    ready.append.links.push(link);
+    for (const move of entry.moves) ready.moves.push(move);
+    this.#head = link.hash;
+    this.#seq += 1;
+    if (this.yes && stored.notes?.waits) this.#sayYes(stored.notes.waits);
+  }
+
+  #open(): Ready {
+    this.#ready ??= { append: this.#emptyAppend(), moves: [], commands: [] };
+    return this.#ready;
+  }
+
+  #emptyAppend(): Append {
+    const { start, startedAt } = this.record;
+    const create = this.#seq === 0 ? { user: start.user, session: start.session, key: start.key?.id, startedAt } : undefined;
+    return { run: start.run, create, seq: this.#seq, links: [], releases: [], receipts: [], status: "running", dueAt: null, leave: false };
+  }
+
+  /** False if it was refused. */
+  async #commit({ append, moves }: Pick<Ready, "append" | "moves">): Promise<boolean> {
+    const { status } = this.record;
+    append.status = status ?? (this.resting ? "waiting" : "running");
+    append.dueAt = append.status === "waiting" ? this.executor.deadlines.earliest() : null;
+    append.leave ||= status !== undefined;
+    append.progressed = moves.some((move) => move.type === "enter" && isTerminal(move.state));
+    Object.assign(append, this.context.values.takeUnsaved());
+    this.#committing = true;
+    const unread = await this.#committer.commit(append);
+    this.#committing = false;
+    if (!unread) return false;
+    this.durable = true;
+    this.deliver(unread);
+    return true;
+  }
+
+  async #runCommands({ commands }: Ready): Promise<void> {
+    // A cancel that has been given is heard before anything more leaves, so these wait for the next commit.
+    if (this.pending.hasCancel) {
+      this.#open().commands = commands;
+      return;
+    }
+    await this.executor.run(commands, this.#committer);
+  }
+
+  /** Nothing is in flight or due: only a person can move it on. */
+  get resting(): boolean {
+    return this.pending.size === 0 && !this.executor.busy;
+  }
+
+  #mayRest(): boolean {
+    return this.resting && !this.executor.holdsCallOpen() && ![...this.listeners].some(({ prompting }) => prompting);
+  }
+
+  async #leave(): Promise<Release> {
+    this.closed = true;
+    this.executor.stop();
+    const left = await this.#commit({ append: { ...this.#emptyAppend(), leave: true }, moves: [] });
+    return { why: !left ? "lost" : this.#stopping ? "stopped" : "resting" };
+  }
+
+  /** Commits what has been heard, starts nothing more, and leaves the run to be resumed. */
+  stop(): void {
+    this.#stopping = this.closed = true;
+    this.executor.stop();
+    this.pending.wake();
+  }
+
+  /** From now on, gives the approvals that `--yes` may give. */
+  giveYes(): void {
+    if (!this.yes) this.#sayYes(this.record.waits.values());
+    this.yes = true;
+  }
+
+  #sayYes(waits: Iterable<Parameters<typeof blanketYes>[1]>): void {
+    for (const wait of waits) {
+      const isOpen = (): boolean => this.record.waits.get(wait.task)?.id === wait.id;
+      if (wait.coverable) this.pending.pushLazy(() => (isOpen() ? blanketYes(this.record, wait) : undefined));
+    }
+  }
+
+  /** Each message gets its receipt in the same commit as its effect. */
+  deliver(messages: readonly Posted[]): void {
+    for (const { id, message } of messages) {
+      if (this.#read.has(id) || this.closed) continue;
+      this.#read.add(id);
+      // An answer that comes too late counts for nothing.
+      if (message.type === "answer") this.executor.expireOverdue();
+      if (message.type === "yes") this.giveYes();
+      const read = (): Input | undefined => {
+        const isEvent = message.type === "answer" || message.type === "cancel";
+        const input = isEvent ? readMessage(this.context.services, this.record, message) : undefined;
+        const problem = input && !("event" in input) ? input : undefined;
+        this.#open().append.receipts.push({ id, problem: this.context.values.secrets.redact<Problem | undefined>(problem) });
+        return problem ? undefined : (input as Input | undefined);
+      };
+      if (message.type === "cancel") this.pending.pushCancel(read);
+      else this.pending.pushLazy(read);
+    }
+  }
+
+  /** What is in memory is just what is on disk, so showing it claims nothing that a crash could take back. */
+  get isOnDisk(): boolean {
+    return this.#ready === undefined && !this.#committing && this.durable;
+  }
+
+  readonly #runState = (): RunState => ({ resting: this.resting, head: this.#head, verdicts: () => this.#monitor.verdicts() });
+
+  /** With only the large values that are in memory. */
+  view(): Run {
+    const { values } = this.context;
+    return hideRun(viewOf(this.record, this.#runState(), values.fill), values.secrets);
+  }
+
+  async show(options: ShowOptions): Promise<Run> {
+    const { values } = this.context;
+    return hideRun(await viewWith(this.record, this.#runState, options, values.load), values.secrets);
+  }
+}
