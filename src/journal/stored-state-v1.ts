@@ -238,8 +238,9 @@ class Conversion {
         task.stage = task.timer = move.wait;
         task.asking = move.approval ?? null;
         task.sameDoubt = move.wait === "outcome";
-        if (move.wait === "outcome") task.rung = 3;
-        else if (move.wait !== "approval") Object.assign(task, { questions: task.questions + 1, rung: 0, cause: null });
+        if (move.wait === "outcome") task.probesTried = 3;
+        else if (move.wait !== "approval")
+          Object.assign(task, { questions: task.questions + 1, probesTried: 0, cause: null });
         break;
       default:
         if (move.type === "result") task.exchange = null;
@@ -258,7 +259,7 @@ class Conversion {
     else if (event.type === "answered" && this.#host.invalid.includes(targetOf(subTask).capability))
       task.cause = "invalid";
     else if (event.type === "deadlinePassed" && event.timer === "question") task.cause = "expired";
-    else if (event.type === "deadlinePassed" && event.timer === "call" && task.rung < 3) task.cause = "timeout";
+    else if (event.type === "deadlinePassed" && event.timer === "call" && task.probesTried < 3) task.cause = "timeout";
   }
 
   #send(subTask: SubTask, exchange: Extract<Move, { type: "send" }>["exchange"]): void {
@@ -273,7 +274,7 @@ class Conversion {
     task.stage = "reply";
     task.exchange = exchange;
     task.resent ||= exchange === "resend";
-    task.rung = ["reattach", "resend", "reconcile"].indexOf(exchange) + 1 || task.rung;
+    task.probesTried = ["reattach", "resend", "reconcile"].indexOf(exchange) + 1 || task.probesTried;
     if (exchange === "abandon") task.cause ??= "failed";
     else if (exchange !== "reattach" && exchange !== "reconcile") task.sameDoubt = false;
   }

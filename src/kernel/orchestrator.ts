@@ -3,11 +3,11 @@ import type { Amount } from "../plan/types.ts";
 import { advance, type TaskInput } from "./advance.ts";
 import { isTerminal } from "./lifecycle.ts";
 import { edit, join, leave } from "./queue.ts";
-import { type HostState, NOBODY, type Node, type Place, type Step, union } from "./state.ts";
+import { type DagPlace, type HostState, NO_TASK, type Node, type Step, union } from "./state.ts";
 import { type Context, createdTask, isInternal, none, type Task } from "./task.ts";
-import { barOf, tally } from "./totals.ts";
+import { gateRefusalOf, tally } from "./totals.ts";
 import { at, put } from "./vector.ts";
-import type { Bar, Target, TaskSpec } from "./vocabulary.ts";
+import type { GateRefusal, Target, TaskSpec } from "./vocabulary.ts";
 
 export type Agenda = [index: number, input: TaskInput][];
 
@@ -19,11 +19,11 @@ export function orchestrate(step: Step, agenda: Agenda): void {
   const { state } = step;
   for (let next = 0; ; next++) {
     if (next === agenda.length) {
-      if (state.queueHead === NOBODY || state.slotsUsed >= state.settings.concurrency) return;
+      if (state.queueHead === NO_TASK || state.slotsUsed >= state.settings.concurrency) return;
       agenda.push([state.queueHead, slotOffered]);
     }
     const [index, input] = agenda[next] as Agenda[number];
-    takeTurn(step, index, input, agenda);
+    updateTask(step, index, input, agenda);
   }
 }
 
@@ -38,7 +38,7 @@ export function toUnfinished(state: HostState, input: TaskInput = contextChanged
 
 export function addPlan(state: HostState, specs: readonly TaskSpec[]): void {
   const first = state.nodes.size;
-  const places = specs.map((spec): Place => ({ spec, neededBy: none, followedBy: none, owner: NOBODY }));
+  const places = specs.map((spec): DagPlace => ({ spec, neededBy: none, followedBy: none, owner: NO_TASK }));
   specs.forEach((spec, position) => {
     for (const parent of spec.needs) link(places[parent], "neededBy", first + position);
     for (const parent of spec.after) link(places[parent], "followedBy", first + position);
@@ -48,14 +48,14 @@ export function addPlan(state: HostState, specs: readonly TaskSpec[]): void {
 }
 
 /** A list that starts empty takes room for 17, and most have one child or none. */
-function link(place: Place | undefined, edge: "neededBy" | "followedBy", child: number): void {
+function link(place: DagPlace | undefined, edge: "neededBy" | "followedBy", child: number): void {
   if (place?.[edge] === none) place[edge] = [child];
   else (place?.[edge] as number[] | undefined)?.push(child);
 }
 
-function addNode(state: HostState, place: Place): void {
+function addNode(state: HostState, place: DagPlace): void {
   const pending = place.spec.needs.length + place.spec.after.length;
-  const node = { place, task: createdTask, pending, dead: false, canceled: false, ahead: NOBODY, behind: NOBODY };
+  const node = { place, task: createdTask, pending, dead: false, canceled: false, ahead: NO_TASK, behind: NO_TASK };
   state.nodes = put(state.nodes, state.nodes.size, node);
   state.unfinished += 1;
 }
@@ -66,7 +66,7 @@ export function itemSpec({ each: _, ...spec }: TaskSpec, position: number): Task
 }
 
 export const isCanceled = (state: HostState, { canceled, place }: Node): boolean =>
-  state.ending !== null || canceled || (place.owner !== NOBODY && at(state.nodes, place.owner).canceled);
+  state.ending !== null || canceled || (place.owner !== NO_TASK && at(state.nodes, place.owner).canceled);
 
 class NodeContext implements Context {
   readonly settings: Context["settings"];
@@ -91,12 +91,12 @@ class NodeContext implements Context {
     return this.#state.repeats.includes(capability);
   }
 
-  bar(target: Target, amounts: readonly Amount[]): Bar | undefined {
-    return barOf(this.#state, target, amounts);
+  refusal(target: Target, amounts: readonly Amount[]): GateRefusal | undefined {
+    return gateRefusalOf(this.#state, target, amounts);
   }
 }
 
-function takeTurn(step: Step, index: number, input: TaskInput, agenda: Agenda): void {
+function updateTask(step: Step, index: number, input: TaskInput, agenda: Agenda): void {
   const { state } = step;
   const node = at(state.nodes, index);
   const before = node.task;
@@ -137,7 +137,7 @@ export function addItems(state: HostState, owner: number, from: number, to: numb
 }
 
 /** It did not complete, and not merely because of its `if` or another step. */
-export const fellShort = ({ state, cause }: Task): boolean =>
+export const isShortfall = ({ state, cause }: Task): boolean =>
   state !== "COMPLETED" && cause !== "condition" && cause !== "dependency";
 
 function noteEnd(state: HostState, index: number, agenda: Agenda): void {
@@ -157,7 +157,8 @@ function noteEnd(state: HostState, index: number, agenda: Agenda): void {
   };
   for (const child of place.neededBy) tell(child, !completed);
   for (const child of place.followedBy) tell(child, false);
-  if (owner !== NOBODY) tell(owner, fellShort(task) && (!spec.optional || isCanceled(state, at(state.nodes, owner))));
+  if (owner !== NO_TASK)
+    tell(owner, isShortfall(task) && (!spec.optional || isCanceled(state, at(state.nodes, owner))));
   if (pending === 0 && !dead && !canceled) return;
   const node = edit(state, index);
   node.pending = 0;

@@ -1,6 +1,6 @@
 // The host's own phases: intent, planning, the check of a plan, aggregation and the response.
-import { addPlan, fellShort, orchestrate, toUnfinished } from "./orchestrator.ts";
-import { type HostState, NOBODY, type Node, type Phase, type Step, union } from "./state.ts";
+import { addPlan, isShortfall, orchestrate, toUnfinished } from "./orchestrator.ts";
+import { type HostState, NO_TASK, type Node, type Phase, type Step, union } from "./state.ts";
 import { toArray } from "./vector.ts";
 import { type Ending, HOST, REQUEST, type Status, type Target, type TaskSpec, type Timer } from "./vocabulary.ts";
 
@@ -105,7 +105,7 @@ export function stop(step: Step, ending: "canceled" | "overdue" | "halted"): voi
 }
 
 const currentSteps = (state: HostState): Node[] =>
-  toArray(state.nodes, state.first).filter(({ place }) => place.owner === NOBODY);
+  toArray(state.nodes, state.first).filter(({ place }) => place.owner === NO_TASK);
 
 /** Every sub-task has ended. */
 export function finishPlan(step: Step): void {
@@ -161,7 +161,7 @@ function statusOf(state: HostState): Status {
     return ending === "declined" || ending === "unclear" || ending === "circular" ? "declined" : "failed";
   }
   if (ending === "halted") return "failed";
-  const short = currentSteps(state).filter(({ task }) => fellShort(task));
+  const short = currentSteps(state).filter(({ task }) => isShortfall(task));
   const required = short.filter(({ place }) => !place.spec.optional);
   // A cancel that came too late to stop anything must not invite a second run.
   const cutShort = required.length > 0 || short.some(({ task }) => task.cause === "canceled");

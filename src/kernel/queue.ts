@@ -1,5 +1,5 @@
 // The queue for a slot: first come, first served, with constant work to join or leave.
-import { copyNode, type HostState, NOBODY, type Node } from "./state.ts";
+import { copyNode, type HostState, NO_TASK, type Node } from "./state.ts";
 import { at, put } from "./vector.ts";
 
 /** Puts a copy in the node's place, and returns it to be changed. */
@@ -10,7 +10,7 @@ export function edit(state: HostState, index: number): Node {
 }
 
 export function join(state: HostState, index: number): void {
-  if (state.queueTail === NOBODY) state.queueHead = index;
+  if (state.queueTail === NO_TASK) state.queueHead = index;
   else {
     edit(state, state.queueTail).behind = index;
     edit(state, index).ahead = state.queueTail;
@@ -20,11 +20,11 @@ export function join(state: HostState, index: number): void {
 
 export function leave(state: HostState, index: number): void {
   const { ahead, behind } = at(state.nodes, index);
-  if (ahead === NOBODY) state.queueHead = behind;
+  if (ahead === NO_TASK) state.queueHead = behind;
   else edit(state, ahead).behind = behind;
-  if (behind === NOBODY) state.queueTail = ahead;
+  if (behind === NO_TASK) state.queueTail = ahead;
   else edit(state, behind).ahead = ahead;
-  if (ahead === NOBODY && behind === NOBODY) return;
+  if (ahead === NO_TASK && behind === NO_TASK) return;
   const node = edit(state, index);
-  node.ahead = node.behind = NOBODY;
+  node.ahead = node.behind = NO_TASK;
 }

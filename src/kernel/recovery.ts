@@ -1,63 +1,63 @@
 // How an attempt ends, and what may follow. These rules are why nothing is paid twice (X1).
 import type { FailureKind } from "../common/capability.ts";
 import { fallBack, hasFallback } from "./gate.ts";
-import { arm, end, enter, freshAttempt, releaseTotals, stopWaiting, type Turn, targetOf } from "./task.ts";
+import { arm, end, enter, freshAttempt, releaseTotals, stopWaiting, type TaskUpdate, targetOf } from "./task.ts";
 import type { Cause } from "./vocabulary.ts";
 
-export function succeed(turn: Turn): void {
-  turn.task.effect = targetOf(turn).effect === "read" ? "none" : "done";
-  end(turn, "COMPLETED");
+export function succeed(update: TaskUpdate): void {
+  update.task.effect = targetOf(update).effect === "read" ? "none" : "done";
+  end(update, "COMPLETED");
 }
 
 /** A success whose result we cannot use. Unless it was a read, it happened, and nothing may repeat it. */
-export function rejectResult(turn: Turn): void {
-  if (targetOf(turn).effect === "read") {
-    fail(turn, "reported", "rejected");
+export function rejectResult(update: TaskUpdate): void {
+  if (targetOf(update).effect === "read") {
+    fail(update, "reported", "rejected");
     return;
   }
-  turn.task.effect = "done";
-  giveUp(turn, "rejected");
+  update.task.effect = "done";
+  giveUp(update, "rejected");
 }
 
-export function giveUp(turn: Turn, cause: Cause): void {
-  stopWaiting(turn);
-  enter(turn, "FAILED", { cause });
-  end(turn, "ERROR", cause);
+export function giveUp(update: TaskUpdate, cause: Cause): void {
+  stopWaiting(update);
+  enter(update, "FAILED", { cause });
+  end(update, "ERROR", cause);
 }
 
-export function fail(turn: Turn, failure: FailureKind, cause: Cause): void {
-  const { task, spec, context } = turn;
-  const { effect } = targetOf(turn);
+export function fail(update: TaskUpdate, failure: FailureKind, cause: Cause): void {
+  const { task, spec, context } = update;
+  const { effect } = targetOf(update);
   const harmless = effect === "read" || failure === "nothing-ran" || (failure === "reported" && spec.retryOnError);
   if (effect !== "read" && failure === "unknown") task.effect = "unknown";
   if (!harmless) task.committed = true;
-  stopWaiting(turn);
+  stopWaiting(update);
   if (context.canceled && task.effect === "none") {
-    end(turn, "CANCELED", "canceled");
+    end(update, "CANCELED", "canceled");
     return;
   }
 
-  enter(turn, "FAILED", { cause, effect: task.effect });
+  enter(update, "FAILED", { cause, effect: task.effect });
   Object.assign(task, freshAttempt, { slot: false, cause: null });
-  releaseTotals(turn);
+  releaseTotals(update);
   const repeatable = harmless || effect === "idempotent";
   if (context.canceled)
-    end(turn, "ERROR", cause); // X2
-  else if (repeatable && spendRetry(turn, cause)) scheduleRetry(turn);
-  else if (hasFallback(turn)) fallBack(turn);
-  else end(turn, "ERROR", cause);
+    end(update, "ERROR", cause); // X2
+  else if (repeatable && spendRetry(update, cause)) scheduleRetry(update);
+  else if (hasFallback(update)) fallBack(update);
+  else end(update, "ERROR", cause);
 }
 
 /** Our own crash is no fault of the step, so it draws on a budget of its own first. */
-function spendRetry({ task, spec, context }: Turn, cause: Cause): boolean {
+function spendRetry({ task, spec, context }: TaskUpdate, cause: Cause): boolean {
   if (cause === "crash" && task.crashes < context.settings.crashRetriesMax) task.crashes += 1;
   else if (task.retries < spec.retries) task.retries += 1;
   else return false;
   return true;
 }
 
-function scheduleRetry(turn: Turn): void {
-  enter(turn, "RETRY_SCHEDULED");
-  turn.task.stage = "backoff";
-  arm(turn, "backoff");
+function scheduleRetry(update: TaskUpdate): void {
+  enter(update, "RETRY_SCHEDULED");
+  update.task.stage = "backoff";
+  arm(update, "backoff");
 }

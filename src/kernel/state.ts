@@ -4,21 +4,21 @@ import type { Task } from "./task.ts";
 import { emptyVector, type Vector } from "./vector.ts";
 import type { Command, Ending, KernelSettings, Move, TaskSpec, Timer } from "./vocabulary.ts";
 
-export const NOBODY = -1;
+export const NO_TASK = -1;
 
 /** A sub-task's fixed place in the DAG. */
-export interface Place {
+export interface DagPlace {
   spec: TaskSpec;
   /** The sub-tasks that list it in `needs`, and in `after`. */
   neededBy: readonly number[];
   followedBy: readonly number[];
-  /** The `each` step that it is an item of, or `NOBODY`. */
+  /** The `each` step that it is an item of, or `NO_TASK`. */
   owner: number;
 }
 
 /** A sub-task's record, and what couples it to the others. */
 export interface Node {
-  place: Place;
+  place: DagPlace;
   task: Task;
   /** Parents, or later an `each` step's items, that have not ended. */
   pending: number;
@@ -85,8 +85,8 @@ export const initialState = (settings: KernelSettings): HostState => ({
   first: 0,
   unfinished: 0,
   slotsUsed: 0,
-  queueHead: NOBODY,
-  queueTail: NOBODY,
+  queueHead: NO_TASK,
+  queueTail: NO_TASK,
   invalid: [],
   marks: [],
   repeats: [],

@@ -168,8 +168,8 @@ test("step changes neither argument, and its state survives JSON", () => {
     const random = seeded(seed);
     const system = wholePlan(shape, { step: (state, event) => step(frozen(state), frozen(event)) });
     for (let state = system.initial; state.kernel.phase !== "responded"; ) {
-      const turns = system.turns(state);
-      const { event, moves, next } = turns[random(2) ? 0 : random(turns.length)];
+      const macrosteps = system.macrosteps(state);
+      const { event, moves, next } = macrosteps[random(2) ? 0 : random(macrosteps.length)];
       expect(step(JSON.parse(JSON.stringify(state.kernel)), event).moves).toEqual(moves);
       state = next;
     }

@@ -5,7 +5,7 @@ import { isTerminal } from "./lifecycle.ts";
 import { addItems, addPlan } from "./orchestrator.ts";
 import { isWorking, timerOf } from "./phases.ts";
 import { join } from "./queue.ts";
-import { type HostState, initialState, NOBODY, type Node, type Step } from "./state.ts";
+import { type HostState, initialState, NO_TASK, type Node, type Step } from "./state.ts";
 import { copyTask, none, type Stage, type Task } from "./task.ts";
 import { tally } from "./totals.ts";
 import { at, changedPlaces, toArray } from "./vector.ts";
@@ -77,7 +77,7 @@ const blank: Task = {
   handle: false,
   aborted: false,
   resent: false,
-  rung: 0,
+  probesTried: 0,
   questions: 0,
 };
 const taskFields = Object.keys(blank) as (keyof Task)[];
@@ -181,7 +181,7 @@ export function restore(settings: KernelSettings, growth: Iterable<Growth>, reco
     if (!isTerminal(task.state)) continue;
     state.unfinished -= 1;
     for (const other of [...place.neededBy, ...place.followedBy, place.owner])
-      if (other !== NOBODY) (nodes[other] as Node).pending -= 1;
+      if (other !== NO_TASK) (nodes[other] as Node).pending -= 1;
   }
   for (const node of nodes) if (isTerminal(node.task.state)) node.pending = 0;
   for (const index of queue) join(state, index);

@@ -2,10 +2,10 @@
 import type { Amount } from "../plan/types.ts";
 import { mayFollow, type TaskState } from "./lifecycle.ts";
 import type {
-  Bar,
   Cause,
   Command,
   ExchangeKind,
+  GateRefusal,
   KernelSettings,
   Move,
   Target,
@@ -62,7 +62,7 @@ export interface Task {
   /** A second copy is out, so only success settles anything. */
   resent: boolean;
   /** How far the settling of a doubt has got. */
-  rung: number;
+  probesTried: number;
   questions: number;
 }
 
@@ -76,11 +76,11 @@ export interface Context {
   /** An earlier plan of the request may have used it to some effect. */
   isRepeat(capability: string): boolean;
   /** What scopes, ordering rules and the request's totals say against this call now. */
-  bar(target: Target, amounts: readonly Amount[]): Bar | undefined;
+  refusal(target: Target, amounts: readonly Amount[]): GateRefusal | undefined;
 }
 
-/** One sub-task's turn. `task` is a private copy, which `end` replaces. */
-export interface Turn {
+/** One sub-task's transition, as it is being made. `task` is a private copy, which `end` replaces. */
+export interface TaskUpdate {
   readonly index: number;
   readonly spec: TaskSpec;
   task: Task;
@@ -103,7 +103,7 @@ export const freshAttempt = {
   handle: false,
   aborted: false,
   resent: false,
-  rung: 0,
+  probesTried: 0,
   questions: 0,
 } as const;
 
@@ -157,41 +157,42 @@ export const copyTask = (task: Task): Task => ({
   handle: task.handle,
   aborted: task.aborted,
   resent: task.resent,
-  rung: task.rung,
+  probesTried: task.probesTried,
   questions: task.questions,
 });
 
-export const targetOf = ({ spec, task }: Turn): Target => spec.targets[task.target] as Target;
+export const targetOf = ({ spec, task }: TaskUpdate): Target => spec.targets[task.target] as Target;
 
 export const isInternal = (spec: TaskSpec, target: Target): boolean => spec.each === true || target.protocol === "host";
 
 type Why = { cause?: Cause; detail?: string; effect?: TaskEffect };
 
-export function enter(turn: Turn, state: TaskState, why?: Why): void {
-  if (!mayFollow(turn.task.state, state)) throw new Error(`The lifecycle has no move ${turn.task.state} -> ${state}.`);
-  turn.task.state = state;
-  const task = turn.index;
-  turn.moves.push(why ? { type: "enter", task, state, ...why } : { type: "enter", task, state });
+export function enter(update: TaskUpdate, state: TaskState, why?: Why): void {
+  if (!mayFollow(update.task.state, state))
+    throw new Error(`The lifecycle has no move ${update.task.state} -> ${state}.`);
+  update.task.state = state;
+  const task = update.index;
+  update.moves.push(why ? { type: "enter", task, state, ...why } : { type: "enter", task, state });
 }
 
-export function arm({ task, index, commands }: Turn, timer: Timer | null): void {
+export function arm({ task, index, commands }: TaskUpdate, timer: Timer | null): void {
   if (timer !== null) commands.push({ type: "arm", task: index, timer });
   else if (task.timer !== null) commands.push({ type: "disarm", task: index });
   task.timer = timer;
 }
 
-export function ask(turn: Turn, wait: WaitKind, approval?: string): void {
-  const { task } = turn;
+export function ask(update: TaskUpdate, wait: WaitKind, approval?: string): void {
+  const { task } = update;
   if (wait !== "outcome" || !task.sameDoubt) task.waits += 1;
   task.sameDoubt = wait === "outcome";
   task.stage = wait;
-  const move: Move = { type: "ask", task: turn.index, wait, number: task.waits };
+  const move: Move = { type: "ask", task: update.index, wait, number: task.waits };
   if (approval !== undefined) move.approval = approval;
   if (isCoverable(task)) move.coverable = true;
-  turn.moves.push(move);
+  update.moves.push(move);
   // One deadline covers all of a call's approvals, from the first being asked until they are used, and one its
   // waits for trust. So no run of answers keeps it at the gate for ever.
-  if (task.timer !== "approval" && task.timer !== wait) arm(turn, wait);
+  if (task.timer !== "approval" && task.timer !== wait) arm(update, wait);
 }
 
 /** `--yes` stands for a person's leave to run a model's plan. It gives no rule's approval, and allows no repeat. */
@@ -200,7 +201,7 @@ export const isCoverable = (task: Task): boolean => task.asking === "model";
 const waits: readonly Stage[] = ["approval", "question", "sign-in", "outcome", "trust"];
 
 /** Ends whatever the sub-task waited for, and says so where a peer or a person is on the other side. */
-export function stopWaiting({ task, index, moves }: Turn): void {
+export function stopWaiting({ task, index, moves }: TaskUpdate): void {
   if (task.stage === "reply") moves.push({ type: "result", task: index, reply: "none" });
   else if (waits.includes(task.stage)) moves.push({ type: "close", task: index });
   task.stage = "nothing";
@@ -208,25 +209,30 @@ export function stopWaiting({ task, index, moves }: Turn): void {
 }
 
 /** Gives back its share of the totals, unless an attempt may have had an effect. */
-export function releaseTotals({ task, index, commands }: Turn): void {
+export function releaseTotals({ task, index, commands }: TaskUpdate): void {
   if (task.effect !== "none") return;
   if (task.reserved) commands.push({ type: "release", task: index });
   task.reserved = false;
   task.held = none;
 }
 
-export function end(turn: Turn, state: "COMPLETED" | "ERROR" | "CANCELED", cause?: Cause, detail?: string): void {
-  const { task } = turn;
-  stopWaiting(turn);
-  arm(turn, null);
-  if (state !== "COMPLETED") releaseTotals(turn);
+export function end(
+  update: TaskUpdate,
+  state: "COMPLETED" | "ERROR" | "CANCELED",
+  cause?: Cause,
+  detail?: string,
+): void {
+  const { task } = update;
+  stopWaiting(update);
+  arm(update, null);
+  if (state !== "COMPLETED") releaseTotals(update);
   const why: Why = { effect: task.effect };
   if (cause) why.cause = cause;
   if (detail !== undefined) why.detail = detail;
-  enter(turn, state, why);
+  enter(update, state, why);
   // Forgetting the rest lets the checker's states merge.
   const isPlain = state === "COMPLETED" && task.target === 0 && !task.committed && task.held === none && !cause;
-  turn.task = isPlain && task.effect !== "unknown" ? plainlyCompleted[task.effect] : endedTask(task, state, cause);
+  update.task = isPlain && task.effect !== "unknown" ? plainlyCompleted[task.effect] : endedTask(task, state, cause);
 }
 
 function endedTask(task: Task, state: TaskState, cause: Cause | undefined): Task {

@@ -3,7 +3,7 @@ import { addNumbers, compareNumbers, negated } from "../common/number.ts";
 import type { Amount } from "../plan/types.ts";
 import { lookUp, withEntry } from "./sorted-map.ts";
 import type { HostState } from "./state.ts";
-import type { Bar, Target } from "./vocabulary.ts";
+import type { GateRefusal, Target } from "./vocabulary.ts";
 
 /** Adds as decimals do, so that 0.1 and 0.2 fit a total of 0.3. */
 export const addAmounts = (a: number, b: number): number => Number((a + b).toPrecision(15));
@@ -22,7 +22,7 @@ export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1):
 }
 
 /** What the scopes, and the request's earlier calls, say against this one. */
-export function barOf(state: HostState, target: Target, amounts: readonly Amount[]): Bar | undefined {
+export function gateRefusalOf(state: HostState, target: Target, amounts: readonly Amount[]): GateRefusal | undefined {
   const { marks, totals, calls, settings } = state;
   const covers = (patterns: string[]): boolean => patterns.some((one) => matchesPattern(one, target.capability));
   if (target.protocol !== "host" && settings.scopes?.every(covers) === false) return { cause: "scope" }; // X8

@@ -77,14 +77,14 @@ export type Timer = WaitKind | "gate" | "backoff" | "call" | "abort" | "model" |
 export type TaskEffect = "none" | "done" | "unknown";
 
 /** Why the gate turned a call away, apart from what the evaluator or a person said. */
-export interface Bar {
+export interface GateRefusal {
   cause: "scope" | "order" | "total" | "calls";
   /** The mark or the total's key. */
   detail?: string;
 }
 
 export type Cause =
-  | Bar["cause"]
+  | GateRefusal["cause"]
   | "condition"
   | "dependency"
   | "canceled"

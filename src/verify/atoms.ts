@@ -1,5 +1,5 @@
 // The atoms of the properties. All that is true of the host, or of one sub-task, at one position is one number: a letter.
-import { lifecycle, type TaskState } from "../kernel/lifecycle.ts";
+import type { TaskState } from "../kernel/lifecycle.ts";
 import type { Atom } from "../logic/formula.ts";
 
 export type Letter = number;
@@ -56,7 +56,20 @@ export const taskAtoms = {
 } as const;
 
 const bitsSpan = 2 ** 30;
-const states: readonly (string | null)[] = [null, ...Object.keys(lifecycle)];
+const states: readonly (string | null)[] = [
+  null,
+  "CREATED",
+  "AWAITING_DEPENDENCY",
+  "READY",
+  "DISPATCHING",
+  "IN_PROGRESS",
+  "FAILED",
+  "RETRY_SCHEDULED",
+  "FALLBACK_SELECTED",
+  "COMPLETED",
+  "CANCELED",
+  "ERROR",
+] satisfies (TaskState | null)[];
 const numberOf = new Map(states.map((state, index) => [state, index]));
 
 export const taskLetter = (bits: number, state: TaskState | null, previous: TaskState | null): Letter =>

@@ -3,26 +3,35 @@ import { type ExchangeKind, HOST, type HostEvent, REQUEST, type Reply, type Task
 import type { Amount, Evaluation } from "../plan/types.ts";
 import type { Observer } from "./observer.ts";
 import type { Shape } from "./shape.ts";
-import { aimOf, type Seat, type Watch } from "./watch.ts";
-import type { Owed, World } from "./world.ts";
+import { type Placement, type TaskView, targetOf } from "./task-view.ts";
+import type { Pending, World } from "./world.ts";
 
 export function choices(world: World, shape: Shape, observer: Observer): HostEvent[] {
   const { faults } = shape;
   if (world.stage === "before") return [{ type: "requestReceived" }];
   const events = hostChoices(world, shape, observer);
   world.tasks.forEach((owed, index) => {
-    taskChoices(events, world, shape, index, observer.seats[index] as Seat, observer.watches[index] as Watch, owed);
+    taskChoices(
+      events,
+      world,
+      shape,
+      index,
+      observer.placements[index] as Placement,
+      observer.views[index] as TaskView,
+      owed,
+    );
   });
   const isPlanning = world.job !== null || world.asked > 0;
   if (isPlanning && !faults.planning) return events;
   if (faults.cancel) events.push({ type: "cancelRequested" });
   if (faults.halt) events.push({ type: "halted" });
-  if (faults.crash && (world.upsets > 0 || world.stage === "after")) events.push({ type: "recovered", probe: true });
-  if (faults.crash && world.upsets > 0 && observer.watches.some(({ wait }) => wait === "outcome"))
+  if (faults.crash && (world.disruptions > 0 || world.stage === "after"))
+    events.push({ type: "recovered", probe: true });
+  if (faults.crash && world.disruptions > 0 && observer.views.some(({ wait }) => wait === "outcome"))
     events.push({ type: "recovered", probe: false });
-  if (faults.deregister && world.upsets > 0 && observer.ledger.open > 0) {
+  if (faults.deregister && world.disruptions > 0 && observer.request.open > 0) {
     for (const capability of capabilitiesOf(shape.plans.flat()))
-      events.push({ type: "registryChanged", capability, valid: observer.ledger.invalid.includes(capability) });
+      events.push({ type: "registryChanged", capability, valid: observer.request.invalid.includes(capability) });
   }
   return events;
 }
@@ -37,16 +46,16 @@ export const capabilitiesOf = (specs: readonly TaskSpec[]): string[] => [
   ),
 ];
 
-function hostChoices({ job, timer, timed, asked, upsets }: World, shape: Shape, observer: Observer): HostEvent[] {
+function hostChoices({ job, timer, timed, asked, disruptions }: World, shape: Shape, observer: Observer): HostEvent[] {
   const { faults, authored = false, plans } = shape;
   const events: HostEvent[] = [];
   if (job === "resolveIntent") events.push({ type: "intentResolved" });
   else if (job === "plan") events.push({ type: "planProposed", authored, worded: authored });
   else if (job === "word") events.push({ type: "responseWorded" });
   else if (job === "checkPlan") {
-    const tasks = (observer.ledger.planned ? plans.at(-1) : plans[0]) as TaskSpec[];
+    const tasks = (observer.request.planned ? plans.at(-1) : plans[0]) as TaskSpec[];
     events.push({ type: "planChecked", tasks, invalid: [] });
-    if (faults.deregister && upsets > 0)
+    if (faults.deregister && disruptions > 0)
       for (const capability of capabilitiesOf(tasks))
         events.push({ type: "planChecked", tasks, invalid: [capability] });
   }
@@ -70,13 +79,13 @@ function taskChoices(
   world: World,
   shape: Shape,
   task: number,
-  seat: Seat,
-  watch: Watch,
-  { job, flight, timer, wanted }: Owed,
+  placement: Placement,
+  view: TaskView,
+  { job, flight, timer, wanted }: Pending,
 ): void {
   const { faults } = shape;
   if (job === "evaluate")
-    for (const evaluation of evaluations(world, shape, seat, watch))
+    for (const evaluation of evaluations(world, shape, placement, view))
       events.push({ type: "evaluated", task, evaluation });
   if (job === "reserve") {
     if (storeHasRoom(world, task, wanted)) events.push({ type: "reserved", task });
@@ -87,7 +96,7 @@ function taskChoices(
     for (const reply of repliesTo(flight.exchange, shape)) events.push({ type: "returned", task, ...flight, reply });
   if (flight && faults.talk && flight.exchange !== "reconcile")
     events.push({ type: "handled", task, attempt: flight.attempt });
-  const { wait, number } = watch;
+  const { wait, number } = view;
   if (wait !== null) {
     events.push({ type: "answered", task, wait, number, answer: "yes" });
     if (wait === "outcome" || (wait === "approval" && faults.refuse))
@@ -95,7 +104,7 @@ function taskChoices(
     if (wait === "outcome") events.push({ type: "answered", task, wait, number, answer: "unknown" });
   }
   if (timer !== null && (faults.stall || timer === "backoff")) events.push({ type: "deadlinePassed", task, timer });
-  if (faults.cancelStep && !watch.canceled) events.push({ type: "cancelRequested", task });
+  if (faults.cancelStep && !view.canceled) events.push({ type: "cancelRequested", task });
 }
 
 function storeHasRoom({ tasks }: World, task: number, wanted: readonly Amount[]): boolean {
@@ -113,7 +122,7 @@ function repliesTo(exchange: ExchangeKind, { faults }: Shape): Reply[] {
   return replies;
 }
 
-function evaluations({ drifted }: World, shape: Shape, { spec }: Seat, { given }: Watch): Evaluation[] {
+function evaluations({ drifted }: World, shape: Shape, { spec }: Placement, { given }: TaskView): Evaluation[] {
   const { faults, gates, items = 2 } = shape;
   const found: Evaluation[] = [];
   if (spec.each) for (let count = 0; count <= items; count++) found.push({ kind: "items", count });
@@ -130,20 +139,20 @@ function evaluations({ drifted }: World, shape: Shape, { spec }: Seat, { given }
 }
 
 /** Replies that nobody waits for any more: late, doubled, or to an earlier attempt. They can come at any time. */
-export function echoes({ tasks }: World, { faults }: Shape, { seats, watches }: Observer): HostEvent[] {
+export function lateReplies({ tasks }: World, { faults }: Shape, { placements, views }: Observer): HostEvent[] {
   const events: HostEvent[] = [];
   if (!faults.late) return events;
-  watches.forEach((watch, task) => {
-    if (watch.attempt === 0) return;
-    const { flight } = tasks[task] as Owed;
+  views.forEach((view, task) => {
+    if (view.attempt === 0) return;
+    const { flight } = tasks[task] as Pending;
     const echo = (exchange: ExchangeKind, attempt: number, ...replies: Reply[]): void => {
       if (flight?.exchange === exchange && flight.attempt === attempt) return;
       for (const reply of replies) events.push({ type: "returned", task, attempt, exchange, reply });
     };
-    echo("call", watch.attempt, "ok", "rejected", "reported");
-    echo("call", watch.attempt - 1, "ok", "nothing-ran");
-    if (watch.copy === "resend") echo("resend", watch.attempt, "reported");
-    if (aimOf(seats[task] as Seat, watch).reconcile) echo("reconcile", watch.attempt, "ok", "reported");
+    echo("call", view.attempt, "ok", "rejected", "reported");
+    echo("call", view.attempt - 1, "ok", "nothing-ran");
+    if (view.copy === "resend") echo("resend", view.attempt, "reported");
+    if (targetOf(placements[task] as Placement, view).reconcile) echo("reconcile", view.attempt, "ok", "reported");
   });
   return events;
 }

@@ -7,7 +7,7 @@ import { type Diagram, type DiagramFormat, drawGraph } from "../logic/draw.ts";
 import { explore } from "../logic/explore.ts";
 import type { PropertyReport } from "../logic/report.ts";
 import type { TaskDag } from "../plan/types.ts";
-import type { Turn } from "./kripke.ts";
+import type { Macrostep } from "./kripke.ts";
 import type { Shape } from "./shape.ts";
 import { type Situation, wholePlan } from "./system.ts";
 
@@ -52,7 +52,7 @@ function stateLabel({ kernel }: Situation): string {
   return [kernel.phase, ...tasks].join("\n");
 }
 
-function eventLabel({ event }: Turn<Situation>): string {
+function eventLabel({ event }: Macrostep<Situation>): string {
   if (event?.type === "returned") return `${event.exchange}: ${event.reply}`;
   if (event?.type === "evaluated") return `evaluated: ${event.evaluation.kind}`;
   if (event?.type === "answered") return `${event.wait}: ${event.answer}`;
@@ -61,9 +61,11 @@ function eventLabel({ event }: Turn<Situation>): string {
 
 /** The states at rest nearest the start. */
 export function drawShape(shape: Shape, format: DiagramFormat, statesMax: number = logicLimits.drawnStates): string {
-  const { initial, key, turns } = wholePlan(shape);
-  const next = (state: Situation): { event: Turn<Situation>; state: Situation }[] =>
-    turns(state).flatMap((turn) => (key(turn.next) === key(state) ? [] : [{ event: turn, state: turn.next }]));
+  const { initial, key, macrosteps } = wholePlan(shape);
+  const next = (state: Situation): { event: Macrostep<Situation>; state: Situation }[] =>
+    macrosteps(state).flatMap((macrostep) =>
+      key(macrostep.next) === key(state) ? [] : [{ event: macrostep, state: macrostep.next }],
+    );
   const graph = explore({ initial, key, next }, { retain: true, statesMax });
   return drawGraph(graph, format, { stateLabel, eventLabel, statesMax });
 }

@@ -60,7 +60,7 @@ export const exploredOf = ({ name, about, faults }: Shape, graph: { size: number
   name,
   about,
   states: graph.size,
-  faults: Object.keys(faults).filter((fault) => fault !== "upsets"),
+  faults: Object.keys(faults).filter((fault) => fault !== "disruptions"),
   ...(graph.limit && { partial: true }),
 });
 

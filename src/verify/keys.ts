@@ -3,8 +3,8 @@ import type { HostState, Node } from "../kernel/state.ts";
 import type { Task } from "../kernel/task.ts";
 import { toArray } from "../kernel/vector.ts";
 import type { Observer } from "./observer.ts";
-import type { Watch } from "./watch.ts";
-import type { Owed, World } from "./world.ts";
+import type { TaskView } from "./task-view.ts";
+import type { Pending, World } from "./world.ts";
 
 /** The one abstraction: attempts are counted as none or some. The kernel only asks whether two numbers are equal. */
 const capped = <T extends { attempt: number }>(record: T): T => ({
@@ -48,7 +48,7 @@ export class Keys {
     return text;
   }
 
-  readonly #spellRecord = (record: Task | Watch): string => this.#values(capped(record));
+  readonly #spellRecord = (record: Task | TaskView): string => this.#values(capped(record));
 
   readonly #spellNode = ({ place, task, pending, dead, canceled, ahead, behind }: Node): string =>
     `${this.#once(place, JSON.stringify)}${this.task(task)}${pending},${dead},${canceled},${ahead},${behind}`;
@@ -64,14 +64,14 @@ export class Keys {
     return key;
   }
 
-  outside({ tasks, ...world }: World, { ledger, watches }: Observer): string {
-    let key = this.short(this.#values(world) + this.#values(ledger));
-    watches.forEach((watch, index) => {
-      key += this.#once(watch, this.#spellRecord) + this.#once(tasks[index] as Owed, this.#spellOwed);
+  outside({ tasks, ...world }: World, { request, views }: Observer): string {
+    let key = this.short(this.#values(world) + this.#values(request));
+    views.forEach((view, index) => {
+      key += this.#once(view, this.#spellRecord) + this.#once(tasks[index] as Pending, this.#spellOwed);
     });
     return key;
   }
 
-  readonly #spellOwed = ({ timer, job, flight, wanted, holds }: Owed): string =>
+  readonly #spellOwed = ({ timer, job, flight, wanted, holds }: Pending): string =>
     `${timer},${job},${flight?.exchange},${wanted.length},${holds.length}`;
 }

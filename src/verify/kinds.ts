@@ -25,7 +25,7 @@ function kindOf({ retries, retryOnError, slotless }: TaskSpec, targets: readonly
     effect,
     ...(effect === "write" && keyed && { keyed }),
     ...(effect === "write" && reconcile && { reconcile: "the reconcile read" }),
-    // Stands for every rule that the other sub-tasks can turn against it.
+    // Stands for every rule that the other sub-tasks can macrostep against it.
     ordering: { requires: ["cleared"], excludes: [], whenInvoked: [], whenCompleted: [] },
   });
   return {

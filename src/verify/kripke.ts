@@ -4,7 +4,7 @@ import { explore, type Graph, type Progress } from "../logic/explore.ts";
 import type { Transition } from "../logic/model.ts";
 
 /** An event, run to completion. `rows[i]` labels the position after `moves[i]`. */
-export interface Turn<State> {
+export interface Macrostep<State> {
   /** None where only the context of a lone sub-task changed. */
   event?: HostEvent;
   moves: readonly Move[];
@@ -20,10 +20,10 @@ export interface MoveSystem<State> {
   initial: State;
   key(state: State): string;
   row(state: State): readonly number[];
-  turns(state: State): Turn<State>[];
+  macrosteps(state: State): Macrostep<State>[];
   /** The world may say nothing more, ever. */
   mayStall(state: State): boolean;
-  /** Some turns are `bounded`. The graph then has a calm copy without them, which every path that counts ends up in. */
+  /** Some macrosteps are `bounded`. The graph then has a calm copy without them, which every path that counts ends up in. */
   calms?: boolean;
 }
 
@@ -43,8 +43,8 @@ export interface Row {
   longer: Map<number, Row> | undefined;
 }
 
-/** An edge that leaves a state at rest has its turn, or `stall`. One that leaves a move, or enters the calm copy, has `null`. */
-export type Edge<State> = Turn<State> | "stall" | null;
+/** An edge that leaves a state at rest has its macrostep, or `stall`. One that leaves a move, or enters the calm copy, has `null`. */
+export type Edge<State> = Macrostep<State> | "stall" | null;
 
 export type Kripke<State = unknown> = Graph<KripkeNode<State>, Edge<State>>;
 
@@ -94,10 +94,10 @@ export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress
   const edgesOf = (node: KripkeNode<State>): Transition<KripkeNode<State>, Edge<State>>[] => {
     if (node.after) return [{ event: null, state: node.after }];
     const edges: Transition<KripkeNode<State>, Edge<State>>[] = [];
-    for (const turn of system.turns(node.state as State)) {
-      const state = turn.rows.reduceRight(before, rest(turn.next));
+    for (const macrostep of system.macrosteps(node.state as State)) {
+      const state = macrostep.rows.reduceRight(before, rest(macrostep.next));
       // An event that changes nothing is no step, or the world could repeat it and so keep a deadline from firing.
-      if (state !== node) edges.push({ event: turn, state });
+      if (state !== node) edges.push({ event: macrostep, state });
     }
     if (system.mayStall(node.state as State)) edges.push({ event: "stall", state: node });
     return edges;

@@ -4,14 +4,14 @@ import { isTerminal } from "../kernel/lifecycle.ts";
 import { type Context, createdTask, type Task } from "../kernel/task.ts";
 import type { Command, HostEvent, Move, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Amount } from "../plan/types.ts";
-import { capabilitiesOf, choices, echoes } from "./choices.ts";
+import { capabilitiesOf, choices, lateReplies } from "./choices.ts";
 import { Keys } from "./keys.ts";
 import type { Kind } from "./kinds.ts";
-import type { MoveSystem, Turn } from "./kripke.ts";
+import type { Macrostep, MoveSystem } from "./kripke.ts";
 import { Observer } from "./observer.ts";
 import { type Shape, smallSettings } from "./shape.ts";
-import { isHeard, letters, type Situation, turnOf } from "./system.ts";
-import { nothing } from "./watch.ts";
+import { isHeard, letters, macrostepOf, type Situation } from "./system.ts";
+import { nothing } from "./task-view.ts";
 import { mayStall, newWorld } from "./world.ts";
 
 export interface Lone {
@@ -55,7 +55,7 @@ export function shapeOfKind({ name, spec }: Kind, metered: boolean): Shape {
     items: 0,
     faults: {
       ...{ fail: true, lose: true, stall: true, late: true, talk: true, skip: true, refuse: true, drift: true },
-      ...{ cancel: true, crash: true, deregister: true, upsets: Number.POSITIVE_INFINITY },
+      ...{ cancel: true, crash: true, deregister: true, disruptions: Number.POSITIVE_INFINITY },
     },
   };
 }
@@ -85,9 +85,9 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
   });
   const openSpec: TaskSpec = spec.retries > 0 ? Object.create(spec, { retries: bound("retries") }) : spec;
 
-  /** One turn for each way of answering what the sub-task asks of its context. What it does not ask about is bad. */
+  /** One macrostep for each way of answering what the sub-task asks of its context. What it does not ask about is bad. */
   function react(
-    turns: Turn<LoneSituation>[],
+    macrosteps: Macrostep<LoneSituation>[],
     from: LoneSituation,
     event: HostEvent,
     input: TaskInput,
@@ -127,41 +127,41 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
       const expanded = task.stage === "items" && lone.task.stage !== "items";
       const isGood = (question: string): boolean => asked.includes(question) && answer(question);
       const observer = from.observer.copy();
-      observer.ledger.invalid = capabilities.filter((capability) => !isGood(capability));
-      observer.ledger.marks = isGood("cleared") ? ["cleared"] : nothing;
+      observer.request.invalid = capabilities.filter((capability) => !isGood(capability));
+      observer.request.marks = isGood("cleared") ? ["cleared"] : nothing;
       const state = { task, parents: expanded ? "pending" : lone.parents, canceled: lone.canceled } as const;
-      const turn = turnOf({ ...from, observer }, event, { ...out, state }, letters);
-      Object.assign(turn.next.observer.ledger, { invalid: nothing, marks: nothing, written: nothing });
+      const macrostep = macrostepOf({ ...from, observer }, event, { ...out, state }, letters);
+      Object.assign(macrostep.next.observer.request, { invalid: nothing, marks: nothing, written: nothing });
       const bad = asked.filter((question) => !answer(question));
-      turn.aside =
+      macrostep.aside =
         aside ?? bad.map((one) => questions[one as keyof typeof questions] ?? `By now ${one} is not valid.`).join(" ");
-      turn.bounded =
+      macrostep.bounded =
         spends ||
         event.type === "recovered" ||
         (task.timer === "trust" && task.stage === "evaluation") ||
         (lone.task.timer === "approval" && task.stage === "evaluation" && lone.task.stage !== "approval");
-      if (event === silence) turn.event = undefined;
-      turns.push(turn);
+      if (event === silence) macrostep.event = undefined;
+      macrosteps.push(macrostep);
     }
   }
 
-  function contextTurns(turns: Turn<LoneSituation>[], from: LoneSituation): void {
+  function contextTurns(macrosteps: Macrostep<LoneSituation>[], from: LoneSituation): void {
     const { task, parents } = from.kernel;
-    if (task.stage === "slot") react(turns, from, silence, { type: "slotOffered" }, { aside: "A slot is free." });
+    if (task.stage === "slot") react(macrosteps, from, silence, { type: "slotOffered" }, { aside: "A slot is free." });
     if (parents !== "pending" || isTerminal(task.state)) return;
     for (const outcome of ["completed", "dead"] as const) {
       const state = outcome === "completed" ? "COMPLETED" : "ERROR";
       const lone = { ...from.kernel, parents: outcome };
       if (task.stage === "items")
-        react(turns, from, silence, contextChanged, { lone, aside: `Its items end: ${state}.` });
-      else react(turns, from, silence, contextChanged, { lone, lead: [{ type: "enter", task: 0, state }] });
+        react(macrosteps, from, silence, contextChanged, { lone, aside: `Its items end: ${state}.` });
+      else react(macrosteps, from, silence, contextChanged, { lone, lead: [{ type: "enter", task: 0, state }] });
     }
   }
 
-  function turns(from: LoneSituation): Turn<LoneSituation>[] {
+  function macrosteps(from: LoneSituation): Macrostep<LoneSituation>[] {
     const { kernel, world, observer } = from;
-    const found: Turn<LoneSituation>[] = [];
-    if (observer.watches.length === 0) {
+    const found: Macrostep<LoneSituation>[] = [];
+    if (observer.views.length === 0) {
       const event: HostEvent = { type: "planChecked", tasks: [parent, spec], invalid: [] };
       const lead: Move[] = [{ type: "discover" }, { type: "dag", first: 0, count: 2 }];
       react(found, from, event, contextChanged, { lead });
@@ -175,7 +175,8 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
         react(found, from, event, contextChanged, { lone: { ...kernel, canceled: true } });
       else react(found, from, event, event as TaskInput);
     }
-    for (const event of echoes(world, shape, observer)) react(found, from, event, event as TaskInput, { isEcho: true });
+    for (const event of lateReplies(world, shape, observer))
+      react(found, from, event, event as TaskInput, { isEcho: true });
     return found;
   }
 
@@ -192,9 +193,9 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
     mayStall: ({ kernel: { task, parents }, world, observer }) => {
       const isOwed =
         task.stage === "slot" || (parents === "pending" && (task.stage === "parents" || task.stage === "items"));
-      return observer.watches.length > 0 && !isOwed && mayStall(world);
+      return observer.views.length > 0 && !isOwed && mayStall(world);
     },
-    turns,
+    macrosteps,
     calms: true,
   };
 }

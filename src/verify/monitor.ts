@@ -16,7 +16,7 @@ export interface RunVerdict {
   step?: string;
 }
 
-interface RuleWatch extends RuleFormula {
+interface RuleMonitor extends RuleFormula {
   /** None for a formula that speaks of both all paths and some path: one run cannot judge it. */
   automaton: MonitorAutomaton | undefined;
   positions: number[];
@@ -39,12 +39,12 @@ export class RunMonitor {
   readonly #observer: Observer;
   readonly #hostProduct = productOf("host");
   readonly #taskProduct = productOf("task");
-  readonly #rules: RuleWatch[];
+  readonly #rules: RuleMonitor[];
   readonly #tasks: Position[] = [];
   #host = this.#hostProduct.start;
   /** Sub-tasks whose one-move atoms were true at the last position. Emptying the list would free its room. */
-  readonly #stirred: number[] = [];
-  #stirredCount = 0;
+  readonly #touched: number[] = [];
+  #touchedCount = 0;
   #responded = false;
   #problem: Problem | undefined;
 
@@ -64,8 +64,8 @@ export class RunMonitor {
     this.#observer.observe(event, moves, this.#visit);
     // The world's word alone can change a sub-task's atoms.
     const task = "task" in event ? event.task : undefined;
-    const isStirred = this.#stirredCount > 0 && this.#stirred[this.#stirredCount - 1] === task;
-    if (task !== undefined && !isStirred && this.#tasks[task]) this.#stirred[this.#stirredCount++] = task;
+    const isTouched = this.#touchedCount > 0 && this.#touched[this.#touchedCount - 1] === task;
+    if (task !== undefined && !isTouched && this.#tasks[task]) this.#touched[this.#touchedCount++] = task;
     this.#settle(HOST);
     this.#stepHost();
     const problem = this.#problem;
@@ -74,28 +74,28 @@ export class RunMonitor {
   }
 
   readonly #visit = (move: Move): void => {
-    const { mover, joined, watches } = this.#observer;
+    const { mover, joined, views } = this.#observer;
     const responds = move.type === "respond";
     this.#responded ||= responds;
     this.#settle(mover);
-    if (mover !== HOST) this.#stir(mover);
-    for (let index = responds ? 0 : joined; index < watches.length; index++) this.#stir(index);
+    if (mover !== HOST) this.#touch(mover);
+    for (let index = responds ? 0 : joined; index < views.length; index++) this.#touch(index);
     this.#stepHost();
   };
 
-  #stir(index: number): void {
+  #touch(index: number): void {
     const product = this.#taskProduct;
     this.#place(index, product.step(this.#tasks[index] ?? product.start, this.#observer.taskLetter(index)));
-    this.#stirred[this.#stirredCount++] = index;
+    this.#touched[this.#touchedCount++] = index;
   }
 
   #settle(except: number): void {
-    for (let at = 0; at < this.#stirredCount; at++) {
-      const index = this.#stirred[at] as number;
+    for (let at = 0; at < this.#touchedCount; at++) {
+      const index = this.#touched[at] as number;
       if (index === except) continue;
       this.#place(index, this.#taskProduct.rest(this.#tasks[index] as Position, this.#observer.taskLetter(index)));
     }
-    this.#stirredCount = 0;
+    this.#touchedCount = 0;
   }
 
   #place(index: number, position: Position): void {
@@ -104,7 +104,7 @@ export class RunMonitor {
   }
 
   #nameOf(index: number): string | undefined {
-    return this.#observer.seats[index]?.spec.id;
+    return this.#observer.placements[index]?.spec.id;
   }
 
   #stepHost(): void {
@@ -120,7 +120,7 @@ export class RunMonitor {
   }
 
   #stepRules(): void {
-    const { counts } = this.#observer.ledger;
+    const { counts } = this.#observer.request;
     for (const rule of this.#rules) {
       const { automaton, positions, state } = rule;
       if (!automaton || automaton.verdict(state) === "violated") continue;

@@ -41,7 +41,7 @@ function shapeOf(specs: readonly TaskSpec[], { concurrency }: RuleOptions["setti
     about: "",
     plans: [plain],
     settings: { ...smallSettings, concurrency },
-    faults: { fail: true, skip: true, cancelStep: true, deregister, upsets: deregister ? 1 : 0 },
+    faults: { fail: true, skip: true, cancelStep: true, deregister, disruptions: deregister ? 1 : 0 },
   };
 }
 

@@ -27,7 +27,7 @@ export interface Faults {
   crash?: boolean;
   deregister?: boolean;
   /** How many crashes and changes of the Registry there may be in all. */
-  upsets?: number;
+  disruptions?: number;
 }
 
 /** A small plan, and the world that it is explored in. */

@@ -26,7 +26,7 @@ const compute = call("host/value", "read");
 const half = (per: Amount["per"]): Amount[] => [{ key: "total", amount: 60, atMost: 100, per }];
 
 const unreliable: Faults = { fail: true, lose: true, stall: true, cancel: true };
-const coupling: Faults = { ...unreliable, skip: true, crash: true, deregister: true, upsets: 1 };
+const coupling: Faults = { ...unreliable, skip: true, crash: true, deregister: true, disruptions: 1 };
 const everything: Faults = { ...coupling, late: true, talk: true, refuse: true, drift: true, cancelStep: true };
 
 type Details = Partial<Omit<Shape, "settings">> & { settings?: Partial<Shape["settings"]> };
@@ -44,7 +44,7 @@ const phasesShape = shape(
   "phases",
   "questions, repairs and refusals before a plan",
   [task("search", search)],
-  { planning: true, stall: true, cancel: true, crash: true, deregister: true, upsets: 1 },
+  { planning: true, stall: true, cancel: true, crash: true, deregister: true, disruptions: 1 },
   { authored: true },
 );
 
@@ -118,7 +118,7 @@ export const shapes: readonly Shape[] = [
     "replan",
     "a model's plan fails, and the next repeats its write",
     [task("pay", pay), task("search", search, { needs: [0] })],
-    { ...unreliable, crash: true, upsets: 1, refuse: true },
+    { ...unreliable, crash: true, disruptions: 1, refuse: true },
     {
       plans: [[task("pay", pay), task("search", search, { needs: [0] })], [task("again", pay)]],
       authored: true,
@@ -130,7 +130,7 @@ export const shapes: readonly Shape[] = [
     "total",
     "two writes that share a total",
     twoWrites,
-    { ...unreliable, crash: true, upsets: 1 },
+    { ...unreliable, crash: true, disruptions: 1 },
     {
       gates: { rent: [{ amounts: half("run") }], fees: [{ amounts: half("run") }] },
     },
@@ -139,7 +139,7 @@ export const shapes: readonly Shape[] = [
     "daily",
     "two writes that share a daily total",
     twoWrites,
-    { ...unreliable, crash: true, upsets: 1 },
+    { ...unreliable, crash: true, disruptions: 1 },
     {
       gates: { rent: [{ amounts: half("day") }], fees: [{ amounts: half("day") }] },
     },
@@ -170,20 +170,20 @@ export const circularShape = shape("circular", "a request that has been here bef
   settings: { circular: true },
 });
 
-const wider: Faults = { ...coupling, late: true, upsets: 2 };
+const wider: Faults = { ...coupling, late: true, disruptions: 2 };
 
 export const deepShapes: readonly Shape[] = [
   shape(
     "write+",
     "every fault on a keyed write, with three crashes or changes",
     [task("pay", { ...pay, keyed: true, reconcile: "bank/find" }, { retries: 1 })],
-    { ...everything, upsets: 3 },
+    { ...everything, disruptions: 3 },
   ),
   shape(
     "slot+",
     "two writes that share one slot, with questions",
     twoWrites,
-    { ...wider, talk: true, upsets: 1 },
+    { ...wider, talk: true, disruptions: 1 },
     { settings: { concurrency: 1 } },
   ),
   shape("diamond", "a fork and then a join", [...fork, task("report", compute, { needs: [1, 2] })], wider),

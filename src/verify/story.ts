@@ -5,7 +5,7 @@ import { type Cause, HOST, type HostEvent, type Move, REQUEST, type TaskSpec } f
 import type { Trace } from "../logic/explore.ts";
 import type { Counterexample } from "../logic/report.ts";
 import type { Evaluation } from "../plan/types.ts";
-import type { Edge, Turn } from "./kripke.ts";
+import type { Edge, Macrostep } from "./kripke.ts";
 
 const replies = {
   ok: "returns a result",
@@ -20,7 +20,7 @@ const replies = {
 const evaluations: Record<Evaluation["kind"], string> = {
   skip: "its condition is false",
   error: "an expression fails",
-  untrusted: "awaits trust",
+  untrusted: "its entity has changed, and awaits trust",
   refused: "the policy refuses the call",
   items: "it has a list",
   ready: "the call is in order",
@@ -40,6 +40,7 @@ const causes: Partial<Record<Cause, string>> = {
 export class Teller {
   readonly #specs: TaskSpec[] = [];
   readonly #targets: number[] = [];
+  readonly #items: number[] = [];
 
   #name(task: number): string {
     return this.#specs[task]?.id ?? `sub-task ${task}`;
@@ -49,7 +50,7 @@ export class Teller {
     return this.#specs[task]?.targets[this.#targets[task] ?? 0]?.capability ?? "its entity";
   }
 
-  tell({ event, moves, aside }: Pick<Turn<unknown>, "event" | "moves" | "aside">): Scene[] {
+  tell({ event, moves, aside }: Pick<Macrostep<unknown>, "event" | "moves" | "aside">): Scene[] {
     const text = [event && this.#heard(event), aside].filter(Boolean).join(" ");
     const step = event && "task" in event && event.task !== undefined ? this.#specs[event.task]?.id : undefined;
     const scenes: Scene[] = text ? [{ text, ...(step && { step }) }] : [];
@@ -68,6 +69,7 @@ export class Teller {
         return event.status === "declined" ? "The LLM finds that no entity can do this." : "The LLM fails.";
       case "planProposed":
       case "responseWorded":
+      case "expanded":
         return undefined;
       case "planRejected":
         return "The plan does not pass its check.";
@@ -82,7 +84,7 @@ export class Teller {
       case "recovered":
         return "The host crashes, and a new process takes over.";
       case "evaluated":
-        if (event.evaluation.kind === "ready" && event.evaluation.args !== "changed") return undefined;
+        if (event.evaluation.kind === "ready" && !event.evaluation.args.startsWith("changed")) return undefined;
         return `At the gate of ${this.#name(event.task)}, ${event.evaluation.kind === "ready" ? "the arguments have changed" : evaluations[event.evaluation.kind]}.`;
       case "reserved":
         return `The daily total has ${event.refused === undefined ? "room" : "no room"} for ${this.#name(event.task)}.`;
@@ -94,7 +96,7 @@ export class Teller {
       }
       case "answered":
         if (event.task === HOST) return "The user answers.";
-        return `A person answers the ${event.wait} of ${this.#name(event.task)}: ${event.answer}.`;
+        return `${event.blanket ? "--yes" : "A person"} answers the ${event.wait} of ${this.#name(event.task)}: ${event.answer}.`;
       case "deadlinePassed":
         if (event.task === REQUEST) return "The request's time runs out.";
         if (event.task === HOST)
@@ -109,7 +111,9 @@ export class Teller {
         return event?.type === "planChecked" ? this.#planned(event.tasks) : undefined;
       case "expand": {
         const spec = this.#specs[move.task] as TaskSpec;
-        for (let item = 0; item < move.count; item++) this.#specs.push({ ...spec, id: `${spec.id}[${item}]` });
+        const added = this.#items[move.task] ?? 0;
+        this.#items[move.task] = added + move.count;
+        for (let item = 0; item < move.count; item++) this.#specs.push({ ...spec, id: `${spec.id}[${added + item}]` });
         return { text: `${spec.id} adds ${move.count} to the DAG.`, step: spec.id };
       }
       case "aim":

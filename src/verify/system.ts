@@ -3,9 +3,9 @@ import { type HostState, initialState, type Step } from "../kernel/state.ts";
 import { step as kernelStep } from "../kernel/step.ts";
 import type { HostEvent, Move } from "../kernel/vocabulary.ts";
 import type { CallAtoms } from "./call-atoms.ts";
-import { choices, echoes } from "./choices.ts";
+import { choices, lateReplies } from "./choices.ts";
 import { Keys } from "./keys.ts";
-import type { MoveSystem, Turn } from "./kripke.ts";
+import type { Macrostep, MoveSystem } from "./kripke.ts";
 import { Observer } from "./observer.ts";
 import type { Shape } from "./shape.ts";
 import { announced, mayStall, newWorld, react, type World } from "./world.ts";
@@ -20,12 +20,12 @@ export interface Situation<Kernel = HostState> {
 }
 
 /** Gives the world's event and the kernel's answer to the observer, and then to the world. */
-export function turnOf<Kernel>(
+export function macrostepOf<Kernel>(
   { world, observer: before }: Situation<Kernel>,
   event: HostEvent,
   answer: Omit<Step, "state"> & { state: Kernel },
   read: (observer: Observer) => number[],
-): Turn<Situation<Kernel>> {
+): Macrostep<Situation<Kernel>> {
   const observer = before.copy();
   const moves: Move[] = announced(answer.moves, answer.commands);
   const rows: number[][] = [];
@@ -39,7 +39,7 @@ export const isHeard = ({ moves, commands }: Omit<Step, "state">): boolean => mo
 /** The host's letter, and then each sub-task's. */
 export function letters(observer: Observer): number[] {
   const row = [observer.hostLetter()];
-  for (let index = 0; index < observer.watches.length; index++) row.push(observer.taskLetter(index));
+  for (let index = 0; index < observer.views.length; index++) row.push(observer.taskLetter(index));
   return row;
 }
 
@@ -50,7 +50,7 @@ export function wholePlan(
 ): MoveSystem<Situation> {
   const keys = new Keys();
   const { settings } = shape;
-  const read = calls ? ({ ledger }: Observer): number[] => ledger.counts.map((count) => Math.min(count, 1)) : letters;
+  const read = calls ? ({ request }: Observer): number[] => request.counts.map((count) => Math.min(count, 1)) : letters;
   return {
     initial: {
       kernel: initialState(settings),
@@ -60,15 +60,17 @@ export function wholePlan(
     key: ({ kernel, world, observer }) => keys.kernel(kernel) + keys.outside(world, observer),
     row: ({ observer }) => read(observer),
     mayStall: ({ world }) => mayStall(world),
-    turns(situation) {
+    macrosteps(situation) {
       const { kernel, world, observer } = situation;
-      const turns = choices(world, shape, observer).map((event) => turnOf(situation, event, step(kernel, event), read));
-      for (const event of echoes(world, shape, observer)) {
+      const macrosteps = choices(world, shape, observer).map((event) =>
+        macrostepOf(situation, event, step(kernel, event), read),
+      );
+      for (const event of lateReplies(world, shape, observer)) {
         const answer = step(kernel, event);
         if (isHeard(answer) || keys.kernel(answer.state) !== keys.kernel(kernel))
-          turns.push(turnOf(situation, event, answer, read));
+          macrosteps.push(macrostepOf(situation, event, answer, read));
       }
-      return turns;
+      return macrosteps;
     },
   };
 }

@@ -11,7 +11,7 @@ import {
 import type { Amount } from "../plan/types.ts";
 import type { Observer } from "./observer.ts";
 import type { Shape } from "./shape.ts";
-import { nothing } from "./watch.ts";
+import { nothing } from "./task-view.ts";
 
 interface Flight {
   attempt: number;
@@ -19,7 +19,7 @@ interface Flight {
 }
 
 /** What the world owes one sub-task. It may never deliver. */
-export interface Owed {
+export interface Pending {
   timer: Timer | null;
   job: "evaluate" | "reserve" | null;
   flight: Flight | null;
@@ -37,13 +37,13 @@ export interface World {
   timed: boolean;
   asked: number;
   /** Crashes and changes of the Registry that are left. */
-  upsets: number;
+  disruptions: number;
   /** Arguments have changed between two evaluations. */
   drifted: boolean;
-  tasks: readonly Owed[];
+  tasks: readonly Pending[];
 }
 
-const idle: Owed = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing };
+const idle: Pending = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing };
 
 export const newWorld = ({ faults }: Shape): World => ({
   stage: "before",
@@ -51,7 +51,7 @@ export const newWorld = ({ faults }: Shape): World => ({
   timer: null,
   timed: false,
   asked: 0,
-  upsets: faults.upsets ?? 0,
+  disruptions: faults.disruptions ?? 0,
   drifted: false,
   tasks: nothing,
 });
@@ -84,15 +84,15 @@ export function react(
   { moves, commands }: { moves: readonly Move[]; commands: readonly Command[] },
   observer: Observer,
 ): World {
-  const tasks = observer.watches.map((_, index) => before.tasks[index] ?? idle);
+  const tasks = observer.views.map((_, index) => before.tasks[index] ?? idle);
   const world: World = { ...before, tasks };
-  const change = (index: number, fields: Partial<Owed>): void => {
+  const change = (index: number, fields: Partial<Pending>): void => {
     tasks[index] = { ...(tasks[index] ?? idle), ...fields };
   };
   say(world, event, change);
   for (const move of moves) {
     if (move.type === "enter") world.drifted = false;
-    if (move.type === "respond") Object.assign(world, { stage: "after", job: null, upsets: 0, drifted: false });
+    if (move.type === "respond") Object.assign(world, { stage: "after", job: null, disruptions: 0, drifted: false });
     else if (move.type === "ask" || move.type === "close") {
       if (move.task === HOST) world.asked = move.type === "ask" ? move.number : 0;
     } else if (move.type === "result") change(move.task, { flight: null });
@@ -116,7 +116,7 @@ export function react(
   return world;
 }
 
-function say(world: World, event: HostEvent, change: (index: number, fields: Partial<Owed>) => void): void {
+function say(world: World, event: HostEvent, change: (index: number, fields: Partial<Pending>) => void): void {
   switch (event.type) {
     case "requestReceived":
       world.stage = world.stage === "before" ? "during" : world.stage;
@@ -126,12 +126,12 @@ function say(world: World, event: HostEvent, change: (index: number, fields: Par
       change(event.task, { job: null });
       break;
     case "reserved": {
-      const { wanted } = world.tasks[event.task] as Owed;
+      const { wanted } = world.tasks[event.task] as Pending;
       change(event.task, { job: null, wanted: nothing, ...(event.refused === undefined && { holds: wanted }) });
       break;
     }
     case "returned": {
-      const { flight } = world.tasks[event.task] as Owed;
+      const { flight } = world.tasks[event.task] as Pending;
       if (flight?.attempt === event.attempt && flight.exchange === event.exchange) change(event.task, { flight: null });
       break;
     }
@@ -141,15 +141,15 @@ function say(world: World, event: HostEvent, change: (index: number, fields: Par
       else change(event.task, { timer: null });
       break;
     case "recovered":
-      world.upsets = Math.max(world.upsets - 1, 0);
+      world.disruptions = Math.max(world.disruptions - 1, 0);
       world.job = null;
       for (const index of world.tasks.keys()) change(index, { job: null, flight: null });
       break;
     case "registryChanged":
-      world.upsets -= 1;
+      world.disruptions -= 1;
       break;
     case "planChecked":
-      world.upsets -= event.invalid.length;
+      world.disruptions -= event.invalid.length;
       world.job = null;
       break;
     case "intentResolved":

@@ -16,10 +16,10 @@ import { randomPlan } from "./walk.ts";
 function eachTurn(system, visit) {
   const states = new Map([[system.key(system.initial), system.initial]]);
   for (const state of states.values()) {
-    for (const turn of system.turns(state)) {
-      visit(state, turn);
-      const key = system.key(turn.next);
-      if (!states.has(key)) states.set(key, turn.next);
+    for (const macrostep of system.macrosteps(state)) {
+      visit(state, macrostep);
+      const key = system.key(macrostep.next);
+      if (!states.has(key)) states.set(key, macrostep.next);
     }
   }
 }
@@ -48,16 +48,16 @@ function localGraph(kind) {
   return graph;
 }
 
-/** One event can give a sub-task two turns, as when it is evaluated and then gets a free slot. */
-function leads(graph, from, moves, to, turns = 2) {
+/** One event can give a sub-task two macrosteps, as when it is evaluated and then gets a free slot. */
+function leads(graph, from, moves, to, macrosteps = 2) {
   if (from === to && moves.length === 0) return true;
   return (
-    turns > 0 &&
+    macrosteps > 0 &&
     [...(graph.get(from) ?? [])].some((edge) => {
       const [made, next] = JSON.parse(edge);
       return (
         made.every((move, index) => move === moves[index]) &&
-        leads(graph, next, moves.slice(made.length), to, turns - 1)
+        leads(graph, next, moves.slice(made.length), to, macrosteps - 1)
       );
     })
   );

@@ -14,10 +14,10 @@ export function monitoredWalk(shape: Shape, random: Random, step?: StepFunction,
   const problems = [];
   let state = system.initial;
   for (let count = 0; count < 200; count++) {
-    const turns = system.turns(state);
-    if (turns.length === 0 || (system.mayStall(state) && random(3) === 0)) break;
+    const macrosteps = system.macrosteps(state);
+    if (macrosteps.length === 0 || (system.mayStall(state) && random(3) === 0)) break;
     // The first choice is the expected one. Favouring it lets a run get far before something goes wrong.
-    const { event, moves, next } = turns[random(2) ? 0 : random(turns.length)];
+    const { event, moves, next } = macrosteps[random(2) ? 0 : random(macrosteps.length)];
     problems.push(monitor.observe(event, moves));
     state = next;
   }

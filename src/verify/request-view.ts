@@ -1,11 +1,11 @@
-// What an onlooker knows of the request as a whole, and what that says about one call.
+// What the observer knows of the request as a whole, and what that says about one call.
 import { matchesPattern } from "../common/capability.ts";
 import { addNumbers, compareNumbers, type JsonNumber, negated } from "../common/number.ts";
 import type { KernelSettings, Target } from "../kernel/vocabulary.ts";
 import type { Amount } from "../plan/types.ts";
-import { nothing } from "./watch.ts";
+import { nothing } from "./task-view.ts";
 
-export interface Ledger {
+export interface RequestView {
   /** The user canceled, the request's time ran out, or the monitor halted it. */
   stopped: boolean;
   planned: boolean;
@@ -23,7 +23,7 @@ export interface Ledger {
   counts: readonly number[];
 }
 
-export const emptyLedger: Ledger = {
+export const newRequest: RequestView = {
   stopped: false,
   planned: false,
   aggregated: false,
@@ -37,7 +37,7 @@ export const emptyLedger: Ledger = {
   counts: nothing,
 };
 
-export function spend({ spent }: Ledger, amounts: readonly Amount[], sign: 1 | -1): void {
+export function spend({ spent }: RequestView, amounts: readonly Amount[], sign: 1 | -1): void {
   for (const { key, amount } of amounts) {
     const sum = addNumbers(spent[key] ?? 0, sign > 0 ? amount : negated(amount));
     if (sum === 0) delete spent[key];
@@ -45,15 +45,15 @@ export function spend({ spent }: Ledger, amounts: readonly Amount[], sign: 1 | -
   }
 }
 
-export const isWithin = ({ spent }: Ledger, amounts: readonly Amount[]): boolean =>
+export const isWithin = ({ spent }: RequestView, amounts: readonly Amount[]): boolean =>
   amounts.every(({ key, atMost }) => compareNumbers(spent[key] ?? 0, atMost) <= 0);
 
-export const isInOrder = ({ marks }: Ledger, { ordering }: Target): boolean =>
+export const isInOrder = ({ marks }: RequestView, { ordering }: Target): boolean =>
   !ordering ||
   (ordering.requires.every((mark) => marks.includes(mark)) && !ordering.excludes.some((mark) => marks.includes(mark)));
 
 export const isInScope = ({ scopes = [] }: KernelSettings, { protocol, capability }: Target): boolean =>
   protocol === "host" || scopes.every((patterns) => patterns.some((pattern) => matchesPattern(pattern, capability)));
 
-export const hasCallsLeft = ({ calls }: Ledger, { callsMax }: KernelSettings): boolean =>
+export const hasCallsLeft = ({ calls }: RequestView, { callsMax }: KernelSettings): boolean =>
   callsMax === null || calls < callsMax;
