@@ -112,7 +112,7 @@ export function lonely(kind: Kind, { metered, advance = kernelAdvance }: LocalOp
         canceled: lone.canceled,
         isValid: (capability) => !capabilities.includes(capability) || answer(capability),
         isRepeat: () => false,
-        bar: () => (answer("cleared") ? undefined : { cause: "order" }),
+        refusal: () => (answer("cleared") ? undefined : { cause: "order" }),
       };
       const out = { moves: [...lead], commands: [] as Command[] };
       const counted = advance({ index: SUBJECT, spec: openSpec, task: lone.task, context }, input, out);
