@@ -1,7 +1,6 @@
 import type { Effect } from "../common/capability.ts";
 import type { Attachment, FileBytes } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
-import type { Abortable } from "../common/lazy-abort.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Question } from "../plan/request.ts";
 import type { HttpReply } from "../plan/types.ts";
@@ -147,13 +146,12 @@ export interface Call {
   delegation?: JsonObject;
 }
 
+/** Each signal is made when it is first read, which costs more than a kernel step. */
 export interface Exchange {
   /** Ask the peer to stop, then resolve with its final word, or `unknown` once none can come. May be aborted already. */
   cancel: AbortSignal;
   /** Stop listening now, free everything, and resolve with `unknown`. The caller owns all deadlines. */
   drop: AbortSignal;
-  /** The same two, for an adapter that needs no real signals. Those are then never made. */
-  light?: { cancel: Abortable; drop: Abortable };
   /** The peer named a task that `reattach` can find from any process. Holds no secret. */
   onHandle(handle: Json): void;
   /** Any sign of life. The first starts the usual idle time-out, and each resets it. */

@@ -11,7 +11,7 @@ const whole = <T>(value: T, secrets: Secrets): T => secrets.redact(value);
 
 /** Hides in the named fields. An object in which nothing changes is returned itself. */
 const fields =
-  <T extends object>(hiders: { [Name in keyof T]?: Hide<NonNullable<T[Name]>> }): Hide<T> =>
+  <T extends object>(hiders: NoInfer<{ [Name in keyof T]?: Hide<NonNullable<T[Name]>> }>): Hide<T> =>
   (value, secrets) => {
     let result = value;
     for (const name in hiders) {

@@ -116,7 +116,10 @@ export class Follower {
   async nextCommit(): Promise<void> {
     const owned = this.#owned;
     if (owned?.loop.closed) await owned.released;
-    else await new Promise<void>((resolve) => this.#onCommit.push(resolve));
+    else {
+      owned?.loop.pending.wake();
+      await new Promise<void>((resolve) => this.#onCommit.push(resolve));
+    }
   }
 
   async takeOver(options?: TakeOver): Promise<boolean> {
@@ -147,7 +150,7 @@ export class Follower {
 
   /** Goes on following a run that rests, until `work` is over. */
   lingerFor<T>(work: Promise<T>): Promise<T> {
-    const over = work.catch(() => {}).then(() => this.#sending.delete(over));
+    const over: Promise<unknown> = work.catch(() => {}).then(() => this.#sending.delete(over));
     this.#sending.add(over);
     return work;
   }

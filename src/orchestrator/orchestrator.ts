@@ -1,6 +1,6 @@
 // The runs that this process owns: starts their loops, takes runs over from the store, and brings them their messages.
 import type { Attachment } from "../common/file.ts";
-import { type Problem, ProblemError } from "../common/problem.ts";
+import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
 import type { Entry, Start } from "../journal/entry.ts";
 import { RunRecord } from "../journal/record.ts";
 import { armedTimers, isAtWork, loadState } from "../journal/stored-state.ts";
@@ -103,12 +103,19 @@ export class Orchestrator {
       if (automatic && row.crashes >= runtimeLimits.crashesMax) throw new ProblemError(keepsCrashing(run, row.crashes));
       const loop = await this.#restore(row, probe);
       if (this.#closed) loop.stop();
-      return this.#own(loop);
+      return this.#own(loop, automatic);
     } catch (error) {
-      const lasts = automatic && error instanceof ProblemError && !error.problems[0]?.code.startsWith("STORE_");
-      await store.leave(run, lasts ? error.problems : undefined).catch(() => {}); // Its lease runs out instead.
+      await this.#giveUp(run, error, automatic);
       throw error;
     }
+  }
+
+  /** With nobody to tell, a run is set aside, unless the fault is the store's and may pass. */
+  async #giveUp(run: string, error: unknown, automatic = false): Promise<void> {
+    const problems = problemsFrom(error);
+    const lasts = automatic && !problems[0]?.code.startsWith("STORE_");
+    // If this fails too, another process can still take the run once this one has exited.
+    await this.services.store.leave(run, lasts ? problems : undefined).catch(() => {});
   }
 
   /** Loads the kernel's state from its stored records. Nothing is decided again. */
@@ -142,12 +149,11 @@ export class Orchestrator {
     return loop;
   }
 
-  #own(loop: RunLoop): Owned {
+  #own(loop: RunLoop, automatic = false): Owned {
     const { run } = loop.record.start;
     const released = loop.run().then(async (release) => {
       if (release.why === "ended") this.services.tracer?.ended(run);
-      // Another process can still take it once this one has exited.
-      if (release.why === "failed" && loop.durable) await this.services.store.leave(run).catch(() => {});
+      if (release.why === "failed" && loop.durable) await this.#giveUp(run, release.error, automatic);
       this.#owned.delete(run);
       if (this.#owned.size === 0) this.#poll(false);
       return release;

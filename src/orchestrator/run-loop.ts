@@ -5,6 +5,7 @@ import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
 import { hideRun } from "../journal/hiding.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Run } from "../journal/run.ts";
+import { isAtWork } from "../journal/stored-state.ts";
 import { summarize } from "../journal/summary.ts";
 import { type RunState, viewOf } from "../journal/view.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
@@ -105,8 +106,9 @@ export class RunLoop {
         if (ready && !(await this.#commit(ready))) return { why: "lost" };
         for (const listener of this.listeners) listener.committed(ready?.moves ?? []);
         if (this.record.status) return { why: "ended" };
-        if (this.#stopping || this.#mayRest()) return await this.#leave();
-        if (ready) await this.#runCommands(ready);
+        if (ready?.append.leave) return { why: "stopped" };
+        if (this.#mayLeave()) return await this.#leave();
+        await this.#runCommands(ready?.commands ?? []);
       }
     } catch (error) {
       return { why: "failed", error };
@@ -192,9 +194,9 @@ export class RunLoop {
   /** False if it was refused. */
   async #commit({ append, moves }: Pick<Ready, "append" | "moves">): Promise<boolean> {
     const { status } = this.record;
-    append.status = status ?? (this.resting ? "waiting" : "running");
+    append.status = status ?? (this.resting && !(this.#stopping && isAtWork(this.#state)) ? "waiting" : "running");
     append.dueAt = append.status === "waiting" ? this.executor.deadlines.earliest() : null;
-    append.leave ||= status !== undefined;
+    append.leave ||= status !== undefined || (this.#stopping && this.pending.size === 0);
     append.progressed = moves.some((move) => move.type === "enter" && isTerminal(move.state));
     Object.assign(append, this.context.values.takeUnsaved());
     this.#committing = true;
@@ -206,9 +208,9 @@ export class RunLoop {
     return true;
   }
 
-  async #runCommands({ commands }: Ready): Promise<void> {
+  async #runCommands(commands: Command[]): Promise<void> {
     // A cancel that has been given is heard before anything more leaves, so these wait for the next commit.
-    if (this.pending.hasCancel) {
+    if (this.pending.hasCancel && commands.length > 0) {
       this.#open().commands = commands;
       return;
     }
@@ -220,7 +222,8 @@ export class RunLoop {
     return this.pending.size === 0 && !this.executor.busy;
   }
 
-  #mayRest(): boolean {
+  #mayLeave(): boolean {
+    if (this.#stopping) return this.pending.size === 0;
     return this.resting && !this.executor.holdsCallOpen() && ![...this.listeners].some(({ prompting }) => prompting);
   }
 

@@ -172,7 +172,7 @@ export class Runner {
   #follow(follower: Follower, attendance: Attendance): Promise<Run> | undefined {
     if (attendance.detached && !isAttended(attendance)) return undefined;
     const settled = follower.follow(attendance.detached);
-    const over = settled.catch(() => {}).then(() => this.#following.delete(over));
+    const over: Promise<unknown> = settled.catch(() => {}).then(() => this.#following.delete(over));
     this.#following.add(over);
     return settled;
   }

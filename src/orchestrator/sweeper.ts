@@ -35,9 +35,9 @@ export class Sweeper {
       for (const [run, at] of this.#retryAt) if (at <= performance.now()) this.#retryAt.delete(run);
       const rows = await this.#orchestrator.services.store.due();
       const due = rows.filter(({ run }) => !this.#retryAt.has(run) && !this.#orchestrator.owned(run));
-      // Runs that have died together are taken up one a sweep, so that those which did no harm get further.
-      const suspects = due.filter(({ crashes }) => crashes > 0).sort((a, b) => a.crashes - b.crashes);
-      const others = due.filter(({ crashes }) => crashes === 0).slice(0, serverLimits.sweepRuns);
+      // Runs that keep dying together are taken up one a sweep, so that those which did no harm get further.
+      const suspects = due.filter(({ crashes }) => crashes > 1).sort((a, b) => a.crashes - b.crashes);
+      const others = due.filter(({ crashes }) => crashes <= 1).slice(0, serverLimits.sweepRuns);
       for (const { run } of [...others, ...suspects.slice(0, 1)]) if (!this.#stopped) await this.#takeUp(run);
     } catch (error) {
       if (!this.#stopped) this.#log.failed?.(error);

@@ -7,7 +7,7 @@ import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
 import type { Journals } from "../store/store.ts";
 import type { RunEvent } from "./api-types.ts";
-import { readPart } from "./listing.ts";
+import { readPart } from "../orchestrator/reading.ts";
 
 const replies: Partial<Record<Reply, string>> = {
   ok: "succeeded",
@@ -50,11 +50,14 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
         skip: `The condition of ${step} was false.`,
         error: `The arguments of ${step} could not be made.`,
         refused: `The policy refused ${step}.`,
+        untrusted: `The capability of ${step} has changed since it was pinned.`,
         items: `${step} got its list of items.`,
         ready: `The arguments of ${step} passed the rules.`,
       }[event.evaluation.kind];
     case "reserved":
       return event.refused ? `${step} would exceed a daily total.` : `${step} reserved its share of the daily totals.`;
+    case "expanded":
+      return `${step} added more of its items.`;
     case "handled":
       return `${step} became a remote task.`;
     case "returned":
@@ -114,8 +117,7 @@ export class JournalReader {
     const { seq, at, event, moves, notes, facts } = entry;
     this.#record ??= new RunRecord(facts?.start as Start, at);
     const record = this.#record;
-    record.hear(entry);
-    if (notes) record.note(notes);
+    record.add(entry);
     const step = "task" in event && event.task !== undefined ? record.tasks[event.task]?.spec.id : undefined;
     return {
       seq,

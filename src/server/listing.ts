@@ -1,12 +1,11 @@
 // Lists that must stay quick however many runs are stored: they read one entry of a run, or a cache.
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
-import { unseal } from "../journal/chain.ts";
-import type { Entry } from "../journal/entry.ts";
+import { readChain } from "../journal/chain.ts";
 import type { Wait } from "../journal/run.ts";
 import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
-import { entriesOf, loadRecord } from "../orchestrator/dialogue.ts";
+import { loadPart, loadRecord } from "../orchestrator/reading.ts";
 import type { Runner } from "../orchestrator/runner.ts";
 import { type Answerer, mayAnswer, type Requester } from "../policy/approvers.ts";
 import type { Journals, RunRow } from "../store/store.ts";
@@ -19,13 +18,9 @@ export interface ListQuery {
   before?: string;
 }
 
-export async function readPart(journals: Journals, run: string, seq: number, count: number): Promise<Entry[]> {
-  return entriesOf(await journals.part(run, seq, count));
-}
-
 export async function summaryOf(journals: Journals, { run, user, status }: RunRow): Promise<RunSummary> {
   // A damaged run is still listed. Opening it says what is wrong.
-  const [first] = unseal(await journals.part(run, 0, 1)).entries;
+  const [first] = readChain(await loadPart(journals, run, 0, 1)).entries;
   const start = first?.facts?.start;
   const { request, playbook, plan } = start?.asked ?? {};
   const title = request ?? playbook ?? plan?.name ?? plan?.description ?? (plan ? "A written plan" : "Unreadable run");

@@ -6,7 +6,7 @@ import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf } from "../journal/results.ts";
 import { nameOf, problemsOfRequest } from "../journal/view.ts";
 import { HOST, type Move, type Target, type TaskMove } from "../kernel/vocabulary.ts";
-import { actionIdOf } from "../orchestrator/work/workshop.ts";
+import { actionIdOf } from "../orchestrator/context.ts";
 import { spanIdOf, traceOf } from "./context.ts";
 
 type Attributes = Record<string, string | number | boolean | string[] | undefined>;
@@ -82,8 +82,7 @@ class SpanWriter {
 
   hear(entry: Entry): void {
     const { event, moves, notes } = entry;
-    this.#record.hear(entry);
-    if (notes) this.#record.note(notes);
+    this.#record.add(entry);
     if (event.type === "evaluated" && event.evaluation.kind === "ready") {
       const step = this.#steps.get(event.task);
       if (step) step.argsHash = event.evaluation.args;

@@ -1,6 +1,6 @@
 // Judges a journal again, with no config and nothing running.
 import type { Problem } from "../common/problem.ts";
-import { type Chain, unseal } from "../journal/chain.ts";
+import { type Chain, readChain } from "../journal/chain.ts";
 import type { Entry, Start } from "../journal/entry.ts";
 import { initialState } from "../kernel/state.ts";
 import { kernelVersion, step } from "../kernel/step.ts";
@@ -65,7 +65,7 @@ function judge(start: Start, entries: readonly Entry[]): PropertyReport[] {
 /** With `head`, a hash that was kept elsewhere, even a journal that was rewritten whole is found out. */
 export function auditChain(chain: Chain, head?: string): Audit {
   const { run } = chain;
-  const { entries, problem } = unseal(chain);
+  const { entries, problem } = readChain(chain);
   const start = entries[0]?.facts?.start;
   const problems = problem ? [problem] : [];
   if (head !== undefined && !problem && head.toLowerCase() !== chain.head) {

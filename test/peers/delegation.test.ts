@@ -1,7 +1,7 @@
 // Hosts that call each other, over both protocols.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openRelay } from "../../src/cli/scenarios/relay.ts";
-import { loadEntries } from "../../src/orchestrator/dialogue.ts";
+import { loadEntries } from "../../src/orchestrator/reading.ts";
 import { project, until } from "../support/cli.ts";
 import { bearer, playbooks, startHost } from "./hosts.ts";
 

@@ -43,7 +43,7 @@ function readJournal(file: string): Chain {
 
 async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: Journals; close(): unknown }> {
   if (!engine) {
-    const store = (await import("../../store/sqlite/open.ts")).openStore(dataDir);
+    const store = await (await import("../../store/sqlite/open.ts")).openStore(dataDir);
     return { journals: store, close: () => store.close() };
   }
   const [{ openPostgres }, { PostgresStore }] = await withEnginePackages(() =>
@@ -54,13 +54,13 @@ async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: 
 }
 
 async function readStored(given: string, flags: Flags): Promise<Chain> {
-  const [{ settingsFor }, { findRun }] = await Promise.all([
+  const [{ settingsFor }, { findRun, loadChain }] = await Promise.all([
     import("../settings.ts"),
     import("../../orchestrator/reading.ts"),
   ]);
   const { journals, close } = await openJournals(await settingsFor(flags, { offline: true }));
   try {
-    return await journals.chain(await findRun(journals, given));
+    return await loadChain(journals, await findRun(journals, given));
   } finally {
     await close();
   }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { withEnginePackages } from "../../common/optional.ts";
-import { openSite } from "../../host/parts.ts";
+import { openServices } from "../../host/parts.ts";
 import { createLog } from "../../server/log.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { Interrupts } from "../interrupts.ts";
@@ -21,9 +21,9 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
   }
   const { startWorker } = await withEnginePackages(() => import("../../orchestrator/temporal/worker.ts"));
   const log = createLog(flags.logLevel ?? "info", settings.secrets);
-  const site = await openSite(settings, engine);
+  const services = await openServices(settings, { worker: true });
   try {
-    const { name, running, stop } = await startWorker(engine, site, {
+    const { name, running, stop } = await startWorker(engine, services, {
       adopted: (run) => log.info({ run }, "run taken"),
       left(run, why, problems) {
         if (problems) log.error({ run, problems }, "run cannot be carried on");
@@ -42,7 +42,7 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
     }
     return 0;
   } finally {
-    await Promise.all([site.parts.registry.close(), site.parts.tracer?.close()]);
-    await site.store.database.close();
+    await Promise.all([services.registry.close(), services.tracer?.close()]);
+    await services.store.close();
   }
 }
