@@ -1,13 +1,16 @@
 // Written plans against an A2A agent on the official Python SDK, whose card is checked against its pinned key.
 import { generateKeyPairSync } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
+import { attachmentOf } from "../../src/common/file.ts";
+import { open as connect } from "../../test/a2a/scripted.ts";
 import { modes } from "../../test/a2a/sdk-agent.ts";
+import { brief, callOf, invoke } from "../../test/apis/calls.ts";
 import { ended, folder, hostWith } from "../../test/contract/host.ts";
-import { until } from "../../test/contract/tools.ts";
+import { testExchange, until } from "../../test/contract/tools.ts";
 import { pythonPeer } from "./peer.ts";
 
 const peer = pythonPeer("a2a_agent.py");
-let tailor: object;
+let tailor: { url: string; keys: object[]; connectTimeout: string };
 beforeAll(async () => {
   const { port, jwk } = JSON.parse(await peer.start());
   tailor = { url: `http://127.0.0.1:${port}`, keys: [jwk], connectTimeout: "100s" };
@@ -29,6 +32,18 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", (mode
     });
   });
 
+  const carriesFiles = mode.version === "1.0" || mode.transport === "jsonrpc";
+
+  test(`a file ${carriesFiles ? "keeps its bytes both ways" : "is never taken for its base64 text"}`, async () => {
+    const { file, bytes } = attachmentOf(Buffer.from([0, 1, 254, 255]), { name: "pattern.pdf" });
+    const agent = connect(tailor.url, mode);
+    const call = { ...callOf("copy", { data: file }), files: new Map([[file.hash, bytes]]) };
+    const outcomes = [await agent.invoke(call, testExchange()), await invoke(agent, "draw", { text: "A pattern" })];
+    if (carriesFiles)
+      expect(outcomes).toMatchObject([{ output: { bytes: 4 }, files: [{ file }] }, { files: [{ bytes }] }]);
+    else expect(outcomes.map(brief)).toEqual(["nothing-ran BAD_ARGUMENT", "rejected BAD_REPLY"]);
+  });
+
   test("input-required waits for the person, and a later host answers", async () => {
     const data = folder();
     const first = await open(data);
@@ -46,7 +61,8 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", (mode
     const pending = (await open()).run({ plan, signal: stop.signal });
     await until(() => peer.log().includes("waiting"));
     stop.abort();
-    expect(ended("canceled", await pending).steps.idle).toMatchObject({ state: "CANCELED", effect: "none" });
+    // That it stopped does not show that it had done nothing.
+    expect(ended("waiting", await pending).waiting).toMatchObject([{ kind: "outcome", step: "idle" }]);
     expect(peer.log()).toEqual(["waiting", "stopped"]);
   });
 });

@@ -18,7 +18,7 @@ from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Message, a2a_pb2_grpc
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Message, Part, a2a_pb2_grpc
 from a2a.utils.signing import create_agent_card_signer
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt import PyJWK
@@ -29,6 +29,8 @@ SKILLS = {
     "measure": "Adds up lengths.",
     "describe": "Describes a coat, a few words at a time.",
     "sew": "Sews a coat, once it knows the colour.",
+    "copy": "Says how many bytes a file has, and sends it back.",
+    "draw": "Gives a file.",
     "mend": "Fails.",
     "wait": "Never ends by itself.",
 }
@@ -61,6 +63,11 @@ class Tailor(AgentExecutor):
                 return await task.requires_input(say("Which colour?"))
             log(f"sewed {text}")
             await task.add_artifact([new_text_part(f"a {text} coat")])
+        elif skill == "copy":
+            pattern = context.message.parts[0]
+            await task.add_artifact([new_data_part({"bytes": len(pattern.raw)}), pattern])
+        elif skill == "draw":
+            await task.add_artifact([Part(raw=bytes([0, 1, 254, 255]))])
         elif skill == "mend":
             return await task.failed(say("Out of thread"))
         else:

@@ -68,7 +68,7 @@ test("auth-required is a wait, and canceling the waiting run from another host c
   const canceled = await (await hostWith(config(agent), data)).cancel(run);
   // The agent may have done some of the work before it asked.
   expect(ended("waiting", canceled).waiting).toMatchObject([{ kind: "outcome", step: "buy" }]);
-  expect(agent.heard("CancelTask")).toHaveLength(1);
+  expect(agent.heard("CancelTask")[0]?.params.id).toBe("t1");
 });
 
 test("a skill that a card lists twice, differently, is not called", async () => {

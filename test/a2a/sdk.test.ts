@@ -82,15 +82,17 @@ describe.each(modes)("A2A $version over $transport, streaming $streaming", ({ ve
     expect(as("ok", await begin("bare").pending).output).toBe("just a message");
   });
 
-  test("a file within the data goes as a part, and comes back as the same bytes", async () => {
+  const carriesFiles = version === "1.0" || transport === "jsonrpc";
+
+  test.runIf(carriesFiles)("a file within the data goes as a part, and comes back as the same bytes", async () => {
     const { file, bytes } = attachmentOf(Buffer.from([0, 255, 254, 1]), { name: "a.pdf", type: "application/pdf" });
     const result = as("ok", await begin("reflect", { docs: [file] }, new Map([[file.hash, bytes]])).pending);
     expect(result.output).toMatchObject({ docs: [file] });
-    expect(result.files).toMatchObject([{ file: { hash: file.hash, type: file.type }, bytes }]);
+    expect(result.files).toMatchObject([{ file, bytes }]);
   });
 
   // The SDK's protobuf forms of 0.3 have no file names, and in a stored artifact only those tell chunks from files.
-  test.runIf(streaming || version === "1.0" || transport === "jsonrpc")("chunks of bytes are one file", async () => {
+  test.runIf(streaming || carriesFiles)("chunks of bytes are one file", async () => {
     expect(as("ok", await begin("download").pending).files).toMatchObject([{ bytes: Buffer.from([0, 1, 255]) }]);
   });
 

@@ -5,13 +5,12 @@ import type { EventSourceMessage } from "eventsource-parser";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { maskText, unmaskText } from "../../common/json.ts";
 import { errorReplyOf } from "./faults.ts";
-import type { Route } from "./route.ts";
+import { isOldProtobuf, type Route } from "./route.ts";
 import { cardFor, keepAppend, type Transports } from "./wire.ts";
 
 export function httpTransports(route: Route, fetch: typeof globalThis.fetch): Transports {
   // The SDK appends paths to the address, so the query is put back on each request.
   const address = route.url.origin + route.url.pathname;
-  const isProtobuf = route.binding === "http+json" && route.version === "0.3";
   const fetchImpl: typeof fetch = async (input, init) => {
     const url = new URL(String(input));
     for (const [name, value] of route.url.searchParams) url.searchParams.append(name, value);
@@ -23,7 +22,7 @@ export function httpTransports(route: Route, fetch: typeof globalThis.fetch): Tr
     }
     const textOf = ({ event = "message", data }: EventSourceMessage): string => {
       const json = maskText(data).replace(/[\r\n]/g, " ");
-      return `event: ${event}\ndata: ${isProtobuf ? withAppend(json) : json}\n\n`;
+      return `event: ${event}\ndata: ${isOldProtobuf(route) ? withAppend(json) : json}\n\n`;
     };
     const headers = { "content-type": "text/event-stream" };
     // Some agents answer a request for a stream with one plain reply, which the SDK would throw away.

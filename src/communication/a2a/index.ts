@@ -13,8 +13,8 @@ import { faultOf } from "./faults.ts";
 import { type Followed, Follower, type Following } from "./follower.ts";
 import { type Handle, readHandle } from "./handle.ts";
 import { messageOf } from "./message.ts";
-import { resultOf } from "./result.ts";
-import type { Wanted } from "./route.ts";
+import { hasBase64File, resultOf } from "./result.ts";
+import { isOldProtobuf, newerRoute, type Wanted } from "./route.ts";
 import { isAsking, questionDigest, wantsSignIn } from "./task-view.ts";
 
 export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): Connection {
@@ -47,9 +47,13 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
     });
   }
 
-  async function outcomeOf(call: Call, followed: Followed, stop: AbortSignal): Promise<Outcome> {
+  async function outcomeOf({ call, wire, stop }: Following, followed: Followed): Promise<Outcome> {
     if (followed.kind === "fault") return followed.fault.failure;
     if (followed.kind !== "completed") return followed;
+    if (isOldProtobuf(wire.route) && hasBase64File(followed)) {
+      const cause = `${entity}/${call.name} ran, but over A2A 0.3 and ${wire.route.binding} its file cannot be told from the base64 text of one.`;
+      return { kind: "rejected", problem: { code: "BAD_REPLY", cause, remedy: newerRoute } };
+    }
     try {
       return await resultOf(call.name, followed, agent.downloader(stop), context);
     } catch (error) {
@@ -74,10 +78,11 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
       } catch (error) {
         return exchange.cancel.aborted ? canceledUnsent(entity) : failure("unsent", problemOf(error));
       }
-      const followed = await new Follower({ call, wire, context, quote, exchange, stop }).start(message);
+      const following = { call, wire, context, quote, exchange, stop };
+      const followed = await new Follower(following).start(message);
       if (followed.kind !== "fault") {
         agent.learn(changes);
-        return outcomeOf(call, followed, stop);
+        return outcomeOf(following, followed);
       }
       const { sort } = followed.fault;
       if (sort === "link") agent.forget();
@@ -99,7 +104,8 @@ export function connectA2a(endpoint: A2aEndpoint, context: ConnectionContext): C
       const handle = readHandle(stored);
       if (!handle) return failure("interrupted", unreadableHandle(entity));
       const wire = await agent.wire({ version: handle.version, transport: handle.transport }, stop);
-      return outcomeOf(call, await work({ call, wire, context, quote, exchange, stop }, handle), stop);
+      const following = { call, wire, context, quote, exchange, stop };
+      return outcomeOf(following, await work(following, handle));
     });
   }
 

@@ -6,7 +6,7 @@ import { isContainer, type Json, type JsonObject, mask } from "../../common/json
 import { ExactNumber } from "../../common/number.ts";
 import { badArgument } from "../stateless.ts";
 import type { Call } from "../types.ts";
-import type { Route } from "./route.ts";
+import { isOldProtobuf, newerRoute, type Route } from "./route.ts";
 
 type Path = string[];
 
@@ -28,7 +28,11 @@ export function messageOf(
   if (isPlain(text)) message.parts.push(Part.fromJSON({ text }));
   // `fromJSON` would drop a null.
   if (isPlain(data)) message.parts.push({ ...Part.fromJSON({}), content: { $case: "data", value: mask(data) } });
-  message.parts = message.parts.concat(fileParts(text, call.files, []), fileParts(data, call.files, []));
+  const files = [text, data].flatMap((value) => fileParts(value, call.files, []));
+  if (files.length > 0 && isOldProtobuf(route)) {
+    throw badArgument(`Agents disagree on how A2A 0.3 carries a file over ${route.binding}.`, newerRoute);
+  }
+  message.parts = message.parts.concat(files);
   return message;
 }
 

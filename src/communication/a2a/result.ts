@@ -20,6 +20,15 @@ export interface Completion {
 /** Gives the file at an address, or nothing if it is to stay a link. Throws if it should be there and is not. */
 export type Download = (url: string, bytesMax: number) => Promise<{ bytes: Uint8Array; type?: string } | undefined>;
 
+/** On the routes of `isOldProtobuf`, such bytes may be the file or its encoding. */
+export const hasBase64File = ({ artifacts, said }: Completion): boolean =>
+  [...artifacts.flat(), ...said].some(
+    ({ content }) =>
+      content?.$case === "raw" &&
+      /^[A-Za-z\d+/][A-Za-z\d+/=]*$/.test(content.value.toString("latin1")) &&
+      content.value.length % 4 === 0,
+  );
+
 /** Throws what `download` throws. */
 export async function resultOf(
   skill: string,

@@ -20,6 +20,15 @@ export interface Route {
   warning?: Problem;
 }
 
+/**
+ * Version 0.3 outside JSON-RPC is written in protobuf's forms. There the SDK drops a part's name and metadata, and the
+ * official SDKs disagree on a file: TypeScript's sends its bytes, and Python's their base64 text.
+ */
+export const isOldProtobuf = ({ version, binding }: { version: Version; binding?: Binding }): boolean =>
+  version === "0.3" && binding !== "jsonrpc";
+
+export const newerRoute = "Set the agent's transport to jsonrpc, or its version to 1.0.";
+
 /** What the config, or a task that was already started, fixes. */
 export type Wanted = Pick<A2aEndpoint, "transport" | "version" | "streaming" | "delegate">;
 
@@ -42,7 +51,9 @@ export function routeOf(card: Card, wanted: Wanted, entity: string): Route {
   const usable = interfacesOf(card).filter(({ binding }) => binding && binding === (wanted.transport ?? binding));
   // HTTP comes first, as it stays on the configured origin. The sort is stable, so the card's order breaks ties.
   const rank = ({ binding, version }: Listed): number =>
-    (binding === "grpc" ? 2 : 0) + (version === (wanted.version ?? "1.0") ? 0 : 1);
+    (binding === "grpc" ? 4 : 0) +
+    (version === (wanted.version ?? "1.0") ? 0 : 2) +
+    (isOldProtobuf({ binding, version }) ? 1 : 0);
   const listed = usable.sort((a, b) => rank(a) - rank(b))[0];
   const binding = listed?.binding ?? wanted.transport;
   if (!binding || (binding === "grpc" && !listed)) {
