@@ -15,7 +15,8 @@ export class Queue<T> {
     if (this.size === 0) return undefined;
     const item = this.#items[this.#first];
     this.#items[this.#first++] = undefined;
-    if (this.#first * 2 >= this.#items.length && this.#first > 1024) [this.#items, this.#first] = [this.#items.slice(this.#first), 0];
+    if (this.#first * 2 >= this.#items.length && this.#first > 1024)
+      [this.#items, this.#first] = [this.#items.slice(this.#first), 0];
     return item;
   }
 }

@@ -36,7 +36,8 @@ export class Secrets {
   redactText(text: string): string {
     let rest = this.#outer?.redactText(text) ?? text;
     for (const secret of this.#known) rest = rest.replaceAll(secret, hidden);
-    for (const word of this.#short) rest = rest.replace(new RegExp(`(?<![\\p{L}\\p{N}])${word}(?![\\p{L}\\p{N}])`, "gu"), hidden);
+    for (const word of this.#short)
+      rest = rest.replace(new RegExp(`(?<![\\p{L}\\p{N}])${word}(?![\\p{L}\\p{N}])`, "gu"), hidden);
     return rest;
   }
 

@@ -10,11 +10,14 @@ const [ivBytes, tagBytes] = [12, 16];
 const purpose = Buffer.from("hostproof sealed value 1");
 
 function unopenable(key: Key | undefined): ProblemError {
-  const where = key ? `the key in ${key.source} does not open it` : `HOSTPROOF_KEY is not set and ${keyFile()} does not exist`;
+  const where = key
+    ? `the key in ${key.source} does not open it`
+    : `HOSTPROOF_KEY is not set and ${keyFile()} does not exist`;
   return new ProblemError({
     code: "CREDENTIALS_KEY",
     cause: `This run keeps a value encrypted because it holds a secret, and ${where}.`,
-    remedy: "Put the key that the run was started with in HOSTPROOF_KEY. Every machine that shares runs needs the same one.",
+    remedy:
+      "Put the key that the run was started with in HOSTPROOF_KEY. Every machine that shares runs needs the same one.",
   });
 }
 
@@ -33,7 +36,9 @@ export function createSealer(): Sealer {
       key ??= findKey();
       if (!key) throw unopenable(key);
       try {
-        const decipher = createDecipheriv("aes-256-gcm", key.bytes, sealed.subarray(0, ivBytes), { authTagLength: tagBytes });
+        const decipher = createDecipheriv("aes-256-gcm", key.bytes, sealed.subarray(0, ivBytes), {
+          authTagLength: tagBytes,
+        });
         decipher.setAAD(purpose).setAuthTag(sealed.subarray(ivBytes, ivBytes + tagBytes));
         return Buffer.concat([decipher.update(sealed.subarray(ivBytes + tagBytes)), decipher.final()]);
       } catch {

@@ -8,11 +8,11 @@ import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
-import { answererOf } from "../policy/approvers.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
 import { Runner } from "../orchestrator/runner.ts";
+import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
 import type { Locate } from "../plan/types.ts";
+import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
 import { openServices } from "./parts.ts";
 import { type Caller, checkUser, prepareStart } from "./start.ts";
@@ -76,7 +76,14 @@ export async function openHost(settings: Settings): Promise<Engine> {
     resume: async (run, options = {}) => runner.resume(await find(run), options),
     async answer(run, wait, value, options = {}) {
       const { user, scopes } = answererOf(settings.users, checkUser(settings, options.user ?? localUser));
-      const message = { type: "answer", wait, value: readAnswerValue(value), user, scopes: scopes?.slice(), key: options.key } as const;
+      const message = {
+        type: "answer",
+        wait,
+        value: readAnswerValue(value),
+        user,
+        scopes: scopes?.slice(),
+        key: options.key,
+      } as const;
       return runner.send(await find(run), message, options);
     },
     cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),

@@ -28,7 +28,8 @@ function servicesOf(settings: Settings, store: Store, pins?: PinStore): Services
     const own = withoutKey(settings.model);
     const same = started === undefined || [own, secrets.redact(own)].some((model) => key === JSON.stringify(model));
     const model = same ? settings.model : started;
-    if (!cores.has(key)) cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
+    if (!cores.has(key))
+      cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
     return cores.get(key) as Core;
   };
   return {
@@ -45,7 +46,11 @@ function servicesOf(settings: Settings, store: Store, pins?: PinStore): Services
   };
 }
 
-async function openPostgresStore(settings: Settings, engine: EngineSettings, patient: boolean): Promise<[Store, PinStore]> {
+async function openPostgresStore(
+  settings: Settings,
+  engine: EngineSettings,
+  patient: boolean,
+): Promise<[Store, PinStore]> {
   const { database, pins } = await openSharedPins(settings, engine);
   const { PostgresStore } = await import("../store/postgres/store.ts");
   return [new PostgresStore(database, { patient }), pins];

@@ -10,15 +10,15 @@ import { journalVersion, type Start } from "../journal/entry.ts";
 import { kernelVersion } from "../kernel/step.ts";
 import type { KernelSettings } from "../kernel/vocabulary.ts";
 import { type RunLimits, runtimeLimits } from "../limits/run.ts";
-import { findMistakes } from "../policy/admission.ts";
-import { mayCall } from "../policy/scopes.ts";
 import { readPlan } from "../plan/format.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import { bindInputs } from "../plan/inputs.ts";
 import type { Asked, ModelSetting } from "../plan/request.ts";
 import type { Locate, Plan, Playbook, Rule } from "../plan/types.ts";
+import { findMistakes } from "../policy/admission.ts";
 import { delegationSettings, narrowLimits } from "../policy/delegation.ts";
 import { patternsOf } from "../policy/rules.ts";
+import { mayCall } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { RunOptions } from "./types.ts";
 
@@ -104,7 +104,10 @@ export async function prepareStart(
   return { start, attachments };
 }
 
-function readAsked({ request, playbook, plan, noPlaybooks, locate }: RunOptions & { locate?: Locate }, inputs: JsonObject): Asked {
+function readAsked(
+  { request, playbook, plan, noPlaybooks, locate }: RunOptions & { locate?: Locate },
+  inputs: JsonObject,
+): Asked {
   if (plan !== undefined && playbook !== undefined)
     refuse("USAGE", "Both a plan and a playbook were given.", "Give one of them.");
   const worded = typeof request === "string" && request.trim() !== "";
@@ -133,9 +136,13 @@ function blobsIn(value: unknown, seen = new Set<unknown>()): Blob[] {
 }
 
 /** A copy, as the journal will give it back, in which a file stands as its value. */
-async function readInputs(given: unknown, { outputBytes }: RunLimits): Promise<{ inputs: JsonObject; attachments: Attachment[] }> {
+async function readInputs(
+  given: unknown,
+  { outputBytes }: RunLimits,
+): Promise<{ inputs: JsonObject; attachments: Attachment[] }> {
   const remedy = "Give a mapping from names to JSON values.";
-  if (typeof given !== "object" || Array.isArray(given)) refuse("INPUT_INVALID", "The inputs are not a mapping.", remedy);
+  if (typeof given !== "object" || Array.isArray(given))
+    refuse("INPUT_INVALID", "The inputs are not a mapping.", remedy);
   const attachments: Attachment[] = [];
   const attach = (bytes: Uint8Array, about?: { name?: string; type?: string }): Attachment["file"] => {
     attachments.push(attachmentOf(bytes, about));
@@ -151,7 +158,8 @@ async function readInputs(given: unknown, { outputBytes }: RunLimits): Promise<{
     return refuse("INPUT_INVALID", `The inputs are not JSON (${messageOf(error).split("\n")[0]}).`, remedy);
   }
   const large = attachments.find(({ file }) => file.size > outputBytes)?.file;
-  if (large) refuse("LIMIT_FILE", `The file ${large.name} is larger than ${outputBytes} bytes.`, "Raise limits.outputBytes.");
+  if (large)
+    refuse("LIMIT_FILE", `The file ${large.name} is larger than ${outputBytes} bytes.`, "Raise limits.outputBytes.");
   return { inputs, attachments };
 }
 

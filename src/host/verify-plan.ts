@@ -4,10 +4,10 @@ import { type Problem, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { allHold } from "../logic/report.ts";
-import { admitPlan, lookupIn } from "../policy/admission.ts";
-import { mayCall } from "../policy/scopes.ts";
 import { bindInputs } from "../plan/inputs.ts";
 import type { Locate, Plan, TaskDag } from "../plan/types.ts";
+import { admitPlan, lookupIn } from "../policy/admission.ts";
+import { mayCall } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Proof } from "../verify/kernel.ts";
 import { isMetered, verifySpecs } from "../verify/plan.ts";
@@ -67,7 +67,7 @@ export async function verifyPlan(
   const { dag, mistakes, refusals, specs } = await admitPlan(plan, registry, rules, applicant);
   if (mistakes.length + badInputs.length > 0) throw new ProblemError([...mistakes, ...badInputs]);
   const kernelSettings = kernelSettingsOf(settings.limits);
-  const proof = verifySpecs(specs, {
+  const proof = await verifySpecs(specs, {
     settings: kernelSettings,
     formulas: formulasOf(rules),
     metered: isMetered(rules),
@@ -78,7 +78,11 @@ export async function verifyPlan(
     ...proof.properties,
     ...refusalReports(refusals, specs, rules, kernelSettings),
     ...unseen.map(({ code, step }) => ({ id: "schemas", formula: code, verdict: "inconclusive" as const, step })),
-    ...skillWarnings(specs, registry.list(user).capabilities.filter(({ id }) => mayCall(scopes, id)), rules),
+    ...skillWarnings(
+      specs,
+      registry.list(user).capabilities.filter(({ id }) => mayCall(scopes, id)),
+      rules,
+    ),
   ].map((property) => (plan.name === undefined ? property : { ...property, plan: plan.name }));
   return { ...proof, holds: allHold(properties), properties, problems: [...refusals, ...unseen] };
 }

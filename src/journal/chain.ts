@@ -210,22 +210,31 @@ export function readChain(chain: Chain): { entries: Entry[]; problem?: Problem }
     const body = readBody(link, seq, previous, run);
     if ("code" in body) return { entries, problem: body };
     const attached = files || body.v === undefined ? attachedTo(link) : undefined;
-    const lacksValue = (files ? attached?.blobs : attached?.needed)?.some((hash) => sha256(blobs.get(hash) ?? "") !== hash);
+    const lacksValue = (files ? attached?.blobs : attached?.needed)?.some(
+      (hash) => sha256(blobs.get(hash) ?? "") !== hash,
+    );
     if (lacksValue || attached?.files.some((hash) => !isIntactFile(files?.get(hash), hash)))
       return { entries, problem: altered(run, `lacks a large value or a file of entry ${seq}, or that was edited`) };
     entries.push(body.v === undefined ? fromVersion1(body, blobs) : entryOf(body, link.payload));
     previous = link.hash;
   }
   if (entries.length < chain.length || entries.length === 0)
-    return { entries, problem: altered(run, `was cut short: it has ${entries.length} of ${chain.length} entries`, "JOURNAL_CUT") };
-  return previous === chain.head ? { entries } : { entries, problem: altered(run, "does not end with the hash recorded for it") };
+    return {
+      entries,
+      problem: altered(run, `was cut short: it has ${entries.length} of ${chain.length} entries`, "JOURNAL_CUT"),
+    };
+  return previous === chain.head
+    ? { entries }
+    : { entries, problem: altered(run, "does not end with the hash recorded for it") };
 }
 
 /** What a file that holds a secret starts with in the store. The rest is sealed, so only the key can check its hash. */
 export const sealedFileMark: Buffer = Buffer.from("hostproof sealed file\n");
 
 function isIntactFile(bytes: Uint8Array | undefined, hash: string): boolean {
-  return bytes !== undefined && (sha256(bytes) === hash || sealedFileMark.equals(bytes.subarray(0, sealedFileMark.length)));
+  return (
+    bytes !== undefined && (sha256(bytes) === hash || sealedFileMark.equals(bytes.subarray(0, sealedFileMark.length)))
+  );
 }
 
 /** Throws at the first fault. */

@@ -14,7 +14,8 @@ export function* exportLines({ run, head, length, links, blobs, files }: Chain):
   for (const { body, hash, payload } of links)
     yield `{"hash":"${hash}","entry":${body}${payload === undefined ? "" : `,"payload":${payload}`}}`;
   for (const [hash, text] of blobs) yield `{"blob":"${hash}","value":${text}}`;
-  for (const [hash, bytes] of files ?? []) yield `{"file":"${hash}","base64":"${Buffer.from(bytes).toString("base64")}"}`;
+  for (const [hash, bytes] of files ?? [])
+    yield `{"file":"${hash}","base64":"${Buffer.from(bytes).toString("base64")}"}`;
 }
 
 function parse(line: string): JsonObject {
@@ -31,7 +32,12 @@ export function importChain(text: string, file: string): Chain {
   const [first = "", ...lines] = text.split(/\r?\n/).filter((line) => line.trim() !== "");
   const { [exportMark]: version, run, length, head } = parse(first);
   if (typeof version === "number" && version > exportVersion) throw new ProblemError({ ...tooNew(String(run)), file });
-  if ((version !== 1 && version !== 2) || typeof run !== "string" || typeof length !== "number" || typeof head !== "string") {
+  if (
+    (version !== 1 && version !== 2) ||
+    typeof run !== "string" ||
+    typeof length !== "number" ||
+    typeof head !== "string"
+  ) {
     const remedy = 'Export it again with "hostproof audit RUN --export FILE", and keep one JSON value a line.';
     throw new ProblemError({
       code: "JOURNAL_HEADER",

@@ -42,7 +42,14 @@ type Plan = NonNullable<Run["plan"]>;
 const problem = fields<Problem>({ cause: whole, remedy: whole, trace: whole });
 const files = listOf(fields<Fact<"files">[number]>({ name: whole }));
 const sourced = fields<Fact<"proposal">["inputs"][string]>({ value: whole });
-const plan = fields<Plan>({ name: whole, description: whole, phrases: whole, inputs: whole, output: whole, steps: mappingOf(whole) });
+const plan = fields<Plan>({
+  name: whole,
+  description: whole,
+  phrases: whole,
+  inputs: whole,
+  output: whole,
+  steps: mappingOf(whole),
+});
 
 const facts = fields<Facts>({
   start: fields({ asked: fields({ request: whole, plan, inputs: whole }), model: whole }),

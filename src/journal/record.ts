@@ -182,7 +182,8 @@ export class RunRecord {
     this.question = facts.question ?? this.question;
     this.wording = facts.wording ?? this.wording;
     this.#draft = facts.draft ?? this.#draft;
-    if (facts.proposal) this.proposal = { ...facts.proposal, plan: facts.proposal.plan ?? (this.start.asked.plan as Plan) };
+    if (facts.proposal)
+      this.proposal = { ...facts.proposal, plan: facts.proposal.plan ?? (this.start.asked.plan as Plan) };
     if (facts.answer && this.question && !this.question.signIn) {
       const { prompt, about = null } = this.question;
       this.clarifications.push({ prompt, about, answer: facts.answer.value });
@@ -200,7 +201,8 @@ export class RunRecord {
     if (move.type === "dag" && event.type === "planChecked") this.#addPlan(event.tasks);
     else if (move.type === "clarify") this.repairs = [];
     else if (move.type === "aggregate") this.ending = move.ending;
-    else if (move.type === "respond") this.status = this.#outputFailed && move.status === "completed" ? "failed" : move.status;
+    else if (move.type === "respond")
+      this.status = this.#outputFailed && move.status === "completed" ? "failed" : move.status;
     else if (move.type === "close") this.waits.delete(move.task);
     else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move);
   }

@@ -38,6 +38,7 @@ export function fromVersion1(body: object, texts: ReadonlyMap<string, string>): 
   const { output, waits, ...others } = old ?? {};
   const notes: Notes = others;
   if (output !== undefined) notes.output = { value: output };
-  if (waits) notes.waits = waits.map(({ approval, ...wait }) => (approval === "model" ? { ...wait, coverable: true } : wait));
+  if (waits)
+    notes.waits = waits.map(({ approval, ...wait }) => (approval === "model" ? { ...wait, coverable: true } : wait));
   return { ...entry, facts: inline || named.length > 0 ? facts : undefined, notes: old && notes };
 }

@@ -46,7 +46,8 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
   }
   const isWhole = results.every((result) => !fill(result).large);
   step.output = isWhole ? outputOf(task, fill) : null;
-  if (gate?.large || !isWhole) step.omitted = [...(gate?.large ? ["args" as const] : []), ...(isWhole ? [] : ["output" as const])];
+  if (gate?.large || !isWhole)
+    step.omitted = [...(gate?.large ? ["args" as const] : []), ...(isWhole ? [] : ["output" as const])];
   if (results.some(({ files }) => files)) step.files = results.flatMap(({ files }) => files ?? []);
   if (!task.items && results[0]?.http) step.http = results[0].http;
   if (reason) step.reason = reason;
@@ -89,7 +90,12 @@ export const largeOfSteps = (tasks: readonly TaskRecord[]): Large[] =>
 function endOf(record: RunRecord, fill: Fill): Pick<Run, "response" | "summary" | "output" | "omitted"> {
   const isWhole = largeOfOutput(record).every((large) => !fill({ large }).large);
   const output = isWhole ? outputOfRun(record, fill) : null;
-  return { response: responseOf(record, output), summary: record.summary, output, ...(!isWhole && { omitted: ["output"] }) };
+  return {
+    response: responseOf(record, output),
+    summary: record.summary,
+    output,
+    ...(!isWhole && { omitted: ["output"] }),
+  };
 }
 
 /** What a Run shows beside its record. */

@@ -73,7 +73,8 @@ export class Attendant {
       this.tell({ type: "step", run, step: task.spec.id, call: targetOf(task).capability, state: move.state, reason });
     }
     for (const wait of isFirst || moves.some(({ type }) => type === "ask") ? record.waits.values() : []) {
-      if (!this.#announced.has(wait.id) && !this.#isCovered(wait)) this.tell({ type: "wait", run, wait: publicWait(wait) });
+      if (!this.#announced.has(wait.id) && !this.#isCovered(wait))
+        this.tell({ type: "wait", run, wait: publicWait(wait) });
       this.#announced.add(wait.id);
     }
     this.tell({ type: "changed", run, current });
@@ -90,7 +91,9 @@ export class Attendant {
 
   #offerNext(): void {
     if (this.#prompt || !this.#attendance.onWait) return;
-    const wait = [...this.#run.record().waits.values()].find((one) => !this.#offered.has(one.id) && !this.#isCovered(one));
+    const wait = [...this.#run.record().waits.values()].find(
+      (one) => !this.#offered.has(one.id) && !this.#isCovered(one),
+    );
     if (!wait) return;
     const prompt = { wait, over: new AbortController(), answered: false };
     this.#offered.add(wait.id);

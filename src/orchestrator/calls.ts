@@ -179,7 +179,8 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
   const { effect, keyed } = target;
   // A function has nowhere to take an id or metadata. Its idempotency key, if any, is among the arguments.
   // The entity may have become an agent since the plan was checked, so the Registry is asked too.
-  if (target.protocol === "function" && protocol === "function") return { name, args, effect, actionId: "", files, keyed };
+  if (target.protocol === "function" && protocol === "function")
+    return { name, args, effect, actionId: "", files, keyed };
   const { start, startedAt, tasks } = context.record;
   // A host that exports no spans passes its caller's context on as it came.
   const meta = context.services.tracer?.context(start, send.task, send.attempt) ?? { ...start.trace };
@@ -210,7 +211,8 @@ async function reconcile(context: RunContext, task: TaskRecord, args: JsonObject
   // The read's own task, if it has one, is no handle on the write.
   const own = { cancel: open.cancel, drop: open.drop, onProgress: open.onProgress, onHandle: () => {} };
   const outcome = await connection.invoke(callOf(context, send, read, { args: query.value }), own);
-  if (outcome.kind !== "ok" || !evaluator.reconciled(capability, args, callResultOf(outcome))) return returned(send, "unknown");
+  if (outcome.kind !== "ok" || !evaluator.reconciled(capability, args, callResultOf(outcome)))
+    return returned(send, "unknown");
   const result = resultFact(callResultOf(outcome), [read.capability]);
   return { ...returned(send, "ok", { result }), attachments: outcome.files };
 }
@@ -235,7 +237,11 @@ async function performLocally(
   if (capability === "host/value") return free(valueOutcome(args, context.record.start.limits.outputBytes));
   if (capability !== "host/ask") {
     const signal = AbortSignal.any([open.cancel, open.drop]);
-    return context.core.perform(context.situation(() => signal), capability, args);
+    return context.core.perform(
+      context.situation(() => signal),
+      capability,
+      args,
+    );
   }
   if (send.exchange === "answer") {
     const output = task.answer ?? null;

@@ -77,6 +77,7 @@ export class RunContext {
       clarifications,
       tokensLeft: start.limits.tokens - tokens,
       secrets: this.values.secrets,
+      scopes: start.scopes,
       get signal() {
         return signal();
       },
@@ -124,8 +125,14 @@ export class RunContext {
     });
   }
 
-  baseScope({ author, inputs }: Proposal): Omit<Scope, "step" | "earlier"> {
-    return { runId: this.record.start.run, author, inputs, words: wordsOf(this.record), hasFile: this.hasFile };
+  baseScope({ author, inputs, plan }: Proposal): Omit<Scope, "step" | "earlier"> {
+    return {
+      runId: this.record.start.run,
+      author: plan.author ?? author,
+      inputs,
+      words: wordsOf(this.record),
+      hasFile: this.hasFile,
+    };
   }
 
   readonly hasFile = (hash: string): boolean =>

@@ -16,7 +16,11 @@ async function runsBefore(journals: Journals, user: string, session: string, run
 }
 
 /** The run that `earlier.NAME` means. `r1` is the dialogue's first request, for good. */
-export async function earlierRun(journals: Journals, { user, session, run }: Start, name: string): Promise<string | undefined> {
+export async function earlierRun(
+  journals: Journals,
+  { user, session, run }: Start,
+  name: string,
+): Promise<string | undefined> {
   if (session === undefined || !/^r\d+$/.test(name)) return undefined;
   return (await runsBefore(journals, user, session, run))[Number(name.slice(1)) - 1];
 }
@@ -48,7 +52,7 @@ export const sessionsOf = (journals: Journals): SessionStore => ({
 
 /** A model's plan that ran, and that builds on no earlier plan or request. */
 export function standalonePlan({ plans: [only, ...more] }: RunRecord): Plan | undefined {
-  if (only?.proposal.plannedBy !== "model" || only.proposal.author !== "model" || more.length > 0) return undefined;
+  if (only?.proposal.author !== "model" || more.length > 0) return undefined;
   const { plan } = only.proposal;
   return /\bearlier\.[rp]\d/.test(JSON.stringify(plan)) ? undefined : plan;
 }

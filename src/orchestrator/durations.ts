@@ -27,7 +27,9 @@ export function durationOf(context: RunContext, index: number, timer: Timer, now
       return { ms: task.doubt ? Date.parse(task.doubt.expires) - now : limits.waitMs };
     case "question": {
       const own = task && targetOf(task).capability === "host/ask" ? msOf(task.step.timeout) : undefined;
-      return { ms: own ?? (task?.question?.live ? Math.min(limits.waitMs, runtimeLimits.liveQuestionMs) : limits.waitMs) };
+      return {
+        ms: own ?? (task?.question?.live ? Math.min(limits.waitMs, runtimeLimits.liveQuestionMs) : limits.waitMs),
+      };
     }
     case "approval":
     case "sign-in":
@@ -71,14 +73,21 @@ function callDuration(context: RunContext, task: TaskRecord, now: number): Durat
   return {
     ms: ms + pauseMs,
     explain: () =>
-      timedOut(`It did not answer within ${formatDuration(ms)}`, setBy("timeout", ownMs, protocol === "host" ? "modelTimeout" : "timeout")),
+      timedOut(
+        `It did not answer within ${formatDuration(ms)}`,
+        setBy("timeout", ownMs, protocol === "host" ? "modelTimeout" : "timeout"),
+      ),
     idle:
       idleMs === undefined
         ? undefined
         : {
             ms: idleMs,
             afterFirstSign: ownIdleMs === undefined || pauseMs > 0,
-            explain: () => timedOut(`It showed no progress for ${formatDuration(idleMs)}`, setBy("idleTimeout", ownIdleMs, "idleTimeout")),
+            explain: () =>
+              timedOut(
+                `It showed no progress for ${formatDuration(idleMs)}`,
+                setBy("idleTimeout", ownIdleMs, "idleTimeout"),
+              ),
           },
   };
 }

@@ -57,7 +57,11 @@ export class Executor {
   #halted = false;
   #stopped = false;
 
-  constructor(context: RunContext, pending: Pending, loop: { state(): HostState; progress(step: string, report: Report): void }) {
+  constructor(
+    context: RunContext,
+    pending: Pending,
+    loop: { state(): HostState; progress(step: string, report: Report): void },
+  ) {
     this.#context = context;
     this.#pending = pending;
     this.#loop = loop;
@@ -88,10 +92,12 @@ export class Executor {
     else if (command.type === "release") this.#reserving.delete(command.task);
     else if (this.suspended || this.#stopped) return true;
     else if (command.type === "evaluate") this.#evaluate(command);
-    else if (command.type === "expand") this.#pending.pushWork(() => ({ event: { type: "expanded", task: command.task } }));
+    else if (command.type === "expand")
+      this.#pending.pushWork(() => ({ event: { type: "expanded", task: command.task } }));
     else if (command.type === "reserve") return !this.#reserving.set(command.task, command);
     else if (command.type === "send") return !this.#prepared.set(command, this.#openCall(command));
-    else if (command.type === "abort") return !this.#prepareAbort(command, event.type === "deadlinePassed" && event.timer === "call");
+    else if (command.type === "abort")
+      return !this.#prepareAbort(command, event.type === "deadlinePassed" && event.timer === "call");
     else return this.#prepareJob(command.type);
     return true;
   }
@@ -137,7 +143,12 @@ export class Executor {
   // Deadlines
 
   arm(task: number, timer: Timer, now: number, dueAt?: number): void {
-    this.deadlines.arm(task, timer, dueAt === undefined ? durationOf(this.#context, task, timer, now) : { ms: dueAt - now }, now);
+    this.deadlines.arm(
+      task,
+      timer,
+      dueAt === undefined ? durationOf(this.#context, task, timer, now) : { ms: dueAt - now },
+      now,
+    );
   }
 
   /** Queues the passing of each deadline of these kinds whose date is past. */

@@ -58,7 +58,12 @@ export class Follower {
   #postedCancel = false;
   #problems: Problem[] = [];
 
-  constructor(site: Site, run: string, attendance: Attendance & ShowOptions, answerer: (record: RunRecord) => Answerer) {
+  constructor(
+    site: Site,
+    run: string,
+    attendance: Attendance & ShowOptions,
+    answerer: (record: RunRecord) => Answerer,
+  ) {
     this.#site = site;
     this.#run = run;
     this.#attendance = attendance;
@@ -181,7 +186,9 @@ export class Follower {
       const receipt = await store.receipt(id);
       if (receipt || hasEnded(row)) {
         await store.discard(id).catch(() => {}); // One that has been dealt with is never read again.
-        return receipt || message.type !== "answer" ? receipt?.problem : notOpen(await loadRecord(store, run), message.wait);
+        return receipt || message.type !== "answer"
+          ? receipt?.problem
+          : notOpen(await loadRecord(store, run), message.wait);
       }
       if (placement) await this.#checkWorkers(row);
       else await this.#checkOwner(id, message, clock.elapsed() - postedAt);
@@ -195,14 +202,19 @@ export class Follower {
 
   async #checkOwner(id: number, { type }: Message, waitedMs: number): Promise<void> {
     const cause = `The process that is running ${this.#run} does not read its messages. It may be suspended.`;
-    const isOver = this.#site.closed() || waitedMs > (type === "cancel" ? runtimeLimits.cancelHeardMs : runtimeLimits.leaseMs * 2);
+    const isOver =
+      this.#site.closed() || waitedMs > (type === "cancel" ? runtimeLimits.cancelHeardMs : runtimeLimits.leaseMs * 2);
     if (!isOver) return;
     if (type === "cancel") {
       const remedy = "The cancel stands: it takes effect as soon as that process, or another, goes on with the run.";
       throw new Unheard({ code: "CANCEL_PENDING", cause, remedy });
     }
     await this.#site.orchestrator.services.store.discard(id);
-    throw new ProblemError({ code: "RUN_OWNED", cause, remedy: "Let that process continue, or end it, and try again." });
+    throw new ProblemError({
+      code: "RUN_OWNED",
+      cause,
+      remedy: "Let that process continue, or end it, and try again.",
+    });
   }
 
   /** The run's row after a pause. Temporal or PostgreSQL may be away for a while. */
@@ -217,7 +229,8 @@ export class Follower {
       } catch (error) {
         if (!placement) throw error;
         const problems = problemsFrom(error);
-        const passing = problems[0]?.code.endsWith("_UNREACHABLE") && clock.elapsed() - this.#heardAt < clusterLimits.stallMs;
+        const passing =
+          problems[0]?.code.endsWith("_UNREACHABLE") && clock.elapsed() - this.#heardAt < clusterLimits.stallMs;
         if (!passing || this.#site.closed())
           throw new Unheard(problems.map((one) => ({ ...one, remedy: `${one.remedy} ${carriesOn(this.#run)}` })));
         await sleep(clock, clusterLimits.retryMs);
@@ -271,7 +284,10 @@ export class Follower {
     const { signal } = this.#attendance;
     signal?.addEventListener("abort", this.#cancel);
     try {
-      while (this.#problems.length === 0 && !(await (this.#owned ? this.#followHere(this.#owned) : this.#followThere())));
+      while (
+        this.#problems.length === 0 &&
+        !(await (this.#owned ? this.#followHere(this.#owned) : this.#followThere()))
+      );
     } catch (error) {
       this.excuse(error);
     } finally {
@@ -342,7 +358,8 @@ export class Follower {
 
   #tellProgress(progress: Progress): void {
     for (const [step, report] of Object.entries(progress)) {
-      if (!isDeepStrictEqual(report, this.#progress[step])) this.#attendant.tell({ type: "progress", run: this.#run, step, ...report });
+      if (!isDeepStrictEqual(report, this.#progress[step]))
+        this.#attendant.tell({ type: "progress", run: this.#run, step, ...report });
     }
     this.#progress = progress;
   }

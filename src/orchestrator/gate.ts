@@ -53,7 +53,11 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
 export const holderOf = ({ start }: RunRecord, task: number): string => `${start.run} ${task}`;
 
 /** Nothing if another process has taken the run over. */
-export async function reserve({ services, record }: RunContext, task: number, amounts: readonly Amount[]): Promise<Input | undefined> {
+export async function reserve(
+  { services, record }: RunContext,
+  task: number,
+  amounts: readonly Amount[],
+): Promise<Input | undefined> {
   const day = new Date(services.clock.now()).toISOString().slice(0, 10);
   const { refused, lost } = await services.store.reserve(record.start.run, holderOf(record, task), day, amounts);
   return lost ? undefined : { event: { type: "reserved", task, ...(refused !== undefined && { refused }) } };

@@ -50,7 +50,11 @@ export function prepareMessage({ secrets, sealer }: Services, record: RunRecord,
 }
 
 /** The event that a stored answer or cancel stands for, or why it is refused. */
-export function readMessage({ sealer }: Services, record: RunRecord, message: Extract<Message, { type: "answer" | "cancel" }>): Input | Problem {
+export function readMessage(
+  { sealer }: Services,
+  record: RunRecord,
+  message: Extract<Message, { type: "answer" | "cancel" }>,
+): Input | Problem {
   if (message.type === "cancel") return readCancel(record, message.step);
   try {
     return readAnswerTo(record, message.sealed ? { ...message, value: openValue(sealer, message.sealed) } : message);

@@ -34,7 +34,10 @@ export function notesOn(context: RunContext, moves: readonly Move[], deadlines: 
       });
     } else if (move.type === "enter" && move.detail !== undefined) {
       notes.reasons ??= [];
-      notes.reasons.push({ task: move.task, problem: explainBar(context, move.task, move.cause === "order", move.detail) });
+      notes.reasons.push({
+        task: move.task,
+        problem: explainBar(context, move.task, move.cause === "order", move.detail),
+      });
     } else if (move.type === "aggregate") Object.assign(notes, aggregate(context));
   }
   return notes;
@@ -81,7 +84,8 @@ function aggregate(context: RunContext): Notes {
   if (output.ok) return { output: { value: output.value } };
   // After a required step that failed, a missing value is to be expected and says nothing new.
   const ranWell = [...plan.steps.values()].every(
-    ({ state, cause, spec }) => state === "COMPLETED" || spec.optional || cause === "condition" || cause === "dependency",
+    ({ state, cause, spec }) =>
+      state === "COMPLETED" || spec.optional || cause === "condition" || cause === "dependency",
   );
   const remedy = `${output.problem.remedy} The steps that are listed as done did happen.`;
   return { outputFailed: true, problems: ranWell ? [{ ...output.problem, remedy }] : undefined };

@@ -139,7 +139,12 @@ export class Orchestrator {
     const unread = await store.unread([row.run]);
 
     const context = new RunContext(this.services, record, values);
-    const loop = new RunLoop(context, this.#committer, { state, monitor: monitor as RunMonitor, seq: row.length, head: row.head });
+    const loop = new RunLoop(context, this.#committer, {
+      state,
+      monitor: monitor as RunMonitor,
+      seq: row.length,
+      head: row.head,
+    });
     for (const [task, timer] of armedTimers(state)) {
       const expires = isLasting(timer) ? record.expiries.get(task) : undefined;
       loop.executor.arm(task, timer, clock.now(), expires === undefined ? undefined : Date.parse(expires));
@@ -161,7 +166,8 @@ export class Orchestrator {
     const owned = { loop, released, progress: {} as Progress };
     loop.listeners.add({
       committed(moves) {
-        for (const move of moves) if (move.type === "result") delete owned.progress[loop.record.tasks[move.task]?.spec.id ?? ""];
+        for (const move of moves)
+          if (move.type === "result") delete owned.progress[loop.record.tasks[move.task]?.spec.id ?? ""];
       },
       progress: (step, report) => {
         owned.progress[step] = report;
@@ -185,7 +191,8 @@ export class Orchestrator {
     const polling = this.#stopPolling;
     try {
       const runs = [...this.#owned].filter(([, { loop }]) => loop.durable && !loop.closed);
-      for (const posted of await store.unread(runs.map(([run]) => run))) this.#owned.get(posted.run)?.loop.deliver([posted]);
+      for (const posted of await store.unread(runs.map(([run]) => run)))
+        this.#owned.get(posted.run)?.loop.deliver([posted]);
       if (clock.elapsed() - this.#renewedAt >= runtimeLimits.renewMs || (this.#hasProgress && this.sharesProgress)) {
         [this.#renewedAt, this.#hasProgress] = [clock.elapsed(), false];
         const lost = await store.renew(runs.map(([run, { progress }]) => ({ run, progress })));

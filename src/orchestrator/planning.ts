@@ -55,7 +55,8 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
       const event = {
         type: "planProposed",
         authored: proposal.author === "model",
-        worded: proposal.modelInvolved,
+        // A saved plan counts as a model's, but no model took part in this request.
+        worded: proposal.modelInvolved && (proposal.plannedBy === "model" || proposal.plan.author !== "model"),
       } as const;
       // The journal has the caller's own plan already.
       const plan = proposal.plan === context.record.start.asked.plan ? undefined : proposal.plan;
@@ -78,7 +79,10 @@ const plan: Job = async (context, signal) => {
   const { record } = context;
   const failed = record.plans.map((plan, position) => turnOf(`p${position + 1}`, record, plan));
   const history = { repairs: record.repairs, failed };
-  return inputOf(context, await context.core.plan(context.situation(signal), catalogueOf(context), record.intent, history));
+  return inputOf(
+    context,
+    await context.core.plan(context.situation(signal), catalogueOf(context), record.intent, history),
+  );
 };
 
 const word: Job = async (context, signal) => {
@@ -101,7 +105,11 @@ const checkPlan: Job = async (context) => {
   const { user, scopes, settings, formulas } = record.start;
   const proposal = record.proposal as Proposal;
   const applicant = { user, scopes, scope: context.baseScope(proposal), marks: marksOf(record), placed: record.start };
-  const { mistakes, refusals, specs: tasks } = await admitPlan(proposal.plan, services.registry, services.rules, applicant);
+  const {
+    mistakes,
+    refusals,
+    specs: tasks,
+  } = await admitPlan(proposal.plan, services.registry, services.rules, applicant);
   if (mistakes.length > 0) return rejected("failed", mistakes);
   if (refusals.length > 0) return rejected("declined", refusals);
 
@@ -111,7 +119,11 @@ const checkPlan: Job = async (context) => {
     const question = { prompt: signInPrompt(signIn.entity, user), signIn: true, entity: signIn.entity };
     return { event: { type: "questionRaised" }, facts: { question } };
   }
-  if (obstacles.length > 0) return rejected("failed", obstacles.map(({ problem }) => problem));
+  if (obstacles.length > 0)
+    return rejected(
+      "failed",
+      obstacles.map(({ problem }) => problem),
+    );
 
   const violations = formulas.length > 0 ? await services.verify(tasks, { settings, formulas }) : [];
   if (violations.length > 0) return rejected("declined", violations);

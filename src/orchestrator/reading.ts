@@ -60,7 +60,9 @@ export async function* pagesOf(journals: Journals, row: RunRow, seq = 0): AsyncG
   for (let next = seq; next < row.length || next === 0; ) {
     if (next > seq) await yieldThread();
     const count = Math.min(row.length - next, runtimeLimits.pageEntries);
-    const page = entriesOf(await loadPart(journals, row.run, next, count, next + count === row.length ? row : undefined));
+    const page = entriesOf(
+      await loadPart(journals, row.run, next, count, next + count === row.length ? row : undefined),
+    );
     next += page.length;
     yield page;
   }
@@ -93,7 +95,10 @@ export async function loadBlob(journals: Journals, run: string, { hash }: Large)
 }
 
 /** The large values that a Run shows: its output, the chosen step's, and then others while they fit. */
-function largeToShow(record: RunRecord, { valueBytesMax = Number.POSITIVE_INFINITY, step, brief }: ShowOptions): Large[] {
+function largeToShow(
+  record: RunRecord,
+  { valueBytesMax = Number.POSITIVE_INFINITY, step, brief }: ShowOptions,
+): Large[] {
   if (brief) return [];
   const bytesOf = (list: Large[]): number => list.reduce((sum, { bytes }) => sum + bytes, 0);
   const output = record.status ? largeOfOutput(record) : [];

@@ -159,7 +159,9 @@ export class RunLoop {
       if (!this.executor.prepare(command, entry)) ready.commands.push(command);
     }
     this.executor.forget(entry);
-    const notes = moves.some(needsNotes) ? context.evaluate(() => notesOn(context, moves, this.executor.deadlines)) : undefined;
+    const notes = moves.some(needsNotes)
+      ? context.evaluate(() => notesOn(context, moves, this.executor.deadlines))
+      : undefined;
     return notes instanceof Promise ? notes.then((late) => this.#write(entry, late)) : this.#write(entry, notes);
   }
 
@@ -187,8 +189,19 @@ export class RunLoop {
 
   #emptyAppend(): Append {
     const { start, startedAt } = this.record;
-    const create = this.#seq === 0 ? { user: start.user, session: start.session, key: start.key?.id, startedAt } : undefined;
-    return { run: start.run, create, seq: this.#seq, links: [], releases: [], receipts: [], status: "running", dueAt: null, leave: false };
+    const create =
+      this.#seq === 0 ? { user: start.user, session: start.session, key: start.key?.id, startedAt } : undefined;
+    return {
+      run: start.run,
+      create,
+      seq: this.#seq,
+      links: [],
+      releases: [],
+      receipts: [],
+      status: "running",
+      dueAt: null,
+      leave: false,
+    };
   }
 
   /** False if it was refused. */
@@ -266,7 +279,10 @@ export class RunLoop {
         const isEvent = message.type === "answer" || message.type === "cancel";
         const input = isEvent ? readMessage(this.context.services, this.record, message) : undefined;
         const problem = input && !("event" in input) ? input : undefined;
-        this.#open().append.receipts.push({ id, problem: this.context.values.secrets.redact<Problem | undefined>(problem) });
+        this.#open().append.receipts.push({
+          id,
+          problem: this.context.values.secrets.redact<Problem | undefined>(problem),
+        });
         return problem ? undefined : (input as Input | undefined);
       };
       if (message.type === "cancel") this.pending.pushCancel(read);
@@ -279,7 +295,11 @@ export class RunLoop {
     return this.#ready === undefined && !this.#committing && this.durable;
   }
 
-  readonly #runState = (): RunState => ({ resting: this.resting, head: this.#head, verdicts: () => this.#monitor.verdicts() });
+  readonly #runState = (): RunState => ({
+    resting: this.resting,
+    head: this.#head,
+    verdicts: () => this.#monitor.verdicts(),
+  });
 
   /** With only the large values that are in memory. */
   view(): Run {

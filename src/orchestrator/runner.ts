@@ -49,7 +49,8 @@ export interface Supervision {
   windDown(): void;
 }
 
-const isAttended = ({ onUpdate, onWait, signal, yes }: Attendance): boolean => Boolean(onUpdate || onWait || signal || yes);
+const isAttended = ({ onUpdate, onWait, signal, yes }: Attendance): boolean =>
+  Boolean(onUpdate || onWait || signal || yes);
 
 /** `start`, `resume` and `send` resolve as `Attendance` says. Ids are whole, and of runs that exist. */
 export class Runner {
@@ -73,7 +74,12 @@ export class Runner {
     this.#services = services;
     this.#answererOf = answererOf;
     this.#placement = placement;
-    this.#site = { orchestrator: this.orchestrator, placement, nextRow: (run) => this.#nextRow(run), closed: () => this.#closed };
+    this.#site = {
+      orchestrator: this.orchestrator,
+      placement,
+      nextRow: (run) => this.#nextRow(run),
+      closed: () => this.#closed,
+    };
   }
 
   /** Rejects if the user has started a run under `start.key`, and then nothing of this one is sent. */
@@ -191,7 +197,11 @@ export class Runner {
     this.#nextRows.runs.add(run);
     const row = (await this.#nextRows.rows).get(run);
     if (row) return row;
-    throw new ProblemError({ code: "RUN_UNKNOWN", cause: `Run ${run} is no longer in the store.`, remedy: "Restore it from a backup." });
+    throw new ProblemError({
+      code: "RUN_UNKNOWN",
+      cause: `Run ${run} is no longer in the store.`,
+      remedy: "Restore it from a backup.",
+    });
   }
 
   /**
@@ -205,7 +215,8 @@ export class Runner {
     this.#observer = observer;
     this.#sweeper?.stop();
     if (!this.#placement) {
-      orchestrator.onOwn = (owned) => this.#tellObserver(owned.loop.record.start.run, (follower) => follower.attach(owned));
+      orchestrator.onOwn = (owned) =>
+        this.#tellObserver(owned.loop.record.start.run, (follower) => follower.attach(owned));
       orchestrator.onTrouble = (error) => observer.failed?.(error);
       this.#sweeper = new Sweeper(orchestrator, observer);
     }

@@ -76,7 +76,11 @@ export class Values {
    * Runs a computation that has no side effect, until it has had all the values that it reads.
    * It gives a promise only if it had to wait for the store. `tries` counts from 0.
    */
-  compute<T>(work: (tries: number) => T, needs: Needs = { held: new Map(), missing: new Map() }, tries = 0): T | Promise<T> {
+  compute<T>(
+    work: (tries: number) => T,
+    needs: Needs = { held: new Map(), missing: new Map() },
+    tries = 0,
+  ): T | Promise<T> {
     this.#needs = needs;
     let result: T;
     try {

@@ -56,7 +56,9 @@ function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Applicant)
   const known = (): string[] => {
     const { entities, capabilities } = directory.list(user);
     const unsure = entities.filter(({ status }) => status !== "valid").map(({ name }) => `${name}/*`);
-    return [...hostCapabilities.keys(), ...capabilities.map(({ id }) => id), ...unsure].filter((id) => mayCall(scopes, id));
+    return [...hostCapabilities.keys(), ...capabilities.map(({ id }) => id), ...unsure].filter((id) =>
+      mayCall(scopes, id),
+    );
   };
   const isUnknown = (call: string): boolean =>
     !hostCapabilities.has(call) && mayCall(scopes, call) && directory.standing(call, user).status === "unknown";
@@ -71,7 +73,11 @@ function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Applicant)
 const sound = new WeakMap<Plan, { dag: TaskDag; capabilities: (Capability | undefined)[] }>();
 
 /** The plan's DAG, and the mistakes in the plan itself: its shape, and calls that fit no capability. */
-export async function findMistakes(plan: Plan, directory: Directory, applicant: Applicant): Promise<{ dag: TaskDag; mistakes: Problem[] }> {
+export async function findMistakes(
+  plan: Plan,
+  directory: Directory,
+  applicant: Applicant,
+): Promise<{ dag: TaskDag; mistakes: Problem[] }> {
   const before = sound.get(plan);
   const { dag, problems } = before ? { dag: before.dag, problems: [] } : buildDag(plan, applicant.locate);
   if (problems.length > 0) return { dag, mistakes: problems };
@@ -115,7 +121,8 @@ export function watchedTargets(tasks: readonly TaskSpec[]): Map<string, Target> 
     for (const target of targets) {
       if (!watched.has(target.capability)) watched.set(target.capability, target);
       // A probe must stay a read, whatever else the plan does with that capability.
-      if (target.reconcile) watched.set(target.reconcile, { capability: target.reconcile, protocol: "mcp", effect: "read" });
+      if (target.reconcile)
+        watched.set(target.reconcile, { capability: target.reconcile, protocol: "mcp", effect: "read" });
     }
   }
   return watched;

@@ -2,7 +2,7 @@
 
 import { sha256 } from "../journal/chain.ts";
 import { lock, type Postgres, type Query } from "../store/postgres/database.ts";
-import { quoted } from "../store/postgres/store.ts";
+import { quoted } from "../store/rows.ts";
 import { formatLock, type Lock, parseLock } from "./lock-format.ts";
 import type { Pins } from "./pin.ts";
 import type { PinChange, PinStore } from "./pin-store.ts";

@@ -5,9 +5,9 @@ import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { publicWait } from "../journal/view.ts";
 import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
+import { readPart } from "../orchestrator/reading.ts";
 import type { Journals } from "../store/store.ts";
 import type { RunEvent } from "./api-types.ts";
-import { readPart } from "../orchestrator/reading.ts";
 
 const replies: Partial<Record<Reply, string>> = {
   ok: "succeeded",

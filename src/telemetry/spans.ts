@@ -81,7 +81,7 @@ class SpanWriter {
   }
 
   hear(entry: Entry): void {
-    const { event, moves, notes } = entry;
+    const { event, moves } = entry;
     this.#record.add(entry);
     if (event.type === "evaluated" && event.evaluation.kind === "ready") {
       const step = this.#steps.get(event.task);

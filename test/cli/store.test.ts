@@ -22,16 +22,18 @@ test("when the journal can grow no more, nothing further is sent, and resume fin
   expect([(await cli(["resume", json.run])).code, logged("paid").length]).toEqual([0, 1]);
 });
 
-test("a full disk is named as such, and the commit leaves no trace", () => {
+test("a full disk is named as such, and the commit leaves no trace", async () => {
   const database = openDatabase(":memory:");
   const store = new SqliteStore(database, "journal.db", processOwners(), Date.now);
   database.exec("PRAGMA max_page_count = 1");
   const lists = { links: [{ body: "x".repeat(100_000), hash: "h" }], blobs: new Map(), releases: [], receipts: [] };
   const create = { user: "ann", startedAt: 0 };
   const append = { run: "r", create, seq: 0, ...lists, status: "running" as const, dueAt: null, leave: false };
-  expect(() => store.commit([append])).toThrow(/journal\.db: The disk that holds the journal is full.*Free some space/);
-  expect(store.row("r")).toBeUndefined();
-  store.close();
+  await expect(store.commit([append])).rejects.toThrow(
+    /journal\.db: The disk that holds the journal is full.*Free some space/,
+  );
+  expect(await store.row("r")).toBeUndefined();
+  await store.close();
 });
 
 test("a damaged database is reported with its path, is left as it is, and nothing is sent", async () => {
@@ -47,7 +49,7 @@ test("an edited journal is not carried on, and does not hide the other runs", as
   const { cli, dir, logged } = shop({ steps: { buy } }, { policy: [{ call: "shop/pay", approve: true }] });
   const { run } = (await cli([...runPlan, "--json"])).json;
   const database = openDatabase(join(dir, ".hostproof", "journal.db"));
-  database.exec(`UPDATE entries SET body = replace(body, '"amount":5', '"amount":5000')`);
+  database.exec(`UPDATE entries SET payload = replace(payload, '"amount":5', '"amount":5000')`);
   database.close();
   const answered = await cli(["answer", run, "w1", "yes", "--json"]);
   expect([answered.code, answered.json.problems[0].code, logged("paid")]).toEqual([2, "JOURNAL_ALTERED", []]);

@@ -23,13 +23,15 @@ test("a version 1 store shows its runs and its dialogue", async () => {
   const { data, open } = version1();
   const runs = (await (await open()).runs()).reverse();
   expect(runs.map(({ status }) => status)).toEqual(["completed", "completed", "waiting", "running"]);
-  expect(runs[0]?.output).toEqual(["May", "June"].map((month) => `${month}: ${"é".repeat(5000)}`));
-  const store = openStore(data);
+  expect((await (await open()).show(runs[0].run)).output).toEqual(
+    ["May", "June"].map((month) => `${month}: ${"é".repeat(5000)}`),
+  );
+  const store = await openStore(data);
   expect(await sessionsOf(store).turns("local", "books", "", 10)).toMatchObject([
     { name: "r1", steps: { months: { state: "COMPLETED" } } },
     { name: "r2", steps: { pay: { effect: "done" } } },
   ]);
-  store.close();
+  await store.close();
   expect(readFileSync(join(data, ".gitignore"), "utf8")).toBe("*\n");
 });
 

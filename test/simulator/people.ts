@@ -1,14 +1,13 @@
 // Those who answer waits, cancel, and resume what has stopped. They are slow, hasty and many, but never lie.
 
 import type { OpenWait } from "../../src/journal/entry.ts";
-import { resume, send } from "../../src/orchestrator/control.ts";
-import type { Runtime } from "../../src/orchestrator/runtime.ts";
+import type { Runner } from "../../src/orchestrator/runner.ts";
 import type { Message, Store } from "../../src/store/store.ts";
 import type { Fate } from "./fate.ts";
 import type { Request } from "./script.ts";
 import type { World } from "./world.ts";
 
-type Command = (work: (runtime: Runtime) => Promise<{ problems: { code: string }[] }>) => void;
+type Command = (work: (runner: Runner) => Promise<{ problems: { code: string }[] }>) => void;
 
 export class People {
   /** By `ref`, the approvals that were answered yes. */
@@ -32,12 +31,12 @@ export class People {
       const step = random.chance(0.3) ? random.pick(Object.keys(plans[0]?.steps ?? {})) : undefined;
       time.after(random.between(0, random.pick([40, 600])), () => this.#send(run, { type: "cancel", step }));
     }
-    const look = (pauseMs: number): void => {
-      const row = this.#store().row(run);
+    const look = async (pauseMs: number): Promise<void> => {
+      const row = await this.#store().row(run);
       if (row?.status !== "running" && row?.status !== "waiting") return;
       if (!row.owned && (row.status === "running" || random.chance(0.4))) {
-        this.#command((runtime) => resume(runtime, run, {}));
-        if (this.#fate.strikes("doubled")) this.#command((runtime) => resume(runtime, run, {}));
+        this.#command((runner) => runner.resume(run, {}));
+        if (this.#fate.strikes("doubled")) this.#command((runner) => runner.resume(run, {}));
       }
       time.after(random.between(1, pauseMs), () => look(Math.min(pauseMs * 1.3, 3000)));
     };
@@ -73,6 +72,6 @@ export class People {
   }
 
   #send(run: string, message: Message): void {
-    this.#command((runtime) => send(runtime, run, message, {}));
+    this.#command((runner) => runner.send(run, message, {}));
   }
 }

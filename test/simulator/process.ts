@@ -1,7 +1,7 @@
-// One process of the host: the real runtime, which can be killed at a write, suspended, or find its disk full.
+// One process of the host: the real orchestrator, which can be killed at a write, suspended, or find its disk full.
 import { ProblemError } from "../../src/common/problem.ts";
 import { runtimeLimits } from "../../src/limits/run.ts";
-import { Runtime } from "../../src/orchestrator/runtime.ts";
+import { Runner } from "../../src/orchestrator/runner.ts";
 import type { Services } from "../../src/orchestrator/services.ts";
 import type { Append, Store } from "../../src/store/store.ts";
 import type { Disk } from "./disk.ts";
@@ -21,12 +21,13 @@ export interface Machine {
 
 const killed = new ProblemError({ code: "KILLED", cause: "The process is dead.", remedy: "None." });
 const full = new ProblemError({ code: "STORE_FULL", cause: "The disk is full.", remedy: "None." });
-const writes = new Set(["commit", "claim", "leave", "renewLeases", "post", "withdraw", "reserve"]);
+const writes = new Set(["commit", "claim", "leave", "renew", "post", "discard", "reserve"]);
 
 export class Process implements Caller {
   readonly name: string;
-  readonly runtime: Runtime;
+  readonly runner: Runner;
   alive = true;
+  closing = false;
   readonly #machine: Machine;
   #wakesAt = 0;
   #commands = 0;
@@ -44,9 +45,14 @@ export class Process implements Caller {
     this.name = name;
     this.#machine = machine;
     disk.living.set(name, true);
-    const clock = { now: () => fate.time.now, after, soon: (work: () => void) => void after(0, work) };
+    const clock = {
+      now: () => fate.time.now,
+      elapsed: () => fate.time.now,
+      after,
+      soon: (work: () => void) => void after(0, work),
+    };
     const store = new Proxy({} as Store, { get: (_, method: string) => this.#use.bind(this, method) });
-    this.runtime = new Runtime({ ...machine.services(this), store, clock });
+    this.runner = new Runner({ ...machine.services(this), store, clock }, (user) => ({ user }));
   }
 
   get responsive(): boolean {
@@ -60,20 +66,21 @@ export class Process implements Caller {
   }
 
   /** Runs a command as the command line does: the process exits with its last one. */
-  command(work: (runtime: Runtime) => Promise<{ problems: { code: string }[] }>): void {
+  command(work: (runner: Runner) => Promise<{ problems: { code: string }[] }>): void {
     const machine = this.#machine;
     const codesOf = ({ problems }): string[] => problems?.map(({ code }) => code) ?? ["THROWN"];
     this.#commands += 1;
-    void work(this.runtime)
+    void work(this.runner)
       .then(
         (run) => this.alive && machine.heard(codesOf(run)),
         (error) => this.alive && machine.heard(codesOf(error), error),
       )
-      .then(() => {
+      .then(async () => {
         this.#commands -= 1;
         if (this.#commands > 0 || !this.alive) return;
         try {
-          this.runtime.close();
+          this.closing = true;
+          await this.runner.close();
         } catch (error) {
           if (error !== killed && error !== full) machine.heard(codesOf(error), error);
         }
@@ -88,17 +95,18 @@ export class Process implements Caller {
     if (disk.living.has(this.name)) disk.living.set(this.name, false);
   }
 
-  #use(method: string, ...args: unknown[]): unknown {
+  async #use(method: string, ...args: unknown[]): Promise<unknown> {
+    if (method === "close") return undefined; // One database serves every process.
     const machine = this.#machine;
     const { disk, fate } = machine;
     const isWrite = writes.has(method);
     if (this.alive && isWrite && machine.crashesNow()) this.#end(`is killed before ${method}`);
     if (!this.alive) throw killed;
     if (isWrite && fate.strikes("fullDisk", 0.15)) throw full;
-    const result = disk.as(this.name)[method](...args);
+    const result = await disk.as(this.name)[method](...args);
     if (method === "commit") {
       for (const append of args[0] as Append[]) {
-        if (result.includes(append.run)) count(fate.tally, "fenced");
+        if (result.refused.includes(append.run)) count(fate.tally, "fenced");
         else machine.committed(this, append);
       }
       if (fate.strikes("suspend", 0.05)) this.#suspend();

@@ -1,16 +1,15 @@
-// One seed: the real runtime, kernel, evaluator, store and monitor, in a world of faults, on a virtual clock.
+// One seed: the real run loop, kernel, evaluator, store and monitor, in a world of faults, on a virtual clock.
 import { Secrets } from "../../src/common/secrets.ts";
 import { createCore } from "../../src/core/core.ts";
 import { kernelSettingsOf } from "../../src/host/start.ts";
-import { unseal } from "../../src/journal/chain.ts";
+import { readChain } from "../../src/journal/chain.ts";
 import { type Entry, journalVersion, type Start } from "../../src/journal/entry.ts";
 import { RunRecord } from "../../src/journal/record.ts";
 import { kernelVersion } from "../../src/kernel/step.ts";
-import { attend } from "../../src/orchestrator/control.ts";
+import { loadChain } from "../../src/orchestrator/reading.ts";
 import { createEvaluator } from "../../src/policy/evaluator.ts";
 import type { Append } from "../../src/store/store.ts";
 import { auditChain } from "../../src/verify/audit.ts";
-import { RunMonitor } from "../../src/verify/monitor.ts";
 import { Disk } from "./disk.ts";
 import { count, Fate, type Tally } from "./fate.ts";
 import { judge, midnight } from "./judge.ts";
@@ -97,7 +96,7 @@ class Simulation implements Machine {
 
   /** A new one as on the command line, or one that is running as in a server. */
   #someProcess(): Process {
-    const running = this.#processes.filter(({ responsive }) => responsive);
+    const running = this.#processes.filter(({ responsive, closing }) => responsive && !closing);
     if (running.length > 0 && this.fate.random.chance(0.4)) return this.fate.random.pick(running);
     const process = new Process(`process ${this.#processes.length}`, this);
     this.#processes.push(process);
@@ -112,9 +111,9 @@ class Simulation implements Machine {
       evaluator: createEvaluator(rules),
       registry: registryOf(process, this.#catalogue, this.#world, this.fate),
       core: (model) => (model ? modelOf(writtenCore, requests, process, this.fate) : writtenCore),
-      monitor: (start) => new RunMonitor(start),
+      sealer: { seal: Buffer.from, open: Buffer.from },
       // The model check before a run only refuses plans. Without it, more of them reach the gate.
-      verify: () => [],
+      verify: async () => [],
     };
   }
 
@@ -125,13 +124,14 @@ class Simulation implements Machine {
   committed(process: Process, { run, create, links }: Append): void {
     const { fate } = this;
     if (create) this.#people.adopt(this.#script.requests.find((request) => request.run === run) as Request);
-    for (const { body } of links) {
+    for (const { body, payload = "" } of links) {
       fate.log?.(`${process.name} commits ${run} ${briefly(JSON.parse(body))}`);
       if (body.includes('{"type":"cancel"}')) this.#canceledAt.set(run, this.#world.jobs.length);
-      if (body.includes('"waits":[')) for (const wait of JSON.parse(body).notes.waits) this.#people.hear(run, wait);
+      if (payload.includes('"waits":['))
+        for (const wait of JSON.parse(payload).notes.waits) this.#people.hear(run, wait);
       if (body.includes('"exchange":"call"') && fate.strikes("doubled", 0.5)) {
-        const { event, facts } = JSON.parse(body) as Entry;
-        const again = () => process.runtime.live(run)?.driver.hear({ event, facts });
+        const [{ event }, { facts }] = [body, payload || "{}"].map((text) => JSON.parse(text) as Entry);
+        const again = () => process.runner.orchestrator.owned(run)?.loop.pending.push({ event, facts });
         fate.time.after(fate.delayMs(), () => process.deliver(again));
       }
     }
@@ -147,9 +147,7 @@ class Simulation implements Machine {
     const { requests, rules, calmAtMs } = this.#script;
     for (const request of requests) {
       const start = startOf(request, this.#script);
-      time.after(request.atMs, () =>
-        this.#someProcess().command((runtime) => attend(runtime, runtime.start(start), {})),
-      );
+      time.after(request.atMs, () => this.#someProcess().command((runner) => runner.start(start, {})));
     }
     const failures = this.#failures;
     await time.run(startedAt + calmAtMs + patienceMs, eventsMax);
@@ -157,11 +155,12 @@ class Simulation implements Machine {
 
     const records = new Map<string, RunRecord>();
     const heads: string[] = [];
-    for (const { run } of requests.filter(({ run }) => disk.as("").row(run))) {
-      const chain = disk.as("").chain(run);
+    for (const { run } of requests) {
+      if (!(await disk.as("").row(run))) continue;
+      const chain = await loadChain(disk.as(""), run);
       const { holds, replayed, problems } = auditChain(chain);
       if (!holds || !replayed) failures.push(`audit: ${problems[0]?.cause ?? "a property is violated"}`);
-      const { entries } = unseal(chain);
+      const { entries } = readChain(chain);
       for (const entry of entries) tallyEntry(entry, tally);
       count(tally, "entries", entries.length);
       records.set(run, RunRecord.of(entries));

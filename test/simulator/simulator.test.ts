@@ -1,7 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
+import { Committer } from "../../src/orchestrator/committer.ts";
+import { RunContext } from "../../src/orchestrator/context.ts";
 import { Deadlines } from "../../src/orchestrator/deadlines.ts";
-import { Driver } from "../../src/orchestrator/driver.ts";
-import { Workshop } from "../../src/orchestrator/work/workshop.ts";
+import { Pending } from "../../src/orchestrator/pending.ts";
 import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { faultNames } from "./script.ts";
 import { simulate } from "./simulate.ts";
@@ -49,9 +50,10 @@ function patch(owner: object, method: string, change: (original, ...args) => unk
 }
 
 const mishear = (when: object, as: object) => () =>
-  patch(Driver.prototype, "hear", (hear, { event, facts }) => {
-    const fits = Object.entries(when).every(([key, value]) => event[key] === value);
-    hear({ event: fits ? { ...event, ...as } : event, facts });
+  patch(Pending.prototype, "take", (take) => {
+    const input = take();
+    const fits = input?.event && Object.entries(when).every(([key, value]) => input.event[key] === value);
+    return fits ? { ...input, event: { ...input.event, ...as } } : input;
   });
 
 const sabotages: [what: string, caughtAs: string, sabotage: () => void][] = [
@@ -62,31 +64,27 @@ const sabotages: [what: string, caughtAs: string, sabotage: () => void][] = [
     "sends before the journal is written",
     "double write",
     () =>
-      patch(Driver.prototype, "takeBatch", (takeBatch) => {
-        const batch = takeBatch();
-        for (const work of batch?.afterCommit.splice(0) ?? []) work();
-        return batch;
+      patch(Committer.prototype, "commit", async (commit, append) => {
+        const committed = commit(append);
+        committed.catch(() => {});
+        return append.create || append.leave || append.receipts.length > 0 ? committed : [];
       }),
   ],
   [
     "sends an empty idempotency key",
     "double write",
-    () => patch(Workshop.prototype, "gateRequest", (request, ...args) => ({ ...request(...args), actionId: "" })),
+    () => patch(RunContext.prototype, "gateRequest", (request, ...args) => ({ ...request(...args), actionId: "" })),
   ],
-  ["ignores daily totals", "total exceeded", () => patch(SqliteStore.prototype, "reserve", () => undefined)],
+  ["ignores daily totals", "total exceeded", () => patch(SqliteStore.prototype, "reserve", async () => ({}))],
   ["sets no timers", "hang", () => patch(Deadlines.prototype, "start", () => {})],
   [
     "drops an entry from the journal",
     "audit",
-    () =>
-      patch(SqliteStore.prototype, "chain", (chain, run) => ({
-        ...chain(run),
-        links: chain(run).links.toSpliced(2, 1),
-      })),
+    () => patch(SqliteStore.prototype, "links", async (links, ...range) => (await links(...range)).toSpliced(2, 1)),
   ],
 ];
 
-test.each(sabotages)("a runtime that %s is caught: %s", async (_, caughtAs, sabotage) => {
+test.each(sabotages)("a loop that %s is caught: %s", async (_, caughtAs, sabotage) => {
   sabotage();
   let caught = false;
   for (let seed = 0; seed < 3000 && !caught; seed++) {

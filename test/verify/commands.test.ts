@@ -111,9 +111,9 @@ describe("audit", () => {
     const header = JSON.parse(first);
     let head = firstHash(header.run);
     const links = rest.map((line) => {
-      const { entry } = JSON.parse(line);
+      const { entry, payload } = JSON.parse(line);
       head = sha256(head + JSON.stringify(entry));
-      return JSON.stringify({ hash: head, entry });
+      return JSON.stringify({ hash: head, entry, payload });
     });
     return [JSON.stringify({ ...header, head, length: links.length }), ...links];
   }

@@ -23,7 +23,8 @@ export interface WorkerLog {
 }
 
 /** Temporal offers the run again, to any worker. */
-const refusal = (why: string): Error => ApplicationFailure.create({ message: why, type: "Refused", category: "BENIGN" });
+const refusal = (why: string): Error =>
+  ApplicationFailure.create({ message: why, type: "Refused", category: "BENIGN" });
 
 async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): Promise<Driven> {
   const context = Context.current();
@@ -104,7 +105,8 @@ export async function startWorker(
     taskQueue: settings.taskQueue,
     workflowsPath,
     activities: {
-      drive: (run: string) => (draining ? Promise.reject(refusal("This worker is shutting down.")) : drive(orchestrator, log, run)),
+      drive: (run: string) =>
+        draining ? Promise.reject(refusal("This worker is shutting down.")) : drive(orchestrator, log, run),
     },
     maxCachedWorkflows: clusterLimits.runsActive,
     maxConcurrentActivityTaskExecutions: clusterLimits.runsActive,

@@ -1,5 +1,13 @@
 // One run as a Temporal workflow. It places the run on a worker and wakes it, and knows nothing else of it.
-import { ApplicationFailure, condition, continueAsNew, defineSignal, proxyActivities, setHandler, workflowInfo } from "@temporalio/workflow";
+import {
+  ApplicationFailure,
+  condition,
+  continueAsNew,
+  defineSignal,
+  proxyActivities,
+  setHandler,
+  workflowInfo,
+} from "@temporalio/workflow";
 import { clusterLimits } from "../../limits/cluster.ts";
 import { type Activities, type WorkflowInput, wakeSignal } from "./protocol.ts";
 
