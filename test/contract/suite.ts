@@ -233,9 +233,13 @@ export function contractSuite({ name, features, start }: Harness): void {
     });
 
     testWith("question", "an abandoned question has no effect", async () => {
-      const call = prepare("ask");
-      const { resume } = as("question", await shared.invoke(call, testExchange()));
-      as("reported", await shared.abandon(call, stored(resume), testExchange()));
+      const [call, exchange] = [prepare("ask"), testExchange()];
+      const { resume } = as("question", await shared.invoke(call, exchange));
+      // A task that is canceled does not say how far it had got.
+      as(
+        exchange.handles.length > 0 ? "unknown" : "reported",
+        await shared.abandon(call, stored(resume), testExchange()),
+      );
       expect(await call.count("paid")).toBe(0);
     });
 
