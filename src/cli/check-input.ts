@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { isObject } from "../common/json.ts";
 import { messageOf, type Place, ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
-import { type Candidate, isWorkflow, unknownKind, workflowsIn } from "../inspect/workflows/index.ts";
+import { type Candidate, isWorkflow, unknownKind } from "../inspect/workflows/index.ts";
 import { documentLimits } from "../limits/plan.ts";
 
 export async function findSubject(file: string, wanted: string | undefined): Promise<Candidate> {
@@ -37,11 +37,10 @@ function statOf(file: string): Stats | undefined {
 async function fromDocument(file: string, size: number): Promise<Candidate[]> {
   if (size > documentLimits.bytes)
     throw unknownKind(file, `This is larger than the limit of ${documentLimits.bytes / 2 ** 20} MB.`);
-  const { parseDocument } = await import("../common/document.ts");
+  const { workflowsInDocument } = await import("../inspect/workflows/document.ts");
   let found: Candidate[];
   try {
-    const { value, locate } = parseDocument(readFileSync(file), file);
-    found = workflowsIn(value, locate);
+    found = workflowsInDocument(readFileSync(file), file);
   } catch (error) {
     if (!(error instanceof ProblemError)) throw unknownKind(file, `The file cannot be read: ${messageOf(error)}.`);
     // Broken JSON is most likely a workflow with a typo. Anything else was never one.

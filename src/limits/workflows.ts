@@ -14,6 +14,11 @@ export const workflowLimits = {
   guardOutcomes: 4096,
   /** Characters of a node's code or query that are searched for hints. */
   scannedChars: 100_000,
+  /** Fields that an idempotency key is followed back through. Past that, a field is taken to be the item's own. */
+  keyFields: 20,
+  /** Levels of an n8n export, and those of them whose lines are noted: down to one connection in a list of workflows. */
+  jsonDepth: 1000,
+  placedDepth: 7,
 } as const;
 
 /** The bounds of the SARIF and HTML reports. JSON has everything. */

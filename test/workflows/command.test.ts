@@ -96,6 +96,19 @@ test("a module's compiled graph is found beside its builder, and --export picks 
   expect(alarms((await cli(["check", "m.mjs", "--export", "door", "--json"])).json)).toEqual(["W2 violated open"]);
 });
 
+test.each([
+  ["a repeated key, of which the last counts", '"nodes": 1, "name": "Old",'],
+  ["a number past a double's range", '"meta": [1e999, 18446744073709551615],'],
+  ["deep pinned data", `"pinData": ${"[".repeat(300)}${"]".repeat(300)},`],
+  ["bytes that are no UTF-8", '"notes": "caf\xe9",'],
+])("n8n takes %s, and so does check, with the right lines", async (_, members) => {
+  const { cli, dir } = project();
+  writeFileSync(join(dir, "w.json"), refund.replace("{", `{${members}`), "latin1");
+  expect((await cli(["check", "w.json"])).stdout).toMatch(
+    /^n8n workflow "Refund"\n.*HP10 Refund +violated.*w\.json:26:7/s,
+  );
+});
+
 test("one workflow of a list is picked by its name", async () => {
   const { cli } = project({ "all.json": [JSON.parse(refund), retried] });
   expect(alarms((await cli(["check", "all.json", "--export", "Sample", "--json"])).json)).toEqual(["X1 possible Pay"]);

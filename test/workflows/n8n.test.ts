@@ -21,6 +21,19 @@ const fork = ["Start > A", "Start > B"];
 const branch = ["Start > If > A > Merge > End", "If:1 > B > Merge#1"];
 const branchNodes = { Start, If: "if", A: "set", B: "set", End: "set" };
 
+const nested = (options) =>
+  n8n(
+    {
+      Start,
+      Teams: "code",
+      Outer: "splitInBatches",
+      Members: "code",
+      Inner: ["splitInBatches", { options }],
+      Mail: "emailSend",
+    },
+    "Start > Teams > Outer:1 > Members > Inner:1 > Mail > Inner > Outer",
+  );
+
 /** A fault, what must be said of it, and its repaired twin. */
 const seeded = {
   "two branches wired into one node": [
@@ -149,6 +162,25 @@ const seeded = {
     n8n({ Start, Pay: ["httpRequest", post, errorOutput], Max: counted }, "Start > Pay:1 > Max:1 > Pay"),
     ["X1 possible Pay"],
     n8n({ Start, Pay: ["httpRequest", keyed, errorOutput], Max: counted }, "Start > Pay:1 > Max:1 > Pay"),
+  ],
+  "an inner loop that is never reset": [
+    nested({}),
+    ["TL5 possible Inner"],
+    nested({ reset: "={{ $prevNode.name === 'Members' }}" }),
+  ],
+  "an inner loop whose Reset is never true": [
+    nested({ reset: "={{ false }}" }),
+    ["TL5 possible Inner"],
+    nested({ reset: "={{ $json.first }}" }),
+  ],
+  "a loop that each page is fed to": [
+    n8n(
+      { Start, Page: "httpRequest", Loop: "splitInBatches", A: "set", Max: counted },
+      "Start > Page > Loop > Max:1 > Page",
+      "Loop:1 > A > Loop",
+    ),
+    ["TL5 possible Loop"],
+    n8n({ Start, Page: "httpRequest", Loop: "splitInBatches", A: "set" }, "Start > Page > Loop:1 > A > Page"),
   ],
   "nodes that no trigger leads to": [
     n8n({ Start, A: "set", B: "set", C: "set" }, "Start > A", "B > C"),

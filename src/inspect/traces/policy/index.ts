@@ -1,3 +1,4 @@
+import { isContainer } from "../../../common/json.ts";
 import type { Rule } from "../../../plan/types.ts";
 import { labelOf } from "../../../policy/match.ts";
 import type { Finding } from "../../report/types.ts";
@@ -24,7 +25,7 @@ interface Entry {
 function textOf({ name: _, ...rule }: Rule): string {
   const shown = (value: unknown): string => {
     if (Array.isArray(value)) return `[${value.map(shown).join(", ")}]`;
-    if (typeof value !== "object" || value === null) return String(value);
+    if (!isContainer(value)) return String(value);
     return `{ ${Object.entries(value)
       .map(([key, item]) => `${key}: ${shown(item)}`)
       .join(", ")} }`;

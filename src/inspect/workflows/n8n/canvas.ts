@@ -6,6 +6,7 @@ import { spread, Topology } from "../topology.ts";
 import type { Declared } from "../types.ts";
 import { effectOf, isStore, isTrigger } from "./effects.ts";
 import type { N8nExport, N8nNode, Wire } from "./export.ts";
+import { type Key, keyOf } from "./keys.ts";
 import { routerOf } from "./outcomes.ts";
 
 export interface Tool {
@@ -32,6 +33,8 @@ export class Canvas {
   readonly #in = new Map<string, Wire[]>();
   readonly #effects = new Map<string, Effect>();
   readonly #tools = new Map<string, Tool[]>();
+  readonly #keys = new Map<string, Key | undefined>();
+  readonly #outsides = new Map<string, Set<string>>();
 
   constructor(file: N8nExport, declared: Declared) {
     this.file = file;
@@ -82,6 +85,23 @@ export class Canvas {
     const effect = this.#effects.get(name) ?? declaredEffect(name, this.#declared) ?? this.#ownEffect(this.node(name));
     this.#effects.set(name, effect);
     return effect;
+  }
+
+  keyOf(name: string): Key | undefined {
+    if (!this.#keys.has(name)) {
+      const isAround = (loop: string): boolean => this.#isLoop(loop) && !this.#outsideOf(loop).has(name);
+      const graph = { topology: this.topology, nodes: this.file.nodes };
+      this.#keys.set(
+        name,
+        keyOf(graph, this.node(name), () => [...this.#cycleOf(name)].filter(isAround)),
+      );
+    }
+    return this.#keys.get(name);
+  }
+
+  /** Whether the wire leads to a Loop Over Items from a node that runs without any of its batches. */
+  entersLoop({ from, to }: Wire): boolean {
+    return this.#isLoop(to) && this.#outsideOf(to).has(from);
   }
 
   /** With those behind a review, and those of an agent that is itself a tool. */
@@ -144,6 +164,24 @@ export class Canvas {
     return hasMore && cycle.has(node) && !live.some((other) => cycle.has(other));
   }
 
+  #isLoop(name: string): boolean {
+    return this.node(name).type === "splitInBatches" && !this.node(name).disabled;
+  }
+
+  #outsideOf(loop: string): Set<string> {
+    const batches = this.node(loop).version >= 3 ? 1 : 0;
+    const onward = (name: string): string[] =>
+      this.from(name).flatMap(({ output, to }) => (name === loop && output === batches ? [] : to));
+    const outside =
+      this.#outsides.get(loop) ??
+      spread(
+        this.triggers.map(({ name }) => name),
+        onward,
+      );
+    this.#outsides.set(loop, outside);
+    return outside;
+  }
+
   #cycleOf(name: string): Set<string> {
     const cycle = this.#cycles.get(name) ?? new Set(this.topology.cycleOf(name));
     this.#cycles.set(name, cycle);
@@ -151,7 +189,14 @@ export class Canvas {
   }
 
   #ownEffect(node: N8nNode): Effect {
-    if (node.type !== "toolWorkflow") return effectOf(node);
+    if (node.type === "toolWorkflow") return this.#workflowEffect(node);
+    const effect = effectOf(node);
+    const key = effect.kind === "write" || effect.kind === "unknown" ? this.keyOf(node.name) : undefined;
+    if (!key) return effect;
+    return key.changesOnRetry ? { kind: "write", guessed: true } : { kind: "idempotent", guessed: true };
+  }
+
+  #workflowEffect(node: N8nNode): Effect {
     const { workflowId } = node.parameters;
     const id = String(isObject(workflowId) ? workflowId.value : workflowId);
     if (id !== this.file.id && !id.includes("$workflow.id")) return { kind: "unknown" };

@@ -65,7 +65,7 @@ const defaults: Record<string, Record<string, string>> = {
 };
 
 /** `gmail`, for `gmailTool` and `gmailTrigger` too. */
-const serviceOf = ({ type }: N8nNode): string => type.replace(/(?<=.)(Tool|Trigger)$/, "");
+export const serviceOf = ({ type }: N8nNode): string => type.replace(/(?<=.)(Tool|Trigger)$/, "");
 
 function operationOf(node: N8nNode): string {
   const { operation, resource, mode } = node.parameters;
@@ -102,7 +102,7 @@ export function effectOf(node: N8nNode): Effect {
 function httpEffect({ parameters }: N8nNode): Effect {
   const method = textOf(parameters.method ?? parameters.requestMethod) ?? "GET";
   if (/^(GET|HEAD|OPTIONS)$/.test(method)) return { kind: "read", outside: true };
-  if (/^(PUT|DELETE)$/.test(method) || /idempoten/i.test(JSON.stringify(parameters))) return { kind: "idempotent" };
+  if (/^(PUT|DELETE)$/.test(method)) return { kind: "idempotent" };
   const asks =
     /\/(search|query|graphql|embeddings|completions|responses|scrape|crawl)\b|:generateContent|api\.anthropic/;
   if (method.startsWith("=") || asks.test(textOf(parameters.url) ?? "")) return { kind: "unknown" };

@@ -1,6 +1,6 @@
 // Reads the JSON that n8n downloads, copies or exports.
 import type { Locate } from "../../../common/document.ts";
-import { isObject, type Json, type JsonObject } from "../../../common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../../../common/json.ts";
 import { type Place, ProblemError } from "../../../common/problem.ts";
 import { didYouMean } from "../../../common/suggest.ts";
 import { requireSize } from "../bounds.ts";
@@ -41,7 +41,7 @@ export interface N8nExport {
 type Path = (string | number)[];
 
 export const isN8nExport = (value: unknown): value is JsonObject =>
-  isObject(value) && Array.isArray(value.nodes) && isObject(value.connections);
+  isObject(value) && Array.isArray(value.nodes) && isContainer(value.connections);
 
 /** The object at a key of a node's parameters, which an export leaves out when it is the default. */
 export const objectAt = (value: Json | undefined, key: string): JsonObject =>
@@ -75,10 +75,11 @@ export function readExport(value: JsonObject, locate: Locate, file: string): N8n
   const wires: Wire[] = [];
   for (const [from, types] of Object.entries(objectAt(value, "connections"))) {
     // n8n keeps, and never reads, the connections of a node that is gone.
-    if (!nodes.has(from)) continue;
+    if (!nodes.has(from) || types === null) continue;
     if (!isObject(types)) throw malformed(["connections", from], `The connections of "${from}" are not an object.`);
     for (const [type, outputs] of Object.entries(types)) {
       const path = ["connections", from, type];
+      if (outputs === null) continue;
       if (!Array.isArray(outputs) || outputs.some((targets) => targets !== null && !Array.isArray(targets))) {
         throw malformed(path, `The connections of "${from}" are not a list for each output.`);
       }

@@ -1,11 +1,12 @@
 // What is said of each fault in an n8n workflow, and how to fix it there.
-import { type Effect, resendFault } from "../effects.ts";
+import { type Effect, mayChange, resendFault } from "../effects.ts";
 import { deadStretches, spread } from "../topology.ts";
 import type { Fault } from "../types.ts";
 import { listOf } from "../wording.ts";
 import type { Canvas, Tool } from "./canvas.ts";
 import { isTrigger } from "./effects.ts";
 import type { N8nNode } from "./export.ts";
+import type { Count } from "./outcomes.ts";
 import { blockerOf, type Inputs, type Queue } from "./queue.ts";
 
 function missing(canvas: Canvas, node: string, inputs: Inputs): string {
@@ -56,6 +57,13 @@ export const stalled = (loop: string, node: string): Fault => ({
   remedy: `Connect every output of "${node}" back to "${loop}", or turn on its Always Output Data.`,
 });
 
+export const notReset = (loop: string): Fault => ({
+  property: "TL5",
+  node: loop,
+  explanation: `"${loop}" makes batches only of the first items that reach it in a run. Here more arrive, as from an outer loop, and they never go through its "loop" output.`,
+  remedy: `Set its Reset option to an expression that is true for new items, such as {{ $prevNode.name === "the node before it" }}, or move the loop into a workflow of its own.`,
+});
+
 export function unanswered(trigger: string, last: string | null): Fault {
   const fix = `If "${last}" can give no item, turn on its Always Output Data and test for that with an IF.`;
   return {
@@ -85,17 +93,45 @@ export function refusal(canvas: Canvas, { name, type, version, parameters }: N8n
   );
 }
 
+const newKey = "each time with a new idempotency key";
+const steadyKey =
+  "Make the key from the item's own id, such as {{ $json.id }}, with no clock, chance or $runIndex in it.";
+
 export function retried(canvas: Canvas, { name, tries }: N8nNode): Fault[] {
   const writers = canvas.toolsOf(name).filter(({ effect, review }) => effect.kind === "write" && !review);
   const effect: Effect = writers.length > 0 ? { kind: "write", guessed: true } : canvas.effectOf(name);
   const through = writers.length > 0 ? `, with ${listOf(writers.map((tool) => tool.name))}` : "";
-  const remedy = "Turn off Retry On Fail, or send an idempotency key that the service honours.";
-  return resendFault(name, effect, `Retry On Fail runs it up to ${tries} times${through}`, remedy);
+  const how = `Retry On Fail runs it up to ${tries} times${through}`;
+  if (canvas.keyOf(name)?.changesOnRetry) return resendFault(name, effect, `${how}, ${newKey}`, steadyKey);
+  return resendFault(name, effect, how, "Turn off Retry On Fail, or send an idempotency key that the service honours.");
 }
 
 export function sentAgain(canvas: Canvas, node: string): Fault[] {
-  const remedy = "Send an idempotency key, or look up whether it happened before trying again.";
-  return resendFault(node, canvas.effectOf(node), "its failure leads back to it", remedy);
+  const [effect, how] = [canvas.effectOf(node), "its failure leads back to it"];
+  if (!canvas.keyOf(node)?.changesOnReturn) {
+    return resendFault(
+      node,
+      effect,
+      how,
+      "Send an idempotency key, or look up whether it happened before trying again.",
+    );
+  }
+  // A guess rests on the key alone, while PUT and DELETE are safe under any key.
+  return resendFault(node, effect.guessed ? { ...effect, kind: "write" } : effect, `${how}, ${newKey}`, steadyKey);
+}
+
+const sharers = {
+  executions: "in every execution",
+  batches: "for each batch of the loop around it",
+  call: "for the several items that reach it together",
+};
+
+export function sharedKey(canvas: Canvas, node: string, count: Count): Fault[] {
+  const sharedBy = mayChange(canvas.effectOf(node)) ? canvas.keyOf(node)?.sharedBy : undefined;
+  if (!sharedBy || (sharedBy === "call" && count === "one")) return [];
+  const explanation = `"${node}" sends the same idempotency key ${sharers[sharedBy]}. The service cannot tell a new write from a repeat, so it drops or refuses all but the first.`;
+  const atMost = sharedBy === "call" && count === "unsure" ? "unobservable" : "possible";
+  return [{ property: "X1", node, explanation, remedy: steadyKey, atMost }];
 }
 
 export function unapproved(agent: string, source: string, { name, effect }: Tool): Fault {

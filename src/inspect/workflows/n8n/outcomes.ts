@@ -86,18 +86,22 @@ export function routed({ labels, drops, copies }: Router, count: Count, splits: 
   return [...singly, ...lost, ...split];
 }
 
-const codeOf = ({ parameters }: N8nNode): string =>
+export const codeOf = ({ parameters }: N8nNode): string =>
   textOf(parameters.jsCode ?? parameters.pythonCode ?? parameters.functionCode) ?? "";
 
 const singleTriggers = /^(webhook|cron|interval|start|(manual|schedule|form|chat|error|telegram|slack|mcp)Trigger)$/;
 const reshapes = /^(code|function|httpRequest|executeWorkflow|extractFromFile|spreadsheetFile|itemLists|html)$/;
+
+/** Whether it is meant to make several items of one. */
+export const fansOut = (node: N8nNode): boolean =>
+  node.type === "splitOut" || (listsRows(node) && !/Exists$/.test(String(node.parameters.operation)));
 
 function countAfter(node: N8nNode, count: Count): Count {
   const { type, parameters } = node;
   if (isTrigger(node)) return singleTriggers.test(type) ? "one" : "unsure";
   if (type === "aggregate" || (type === "limit" && (parameters.maxItems ?? 1) === 1)) return "one";
   if (type === "summarize") return parameters.fieldsToSplitBy ? count : "one";
-  if (type === "splitOut" || (listsRows(node) && !/Exists$/.test(String(parameters.operation)))) return "many";
+  if (fansOut(node)) return "many";
   return count === "one" && reshapes.test(type) && parameters.mode !== "runOnceForEachItem" ? "unsure" : count;
 }
 

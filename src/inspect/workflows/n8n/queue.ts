@@ -10,6 +10,8 @@ export interface Items {
   outside: string | null;
   /** The node that failed on them, perhaps after it took effect. */
   failedAt: string | null;
+  /** They come to a Loop Over Items as new work, and not as one of its batches that returns. */
+  entering?: true;
 }
 
 export type Inputs = (Items | null)[];
@@ -42,10 +44,12 @@ export function deliver(canvas: Canvas, queue: Queue, wires: readonly Wire[], it
     const [[leftX, leftY], [rightX, rightY]] = [canvas.node(left.to).position, canvas.node(right.to).position];
     return rightY - leftY || rightX - leftX;
   };
-  for (const { to: node, input } of legacyOrder ? wires : wires.toSorted(lowestFirst)) {
+  for (const wire of legacyOrder ? wires : wires.toSorted(lowestFirst)) {
+    const { to: node, input } = wire;
+    const arriving: Items = canvas.entersLoop(wire) ? { ...items, entering: true } : items;
     const sets = waiting.find((one) => one.node === node)?.sets ?? [];
     const open = sets.findIndex((set) => set[input] === null);
-    const inputs = (sets[open] ?? Array<Items | null>(canvas.inputsOf(node)).fill(null)).with(input, items);
+    const inputs = (sets[open] ?? Array<Items | null>(canvas.inputsOf(node)).fill(null)).with(input, arriving);
     if (inputs.every(Boolean)) {
       enqueue({ node, inputs });
       waiting = withSets(

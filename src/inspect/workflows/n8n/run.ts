@@ -1,4 +1,5 @@
 // One execution of an n8n workflow, move by move.
+import type { Json } from "../../../common/json.ts";
 import { workflowLimits } from "../../../limits/workflows.ts";
 import type { PathEvent } from "../../report/types.ts";
 import { mayChange } from "../effects.ts";
@@ -89,6 +90,7 @@ function begin(canvas: Canvas, state: State): Step<State> {
   const found: Fault[] = [
     ...(again ? [faults.runsTwice(canvas, name)] : short ? [faults.runsShort(canvas, name, inputs)] : []),
     ...(items.failedAt === name ? faults.sentAgain(canvas, name) : []),
+    ...(node.disabled ? [] : faults.sharedKey(canvas, name, items.count)),
   ];
   const how = again ? "starts again" : inputs.includes(null) ? "starts with the inputs that came" : "starts";
   return {
@@ -160,9 +162,16 @@ function succeed(canvas: Canvas, state: Running): Step<State>[] {
   });
 }
 
+/** Undefined if an expression decides. n8n resets only on the value `true`, which no other text gives. */
+function resetOf(option: Json | undefined): boolean | undefined {
+  if (typeof option !== "string") return option === true;
+  const code = /^=\s*\{\{(.*)\}\}\s*$/s.exec(option)?.[1]?.trim() ?? "false";
+  return code === "true" || (code === "false" ? false : undefined);
+}
+
 /** Two batches stand for any number. The node remembers its items for the whole run, even once it is done. */
 function nextBatch(canvas: Canvas, state: Running, { name, version, parameters }: N8nNode): Step<State>[] {
-  const { items } = state.current;
+  const { items, inputs } = state.current;
   const [loop, done] = version >= 3 ? [1, [0]] : [0, version >= 2 ? [1] : []];
   const size = parameters.batchSize ?? (version >= 3 ? 1 : 10);
   const step = (left: number, text: string): Step<State> => {
@@ -173,11 +182,16 @@ function nextBatch(canvas: Canvas, state: Running, { name, version, parameters }
     return { event: { ...event, completes: [name] }, state: after };
   };
   const left = state.batches.find(([other]) => other === name)?.[1];
-  const { reset = false } = objectAt(parameters, "options");
+  const reset = resetOf(objectAt(parameters, "options").reset);
   const fresh = [step(0, "takes its only batch"), ...(items.count === "one" ? [] : [step(1, "takes its first batch")])];
   if (left === undefined || reset === true) return fresh;
   const onward = left > 0 ? step(0, "takes its last batch") : step(-1, "is done");
-  if (reset === false) return [onward];
+  if (reset === false) {
+    // Where batches can return only by the way in, what arrives before the last has gone out may be one of them.
+    const isNew = inputs[0]?.entering && (left < 0 || canvas.into(name).some((wire) => !canvas.entersLoop(wire)));
+    const found = [...(isNew ? [faults.notReset(name)] : []), ...(onward.event.faults ?? [])];
+    return [{ ...onward, event: { ...onward.event, faults: found } }];
+  }
   // An expression decides, most often on coming in from an outer loop.
   return [onward, ...fresh.map((one) => ({ ...one, event: { ...one.event, marks: ["counter" as const] } }))];
 }
