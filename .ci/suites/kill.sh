@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
-# Kills the demo 200 times with SIGKILL, and checks the bank's ledger against the journal. KILLS=N sets another count.
+# Kills the demo with SIGKILL, and checks the bank's ledger against the journal. KILLS=N sets the count.
 set -euo pipefail
-SUITE=kill npx vitest run
+[[ ${SWEEP:-} == whole ]] && size=200 || size=60
+KILLS="${KILLS:-$size}" SUITE=kill npx vitest run

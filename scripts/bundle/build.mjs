@@ -30,7 +30,7 @@ const posix = (path) => path.replaceAll(sep, "/");
 const ownModules = {
   name: "own-modules",
   transform: {
-    filter: { id: `${posix(resolve("dist"))}/**`, code: /import\.meta\.url|\bimport\(/ },
+    filter: { id: `${posix(resolve("dist"))}/**`, code: /import\.meta\.url|\bimport\(|\blazyPackage\("/ },
     handler(code, file) {
       const path = JSON.stringify(posix(relative(out, file)));
       const oneOf = (_, folder, name) => {
@@ -40,6 +40,7 @@ const ownModules = {
       };
       // tsc wraps each specifier that is no literal. One that names no folder of ours is a user's module.
       return code
+        .replace(/\blazyPackage\(("[^"]+")\)/g, "(() => require($1))")
         .replaceAll("import.meta.url", `__urlOf(${path})`)
         .replace(/\bimport\(__rewriteRelativeImportExtension\(`(\.[\w./-]+\/)\$\{(\w+)\}\.ts`\)\)/g, oneOf)
         .replaceAll("import(__rewriteRelativeImportExtension(", "__import((");

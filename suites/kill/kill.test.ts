@@ -94,5 +94,5 @@ test(`${kills} kill -9s: no double payment, and no lost run`, { timeout: 3_600_0
   for (const end of ends.flat()) counts[end] = (counts[end] ?? 0) + 1;
   console.log(counts);
   // Otherwise no kill fell where it matters.
-  if (kills >= 100) expect(Object.keys(counts).join()).toMatch(/reattaching|reconcile/);
+  if (kills >= 60) expect(Object.keys(counts).join()).toMatch(/reattaching|reconcile/);
 });

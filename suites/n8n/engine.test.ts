@@ -1,10 +1,9 @@
 // What we predict from an export, against n8n's own engine with its own Merge and Loop Over Items nodes.
-// Run it with: scripts/with-n8n.sh env SUITE=n8n npx vitest run
 import { createRequire } from "node:module";
 import { expect, test } from "vitest";
-import { everyChoice, n8n, runsOf, seeded, workflowOf } from "../../test/workflows/support.ts";
+import { alarms, everyChoice, n8n, reportOf, runsOf, seeded, workflowOf } from "../../test/workflows/support.ts";
 
-if (!process.env.N8N_MODULES) throw new Error("This suite needs n8n's engine. Run it through scripts/with-n8n.sh.");
+if (!process.env.N8N_MODULES) throw new Error("This suite needs n8n's engine. Run it with .ci/run n8n.");
 const require = createRequire(`${process.env.N8N_MODULES}/`);
 require("reflect-metadata");
 const { WorkflowExecute } = require("n8n-core");
@@ -12,7 +11,7 @@ const { NodeHelpers, Workflow } = require("n8n-workflow");
 const real = (name) => new (require(`n8n-nodes-base/dist/nodes/${name}/${name}.node.js`)[name])();
 
 const workflows = Number(process.env.GRAPHS ?? 200);
-const world = { pick: () => 0 };
+const world = { pick: () => 0, tries: [] };
 
 /** The nodes that read data choose by `pick`, so that every way the data can go is run. */
 const choosing = (outputs, execute) => ({
@@ -36,6 +35,22 @@ const types = {
         [items.slice(0, 1), items.slice(1)],
       ][world.pick(items.length > 1 ? 3 : 2)],
   ),
+  // Stands for a list, such as of a team's members.
+  code: choosing(1, () => [[{ json: { id: 1 } }, { json: { id: 2 } }]]),
+  // Notes the key of each try, as n8n evaluates it. The first try fails.
+  httpRequest: {
+    description: {
+      properties: [{ name: "headerParameters", type: "json", default: {} }],
+      inputs: ["main"],
+      outputs: ["main"],
+    },
+    async execute() {
+      const items = this.getInputData();
+      world.tries.push(items.map((_, at) => this.getNodeParameter("headerParameters", at).parameters[0].value));
+      if (world.tries.length === 1) throw new Error("timed out");
+      return [items];
+    },
+  },
   filter: choosing(1, (items) => [world.pick(2) ? [] : items]),
 };
 
@@ -112,4 +127,41 @@ test("every real run is a predicted one, node for node", { timeout: workflows * 
   );
   expect(counts.missed).toEqual([]);
   expect(counts.exact).toBeGreaterThan(workflows * 0.8);
+});
+
+test.each([
+  [false, 2],
+  ["={{ false }}", 2],
+  ["true", 2],
+  ["={{ $prevNode.name === 'Members' }}", 4],
+])("an inner loop with Reset %j serves %i of 4 items, and is a finding if it loses some", async (reset, served) => {
+  const Inner = ["splitInBatches", { options: { reset } }];
+  const file = n8n(
+    { Start: "manualTrigger", Teams: "code", Outer: "splitInBatches", Members: "code", Inner, Mail: "set" },
+    "Start > Teams > Outer:1 > Members > Inner:1 > Mail > Inner > Outer",
+  );
+  expect((await execute(file, () => 0)).match(/Mail/g)).toHaveLength(served);
+  expect(alarms(await reportOf(file))).toEqual(served < 4 ? ["TL5 possible Inner"] : []);
+});
+
+test.each([
+  "={{ $json.id }}",
+  "={{ $json.id }}-{{ $runIndex }}",
+  "={{ $execution.id }}-{{ $itemIndex }}",
+  "={{ $json.id }}-{{ $now.toMillis() }}",
+  "={{ $json.id }}-{{ Date.now() }}",
+  "={{ Math.random() }}",
+  "={{ $execution.id }}",
+  "={{ $input.first().json.id }}",
+  "{{ $json.id }}",
+])("X1 holds under the key %s only if n8n keeps it on a retry, and gives each item its own", async (value) => {
+  const request = { method: "POST", headerParameters: { parameters: [{ name: "Idempotency-Key", value }] } };
+  const Pay = ["httpRequest", request, { retryOnFail: true, waitBetweenTries: 5 }];
+  const file = n8n({ Start: "manualTrigger", Orders: "code", Pay }, "Start > Orders > Pay");
+  world.tries = [];
+  await execute(file, () => 0);
+  const [first, second] = world.tries;
+  const isSound = first[0] !== first[1] && first.join() === second.join();
+  const { verdict } = (await reportOf(file)).properties.find(({ id }) => id === "X1");
+  expect(verdict === "holds", JSON.stringify(world.tries)).toBe(isSound);
 });
