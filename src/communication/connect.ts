@@ -1,5 +1,6 @@
 import type { Protocol } from "../common/capability.ts";
 import { messageOf, type Problem, unreachable } from "../common/problem.ts";
+import { type Evidence, failure } from "./failure.ts";
 import type { Connection, ConnectionContext, Endpoint, Outcome } from "./types.ts";
 
 const protocols = {
@@ -47,11 +48,11 @@ export function connect(endpoint: Endpoint, context: ConnectionContext): Connect
     cause: `The connection to ${context.entity} cannot be used: ${messageOf(error)}.`,
     remedy: "Check the entity's settings, and try again.",
   });
-  const lost = (error: unknown): Outcome => ({ kind: "unknown", problem: broken(error) });
+  const lost = (error: unknown): Outcome => failure("internal-error", broken(error));
   // Only a failure to load the adapter proves that a call was not sent.
-  const forward = (unloaded: "nothing-ran" | "unknown", use: (to: Connection) => Promise<Outcome>): Promise<Outcome> =>
+  const forward = (unloaded: Evidence, use: (to: Connection) => Promise<Outcome>): Promise<Outcome> =>
     adapter()
-      .then(use, (error): Outcome => ({ kind: unloaded, problem: broken(error) }))
+      .then(use, (error): Outcome => failure(unloaded, broken(error)))
       .catch(lost);
 
   return {
@@ -60,16 +61,16 @@ export function connect(endpoint: Endpoint, context: ConnectionContext): Connect
         .then((to) => to.describe(signal))
         .catch((error) => ({ ok: false, problem: broken(error) })),
     invoke(call, exchange) {
-      if (!loaded || closed) return forward("nothing-ran", (to) => to.invoke(call, exchange));
+      if (!loaded || closed) return forward("unsent", (to) => to.invoke(call, exchange));
       try {
         return loaded.invoke(call, exchange).catch(lost);
       } catch (error) {
         return Promise.resolve(lost(error));
       }
     },
-    answer: (...args) => forward("unknown", (to) => to.answer(...args)),
-    abandon: (...args) => forward("unknown", (to) => to.abandon(...args)),
-    reattach: (...args) => forward("unknown", (to) => to.reattach(...args)),
+    answer: (...args) => forward("interrupted", (to) => to.answer(...args)),
+    abandon: (...args) => forward("interrupted", (to) => to.abandon(...args)),
+    reattach: (...args) => forward("interrupted", (to) => to.reattach(...args)),
     async close(): Promise<void> {
       closed = true;
       await (await loading?.catch(() => undefined))?.close();

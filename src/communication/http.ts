@@ -4,6 +4,7 @@ import { rootCertificates } from "node:tls";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { Agent, buildConnector, type Dispatcher } from "undici";
 import { remoteLimits, replyBytesMax } from "../limits/remote.ts";
+import { type Failure, failure } from "./failure.ts";
 import {
   badUrl,
   closedLink,
@@ -12,7 +13,6 @@ import {
   demandTls,
   isLoopback,
   LinkError,
-  type LinkFailure,
   lostLink,
   originOf,
   parseUrl,
@@ -104,12 +104,12 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
       if (error instanceof LinkError) throw error;
       const code = codeOf(error);
       if (!written || refusedCertificate.test(code)) {
-        throw new LinkError("nothing-ran", unreachablePeer(entity, originOf(url), code));
+        throw new LinkError("unsent", unreachablePeer(entity, originOf(url), code));
       }
       const lost = lostLink(entity, code);
       // Node often reports a refused certificate as a bare hang-up, which proves nothing.
       const hint = url.protocol === "https:" && !everAnswered ? certificateHint : "";
-      throw new LinkError("unknown", { ...lost, remedy: lost.remedy + hint });
+      throw new LinkError("interrupted", { ...lost, remedy: lost.remedy + hint });
     }
   }
 
@@ -125,7 +125,7 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
         hop = next;
         response = await send(hop).catch((error: unknown) => {
           // An earlier hop did reach a server, so this one's failure proves nothing about the request.
-          throw error instanceof LinkError ? new LinkError("unknown", error.failure.problem) : error;
+          throw error instanceof LinkError ? new LinkError("interrupted", error.failure.problem) : error;
         });
       }
       return response;
@@ -140,13 +140,13 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
 }
 
 /** `nothing-ran` only where `createFetch` knows that no server read the request. Looks through wrapping errors. */
-export function classifyFetchError(error: unknown): LinkFailure {
+export function classifyFetchError(error: unknown): Failure {
   const seen = new Set<unknown>();
   for (let link = error; link instanceof Error && !seen.has(link); link = link.cause) {
     if (link instanceof LinkError) return link.failure;
     seen.add(link);
   }
-  return { kind: "unknown", problem: lostLink("the peer", codeOf(error)) };
+  return failure("interrupted", lostLink("the peer", codeOf(error)));
 }
 
 async function firstHop(input: string | URL | Request, init: RequestInit | undefined, entity: string): Promise<Hop> {
@@ -226,7 +226,7 @@ function responseOf(
 
 function decoded(body: Readable, headers: Headers): Readable {
   const coding = headers.get("content-encoding")?.toLowerCase() ?? "";
-  if (!["gzip", "deflate", "br"].includes(coding)) return body;
+  if (!["gzip", "x-gzip", "deflate", "br"].includes(coding)) return body;
   return pipeline(body, coding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
@@ -244,13 +244,13 @@ function bounded(
   const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
     const { done, value } = await chunks.next().catch((error: unknown) => {
       signal?.throwIfAborted();
-      throw new LinkError("unknown", lostLink(entity, codeOf(error)));
+      throw new LinkError("interrupted", lostLink(entity, codeOf(error)));
     });
     if (done) return controller.close();
     bytes += value.length;
     if (bytes > bytesMax) {
       body.destroy();
-      throw new LinkError("unknown", tooLarge(entity, bytesMax));
+      throw new LinkError("interrupted", tooLarge(entity, bytesMax));
     }
     if (events) {
       const text = tail + value.toString("latin1");

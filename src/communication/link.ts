@@ -2,27 +2,27 @@ import { readFileSync } from "node:fs";
 import { isIPv4 } from "node:net";
 import { unescape as unescapeUrl } from "node:querystring";
 import type { Problem } from "../common/problem.ts";
+import { type Evidence, type Failure, failure } from "./failure.ts";
 import type { ConnectionContext, Remote, TlsFiles } from "./types.ts";
 
-/** A failure of the link to a peer, as opposed to something that the peer said. */
-export interface LinkFailure {
-  kind: "nothing-ran" | "unknown";
-  problem: Problem;
-}
+export type LinkFailure = Failure;
 
-/** A TypeError, as that is what `fetch` throws. Its message holds no secret. */
+/** A failure of the link to a peer. It is a TypeError, as that is what `fetch` throws. Its message holds no secret. */
 export class LinkError extends TypeError {
-  readonly failure: LinkFailure;
+  readonly failure: Failure;
 
-  constructor(kind: LinkFailure["kind"], problem: Problem) {
+  constructor(evidence: Evidence | "nothing-ran" | "unknown", problem: Problem) {
     super(problem.cause);
     this.name = "LinkError";
-    this.failure = { kind, problem };
+    this.failure = failure(
+      evidence === "nothing-ran" ? "unsent" : evidence === "unknown" ? "interrupted" : evidence,
+      problem,
+    );
   }
 }
 
 export const refusal = (code: string, cause: string, remedy: string): LinkError =>
-  new LinkError("nothing-ran", { code, cause, remedy });
+  new LinkError("unsent", { code, cause, remedy });
 
 export const closedLink = (entity: string): LinkError =>
   refusal("CONNECTION_CLOSED", `The link to ${entity} is closed.`, "Open the host again.");

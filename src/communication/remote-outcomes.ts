@@ -1,5 +1,6 @@
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import { failure } from "./failure.ts";
 import { bounded } from "./output.ts";
 import type { ConnectionContext, Outcome } from "./types.ts";
 
@@ -29,32 +30,26 @@ export const signInNeeded = (entity: string, detail: string): Problem => ({
   remedy: `Store a credential for ${entity} with "hostproof credentials", or set its headers in the config.`,
 });
 
-export const canceledUnsent = (entity: string): Outcome => ({
-  kind: "nothing-ran",
-  problem: {
+export const canceledUnsent = (entity: string): Outcome =>
+  failure("unsent", {
     code: "CANCELED",
     cause: `The call was canceled before it was sent to ${entity}.`,
     remedy: "Run it again if it is still wanted.",
-  },
-});
+  });
 
-export const stoppedListening = (entity: string, canceled: boolean): Outcome => ({
-  kind: "unknown",
-  problem: {
+export const stoppedListening = (entity: string, canceled: boolean): Outcome =>
+  failure("interrupted", {
     code: canceled ? "CANCEL_UNCONFIRMED" : "NO_REPLY",
     cause: canceled ? `${entity} did not confirm that it stopped.` : `${entity} gave no final reply in time.`,
     remedy: `The work may have happened, or may still. Check with ${entity} before repeating it.`,
-  },
-});
+  });
 
-export const unknownOffer = (entity: string, name: string): Outcome => ({
-  kind: "nothing-ran",
-  problem: {
+export const unknownOffer = (entity: string, name: string): Outcome =>
+  failure("unsent", {
     code: "UNKNOWN_CAPABILITY",
     cause: `${entity} offers nothing named "${name}".`,
     remedy: 'See what it offers with "hostproof registry list".',
-  },
-});
+  });
 
 export const noDescription = (entity: string): Problem => ({
   code: "ENTITY_UNREACHABLE",

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { apiLimits } from "../limits/remote.ts";
+import { failure } from "./failure.ts";
 import { closedLink, codeOf, LinkError, refusal } from "./link.ts";
 import { canceledUnsent, noDescription, stoppedListening, unknownOffer } from "./remote-outcomes.ts";
 import type { Call, Connection, ConnectionContext, Exchange, Offer, Outcome, Profile } from "./types.ts";
@@ -19,7 +20,7 @@ export interface Api extends Omit<Profile, "offers"> {
 }
 
 export const badArgument = (cause: string, remedy: string): LinkError =>
-  new LinkError("nothing-ran", { code: "BAD_ARGUMENT", cause, remedy });
+  new LinkError("unsent", { code: "BAD_ARGUMENT", cause, remedy });
 
 const ambiguous = (entity: string, name: string): LinkError =>
   refusal("AMBIGUOUS_CAPABILITY", `${entity} has several operations named "${name}".`, "Give each its own name.");
@@ -43,35 +44,34 @@ export function connectStateless(
   }
 
   async function send(call: Call, request: Send, exchange: Exchange): Promise<Outcome> {
-    const line = new AbortController();
-    const hangUp = (): void => line.abort();
+    const stops = exchange.light ?? exchange;
+    const stopped = new AbortController();
+    const hangUp = (): void => stopped.abort();
     let grace: NodeJS.Timeout | undefined;
     // Hanging up is the only way to say "stop", but it loses the reply. For a write that is worth a short wait.
     const cancel = (): void => {
       grace = setTimeout(hangUp, call.effect === "read" ? 0 : apiLimits.cancelGraceMs);
     };
-    exchange.cancel.addEventListener("abort", cancel);
-    for (const signal of [exchange.drop, closing.signal]) signal.addEventListener("abort", hangUp);
+    stops.cancel.addEventListener("abort", cancel);
+    for (const signal of [stops.drop, closing.signal]) signal.addEventListener("abort", hangUp);
     try {
-      return await request(line.signal, exchange);
+      return await request(stopped.signal, exchange);
     } catch (error) {
-      if (line.signal.aborted) return stoppedListening(entity, exchange.cancel.aborted);
-      return error instanceof LinkError ? error.failure : { kind: "unknown", problem: problemOf(error) };
+      if (stopped.signal.aborted) return stoppedListening(entity, stops.cancel.aborted);
+      return error instanceof LinkError ? error.failure : failure("internal-error", problemOf(error));
     } finally {
       clearTimeout(grace);
-      exchange.cancel.removeEventListener("abort", cancel);
-      for (const signal of [exchange.drop, closing.signal]) signal.removeEventListener("abort", hangUp);
+      stops.cancel.removeEventListener("abort", cancel);
+      for (const signal of [stops.drop, closing.signal]) signal.removeEventListener("abort", hangUp);
     }
   }
 
-  const noTask = async (): Promise<Outcome> => ({
-    kind: "unknown",
-    problem: {
+  const noTask = async (): Promise<Outcome> =>
+    failure("interrupted", {
       code: "TASK_NOT_FOUND",
       cause: `${entity} keeps no tasks, so an earlier call to it cannot be looked up.`,
       remedy: "Give the capability an idempotencyArg or a reconcile read.",
-    },
-  });
+    });
 
   return {
     async describe(signal) {
@@ -84,7 +84,8 @@ export function connectStateless(
       }
     },
     async invoke(call, exchange) {
-      const unwanted = (): boolean => exchange.cancel.aborted || exchange.drop.aborted;
+      const stops = exchange.light ?? exchange;
+      const unwanted = (): boolean => stops.cancel.aborted || stops.drop.aborted;
       let request: Send | undefined;
       try {
         api ??= await load(AbortSignal.any([exchange.cancel, exchange.drop]));
@@ -93,7 +94,7 @@ export function connectStateless(
         if (twin) throw ambiguous(entity, call.name);
         request = operation?.prepare(call);
       } catch (error) {
-        return unwanted() ? canceledUnsent(entity) : { kind: "nothing-ran", problem: problemOf(error) };
+        return unwanted() ? canceledUnsent(entity) : failure("unsent", problemOf(error));
       }
       if (closing.signal.aborted) return closedLink(entity).failure;
       if (unwanted()) return canceledUnsent(entity);

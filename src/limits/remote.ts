@@ -8,6 +8,8 @@ export const remoteLimits = {
   replyBytesMin: 16 * 1024 * 1024,
   /** How much of a peer's error text is quoted in a problem. */
   quoteChars: 500,
+  /** How much of it is searched for word of a time-out. */
+  errorTextChars: 10_000,
   /** How much of a peer's question is shown to a person. */
   promptChars: 10_000,
 } as const;
@@ -25,7 +27,7 @@ export const a2aLimits = {
   pollFirstMs: 20,
   pollMaxMs: 1000,
   /** A stream this silent is checked by a poll, since a dead link looks just the same. */
-  streamQuietMs: 5000,
+  streamQuietMs: 1000,
   /** Looks in a row that may fail before a task counts as lost: about 4 s of refused connections. */
   pollFailuresMax: 12,
   /** How long a stream may stay open after its outcome is known. */
@@ -35,6 +37,8 @@ export const a2aLimits = {
 } as const;
 
 export const apiLimits = {
+  /** One OpenAPI document on disk. GitHub's has 13 MB. */
+  documentBytesMax: 64 * 1024 * 1024,
   /** Files that one OpenAPI document or .proto file may draw on. */
   filesMax: 1000,
   /** How long a canceled write may still reply before we hang up. Below the default time to settle a cancel. */

@@ -1,26 +1,13 @@
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { Json, JsonObject } from "../../src/common/json.ts";
-import { connectRest } from "../../src/communication/rest/index.ts";
-import type { Connection, RestEndpoint } from "../../src/communication/types.ts";
-import { as, testContext, testExchange, until } from "../contract/tools.ts";
+import { as, testExchange, until } from "../contract/tools.ts";
 import { writeFiles } from "../http/certificates.ts";
-import { closedPort, closing, type Handler, json, type Seen, serve } from "../http/servers.ts";
+import { closedPort, json, type Seen, serve } from "../http/servers.ts";
 import { brief, callOf, fits, invoke, offer, profile, refusal } from "./calls.ts";
-
-const open = (openapi: string, more: Partial<RestEndpoint> = {}): Connection =>
-  closing(connectRest({ kind: "rest", openapi, headers: {}, ...more }, testContext()));
-const fine: Handler = (_, response) => json(response, {});
-const documentOf = (more: object): string => writeFiles({ "api.json": JSON.stringify({ openapi: "3.0.3", ...more }) });
-const content = (schema: object, type = "application/json"): object => ({ content: { [type]: { schema } } });
-const ref = (name: string): object => ({ $ref: `#/components/schemas/${name}` });
-
-/** An API with one POST operation, `op`. */
-async function api(path: string, operation: object, handler = fine, more: object = {}): Promise<[Connection, Seen[]]> {
-  const { url, seen } = await serve(handler);
-  const openapi = documentOf({ paths: { [path]: { post: { operationId: "op", ...operation } } }, ...more });
-  return [open(openapi, { url: `${url}/v1/?key=planted`, headers: { "X-Key": "planted-too" } }), seen];
-}
+import { api, content, documentOf, fine, open, ref } from "./rest-api.ts";
 
 describe("a document", () => {
   test("gives each operation a name and an effect, and sets aside only those that are broken", async () => {
@@ -87,6 +74,24 @@ paths:
     const { offers, warnings } = await profile(open(file, { url: other.url }));
     expect([offers.length, warnings.length, other.seen.length]).toEqual([1, 3, 0]);
     expect(["Rex", 1].map((name) => fits(offers[0]?.inputSchema, { body: { name } }))).toEqual([true, false]);
+  });
+
+  test("offers only the operations that fit the patterns, and warns of one that fits none", async () => {
+    const paths = { "/a": { get: {}, post: {} }, "/b": { get: {} } };
+    const { offers, warnings } = await profile(
+      open(documentOf({ paths }), { url: "http://127.0.0.1:9", operations: ["get_*", "post_b"] }),
+    );
+    expect(offers.map(({ name }) => name)).toEqual(["get_a", "get_b"]);
+    expect(warnings).toMatchObject([{ code: "OPERATION_UNMATCHED", cause: expect.stringContaining("post_b") }]);
+  });
+
+  test("is converted again only when one of its files has changed", async () => {
+    const paths = { "/a": { post: { requestBody: content({ $ref: "pet.json" }) } } };
+    const file = writeFiles({ "api.json": JSON.stringify({ openapi: "3.1.0", paths }), "pet.json": "{}" });
+    const connection = open(file, { url: "http://127.0.0.1:9" });
+    expect(await offer(connection, "post_a")).toBe(await offer(connection, "post_a"));
+    writeFileSync(join(dirname(file), "pet.json"), '{ "type": "string" }');
+    expect(fits((await offer(connection, "post_a")).inputSchema, { body: 1 })).toBe(false);
   });
 
   test("that cannot be used says why", async () => {
@@ -194,34 +199,67 @@ describe("a request", () => {
 describe("a reply", () => {
   test.each([
     [201, "ok"],
+    [202, "ok"],
     [204, "ok"],
     [303, "unknown HTTP_ERROR"],
     [400, "reported HTTP_ERROR"],
     [401, "nothing-ran AUTH_REQUIRED"],
-    [403, "nothing-ran AUTH_REQUIRED"],
+    [403, "reported HTTP_ERROR"],
     [404, "reported HTTP_ERROR"],
-    [421, "reported HTTP_ERROR"],
-    [429, "reported HTTP_ERROR"],
+    [408, "unknown HTTP_ERROR"],
+    [409, "reported HTTP_ERROR"],
+    [421, "nothing-ran HTTP_ERROR"],
+    [429, "nothing-ran RATE_LIMITED"],
+    [499, "unknown HTTP_ERROR"],
     [500, "unknown HTTP_ERROR"],
     [503, "unknown HTTP_ERROR"],
   ])("of %i is %s, after one request, and an echoed secret stays out of it", async (status, expected) => {
     const [connection, seen] = await api("/p", {}, (seen, response) =>
-      response.writeHead(status, { location: "/next" }).end(status < 300 ? "" : JSON.stringify(seen)),
+      response
+        .writeHead(status, { location: "/next" })
+        .end(status < 300 ? "" : JSON.stringify([seen.url, seen.headers])),
     );
     const outcome = await invoke(connection, "op");
     expect([brief(outcome), seen.length]).toEqual([expected, 1]);
     expect(JSON.stringify(outcome)).not.toContain("planted");
   });
 
-  test.each<[string, Buffer, Json]>([
-    ["application/json", Buffer.from('\uFEFF{"a":1}'), { a: 1 }],
-    ["text/plain; charset=iso-8859-1", Buffer.from("café", "latin1"), "café"],
-    ["image/png", Buffer.from([0x89, 0]), { mediaType: "image/png", base64: "iQA=" }],
-  ])("of type %s becomes the output", async (type, bytes, output) => {
-    const [connection] = await api("/p", {}, (_, response) =>
-      response.writeHead(200, { "content-type": type }).end(bytes),
-    );
-    expect(as("ok", await invoke(connection, "op")).output).toEqual(output);
+  const date = "Tue, 01 Jan 2030 00:00:00 GMT";
+  const spent = { date, "x-ratelimit-remaining": "0", "x-ratelimit-reset": String(Date.parse(date) / 1000 + 90) };
+  test.each<[number, Record<string, string>, string, number?]>([
+    [429, { "retry-after": "2" }, "nothing-ran RATE_LIMITED", 2000],
+    [403, spent, "nothing-ran RATE_LIMITED", 90_000],
+    [403, { "retry-after": "60" }, "nothing-ran RATE_LIMITED", 60_000],
+    [403, { ...spent, "x-ratelimit-remaining": "7" }, "reported HTTP_ERROR", undefined],
+    [403, { "www-authenticate": 'Bearer error="insufficient_scope"' }, "nothing-ran AUTH_REQUIRED", undefined],
+    [404, spent, "reported HTTP_ERROR", undefined],
+    [503, { date, "retry-after": "Tue, 01 Jan 2030 00:00:05 GMT" }, "unknown HTTP_ERROR", 5000],
+  ])("of %i with %j is %s, and says how long to wait", async (status, headers, expected, waitMs) => {
+    const [connection] = await api("/p", {}, (_, response) => response.writeHead(status, headers).end());
+    const outcome = await invoke(connection, "op");
+    expect([brief(outcome), "retryAfterMs" in outcome ? outcome.retryAfterMs : undefined]).toEqual([expected, waitMs]);
+  });
+
+  test("of 409 is unknown under an idempotency key, which is the action's id unless the plan gives one", async () => {
+    const parameters = [{ name: "Idempotency-Key", in: "header" }];
+    const [connection, seen] = await api("/p", { parameters }, (_, response) => json(response, {}, 409));
+    const keyed = { ...callOf("op"), idempotencyHeader: "Idempotency-Key" };
+    const calls = [keyed, { ...keyed, args: { "Idempotency-Key": "mine" } }, callOf("op", { "Idempotency-Key": "k" })];
+    for (const call of calls) expect(brief(await connection.invoke(call, testExchange()))).toBe("unknown KEY_IN_USE");
+    expect(seen.map(({ headers }) => headers["idempotency-key"])).toEqual(["a-1", "mine", "k"]);
+  });
+
+  test("that refuses, but tells of a time-out further on, is unknown", async () => {
+    const [connection] = await api("/p", {}, (_, response) => json(response, { error: "The bank timed out" }, 400));
+    expect(brief(await invoke(connection, "op"))).toBe("unknown HTTP_ERROR");
+  });
+
+  test("gives its status and headers, but none that grants access", async () => {
+    const headers = { Location: "/a/7", "Set-Cookie": "sid=1", "X-Auth-Token": "t", "X-Next-Page-Token": "p" };
+    const [connection] = await api("/p", {}, (_, response) => response.writeHead(201, headers).end());
+    const { http } = as("ok", await invoke(connection, "op"));
+    expect(http).toMatchObject({ status: 201, headers: { location: "/a/7", "x-next-page-token": "p" } });
+    expect(Object.keys(http?.headers ?? {}).filter((name) => /cookie|auth/.test(name))).toEqual([]);
   });
 
   test("has no output schema where a success may have no body", async () => {
@@ -246,12 +284,15 @@ describe("a reply", () => {
     expect(brief(await pending)).toBe("unknown CANCEL_UNCONFIRMED");
   });
 
-  test("that is cut short is unknown, and one far too large is rejected", async () => {
+  test("that is cut short or far too large is rejected, since the write happened", async () => {
     const [cut] = await api("/p", {}, (_, response) => response.write("{", () => response.destroy()));
     const [huge] = await api("/p", {}, (_, response) => response.end(Buffer.alloc(17 * 1024 * 1024, "x")));
     expect([brief(await invoke(cut, "op")), brief(await invoke(huge, "op"))]).toEqual([
-      "unknown CONNECTION_LOST",
+      "rejected BAD_REPLY",
       "rejected OUTPUT_TOO_LARGE",
     ]);
+    expect(brief(await cut.invoke({ ...callOf("op"), effect: "read" }, testExchange()))).toBe(
+      "unknown CONNECTION_LOST",
+    );
   });
 });

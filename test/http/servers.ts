@@ -47,6 +47,7 @@ export interface Seen {
   url: string;
   headers: IncomingMessage["headers"];
   body: string;
+  bytes: Buffer;
 }
 
 export type Handler = (seen: Seen, response: ServerResponse) => unknown;
@@ -62,7 +63,8 @@ export async function startServer(
     request.on("data", (chunk) => chunks.push(chunk));
     request.on("end", () => {
       const { method = "", url = "", headers } = request;
-      const entry = { method, url, headers, body: Buffer.concat(chunks).toString() };
+      const bytes = Buffer.concat(chunks);
+      const entry = { method, url, headers, body: bytes.toString(), bytes };
       seen.push(entry);
       handler(entry, response);
     });

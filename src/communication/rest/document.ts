@@ -1,10 +1,10 @@
+import { hash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { unescape as unescapeUrl } from "node:querystring";
 import { fileURLToPath } from "node:url";
-import { type Locate, parseDocument } from "../../common/document.ts";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { decodeText, type Locate, type ParsedDocument, parseDocument } from "../../common/document.ts";
+import { isContainer, isObject, type Json, type JsonObject, maskText, unmask } from "../../common/json.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
-import { documentLimits } from "../../limits/plan.ts";
 import { apiLimits } from "../../limits/remote.ts";
 import { codeOf, LinkError, originOf, parseUrl } from "../link.ts";
 import { signInNeeded } from "../remote-outcomes.ts";
@@ -13,55 +13,106 @@ import { signInNeeded } from "../remote-outcomes.ts";
 export class Unusable extends Error {}
 
 export interface OpenApi {
+  /** Numbers that a double would change may be masked in it. `exact` restores those of a part that is kept. */
   root: JsonObject;
-  /** The document's name in a problem. */
-  file: string;
+  exact(part: Json): Json;
   locate: Locate;
   /** What a `$ref` of any of the documents points to. Throws `Unusable`. */
   target(reference: JsonObject): Json;
+  /** The hash of each file that it was read from, by URL. Empty for one that could not be read. */
+  hashes: ReadonlyMap<string, string>;
+}
+
+/** Gives the bytes of a document. Throws a ProblemError or a LinkError. */
+export type ReadBytes = (url: URL) => Promise<Uint8Array>;
+
+export const readerOf =
+  (entity: string, fetch: typeof globalThis.fetch, signal: AbortSignal): ReadBytes =>
+  (url) =>
+    url.protocol === "file:" ? readLocal(url) : download(url, entity, fetch, signal);
+
+const hashOf = (bytes: Uint8Array | undefined): string => (bytes ? hash("sha256", bytes) : "");
+
+/** A file that is missing spoils only the operations that need it. A broken link says nothing of the API. */
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof ProblemError && error.problems[0]?.code === "FILE_UNREADABLE") return undefined;
+  throw error;
 }
 
 /**
- * Reads a document, and those beside it that it refers to. Throws a ProblemError or a LinkError. A dereferencing library
- * would fail the whole document for one bad `$ref`, and give no line for it.
+ * Reads a document, and those beside it that it refers to. Gives `earlier` itself if none of them has changed. Throws a
+ * ProblemError or a LinkError. A dereferencing library would fail the whole document for one bad `$ref`.
  */
-export async function readOpenApi(
-  source: URL,
-  entity: string,
-  fetch: typeof globalThis.fetch,
-  signal: AbortSignal,
-): Promise<OpenApi> {
-  const read = async (url: URL): Promise<ReturnType<typeof parseDocument>> =>
-    parseDocument(
-      await (url.protocol === "file:" ? readLocal(url) : download(url, entity, fetch, signal)),
-      nameOf(url),
-    );
-  const { value: root, locate } = await read(source);
-  const file = nameOf(source);
-  if (!isObject(root) || !/^3(\.|$)/.test(String(root.openapi))) throw new ProblemError(notOpenApi3(root, file));
+export async function readOpenApi(source: URL, read: ReadBytes, earlier?: OpenApi): Promise<OpenApi> {
+  const bytes = await read(source);
+  const hashes = new Map([[source.href, hashOf(bytes)]]);
+  if (earlier && (await isUnchanged(earlier, hashes, read))) return earlier;
+  const { value: root, locate, isMasked, refersOut } = parse(bytes, nameOf(source));
+  if (!isObject(root) || !/^3(\.|$)/.test(String(root.openapi)))
+    throw new ProblemError(notOpenApi3(root, nameOf(source)));
   const documents = new Map<string, Json | undefined>([[source.href, root]]);
+  /** The document that a reference points into, if that is not the first. Empty where it may not lead. */
   const homes = new WeakMap<JsonObject, string>();
   // A Map's iterator also visits what is added meanwhile.
-  for (const [href, document] of documents) {
+  for (const [href, document] of refersOut ? documents : []) {
+    const base = new URL(href);
     for (const reference of referencesIn(document)) {
-      const other = documentOf(String(reference.$ref), new URL(href));
-      if (!other) continue;
-      homes.set(reference, other.href);
-      if (documents.has(other.href) || documents.size >= apiLimits.filesMax) continue;
-      const parsed = await read(other).catch((error: unknown) => {
-        // A file that is missing spoils only the operations that need it. A broken link says nothing of the API.
-        if (error instanceof ProblemError && error.problems[0]?.code === "FILE_UNREADABLE") return undefined;
-        throw error;
-      });
-      documents.set(other.href, parsed?.value);
+      const other = documentOf(String(reference.$ref), base);
+      homes.set(reference, other?.href ?? "");
+      if (!other || documents.has(other.href) || documents.size >= apiLimits.filesMax) continue;
+      const more = await read(other).catch(unlessMissing);
+      hashes.set(other.href, hashOf(more));
+      documents.set(other.href, more && unmask(parse(more, nameOf(other)).value));
     }
   }
+  const targets = new Map<string, Json | undefined>();
   const target = (reference: JsonObject): Json => {
-    const found = pointAt(documents.get(homes.get(reference) ?? ""), String(reference.$ref).split("#")[1] ?? "");
+    const [home, pointer] = [homes.get(reference), String(reference.$ref)];
+    const key = home === undefined ? pointer : `${home} ${pointer}`;
+    if (!targets.has(key)) targets.set(key, pointAt(documents.get(home ?? source.href), pointer.split("#")[1] ?? ""));
+    const found = targets.get(key);
     if (found !== undefined) return found;
-    throw new Unusable(`its $ref "${reference.$ref}" leads to nothing in the document or beside it`);
+    throw new Unusable(`its $ref "${pointer}" leads to nothing in the document or beside it`);
   };
-  return { root, file, locate, target };
+  return { root, exact: isMasked ? unmask : (part) => part, locate, target, hashes };
+}
+
+async function isUnchanged({ hashes }: OpenApi, known: OpenApi["hashes"], read: ReadBytes): Promise<boolean> {
+  for (const [href, before] of hashes) {
+    const now = known.get(href) ?? hashOf(await read(new URL(href)).catch(unlessMissing));
+    if (now !== before) return false;
+  }
+  return true;
+}
+
+/** A large document is JSON. Noting the line of each value costs ten times its parse, so that waits for a warning. */
+function parse(bytes: Uint8Array, file: string): ParsedDocument & { isMasked: boolean; refersOut: boolean } {
+  const text = decodeText(bytes, file);
+  const masked = /^\s*\{/.test(text) ? maskText(text) : "";
+  let value: Json;
+  try {
+    value = JSON.parse(masked);
+  } catch {
+    return { ...parseDocument(text, file), isMasked: false, refersOut: true };
+  }
+  return {
+    value,
+    locate: lazyLocate(bytes, file),
+    isMasked: masked !== text,
+    refersOut: /"\$ref"\s*:\s*"[^#]/.test(text),
+  };
+}
+
+function lazyLocate(bytes: Uint8Array, file: string): Locate {
+  let locate: Locate | undefined;
+  return (path) => {
+    try {
+      locate ??= parseDocument(bytes, file).locate;
+    } catch {
+      locate = () => ({ file }); // It is past the limits of the slower parser.
+    }
+    return locate(path);
+  };
 }
 
 /** Follows `$ref`s to an object. */
@@ -73,6 +124,9 @@ export function resolved(api: OpenApi, value: Json | undefined): JsonObject {
   }
   return isObject(current) ? current : {};
 }
+
+export const entriesOf = (value: Json | undefined): [string, Json][] => (isObject(value) ? Object.entries(value) : []);
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
 const nameOf = (url: URL): string => (url.protocol === "file:" ? fileURLToPath(url) : originOf(url) + url.pathname);
 
@@ -88,7 +142,7 @@ function* referencesIn(document: Json | undefined): Generator<JsonObject> {
   const pending = [document];
   while (pending.length > 0) {
     const value = pending.pop();
-    if (typeof value !== "object" || value === null) continue;
+    if (!isContainer(value)) continue;
     if (isObject(value) && typeof value.$ref === "string") yield value;
     for (const item of Object.values(value)) pending.push(item);
   }
@@ -99,7 +153,7 @@ function pointAt(document: Json | undefined, fragment: string): Json | undefined
   let value = document;
   for (const step of fragment.split("/").slice(1)) {
     const key = unescapeUrl(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    value = typeof value === "object" && value && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined;
+    value = isContainer(value) && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined;
   }
   return value;
 }
@@ -107,7 +161,8 @@ function pointAt(document: Json | undefined, fragment: string): Json | undefined
 async function readLocal(url: URL): Promise<Uint8Array> {
   const stats = await stat(url).catch((error: unknown) => Promise.reject(unreadable(url, codeOf(error))));
   if (!stats.isFile()) throw unreadable(url, "it is not a file");
-  if (stats.size > documentLimits.bytes) throw unreadable(url, `it is larger than ${documentLimits.bytes} bytes`);
+  if (stats.size > apiLimits.documentBytesMax)
+    throw unreadable(url, `it is larger than ${apiLimits.documentBytesMax} bytes`);
   return readFile(url).catch((error: unknown) => Promise.reject(unreadable(url, codeOf(error))));
 }
 
@@ -121,7 +176,7 @@ async function download(
   if (response.ok) return new Uint8Array(await response.arrayBuffer());
   await response.body?.cancel().catch(() => {});
   const status = `HTTP ${response.status}`;
-  if ([401, 403].includes(response.status)) throw new LinkError("nothing-ran", signInNeeded(entity, status));
+  if ([401, 403].includes(response.status)) throw new LinkError("not-taken-up", signInNeeded(entity, status));
   throw unreadable(url, status);
 }
 

@@ -14,10 +14,22 @@ import {
 import { quoter } from "../peer-text.ts";
 import { type Api, connectStateless, type Operation } from "../stateless.ts";
 import type { Connection, ConnectionContext, Remote, RestEndpoint } from "../types.ts";
-import { readOpenApi } from "./document.ts";
-import { operationsOf, type RestOperation } from "./operations.ts";
+import { type OpenApi, readerOf, readOpenApi } from "./document.ts";
+import { type Choices, operationsOf, type RestOperation } from "./operations.ts";
 import { outcomeOf } from "./reply.ts";
 import { requestOf } from "./request.ts";
+
+// Each user has a connection, and each connection is described again and again. They share the work on a document.
+const documents = new WeakMap<RestEndpoint, OpenApi>();
+const conversions = new WeakMap<OpenApi, Map<string, ReturnType<typeof operationsOf>>>();
+
+function operationsIn(document: OpenApi, choices: Choices): ReturnType<typeof operationsOf> {
+  const known = conversions.get(document) ?? new Map<string, ReturnType<typeof operationsOf>>();
+  const key = JSON.stringify(choices);
+  const converted = known.get(key) ?? operationsOf(document, choices);
+  conversions.set(document, known.set(key, converted));
+  return converted;
+}
 
 export function connectRest(endpoint: RestEndpoint, context: ConnectionContext): Connection {
   const { entity } = context;
@@ -42,13 +54,20 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
   function bind(operation: RestOperation, base: URL, remote: Remote): Operation {
     return {
       offer: operation.offer,
-      prepare({ args }) {
+      prepare(call) {
         const atHome = base.origin === parseUrl(remote.url)?.origin;
         const credentials = atHome ? credentialHeaders(remote, context) : new Headers();
-        const { url, ...request } = requestOf(operation, args, base, credentials);
+        const { url, keyed, ...request } = requestOf(operation, call, base, { entity, headers: credentials });
+        const signedIn =
+          credentials.has("authorization") || [...credentials.keys()].some((name) => /key|token|cookie/.test(name));
         return async (signal) => {
           const response = await fetchFor(remote, context)(url, { ...request, signal });
-          return outcomeOf(operation, response, context, quoter(remote, context));
+          return outcomeOf(
+            { operation, effect: call.effect, keyed, signedIn },
+            response,
+            context,
+            quoter(remote, context),
+          );
         };
       },
     };
@@ -57,7 +76,9 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
   async function load(signal: AbortSignal): Promise<Api> {
     const source = isLocal ? pathToFileURL(endpoint.openapi) : parseUrl(endpoint.openapi);
     if (!source) throw badUrl(entity, "http or https");
-    const document = await readOpenApi(source, entity, documentFetch(source), signal);
+    const read = readerOf(entity, documentFetch(source), signal);
+    const document = await readOpenApi(source, read, documents.get(endpoint));
+    documents.set(endpoint, document);
     const base =
       endpoint.url === undefined ? serverOf(document.root.servers ?? [{ url: "/" }], source) : parseUrl(endpoint.url);
     if (!base && endpoint.url === undefined) {
@@ -69,7 +90,13 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
     // A local document is the user's word, as the config is. A fetched one cannot move the credentials elsewhere.
     const remote = { ...endpoint, url: endpoint.url ?? (isLocal ? base.href : endpoint.openapi) };
     const configured = Object.keys(endpoint.headers).map((name) => name.toLowerCase());
-    const { operations, warnings } = operationsOf(document, configured);
+    const supplied = [...configured, ...Object.keys(context.vault.headers()).map((name) => name.toLowerCase())];
+    const { operations, warnings: faults } = operationsIn(document, {
+      configured,
+      supplied,
+      only: endpoint.operations,
+    });
+    const warnings = [...faults];
     if (base.origin !== parseUrl(remote.url)?.origin) {
       const cause = `The OpenAPI document of ${entity} leads to ${originOf(base)}, which gets none of its credentials.`;
       warnings.push({

@@ -1,30 +1,54 @@
-import type { Effect } from "../../common/capability.ts";
+import { type Effect, matchesPattern } from "../../common/capability.ts";
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
+import { didYouMean } from "../../common/suggest.ts";
+import { asCredential } from "../credential-arguments.ts";
 import type { Offer } from "../types.ts";
-import { type OpenApi, resolved, Unusable } from "./document.ts";
+import { entriesOf, listOf, type OpenApi, resolved, Unusable } from "./document.ts";
+import { isJsonType, type Media, mediaIn } from "./media.ts";
 import { Schemas } from "./schemas.ts";
+import { isCredential, type Requirement, requirementsOf } from "./security.ts";
+import type { Styled } from "./styles.ts";
 
-export interface Parameter {
+export interface Parameter extends Styled {
   /** Its name in a call: `name`, or `PLACE_name` where that is taken. */
   argument: string;
-  name: string;
   place: "path" | "query" | "header" | "cookie";
-  style: string;
-  explode: boolean;
   /** The value travels as JSON text. */
   json: boolean;
+  required: boolean;
+  /** A credential fills it, and no plan can. */
+  credential: boolean;
+  /** As the document has it. */
+  schema: Json | undefined;
 }
 
 export interface RestOperation {
   offer: Offer;
+  api: OpenApi;
   method: string;
   path: string;
   /** Its own `servers`, or its path's. */
   servers: Json | undefined;
   parameters: Parameter[];
-  body?: { mediaType: string; files: string[] };
-  accept: string;
+  /** The forms that its body may take. The first gives the schema of the argument `body`. */
+  bodies: Media[];
+  /** The fields of the body that a credential fills. */
+  credentialFields: string[];
+  /** Any one of these admits a caller. */
+  security: Requirement[];
+  /** The forms of each success, by its status. */
+  replies: Map<string, Media[]>;
+}
+
+/** What the config and the user's credentials say about an API. */
+export interface Choices {
+  /** Headers that the config gives, in lower case. They are no arguments. */
+  configured: string[];
+  /** Headers that the config or the user's credentials give, in lower case. */
+  supplied: string[];
+  /** Patterns: only these operations are offered. */
+  only: string[] | undefined;
 }
 
 const effects = new Map<string, Effect>([
@@ -41,23 +65,17 @@ const effects = new Map<string, Effect>([
 const reservedHeader =
   /^(accept|authorization|connection|content-(type|length)|cookie|expect|host|keep-alive|te|transfer-encoding|upgrade)$/i;
 
-export const isJsonType = (mediaType: string): boolean => /^[^;]*[/+]json\s*(;|$)/i.test(mediaType);
-
-const entriesOf = (value: Json | undefined): [string, Json][] => (isObject(value) ? Object.entries(value) : []);
-const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 const proseOf = (...texts: (Json | undefined)[]): string =>
   [...new Set(texts.map((text) => (typeof text === "string" ? text.trim() : "")))].filter(Boolean).join("\n");
 
-interface Source {
+interface Source extends Choices {
   api: OpenApi;
   requests: Schemas;
   responses: Schemas;
-  /** Headers that the config gives, in lower case. They are no arguments. */
-  configured: string[];
 }
 
-export function operationsOf(api: OpenApi, configured: string[]): { operations: RestOperation[]; warnings: Problem[] } {
-  const source = { api, configured, requests: new Schemas(api, "request"), responses: new Schemas(api, "response") };
+export function operationsOf(api: OpenApi, choices: Choices): { operations: RestOperation[]; warnings: Problem[] } {
+  const source = { ...choices, api, requests: new Schemas(api, "request"), responses: new Schemas(api, "response") };
   const warnings: Problem[] = [];
   const attempt = <T>(what: string, at: string[], work: () => T[]): T[] => {
     try {
@@ -83,12 +101,20 @@ export function operationsOf(api: OpenApi, configured: string[]): { operations: 
     }),
   );
   const ids = new Set(listed.map(({ id }) => id));
-  const operations = listed.flatMap(({ path, method, item, id }) =>
-    attempt(`${method.toUpperCase()} ${path}`, [path, method], () => {
-      const name = id || freeName([method, ...(path.match(/[A-Za-z0-9]+/g) ?? [])].join("_"), ids);
-      return [operationOf(source, name, method, path, item)];
-    }),
-  );
+  for (const each of listed)
+    each.id ||= freeName([each.method, ...(each.path.match(/[A-Za-z0-9]+/g) ?? [])].join("_"), ids);
+  const { only } = choices;
+  for (const pattern of only ?? []) {
+    if (listed.some(({ id }) => matchesPattern(pattern, id))) continue;
+    const cause = `No operation of the document fits "${pattern}".`;
+    const remedy = `Correct it under operations.${didYouMean(pattern, ids)}`;
+    warnings.push({ code: "OPERATION_UNMATCHED", cause, remedy });
+  }
+  const operations = listed
+    .filter(({ id }) => !only || only.some((pattern) => matchesPattern(pattern, id)))
+    .flatMap(({ path, method, item, id }) =>
+      attempt(`${method.toUpperCase()} ${path}`, [path, method], () => [operationOf(source, id, method, path, item)]),
+    );
   return { operations, warnings };
 }
 
@@ -104,28 +130,34 @@ function operationOf(source: Source, name: string, method: string, path: string,
   if (!path.startsWith("/")) throw new Unusable('its path does not start with "/"');
   const operation = resolved(api, item[method]);
   const requestBody = method === "get" || method === "head" ? {} : resolved(api, operation.requestBody);
-  const [mediaType, media] = preferred(requestBody.content) ?? [];
+  const bodies = mediaIn(requestBody.content);
+  const [body] = bodies;
+  const security = requirementsOf(api, operation);
+  const clues = { security, supplied: source.supplied };
   const declared = declaredParameters(source, path, [...listOf(item.parameters), ...listOf(operation.parameters)]);
-  const taken = new Set(mediaType ? ["body"] : []);
-  const parameters = declared.map((raw) => ({ raw, parameter: parameterOf(raw, taken) }));
+  const taken = new Set(body ? ["body"] : []);
+  const parameters = declared.map((raw) => parameterOf(raw, taken, isCredential(raw, clues)));
+  const credentialFields = entriesOf(resolved(api, body?.schema).properties)
+    .filter(([name, field]) => isObject(field) && isCredential({ ...field, name, in: "body" }, clues))
+    .map(([name]) => name);
   const inputSchema = source.requests.standalone((convert) => {
-    const field = (schema: Json | undefined, { description }: JsonObject): JsonObject =>
+    const field = (schema: Json | undefined, { description }: JsonObject = {}): JsonObject =>
       typeof description === "string" ? { ...convert(schema), description } : convert(schema);
-    const fields = parameters.map(({ raw, parameter }) => ({
-      name: parameter.argument,
-      schema: field(raw.schema ?? preferred(raw.content)?.[1].schema, raw),
-      required: raw.required === true || raw.in === "path",
-    }));
-    if (media)
-      fields.push({ name: "body", schema: field(media.schema, requestBody), required: !!requestBody.required });
+    const fields = parameters.map(({ argument, schema, required, credential }, at) => {
+      const own = field(schema, declared[at]);
+      return { name: argument, schema: credential ? asCredential(own) : own, required };
+    });
+    if (body) {
+      const schema = withCredentials(field(body.schema, requestBody), credentialFields);
+      fields.push({ name: "body", schema, required: !!requestBody.required });
+    }
     const properties = Object.fromEntries(fields.map(({ name, schema }) => [name, schema]));
     const required = fields.filter((each) => each.required).map((each) => each.name);
     return { type: "object", properties, required, additionalProperties: false };
   });
-  const replies = entriesOf(operation.responses)
-    .filter(([status]) => status.startsWith("2"))
-    .map(([, response]) => preferred(resolved(api, response).content));
-  const outputSchema = method === "head" ? undefined : outputSchemaOf(source, replies);
+  const successes = entriesOf(operation.responses).filter(([status]) => status.startsWith("2"));
+  const replies = new Map(successes.map(([status, reply]) => [status, mediaIn(resolved(api, reply).content)]));
+  const outputSchema = method === "head" ? undefined : outputSchemaOf(source, [...replies.values()]);
   const description = proseOf(operation.summary, operation.description) || `${method.toUpperCase()} ${path}`;
   return {
     offer: {
@@ -135,21 +167,25 @@ function operationOf(source: Source, name: string, method: string, path: string,
       inputSchema,
       ...(outputSchema && { outputSchema }),
     },
+    api,
     method: method.toUpperCase(),
     path,
     servers: listOf(operation.servers).length > 0 ? operation.servers : item.servers,
-    parameters: parameters.map(({ parameter }) => parameter),
-    body: mediaType ? { mediaType, files: fileFields(api, media?.schema) } : undefined,
-    accept: `${replies.find(Boolean)?.[0].replace("*/*", "application/json") ?? "application/json"}, */*;q=0.1`,
+    parameters,
+    bodies,
+    credentialFields,
+    security,
+    replies,
   };
 }
 
-/** JSON if it is offered, then a form, then whatever comes first. */
-function preferred(content: Json | undefined): [string, JsonObject] | undefined {
-  const entries = entriesOf(content);
-  const [type, media] =
-    entries.find(([type]) => isJsonType(type)) ?? entries.find(([type]) => /form/.test(type)) ?? entries[0] ?? [];
-  return type === undefined ? undefined : [type, isObject(media) ? media : {}];
+function withCredentials(body: JsonObject, names: string[]): JsonObject {
+  if (names.length === 0 || !isObject(body.properties)) return body;
+  const fields = entriesOf(body.properties).map(([name, field]) => [
+    name,
+    names.includes(name) && isObject(field) ? asCredential(field) : field,
+  ]);
+  return { ...body, properties: Object.fromEntries(fields) };
 }
 
 /** Those of the path's template come first, so that they keep their plain names. */
@@ -170,26 +206,25 @@ function declaredParameters({ api, configured }: Source, path: string, listed: J
   return [...found.values()];
 }
 
-function parameterOf(raw: JsonObject, taken: Set<string>): Parameter {
+function parameterOf(raw: JsonObject, taken: Set<string>, credential: boolean): Parameter {
   const [name, place] = [String(raw.name), raw.in as Parameter["place"]];
   const style = proseOf(raw.style) || (place === "query" || place === "cookie" ? "form" : "simple");
   const explode = typeof raw.explode === "boolean" ? raw.explode : style === "form";
   const argument = freeName(taken.has(name) ? `${place}_${name}` : name, taken);
-  return { argument, name, place, style, explode, json: isJsonType(preferred(raw.content)?.[0] ?? "") };
+  const [media] = mediaIn(raw.content);
+  const [json, schema] = [isJsonType(media?.type ?? ""), raw.schema ?? media?.schema];
+  const [required, allowReserved] = [
+    raw.required === true || place === "path",
+    raw.allowReserved === true && place === "query",
+  ];
+  return { argument, name, place, style, explode, allowReserved, json, required, credential, schema };
 }
 
 /** Only where every success is JSON with a schema, or a lawful reply would be rejected. */
-function outputSchemaOf({ responses }: Source, replies: ReturnType<typeof preferred>[]): JsonObject | undefined {
-  const schemas = replies.map((reply) => (reply && isJsonType(reply[0]) ? reply[1].schema : undefined));
+function outputSchemaOf({ responses }: Source, replies: Media[][]): JsonObject | undefined {
+  const schemas = replies.map(([reply]) => (reply && isJsonType(reply.type) ? reply.schema : undefined));
   if (schemas.length === 0 || !schemas.every(isObject)) return undefined;
   return responses.standalone((convert) =>
     schemas.length === 1 ? convert(schemas[0]) : { anyOf: schemas.map(convert) },
   );
-}
-
-function fileFields(api: OpenApi, schema: Json | undefined): string[] {
-  const isFile = (field: JsonObject): boolean => field.format === "binary" || "contentMediaType" in field;
-  return entriesOf(resolved(api, schema).properties)
-    .filter(([, field]) => isFile(resolved(api, field)) || isFile(resolved(api, resolved(api, field).items)))
-    .map(([name]) => name);
 }

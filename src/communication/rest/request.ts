@@ -1,65 +1,142 @@
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { didYouMean } from "../../common/suggest.ts";
+import { LinkError } from "../link.ts";
+import { signInNeeded } from "../remote-outcomes.ts";
 import { badArgument } from "../stateless.ts";
-import { isJsonType, type Parameter, type RestOperation } from "./operations.ts";
+import type { Call } from "../types.ts";
+import { bodyOf } from "./body.ts";
+import { Declared, withFilesAsText } from "./declared.ts";
+import { isJsonType } from "./media.ts";
+import type { Parameter, RestOperation } from "./operations.ts";
+import { type Credentials, isSameSlot, type Slot, secretFor, slotsToFill } from "./security.ts";
+import { encode, formOf, joined, pairsOf, refuseClash, segmentOf } from "./styles.ts";
 
 export interface RestRequest {
   url: URL;
   method: string;
   headers: Headers;
-  body?: string | FormData;
+  body?: Uint8Array;
+  /** It carries an idempotency key. */
+  keyed: boolean;
 }
 
-type Pair = [string, string];
+type Given = [Parameter, Json];
 
-const plain = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+/** An argument never replaces a credential. Throws a LinkError. */
+export function requestOf(operation: RestOperation, call: Call, base: URL, credentials: Credentials): RestRequest {
+  refuseStrays(operation, call.args);
+  const fixedQuery = [base.search.slice(1), /\?([^#]*)/.exec(operation.path)?.[1]].filter(Boolean).join("&");
+  const fixedNames = [...new URLSearchParams(fixedQuery).keys()];
+  const values = [...argumentsOf(operation, call), ...secretsOf(operation, credentials, fixedNames)];
+  const given = (place: Parameter["place"]): Given[] => values.filter(([parameter]) => parameter.place === place);
 
-/** Encodes everything that has a meaning in a URL. Half a surrogate pair, which has no UTF-8, is replaced first. */
-const encode = (text: string): string => encodeURIComponent(Buffer.from(text).toString());
-
-/** `credentials` are the headers that the link will add; an argument never replaces one. Throws a LinkError. */
-export function requestOf(operation: RestOperation, args: JsonObject, base: URL, credentials: Headers): RestRequest {
-  const known = [...operation.parameters.map(({ argument }) => argument), ...(operation.body ? ["body"] : [])];
-  const stray = Object.keys(args).find((name) => !known.includes(name));
-  if (stray !== undefined) {
-    throw badArgument(
-      `${operation.offer.name} has no argument "${stray}".`,
-      `Leave it out.${didYouMean(stray, known)}`,
-    );
-  }
-  const given = (place: Parameter["place"]): [Parameter, Json][] =>
-    operation.parameters.flatMap((parameter): [Parameter, Json][] => {
-      const value = Object.hasOwn(args, parameter.argument) ? args[parameter.argument] : undefined;
-      if (parameter.place !== place || value === undefined || value === null) return [];
-      return [[parameter, parameter.json ? JSON.stringify(value) : value]];
-    });
   const url = new URL(base);
   url.pathname = base.pathname.replace(/\/+$/, "") + pathOf(operation.path, given("path"));
-  url.search = [base.search.slice(1), ...queryOf(operation, given("query"), base)].filter(Boolean).join("&");
-  const headers = new Headers({ accept: operation.accept });
+  url.search = [fixedQuery, queryOf(operation, given("query"), fixedNames)].filter(Boolean).join("&");
+
+  const headers = new Headers({ accept: acceptOf(operation) });
   for (const [parameter, value] of given("header")) {
-    if (!credentials.has(parameter.name)) headers.set(parameter.name, headerOf(parameter, value));
+    if (!credentials.headers.has(parameter.name)) headers.set(parameter.name, headerOf(parameter, value));
   }
   const cookies = given("cookie").map(([{ name }, value]) => `${name}=${joined(value, false, ",", encode)}`);
-  if (cookies.length > 0) headers.set("cookie", [credentials.get("cookie"), ...cookies].filter(Boolean).join("; "));
-  const body = operation.body && args.body !== undefined ? bodyOf(operation.body, args.body, headers) : undefined;
-  return { url, method: operation.method, headers, body };
+  if (cookies.length > 0)
+    headers.set("cookie", [credentials.headers.get("cookie"), ...cookies].filter(Boolean).join("; "));
+  const { idempotencyHeader } = call;
+  if (idempotencyHeader && !headers.has(idempotencyHeader)) headers.set(idempotencyHeader, call.actionId);
+
+  const content = contentOf(operation, call.args.body, credentials);
+  const body = content === undefined ? undefined : bodyOf(operation, content, call.files);
+  if (body) headers.set("content-type", body.type);
+  const keyed = call.keyed === true || idempotencyHeader !== undefined || headers.has("idempotency-key");
+  return { url, method: operation.method, headers, body: body?.bytes, keyed };
 }
 
-function joined(value: Json, explode: boolean, separator: string, escaped: (text: string) => string): string {
-  if (!isObject(value))
-    return [value]
-      .flat()
-      .map((item) => escaped(plain(item)))
-      .join(separator);
-  const pairs = Object.entries(value).map(([key, item]) => [escaped(key), escaped(plain(item))]);
-  return pairs.map((pair) => pair.join(explode ? "=" : separator)).join(separator);
+function refuseStrays({ offer, parameters, bodies, credentialFields }: RestOperation, args: JsonObject): void {
+  const { body } = args;
+  const secret =
+    parameters.find(({ credential, argument }) => credential && Object.hasOwn(args, argument))?.argument ??
+    credentialFields.find((name) => bodies.length > 0 && isObject(body) && Object.hasOwn(body, name));
+  if (secret !== undefined) {
+    const remedy = 'Leave it out, and store it with "hostproof credentials set".';
+    throw badArgument(`"${secret}" of ${offer.name} is a credential, which a plan cannot give.`, remedy);
+  }
+  const known = [...parameters.map(({ argument }) => argument), ...(bodies.length > 0 ? ["body"] : [])];
+  const stray = Object.keys(args).find((name) => !known.includes(name));
+  if (stray === undefined) return;
+  throw badArgument(`${offer.name} has no argument "${stray}".`, `Leave it out.${didYouMean(stray, known)}`);
 }
 
-function pathOf(template: string, values: [Parameter, Json][]): string {
+function argumentsOf({ api, parameters }: RestOperation, { args, files }: Call): Given[] {
+  return parameters.flatMap((parameter): Given[] => {
+    const { argument, schema, json } = parameter;
+    const given = Object.hasOwn(args, argument) ? args[argument] : undefined;
+    if (given === undefined || given === null) return [];
+    const value = files ? withFilesAsText(given, new Declared(api, [schema]), files, argument) : given;
+    return [[parameter, json ? stringifyJson(value) : value]];
+  });
+}
+
+/** The credentials that travel as parameters: those that the operation lists, and those of its security schemes. */
+function secretsOf({ parameters, security }: RestOperation, credentials: Credentials, fixedNames: string[]): Given[] {
+  const cookies = (credentials.headers.get("cookie") ?? "").split(";").map((cookie) => cookie.split("=")[0]?.trim());
+  const fixed: Record<string, unknown[]> = {
+    query: fixedNames,
+    cookie: cookies,
+    header: [...credentials.headers.keys()],
+  };
+  const isFixed = ({ name, place }: Slot): boolean =>
+    !!fixed[place]?.includes(place === "header" ? name.toLowerCase() : name);
+  const listed = parameters.filter((parameter) => parameter.credential && !isFixed(parameter));
+  const isScheme = (parameter: Slot): boolean => security.flat().some((slot) => isSameSlot(slot, parameter));
+  const own = listed.filter((parameter) => parameter.required || !isScheme(parameter));
+  const isFilled = (slot: Slot): boolean => isFixed(slot) || own.some((parameter) => isSameSlot(parameter, slot));
+  const slots = slotsToFill(security, credentials, isFilled).map(
+    ({ name, place }) =>
+      ({
+        name,
+        argument: name,
+        place,
+        style: "form",
+        explode: true,
+        json: false,
+        required: false,
+        credential: true,
+        schema: undefined,
+      }) as Parameter,
+  );
+  return [...own, ...slots].flatMap((parameter): Given[] => {
+    const secret = secretFor(parameter.name, credentials);
+    if (secret !== undefined) return [[parameter, secret]];
+    if (!parameter.required) return [];
+    throw new LinkError("unsent", signInNeeded(credentials.entity, `it takes "${parameter.name}"`));
+  });
+}
+
+/** The argument `body`, with the credentials that belong in it. */
+function contentOf(
+  { bodies, credentialFields }: RestOperation,
+  body: Json | undefined,
+  credentials: Credentials,
+): Json | undefined {
+  if (bodies.length === 0) return undefined;
+  const secrets = credentialFields.map((name) => [name, secretFor(name, credentials)]).filter(([, secret]) => secret);
+  if (secrets.length === 0 || (body !== undefined && !isObject(body))) return body;
+  return { ...body, ...Object.fromEntries(secrets) };
+}
+
+/** JSON alone where that is declared: it has the schema, and some servers pay no heed to weights. */
+function acceptOf({ replies }: RestOperation): string {
+  const declared = [...replies.values()].flatMap((forms) =>
+    isJsonType(forms[0]?.type ?? "") ? forms.slice(0, 1) : forms,
+  );
+  const types = new Set(declared.map(({ type }) => type.replace("*/*", "application/json")));
+  return `${[...types].join(", ") || "application/json"}, */*;q=0.1`;
+}
+
+function pathOf(template: string, values: Given[]): string {
   const fill = (_: string, name: string): string => {
     const [parameter, value] = values.find(([parameter]) => parameter.name === name) ?? [];
-    if (parameter && value !== undefined && value !== "") return segmentOf(parameter, value);
+    if (parameter && value !== undefined && joined(value, false, "", encode) !== "") return segmentOf(parameter, value);
     throw badArgument(`The path parameter "${name}" is missing or empty.`, "Give it a value.");
   };
   const segments = template.replace(/[?#].*/, "").split("/");
@@ -73,81 +150,18 @@ function pathOf(template: string, values: [Parameter, Json][]): string {
     .join("/");
 }
 
-function segmentOf({ name, style, explode }: Parameter, value: Json): string {
-  if (style === "label") return `.${joined(value, explode, explode ? "." : ",", encode)}`;
-  if (style !== "matrix") return joined(value, explode, ",", encode);
-  if (explode && isObject(value)) return `;${joined(value, true, ";", encode)}`;
-  return `;${name}=${joined(value, false, explode ? `;${name}=` : ",", encode)}`;
-}
-
-function queryOf({ path, parameters }: RestOperation, values: [Parameter, Json][], base: URL): string[] {
-  const fixed = /\?([^#]*)/.exec(path)?.[1] ?? "";
-  const configured = [...base.searchParams.keys(), ...new URLSearchParams(fixed).keys()];
-  const written = values.flatMap(([parameter, value]) => {
-    const others = parameters.filter((other) => other.place === "query" && other !== parameter).map(({ name }) => name);
-    const pairs = pairsOf(parameter, value);
-    // An object's keys become names in the query, where they could stand in for an argument that a rule has checked.
-    const clash = pairs.find(([name]) => configured.includes(name) || others.includes(name))?.[0];
-    if (clash === undefined) return pairs;
-    throw badArgument(
-      `"${parameter.argument}" would set "${clash}" in the query, which is set elsewhere.`,
-      "Leave it out.",
-    );
+function queryOf({ parameters, security }: RestOperation, values: Given[], fixedNames: string[]): string {
+  const names = [...parameters, ...security.flat()].filter(({ place }) => place === "query").map(({ name }) => name);
+  const pairs = values.flatMap(([parameter, value]) => {
+    const taken = [...fixedNames, ...names.filter((name) => name !== parameter.name)];
+    return refuseClash(parameter.argument, pairsOf(parameter, value), taken);
   });
-  return [fixed, formOf(written)];
-}
-
-const formOf = (pairs: Pair[]): string => pairs.map(([name, value]) => `${encode(name)}=${value}`).join("&");
-
-/** Names as they are, values encoded. */
-function pairsOf({ name, style, explode }: Pick<Parameter, "name" | "style" | "explode">, value: Json): Pair[] {
-  if (style === "deepObject" && typeof value === "object" && value !== null) {
-    return Object.entries(value).flatMap(([key, item]) => pairsOf({ name: `${name}[${key}]`, style, explode }, item));
-  }
-  if (explode && isObject(value)) return Object.entries(value).map(([key, item]) => [key, encode(plain(item))]);
-  if (explode && Array.isArray(value)) return value.map((item) => [name, encode(plain(item))]);
-  const separator = style === "spaceDelimited" ? "%20" : style === "pipeDelimited" ? "%7C" : ",";
-  return [[name, joined(value, false, separator, encode)]];
+  return formOf(pairs);
 }
 
 function headerOf({ argument, explode }: Parameter, value: Json): string {
   const text = joined(value, explode, ",", (part) => part);
-  if (/^[\t\x20-\x7e\xa0-\xff]*$/.test(text)) return text;
-  const cause = `"${argument}" travels in a header, which cannot hold line breaks, control or non-Latin characters.`;
+  if (/^[\t\x20-\x7e\xa0-\xff]*$/.test(text) && !/^[\t ]|[\t ]$/.test(text)) return text;
+  const cause = `"${argument}" travels in a header, which cannot hold line breaks, control or non-Latin characters, nor spaces at its ends.`;
   throw badArgument(cause, "Remove or encode them.");
-}
-
-function bodyOf(
-  { mediaType, files }: NonNullable<RestOperation["body"]>,
-  value: Json,
-  headers: Headers,
-): string | FormData {
-  if (isJsonType(mediaType) || (mediaType.includes("*") && typeof value !== "string")) {
-    headers.set("content-type", mediaType.includes("*") ? "application/json" : mediaType);
-    return JSON.stringify(value);
-  }
-  if (/^multipart\/form-data/i.test(mediaType) && isObject(value)) return multipartOf(value, files);
-  headers.set("content-type", mediaType.includes("*") ? "text/plain; charset=utf-8" : mediaType);
-  if (typeof value === "string") return value;
-  if (!/x-www-form-urlencoded/i.test(mediaType) || !isObject(value)) {
-    throw badArgument(`The body is sent as ${mediaType}, which cannot be made from this value.`, "Give it as text.");
-  }
-  const fields = Object.entries(value).filter(([, item]) => item !== null);
-  return formOf(
-    fields.flatMap(([name, item]) => {
-      const nested = [item].flat().some(isObject);
-      return pairsOf({ name, style: nested ? "deepObject" : "form", explode: true }, item);
-    }),
-  );
-}
-
-function multipartOf(fields: JsonObject, files: string[]): FormData {
-  const form = new FormData();
-  for (const [name, value] of Object.entries(fields)) {
-    for (const item of [value ?? []].flat()) {
-      if (files.includes(name)) form.append(name, new Blob([plain(item)]), name);
-      else form.append(name, plain(item));
-    }
-  }
-  return form;
 }

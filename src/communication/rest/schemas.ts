@@ -1,3 +1,4 @@
+import { setOwn } from "../../common/document-parts.ts";
 import { isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { apiLimits } from "../../limits/remote.ts";
 import { type OpenApi, resolved, Unusable } from "./document.ts";
@@ -11,18 +12,29 @@ const holdsMap = ["properties", "patternProperties", "dependentSchemas"];
 const subschemas = new Set([...holdsOne, ...holdsList, "unevaluatedProperties", "unevaluatedItems"]);
 const dropped = /^(x-.*|nullable|example|xml|externalDocs|discriminator|id|\$(id|schema|anchor|defs)|definitions)$/;
 
+interface Converted {
+  schema: Json;
+  /** The definitions that it names itself. */
+  uses: Set<Definition>;
+}
+
 interface Definition {
   name: string;
   source: Json;
-  converted?: { schema: Json; uses: Set<Definition> };
 }
 
-/** Turns a document's schemas into JSON Schema 2020-12 that stands alone. References become `$defs`, so cycles are kept. */
+/**
+ * Turns a document's schemas into JSON Schema 2020-12 that stands alone. References become `$defs`, so cycles are kept.
+ * Each definition is converted once, and every schema that reaches it holds that same object: change none of them.
+ */
 export class Schemas {
   readonly #api: OpenApi;
   readonly #direction: Direction;
   readonly #definitions = new Map<Json, Definition>();
   readonly #names = new Set<string>();
+  readonly #converted = new Map<Json, Converted>();
+  /** By the names that a schema uses itself. */
+  readonly #reached = new Map<string, JsonObject>();
 
   constructor(api: OpenApi, direction: Direction) {
     this.#api = api;
@@ -35,36 +47,58 @@ export class Schemas {
     const whole = build((schema) => {
       // The top is written out, so that a reader sees the fields at once.
       const top = isObject(schema) && Object.keys(schema).length === 1 ? resolved(this.#api, schema) : schema;
-      const converted = this.#convert(top ?? {}, uses, 0);
-      return isObject(converted) ? converted : {};
+      const converted = this.#once(top ?? {});
+      for (const definition of converted.uses) uses.add(definition);
+      return isObject(converted.schema) ? converted.schema : {};
     });
-    const $defs: [string, Json][] = [];
-    for (const definition of uses) {
-      const own = new Set<Definition>();
-      definition.converted ??= { schema: this.#convert(definition.source, own, 0), uses: own };
-      for (const next of definition.converted.uses) uses.add(next);
-      $defs.push([definition.name, definition.converted.schema]);
+    return uses.size > 0 ? { ...whole, $defs: this.#reachedFrom(uses) } : whole;
+  }
+
+  #reachedFrom(uses: Set<Definition>): JsonObject {
+    const key = [...uses].map(({ name }) => name).join();
+    const known = this.#reached.get(key);
+    if (known) return known;
+    const $defs: JsonObject = {};
+    for (const { name, source } of uses) {
+      const converted = this.#once(source);
+      for (const next of converted.uses) uses.add(next);
+      setOwn($defs, name, converted.schema);
     }
-    return $defs.length > 0 ? { ...whole, $defs: Object.fromEntries($defs) } : whole;
+    this.#reached.set(key, $defs);
+    return $defs;
+  }
+
+  #once(source: Json): Converted {
+    const known = this.#converted.get(source);
+    if (known) return known;
+    const uses = new Set<Definition>();
+    const converted = { schema: this.#convert(source, uses, 0), uses };
+    this.#converted.set(source, converted);
+    return converted;
   }
 
   #convert(schema: Json, uses: Set<Definition>, depth: number): Json {
     if (depth > apiLimits.schemaDepthMax) throw new Unusable(`a schema nests over ${apiLimits.schemaDepthMax} deep`);
     if (Array.isArray(schema)) return schema.map((item) => this.#convert(item, uses, depth + 1));
     if (!isObject(schema)) return schema;
-    const inner = (item: Json): Json => this.#convert(item, uses, depth + 1);
-    const entries = Object.entries(schema).flatMap(([key, value]): [string, Json][] => {
-      if (dropped.test(key)) return [];
-      if (key === "$ref") return [[key, `#/$defs/${this.#refer(schema, uses)}`]];
-      if (key === "required") return Array.isArray(value) ? [[key, this.#required(value, schema)]] : [];
-      if (holdsMap.includes(key) && isObject(value)) {
-        return [[key, Object.fromEntries(Object.entries(value).map(([name, item]) => [name, inner(item)]))]];
-      }
-      // A discriminator tells apart branches that may well overlap.
-      const name = key === "oneOf" && schema.discriminator && !schema.anyOf ? "anyOf" : key;
-      return [[name, subschemas.has(key) ? inner(value) : value]];
-    });
-    const converted = withNumericBounds(Object.fromEntries(entries));
+    const converted: JsonObject = {};
+    for (const key of Object.keys(schema)) {
+      const value = schema[key] as Json;
+      if (key === "$ref") converted.$ref = `#/$defs/${this.#refer(schema, uses)}`;
+      else if (key === "required") {
+        if (Array.isArray(value)) converted.required = this.#required(value, schema);
+      } else if (holdsMap.includes(key) && isObject(value)) {
+        const members: JsonObject = {};
+        for (const name of Object.keys(value))
+          setOwn(members, name, this.#convert(value[name] as Json, uses, depth + 1));
+        converted[key] = members;
+      } else if (subschemas.has(key)) {
+        // A discriminator tells apart branches that may well overlap.
+        const name = key === "oneOf" && schema.discriminator && !schema.anyOf ? "anyOf" : key;
+        converted[name] = this.#convert(value, uses, depth + 1);
+      } else if (!dropped.test(key)) setOwn(converted, key, this.#api.exact(value));
+    }
+    withNumericBounds(converted);
     return schema.nullable === true ? orNull(converted) : converted;
   }
 
@@ -94,7 +128,8 @@ export class Schemas {
 }
 
 /** In 3.0 `exclusiveMinimum` is a flag on `minimum`. */
-function withNumericBounds(schema: JsonObject): JsonObject {
+function withNumericBounds(schema: JsonObject): void {
+  if (schema.exclusiveMinimum === undefined && schema.exclusiveMaximum === undefined) return;
   for (const [flag, bound] of [
     ["exclusiveMinimum", "minimum"],
     ["exclusiveMaximum", "maximum"],
@@ -106,7 +141,6 @@ function withNumericBounds(schema: JsonObject): JsonObject {
     schema[flag] = limit;
     delete schema[bound];
   }
-  return schema;
 }
 
 function orNull(schema: JsonObject): JsonObject {
