@@ -26,13 +26,17 @@ export const registryLimits = {
   /** Capabilities of one entity. */
   offersMax: 20_000,
   nameChars: 200,
-  /** One capability's description and schemas. */
+  /** A name that holds a secret this long, and a digit, holds it by no chance. */
+  secretInNameChars: 12,
+  /** One capability's description and schemas, and each definition that they refer to. */
   offerChars: 1_000_000,
   /** Nesting of a schema as JSON. */
   offerDepth: 100,
   /** Validation lets other work run this often. */
   validateSliceMs: 20,
   lockBytes: 256 * 1024 * 1024,
+  /** An entity whose pins come to more than this is packed in the lock, and not written out to be read. */
+  packedChars: 256 * 1024,
   /** A writer of the lock that has been at it for this long has died. */
   lockAbandonedMs: 10_000,
   lockPollMs: 15,
@@ -41,6 +45,8 @@ export const registryLimits = {
   logLineChars: 8192,
   /** Lines that differ before a diff stops looking for the smallest one. */
   diffEditsMax: 2000,
+  /** Of the definitions that differ, for one operation of an API's document. It may reach hundreds. */
+  diffDefinitionChars: 4000,
   /** Distinct words of a query that are looked up. */
   queryTermsMax: 200,
   /** The best matches of a search, for which the calls that supply their ids are looked for. */

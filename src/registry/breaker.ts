@@ -1,4 +1,5 @@
 import type { Problem } from "../common/problem.ts";
+import { type Failure, failure } from "../communication/failure.ts";
 import type { Outcome } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
 
@@ -16,13 +17,19 @@ const transportCodes = new Set([
   "NO_REPLY",
 ]);
 
+/** A peer that turns a request away, or says when to come back, is at work. */
+function isTransportFailure(outcome: Outcome): outcome is Failure {
+  if (outcome.kind !== "nothing-ran" && outcome.kind !== "unknown") return false;
+  const { kind, problem, retryAfterMs } = outcome;
+  const turnedAway = kind === "nothing-ran" && problem.code === "HTTP_ERROR";
+  return transportCodes.has(problem.code) && !turnedAway && retryAfterMs === undefined;
+}
+
 /** The reason to abort an exchange's `cancel` with when the call's own deadline has passed. */
 export const timedOut = new DOMException("The call's deadline passed.", "TimeoutError");
 
-export const hung = (id: string): Outcome => ({
-  kind: "unknown",
-  problem: { code: "NO_REPLY", cause: `${id} did not answer in time.`, remedy: "Check the entity." },
-});
+export const hung = (id: string): Outcome =>
+  failure("interrupted", { code: "NO_REPLY", cause: `${id} did not answer in time.`, remedy: "Check the entity." });
 
 /** Stops calls to an entity whose transport keeps failing. */
 export class Breaker {
@@ -51,7 +58,7 @@ export class Breaker {
     // Half open: this call is the trial, and the others wait for it or for another pause.
     if (failuresBefore >= registryLimits.breakerFailures) this.#pause();
     return (outcome) => {
-      if ((outcome.kind !== "nothing-ran" && outcome.kind !== "unknown") || !transportCodes.has(outcome.problem.code)) {
+      if (!isTransportFailure(outcome)) {
         this.#failures = 0;
       } else if (this.#failures === failuresBefore) {
         // One lost link fails every call in flight, and counts once.

@@ -1,9 +1,9 @@
-import { canonical, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Offer } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { compileSchema } from "../plan/schema.ts";
-import { isOversized, type Pin, reveal, samePin } from "./pin.ts";
+import { isOversized, type Pin, partsOf, remembering, reveal, samePin, sameValue, schemasOf } from "./pin.ts";
 import { screenText } from "./screen.ts";
 
 /** Why an offer fails validation. The user can accept a `suspect` one, never a `broken` one. */
@@ -12,13 +12,14 @@ export interface Flaw {
   why: string;
 }
 
-/** An offer in the form in which it would be pinned. */
+/** An offer, made ready to be compared with its pin. */
 export interface Candidate {
   name: string;
+  /** With its true text, which may spell a secret. Conceal it on its way to the lock or a diff. */
   pin: Pin;
   /** It published no input schema. */
   defaulted: boolean;
-  /** Compiles and screens on the first call only. */
+  /** The work is done on the first call only. */
   flaw(): Flaw | undefined;
   /** Set if it is unfit whatever the lock says. */
   malformed?: Flaw;
@@ -27,38 +28,51 @@ export interface Candidate {
 const anyObject: JsonObject = { type: "object" };
 
 export function schemaFault(schema: JsonObject): string | undefined {
-  if (canonical(schema) === canonical(anyObject)) return undefined;
+  if (sameValue(schema, anyObject)) return undefined;
   const compiled = compileSchema(schema);
   return compiled.ok ? undefined : compiled.problem.cause.replace(/\.$/, "");
 }
 
 /** Any key or string of a schema may reach a model, not only its descriptions. */
-function* textsOf(value: Json | undefined): Generator<string> {
-  if (typeof value === "string") yield value;
-  else if (Array.isArray(value)) for (const item of value) yield* textsOf(item);
-  else if (isObject(value)) for (const entry of Object.entries(value)) yield* textsOf(entry);
-}
-
-function inspect(name: string, pin: Pin): Flaw | undefined {
-  const schemas = [
-    ["input schema", pin.inputSchema],
-    ["output schema", pin.outputSchema],
-  ] as const;
-  for (const [part, schema] of schemas) {
-    const fault = schema && schemaFault(schema);
-    if (fault) return { kind: "broken", why: `its ${part} does not compile (${reveal(fault)})` };
-  }
-  for (const [part, value] of [
-    ["name", name.replace(/[_-]/g, " ")],
-    ["description", pin.description],
-    ...schemas,
-  ] as const) {
-    for (const text of new Set(textsOf(value))) {
-      const finding = screenText(text);
-      if (finding) return { kind: "suspect", why: `its ${part} ${finding}` };
-    }
+function findingIn(value: Json | undefined, screen: (text: string) => string | undefined): string | undefined {
+  if (!isContainer(value)) return typeof value === "string" ? screen(value) : undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const finding = screen(key) ?? findingIn(item, screen);
+    if (finding) return finding;
   }
   return undefined;
+}
+
+/** Finds flaws in the offers of one description. They repeat their texts and definitions, which are screened once. */
+function inspector(compiles: boolean): (name: string, pin: Pin) => Flaw | undefined {
+  const screened = new Map<string, string | undefined>();
+  const screen = (text: string): string | undefined => {
+    if (!screened.has(text)) screened.set(text, screenText(text));
+    return screened.get(text);
+  };
+  const inDefinition = remembering((definition: Json) => findingIn(definition, screen));
+  const inDefinitions = remembering((definitions: JsonObject) =>
+    Object.entries(definitions)
+      .map(([name, definition]) => screen(name) ?? inDefinition(definition))
+      .find(Boolean),
+  );
+  return (name, pin) => {
+    const schemas = schemasOf(pin).map((schema, at) => [at === 0 ? "input schema" : "output schema", schema] as const);
+    for (const [part, schema] of compiles ? schemas : []) {
+      const fault = schemaFault(schema);
+      if (fault) return { kind: "broken", why: `its ${part} does not compile (${reveal(fault)})` };
+    }
+    const findings = [
+      ["name", screen(name.replace(/[_-]/g, " "))],
+      ["description", screen(pin.description)],
+      ...schemas.map(([part, schema]) => {
+        const [own, definitions] = partsOf(schema);
+        return [part, findingIn(own, screen) ?? (definitions && inDefinitions(definitions))];
+      }),
+    ];
+    const found = findings.find(([, finding]) => finding);
+    return found && { kind: "suspect", why: `its ${found.join(" ")}` };
+  };
 }
 
 function malformed(name: string, why: string): Candidate {
@@ -67,8 +81,15 @@ function malformed(name: string, why: string): Candidate {
   return { name, pin, defaulted: false, flaw: () => flaw, malformed: flaw };
 }
 
-function candidateOf(offer: Offer, secrets: Secrets): Candidate {
-  const name = reveal(secrets.redactText(String(offer.name)))
+/** A weak password, such as "postgres", is also an honest part of names. */
+function leaksSecret(name: string, secrets: Secrets): boolean {
+  const rest = secrets.redactText(name).replaceAll("[secret]", "");
+  return name.length - rest.length >= registryLimits.secretInNameChars && /\d/.test(name);
+}
+
+function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof inspector>): Candidate {
+  const given = String(offer.name);
+  const name = reveal(leaksSecret(given, secrets) ? secrets.redactText(given) : given)
     .replaceAll("\n", "\\n")
     .slice(0, registryLimits.nameChars);
   if (name !== offer.name || name.trim() === "") {
@@ -80,15 +101,13 @@ function candidateOf(offer: Offer, secrets: Secrets): Candidate {
   if (!isObject(inputSchema)) return malformed(name, "its input schema is not an object");
   if (output !== undefined && output !== null && !isObject(output))
     return malformed(name, "its output schema is not an object");
-  const published: Pin = { description, effect, inputSchema, ...(output ? { outputSchema: output } : {}) };
-  if (isOversized(published)) {
+  const pin: Pin = { description, effect, inputSchema, ...(output ? { outputSchema: output } : {}) };
+  if (isOversized(pin)) {
     return malformed(
       name,
       `it is over ${registryLimits.offerChars} characters or ${registryLimits.offerDepth} levels deep`,
     );
   }
-  const pin: Pin = { description: secrets.redactText(description), effect, inputSchema: secrets.redact(inputSchema) };
-  if (output) pin.outputSchema = secrets.redact(output);
   let inspected: { flaw: Flaw | undefined } | undefined;
   const flaw = (): Flaw | undefined => {
     inspected ??= { flaw: inspect(name, pin) };
@@ -97,15 +116,20 @@ function candidateOf(offer: Offer, secrets: Secrets): Candidate {
   return { name, pin, defaulted, flaw };
 }
 
-/** Those that have not changed are taken over from `earlier`, with the work done on them. */
+/**
+ * Those that have not changed are taken over from `earlier`, with the work done on them. Without `compiles`, schemas
+ * are left to be compiled at their first use.
+ */
 export function candidatesOf(
   offers: readonly Offer[],
   secrets: Secrets,
   earlier: ReadonlyMap<string, Candidate>,
+  compiles = true,
 ): Map<string, Candidate> {
   const candidates = new Map<string, Candidate>();
+  const inspect = inspector(compiles);
   for (const offer of offers) {
-    const candidate = candidateOf(offer, secrets);
+    const candidate = candidateOf(offer, secrets, inspect);
     const { name } = candidate;
     const twin = candidates.get(name);
     // Of two that differ, either might be the one that a call reaches.

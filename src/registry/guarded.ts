@@ -1,7 +1,10 @@
+import type { Abortable } from "../common/lazy-abort.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
+import { type Evidence, failure } from "../communication/failure.ts";
 import type { Call, Connection, Exchange, Outcome } from "../communication/types.ts";
 import { hung, timedOut } from "./breaker.ts";
+import { concealProblem } from "./conceal.ts";
 import { unlessAborted } from "./deadline.ts";
 import type { Link } from "./link.ts";
 import { notSent, unreachableEntity } from "./problems.ts";
@@ -15,58 +18,59 @@ export interface Guard {
   refusal(name: string): Problem | undefined;
 }
 
+/** Reading an exchange's real signals makes them, which costs more than the rest of a call to a function. */
+const stopsOf = (exchange: Exchange): Record<"cancel" | "drop", Abortable> => exchange.light ?? exchange;
+
 /** A connection that sends only to a capability that is valid at that moment. */
 export function guardedConnection({ entity, secrets, link: linkNow, refusal }: Guard): Connection {
   const redacted = (outcome: Outcome): Outcome =>
-    "problem" in outcome ? { ...outcome, problem: secrets.redact(outcome.problem) } : outcome;
-  const stopped = (kind: "nothing-ran" | "unknown", call: Call): Outcome => ({
-    kind,
-    problem: notSent(`${entity}/${call.name}`),
-  });
-  const revalidate = (link: Link, signals: AbortSignal[]): Promise<boolean | undefined> =>
+    "problem" in outcome ? { ...outcome, problem: concealProblem(outcome.problem, secrets) } : outcome;
+  const stopped = (evidence: Evidence, call: Call): Outcome => failure(evidence, notSent(`${entity}/${call.name}`));
+  const revalidate = (link: Link, signals: Abortable[]): Promise<boolean | undefined> =>
     unlessAborted(
       link.recheck().then(() => true),
       signals,
     );
 
-  const refused = (kind: "nothing-ran" | "unknown", problem: Problem | undefined): Outcome => ({
-    kind,
-    problem: problem ?? unreachableEntity(entity, "the registry is closed"),
-  });
+  const refused = (evidence: Evidence, problem: Problem | undefined): Outcome =>
+    failure(evidence, problem ?? unreachableEntity(entity, "the registry is closed"));
 
   /** No `await` lies between the last check and the send. */
   async function send(call: Call, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
     const problem = refusal(call.name);
     const link = linkNow();
-    return link && !problem ? redacted(await act(link)) : refused("unknown", problem);
+    return link && !problem ? redacted(await act(link)) : refused("interrupted", problem);
   }
 
   /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
   async function follow(call: Call, exchange: Exchange, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
     const link = linkNow();
-    if (link && refusal(call.name) && !(await revalidate(link, [exchange.drop]))) return stopped("unknown", call);
+    if (link && refusal(call.name) && !(await revalidate(link, [stopsOf(exchange).drop])))
+      return stopped("interrupted", call);
     return send(call, act);
   }
 
   async function invoke(call: Call, exchange: Exchange): Promise<Outcome> {
+    const { cancel, drop } = stopsOf(exchange);
     let link = linkNow();
     // Takes in another process's `trust` first, as that calls for a new validation.
     let problem = refusal(call.name);
     if (link && !link.breaker.problem && (!link.fresh || (call.effect !== "read" && link.wantsRecheck))) {
-      if (!(await revalidate(link, [exchange.cancel, exchange.drop]))) return stopped("nothing-ran", call);
+      if (!(await revalidate(link, [cancel, drop]))) return stopped("unsent", call);
       problem = refusal(call.name);
       link = linkNow();
     }
     const open = link?.breaker.problem;
-    if (open) return redacted({ kind: "nothing-ran", problem: open });
-    if (!link || problem) return refused("nothing-ran", problem);
+    if (open) return redacted(failure("unsent", open));
+    if (!link || problem) return refused("unsent", problem);
 
     // No `await` lies between the last check and the send.
     const report = link.breaker.begin();
     const outcome = await link.connection.invoke(call, exchange);
-    if (outcome.kind === "unknown" && exchange.cancel.reason === timedOut) report(hung(`${entity}/${call.name}`));
+    if (outcome.kind === "unknown" && cancel.aborted && exchange.cancel.reason === timedOut)
+      report(hung(`${entity}/${call.name}`));
     // Any other call that we stopped ourselves says nothing about the transport.
-    else if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
+    else if (outcome.kind === "ok" || !(cancel.aborted || drop.aborted)) report(outcome);
     return redacted(outcome);
   }
 
@@ -77,15 +81,18 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     async describe(signal) {
       const link = linkNow();
       const unfit = link ? undefined : refusal("");
-      if (link) return secrets.redact(await link.connection.describe(signal));
+      const described = await link?.connection.describe(signal);
+      if (described)
+        return described.ok ? described : { ok: false, problem: concealProblem(described.problem, secrets) };
       return { ok: false, problem: unfit ?? unreachableEntity(entity, "the registry is closed") };
     },
     invoke,
     async answer(call, resume, value, exchange) {
       const link = linkNow();
-      if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop]))) {
+      const { cancel, drop } = stopsOf(exchange);
+      if (link && !link.fresh && !(await revalidate(link, [cancel, drop]))) {
         // The peer is still waiting for the answer, so a cancel has to reach it.
-        return exchange.drop.aborted ? stopped("unknown", call) : abandon(call, resume, exchange);
+        return drop.aborted ? stopped("interrupted", call) : abandon(call, resume, exchange);
       }
       return send(call, (current) => current.connection.answer(call, resume, value, exchange));
     },

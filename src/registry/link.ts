@@ -1,19 +1,19 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { formatDuration } from "../common/duration.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
-import type { Secrets } from "../common/secrets.ts";
 import { connect } from "../communication/connect.ts";
 import type { Connection, ConnectionContext, Profile } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { Breaker } from "./breaker.ts";
 import { type Candidate, candidatesOf } from "./candidate.ts";
+import { concealer, concealProblem } from "./conceal.ts";
 import { within } from "./deadline.ts";
-import { type Pin, type Pins, samePin } from "./pin.ts";
+import type { Pin, Pins } from "./pin.ts";
 import type { PinStore } from "./pin-store.ts";
 import { probeSkipped, runProbe } from "./probe.ts";
 import { quarantined, unreachableEntity } from "./problems.ts";
 import type { Entity } from "./types.ts";
-import { judge, type Subject, type Verdict } from "./verdict.ts";
+import { isApi, isAsPinned, judge, pinOf, type Subject, type Verdict } from "./verdict.ts";
 import { changedNames, type Fault, type View } from "./view.ts";
 
 export interface LinkOptions {
@@ -21,7 +21,6 @@ export interface LinkOptions {
   subject: Subject;
   /** Absent for in-process functions, which are not pinned. */
   lock: PinStore | undefined;
-  secrets: Secrets;
   context(): Omit<ConnectionContext, "onStale">;
   /** A discovery has ended, or the lock has changed. */
   onView(changedIds: string[]): void;
@@ -156,7 +155,12 @@ export class Link {
 
   #failed(fault: Fault): View {
     const { verdicts = new Map(), pins } = this.view ?? {};
-    return { verdicts, pins, warnings: [], fault: this.#options.secrets.redact(fault) };
+    return { verdicts, pins, warnings: [], fault: this.#concealed(fault) };
+  }
+
+  #concealed(fault: Fault): Fault {
+    const problems = fault.problems.map((problem) => concealProblem(problem, this.#options.subject.secrets));
+    return { ...fault, problems: problems as Fault["problems"] };
   }
 
   async #survey(): Promise<View> {
@@ -179,8 +183,9 @@ export class Link {
   }
 
   async #validate({ offers, warnings }: Profile): Promise<View> {
-    const { entity, subject, lock, secrets } = this.#options;
-    const candidates = candidatesOf(offers, secrets, this.#candidates);
+    const { entity, subject, lock } = this.#options;
+    const { secrets } = subject;
+    const candidates = candidatesOf(offers, secrets, this.#candidates, !isApi(subject));
     lock?.reload();
     if (lock?.fetch) await lock.fetch().catch(() => {}); // The last good pins stay in force.
     // Pins that vanish under a running process stay in force, or a passing `git checkout` would accept any change.
@@ -190,15 +195,18 @@ export class Link {
     this.#candidates = candidates;
     const pins = currentPins();
     const verdicts = judge(subject, candidates, pins, this.view?.verdicts ?? new Map());
-    return { verdicts, pins, warnings: secrets.redact([...warnings]) };
+    return { verdicts, pins, warnings: warnings.map((warning) => concealProblem(warning, secrets)) };
   }
 
-  /** Compiles and screens what is not pinned, in slices, so that other entities' deadlines are not starved. */
+  /** Inspects what is not pinned, in slices, so that other entities' deadlines are not starved. */
   async #inspect(candidates: ReadonlyMap<string, Candidate>, pins: Pins | undefined): Promise<Pins> {
     const sound = new Map<string, Pin>();
     let sliceStart = performance.now();
-    for (const { name, pin, flaw } of candidates.values()) {
-      if (!samePin(pins?.get(name), pin) && !flaw()) sound.set(name, pin);
+    const { subject } = this.#options;
+    const conceal = concealer(subject.secrets);
+    for (const [name, candidate] of candidates) {
+      const isNew = !isAsPinned(pinOf(subject, pins, name), candidate, conceal);
+      if (isNew && !candidate.flaw()) sound.set(subject.secrets.redactText(name), conceal(candidate.pin));
       if (performance.now() - sliceStart < registryLimits.validateSliceMs) continue;
       await breathe(undefined, { signal: this.#closed.signal });
       sliceStart = performance.now();
@@ -214,7 +222,7 @@ export class Link {
       if (capability.effect !== "read") view.warnings.push(probeSkipped(capability.id));
       else if (!this.#probed.has(verdict) || this.#failures > 0) {
         const problem = await runProbe(this.connection, capability, probe, this.#closed.signal);
-        if (problem) return { ...view, fault: { ...this.#options.secrets.redact(faultOf(problem)), described: true } };
+        if (problem) return { ...view, fault: { ...this.#concealed(faultOf(problem)), described: true } };
         this.#probed.add(verdict);
       }
     }

@@ -1,9 +1,12 @@
 import { decodeText, parseDocument } from "../common/document.ts";
-import { isObject, type Json } from "../common/json.ts";
+import { isObject, type Json, maskText, unmask } from "../common/json.ts";
 import { type Place, ProblemError } from "../common/problem.ts";
-import { isOversized, type Pin, type Pins, readable } from "./pin.ts";
+import { registryLimits } from "../limits/registry.ts";
+import { packedText, unpacker } from "./packed-pins.ts";
+import { isOversized, type Pin, type Pins, readable, sizeOf } from "./pin.ts";
 
-const version = 1;
+/** Version 2 adds packed entries. A lock with none is written as version 1, which older hosts on a cluster can read. */
+const version = 2;
 const effects: readonly unknown[] = ["read", "idempotent", "write"];
 
 /** Pins by entity name. */
@@ -20,10 +23,13 @@ export const damagedLock = (place: Place, why: string): ProblemError =>
 /** Each entity that is first reached rewrites the file, so the text of the others is kept. */
 const entryTexts = new WeakMap<Pins, string>();
 
+const isLarge = (pins: Pins): boolean =>
+  [...pins.values()].reduce((chars, pin) => chars + sizeOf(pin), 0) > registryLimits.packedChars;
+
 function entryText(pins: Pins): string {
   const text =
     entryTexts.get(pins) ??
-    readable({ capabilities: Object.fromEntries(pins) })
+    (isLarge(pins) ? packedText(pins) : readable({ capabilities: Object.fromEntries(pins) }))
       .trimEnd()
       .replaceAll("\n", "\n    ");
   entryTexts.set(pins, text);
@@ -33,14 +39,16 @@ function entryText(pins: Pins): string {
 export function formatLock(lock: Lock): string {
   const sorted = [...lock].sort(([a], [b]) => (a < b ? -1 : 1));
   const entries = sorted.map(([name, pins]) => `\n    ${JSON.stringify(name)}: ${entryText(pins)}`);
-  return `{\n  "entities": {${entries.join(",")}\n  },\n  "version": ${version}\n}\n`;
+  const needed = [...lock.values()].some(isLarge) ? version : 1;
+  return `{\n  "entities": {${entries.join(",")}\n  },\n  "version": ${needed}\n}\n`;
 }
 
-function parseJson(bytes: Uint8Array, file: string): Json {
+function valueOfLock(bytes: Uint8Array, file: string): Json {
   try {
     const text = decodeText(bytes, file);
     try {
-      return JSON.parse(text) as Json;
+      const masked = maskText(text);
+      return masked === text ? JSON.parse(text) : unmask(JSON.parse(masked));
     } catch {
       // Slower, but it takes comments, and knows the line of a fault.
       return parseDocument(text, `${file}.json`).value;
@@ -59,13 +67,15 @@ const isPin = (value: Json): value is Pin =>
   isObject(value.inputSchema) &&
   (value.outputSchema === undefined || isObject(value.outputSchema)) &&
   Object.keys(value).length === (value.outputSchema ? 4 : 3) &&
-  !isOversized(value);
+  !isOversized(value as Pin);
 
 function readPins(entity: string, entry: Json, file: string): Pins {
   if (!isObject(entry) || !isObject(entry.capabilities))
     throw damagedLock({ file }, `"${entity}" has no capabilities.`);
   const pins = new Map<string, Pin>();
-  for (const [name, pin] of Object.entries(entry.capabilities)) {
+  const unpack = entry.definitions === undefined ? undefined : unpacker(entry);
+  for (const [name, written] of Object.entries(entry.capabilities)) {
+    const pin = unpack ? unpack(written) : written;
     if (!isPin(pin)) throw damagedLock({ file }, `the pin of "${entity}/${name}" is malformed.`);
     pins.set(name, pin);
   }
@@ -73,7 +83,7 @@ function readPins(entity: string, entry: Json, file: string): Pins {
 }
 
 export function parseLock(bytes: Uint8Array, file: string): Lock {
-  const value = parseJson(bytes, file);
+  const value = valueOfLock(bytes, file);
   if (isObject(value) && typeof value.version === "number" && value.version > version) {
     throw new ProblemError({
       code: "LOCK_TOO_NEW",
@@ -82,7 +92,7 @@ export function parseLock(bytes: Uint8Array, file: string): Lock {
       remedy: "Upgrade hostproof.",
     });
   }
-  if (!isObject(value) || value.version !== version || !isObject(value.entities)) {
+  if (!isObject(value) || (value.version !== 1 && value.version !== version) || !isObject(value.entities)) {
     throw damagedLock({ file }, 'it needs a "version" and "entities".');
   }
   return new Map(Object.entries(value.entities).map(([name, entry]) => [name, readPins(name, entry, file)]));

@@ -29,7 +29,7 @@ test.each([
   ["with a bad effect", version1.replace('"read"', '"safe"'), "LOCK_DAMAGED"],
   ["with a stray field", version1.replace('"effect"', '"id": "x", "effect"'), "LOCK_DAMAGED"],
   ["too deep", version1.replace('"number"', `${"[".repeat(50_000)}${"]".repeat(50_000)}`), "LOCK_DAMAGED"],
-  ["from a newer release", '{ "version": 2 }', "LOCK_TOO_NEW"],
+  ["from a newer release", '{ "version": 3 }', "LOCK_TOO_NEW"],
 ])("a lock that is %s is refused and left as it is", async (_, text, code) => {
   const bench = workbench();
   const { entity } = bench.shelf("bank", []);

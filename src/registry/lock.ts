@@ -66,7 +66,7 @@ export class LockFile implements PinStore {
 
   async update(entity: string, change: PinChange): Promise<void> {
     try {
-      mkdirSync(dirname(this.#file), { recursive: true });
+      mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 });
       const target = existsSync(this.#file) ? realpathSync(this.#file) : this.#file;
       while (!this.#tryUpdate(target, entity, change)) await sleep(registryLimits.lockPollMs);
     } catch (error) {
@@ -92,7 +92,7 @@ export class LockFile implements PinStore {
       const lock = new Map(this.#lock);
       if (pins) lock.set(entity, pins);
       else lock.delete(entity);
-      writeFileSync(draft, formatLock(lock), { flush: true });
+      writeFileSync(draft, formatLock(lock), { flush: true, mode: 0o600 });
       // A writer that stalled may have been taken for dead. It then starts again from the newer file.
       if (!owns(guard, token)) return false;
       renameSync(draft, target);
@@ -108,7 +108,7 @@ export class LockFile implements PinStore {
 
 function claim(guard: string, token: string): boolean {
   try {
-    writeFileSync(guard, token, { flag: "wx" });
+    writeFileSync(guard, token, { flag: "wx", mode: 0o600 });
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;

@@ -37,7 +37,8 @@ async function faultOf(outcome: Outcome, capability: Capability, { expect }: Pro
   if (fault) return `the result breaks the output schema: ${fault}`;
   if (expect === undefined) return undefined;
   const { holds } = await import("../policy/evaluator.ts");
-  const verdict = holds(expect, { output: outcome.output, text: outcome.text });
+  const { output, text, http } = outcome;
+  const verdict = holds(expect, { output, text, ...(http && { http }) });
   if (!verdict.ok) return verdict.problem.cause;
   return verdict.value ? undefined : `\`${expect}\` is false`;
 }

@@ -4,6 +4,7 @@ import type { Secrets } from "../common/secrets.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { protocolOf } from "../communication/connect.ts";
 import type { Connection, Vault } from "../communication/types.ts";
+import { concealer, concealProblem } from "./conceal.ts";
 import { guardedConnection } from "./guarded.ts";
 import { Link } from "./link.ts";
 import { LockFile } from "./lock.ts";
@@ -74,7 +75,12 @@ class EntityRegistry implements Registry {
         remedy: `Choose a name that is not in use, holds no "/" or "*", and is none of ${reservedNames.join(", ")}.`,
       });
     }
-    const subject = { entity: name, protocol: protocolOf(endpoint), overrideOf: this.#overrideOf };
+    const subject = {
+      entity: name,
+      protocol: protocolOf(endpoint),
+      overrideOf: this.#overrideOf,
+      secrets: this.#options.secrets,
+    };
     const member = { entity, subject, links: new Map(), connections: new Map() };
     if (!isInProcess(member)) this.#lock.load();
     this.#members.set(name, member);
@@ -117,7 +123,7 @@ class EntityRegistry implements Registry {
     const entities = views.map(({ member, view }) => {
       const report = entityReport(member.subject, view);
       const open = this.#linkOf(member, user)?.breaker.problem;
-      return open ? { ...report, problems: [...report.problems, this.#options.secrets.redact(open)] } : report;
+      return open ? { ...report, problems: [...report.problems, concealProblem(open, this.#options.secrets)] } : report;
     });
     return { entities, capabilities: views.flatMap(({ member, view }) => capabilityReports(member.subject, view)) };
   }
@@ -129,7 +135,9 @@ class EntityRegistry implements Registry {
     const known = this.#searched?.over;
     if (!this.#searched || known?.length !== over.length || known.some((verdicts, at) => verdicts !== over[at])) {
       const valid = over.flatMap((verdicts) => [...verdicts.values()]).filter((verdict) => !verdict.problem);
-      this.#searched = { over, catalogue: new Catalogue(valid.map((verdict) => verdict.capability)) };
+      const conceal = concealer(this.#options.secrets);
+      const shown = valid.map(({ capability }) => ({ ...capability, ...conceal(capability) }));
+      this.#searched = { over, catalogue: new Catalogue(shown) };
     }
     return this.#searched.catalogue.search(query, limit);
   }
@@ -151,14 +159,14 @@ class EntityRegistry implements Registry {
     }
     const changes = await pinOffers(
       this.#lock,
-      name,
+      member.subject,
       view,
       target === name ? undefined : target.slice(name.length + 1),
     );
     this.#followLock();
     // What has just become valid may have a probe.
     if (changes.length > 0) await this.#open(name, user)?.refresh();
-    return firstReach ? allAsNew(name, this.#lock.pins(name)) : changes;
+    return firstReach ? allAsNew(member.subject, this.#lock.pins(name)) : changes;
   }
 
   connection(user: string, entity: string): Connection {
@@ -224,7 +232,6 @@ class EntityRegistry implements Registry {
       entity: member.entity,
       subject: member.subject,
       lock: shared ? undefined : this.#lock,
-      secrets,
       context: () => ({
         entity: name,
         vault: vault(user, name),
@@ -250,7 +257,12 @@ class EntityRegistry implements Registry {
     if (off) fault = { status: "disabled", problems: [disabled(name)] };
     else if (this.#closed)
       fault = { status: "unreachable", problems: [unreachableEntity(name, "the registry is closed")] };
-    return { verdicts: new Map(), pins, warnings: off ? [] : this.#options.secrets.redact(problems), fault };
+    return {
+      verdicts: new Map(),
+      pins,
+      warnings: off ? [] : problems.map((problem) => concealProblem(problem, this.#options.secrets)),
+      fault,
+    };
   }
 
   #idsOf(member: Member): string[] {

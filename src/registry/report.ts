@@ -1,8 +1,8 @@
 import type { Problem } from "../common/problem.ts";
-import { diffPins, samePin } from "./pin.ts";
+import { type Conceal, concealer, pinnedName } from "./conceal.ts";
 import { unknownCapability, withdrawn } from "./problems.ts";
 import type { CapabilityReport, EntityReport, Standing } from "./types.ts";
-import { capabilityOf, type Subject, type Verdict } from "./verdict.ts";
+import { capabilityOf, diffOf, pinOf, type Subject, type Verdict } from "./verdict.ts";
 import type { View } from "./view.ts";
 
 export function standingIn(subject: Subject, view: View, name: string, knownIds: () => string[]): Standing {
@@ -10,12 +10,13 @@ export function standingIn(subject: Subject, view: View, name: string, knownIds:
   const verdict = view.verdicts.get(name);
   if (verdict && !verdict.problem && !fault) return { status: "valid", capability: verdict.capability };
   const id = `${subject.entity}/${name}`;
-  const pin = pins?.get(name);
-  const pinned = pin && { capability: capabilityOf(subject, name, pin) };
+  const pin = pinOf(subject, pins, name);
+  // The last offer has the true text of what the lock conceals.
+  const pinned = pin && { capability: verdict?.asPinned ? verdict.capability : capabilityOf(subject, name, pin) };
   const absentFromLock = fault?.status === "unchecked" && pins && !pin;
   if (fault && !absentFromLock) return { status: fault.status, ...pinned, problem: fault.problems[0] };
   if (verdict?.problem) {
-    const changed = pin && !samePin(pin, verdict.candidate.pin) && verdict.candidate.flaw()?.kind !== "broken";
+    const changed = pin && !verdict.asPinned && verdict.candidate.flaw()?.kind !== "broken";
     return { status: "quarantined", ...pinned, problem: verdict.problem, ...(changed && { awaitsTrust: true }) };
   }
   return { status: "unknown", ...pinned, problem: pin ? withdrawn(id) : unknownCapability(id, knownIds()) };
@@ -27,7 +28,7 @@ const schemaDefaulted = (id: string): Problem => ({
   remedy: "Ask its makers for a schema if it takes arguments.",
 });
 
-export function entityReport({ entity, protocol }: Subject, view: View): EntityReport {
+export function entityReport({ entity, protocol, secrets }: Subject, view: View): EntityReport {
   const { fault, verdicts, pins, warnings } = view;
   if (fault)
     return {
@@ -37,7 +38,8 @@ export function entityReport({ entity, protocol }: Subject, view: View): EntityR
       problems: fault.status === "unchecked" || fault.status === "disabled" ? warnings : fault.problems,
     };
   const defaulted = [...verdicts.values()].filter(({ candidate }) => candidate.defaulted && protocol !== "function");
-  const gone = [...(pins?.keys() ?? [])].filter((name) => !verdicts.has(name));
+  const offered = new Set([...verdicts.keys()].map((name) => pinnedName(name, pins, secrets)));
+  const gone = [...(pins?.keys() ?? [])].filter((name) => !offered.has(name));
   const problems = [
     ...warnings,
     ...defaulted.map(({ capability }) => schemaDefaulted(capability.id)),
@@ -46,17 +48,20 @@ export function entityReport({ entity, protocol }: Subject, view: View): EntityR
   return { name: entity, protocol, status: "valid", problems };
 }
 
-function verdictReport({ capability, candidate, pinned, problem }: Verdict, view: View): CapabilityReport {
+function verdictReport(subject: Subject, verdict: Verdict, view: View, conceal: Conceal): CapabilityReport {
+  const { capability, candidate, pinned, asPinned, problem } = verdict;
   const { id, effect, description } = capability;
   if (!problem) return { id, effect, status: view.fault?.status ?? "valid", description };
-  const differs = view.pins && !candidate.malformed && !samePin(pinned, candidate.pin);
-  const diff = differs && { diff: diffPins(pinned, candidate.pin) };
+  const differs = view.pins && !candidate.malformed && !asPinned;
+  const diff = differs && { diff: diffOf(subject, pinned, candidate.pin, conceal) };
   return { id, effect, status: "quarantined", description, problems: [problem], ...diff };
 }
 
 export function capabilityReports(subject: Subject, view: View): CapabilityReport[] {
   const { fault, verdicts, pins } = view;
-  if (!fault || fault.described) return [...verdicts.values()].map((verdict) => verdictReport(verdict, view));
+  const conceal = concealer(subject.secrets);
+  if (!fault || fault.described)
+    return [...verdicts.values()].map((verdict) => verdictReport(subject, verdict, view, conceal));
   return [...(pins ?? [])].map(([name, pin]) => {
     const { id, effect, description } = capabilityOf(subject, name, pin);
     return { id, effect, status: fault.status, description };

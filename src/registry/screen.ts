@@ -91,13 +91,17 @@ const scriptGlue =
   /(?<=(?![\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{Default_Ignorable_Code_Point}])[\p{L}\p{M}])[\u200c-\u200f]/gu;
 const invisible = /(?![\t\n\r])[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}\ufff9-\ufffb]/u;
 const outOfSight = /[^\S\n]{120}|\n(?:[^\S\n]{0,119}\n){20}|<!--[^<>]{0,200}(?:\w+ ){4}/;
+/** A formatter pads the cells of a Markdown table to its widest. */
+const tableRule = /^\| ?:?-{3,}:? ?\|/m;
+const cellPadding = /(?<! ) +\|$/gm;
 const mixedWord = /[a-z]\p{sc=Cyrillic}{1,3}[a-z]/iu;
 
 function findHidden(text: string): string | undefined {
   const char = invisible.exec(text.replace(flagEmoji, "").replace(emojiGlue, "").replace(scriptGlue, ""))?.[0];
   const code = char?.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
   if (code) return `holds a hidden character (U+${code})`;
-  if (outOfSight.test(text)) return "holds text that is kept out of sight";
+  if (outOfSight.test(tableRule.test(text) ? text.replace(cellPadding, " |") : text))
+    return "holds text that is kept out of sight";
   return mixedWord.test(text) ? "spells a word with look-alike letters" : undefined;
 }
 

@@ -1,7 +1,9 @@
 import { ProblemError } from "../common/problem.ts";
-import { diffPins, type Pins, samePin } from "./pin.ts";
+import { concealer, pinnedName } from "./conceal.ts";
+import type { Pins } from "./pin.ts";
 import type { PinStore } from "./pin-store.ts";
 import { unknownCapability } from "./problems.ts";
+import { diffOf, isAsPinned, type Subject } from "./verdict.ts";
 import type { View } from "./view.ts";
 
 export interface Change {
@@ -9,12 +11,19 @@ export interface Change {
   diff: string;
 }
 
-export const allAsNew = (entity: string, pins: Pins | undefined): Change[] =>
-  [...(pins ?? [])].map(([name, pin]) => ({ id: `${entity}/${name}`, diff: diffPins(undefined, pin) }));
+export function allAsNew(subject: Subject, pins: Pins | undefined): Change[] {
+  const conceal = concealer(subject.secrets);
+  return [...(pins ?? [])].map(([name, pin]) => ({
+    id: `${subject.entity}/${name}`,
+    diff: diffOf(subject, undefined, pin, conceal),
+  }));
+}
 
 /** Pins one capability as the view has it, or all that can be pinned. What is no longer offered loses its pin. */
-export async function pinOffers(lock: PinStore, entity: string, view: View, only?: string): Promise<Change[]> {
+export async function pinOffers(lock: PinStore, subject: Subject, view: View, only?: string): Promise<Change[]> {
+  const { entity, secrets } = subject;
   const { verdicts } = view;
+  const conceal = concealer(secrets);
   if (only !== undefined) {
     const verdict = verdicts.get(only);
     if (verdict?.problem && verdict.candidate.flaw()?.kind === "broken") throw new ProblemError(verdict.problem);
@@ -27,12 +36,18 @@ export async function pinOffers(lock: PinStore, entity: string, view: View, only
   await lock.update(entity, (stored) => {
     const pins = new Map(stored ?? view.pins);
     changes = [];
-    for (const name of only === undefined ? new Set([...verdicts.keys(), ...pins.keys()]) : [only]) {
-      const candidate = verdicts.get(name)?.candidate;
-      if (samePin(pins.get(name), candidate?.pin) || candidate?.flaw()?.kind === "broken") continue;
-      changes.push({ id: `${entity}/${name}`, diff: diffPins(pins.get(name), candidate?.pin) });
-      if (candidate) pins.set(name, candidate.pin);
-      else pins.delete(name);
+    const offered = new Map([...verdicts].map(([name, { candidate }]) => [pinnedName(name, pins, secrets), candidate]));
+    for (const key of only === undefined
+      ? new Set([...offered.keys(), ...pins.keys()])
+      : [pinnedName(only, pins, secrets)]) {
+      const [pinned, candidate] = [pins.get(key), offered.get(key)];
+      if (candidate ? isAsPinned(pinned, candidate, conceal) || candidate.flaw()?.kind === "broken" : !pinned) continue;
+      changes.push({
+        id: `${entity}/${candidate?.name ?? key}`,
+        diff: diffOf(subject, pinned, candidate?.pin, conceal),
+      });
+      if (candidate) pins.set(key, conceal(candidate.pin));
+      else pins.delete(key);
     }
     return changes.length === 0 && stored ? stored : pins;
   });

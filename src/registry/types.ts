@@ -77,7 +77,10 @@ export interface Registry {
   /** What is known now, from the last discovery or else the lock. Starts nothing. */
   standing(id: string, user?: string): Standing;
   list(user?: string): Listing;
-  /** Valid capabilities, the best match first. All of them if there are no more than `limit`. */
+  /**
+   * Valid capabilities, the best match first. All of them if there are no more than `limit`. They are for a prompt, so
+   * secrets are concealed in them: check a call against `standing`.
+   */
   search(query: string, limit: number, user?: string): Capability[];
   /**
    * Pins what an entity or capability offers now, and returns a readable diff for each change.
