@@ -104,8 +104,13 @@ export async function signedCards(settings: Settings, url: string): Promise<Card
     const listed = settings.playbooks.filter((playbook) => playbook.plan.public || own.includes(playbook));
     const card = cardOf(settings.name, url, listed);
     // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
-    // Other verifiers keep it in, so each gets a signature.
-    const signed = await Promise.all([card, AgentCard.toJSON(card) as AgentCard].map(sign));
+    // Other verifiers keep it in, so each gets a signature. So does a card of 0.3, which names the extended card elsewhere.
+    const legacy = {
+      ...card,
+      capabilities: card.capabilities && { ...card.capabilities, extendedAgentCard: undefined },
+    };
+    const forms = [card, legacy].flatMap((form) => [form, AgentCard.toJSON(form) as AgentCard]);
+    const signed = await Promise.all(forms.map(sign));
     return { ...card, signatures: signed.flatMap(({ signatures }) => signatures) };
   }
   const cards = new Map<string, AgentCard>();
