@@ -37,7 +37,7 @@ export async function fetchCard(
     if (response.status === 401 || response.status === 403) problem = signInNeeded(entity, `HTTP ${response.status}`);
     else if (response.status >= 500) problem ??= unavailable(entity, response.status);
   }
-  throw new LinkError("nothing-ran", problem ?? noCard(entity, home));
+  throw new LinkError("unsent", problem ?? noCard(entity, home));
 }
 
 function placesOf({ pathname }: URL): [string, Card["found"]][] {

@@ -90,24 +90,24 @@ export function openChannel(remote: Remote, context: ConnectionContext): GrpcCha
       return { url, client: connect(url), metadata };
     } catch (error) {
       if (error instanceof LinkError) throw error;
-      throw new LinkError("nothing-ran", unreachablePeer(entity, originOf(url), codeOf(error)));
+      throw new LinkError("unsent", unreachablePeer(entity, originOf(url), codeOf(error)));
     }
   }
 
   function failureOf(error: ServiceError, url: URL, picked: boolean): Error {
-    if (!picked) return new LinkError("nothing-ran", unreachablePeer(entity, originOf(url), reasonOf(error.details)));
+    if (!picked) return new LinkError("unsent", unreachablePeer(entity, originOf(url), reasonOf(error.details)));
     if (
       error.code === status.RESOURCE_EXHAUSTED &&
       /^Received message (larger|that decompresses)/.test(error.details)
     ) {
-      return new LinkError("unknown", tooLarge(entity, bytesMax));
+      return new LinkError("interrupted", tooLarge(entity, bytesMax));
     }
     // grpc-js turns a reset stream into a status of its own making, even PERMISSION_DENIED.
     const local = /^(Bandwidth exhausted|Protocol not secure enough|Received RST_STREAM)/.test(error.details);
     // Only a server says when to try again.
     const cut =
       (error.code === status.UNAVAILABLE || error.code === status.CANCELLED) && retryHintOf(error) === undefined;
-    return local || cut ? new LinkError("unknown", lostLink(entity, status[error.code])) : error;
+    return local || cut ? new LinkError("interrupted", lostLink(entity, status[error.code])) : error;
   }
 
   return {
