@@ -3,7 +3,6 @@ import { documentLimits } from "../limits/plan.ts";
 import {
   duplicateKey,
   locator,
-  notFinite,
   type Offsets,
   type ParsedDocument,
   placeAt,
@@ -31,23 +30,24 @@ export function parseJsonDocument(text: string, file: string, readScalar: ReadSc
   let key = "";
   let count = 0;
 
-  function mark(parent: Json, name: string | number, offset: number): void {
-    const known = offsets.get(parent) ?? new Map<string | number, number>();
+  function mark(parent: Json, name: string, offset: number): void {
+    const known = offsets.get(parent) as Map<string, number>;
     const first = known.get(name);
-    if (first !== undefined) throw duplicateKey(String(name), at(first), at(offset));
-    offsets.set(parent, known.set(name, offset));
+    if (first !== undefined) throw duplicateKey(name, at(first), at(offset));
+    known.set(name, offset);
   }
 
   function add(value: Json, offset: number): void {
     if (++count > documentLimits.values) throw tooManyValues(at(offset));
     const parent = open.at(-1);
     if (parent === undefined) root = value;
-    else if (Array.isArray(parent)) mark(parent, parent.push(value) - 1, offset);
+    else if (Array.isArray(parent)) (offsets.get(parent) as number[])[parent.push(value) - 1] = offset;
     else setOwn(parent, key, value);
   }
 
   function begin(value: Json[] | JsonObject, offset: number): void {
     add(value, offset);
+    offsets.set(value, Array.isArray(value) ? [] : new Map());
     if (open.push(value) > documentLimits.depth) throw tooDeep(at(offset));
   }
 
@@ -67,7 +67,6 @@ export function parseJsonDocument(text: string, file: string, readScalar: ReadSc
           typeof literal === "number" || typeof literal === "boolean"
             ? readScalar(literal, text.slice(offset, offset + length))
             : literal;
-        if (typeof value === "number" && !Number.isFinite(value)) throw notFinite(at(offset));
         add(value, offset);
       },
       onError(code, offset) {

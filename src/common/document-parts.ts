@@ -1,5 +1,6 @@
 import { documentLimits } from "../limits/plan.ts";
 import type { Json } from "./json.ts";
+import { ExactNumber, numberOf } from "./number.ts";
 import { type Place, ProblemError } from "./problem.ts";
 
 /** Finds the line of a path such as `["steps", "buy", "call"]`, or of its nearest ancestor. */
@@ -11,7 +12,7 @@ export interface ParsedDocument {
 }
 
 /** Where each key or item of a list or mapping starts in the text. */
-export type Offsets = Map<Json, Map<string | number, number>>;
+export type Offsets = Map<Json, Map<string | number, number> | number[]>;
 
 export function placeAt(text: string, file: string, offset: number): Place {
   let line = 1;
@@ -28,7 +29,8 @@ export function locator(text: string, file: string, root: Json, offsets: Offsets
     let value = root;
     let offset = 0;
     for (const key of path) {
-      const found = offsets.get(value)?.get(key);
+      const known = offsets.get(value);
+      const found = Array.isArray(known) ? known[Number(key)] : known?.get(key);
       if (found === undefined) break;
       offset = found;
       value = (value as Record<string | number, Json>)[key] as Json;
@@ -46,12 +48,30 @@ export function setOwn<T>(object: Record<string, T>, key: string, value: T): voi
 /** Decides what a number or boolean stands for, given how it was written. */
 export type ReadScalar = (value: number | boolean, written: string) => Json;
 
-/** An account number keeps its digits: a whole number with a leading zero, or too long for a double, is text. */
+/** A long number that JSON spells otherwise, such as `0x…` or `+…`. Its decimal digits are not the text that was meant. */
+class RespelledNumber extends ExactNumber {}
+
+/** The digits of a long whole number, for a place that takes only text: an account number needs no quotes. */
+export const digitsOf = (value: Json | undefined): string | undefined =>
+  value instanceof ExactNumber && !(value instanceof RespelledNumber) && /^-?\d+$/.test(value.text)
+    ? value.text
+    : undefined;
+
+/** A decimal as YAML, CEL or a person writes it (`+1`, `.5`, `5.`, `007.5`), as JSON does. */
+export const jsonSpelling = (written: string): string =>
+  written.replace(/^\+?(-?)0*(\d*)(?:\.(?!\d))?/, (_, sign, whole) => sign + (whole || "0"));
+
+/** A number keeps its digits. A whole number with a leading zero, such as a postcode, is text. */
 export function numberOrDigits(value: number | boolean, written: string): Json {
   if (typeof value === "boolean") return value;
-  const digits = /^[-+]?(\d+)$/.exec(written)?.[1];
-  if (digits === undefined || (digits[0] !== "0" && Number.isSafeInteger(value))) return value;
-  return String(Math.abs(value)) === digits ? value : written;
+  if (/^[-+]?0\d+$/.test(written)) return written;
+  if ((written.length < 15 && !/[eE]/.test(written)) || /inf|nan/i.test(written)) return value;
+  const isRadix = /^0[xo]/.test(written);
+  // Changing the base takes more than linear time.
+  if (isRadix && !Number.isFinite(value)) return value;
+  const spelled = isRadix ? String(BigInt(written)) : jsonSpelling(written);
+  const number = numberOf(spelled);
+  return typeof number === "number" || spelled === written ? number : new RespelledNumber(spelled);
 }
 
 export const tooLarge = (limit: string, place: Place): ProblemError =>

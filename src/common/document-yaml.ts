@@ -137,7 +137,10 @@ class Builder {
     if (isMap(node)) return this.#mapping(node, depth + 1);
     const items = isSeq(node) ? node.items : [];
     const list = items.map((item) => this.build(item, depth + 1));
-    this.offsets.set(list, new Map(items.map((item, index) => [index, (item.range ?? node.range)[0]])));
+    this.offsets.set(
+      list,
+      items.map((item) => (item.range ?? node.range)[0]),
+    );
     return list;
   }
 

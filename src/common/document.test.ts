@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { problemsOf, said } from "../../test/plan/support.ts";
 import { parseDocument } from "./document.ts";
+import { stringifyJson } from "./json.ts";
 
 const yaml = "# é\nname: café\nnote: |\n  one\n  two\nlist:\n  - 1\n  - { a: true }\n";
 const json = '// é\n{\n\t"name": "café", /* c */\n\t"note": "one\\ntwo\\n",\n\t"list": [1, { "a": true },],\n}\n';
@@ -20,8 +21,6 @@ describe.each([
     ["CRLF", text.replaceAll("\n", "\r\n")],
     ["UTF-16LE", utf16(`\uFEFF${text}`)],
     ["UTF-16BE", utf16(`\uFEFF${text}`).swap16()],
-    ["UTF-16LE with no BOM", utf16(text)],
-    ["UTF-16BE with no BOM", utf16(text).swap16()],
   ])("%s", (_, source) => {
     const { value, locate } = parseDocument(source, file);
     expect(value).toEqual({ name: "café", note: "one\ntwo\n", list: [1, { a: true }] });
@@ -36,14 +35,29 @@ test.each<[string, unknown]>([
   ["{ a: b }", { a: "b" }],
   ["---\na: 1\n---\n", { a: 1 }],
   ["a: no\nb: 2024-01-01\n1.0: x", { a: "no", b: "2024-01-01", "1.0": "x" }],
-  ["a: 00123\nb: 12345678901234567890\nc: 0\nd: -0.5", { a: "00123", b: "12345678901234567890", c: 0, d: -0.5 }],
-  ['{"b": 12345678901234567891}', { b: "12345678901234567891" }],
+  ["[00123, 0, -0.5, +1, .5, 5., 0x1F, 0o17, 1e3, 1_000]", ["00123", 0, -0.5, 1, 0.5, 5, 31, 15, 1000, "1_000"]],
   ["a: &x { p: 1, q: 2 }\nb: { q: 3, <<: *x }", { a: { p: 1, q: 2 }, b: { p: 1, q: 3 } }],
   ["a: [b: 1]", { a: [{ b: 1 }] }],
   ['a: "!x"\nb: x != y\nc: |\n  !x\nd: x &&\n  !y', { a: "!x", b: "x != y", c: "!x\n", d: "x && !y" }],
   ["a: ${{ inputs.a }}", { a: "${{ inputs.a }}" }],
 ])("reads %j", (text, value) => {
   expect(parseDocument(text, "a.yaml").value).toEqual(value);
+});
+
+test.each([
+  ["12345678901234567891", "12345678901234567891"],
+  ["-9007199254740993", "-9007199254740993"],
+  ["0.12345678901234567891", "0.12345678901234567891"],
+  ["1e999", "1e999"],
+  ["1.5e-400", "1.5e-400"],
+  ["+12345678901234567891", "12345678901234567891"],
+  ["-.12345678901234567891", "-0.12345678901234567891"],
+  ["12345678901234567891.e2", "12345678901234567891e2"],
+  ["0xFFFFFFFFFFFFFFFF", "18446744073709551615"],
+  ["0o1777777777777777777777", "18446744073709551615"],
+])("%s keeps its digits", (written, digits) => {
+  expect(stringifyJson(parseDocument(`a: ${written}`, "a.yaml").value)).toBe(`{"a":${digits}}`);
+  expect(stringifyJson(parseDocument(`[${digits}]`, "a.json").value)).toBe(`[${digits}]`);
 });
 
 test.each(["__proto__: { x: 1 }", '{"__proto__": {"x": 1}}'])("__proto__ is an ordinary key: %s", (text) => {
@@ -66,7 +80,7 @@ test.each<[string | Uint8Array, string, number, string]>([
   ["a: &a [*a]", "FILE_SYNTAX", 1, "alias"],
   ["a: 1\n---\nb: 2", "FILE_SYNTAX", 2, "second"],
   ["a: .inf", "FILE_NUMBER", 1, "finite"],
-  ['{"a": 1e999}', "FILE_NUMBER", 1, "finite"],
+  [utf16("a: 1"), "FILE_ENCODING", 1, "byte-order mark"],
   [Buffer.from("a: 1\nb: caf\xe9", "latin1"), "FILE_ENCODING", 2, "UTF-8"],
 ])("refuses %j", (source, code, line, hint) => {
   const problems = problemsOf(() => parseDocument(source, "a.yaml"));

@@ -13,34 +13,25 @@ import { ProblemError } from "./problem.ts";
 
 export type { Locate, ParsedDocument };
 
-export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  if (first === 0xff && second === 0xfe) return "utf-16le";
-  if (first === 0xfe && second === 0xff) return "utf-16be";
-  // With no BOM, the zero half of a first ASCII character gives UTF-16 away.
-  if (first && second === 0) return "utf-16le";
-  return first === 0 && second ? "utf-16be" : "utf-8";
-}
+/** What the byte-order mark names, and with none UTF-8. */
+export const encodingOf = ([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" =>
+  first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
 
-function decodeStrictly(bytes: Uint8Array): string | undefined {
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-/** The text of a file in UTF-8 or UTF-16, less its BOM. Anything else is refused rather than read with losses. */
+/** The text of a file, less its byte-order mark. What is no text in that encoding is refused, not read with losses. */
 export function decodeText(bytes: Uint8Array, file?: string): string {
-  const text = decodeStrictly(bytes);
-  if (text !== undefined && !text.includes("\0")) return text;
-  const lossy = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  const before = lossy.slice(0, Math.max(0, lossy.search(/[\0\uFFFD]/)));
+  try {
+    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    if (!text.includes("\0")) return text;
+  } catch {
+    // Reported below, with the line.
+  }
+  const [readable = ""] = new TextDecoder(encodingOf(bytes)).decode(bytes).split(/[\0\uFFFD]/, 1);
   throw new ProblemError({
     code: "FILE_ENCODING",
-    cause: "This file is not text in UTF-8 or UTF-16.",
+    cause: "This file is not text in UTF-8, or in UTF-16 with a byte-order mark.",
     remedy: "Save it as UTF-8.",
     file,
-    line: before.split("\n").length,
+    line: readable.split("\n").length,
   });
 }
 

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { documentLimits } from "../limits/plan.ts";
 import type { Locate } from "./document-parts.ts";
 import { isObject } from "./json.ts";
+import { isJsonNumber } from "./number.ts";
 import { type Problem, ProblemError } from "./problem.ts";
 import { didYouMean } from "./suggest.ts";
 
@@ -55,6 +56,7 @@ const typeNames: Record<string, string> = {
 /** Names the kind and not the value, which may be a secret. */
 function kindOf(value: unknown): string {
   if (value === null || value === undefined) return "empty";
+  if (isJsonNumber(value)) return "a number";
   return typeNames[Array.isArray(value) ? "array" : typeof value] ?? `a ${typeof value}`;
 }
 
@@ -140,7 +142,7 @@ class Explainer {
       return invalid(`${name} must be ${expected.join(" or ")}`, action || undefined);
     }
     if (expected.length > 0) {
-      const quotable = expected.includes("text") && (typeof value === "number" || typeof value === "boolean");
+      const quotable = expected.includes("text") && (isJsonNumber(value) || typeof value === "boolean");
       // Quotes would not help `timeout: 30`, which lacks its unit.
       const [asText] = (quotable && schemasAt(this.#schema, path)[0]?.safeParse(String(value)).error?.issues) || [];
       if (asText?.code === "invalid_format") return invalid(`${name} is not valid: ${asText.message}`);

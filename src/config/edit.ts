@@ -54,8 +54,8 @@ function withLock(file: string, work: () => void): void {
 function encodeLike(original: Buffer, text: string): Buffer {
   const ended = decodeText(original).includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
   const mark = original.toString("hex", 0, 2);
-  if (/^fffe|^..00/.test(mark)) return Buffer.from(`\uFEFF${ended}`, "utf16le");
-  if (/^feff|^00/.test(mark)) return Buffer.from(`\uFEFF${ended}`, "utf16le").swap16();
+  if (mark === "fffe") return Buffer.from(`\uFEFF${ended}`, "utf16le");
+  if (mark === "feff") return Buffer.from(`\uFEFF${ended}`, "utf16le").swap16();
   return Buffer.from(mark === "efbb" ? `\uFEFF${ended}` : ended);
 }
 

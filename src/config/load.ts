@@ -1,5 +1,5 @@
 import { basename, dirname, join } from "node:path";
-import { isObject, type Json } from "../common/json.ts";
+import { approximate, isObject, type Json } from "../common/json.ts";
 import type { Place } from "../common/problem.ts";
 import { Secrets } from "../common/secrets.ts";
 import { checkShape } from "../common/shape.ts";
@@ -66,7 +66,7 @@ function checkConfig(value: Json, reading: Reading): Config {
     const cause = `This config is of version ${value.version}, and this hostproof reads version 1.`;
     reading.report(["version"], "CONFIG_VERSION", cause, "Upgrade hostproof.");
   } else {
-    reading.attempt([], () => checkShape(configSchema, value, reading.locate, "config"));
+    reading.attempt([], () => checkShape(configSchema, approximate(value), reading.locate, "config"));
     checkProtoEntries(value, reading);
   }
   reading.stopOnProblems();

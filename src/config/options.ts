@@ -1,5 +1,5 @@
 import { entityOf } from "../common/capability.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isObject, type Json, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import type { HostFunction } from "../communication/types.ts";
 import type { Guard } from "../core/types.ts";
@@ -29,7 +29,7 @@ export const badOption = (cause: string, remedy: string): ProblemError =>
 /** A copy, so that the caller's later changes have no effect, and without the fields that are undefined. */
 export function asJson(options: object): JsonObject {
   try {
-    return JSON.parse(JSON.stringify(options));
+    return jsonOf(options) as JsonObject;
   } catch (error) {
     throw badOption(
       `The options are not plain data (${messageOf(error).split("\n", 1)[0]}).`,

@@ -1,19 +1,55 @@
 import { readdirSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
-import { parseDocument } from "../common/document.ts";
+import { type ScalarTag, stringify } from "yaml";
+import { decodeText, parseDocument } from "../common/document.ts";
+import { ExactNumber } from "../common/number.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { buildDag } from "../plan/dag.ts";
 import { readPlan } from "../plan/format.ts";
-import type { Playbook } from "../plan/types.ts";
+import type { Plan, Playbook } from "../plan/types.ts";
 import { missingFile, readBytes, resolvePath, shownPath, statOf } from "./files.ts";
 import type { Reading } from "./reading.ts";
+
+const exactNumbers: ScalarTag = {
+  tag: "tag:yaml.org,2002:float",
+  default: true,
+  identify: (value) => value instanceof ExactNumber,
+  resolve: (text) => text,
+  stringify: ({ value }) => String(value),
+};
+
+/** A plan as YAML, with every digit of its numbers. */
+export const planText = (plan: Plan): string =>
+  stringify(plan, { lineWidth: 0, aliasDuplicateObjects: false, customTags: [exactNumbers] });
+
+/**
+ * Whether this is, to the letter, what `save` wrote before it named the author. Those files start with `version`, and
+ * today's with `name`, so taking the author's line out of one of today's does not make it one of those.
+ */
+function isUnmarkedSave(plan: Plan, text: string, stem: string): boolean {
+  const keys = Object.keys(plan).join(" ");
+  if (
+    plan.name !== stem ||
+    !/^version name( description| phrases| description phrases)( inputs)? steps( output)?$/.test(keys)
+  )
+    return false;
+  const inputs = Object.values(plan.inputs ?? {});
+  const [phrase = plan.description, ...more] = plan.phrases ?? [];
+  if (more.length > 0 || (inputs.length > 0 && phrase !== plan.description)) return false;
+  return (
+    inputs.every((input) => Object.keys(input).join() === "type") && planText(plan) === text.replaceAll("\r\n", "\n")
+  );
+}
 
 /** Reads a plan and checks its shape. Its graph and its calls are left to whoever runs or verifies it. */
 export function readPlanFile(path: string): Playbook {
   const file = resolve(path);
-  const { value, locate } = parseDocument(readBytes(file, "plan"), shownPath(file));
+  const bytes = readBytes(file, "plan");
+  const { value, locate } = parseDocument(bytes, shownPath(file));
   const plan = readPlan(value, locate);
-  const name = plan.name ?? basename(file, extname(file));
+  const stem = basename(file, extname(file));
+  const name = plan.name ?? stem;
+  if (plan.version !== undefined && isUnmarkedSave(plan, decodeText(bytes), stem)) plan.author = "model";
   return { name, plan: { name, ...plan }, locate };
 }
 

@@ -2,13 +2,16 @@ import type { Secrets } from "../common/secrets.ts";
 import type { Endpoint } from "../communication/types.ts";
 import { expandHome, statOf } from "./files.ts";
 
-// A known secret is blanked out of every tool's output. So taking a folder or a region for one corrupts results,
-// and missing a real one lets it into the journal. Names decide where they can, and the value's looks otherwise.
+// A known secret is hidden wherever it is shown or prompted. So taking a folder or a region for one garbles what people
+// read, and missing a real one lets it into the journal. Names decide where they can, and the value's looks otherwise.
 
 const secretWords =
   /(^|_)(auth|authorization|bearer|cookie|credentials?|dsn|jwt|pass|pat|pin|sig|signature|webhook)(_|$)|(key|token|secret|passw(or)?d|passphrase)s?(_|$)/;
 const plainWords =
   /(^|_)(accept|agent|branch|bucket|cwd|database|db|dir|directory|domain|email|encoding|endpoint|env|file|folder|format|home|host|hostname|lang|language|level|limit|locale|logname|method|mode|model|name|org|owner|path|port|profile|project|provider|region|repo|root|shell|timeout|toolsets|type|tz|uri|url|user|username|version|workspace|zone)$/;
+/** Names of things, and keys and tokens that open nothing. */
+const otherPlainWords =
+  /(^|_)((account|app|channel|client|org|organization|project|team|tenant|user|workspace)_id|channel|country|currency|environment|label|namespace|organization|origin|referer|schema|slug|stage|table|team|tenant|title|(cache|idempotency|partition|primary|project|public|publishable|sort)_key|max_(\w+_)?tokens)$/;
 const urlStart = /^[a-z][a-z0-9+.:-]{0,30}:\/\//i;
 const pathStart = /^([/\\]|~[/\\]|\.\.?[/\\]|[A-Za-z]:[/\\])/;
 
@@ -20,7 +23,7 @@ const wordsOf = (name: string): string =>
     .toLowerCase();
 
 /** The last word rules: `TOKEN_FILE` and `AUTH_MODE` are about a secret, and hold none. */
-const namesPlain = (name: string): boolean => plainWords.test(wordsOf(name));
+const namesPlain = (name: string): boolean => [plainWords, otherPlainWords].some((words) => words.test(wordsOf(name)));
 const namesSecret = (name: string): boolean => secretWords.test(wordsOf(name)) && !namesPlain(name);
 
 const looksRandom = (text: string): boolean => /^[\w+=-]{20,}$/.test(text) && /\d/.test(text) && /[a-z]/i.test(text);

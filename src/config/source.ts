@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import { decodeText, parseDocument } from "../common/document.ts";
-import { isObject, type Json } from "../common/json.ts";
+import { setOwn } from "../common/document-parts.ts";
+import { isContainer, type Json, type JsonObject } from "../common/json.ts";
+import { ExactNumber } from "../common/number.ts";
 import type { Locate } from "../plan/types.ts";
 import { expandHome, readBytes, shownPath, statOf } from "./files.ts";
 import { entitySections } from "./schema.ts";
@@ -18,32 +20,42 @@ export function configPath(named?: string): string {
   return resolve(expandHome(named ?? defaultNames.find((name) => statOf(name)) ?? defaultNames[0]));
 }
 
-/** In `args: [1.10]` or `PIN: 007` the user means that text, which YAML has turned into another number. */
-function restoreNumbers(value: Json, text: string, file: string): void {
+/** The places where a number stays one however long it is: the values of calls and schemas, and a total's limit. */
+const takesAnyNumber = ([section, , key, inner]: string[]): boolean =>
+  section === "capabilities" || (section === "policy" && key === "total" && inner === "atMost");
+
+const isPassedAsText = ([section, , field]: string[]): boolean =>
+  entitySections.some((name) => name === section) && ["args", "env", "headers"].includes(`${field}`);
+
+/** In `args: [1.10]`, or a `clientId` of 20 digits, the user means that text, which YAML has read as a number. */
+function restoreText(root: Json, text: string, file: string): void {
   let asText: Json | undefined;
-  const child = (parent: Json | undefined, key: string): Json | undefined =>
-    typeof parent === "object" && parent !== null && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined;
-  for (const section of entitySections) {
-    const entities = child(value, section);
-    for (const name of Object.keys(isObject(entities) ? entities : {})) {
-      for (const field of ["args", "env", "headers"]) {
-        const items = child(child(entities, name), field);
-        if (typeof items !== "object" || items === null) continue;
-        for (const [key, item] of Object.entries(items)) {
-          if (typeof item !== "number" && typeof item !== "boolean") continue;
-          asText ??= parseDocument(text, file, (_, written) => written).value;
-          const written = [section, name, field, key].reduce<Json | undefined>(child, asText);
-          if (typeof written === "string") Object.defineProperty(items, key, { value: written });
-        }
+  const visit = (parent: Json, path: string[]): void => {
+    for (const [key, item] of isContainer(parent) ? Object.entries(parent) : []) {
+      const at = [...path, key];
+      const isText =
+        item instanceof ExactNumber
+          ? !takesAnyNumber(at)
+          : (typeof item === "number" || typeof item === "boolean") && at.length === 4 && isPassedAsText(at);
+      if (!isText) {
+        visit(item, at);
+        continue;
       }
+      asText ??= parseDocument(text, file, (_, written) => written).value;
+      setOwn(
+        parent as JsonObject,
+        key,
+        at.reduce((value, name) => (value as JsonObject)[name] as Json, asText),
+      );
     }
-  }
+  };
+  visit(root, []);
 }
 
 export function parseSource(bytes: Uint8Array, file: string): Source {
   const text = decodeText(bytes, file);
   const { value, locate } = parseDocument(text, file);
-  restoreNumbers(value, text, file);
+  restoreText(value, text, file);
   return { value: value ?? {}, locate };
 }
 

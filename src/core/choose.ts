@@ -1,7 +1,9 @@
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../common/json.ts";
+import { isJsonNumber } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
 import { plannerLimits } from "../limits/core.ts";
-import { bindInputs } from "../plan/inputs.ts";
+import { fitsCurrency } from "../plan/amounts.ts";
+import { bindInputs, notInCurrency } from "../plan/inputs.ts";
 import type { Turn } from "../plan/request.ts";
 import { isWholeToken } from "../plan/tokens.ts";
 import type { PlanInput, Playbook, Sourced } from "../plan/types.ts";
@@ -66,7 +68,7 @@ async function pick(
 }
 
 function isSaid(value: Json, said: Said): boolean {
-  if (typeof value === "number") return said.hasNumber(value);
+  if (isJsonNumber(value)) return said.hasNumber(value);
   if (typeof value === "string") return value.trim() !== "" && said.hasWords(value);
   if (typeof value === "boolean" || value === null) return value !== null;
   return Object.values(value).length > 0 && Object.values(value).every((item) => isSaid(item, said));
@@ -83,11 +85,13 @@ async function fill(
   said: Said,
   content: string,
 ): Promise<Choice["read"]> {
-  const open = Object.entries(plan.inputs ?? {}).filter(([input]) => !Object.hasOwn(situation.inputs, input));
+  const open = Object.entries(plan.inputs ?? {}).filter(
+    ([input, { type }]) => type !== "file" && !Object.hasOwn(situation.inputs, input),
+  );
   if (open.length === 0) return [];
   const lines = open.map(([input, { type = "string", enum: choices, description, ask }]) => {
     const kind =
-      choices?.map((choice) => JSON.stringify(choice)).join("|") ??
+      choices?.map((choice) => stringifyJson(choice)).join("|") ??
       (fieldType({ type }) === type ? type : `${type}, as JSON in a string`);
     return `- ${input} (${kind}): ${description ?? ask ?? ""}`;
   });
@@ -102,7 +106,7 @@ async function fill(
     if (!Object.hasOwn(reply, input) || reply[input] === null) return [];
     const { inputs, problems } = bindInputs(plan, { [input]: reply[input] as Json }, "model");
     const value = problems.length === 0 ? inputs[input]?.value : undefined;
-    return value !== undefined && isSaid(value, said) ? [[input, value]] : [];
+    return value !== undefined && isSaid(value, said) && !model.copiedSecretIn(value) ? [[input, value]] : [];
   });
 }
 
@@ -111,9 +115,17 @@ function intentOf(choice: Choice, { name, plan }: Playbook, model: Model, situat
     value,
     origins: [isWholeToken(value, situation.request ?? "") ? "request" : "model"],
   });
-  const read = new Map(choice.read.map(([input, value]) => [input, sourced(value)]));
+  const said = new Said([situation.request ?? ""]);
+  const read = new Map<string, Sourced>();
+  const unsure = new Map<string, string>();
+  for (const [input, value] of choice.read) {
+    const currency = plan.inputs?.[input]?.currency;
+    const mark = isJsonNumber(value) && said.foreignMarkOf(value, (one) => fitsCurrency(one, currency));
+    if (mark) unsure.set(input, notInCurrency(`"${value} ${mark}"`, currency));
+    else read.set(input, sourced(value));
+  }
   const credit = `playbook ${name}, chosen by ${model.label}`;
-  const reply = writtenIntent(situation, { plan, plannedBy: "model", modelInvolved: true, credit }, read);
+  const reply = writtenIntent(situation, { plan, plannedBy: "model", modelInvolved: true, credit }, read, unsure);
   return reply.kind === "question" ? { ...reply, about: { ...(reply.about as JsonObject), choice } } : reply;
 }
 
@@ -128,9 +140,9 @@ export async function chooseWithModel(
   const kept = playbooks.find(({ name }) => name === earlier?.playbook);
   if (earlier && kept) return intentOf(earlier, kept, model, situation);
   if (playbooks.length === 0) return resolved({ kind: "words" });
-  const before = turns.map(
-    ({ request }) => `Earlier, and dealt with: ${clip(oneLine(request), plannerLimits.turnChars)}`,
-  );
+  const before = model
+    .redact(turns)
+    .map(({ request }) => `Earlier, and dealt with: ${clip(oneLine(request), plannerLimits.turnChars)}`);
   const content = [...before, describeRequest(situation)].join("\n");
   const playbook = await pick(model, playbooks, situation.request ?? "", content);
   if (!playbook) return resolved({ kind: "words" });

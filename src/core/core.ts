@@ -3,6 +3,7 @@ import type { Secrets } from "../common/secrets.ts";
 import { plannerLimits } from "../limits/core.ts";
 import type { ModelSetting, Turn } from "../plan/request.ts";
 import type { Playbook, Rule } from "../plan/types.ts";
+import { mayRun } from "../policy/scopes.ts";
 import { chooseWithModel } from "./choose.ts";
 import { decline } from "./dialogue.ts";
 import { consultGuard } from "./guard.ts";
@@ -64,8 +65,9 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const usable = situation.noPlaybooks ? [] : playbooks;
           const settled = (guard && (await consultGuard(guard, situation))) ?? phraseIntent(situation, usable);
           if (settled) return settled;
-          if (!setting) return decline(noPlanner(usable, situation.request ?? ""));
-          return chooseWithModel(open(setting), situation, usable, await turnsOf(situation));
+          const own = usable.filter(({ plan }) => mayRun(situation.scopes, plan));
+          if (!setting) return decline(noPlanner(own, situation.request ?? ""));
+          return chooseWithModel(open(setting), situation, own, await turnsOf(situation));
         },
         failed,
       ),

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isObject, type Json, type JsonObject, textOf } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { defaultRunLimits } from "../limits/run.ts";
 import { bindInputs, inputSchema } from "../plan/inputs.ts";
@@ -28,7 +28,7 @@ export const decline = (...problems: Problem[]): Stop => ({ kind: "declined", pr
 export const answersAbout = ({ clarifications }: Situation, kind: About["kind"]): Clarification[] =>
   clarifications.filter(({ about }) => isObject(about) && about.kind === kind);
 
-export const asText = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+export const asText = (value: Json): string => textOf(value);
 
 /** The inputs that the user gave in answers. A later answer replaces an earlier one. */
 function answeredInputs(situation: Situation): JsonObject {
@@ -71,6 +71,11 @@ export function gatherInputs(
   const { inputs, missing, problems } = bindInputs(plan, values, "user");
   if (problems.length > 0) return decline(...problems);
   const open = new Set([...[...unsure.keys()].filter((name) => !Object.hasOwn(given, name)), ...missing]);
+  const file = [...open].find((name) => plan.inputs?.[name]?.type === "file");
+  if (file !== undefined) {
+    const cause = `Input "${file}" is a file, and none was given.`;
+    return decline({ code: "INPUT_MISSING", cause, remedy: "Give it with the request: an answer cannot hold one." });
+  }
   if (open.size > 0) return askForInputs(plan, [...open], unsure, situation);
   const origins = new Map(taken.map(([name, sourced]) => [name, sourced.origins]));
   const entries = Object.entries(inputs).map(([name, bound]) => [

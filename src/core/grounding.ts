@@ -1,4 +1,7 @@
-import { readNumber } from "../plan/inputs.ts";
+import { jsonSpelling } from "../common/document-parts.ts";
+import { type JsonNumber, numberOf } from "../common/number.ts";
+import { isCurrencyMark, readAmount } from "../plan/amounts.ts";
+import { normalized } from "../plan/decimal.ts";
 import type { Turn } from "../plan/request.ts";
 import { asText } from "./dialogue.ts";
 import type { Situation } from "./types.ts";
@@ -33,9 +36,15 @@ export const partsOf = (text: string): string[] =>
     .toLowerCase()
     .match(/\p{L}+|\p{N}+/gu) ?? [];
 
+/** What a number in the user's words may stand for, and the sign, code or word of its currency. */
+interface WrittenNumber {
+  values: JsonNumber[];
+  mark?: string;
+}
+
 /** "two hundred and fifty" gives 250, and neither 2 nor 50. */
-function spelledNumbers(text: string): number[] {
-  const found: number[] = [];
+function spelledNumbers(text: string): WrittenNumber[] {
+  const found: WrittenNumber[] = [];
   let [total, group, open] = [0, 0, false];
   let previous = "";
   for (const word of [...(text.toLowerCase().match(/[a-z]+|[^a-z\s-]+/g) ?? []), "."]) {
@@ -45,7 +54,7 @@ function spelledNumbers(text: string): number[] {
       [total, group, open] =
         scale < 1000 ? [total, (group || 1) * scale, true] : [total + (group || 1) * scale, 0, true];
     } else if (open && !(word === "and" && scales.has(previous))) {
-      found.push(total + group);
+      found.push({ values: [total + group], mark: isCurrencyMark(word) ? word : undefined });
       [total, group, open] = [0, 0, false];
     }
     previous = word;
@@ -53,42 +62,69 @@ function spelledNumbers(text: string): number[] {
   return found;
 }
 
-/** Each number written in digits, read whole: "$1,000" gives 1000 and not 1. An ambiguous "1.000" has no value. */
-export function writtenNumbers(text: string): { text: string; values: number[] }[] {
-  const pattern =
-    /(\d+(?:[.,'’]\d+)*|(?<![\p{L}\d.])\.\d+)(?: ?(%|percent|k|m|bn|hundred|thousand|million|billion)(?!\p{L}))?/giu;
-  return [...text.matchAll(pattern)].map(([whole, digits = "", suffix = ""]) => {
-    const value = readNumber(digits.replace(/^\./, "0."));
-    if (value === "ambiguous") return { text: whole, values: [] };
-    // Not one number, so a list or a version: "1,2,3".
-    if (value === undefined) return { text: whole, values: digits.split(/\D/).map(Number) };
-    const scale = scales.get(suffix.toLowerCase());
-    if (!scale) return { text: whole, values: suffix ? [value, value / 100] : [value] };
-    // "5 m" may as well be metres or minutes.
-    return { text: whole, values: suffix.toLowerCase() === "m" ? [value, value * scale] : [value * scale] };
-  });
+const signBefore = /(?<=(?:(?<!\p{L})(\p{L}{0,3}\p{Sc})|(?<!\p{L})(\p{L}{3}))\s?[-+]?)/uy;
+const markAfter = /\s?(\p{Sc}(?!\s?\d)|\p{L}+)/uy;
+
+/** The sign, code or word of a currency that stands beside the number from `start` to `end`. */
+function markBeside(text: string, start: number, end: number): string | undefined {
+  [signBefore.lastIndex, markAfter.lastIndex] = [start, end];
+  const beside = [markAfter.exec(text)?.[1], ...(signBefore.exec(text)?.slice(1) ?? [])];
+  return beside.find((mark) => mark !== undefined && isCurrencyMark(mark));
 }
 
-const rounded = (value: number): number => Number(Math.abs(value).toPrecision(14));
+/** Each number written in digits, read whole: "$1,000" gives 1000 and not 1. An ambiguous "1.000" has no value. */
+export function writtenNumbers(text: string): WrittenNumber[] {
+  const pattern =
+    /(\d+(?:[.,'’]\d+)*|(?<![\p{L}\d.])\.\d+)(?: ?(%|percent|k|m|bn|hundred|thousand|million|billion)(?!\p{L}))?/giu;
+  return [...text.matchAll(pattern)].map(({ 0: whole, 1: digits = "", 2: suffix = "", index }) => ({
+    values: valuesOf(digits, suffix.toLowerCase()),
+    mark: markBeside(text, index, index + whole.length),
+  }));
+}
+
+function valuesOf(digits: string, suffix: string): JsonNumber[] {
+  const value = readAmount(digits)?.value;
+  if (value === "ambiguous") return [];
+  // Not one number, so a list or a version: "1,2,3".
+  if (value === undefined) return digits.split(/\D/).map((part) => numberOf(jsonSpelling(part)));
+  const scale = scales.get(suffix);
+  if (!scale) return suffix ? [value, Number(value) / 100] : [value];
+  // "5 m" may as well be metres or minutes.
+  return suffix === "m" ? [value, Number(value) * scale] : [Number(value) * scale];
+}
+
+/** Without its sign. A fraction loses the noise of arithmetic; an id keeps every digit. */
+const keyOf = (value: JsonNumber): string =>
+  String(
+    typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(14)) : normalized(value),
+  ).replace("-", "");
 
 /** What the user has said, against which a model's values are checked. */
 export class Said {
   readonly #text: string;
   readonly #parts: Set<string>;
-  readonly #numbers: Set<number>;
+  /** Each number, with the currency mark of each time that it was said. */
+  readonly #numbers = new Map<string, (string | undefined)[]>();
 
   constructor(texts: readonly string[]) {
     const text = texts.join("\n;\n");
     this.#parts = new Set(partsOf(text));
     this.#text = text;
-    const implied = [...this.#parts].flatMap((part) => factors.get(part) ?? []);
-    const written = writtenNumbers(text).flatMap(({ values }) => values);
-    this.#numbers = new Set([...written, ...spelledNumbers(text), ...implied].map(rounded));
+    const implied = { values: [...this.#parts].flatMap((part) => factors.get(part) ?? []), mark: undefined };
+    for (const { values, mark } of [...writtenNumbers(text), ...spelledNumbers(text), implied]) {
+      for (const key of values.map(keyOf)) this.#numbers.set(key, [...new Set(this.#numbers.get(key)).add(mark)]);
+    }
   }
 
   /** The sign is the model's to choose: "withdraw 5" may be -5. */
-  hasNumber(value: number): boolean {
-    return this.#numbers.has(rounded(value));
+  hasNumber(value: JsonNumber): boolean {
+    return this.#numbers.has(keyOf(value));
+  }
+
+  /** The mark with which a number was said, if it was never said bare or with one that `fits`. */
+  foreignMarkOf(value: JsonNumber, fits: (mark: string) => boolean): string | undefined {
+    const marks = this.#numbers.get(keyOf(value)) ?? [];
+    return marks.every((mark) => mark !== undefined && !fits(mark)) ? marks[0] : undefined;
   }
 
   /** Whether `text` is made of the user's words alone, in any order. */

@@ -2,6 +2,7 @@ import type { Json } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Proposal } from "../plan/request.ts";
 import type { Playbook, Sourced } from "../plan/types.ts";
+import { mayRun } from "../policy/scopes.ts";
 import { answersAbout, ask, decline, gatherInputs, type Resolution } from "./dialogue.ts";
 import { foldRequest, matchPhrases } from "./phrases.ts";
 import type { Situation } from "./types.ts";
@@ -14,7 +15,7 @@ export const resolved = (intent: Intent): Resolution => ({
   intent: intent as unknown as Json,
 });
 
-/** A plan that a person wrote, once its inputs are complete. */
+/** A plan that is written down, once its inputs are complete. */
 export function writtenIntent(
   situation: Situation,
   choice: Pick<Proposal, "plan" | "plannedBy" | "modelInvolved" | "credit">,
@@ -23,7 +24,9 @@ export function writtenIntent(
 ): Resolution {
   const gathered = gatherInputs(choice.plan, situation, read, unsure);
   if (gathered.kind !== "inputs") return gathered;
-  const { plan, plannedBy, modelInvolved, credit } = choice;
+  const { plan, plannedBy, credit } = choice;
+  // A saved plan keeps asking. It is still run as it is written: no model repairs it or plans in its place.
+  const modelInvolved = choice.modelInvolved || plan.author === "model";
   const proposal: Proposal = { plan, plannedBy, modelInvolved, credit, inputs: gathered.inputs, author: "user" };
   return resolved({ kind: "written", proposal });
 }
@@ -33,7 +36,9 @@ export function namedIntent(situation: Situation, playbooks: readonly Playbook[]
   const { playbook: name = "" } = situation;
   const plan = situation.plan ?? playbooks.find((playbook) => playbook.name === name)?.plan;
   if (!plan) {
-    const names = playbooks.map((playbook) => playbook.name);
+    const names = playbooks
+      .filter((playbook) => mayRun(situation.scopes, playbook.plan))
+      .map((playbook) => playbook.name);
     const remedy = `Name a plan in one of the config's "playbooks" folders.${didYouMean(name, names)}`;
     return decline({ code: "PLAYBOOK_UNKNOWN", cause: `There is no playbook "${name}".`, remedy });
   }
@@ -45,10 +50,13 @@ export function namedIntent(situation: Situation, playbooks: readonly Playbook[]
 /** Nothing unless the request is, whole, one of a playbook's phrases. */
 export function phraseIntent(situation: Situation, playbooks: readonly Playbook[]): Resolution | undefined {
   const request = foldRequest(situation.request ?? "");
-  const matches = playbooks.flatMap((playbook) => {
+  const all = playbooks.flatMap((playbook) => {
     const match = matchPhrases(playbook.plan, request);
     return match ? [{ ...playbook, ...match }] : [];
   });
+  // One that the user may not run is never offered as a choice. Alone, it is taken, so that they are told why not.
+  const own = all.filter(({ plan }) => mayRun(situation.scopes, plan));
+  const matches = own.length > 0 ? own : all.slice(0, 1);
   if (matches.length === 0) return undefined;
   const answer = answersAbout(situation, "playbook").at(-1)?.answer;
   const chosen = matches.length === 1 ? matches[0] : matches.find(({ name }) => name === answer);

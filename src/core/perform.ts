@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Outcome } from "../communication/types.ts";
 import { plannerLimits } from "../limits/core.ts";
@@ -19,12 +19,17 @@ const quoting = (text: Json | undefined, then: string): Message => ({
 
 const failure = (problem: Problem): Outcome => ({ kind: "reported", problem });
 
+function success(model: Model, output: Json): Outcome {
+  const problem = model.copiedSecretIn(output);
+  return problem ? failure(problem) : { kind: "ok", output, text: asText(output) };
+}
+
 export async function generate(model: Model, { text, instructions }: JsonObject): Promise<Outcome> {
   const reply = await model.complete({
     system: `Do what the instructions say. Reply with the result alone, with no introduction or comment. ${dataRule}`,
     messages: [quoting(text, `Instructions: ${asText(instructions ?? "Summarise the text.")}`)],
   });
-  return reply.ok ? { kind: "ok", output: reply.text, text: reply.text } : failure(reply.problem);
+  return reply.ok ? success(model, reply.text) : failure(reply.problem);
 }
 
 /** `found` lets a model say that the text lacks the value, which a schema alone would force it to make up. */
@@ -41,7 +46,7 @@ export async function extract(model: Model, { text, schema: given, instructions 
   const messages = [
     quoting(
       text ?? "",
-      `Extract: ${asText(instructions ?? "what the schema describes")}\nVALUE fits this JSON Schema: ${JSON.stringify(schema)}`,
+      `Extract: ${asText(instructions ?? "what the schema describes")}\nVALUE fits this JSON Schema: ${stringifyJson(schema)}`,
     ),
   ];
   let fault: string | undefined;
@@ -60,7 +65,7 @@ export async function extract(model: Model, { text, schema: given, instructions 
         remedy: "Check the text and the step's instructions.",
       });
     }
-    if (value !== undefined && !fault) return { kind: "ok", output: value, text: asText(value) };
+    if (value !== undefined && !fault) return success(model, value);
     messages.push(
       { role: "assistant", content: reply.text },
       { role: "user", content: `That does not fit: ${fault}. Reply again.` },
@@ -77,9 +82,10 @@ export async function extract(model: Model, { text, schema: given, instructions 
 /** The wording can call nothing, and the runtime adds the journal's own account after it. */
 export async function word(
   model: Model,
-  { request }: Situation,
-  facts: { summary: string; output: Json },
+  situation: Situation,
+  given: { summary: string; output: Json },
 ): Promise<string | undefined> {
+  const { request, ...facts } = model.redact({ request: situation.request, ...given });
   // A character is at least a third of a token, so each share fits whatever it holds.
   const share = Math.min(plannerLimits.wordingChars, model.promptTokensMax);
   const output = asText(facts.output);

@@ -1,6 +1,8 @@
-import type { Json } from "../common/json.ts";
+import { canonical, type Json } from "../common/json.ts";
+import { isWholeNumber } from "../common/number.ts";
 import { coreLimits } from "../limits/core.ts";
-import { readNumber } from "../plan/inputs.ts";
+import { readNumber } from "../plan/amounts.ts";
+import { notInCurrency } from "../plan/inputs.ts";
 import type { Plan, PlanInput } from "../plan/types.ts";
 
 export interface PhraseMatch {
@@ -18,7 +20,9 @@ export interface Folded {
 }
 
 type Part = { literal: string } | { slot: string; input: PlanInput };
-type Reading = { name: string; text: string; value: Json | undefined }[];
+/** What a slot holds, or why that has to be asked. */
+type Slot = { value: Json } | { doubt: string };
+type Reading = (Slot & { name: string })[];
 
 function fold(raw: string): Folded {
   const source = raw.normalize("NFC").trim();
@@ -54,19 +58,20 @@ function partsOf(phrase: string, plan: Plan): Part[] {
   return from < text.length ? [...parts, { literal: text.slice(from) }] : parts;
 }
 
-const isFree = ({ type, enum: choices }: PlanInput): boolean =>
-  !choices && type !== "number" && type !== "integer" && type !== "boolean";
+const isNumeric = ({ type, currency }: PlanInput): boolean =>
+  type === "number" || type === "integer" || currency !== undefined;
+
+const isFree = (input: PlanInput): boolean => !input.enum && !isNumeric(input) && input.type !== "boolean";
 
 const booleans = new Map(Object.entries({ yes: true, true: true, no: false, false: false }));
 
-/** Nothing if the text does not fit the slot; no `value` if it is an ambiguous number. */
-function readSlot(text: string, input: PlanInput): { value: Json | undefined } | undefined {
-  if (input.type === "number" || input.type === "integer") {
-    const number = readNumber(text);
-    if (number === "ambiguous") return { value: undefined };
-    return number === undefined || (input.type === "integer" && !Number.isInteger(number))
-      ? undefined
-      : { value: number };
+/** Nothing if the text does not fit the slot. */
+function readSlot(text: string, input: PlanInput): Slot | undefined {
+  if (isNumeric(input)) {
+    const number = readNumber(text, input.currency);
+    if (number === "ambiguous") return { doubt: `"${text}" can be read as two different numbers.` };
+    if (number === "foreign") return { doubt: notInCurrency(`"${text}"`, input.currency) };
+    return number === undefined || (input.type === "integer" && !isWholeNumber(number)) ? undefined : { value: number };
   }
   if (isFree(input)) return { value: text };
   const word = fold(text).text;
@@ -100,7 +105,7 @@ function readings(parts: Part[], { source, text, offsets }: Folded): Reading[] {
       if (rests.length === 0) continue;
       const said = source.slice(offsets[start], offsets[end]).trim();
       const read = said === "" ? undefined : readSlot(said, input);
-      if (read) found.push(...rests.map((rest) => [{ name: slot, text: said, ...read }, ...rest]));
+      if (read) found.push(...rests.map((rest) => [{ name: slot, ...read }, ...rest]));
     }
     return found.slice(0, 2);
   }
@@ -113,10 +118,11 @@ function settle(matches: { phrase: string; reading: Reading }[]): PhraseMatch | 
   if (!first) return undefined;
   const slots = new Map<string, Json>();
   const unsure = new Map<string, string>();
-  for (const { name, text, value } of matches.flatMap(({ reading }) => reading)) {
-    if (value === undefined) unsure.set(name, `"${text}" can be read as two different numbers.`);
-    else if (slots.has(name) && slots.get(name) !== value) unsure.set(name, "The request can be read in two ways.");
-    else slots.set(name, value);
+  for (const { name, ...slot } of matches.flatMap(({ reading }) => reading)) {
+    if ("doubt" in slot) unsure.set(name, slot.doubt);
+    else if (canonical(slots.get(name) ?? slot.value) !== canonical(slot.value))
+      unsure.set(name, "The request can be read in two ways.");
+    else slots.set(name, slot.value);
   }
   for (const name of unsure.keys()) slots.delete(name);
   return { phrase: first.phrase, slots, unsure };

@@ -1,11 +1,12 @@
 // Turns a model's plan into a playbook: what the user said becomes inputs, and the request a phrase.
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
-import { readNumber } from "../plan/inputs.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { compareNumbers, isJsonNumber, type JsonNumber } from "../common/number.ts";
+import { readNumber } from "../plan/amounts.ts";
 import type { Plan, PlanInput, PlanStep } from "../plan/types.ts";
 import { asText } from "./dialogue.ts";
 import { foldRequest, matchPhrases } from "./phrases.ts";
 
-type Value = string | number;
+type Value = string | JsonNumber;
 
 interface Slot {
   name: string;
@@ -20,12 +21,16 @@ const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\
 const apart = (text: string): RegExp =>
   new RegExp(`(?<![\\p{L}\\p{N}_][.,@-]?)${escaped(text)}(?![.,@-]?[\\p{L}\\p{N}_])`, "gu");
 
+const isSameNumber = (a: unknown, b: unknown): boolean =>
+  isJsonNumber(a) && isJsonNumber(b) && compareNumbers(a, b) === 0;
+
 /** How `words` write this value, if they hold it. */
 function writtenIn(words: string, value: Value): string | undefined {
   if (typeof value === "string") return /[\p{L}\p{N}]/u.test(value) && apart(value).test(words) ? value : undefined;
+  // Any other currency's sign stays in the phrase, which then fits only a request in that currency.
   return words
-    .match(/\p{Sc}?\d(?:[\d.,]*\d)?/gu)
-    ?.find((text) => readNumber(text) === value && apart(text).test(words));
+    .match(/\$?\d(?:[\d.,]*\d)?/g)
+    ?.find((text) => isSameNumber(readNumber(text), value) && apart(text).test(words));
 }
 
 /** Even positions are literal text, odd ones `${{ }}`. */
@@ -37,7 +42,7 @@ const fixedArguments = ({ call }: PlanStep): string[] =>
 
 /** Each literal with the name of its argument. A path that was not said whole may have been said in parts. */
 function* literalsOf(value: Json, name: string): Generator<[name: string, value: Value]> {
-  if (typeof value === "number") yield [name, value];
+  if (isJsonNumber(value)) yield [name, value];
   else if (Array.isArray(value)) for (const item of value) yield* literalsOf(item, name);
   else if (isObject(value)) for (const [key, item] of Object.entries(value)) yield* literalsOf(item, key);
   else if (typeof value === "string") {
@@ -73,7 +78,7 @@ function slotsOf(plan: Plan, request: string, answers: string): Slot[] {
 
 function withInput(value: Json, slot: Slot): Json {
   const reference = `\${{ inputs.${slot.name} }}`;
-  if (value === slot.value) return reference;
+  if (value === slot.value || isSameNumber(value, slot.value)) return reference;
   if (Array.isArray(value)) return value.map((item) => withInput(item, slot));
   if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, v]) => [key, withInput(v, slot)]));
   if (typeof value !== "string" || typeof slot.value !== "string") return value;
@@ -105,7 +110,7 @@ function remains(steps: Plan["steps"], { value }: Slot): boolean {
 }
 
 const textsOf = (value: Json): string[] =>
-  typeof value === "object" && value !== null ? Object.values(value).flatMap(textsOf) : [asText(value)];
+  isContainer(value) ? Object.values(value).flatMap(textsOf) : [asText(value)];
 
 /** The playbook, and the values of its new inputs under which it is the plan again. */
 export function playbookFrom(original: Plan, request: string, answers: Json[]): { plan: Plan; inputs: JsonObject } {
@@ -118,7 +123,7 @@ export function playbookFrom(original: Plan, request: string, answers: Json[]): 
   });
   const declared = slots.map(({ name, value }): [string, PlanInput] => [
     name,
-    { type: typeof value === "number" ? "number" : "string" },
+    { type: isJsonNumber(value) ? "number" : "string" },
   ]);
   const inputs = { ...original.inputs, ...Object.fromEntries(declared) };
   // Marks first, so that one slot's text cannot match another's name.

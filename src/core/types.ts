@@ -1,6 +1,7 @@
 import type { Capability, CapabilityLookup } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Secrets } from "../common/secrets.ts";
 import type { Outcome } from "../communication/types.ts";
 import type { Asked, Clarification, PlanningHistory, Proposal, Question, Turn } from "../plan/request.ts";
 import type { Plan } from "../plan/types.ts";
@@ -24,6 +25,10 @@ export interface Situation extends Asked {
   runId: string;
   user: string;
   session?: string;
+  /** Patterns of what the user may call. Absent: everything. */
+  scopes?: readonly string[];
+  /** The run's own, such as a password that was asked for. The Core gets true values, and hides these in prompts. */
+  secrets?: Secrets;
   clarifications: Clarification[];
   /** Tokens that this request may still use. */
   tokensLeft: number;

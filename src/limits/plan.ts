@@ -23,6 +23,8 @@ export const planLimits = {
   stepsNamed: 12,
   /** `host/value` steps followed back in search of a field's schema. */
   schemaHops: 16,
+  /** Conditions above a step that are compared, in search of two that exclude each other. */
+  conditions: 32,
 } as const;
 
 export const expressionLimits = {
@@ -35,11 +37,22 @@ export const expressionLimits = {
   bytes: 64 * 1024 * 1024,
   /** Levels of lists and mappings in a result. */
   resultDepth: 200,
-  /** What cannot be counted: regular expressions, in CEL and in schemas. */
-  timeMs: 2000,
+  /** Digits of a number that is computed exactly. */
+  digits: 1000,
+  /** Digits of an amount that counts toward a total, written out. Every double fits. */
+  amountDigits: 350,
   /** Parsed expressions kept, and their total length. */
   cached: 100_000,
   cachedChars: 4_000_000,
+} as const;
+
+export const patternLimits = {
+  /** Processor time to compile one regular expression, and to run those of one call's expressions. */
+  timeMs: 100,
+  /** A pattern's size times its text's length, up to which a match is sure to be quick and is not timed. */
+  untimedSteps: 1_000_000,
+  /** Compiled patterns kept. Each may hold some megabytes of states. */
+  cached: 200,
 } as const;
 
 export const schemaLimits = {
@@ -47,6 +60,12 @@ export const schemaLimits = {
   depth: 100,
   /** Compiling is slower than validating, and a large schema is no attack. */
   compileMs: 10_000,
+  /** Processor time to check a value: this much, and more for each of its parts, up to `checkMaxMs`. */
+  checkMs: 100,
+  checkMsPerPart: 0.005,
+  checkMaxMs: 2000,
+  /** With more definitions than this, each is compiled only when a value reaches it. */
+  eagerDefinitions: 20,
   /** Compiled schemas kept. */
   cached: 2000,
 } as const;

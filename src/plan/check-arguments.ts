@@ -5,7 +5,8 @@ import { isObject, type Json, type JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { hasTemplate, isTemplate, parseTemplate, soleExpression } from "./expression/template.ts";
-import { compileAllErrors, describeError, pathOfError } from "./schema.ts";
+import { fitArguments } from "./fit-arguments.ts";
+import { compileAllErrors, compileFirstError, describeError, misfitOf, pathOfError } from "./schema.ts";
 import { listOf } from "./wording.ts";
 
 /** `path` starts inside `with`. */
@@ -74,7 +75,9 @@ function faultOf(error: ErrorObject, capability: Capability): ArgumentFault {
     return unknownArgument(error.params.additionalProperty, capability);
   }
   const clause = `the arguments do not fit ${capability.id}: ${describeError(error)}`;
-  if (error.keyword !== "required") return { code: "PLAN_ARGUMENTS", path, clause, remedy: 'Correct it under "with".' };
+  const quotes = error.params.type === "string" ? ' Text that looks like a number needs quotes, as in "1.10".' : "";
+  if (error.keyword !== "required")
+    return { code: "PLAN_ARGUMENTS", path, clause, remedy: `Correct it under "with".${quotes}` };
   return { code: "PLAN_MISSING_ARGUMENT", path, clause, remedy: 'Add it under "with".' };
 }
 
@@ -96,7 +99,8 @@ export function checkArguments(written: JsonObject, capability: Capability, isSt
     setOwn(args, idempotencyArg, "");
     holes.set(pointerTo("", idempotencyArg), "any");
   }
-  const errors = compiled.value(args);
+  const found = compiled.value(args);
+  const errors = found.length === 0 ? found : compiled.value(fitArguments(args, inputSchema).args);
   if (errors.length === 0 && !isStrict) return [];
   const sure = certain(errors, holes);
   // Each alternative of a failed anyOf has its own complaint. They are one fault.
@@ -120,4 +124,24 @@ function withAlternatives(fault: ArgumentFault, error: ErrorObject, errors: Erro
   const own = errors.filter((other) => other !== error && other.instancePath === error.instancePath);
   const clauses = [...new Set(own.slice(0, 4).map(describeError))];
   return clauses.length > 0 ? { ...fault, clause: `${fault.clause} (${clauses.join(", or ")})` } : fault;
+}
+
+/** A call's arguments as they are to be sent, and what is still wrong with them. */
+export function admitArguments(
+  given: JsonObject,
+  schema: JsonObject,
+  hasFile?: (hash: string) => boolean,
+): { args: JsonObject; wrong?: string } {
+  const wrong = misfitOf(compileFirstError(schema), given);
+  if (wrong === undefined) return { args: given };
+  const { args, files } = fitArguments(given, schema, hasFile);
+  if (files.length === 0) return { args, wrong: args === given ? wrong : misfitOf(compileFirstError(schema), args) };
+  // The adapter puts something else in a file's place, so nothing at or inside that place is judged.
+  const holes: Holes = new Map(files.map((path) => [path.reduce(pointerTo, ""), "any"]));
+  const pointers = [...holes.keys()];
+  const isOutside = ({ instancePath }: ErrorObject): boolean => !pointers.some((hole) => isWithin(instancePath, hole));
+  return {
+    args,
+    wrong: misfitOf(compileAllErrors(schema), args, (errors) => certain(errors, holes).filter(isOutside)),
+  };
 }

@@ -1,9 +1,11 @@
 import type { CapabilityLookup } from "../common/capability.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { planLimits, schemaLimits } from "../limits/plan.ts";
 import type { Key, Reference } from "./expression/analyze.ts";
-import { isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
+import { hasTemplate, isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
+import { fileSchema } from "./inputs.ts";
+import { flatten } from "./schema/parts.ts";
 import type { Plan, PlanStep } from "./types.ts";
 import { listOf } from "./wording.ts";
 
@@ -15,33 +17,6 @@ export interface Absence {
 
 /** One alternative's verdict: nothing if it may have the field, else the fields it does have. */
 type Lack = { key: Key; fields: string[] } | undefined;
-
-function resolve(root: JsonObject, reference: string): Json | undefined {
-  if (!/^#(\/|$)/.test(reference)) return undefined;
-  const keys = reference.split("/").slice(1);
-  return keys.reduce<Json | undefined>(
-    (value, key) => (value as JsonObject | undefined)?.[key.replaceAll("~1", "/").replaceAll("~0", "~")],
-    root,
-  );
-}
-
-/** The plain schemas that a schema is made of. An entry that is no object stands for one that cannot be followed. */
-function flatten(schemas: (Json | undefined)[], root: JsonObject): (Json | undefined)[] {
-  const all = new Set(schemas);
-  const plain: (Json | undefined)[] = [];
-  // The loop also meets what it adds, and a set ends the loops that `$ref` can make.
-  for (const schema of all) {
-    if (!isObject(schema)) {
-      plain.push(schema);
-      continue;
-    }
-    const parts = [schema.allOf, schema.anyOf, schema.oneOf, schema.then, schema.else].flat().filter(Boolean);
-    if (typeof schema.$ref === "string") parts.push(resolve(root, schema.$ref));
-    for (const part of parts) all.add(part);
-    if (parts.length === 0 || schema.properties || schema.items) plain.push(schema);
-  }
-  return plain;
-}
 
 /** The schemas of a field or item. `true` is one that the schema allows without naming it. */
 function childrenOf(schema: Json | undefined, key: Key, isStrict: boolean): Json[] {
@@ -82,8 +57,18 @@ function absence(what: string, { key, fields }: NonNullable<Lack>): Absence {
   return { clause, remedy: `The fields there are: ${listOf(fields)}.${didYouMean(String(key), fields)}` };
 }
 
-function hasTemplate(value: Json): boolean {
-  return typeof value === "object" && value !== null ? Object.values(value).some(hasTemplate) : isTemplate(value);
+const envelopes = {
+  files: { type: "array", items: fileSchema },
+  http: { type: "object", properties: { status: { type: "integer" }, headers: {} }, additionalProperties: false },
+};
+
+/** What comes with a result has one shape, whatever was called. */
+function inEnvelope(what: string, field: "files" | "http", path: Key[]): Absence | undefined {
+  const [part, name] = path;
+  if (part === "headers" && typeof name === "string" && name !== name.toLowerCase())
+    return { clause: "the names of headers are in lower case", remedy: `Write "${name.toLowerCase()}".` };
+  const lack = lackIn(envelopes[field], path, false);
+  return lack && absence(what, lack);
 }
 
 /** Follows references to the schemas of outputs. A model (`isStrict`) may name only what a schema names. */
@@ -101,14 +86,16 @@ export class FieldChecker {
   /** `step` is the one that the reference stands in. */
   check({ root, path }: Reference, step: PlanStep | undefined, hops = 0): Absence | undefined {
     if (path.length === 0 || hops > planLimits.schemaHops) return undefined;
+    if ((root === "files" || root === "http") && step) return inEnvelope(root, root, path);
     if (root === "output" && step) return this.#inResult(step, path, hops);
     if (root === "item" && step?.each !== undefined) return this.#inItems(step, step.each, path, hops);
     const [id, field, ...rest] = path;
     if (root !== "steps" || typeof id !== "string" || !Object.hasOwn(this.#plan.steps, id)) return undefined;
     const [first, ...below] = rest;
     if (first === undefined || field === null) return undefined;
-    if (field !== "output") return { clause: `steps.${id}.${field} is text, with no fields`, remedy: "Use it whole." };
     const source = this.#plan.steps[id] as PlanStep;
+    if (field === "files" || field === "http") return inEnvelope(`steps.${id}.${field}`, field, rest);
+    if (field !== "output") return { clause: `steps.${id}.${field} is text, with no fields`, remedy: "Use it whole." };
     if (source.each === undefined) return this.#inResult(source, rest, hops);
     if (typeof first !== "string") return this.#inResult(source, below, hops);
     return {
@@ -139,6 +126,8 @@ export class FieldChecker {
       return undefined;
     const isText = id === "host/generate" || (id === "host/ask" && given === undefined);
     const schema = isText ? { type: "string" } : takesSchema ? given : capability.outputSchema;
+    // A result that is only a file has that file as its output, whatever its schema says of the bytes.
+    if (isObject(schema) && schema.format === "binary") return undefined;
     if (isObject(schema)) {
       const lack = lackIn(schema, path, this.#isStrict);
       return lack && absence(`the output of ${id}`, lack);
@@ -159,7 +148,7 @@ export class FieldChecker {
       const alias = aliasOf(() => soleExpression(parseTemplate(value))?.alias);
       return alias && this.check({ root: alias.root, path: [...alias.path, ...path] }, step, hops + 1);
     }
-    const container = (typeof value === "object" && value !== null ? value : undefined) as JsonObject | undefined;
+    const container = (isContainer(value) ? value : undefined) as JsonObject | undefined;
     const lack = (): Absence => absence("the value", { key, fields: isObject(value) ? Object.keys(value) : [] });
     if (!container || (Array.isArray(value) && typeof key === "string")) return lack();
     if (key !== null)

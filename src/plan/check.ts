@@ -4,6 +4,7 @@ import { messageOf, type Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { checkArguments } from "./check-arguments.ts";
+import { checkArms } from "./check-arms.ts";
 import { FieldChecker } from "./check-fields.ts";
 import type { Expression } from "./expression/parse.ts";
 import { type Path, visitTemplates } from "./expression/template.ts";
@@ -132,6 +133,10 @@ export function checkCalls({ plan, nodes }: TaskDag, options: CheckOptions): Pro
     checker.node(node);
   }
   visitOutput(plan, checker.expression);
+  for (const problem of checkArms(nodes)) {
+    if (checker.problems.length >= documentLimits.problems) break;
+    checker.report(problem.step, [], problem);
+  }
   for (const [name, input] of options.author === "model" ? Object.entries(plan.inputs ?? {}) : []) {
     // A default has the origin `user`, which a model's value must never get.
     if (input.default === undefined) continue;

@@ -1,12 +1,13 @@
 import { z } from "zod";
-import { setOwn, tooDeep, tooManyValues } from "../common/document-parts.ts";
+import { digitsOf, setOwn, tooDeep, tooManyValues } from "../common/document-parts.ts";
 import { durationPattern, formatDuration, parseDurationMs } from "../common/duration.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { approximate, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { ExactNumber, numberOf } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
 import { checkShape } from "../common/shape.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
 import { checkInputs } from "./inputs.ts";
-import type { Locate, Plan } from "./types.ts";
+import type { Locate, Plan, PlanInput } from "./types.ts";
 
 const name = z.string().regex(/^[A-Za-z_]\w*$/, "a name has letters, digits and _ only, and starts with no digit");
 const capabilityId = z.string().regex(/^[^/\s]+\/.+$/, "a capability is written entity/name");
@@ -98,6 +99,7 @@ class Copier {
   readonly #locate: Locate;
   readonly #path: (string | number)[] = [];
   #count = 0;
+  hasExact = false;
 
   constructor(locate: Locate) {
     this.#locate = locate;
@@ -109,6 +111,10 @@ class Copier {
     if (path.length > documentLimits.depth) throw tooDeep(this.#locate(path));
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (typeof value === "number" && Number.isFinite(value)) return value;
+    if (value instanceof ExactNumber || typeof value === "bigint") {
+      this.hasExact = true;
+      return typeof value === "bigint" ? numberOf(String(value)) : value;
+    }
     if (Array.isArray(value)) return this.#list(value);
     if (Object.prototype.toString.call(value) !== "[object Object]") {
       const cause = `${path.length > 0 ? `"${path.join(".")}"` : "The plan"} is not a JSON value.`;
@@ -172,19 +178,31 @@ export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
   return readOwnPlan(value, locate);
 }
 
+/** An account number needs no quotes in an input that is text. */
+function keepDigitsAsText(input: PlanInput): void {
+  if (input.type !== "string") return;
+  if (input.default !== undefined) input.default = digitsOf(input.default) ?? input.default;
+  if (input.enum) input.enum = input.enum.map((choice) => digitsOf(choice) ?? choice);
+}
+
 /** Says only whether a plan fits, and builds nothing. */
 let compiledSchema: typeof planSchema | undefined;
 
 function readOwnPlan(value: unknown, locate: Locate): Plan {
-  const json = new Copier(locate).copy(value);
+  const copier = new Copier(locate);
+  const json = copier.copy(value);
   if (isObject(json)) {
     for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
     checkSizeAndVersion(json, locate);
   }
+  const hasExactInputs = copier.hasExact && isObject(json) && isObject(json.inputs);
+  // zod takes an exact bound for a mapping.
+  const shape = hasExactInputs ? { ...json, inputs: approximate(json.inputs as Json) } : json;
   compiledSchema ??= z.compile(planSchema);
-  if (!z.validate(compiledSchema, json)) checkShape(planSchema, json, locate, "plan");
+  if (!z.validate(compiledSchema, shape)) checkShape(planSchema, shape, locate, "plan");
   checkProtoEntries(json as JsonObject, locate);
   const plan = json as unknown as Plan;
+  if (hasExactInputs) Object.values(plan.inputs ?? {}).forEach(keepDigitsAsText);
   const problems = checkInputs(plan, locate);
   if (problems.length > 0) throw new ProblemError(problems);
   return plan;

@@ -1,18 +1,22 @@
 import { expect, test } from "vitest";
 import { planOf, said } from "../../test/plan/support.ts";
 import type { Json, JsonObject } from "../common/json.ts";
-import { bindInputs, readAnswer, readNumber } from "./inputs.ts";
+import { ExactNumber } from "../common/number.ts";
+import { readNumber } from "./amounts.ts";
+import { bindInputs, readAnswer } from "./inputs.ts";
 import { isWholeToken } from "./tokens.ts";
 
-test.each<[string[], number | string | undefined]>([
-  [["1000", "$1,000", " 1,000.00 ", "1000€", "+1000", "1000.000"], 1000],
-  [["80.50", "£80.5"], 80.5],
+test.each<[string[], Json | undefined]>([
+  [["1000", "$1,000", " 1,000.00 ", "1000$", "+1000", "1000.000"], 1000],
+  [["80.50", "$80.5"], 80.5],
   [["-$3", "$-3"], -3],
   [["0.125", ".125"], 0.125],
   [["1.000", "80,50", "1.000,50", "1.000.000", "0,125"], "ambiguous"],
-  [["", "$", ".", "1k", "1e3", "0x10", "1 000", "1,0,0", "--1", "9007199254740993"], undefined],
+  [["", "$", ".", "1k", "1e3", "0x10", "1 000", "1,0,0", "--1", "5 apples"], undefined],
+  [["9007199254740993", "$9,007,199,254,740,993"], new ExactNumber("9007199254740993")],
+  [["¥5,000", "5000€", "5000 JPY", "EUR 5", "5 euros", "R$5", "$5 CAD"], "foreign"],
 ])("readNumber %j", (texts, value) => {
-  expect(texts.map(readNumber)).toEqual(texts.map(() => value));
+  expect(texts.map((text) => readNumber(text))).toEqual(texts.map(() => value));
 });
 
 test.each<[JsonObject | undefined, Json, Json]>([
@@ -22,6 +26,13 @@ test.each<[JsonObject | undefined, Json, Json]>([
   [{ type: "number" }, "$1,000", 1000],
   [{ type: "number" }, "1e3", 1000],
   [{ minimum: 1 }, "5", 5],
+  [{ type: "integer" }, "12345678901234567891", new ExactNumber("12345678901234567891")],
+  [{ type: "string" }, new ExactNumber("12345678901234567891"), "12345678901234567891"],
+  [{ type: "array" }, "[0.12345678901234567891]", [new ExactNumber("0.12345678901234567891")]],
+  [{ type: "number", "x-currency": "JPY" }, "¥5,000", 5000],
+  [{ type: "number", "x-currency": "EUR" }, "5 euros", 5],
+  [{ type: "number", "x-currency": "THB" }, "฿5", 5],
+  [{ type: "number", "x-currency": "CAD" }, "$5 cad", 5],
   [{ type: "boolean" }, "No", false],
   [{ enum: ["Low", "High"] }, "high", "High"],
   [{ enum: [1, 2] }, "2", 2],
@@ -37,6 +48,9 @@ test.each<[JsonObject, Json, string]>([
   [{ type: "number" }, "1e999", "must be number"],
   [{ type: "integer" }, "1.5", "must be integer"],
   [{ type: "number", maximum: 10 }, "$11", "<= 10"],
+  [{ type: "number" }, "¥5,000", "ANSWER_CURRENCY"],
+  [{ type: "number", "x-currency": "EUR" }, "$5", "is not in EUR"],
+  [{ type: "string", format: "password", minLength: 9 }, "plum", "The answer does not fit"],
   [{ maximum: 10 }, "lots", "must be a number"],
   [{ enum: ["brokerage"] }, "brokrage", 'Did you mean "brokerage"?'],
 ])("readAnswer %j refuses %j", (schema, given, words) => {

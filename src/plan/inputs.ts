@@ -1,38 +1,55 @@
-import { setOwn } from "../common/document-parts.ts";
-import { canonical, type Json, type JsonObject } from "../common/json.ts";
+import { digitsOf, setOwn } from "../common/document-parts.ts";
+import { isFileValue } from "../common/file.ts";
+import { canonical, isObject, type Json, type JsonObject, parseJson } from "../common/json.ts";
+import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
+import { readNumber } from "./amounts.ts";
 import type { Evaluated } from "./evaluator-types.ts";
 import { compileSchema } from "./schema.ts";
 import type { Locate, Origin, Plan, PlanInput, Sourced } from "./types.ts";
 import { failed, listOf, ok, shorten } from "./wording.ts";
 
+export const fileSchema: JsonObject = {
+  type: "object",
+  properties: {
+    name: { type: "string" },
+    type: { type: "string" },
+    size: { type: "integer" },
+    hash: { type: "string" },
+  },
+  required: ["name", "type", "size", "hash"],
+  additionalProperties: false,
+};
+
 export function inputSchema(input: PlanInput): JsonObject {
-  const { type, description, enum: allowed, minimum, maximum } = input;
-  const entries = Object.entries({ type, description, enum: allowed, minimum, maximum, default: input.default });
+  const { type, description, enum: allowed, minimum, maximum, currency } = input;
+  const keywords = {
+    type,
+    description,
+    enum: allowed,
+    minimum,
+    maximum,
+    default: input.default,
+    "x-currency": currency,
+  };
+  const entries = Object.entries(type === "file" ? { ...fileSchema, description } : keywords);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as JsonObject;
 }
 
-/**
- * Reads a number as people write it: `1000`, `$1,000`, `80.50`, `-3`.
- * It is "ambiguous" where the writer's country decides the value: `1.000`, `80,50`, `1.000,50`.
- */
-export function readNumber(text: string): number | "ambiguous" | undefined {
-  const match = /^([-+]?)(?:[$€£¥₹] ?)?([-+]?)([\d.,]+)(?: ?[$€£¥₹])?$/.exec(text.trim());
-  if (!match || (match[1] && match[2])) return undefined;
-  const digits = match[3] ?? "";
-  if (/^[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/.test(digits)) return "ambiguous";
-  if (!/^(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d+)?$/.test(digits)) return /^\d+,\d+$/.test(digits) ? "ambiguous" : undefined;
-  const value = Number(digits.replaceAll(",", ""));
-  // Beyond this a double would silently change the last digits.
-  if (value > Number.MAX_SAFE_INTEGER) return undefined;
-  return (match[1] || match[2]) === "-" && value !== 0 ? -value : value;
-}
+const currencyOf = ({ "x-currency": code }: JsonObject): string | undefined =>
+  typeof code === "string" ? code : undefined;
+
+/** Why an amount was not taken, as a sentence. */
+export const notInCurrency = (shown: string, currency: string | undefined): string =>
+  currency === undefined
+    ? `${shown} names a currency, and the plan does not say that it works in that one.`
+    : `${shown} is not in ${currency}.`;
 
 function parseOrNothing(text: string): Json | undefined {
   try {
-    return JSON.parse(text) as Json;
+    return parseJson(text);
   } catch {
     return undefined;
   }
@@ -43,35 +60,49 @@ function readingsOf(text: string, schema: JsonObject): Json[] {
   const word = text.trim().toLowerCase();
   const options = Array.isArray(schema.enum) ? schema.enum : [];
   const named = options.filter((option) => typeof option === "string" && option.toLowerCase() === word);
-  const number = readNumber(text);
-  const numeric = schema.type === undefined && (schema.minimum !== undefined || schema.maximum !== undefined);
+  const number = readNumber(text, currencyOf(schema));
+  const numeric = schema.type === undefined && (schema.minimum ?? schema.maximum ?? currencyOf(schema)) !== undefined;
   const readings: Json[] = numeric ? [] : [text, ...(named.length === 1 ? named : [])];
-  if (typeof number === "number") readings.push(number);
+  if (isJsonNumber(number)) readings.push(number);
   if (numeric) return readings;
   if (["yes", "y", "true"].includes(word)) readings.push(true);
   if (["no", "n", "false"].includes(word)) readings.push(false);
   const parsed = parseOrNothing(text);
-  const isInexact = typeof parsed === "number" && (number !== undefined || Math.abs(parsed) > Number.MAX_SAFE_INTEGER);
-  return parsed === undefined || isInexact ? readings : [...readings, parsed];
+  // JSON would take "1.000" for 1, and nobody means an amount beyond every double.
+  const isMisread = isJsonNumber(parsed) && (number !== undefined || !Number.isFinite(Number(parsed)));
+  return parsed === undefined || isMisread ? readings : [...readings, parsed];
 }
+
+const asksForPassword = ({ format, properties }: JsonObject): boolean =>
+  format === "password" || (isObject(properties) && Object.values(properties).filter(isObject).some(asksForPassword));
 
 /** Reads a person's answer as `schema` asks: text becomes a number, a yes or no, or JSON where it must. */
 export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluated<Json> {
   if (!schema) return ok(value);
   const compiled = compileSchema(schema);
   if (!compiled.ok) return compiled;
-  const readings = typeof value === "string" ? readingsOf(value, schema) : [value];
+  const readings = typeof value === "string" ? readingsOf(value, schema) : [value, digitsOf(value) ?? value];
   const fitting = readings.find((reading) => compiled.value(reading) === undefined);
   if (fitting !== undefined) return ok(fitting);
-  const shown = shorten(canonical(value), 60);
-  if (typeof value === "string" && schema.type !== "string" && readNumber(value) === "ambiguous") {
+  const shown = asksForPassword(schema) ? "The answer" : shorten(canonical(value), 60);
+  const number = typeof value === "string" && schema.type !== "string" && readNumber(value, currencyOf(schema));
+  if (number === "foreign") {
+    const currency = currencyOf(schema);
+    const remedy = currency
+      ? `Convert it, and give the amount in ${currency}.`
+      : "Give the number alone, in the plan's own currency. A plan names that with an input's currency, such as EUR.";
+    return failed({ code: "ANSWER_CURRENCY", cause: notInCurrency(shown, currency), remedy });
+  }
+  if (number === "ambiguous") {
     return failed({
       code: "ANSWER_AMBIGUOUS",
       cause: `${shown} is a different number in different countries.`,
       remedy: "Write it with no separator for thousands and a point before the decimals, such as 1000 or 80.5.",
     });
   }
-  const wrong = compiled.value((schema.type === "string" ? value : readings.at(-1)) ?? value);
+  const wrong = compiled.value(
+    (schema.type === "string" || typeof value !== "string" ? value : readings.at(-1)) ?? value,
+  );
   const options = Array.isArray(schema.enum) ? schema.enum.filter((option) => typeof option === "string") : [];
   return failed({
     code: "ANSWER_INVALID",
@@ -89,7 +120,13 @@ function unknownInput(name: string, declared: string[]): Problem {
   };
 }
 
-/** Reads the given values as the plan declares them. A default is a literal of a written plan, so its origin is `user`. */
+function readInput(input: PlanInput, value: Json): Evaluated<Json> {
+  if (input.type !== "file") return readAnswer(inputSchema(input), value);
+  if (isFileValue(value)) return ok(value);
+  return failed({ code: "INPUT_INVALID", cause: "It takes a file, and this is none.", remedy: "Give a file." });
+}
+
+/** Reads the given values as the plan declares them. A default is a literal of the plan, and has its author as origin. */
 export function bindInputs(
   plan: Plan,
   given: JsonObject,
@@ -104,10 +141,11 @@ export function bindInputs(
     const value = Object.hasOwn(given, name) ? given[name] : undefined;
     if (value === undefined) {
       if (input.default === undefined) missing.push(name);
-      else setOwn(inputs, name, { value: input.default, origins: ["user"] });
+      else setOwn(inputs, name, { value: input.default, origins: [plan.author ?? "user"] });
       continue;
     }
-    const read = readAnswer(inputSchema(input), value);
+    // Null is what an optional input has when it is left out, so it may be given too.
+    const read = value === null && input.default === null ? ok(null) : readInput(input, value);
     if (read.ok) setOwn(inputs, name, { value: read.value, origins: [origin] });
     else {
       const { code, cause, remedy } = read.problem;
@@ -118,7 +156,14 @@ export function bindInputs(
 }
 
 function checkInput(name: string, input: PlanInput): Pick<Problem, "cause" | "remedy"> | undefined {
-  if ((input.minimum ?? -Infinity) > (input.maximum ?? Infinity)) {
+  if (input.type === "file" && (input.default ?? input.enum ?? input.minimum ?? input.maximum) !== undefined) {
+    const cause = `Input "${name}" is a file, so it takes no default, enum or bounds.`;
+    return { cause, remedy: "Remove them. To make it optional, write default: null." };
+  }
+  if (input.currency !== undefined && ![undefined, "number", "integer"].includes(input.type)) {
+    return { cause: `Input "${name}" has a currency, but is no number.`, remedy: "Give it type: number." };
+  }
+  if (input.minimum !== undefined && input.maximum !== undefined && compareNumbers(input.minimum, input.maximum) > 0) {
     return { cause: `The minimum of input "${name}" is above its maximum.`, remedy: "Swap or correct them." };
   }
   // A null default makes an input optional, whatever its type.
@@ -128,7 +173,7 @@ function checkInput(name: string, input: PlanInput): Pick<Problem, "cause" | "re
   if (wrong === undefined) return undefined;
   return {
     cause: `The default of input "${name}" does not fit: ${wrong}.`,
-    remedy: "Correct the default or the type.",
+    remedy: `Correct the default or the type.${input.type === "string" ? ' Text needs quotes, as in "1.10".' : ""}`,
   };
 }
 
@@ -143,6 +188,10 @@ export function checkInputs(plan: Plan, locate: Locate): Problem[] {
   }
   for (const [index, phrase] of (plan.phrases ?? []).entries()) {
     for (const [, slot = ""] of phrase.matchAll(/\{\s*(\w+)\s*\}/g)) {
+      if (declared[slot]?.type === "file") {
+        const cause = `This phrase has a slot {${slot}}, but a request's words cannot hold a file.`;
+        problems.push({ code: "PLAN_INPUT", cause, remedy: "Remove the slot.", ...locate(["phrases", index]) });
+      }
       if (Object.hasOwn(declared, slot)) continue;
       problems.push({
         code: "PLAN_UNKNOWN_INPUT",

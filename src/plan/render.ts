@@ -1,11 +1,12 @@
 import { setOwn } from "../common/document-parts.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { fileValuesIn } from "../common/file.ts";
+import { isContainer, isObject, type Json, type JsonObject, mapLeaves } from "../common/json.ts";
 import { planLimits } from "../limits/plan.ts";
-import type { Reference } from "./expression/analyze.ts";
+import type { Key, Reference } from "./expression/analyze.ts";
 import { evaluate, evaluateCondition } from "./expression/interpret.ts";
 import { type Expression, ExpressionError } from "./expression/parse.ts";
 import { isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
-import { kindOf, type Mapping, type Meter } from "./expression/values.ts";
+import { kindOf, type Mapping, type Meter, spliced } from "./expression/values.ts";
 import { isWholeToken } from "./tokens.ts";
 import type { Origin, PlanStep, Scope, Sourced, StepResult } from "./types.ts";
 
@@ -21,8 +22,9 @@ function union(lists: Origin[][]): Origin[] {
   return [...all];
 }
 
-const viewOf = (result: StepResult | undefined): Mapping | undefined =>
-  result && { state: result.state, effect: result.effect, text: result.text, output: result.output };
+/** At any depth. Data that only looks like a file is none. */
+export const holdsFile = (value: Json, scope: Scope): boolean =>
+  scope.hasFile !== undefined && fileValuesIn(value).some(({ hash }) => scope.hasFile?.(hash));
 
 /** No prototype, so that any name is an ordinary key. */
 const table = (): Mapping => Object.create(null) as Mapping;
@@ -32,10 +34,14 @@ function branch(parent: Mapping, name: string): Mapping {
   return parent[name] as Mapping;
 }
 
+const resultFields = ["state", "effect", "text", "output", "files", "http"] as const;
+
 /** Fills in a plan's templates from one scope, and follows origins. Its methods throw `ExpressionError`. */
 export class Renderer {
   readonly #scope: Scope;
   readonly #meter: Meter;
+  /** Whether the expression in hand has read the result of a step that was skipped. */
+  #hasReadSkipped = false;
 
   constructor(scope: Scope, meter: Meter) {
     this.#scope = scope;
@@ -49,9 +55,21 @@ export class Renderer {
     return evaluateCondition(expression, { ...this.#read(expression).variables, ...own }, this.#meter);
   }
 
+  /** A plan's `output`. A value that cannot be had because a false `if` skipped its step is null. */
+  output(template: Json): Json {
+    return mapLeaves(template, (leaf) => {
+      try {
+        return isTemplate(leaf) ? this.#text(leaf).value : leaf;
+      } catch (error) {
+        if (this.#hasReadSkipped && error instanceof ExpressionError && /\bnull\b/.test(error.message)) return null;
+        throw error;
+      }
+    });
+  }
+
   render(template: Json): Traced {
     if (isTemplate(template)) return this.#text(template);
-    if (typeof template !== "object" || template === null) return { value: template, origins: this.#written(template) };
+    if (!isContainer(template)) return { value: template, origins: this.#written(template) };
     const parts = new Map<string, Traced>();
     const object: JsonObject = {};
     const keys = Object.keys(template);
@@ -93,7 +111,7 @@ export class Renderer {
   /** The origins of what the plan's author wrote. */
   #written(value: Json): Origin[] {
     if (this.#scope.author === "user") return ["user"];
-    const items = typeof value === "object" && value !== null ? Object.values(value) : [];
+    const items = isContainer(value) ? Object.values(value) : [];
     if (items.length > 0) return union(items.map((item) => this.#written(item)));
     return [isWholeToken(value, this.#scope.words) ? "request" : "model"];
   }
@@ -106,7 +124,11 @@ export class Renderer {
     let value = "";
     for (const part of template) {
       const piece = typeof part === "string" ? { value: part, origins: [] } : this.#expression(part);
-      value += typeof piece.value === "string" ? piece.value : JSON.stringify(piece.value);
+      if (typeof part !== "string" && holdsFile(piece.value, this.#scope)) {
+        const hint = "Give the file as an argument of its own, with no text around it. For its name, add .name.";
+        throw new ExpressionError("it gives a file, which cannot stand inside text", hint, part.source);
+      }
+      value += spliced(piece.value);
       origins.push(piece.origins);
     }
     const isAuthored = this.#scope.author === "model" || template.some((part) => typeof part === "string");
@@ -127,22 +149,44 @@ export class Renderer {
   #read(expression: Expression): { variables: Mapping; origins: Origin[][] } {
     const variables = table();
     const origins: Origin[][] = [];
+    this.#hasReadSkipped = false;
     for (const reference of expression.references) {
-      for (const source of this.#supply(reference, variables)) if (source) origins.push(source.origins);
+      const sources = this.#supply(reference, variables);
+      // The host counts the items, so `a[index]` pairs two lists and takes nothing from the one that is gone through.
+      if (reference.use !== "position") for (const source of sources) if (source) origins.push(source.origins);
     }
     return { variables, origins };
   }
 
-  #supply({ root, path: [first, second] }: Reference, variables: Mapping): ({ origins: Origin[] } | undefined)[] {
+  /** Adds a field of a result to `steps`, or with no `field` all that it has. A large value is fetched only if read. */
+  #expose(steps: Mapping, id: string, result: StepResult | undefined, field: Key | undefined): void {
+    if (!result) return;
+    const view = branch(steps, id);
+    for (const name of resultFields) {
+      const isWanted =
+        typeof field === "string" ? name === field : (name !== "files" && name !== "http") || result[name];
+      if (!isWanted || name in view) continue;
+      const get = (): unknown => {
+        if (result.skipped && name !== "state" && name !== "effect") this.#hasReadSkipped = true;
+        return result[name] ?? (name === "files" && result.state === "COMPLETED" ? [] : null);
+      };
+      Object.defineProperty(view, name, { get, enumerable: true });
+    }
+  }
+
+  #supply(
+    { root, path: [first, second, third] }: Reference,
+    variables: Mapping,
+  ): ({ origins: Origin[] } | undefined)[] {
     const scope = this.#scope;
     if (root === "steps") {
       const result = scope.step(String(first));
-      branch(variables, root)[String(first)] = viewOf(result);
+      this.#expose(branch(variables, root), String(first), result, second);
       return [result];
     }
     if (root === "earlier") {
       const result = scope.earlier(String(first), String(second));
-      branch(branch(variables, root), String(first))[String(second)] = viewOf(result);
+      this.#expose(branch(branch(variables, root), String(first)), String(second), result, third);
       return [result];
     }
     if (root === "inputs") {

@@ -1,5 +1,6 @@
 import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
+import type { JsonNumber } from "../common/number.ts";
 import type { Place } from "../common/problem.ts";
 
 export interface PlanInput {
@@ -11,8 +12,8 @@ export interface PlanInput {
   ask?: string;
   default?: Json;
   enum?: Json[];
-  minimum?: number;
-  maximum?: number;
+  minimum?: JsonNumber;
+  maximum?: JsonNumber;
 }
 
 export interface PlanStep {

@@ -1,4 +1,5 @@
 import type { Capability } from "../common/capability.ts";
+import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
 import { explainError } from "../plan/expression/explain.ts";
@@ -11,7 +12,7 @@ import type { Amount, Rule } from "../plan/types.ts";
 import { shorten } from "../plan/wording.ts";
 import { idOf, labelOf } from "./match.ts";
 import { checkOrigins } from "./origins.ts";
-import { addAmount, type Counter, countersOf, keyOf } from "./totals.ts";
+import { addAmount, type Counter, countersOf, isSummable, keyOf } from "./totals.ts";
 
 export interface Call {
   id: string;
@@ -86,12 +87,18 @@ export class CallJudge {
     const by = this.#decidable(counter.by ?? "null");
     if (!of || !by) return;
     const amount = evaluate(of, this.#variables, this.#meter);
-    if (typeof amount !== "number" || amount < 0) {
-      const message = `it gives ${typeof amount === "number" ? "a negative amount" : `${kindOf(amount)}, not a number`}`;
+    if (!isJsonNumber(amount) || compareNumbers(amount, 0) < 0) {
+      const message = `it gives ${isJsonNumber(amount) ? "a negative amount" : `${kindOf(amount)}, not a number`}`;
       throw new ExpressionError(message, "A total counts only numbers from 0 up.", of.source);
     }
+    if (!isSummable(amount))
+      throw new ExpressionError(
+        "it gives an amount with too many digits to add up",
+        "Give a smaller or rounder amount.",
+        of.source,
+      );
     const key = keyOf(counter, evaluate(by, this.#variables, this.#meter));
-    addAmount(this.amounts, { key, amount, atMost: counter.atMost, per: counter.per });
+    addAmount(this.amounts, { key, amount, atMost: counter.atMost, per: counter.per } as Amount);
   }
 
   #approve(

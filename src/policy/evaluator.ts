@@ -1,21 +1,23 @@
 import type { Capability } from "../common/capability.ts";
 import { setOwn } from "../common/document-parts.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isFileValue } from "../common/file.ts";
+import { isObject, type Json, type JsonObject, textOf } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import { admitArguments } from "../plan/check-arguments.ts";
+import { resultMisfit } from "../plan/check-result.ts";
 import type { ApprovalNeed, Evaluated, Evaluator, GateAnswer, GateRequest } from "../plan/evaluator-types.ts";
 import { explainError } from "../plan/expression/explain.ts";
 import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
 import { isTemplate, parseBare, parseTemplate, soleExpression } from "../plan/expression/template.ts";
-import { Meter } from "../plan/expression/values.ts";
-import { Renderer } from "../plan/render.ts";
-import { compileSchema } from "../plan/schema.ts";
-import type { Origin, Rule } from "../plan/types.ts";
+import { Meter, spliced } from "../plan/expression/values.ts";
+import { isHostCall } from "../plan/host-steps.ts";
+import { holdsFile, Renderer } from "../plan/render.ts";
+import { compileFirstError, compileSchema, misfitOf } from "../plan/schema.ts";
+import type { CallResult, Origin, Rule } from "../plan/types.ts";
 import { failed, ok, shorten } from "../plan/wording.ts";
 import { checkAccess } from "./access.ts";
 import { CallJudge } from "./call.ts";
 import { binds, hashOf } from "./match.ts";
-
-type Result = { output: Json; text: string };
 
 function attempt<T>(where: string, work: () => T): Evaluated<T> {
   try {
@@ -37,24 +39,24 @@ function inStep<T>(id: string, field: string, work: () => T): Evaluated<T> {
 export const holds = (expression: string, variables: JsonObject): Evaluated<boolean> =>
   attempt("In a condition", () => evaluateCondition(parseBare(expression), variables, new Meter()));
 
-function misfit(schema: JsonObject, value: Json): string | undefined {
-  const compiled = compileSchema(schema);
-  return compiled.ok
-    ? compiled.value(value)
-    : compiled.problem.cause.replace(/^The|\.$/g, (end) => (end === "." ? "" : "the"));
-}
-
-function checkArguments({ id, inputSchema }: Capability, args: JsonObject): Problem | undefined {
-  const isSelfDescribed = (id === "host/extract" || id === "host/ask") && isObject(args.schema);
-  const own = isSelfDescribed ? compileSchema(args.schema as JsonObject) : undefined;
-  if (own && !own.ok) return own.problem;
-  const wrong = misfit(inputSchema, args);
-  if (wrong === undefined) return undefined;
-  return {
-    code: "ARGUMENTS_INVALID",
-    cause: `The arguments do not fit ${id}: ${wrong}.`,
-    remedy: 'Correct "with", or the step or input that the value comes from.',
-  };
+/** The arguments as they are to be sent, and what keeps them from it. */
+function checkArguments(
+  { capability, scope }: GateRequest,
+  given: JsonObject,
+): { args: JsonObject; problem?: Problem } {
+  const { id, inputSchema } = capability;
+  if (isHostCall(id) && id !== "host/value" && holdsFile(given, scope)) {
+    const cause = `${id} takes text, and was given a file, of which it would see only the name and size.`;
+    const remedy = "Have a tool turn the file into text, and pass that step's result.";
+    return { args: given, problem: { code: "ARGUMENTS_INVALID", cause, remedy } };
+  }
+  const isSelfDescribed = (id === "host/extract" || id === "host/ask") && isObject(given.schema);
+  const own = isSelfDescribed ? compileSchema(given.schema as JsonObject) : undefined;
+  if (own && !own.ok) return { args: given, problem: own.problem };
+  const { args, wrong } = admitArguments(given, inputSchema, (hash) => scope.hasFile?.(hash) ?? false);
+  if (wrong === undefined) return { args };
+  const remedy = 'Correct "with", or the step or input that the value comes from.';
+  return { args, problem: { code: "ARGUMENTS_INVALID", cause: `The arguments do not fit ${id}: ${wrong}.`, remedy } };
 }
 
 function approvalsOf({ capability, modelInvolved }: GateRequest, byRules: ApprovalNeed[]): ApprovalNeed[] {
@@ -87,17 +89,17 @@ function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
 
   const rendered = inStep(id, "with", () => renderer.arguments(step.with));
   if (!rendered.ok) return stop("error", request, rendered.problem);
-  const { value: args, parts } = rendered.value;
+  const { value: given, parts } = rendered.value;
   if (capability.idempotencyArg !== undefined) {
-    setOwn(args, capability.idempotencyArg, request.actionId);
+    setOwn(given, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });
   }
+  const { args, problem: wrong } = checkArguments(request, given);
   const origins: Record<string, Origin[]> = {};
-  for (const [name, part] of parts) setOwn(origins, name, part.origins);
-  const wrong = checkArguments(capability, args);
+  for (const [name, part] of parts) if (Object.hasOwn(args, name)) setOwn(origins, name, part.origins);
   if (wrong) return { ...stop("error", request, wrong), args, origins };
 
-  const call = { id: capability.id, capability, args: rendered.value, user, runId: scope.runId };
+  const call = { id: capability.id, capability, args: { ...rendered.value, value: args }, user, runId: scope.runId };
   const judge = new CallJudge(rules, call, new Meter());
   const refusal = judge.judge(rules.filter((rule) => binds(rule, ids)));
   if (refusal) return { ...stop("refused", request, refusal), args, origins };
@@ -111,9 +113,45 @@ function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
   };
 }
 
-function accept({ id, step, capability, scope }: GateRequest, args: JsonObject, result: Result): Problem | undefined {
-  const schema = capability.id === "host/extract" ? args.schema : capability.outputSchema;
-  const wrong = isObject(schema) ? misfit(schema, result.output) : undefined;
+/** What a condition on a call's own result can read. */
+const variablesOf = (args: JsonObject, { output, text, files = [], http }: CallResult): JsonObject => ({
+  args,
+  output,
+  text,
+  files,
+  http: http ?? null,
+});
+
+function checkRefusal({ id, failedIf }: Capability, args: JsonObject, result: CallResult): Problem | undefined {
+  if (failedIf === undefined) return undefined;
+  const where = `${id} reported success, but in its "failedIf"`;
+  const isRefused = attempt(where, () =>
+    evaluateCondition(parseBare(failedIf), variablesOf(args, result), new Meter()),
+  );
+  // An error proves no refusal, so the call counts as having happened.
+  if (!isRefused.ok) return isRefused.problem;
+  if (!isRefused.value) return undefined;
+  return {
+    code: "CALL_REFUSED",
+    cause: `${id} refused the call, as \`${shorten(failedIf)}\` shows: ${shorten(result.text || textOf(result.output), 300)}`,
+    remedy: "Correct what its reply names, and run the step again.",
+  };
+}
+
+function checkOutput({ id, capability, plan }: GateRequest, args: JsonObject, result: CallResult): string | undefined {
+  const { output, files } = result;
+  if (capability.id === "host/extract")
+    return isObject(args.schema) ? misfitOf(compileFirstError(args.schema), output) : undefined;
+  // A schema describes a file's bytes, and not the value that stands for them.
+  const isFile = isFileValue(output) && files?.some(({ hash }) => hash === output.hash);
+  return capability.outputSchema && !isFile ? resultMisfit(capability.outputSchema, output, id, plan) : undefined;
+}
+
+function accept(request: GateRequest, args: JsonObject, result: CallResult): Problem | undefined {
+  const { id, step, capability, scope } = request;
+  const refusal = checkRefusal(capability, args, result);
+  if (refusal) return { ...refusal, step: id };
+  const wrong = checkOutput(request, args, result);
   if (wrong !== undefined) {
     return {
       code: "OUTPUT_INVALID",
@@ -124,7 +162,7 @@ function accept({ id, step, capability, scope }: GateRequest, args: JsonObject, 
   }
   const { expect } = step;
   if (expect === undefined) return undefined;
-  const own = { output: result.output, text: result.text, args };
+  const own = variablesOf(args, result);
   const met = inStep(id, "expect", () => new Renderer(scope, new Meter()).condition(expect, own));
   if (!met.ok) return { ...met.problem, code: "EXPECT_FAILED" };
   if (met.value) return undefined;
@@ -147,7 +185,7 @@ function fill(template: Json, variables: JsonObject, meter: Meter): Json {
   const sole = soleExpression(parts);
   if (sole) return evaluate(sole, variables, meter);
   const values = parts.map((part) => (typeof part === "string" ? part : evaluate(part, variables, meter)));
-  return values.map((value) => (typeof value === "string" ? value : JSON.stringify(value))).join("");
+  return values.map(spliced).join("");
 }
 
 export function createEvaluator(rules: readonly Rule[]): Evaluator {
@@ -157,11 +195,11 @@ export function createEvaluator(rules: readonly Rule[]): Evaluator {
     accept,
     reconcileArgs: ({ id, reconcile }, args) =>
       attempt(`In the reconcile of ${id}`, () => fill(reconcile?.with ?? {}, { args }, new Meter()) as JsonObject),
-    reconciled({ reconcile }, args, { output, text }) {
-      const done = reconcile && holds(reconcile.doneIf, { args, output, text });
+    reconciled({ reconcile }, args, result) {
+      const done = reconcile && holds(reconcile.doneIf, variablesOf(args, result));
       return done?.ok === true && done.value;
     },
     output: (template, scope) =>
-      attempt('In "output" of the plan', () => new Renderer(scope, new Meter()).render(template).value),
+      attempt('In "output" of the plan', () => new Renderer(scope, new Meter()).output(template)),
   };
 }

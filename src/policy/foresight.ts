@@ -1,5 +1,5 @@
 import { setOwn } from "../common/document-parts.ts";
-import { isObject, type Json, type JsonObject } from "../common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import type { Reference } from "../plan/expression/analyze.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { expressionsOf, isTemplate, parseBare, parseTemplate } from "../plan/expression/template.ts";
@@ -75,12 +75,12 @@ export class Foresight {
 
   #knowsAll(value: Json): boolean {
     if (isTemplate(value)) return expressionsOf(parseTemplate(value)).every((expression) => this.#knows(expression));
-    return typeof value !== "object" || value === null || Object.values(value).every((item) => this.#knowsAll(item));
+    return !isContainer(value) || Object.values(value).every((item) => this.#knowsAll(item));
   }
 
   /** Renders what is known. For the rest it has null, with the origins that the value is sure to carry. */
   #sketch(template: Json, renderer: Renderer, step: PlanStep): Traced {
-    if (typeof template !== "object" || template === null) {
+    if (!isContainer(template)) {
       if (!isTemplate(template) || this.#knowsAll(template)) return renderer.render(template);
       const references = expressionsOf(parseTemplate(template)).flatMap((expression) => expression.references);
       return { value: null, origins: references.flatMap((reference) => this.#sureOrigins(reference, step)) };

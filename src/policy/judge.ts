@@ -5,12 +5,15 @@
 // - require, origin, totals and neverTogether depend on data, or on what else runs. They refuse only a step that is
 //   sure to be tried if nothing fails, and that the plan cannot do without.
 // - A fallback may never be needed, so it is judged at the gate.
-import type { CapabilityLookup } from "../common/capability.ts";
+import type { Capability, CapabilityLookup } from "../common/capability.ts";
+import type { JsonObject } from "../common/json.ts";
+import { addNumbers, compareNumbers, type JsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
 import { ExpressionLimitError } from "../plan/expression/interpret.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { Meter } from "../plan/expression/values.ts";
+import { fitArguments } from "../plan/fit-arguments.ts";
 import { sortTopologically } from "../plan/graph.ts";
 import type { Traced } from "../plan/render.ts";
 import type { Amount, DagNode, Locate, Ordering, Rule, Scope, TaskDag } from "../plan/types.ts";
@@ -46,6 +49,12 @@ interface Profile {
 
 const none: ReadonlySet<string> = new Set();
 
+/** The arguments that are known, as the gate will have them. Each of the others keeps the null that stands for it. */
+function asSent(args: JsonObject, open: ReadonlySet<string>, { inputSchema }: Capability): JsonObject {
+  const unknown = Object.entries(args).filter(([name]) => open.has(name));
+  return { ...fitArguments(args, inputSchema).args, ...Object.fromEntries(unknown) };
+}
+
 class Judge {
   readonly problems: Problem[] = [];
   readonly #rules: readonly Rule[];
@@ -58,14 +67,20 @@ class Judge {
   readonly #completed: ReadonlySet<string>[] = [];
   /** For each mark of `neverTogether`, the first step that is sure to set it. */
   readonly #invoked = new Map<string, DagNode>();
-  readonly #totals = new Map<string, { sum: number; steps: Set<string>; isReported: boolean }>();
+  readonly #totals = new Map<string, { sum: JsonNumber; steps: Set<string>; isReported: boolean }>();
   #isExhausted = false;
   #itemsLeft: number = planLimits.items;
 
   constructor({ plan }: TaskDag, rules: readonly Rule[], options: JudgeOptions) {
     this.#rules = rules;
     this.#options = options;
-    const scope = { ...options.scope, item: undefined, step: () => undefined, earlier: () => undefined };
+    const scope = {
+      ...options.scope,
+      author: plan.author ?? options.scope.author,
+      item: undefined,
+      step: () => undefined,
+      earlier: () => undefined,
+    };
     this.#foresight = new Foresight(plan, scope, this.#meter);
   }
 
@@ -169,6 +184,7 @@ class Judge {
     const foreseen = foresight.arguments(node);
     const args: Traced = foreseen?.args ?? { value: {}, origins: [] };
     const open = foreseen?.open;
+    if (capability && open) args.value = asSent(args.value as JsonObject, open, capability);
     if (capability?.idempotencyArg !== undefined) {
       open?.add(capability.idempotencyArg);
       args.parts?.set(capability.idempotencyArg, { value: null, origins: [] });
@@ -191,10 +207,9 @@ class Judge {
   #add(node: DagNode, amount: Amount): void {
     const total = this.#totals.get(amount.key) ?? { sum: 0, steps: new Set(), isReported: false };
     this.#totals.set(amount.key, total);
-    // Fifteen digits drop the noise of binary fractions: 0.1 and 0.2 do not exceed 0.3.
-    total.sum = Number((total.sum + amount.amount).toPrecision(15));
+    total.sum = addNumbers(total.sum, amount.amount);
     total.steps.add(node.id);
-    if (total.sum <= amount.atMost || total.isReported) return;
+    if (compareNumbers(total.sum, amount.atMost) <= 0 || total.isReported) return;
     total.isReported = true;
     const cause = `${describeLimit(this.#rules, amount)}, and the plan reaches ${total.sum} with ${listOf([...total.steps])}.`;
     this.#report(node, { code: codeOfLimit(amount), cause, remedy: "Ask for less, or have the limit raised." }, "call");

@@ -1,5 +1,5 @@
 import { type Capability, matchesPattern } from "../common/capability.ts";
-import { isObject } from "../common/json.ts";
+import { isContainer, isObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { Traced } from "../plan/render.ts";
@@ -16,11 +16,11 @@ function below(path: string, key: string): string | undefined {
 /** The origins of every value at a dotted path. A path goes through each item of a list, and `*` through any key. */
 export function originsAt({ value, origins, parts }: Traced, path: string, found = new Set<Origin>()): Set<Origin> {
   if (path === "") for (const origin of origins) found.add(origin);
-  else if (typeof value === "object" && value !== null) {
+  else if (isContainer(value)) {
     const passesThrough = Array.isArray(value) && !/^(\d+|\*)(\.|$)/.test(path);
     for (const [key, item] of Object.entries(value)) {
       const rest = passesThrough ? path : (below(path, key) ?? below(path, "*"));
-      if (rest !== undefined) originsAt(parts?.get(key) ?? { value: item, origins }, rest, found);
+      if (rest !== undefined) originsAt({ origins, ...parts?.get(key), value: item }, rest, found);
     }
   }
   return found;

@@ -1,5 +1,8 @@
 import type { Json } from "../common/json.ts";
+import { compareNumbers, type JsonNumber, plainDigits } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
+import { expressionLimits } from "../limits/plan.ts";
+import { normalized } from "../plan/decimal.ts";
 import { parseBare } from "../plan/expression/template.ts";
 import type { Amount, Rule } from "../plan/types.ts";
 import { labelOf, listed, shortHashOf } from "./match.ts";
@@ -42,20 +45,28 @@ export function countersOf(rule: Rule): Counter[] {
 
 /** The `by` value is hashed, as the kernel holds no payload. */
 export const keyOf = ({ id, by }: Counter, group: Json): string =>
-  by === undefined ? id : `${id}:${shortHashOf(group)}`;
+  by === undefined ? id : `${id}:${shortHashOf(normalized(group))}`;
+
+/** Totals are exact, so the digits of what they add up must lie near enough to the point. */
+export function isSummable(amount: JsonNumber): boolean {
+  const digits = plainDigits(amount);
+  return digits.length <= expressionLimits.amountDigits && !/e/i.test(digits);
+}
 
 /** Two rules that count the same thing share a key. The call counts once, against the lower limit. */
 export function addAmount(amounts: Amount[], amount: Amount): void {
   const same = amounts.find(({ key }) => key === amount.key);
-  if (same) same.atMost = Math.min(same.atMost, amount.atMost);
-  else amounts.push(amount);
+  if (!same) amounts.push(amount);
+  else if (compareNumbers(amount.atMost, same.atMost) < 0) same.atMost = amount.atMost;
 }
 
 /** The limit that an amount counts against, as a clause. */
 export function describeLimit(rules: readonly Rule[], { key, atMost, per }: Amount): string {
   const period = per === "day" ? "a day (UTC)" : "a run";
   for (const rule of rules) {
-    const found = countersOf(rule).find((other) => other.id === key.split(":")[0] && other.atMost === atMost);
+    const found = countersOf(rule).find(
+      (other) => other.id === key.split(":")[0] && compareNumbers(other.atMost, atMost) === 0,
+    );
     if (!found) continue;
     const calls = listed(rule.call).join(", ");
     const what = found.of === undefined ? `calls to ${calls} are limited` : `${found.of} over ${calls} is limited`;

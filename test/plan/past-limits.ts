@@ -58,10 +58,10 @@ const cases: Record<string, () => string> = {
   join: () => fill("BIG.split('').join(BIG)", "a".repeat(100_000)),
   split: () => fill("BIG.split('')", "a".repeat(8_000_000)),
   "result depth": () => fill("BIG", nested(100_000, "a")),
-  "CEL pattern": () => fill("BIG.matches('^(a+)+$')", trap),
-  "schema pattern": () => validate({ properties: { a: { pattern: "^(a+)+$" } } }, trap),
+  "CEL pattern": () => fill("BIG.matches('^(?=a)(a+)+$')", trap),
+  "schema pattern": () => validate({ properties: { a: { pattern: "^(?=a)(a+)+$" } } }, trap),
   "schema depth": () => validate(nested(500, "not"), 1),
-  "schema size": () => validate({ description: "a".repeat(2_000_000) }, 1),
+  "schema size": () => validate({ required: ["a".repeat(2_000_000)] }, 1),
 };
 
 console.log(JSON.stringify(Object.fromEntries(Object.entries(cases).map(([name, run]) => [name, run()]))));

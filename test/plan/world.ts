@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { parseDocument } from "../../src/common/document.ts";
-import { createHost, type HostOptions, type Plan, type Run, type RunOptions } from "../../src/index.ts";
+import { createHost, type HostOptions, type Plan, Refused, type Run, type RunOptions } from "../../src/index.ts";
 import { project } from "../support/cli.ts";
 
 export const yaml = (text: string) => parseDocument(text, "test.yaml").value as never;
@@ -21,7 +21,7 @@ export async function world(config = "", files: Record<string, unknown> = {}, op
     [...reads, ...writes].map((id) => {
       const run = async (args) => {
         calls.push({ id, args });
-        if ([args.fail].flat().includes(id)) throw new Error("No.");
+        if ([args.fail].flat().includes(id)) throw new Refused("No.");
         return args.hang === id ? new Promise(() => {}) : (args.reply ?? args);
       };
       return [id, { effect: reads.includes(id) ? "read" : "write", run } as const];

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from "node:path";
-import { stringify } from "yaml";
 import { ProblemError } from "../../common/problem.ts";
 import { makeFolder, shownPath, writeWhole } from "../../config/files.ts";
+import { planText } from "../../config/plans.ts";
 import type { Settings } from "../../config/types.ts";
 import { playbookFrom } from "../../core/playbook-from.ts";
 import type { RunRecord } from "../../journal/record.ts";
@@ -48,20 +48,20 @@ export function save([id = "", name = ""]: string[], flags: Flags & { to?: strin
     const record = await loadRecord(runner.journals, run.run);
     const answers = record.clarifications.map(({ answer }) => answer);
     const made = playbookFrom(planToSave(run, record), run.request ?? "", answers);
-    const plan = readPlan(JSON.parse(JSON.stringify({ version: 1, name, ...made.plan })));
+    const plan = readPlan({ name, version: 1, author: "model", ...made.plan });
     const { problems } = buildDag(plan);
     if (problems.length > 0) throw new ProblemError(problems);
 
     const folder = resolve(flags.to ?? folderOf(settings));
     const file = join(folder, `${name}.yaml`);
-    const text = stringify(plan, { lineWidth: 0, aliasDuplicateObjects: false });
+    const text = planText(plan);
     const isTaken = settings.playbooks.some((playbook) => playbook.name === name);
     if (!isTaken) makeFolder(folder);
     if (isTaken || !writeWhole(file, text, { keep: true }))
       throw cannotSave(`There is a playbook named "${name}" already.`, "Choose another name.");
 
     if (flags.json) printJson({ file, plan, inputs: made.inputs });
-    print(`Saved ${shownPath(file)}. Read it: from now on it counts as yours, and its writes need no approval.`);
+    print(`Saved ${shownPath(file)}. Its writes need approval until you read it and remove "author: model".`);
     const [phrase] = plan.phrases ?? [];
     print(cleanLine(`It runs with no model on ${phrase ? `the request "${phrase}", or ` : ""}--playbook ${name}.`));
     if (settings.playbooks.length === 0 || flags.to)

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../common/json.ts";
+import { type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Secrets } from "../../common/secrets.ts";
 import { modelLimits } from "../../limits/core.ts";
@@ -28,17 +28,25 @@ const framingTokens = 5;
 export const promptTokens = ({ system, messages }: Prompt): number =>
   messages.reduce((sum, { content }) => sum + estimateTokens(content) + framingTokens, estimateTokens(system));
 
+/** What the run allows the model. `secrets` are the run's own, which it must not see either. */
+interface Budget {
+  tokensLeft: number;
+  signal: AbortSignal;
+  secrets?: Secrets;
+}
+
 /** The model, for one piece of work: it counts the tokens spent, and stays within those left. */
 export class Model {
   tokens = 0;
   readonly #provider: Provider;
-  readonly #secrets: Secrets;
-  readonly #budget: { tokensLeft: number; signal: AbortSignal };
+  readonly #secrets: Secrets[];
+  readonly #budget: Budget;
+  #hasHidden = false;
 
   /** Throws a `ProblemError` for a setting that cannot work. */
-  constructor(setting: ModelSetting, secrets: Secrets, budget: { tokensLeft: number; signal: AbortSignal }) {
+  constructor(setting: ModelSetting, secrets: Secrets, budget: Budget) {
     this.#provider = providerOf(setting, secrets);
-    this.#secrets = secrets;
+    this.#secrets = budget.secrets ? [secrets, budget.secrets] : [secrets];
     this.#budget = budget;
   }
 
@@ -64,8 +72,25 @@ export class Model {
     return Math.min(modelLimits.replyTokens, Math.floor(this.contextTokens / 4));
   }
 
+  /** `complete` does this to every prompt. Whoever shortens a text does it first, since half a secret is not found. */
+  redact<T>(value: T): T {
+    const hidden = this.#secrets.reduce((rest, secrets) => secrets.redact(rest), value);
+    this.#hasHidden ||= hidden !== value && stringifyJson(hidden) !== stringifyJson(value);
+    return hidden;
+  }
+
+  /** For what the model gave to a step: had it copied the mark of a hidden secret, the step would get altered data. */
+  copiedSecretIn(value: unknown): Problem | undefined {
+    if (!this.#hasHidden || !stringifyJson(value).includes("[secret]")) return undefined;
+    return {
+      code: "MODEL_SECRET",
+      cause: 'The model was not shown a secret in its text, and copied the "[secret]" that stood in its place.',
+      remedy: "Pass that value on by a reference, such as ${{ steps.ID.text }} or an input, and not through the model.",
+    };
+  }
+
   async complete(unredacted: Prompt): Promise<Completion> {
-    const prompt = this.#secrets.redact(unredacted);
+    const prompt = this.redact(unredacted);
     const { signal, tokensLeft } = this.#budget;
     const size = promptTokens(prompt);
     if (size > this.promptTokensMax) {
@@ -92,13 +117,13 @@ export class Model {
           "had not replied when its time ran out",
           'Try again, or raise "limits.modelTimeout".',
         );
-      const quote = (text: string): string => clip(this.#secrets.redactText(text), modelLimits.errorChars);
+      const quote = (text: string): string => clip(this.redact(text), modelLimits.errorChars);
       return { ok: false, problem: explain(error, this.#provider, quote) };
     }
   }
 
   #judge({ text: raw, finish, inputTokens = 0 }: Sent, prompt: Prompt, replyTokens: number): Completion {
-    const text = this.#secrets.redactText(withoutThinking(raw));
+    const text = withoutThinking(raw);
     if (this.#wasCut(prompt, inputTokens)) {
       return this.#failure(
         "MODEL_PROMPT_CUT",

@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
+import { ExactNumber } from "../../common/number.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import { clip, oneLine } from "./text.ts";
 
@@ -73,7 +74,13 @@ export function shapeOf(root: Json | undefined): Shape {
       nullable: schema.nullable === true || listOf(schema.type).includes("null"),
     };
     if (typeof schema.description === "string") shape.description = oneLine(schema.description);
-    if (choices.length > 0 && choices.length <= plannerLimits.enumValues) shape.enum = choices;
+    // A provider's grammar would get an exact number as text.
+    if (
+      choices.length > 0 &&
+      choices.length <= plannerLimits.enumValues &&
+      !choices.some((choice) => choice instanceof ExactNumber)
+    )
+      shape.enum = choices;
     if (depth >= plannerLimits.schemaDepth || nodesLeft <= 0) return shape;
     if (type === "array") shape.items = visit(schema.items, depth + 1);
     if (type === "object" && isObject(schema.properties)) {
@@ -93,7 +100,7 @@ export function shapeOf(root: Json | undefined): Shape {
 
 /** TypeScript-like, which costs a third of the tokens of JSON Schema. `noteChars` of each field's description are kept. */
 export function signature(shape: Shape, noteChars: number): string {
-  if (shape.enum) return shape.enum.map((choice) => JSON.stringify(choice)).join("|");
+  if (shape.enum) return shape.enum.map((choice) => stringifyJson(choice)).join("|");
   if (shape.type === "array") return `[${signature(shape.items ?? {}, noteChars)}]`;
   if (!shape.fields) return shape.type ?? "any";
   const fields = shape.fields.map(({ name, required, shape }) => {

@@ -1,4 +1,5 @@
 import type { Json } from "../../common/json.ts";
+import { parseJson } from "../../common/json.ts";
 
 const pieces = (text: string): number => text.match(/[A-Za-z]+|\d{1,3}|[^\sA-Za-z\d]{1,3}/g)?.length ?? 0;
 
@@ -25,7 +26,7 @@ export function withoutThinking(text: string): string {
 /** The JSON object in a reply, which a model under no schema may have fenced or introduced. */
 export function jsonIn(reply: string): Json | undefined {
   try {
-    return JSON.parse(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1)) as Json;
+    return parseJson(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1)) as Json;
   } catch {
     return undefined;
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Capability } from "../../common/capability.ts";
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, parseJson, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import type { Evaluated } from "../../plan/evaluator-types.ts";
@@ -53,7 +53,7 @@ export function portable({ asked = "", question = "", decline = "", steps = [], 
   const flat = steps.map(({ id, call, with: args, ...rest }) => ({
     id,
     call,
-    with: JSON.stringify(args),
+    with: stringifyJson(args),
     ...unset,
     ...rest,
   }));
@@ -74,7 +74,7 @@ const unnested = (step: unknown): unknown =>
 function parsed(value: unknown): unknown {
   if (typeof value !== "string") return value ?? {};
   try {
-    return JSON.parse(value.trim() || "{}");
+    return parseJson(value.trim() || "{}");
   } catch {
     return value;
   }

@@ -1,5 +1,8 @@
 import type { Capability, CapabilityLookup } from "../../common/capability.ts";
-import { isObject, type Json } from "../../common/json.ts";
+import { jsonSpelling } from "../../common/document-parts.ts";
+import { isObject, type Json, stringifyJson } from "../../common/json.ts";
+import { isJsonNumber, numberOf } from "../../common/number.ts";
+import { fitsCurrency, namesCurrency } from "../../plan/amounts.ts";
 import type { Plan } from "../../plan/types.ts";
 import { partsOf, Said, writtenNumbers } from "../grounding.ts";
 import { type Shape, shapeOf } from "../model/schemas.ts";
@@ -11,7 +14,9 @@ import { expressionsIn, literalPart } from "./references.ts";
 export interface Invention {
   call: string;
   argument: string;
-  kind: "amount" | "name";
+  kind: "amount" | "name" | "currency";
+  /** With `currency`: the sign, code or word with which the user gave the amount. */
+  mark?: string;
 }
 
 interface Leaf {
@@ -42,11 +47,14 @@ function expressionInvents(source: string, said: Said): boolean {
     .replace(quoted, '""')
     .replace(/\[\d+\]/g, "")
     .replace(/(round\(.*), *\d\)/, "$1)");
-  const numbers = (code.match(/(?<![\w.])\d+(?:\.\d+)?(?:e[+-]?\d+)?/gi) ?? []).map(Number);
+  const numbers = (code.match(/(?<![\w.])\d+(?:\.\d+)?(?:e[+-]?\d+)?/gi) ?? []).map((text) =>
+    numberOf(jsonSpelling(text)),
+  );
   const usesSaid = numbers.some((number) => said.hasNumber(number));
   const usesValue = usesSaid || /\b(steps|earlier|inputs|item|index)\b/.test(code);
-  const isUnit = (number: number): boolean =>
-    (usesValue && [0, 1, 100].includes(number)) || (usesSaid && Number.isInteger(number) && number <= 12);
+  const isUnit = (number: unknown): boolean =>
+    typeof number === "number" &&
+    ((usesValue && [0, 1, 100].includes(number)) || (usesSaid && Number.isInteger(number) && number <= 12));
   const inQuotes = (source.match(quoted) ?? [])
     .map((text) => text.slice(1, -1))
     .filter((text) => /^[\d.,]+$/.test(text));
@@ -61,7 +69,7 @@ const textInvents = (text: string, said: Said): boolean =>
   writtenNumbers(text).some(({ values }) => !values.some((value) => said.hasNumber(value)));
 
 function inventsAmount({ path, value, shape }: Leaf, capability: Capability, said: Said): boolean {
-  if (typeof value === "number") return !said.hasNumber(value);
+  if (isJsonNumber(value)) return !said.hasNumber(value);
   if (typeof value !== "string") return false;
   const isAmount = amountName.test(path.at(-1) ?? "");
   // An agent takes its orders in words, so any number in them may be an amount.
@@ -69,6 +77,20 @@ function inventsAmount({ path, value, shape }: Leaf, capability: Capability, sai
   if ((isNumeric || !shape.type) && expressionsIn(value).some((source) => expressionInvents(source, said))) return true;
   const text = literalPart(value).replace(dates, " ");
   return textInvents(isNumeric || /^[\s\d.,-]+$/.test(text) ? text : (text.match(money) ?? []).join(" "), said);
+}
+
+/** The currency in which the user gave this amount, if neither the call nor its tool says that it is in that one. */
+function droppedCurrency(
+  { path, value, shape }: Leaf,
+  args: Json,
+  capability: Capability,
+  said: Said,
+): string | undefined {
+  const texts = typeof value === "string" ? [literalPart(value), ...expressionsIn(value)] : [];
+  const numbers = isJsonNumber(value) ? [value] : texts.flatMap(writtenNumbers).flatMap(({ values }) => values);
+  const context = [stringifyJson(args), capability.name, capability.description, shape.description, ...path].join(" ");
+  const fits = (mark: string): boolean => fitsCurrency(mark, "USD") || namesCurrency(context, mark);
+  return numbers.map((number) => said.foreignMarkOf(number, fits)).find((mark) => mark !== undefined);
 }
 
 const placeholders = new Set(
@@ -131,6 +153,11 @@ export function inventionsIn(
         amountName.test(leaf.path.at(-1) ?? "") ||
         (feeding.has(id) && (leaf.required || call === "host/value"));
       if (matters && inventsAmount(leaf, capability, said)) return [{ call, argument, kind: "amount" }];
+      const mark =
+        changing.includes(id) || (call === "host/value" && feeding.has(id))
+          ? droppedCurrency(leaf, args, capability, said)
+          : undefined;
+      if (mark) return [{ call, argument, kind: "currency", mark }];
       const isPath = isPathArgument(leaf.path.at(-1) ?? "");
       const isAimed = changing.includes(id) || isPath;
       if (isAimed && isPlaceholder(leaf, words.join("\n"))) return [{ call, argument, kind: "name" }];

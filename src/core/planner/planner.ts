@@ -94,7 +94,11 @@ export function problemsOf(draft: Draft, plan: Plan, offered: readonly Capabilit
 }
 
 /** The made-up value is left out, so that the question does not suggest it. */
-function askAbout({ call, argument, kind }: Invention): Planned {
+function askAbout({ call, argument, kind, mark }: Invention): Planned {
+  if (kind === "currency") {
+    const doubt = `The request gives an amount in ${mark}, and nothing says that "${argument}" of ${call} is in that currency.`;
+    return ask(`${doubt} What amount should it be, as a number alone?`, { kind: "request" });
+  }
   const prompt = `The request does not give "${argument}" for ${call}. ${kind === "amount" ? "What amount should it be?" : "What should it be?"}`;
   return ask(prompt, { kind: "request" });
 }
@@ -121,7 +125,7 @@ export async function planWithModel(
   ];
   const query = queryOf(situation, turns, history);
   const isRetry = history.repairs.length > 0;
-  const job = { request, query, isRetry, words: words.join("\n"), given, known, rules, catalogue };
+  const job = { request, query, isRetry, words: words.join("\n"), given, known: model.redact(known), rules, catalogue };
   const style = await styleFor(model, job);
   const { capabilities, primer, precedents } = style;
   const offered = withHost(capabilities);
@@ -131,7 +135,10 @@ export async function planWithModel(
   const needsToday = capabilities.some(takesDate) && !(isSmall(model) && /\b(?:19|20)\d\d\b/.test(request));
   const today = needsToday ? describeToday() : undefined;
   const hint = hintFor(request, capabilities);
-  const prompt = fitted({ situation, primer, unavailable, policy, today, hint, precedents, turns, history }, model);
+  const { inputs: values, clarifications } = situation;
+  const { asked, ...past } = model.redact({ asked: { request, inputs: values, clarifications }, turns, history });
+  const shown = { ...situation, ...asked };
+  const prompt = fitted({ situation: shown, primer, unavailable, policy, today, hint, precedents, ...past }, model);
   const reply = await model.complete({ ...prompt, schema: style.schema });
   if (!reply.ok) {
     if (reply.text === undefined) return { kind: "failed", problems: [reply.problem] };
@@ -154,6 +161,8 @@ export async function planWithModel(
   const problems = problemsOf(draft, plan, offered);
   if (problems.length > 0) return invalid(problems);
   if (doubts.length > 0) return invalid(doubts);
+  const copied = model.copiedSecretIn(plan.steps);
+  if (copied) return invalid([copied]);
   const [invention] = inventionsIn(plan, lookup, words, isSmall(model));
   if (invention) return askAbout(invention);
   const { inputs } = bindInputs(plan, situation.inputs, "user");

@@ -1,5 +1,7 @@
 // Plans that are known to work, shown to the planner as examples for a request like theirs.
+
 import MiniSearch from "minisearch";
+import { stringifyJson } from "../../common/json.ts";
 import { termsOf } from "../../common/terms.ts";
 import { coreLimits, plannerLimits } from "../../limits/core.ts";
 import type { Playbook } from "../../plan/types.ts";
@@ -14,8 +16,8 @@ export const precedentOf = ({ name, plan }: Playbook): Precedent => ({
 export function describePrecedent({ request, plan }: Precedent): string {
   const steps = Object.entries(plan.steps).map(([id, step]) => {
     const { call, with: args = {}, needs, after, each, if: condition, expect, fallback, optional } = step;
-    const controls = JSON.stringify({ needs, after, each, if: condition, expect, fallback, optional });
-    return `  ${id}: ${call} ${JSON.stringify(args)}${controls === "{}" ? "" : ` ${controls}`}`;
+    const controls = stringifyJson({ needs, after, each, if: condition, expect, fallback, optional });
+    return `  ${id}: ${call} ${stringifyJson(args)}${controls === "{}" ? "" : ` ${controls}`}`;
   });
   return [`- ${clip(oneLine(request), plannerLimits.turnChars)}`, ...steps].join("\n");
 }

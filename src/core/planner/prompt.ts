@@ -1,3 +1,4 @@
+import { stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import type { PlanningHistory, Turn } from "../../plan/request.ts";
@@ -117,7 +118,7 @@ export interface Briefing {
 function task(briefing: Briefing): string {
   const { situation, unavailable, policy, today, hint, precedents, turns, history } = briefing;
   const inputs = Object.entries(situation.inputs).map(
-    ([name, value]) => `\${{ inputs.${name} }} is ${clip(JSON.stringify(value), plannerLimits.turnChars)}`,
+    ([name, value]) => `\${{ inputs.${name} }} is ${clip(stringifyJson(value), plannerLimits.turnChars)}`,
   );
   const reuse = "${{ earlier.NAME.ID.text }} and .output give the result of a COMPLETED step";
   return [
@@ -149,7 +150,7 @@ export function planningPrompt(briefing: Briefing, { takesGrammar }: Model): Pro
   const turnsOf = (shown: readonly Example[]): Message[] =>
     shown.flatMap(([request, reply]): Message[] => [
       { role: "user", content: `Request: ${request}` },
-      { role: "assistant", content: JSON.stringify(takesGrammar ? nested(reply) : portable(reply)) },
+      { role: "assistant", content: stringifyJson(takesGrammar ? nested(reply) : portable(reply)) },
     ]);
   const opened = (text: string, messages: Message[]): Message[] =>
     messages.map((message, at) =>

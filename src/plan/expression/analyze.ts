@@ -7,6 +7,8 @@ export type Key = string | number | null;
 export interface Reference {
   root: string;
   path: Key[];
+  /** `outline`: only its size or presence is read, or its items one by one. `position`: it is the `index` in `a[index]`. */
+  use?: "outline" | "position";
 }
 
 export interface Analysis {
@@ -41,6 +43,8 @@ export const comprehensions = new Set(["all", "exists", "exists_one", "map", "fi
 /** Functions that hand on their operand, at most in another type. */
 const transparent = new Set(["dyn", "string", "double", "orValue", "or", "value", "trim", "of"]);
 
+const outlining = new Set(["size", "has"]);
+
 export const isNamespace = (node: ASTNode, name: string): boolean => node.op === "id" && node.args === name;
 
 function keyOf(node: ASTNode): Key {
@@ -60,9 +64,9 @@ class Analyzer implements Analysis {
   computes = false;
 
   /** `flows` says whether the node's value can end up in the result. */
-  use(node: ASTNode, bound: Bound, flows: boolean): Reference | undefined {
+  use(node: ASTNode, bound: Bound, flows: boolean, use?: Reference["use"]): Reference | undefined {
     const reference = this.#follow(node, bound, flows);
-    if (reference) this.references.push(reference);
+    if (reference) this.references.push(use ? { ...reference, use } : reference);
     return reference;
   }
 
@@ -77,13 +81,20 @@ class Analyzer implements Analysis {
         return extend(this.#follow(node.args[0], bound, flows), node.args[1]);
       case "[]":
       case "[?]":
-        this.use(node.args[1], bound, false);
+        this.use(
+          node.args[1],
+          bound,
+          false,
+          isNamespace(node.args[1], "index") && !bound.has("index") ? "position" : undefined,
+        );
         return extend(this.#follow(node.args[0], bound, flows), keyOf(node.args[1]));
       case "rcall":
         return this.#method(node.args, bound, flows);
-      default:
-        for (const operand of this.#operands(node, bound, flows)) this.use(operand, bound, flows);
+      default: {
+        const use = node.op === "call" && outlining.has(node.args[0]) ? "outline" : undefined;
+        for (const operand of this.#operands(node, bound, flows)) this.use(operand, bound, flows, use);
         return undefined;
+      }
     }
   }
 
@@ -118,14 +129,15 @@ class Analyzer implements Analysis {
       return this.use(body[1], inner, flows);
     }
     if (variable?.op === "id" && comprehensions.has(name)) {
-      const range = this.use(receiver, bound, flows);
+      const range = this.use(receiver, bound, flows, "outline");
       const inner = new Map(bound).set(variable.args, extend(range, null));
       for (const part of body) this.use(part, inner, flows && name === "map" && part === body.at(-1));
       this.computes ||= flows && name !== "map" && name !== "filter";
       return name === "filter" ? range : undefined;
     }
     this.computes ||= flows && !transparent.has(name);
-    if (!isNamespace(receiver, "optional") || bound.has("optional")) this.use(receiver, bound, flows);
+    if (!isNamespace(receiver, "optional") || bound.has("optional"))
+      this.use(receiver, bound, flows, outlining.has(name) ? "outline" : undefined);
     for (const argument of args) this.use(argument, bound, flows);
     return undefined;
   }

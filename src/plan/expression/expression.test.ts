@@ -2,13 +2,14 @@ import { Environment } from "@marcbachmann/cel-js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { completed, said, scopeOf } from "../../../test/plan/support.ts";
-import type { Json } from "../../common/json.ts";
+import { type Json, parseJson, stringifyJson } from "../../common/json.ts";
 import { createEvaluator, holds } from "../../policy/evaluator.ts";
 import { evaluate } from "./interpret.ts";
 import { parseExpression } from "./parse.ts";
 import { Meter, toJson } from "./values.ts";
 
-const data = JSON.parse(`{ "seven": 7, "two": 2, "none": null, "mixed": [1, "a", null], "trap": "\${{ run.id }}",
+const data =
+  parseJson(`{ "id": 9007199254740993, "fine": 0.12345678901234567891, "safe": 9007199254740991, "seven": 7, "two": 2, "none": null, "mixed": [1, "a", null], "trap": "\${{ run.id }}",
   "odd": { "constructor": 1, "__proto__": 2 }, "rows": [{ "n": 1, "s": "a" }, { "n": 2.5, "s": "b" }] }`);
 const scope = scopeOf({ d: completed(data), "r1.find": completed("old") });
 const fill = (template: string) => createEvaluator([]).output(template.replaceAll("D.", "steps.d.output."), scope);
@@ -50,6 +51,42 @@ test.each<[string, Json]>([
   expect(fill(`\${{${source}}}`)).toEqual({ ok: true, value });
 });
 
+test.each([
+  [
+    "[D.id, 9007199254740993, 0.12345678901234567891, -D.id]",
+    "[9007199254740993,9007199254740993,0.12345678901234567891,-9007199254740993]",
+  ],
+  [
+    "[D.id == 9007199254740993, D.id == 9007199254740992, D.id > 9007199254740992.0, D.id == 9007199254740993u]",
+    "[true,false,true,true]",
+  ],
+  ["[D.id in [9007199254740992], D.id in {D.id: 1}, {'9007199254740993': 1}[D.id]]", "[false,true,1]"],
+  [
+    "[D.id + 1, D.id * 10, D.id / 2, D.id % 10, D.safe + D.two]",
+    "[9007199254740994,90071992547409930,4503599627370496.5,3,9007199254740993]",
+  ],
+  [
+    "[string(D.id), int(D.id) / 10, int('9007199254740993'), uint(D.id), json(D.fine)]",
+    '["9007199254740993",900719925474099,9007199254740993,9007199254740993,"0.12345678901234567891"]',
+  ],
+  [
+    "[sum([D.id, 2]), max(D.id, D.id - 1), abs(-D.id), floor(D.id), ceil(D.fine)]",
+    "[9007199254740995,9007199254740993,9007199254740993,9007199254740993,1]",
+  ],
+  [
+    "[round(D.fine, 15), round(D.id, -1), type(D.id) == double, string(1e-7)]",
+    '[0.123456789012346,9007199254740990,true,"0.0000001"]',
+  ],
+  ["string(timestamp('2026-01-02T03:04:05.123456+01:30'))", '"2026-01-02T01:34:05.123456Z"'],
+  ["timestamp('2026-01-02T03:04:05.000001Z') > timestamp('2026-01-02T03:04:05Z')", "true"],
+  ["timestamp('2026-01-02T03:04:05Z') - timestamp('2026-01-02T03:04:06.500001Z')", '"-1.500001s"'],
+  ["[timestamp(0) + duration('-1.5s'), int(timestamp('1970-01-01t00:01:00z'))]", '["1969-12-31T23:59:58.500Z",60]'],
+  [`['${"a".repeat(50)}!'.matches('^(a+)+$'), 'A'.matches('(?i)a'), 'ab'.matches('a(?=b)')]`, "[false,true,true]"],
+])("%s keeps every digit, and ends", (source, text) => {
+  const result = fill(`\${{ ${source} }}`);
+  expect(stringifyJson(result.ok ? result.value : result.problem)).toBe(text);
+});
+
 test("inside text, a non-string is written as JSON, and data is not evaluated again", () => {
   const value = '7 [1,"a",null] null ${{ run.id }} }}';
   expect(fill("${{ D.seven }} ${{ D.mixed }} ${{ D.none }} ${{ D.trap }} }}")).toEqual({ ok: true, value });
@@ -66,7 +103,15 @@ test.each([
   ["D.?two != 2", "orValue"],
   ["D.gone || false", 'no field "gone"'],
   ["D.two ? 1 : 2", "not true or false"],
-  ["9007199254740993", "too large"],
+  ["D.id / 7", "digits would be lost"],
+  ["int(D.id * D.id)", "overflows"],
+  ["int(1e19)", "overflows"],
+  ["json('1e9999') + 1", "more than 1000 digits"],
+  ["timestamp('2026-02-30T03:04:05Z')", "there is no 2026-02-30"],
+  ["timestamp('2026-01-02T24:00:00Z')", "there is no"],
+  ["timestamp('2026-01-02T03:04:05.000')", "RFC 3339"],
+  ["timestamp('2026-01-02T03:04:05.1234567891Z')", "RFC 3339"],
+  ["'a'.matches('(')", "no regular expression"],
   ["9223372036854775807 + 1 > 0", "overflows"],
   ["double('nan')", "not a finite number"],
   ["json('{')", "not JSON"],

@@ -1,7 +1,23 @@
+import { parseJson, stringifyJson } from "../../common/json.ts";
+import { ExactNumber, negated, numberOf, plainDigits } from "../../common/number.ts";
 import { didYouMean } from "../../common/suggest.ts";
+import { rounded } from "../decimal.ts";
+import { exactly, order, toInt } from "./numbers.ts";
 import { binary, inLibrary } from "./operators.ts";
 import { ExpressionError, library } from "./parse.ts";
-import { isMapping, isNumber, keysOf, kindOf, type Meter, Optional, sizes, toJson, type Value } from "./values.ts";
+import { isTime, parseTimestamp, timestampOfSeconds, timeText } from "./time.ts";
+import {
+  isMapping,
+  isNumber,
+  keysOf,
+  kindOf,
+  type Meter,
+  Optional,
+  sizes,
+  spliced,
+  toJson,
+  type Value,
+} from "./values.ts";
 
 /** A method's receiver is its first operand. */
 type Builtin = (operands: Value[], meter: Meter) => Value;
@@ -18,24 +34,54 @@ const number = expecting("a number", isNumber);
 const list = expecting("a list", (value): value is Value[] => Array.isArray(value));
 const optional = expecting("an optional, as .? gives", (value) => value instanceof Optional);
 
-function shift(value: number, places: number): number {
-  const [digits, exponent = "0"] = String(value).split("e");
-  return Number(`${digits}e${Number(exponent) + places}`);
-}
+const rounding =
+  (way: "round" | "floor" | "ceil"): Builtin =>
+  ([operand, digits = 0], meter) => {
+    const [value, places] = [number(operand), Number(number(digits))];
+    if (!Number.isInteger(places) || Math.abs(places) > 15)
+      throw new ExpressionError("round() takes -15 to 15 whole digits");
+    if (typeof value === "number" && way !== "round") return Math[way](value);
+    return exactly([value], meter, () => rounded(value, places, way));
+  };
 
-/** Halves go away from zero, by the decimal digits: 1.005 gives 1.01, though its double is a little less. */
-const round: Builtin = ([operand, digits = 0]) => {
-  const [value, places] = [Number(number(operand)), Number(number(digits))];
-  if (!Number.isInteger(places) || Math.abs(places) > 15)
-    throw new ExpressionError("round() takes -15 to 15 whole digits");
-  return Math.sign(value) * shift(Math.round(shift(Math.abs(value), places)), -places);
+const abs: Builtin = ([operand], meter) => {
+  const value = number(operand);
+  const plain = typeof value === "bigint" ? numberOf(String(value)) : value;
+  return order(plain, 0, meter) < 0 ? negated(plain) : plain;
+};
+
+const string: Builtin = ([value], meter) => {
+  if (isTime(value)) return timeText(value).replace(".000Z", "Z");
+  const hasDigits = isNumber(value) && (typeof value !== "number" || Number.isFinite(value));
+  const result = hasDigits ? plainDigits(value) : (inLibrary("string(v0)", [value]) as string);
+  meter.allocate(sizes.item + result.length);
+  return result;
+};
+
+const int: Builtin = ([value], meter) => {
+  if (value instanceof Date) return BigInt(Math.floor(value.getTime() / 1000));
+  const plain = typeof value === "object" && !isNumber(value) ? value?.valueOf() : value;
+  return typeof plain === "bigint" || isNumber(value) ? toInt(number(plain), meter) : inLibrary("int(v0)", [value]);
+};
+
+const timestamp: Builtin = ([value], meter) => {
+  meter.spend(20);
+  if (value instanceof Date) return value;
+  if (typeof value === "bigint" || Number.isInteger(value)) return timestampOfSeconds(BigInt(value as number));
+  return parseTimestamp(text(value));
+};
+
+const matches: Builtin = ([whole, pattern], meter) => {
+  const isMatch = meter.matcher.test(text(pattern), text(whole));
+  if (isMatch !== undefined) return isMatch;
+  throw new ExpressionError("matches() got a pattern that is no regular expression", "Write it in RE2's syntax.");
 };
 
 const json: Builtin = ([value], meter) => {
-  if (typeof value !== "string") return JSON.stringify(toJson(value, meter));
+  if (typeof value !== "string") return stringifyJson(toJson(value, meter));
   meter.allocate(value.length * 6);
   try {
-    return JSON.parse(value);
+    return parseJson(value);
   } catch {
     throw new ExpressionError("json() got text that is not JSON");
   }
@@ -66,7 +112,7 @@ const split: Builtin = ([operand, by, most = -1], meter) => {
 
 const join: Builtin = ([items, by = ""], meter) => {
   const separator = text(by);
-  const parts = list(items).map((item) => (typeof item === "string" ? item : JSON.stringify(toJson(item, meter))));
+  const parts = list(items).map((item) => (typeof item === "string" ? item : spliced(toJson(item, meter))));
   meter.spend(parts.length);
   meter.allocate(parts.reduce((sum, part) => sum + part.length + separator.length, 0));
   return parts.join(separator);
@@ -88,20 +134,22 @@ const extreme =
     return items.reduce((best, item) => (binary(operator, item, best, meter) ? item : best));
   };
 
-const numeric =
-  (apply: (value: number) => number): Builtin =>
-  ([value]) =>
-    apply(Number(number(value)));
-
 /** What CEL lacks, and what must be metered or take any JSON. The library has the rest. */
 const builtins = new Map<string, Builtin>(
   Object.entries({
-    "round/1": round,
-    "round/2": round,
+    "round/1": rounding("round"),
+    "round/2": rounding("round"),
     "json/1": json,
-    "abs/1": numeric(Math.abs),
-    "floor/1": numeric(Math.floor),
-    "ceil/1": numeric(Math.ceil),
+    "abs/1": abs,
+    "floor/1": rounding("floor"),
+    "ceil/1": rounding("ceil"),
+    "string/1": string,
+    "int/1": int,
+    "uint/1": ([value]) => inLibrary("uint(v0)", [value instanceof ExactNumber ? plainDigits(value) : value]),
+    "double/1": ([value]) => (isNumber(value) ? Number(value) : inLibrary("double(v0)", [value])),
+    "timestamp/1": timestamp,
+    "matches/2": matches,
+    ".matches/1": matches,
     "sum/1": sum,
     ".sum/0": sum,
     "min/1": extreme("<"),
@@ -111,7 +159,10 @@ const builtins = new Map<string, Builtin>(
     "size/1": size,
     ".size/0": size,
     "dyn/1": ([value]) => value,
-    "type/1": ([value]) => inLibrary("type(v0)", [isMapping(value) ? {} : Array.isArray(value) ? [] : value]),
+    "type/1": ([value]) =>
+      inLibrary("type(v0)", [
+        isMapping(value) ? {} : Array.isArray(value) ? [] : value instanceof ExactNumber ? 0 : value,
+      ]),
     ".split/1": split,
     ".split/2": split,
     ".join/0": join,

@@ -1,14 +1,14 @@
 // The library parses CEL and supplies its standard functions, but the tree is walked here. Its own evaluator cannot be
 // metered, takes a key named `constructor` for a class, and types a list by its first item, which JSON does not honour.
 import type { ASTNode } from "@marcbachmann/cel-js";
-import { setOwn } from "../../common/document-parts.ts";
+import { jsonSpelling, setOwn } from "../../common/document-parts.ts";
 import type { Json } from "../../common/json.ts";
 import { messageOf } from "../../common/problem.ts";
-import { expressionLimits } from "../../limits/plan.ts";
-import { LimitError, withTimeLimit } from "../time-limit.ts";
+import { LimitError } from "../time-limit.ts";
 import { comprehensions, isNamespace, typeNames } from "./analyze.ts";
 import { callFunction } from "./functions.ts";
-import { binary, inLibrary, lookUp, noSuchKey } from "./operators.ts";
+import { decimalLiteral } from "./numbers.ts";
+import { binary, inLibrary, isKey, lookUp, noSuchKey } from "./operators.ts";
 import { type Expression, ExpressionError } from "./parse.ts";
 import type { Value } from "./values.ts";
 import { isMapping, keysOf, kindOf, type Mapping, type Meter, Optional, sizes, toJson } from "./values.ts";
@@ -24,6 +24,12 @@ function truth(value: Value): boolean {
   throw new ExpressionError(`a condition gives ${kindOf(value)}, not true or false`, "Compare it with something.");
 }
 
+function literalOf({ args: value, input, start, end }: ASTNode): Value {
+  // No literal this short is changed by a double.
+  if (typeof value !== "number" || end - start < 6) return value;
+  return decimalLiteral(value, jsonSpelling(input.slice(start, end)));
+}
+
 class Interpreter {
   readonly #variables: Mapping;
   readonly #meter: Meter;
@@ -37,7 +43,7 @@ class Interpreter {
     this.#meter.spend(1);
     switch (node.op) {
       case "value":
-        return node.args;
+        return literalOf(node);
       case "id":
         return this.#variable(node.args, locals);
       case ".":
@@ -90,7 +96,7 @@ class Interpreter {
     const mapping: Mapping = {};
     for (const [keyNode, valueNode] of entries) {
       const key = this.run(keyNode, locals);
-      if (typeof key === "object") throw new ExpressionError(`${kindOf(key)} cannot be a key`);
+      if (!isKey(key)) throw new ExpressionError(`${kindOf(key)} cannot be a key`);
       if (Object.hasOwn(mapping, String(key))) throw new ExpressionError("a mapping has the same key twice");
       setOwn(mapping, String(key), this.run(valueNode, locals));
     }
@@ -171,9 +177,8 @@ export class ExpressionLimitError extends ExpressionError {}
 
 /** Throws `ExpressionError`, and nothing else. */
 export function evaluate(expression: Expression, variables: Mapping, meter: Meter): Json {
-  const work = (): Json => toJson(new Interpreter(variables, meter).run(expression.ast, undefined), meter);
   try {
-    return expression.calls.includes(".matches/1") ? withTimeLimit(expressionLimits.timeMs, work) : work();
+    return toJson(new Interpreter(variables, meter).run(expression.ast, undefined), meter);
   } catch (error) {
     if (error instanceof LimitError) {
       throw new ExpressionLimitError(error.message, "Simplify it, or give it less data.", expression.source);

@@ -1,6 +1,9 @@
+import { ExactNumber } from "../../common/number.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { shorten } from "../wording.ts";
+import { arithmetic, order } from "./numbers.ts";
 import { cachedByText, ExpressionError, library, summaryOf } from "./parse.ts";
+import { addTimes, isTime, nanosOf } from "./time.ts";
 import { isMapping, isNumber, keysOf, kindOf, type Meter, Optional, sizes, type Value } from "./values.ts";
 
 const parseInLibrary = cachedByText((source) => library.parse(source));
@@ -20,13 +23,24 @@ const isLibraryValue = (value: Value): boolean =>
   value !== null &&
   !Array.isArray(value) &&
   !isMapping(value) &&
+  !(value instanceof ExactNumber) &&
   !(value instanceof Optional);
+
+/** The library knows no exact number, so beside one its uint counts as the int of the same value. */
+function besideExact(value: Value, other: Value): Value {
+  const whole = other instanceof ExactNumber && isLibraryValue(value) ? (value as object).valueOf() : undefined;
+  return typeof whole === "bigint" ? whole : value;
+}
+
+const areAlikeTimes = (left: Value, right: Value): boolean =>
+  isTime(left) && isTime(right) && left instanceof Date === right instanceof Date;
 
 export function equals(left: Value, right: Value, meter: Meter): boolean {
   meter.spend(1);
   if (typeof left === "string") meter.scan(left);
   if (left === right) return true;
-  if (isNumber(left) && isNumber(right)) return left <= right && left >= right;
+  if (isNumber(left) && isNumber(right)) return order(left, right, meter) === 0;
+  if (isTime(left) && isTime(right)) return areAlikeTimes(left, right) && nanosOf(left) === nanosOf(right);
   if (Array.isArray(left) && Array.isArray(right)) {
     return left.length === right.length && left.every((item, index) => equals(item, right[index], meter));
   }
@@ -48,6 +62,8 @@ export function equals(left: Value, right: Value, meter: Meter): boolean {
 
 function viaLibrary(operator: string, left: Value, right: Value, meter: Meter): Value {
   meter.spend(20);
+  const [a, b] = [besideExact(left, right), besideExact(right, left)];
+  if (a !== left || b !== right) return binary(operator, a, b, meter);
   for (const operand of [left, right]) if (operand instanceof Uint8Array) meter.allocate(operand.length);
   return inLibrary(`v0 ${operator} v1`, [left, right]);
 }
@@ -57,17 +73,6 @@ function contains(collection: Value, value: Value, meter: Meter): boolean {
   if (isMapping(collection)) return lookUp(collection, value) !== undefined;
   const hint = typeof collection === "string" ? "For text write a.contains(b)." : undefined;
   throw new ExpressionError(`"in" needs a list or a mapping, not ${kindOf(collection)}`, hint);
-}
-
-function arithmetic(operator: string, left: number | bigint, right: number | bigint): number | bigint {
-  if ((operator === "/" || operator === "%") && Number(right) === 0) throw new ExpressionError("it divides by zero");
-  const areInts = typeof left === "bigint" && typeof right === "bigint";
-  // The operators are the same for two bigints as for two numbers, which the types cannot say.
-  const [a, b] = (areInts ? [left, right] : [Number(left), Number(right)]) as [number, number];
-  const result: number | bigint =
-    operator === "+" ? a + b : operator === "-" ? a - b : operator === "*" ? a * b : operator === "/" ? a / b : a % b;
-  if (areInts ? BigInt.asIntN(64, BigInt(result)) === BigInt(result) : Number.isFinite(result)) return result;
-  throw new ExpressionError("a number overflows");
 }
 
 function compare<T>(operator: string, left: T, right: T): boolean {
@@ -81,7 +86,13 @@ export function binary(operator: string, left: Value, right: Value, meter: Meter
   if (operator === "in") return contains(right, left, meter);
   const orders = operator[0] === "<" || operator[0] === ">";
   if (isNumber(left) && isNumber(right))
-    return orders ? compare(operator, left, right) : arithmetic(operator, left, right);
+    return orders ? compare(operator, order(left, right, meter), 0) : arithmetic(operator, left, right, meter);
+  if (isTime(left) && isTime(right)) {
+    meter.spend(10);
+    if (orders && areAlikeTimes(left, right)) return compare(operator, nanosOf(left), nanosOf(right));
+    const time = operator === "+" || operator === "-" ? addTimes(operator, left, right) : undefined;
+    if (time) return time;
+  }
   if (orders && typeof left === "boolean" && typeof right === "boolean") return compare(operator, left, right);
   if (typeof left === "string" && typeof right === "string" && (orders || operator === "+")) {
     meter.scan(left);
@@ -99,15 +110,18 @@ export function binary(operator: string, left: Value, right: Value, meter: Meter
   throw new ExpressionError(`${operator} does not take ${kindOf(left)} and ${kindOf(right)}`, hint);
 }
 
+export const isKey = (value: Value): boolean => typeof value !== "object" || value instanceof ExactNumber;
+
 /** A field or item, or undefined where there is none. */
 export function lookUp(container: Value, key: Value): Value {
-  if (Array.isArray(container)) return isNumber(key) ? container[Number(key)] : undefined;
-  if (!isMapping(container) || typeof key === "object") return undefined;
+  if (Array.isArray(container))
+    return typeof key === "number" || typeof key === "bigint" ? container[Number(key)] : undefined;
+  if (!isMapping(container) || !isKey(key)) return undefined;
   return Object.hasOwn(container, String(key)) ? container[String(key)] : undefined;
 }
 
 export function noSuchKey(container: Value, key: Value, meter: Meter): ExpressionError {
-  const name = typeof key === "object" ? kindOf(key) : shorten(String(key), 60);
+  const name = isKey(key) ? shorten(String(key), 60) : kindOf(key);
   if (Array.isArray(container) && isNumber(key)) {
     return new ExpressionError(`a list of ${container.length} has no item ${name}`, "Test its size() first.");
   }

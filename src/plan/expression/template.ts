@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../../common/json.ts";
+import { isContainer, isObject, type Json } from "../../common/json.ts";
 import { cachedByText, type Expression, ExpressionError, parseExpression } from "./parse.ts";
 
 /** Text with `${{ }}` in it, in order. */
@@ -13,7 +13,7 @@ export const isTemplate = (value: Json | undefined): value is string =>
 
 /** At any depth. */
 export const hasTemplate = (value: Json | undefined): boolean =>
-  typeof value === "object" && value !== null ? Object.values(value).some(hasTemplate) : isTemplate(value);
+  isContainer(value) ? Object.values(value).some(hasTemplate) : isTemplate(value);
 
 /** The position after the CEL string that starts at `start`. */
 function endOfString(text: string, start: number): number {

@@ -1,10 +1,14 @@
 import { setOwn } from "../../common/document-parts.ts";
-import type { Json, JsonObject } from "../../common/json.ts";
+import { type Json, type JsonObject, textOf } from "../../common/json.ts";
+import { ExactNumber, isJsonNumber, numberOf, plainDigits } from "../../common/number.ts";
 import { expressionLimits } from "../../limits/plan.ts";
+import type { Numeric } from "../decimal.ts";
+import { Matcher } from "../pattern.ts";
 import { LimitError } from "../time-limit.ts";
 import { ExpressionError } from "./parse.ts";
+import { isTime, timeText } from "./time.ts";
 
-/** JSON, whose numbers are CEL's doubles; a bigint for an int; an `Optional`; or a timestamp or the like from the library. */
+/** JSON, whose numbers are CEL's doubles, or exact; a bigint for an int; an `Optional`; or a timestamp or the like from the library. */
 export type Value = unknown;
 export type Mapping = Record<string, Value>;
 
@@ -26,6 +30,7 @@ export class Meter {
   #bytes: number = expressionLimits.bytes;
   /** Counts loops over a mapping, which turn keys into values. A key has no origin of its own. */
   keyLoops = 0;
+  readonly matcher = new Matcher();
 
   spend(work: number): void {
     this.#work -= work;
@@ -52,8 +57,10 @@ export function isMapping(value: Value): value is Mapping {
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
-export const isNumber = (value: Value): value is number | bigint =>
-  typeof value === "number" || typeof value === "bigint";
+export const isNumber = (value: Value): value is Numeric => typeof value === "bigint" || isJsonNumber(value);
+
+/** A value as it stands inside text: a number in plain digits, and a list or mapping as JSON. */
+export const spliced = (value: Json): string => (isJsonNumber(value) ? plainDigits(value) : textOf(value));
 
 export function keysOf(mapping: Mapping, meter: Meter): string[] {
   const keys = Object.keys(mapping);
@@ -82,12 +89,15 @@ function scalarToJson(value: Value, meter: Meter): Json {
     if (Number.isFinite(value)) return value + 0;
     throw new ExpressionError("the result is not a finite number");
   }
-  if (value instanceof Date) return value.toISOString();
+  if (value instanceof ExactNumber) {
+    meter.allocate(value.text.length);
+    return value;
+  }
+  if (isTime(value)) return timeText(value);
   if (value instanceof Uint8Array) return scalarToJson(Buffer.from(value).toString("base64"), meter);
   const whole = (value as { valueOf(): unknown }).valueOf();
   if (typeof whole !== "bigint") return String(value);
-  if (Number.isSafeInteger(Number(whole))) return Number(whole);
-  throw new ExpressionError("the result is too large for a JSON number to hold exactly", "Wrap it in string().");
+  return Number.isSafeInteger(Number(whole)) ? Number(whole) : numberOf(String(whole));
 }
 
 /** A plain copy. It is metered, since a value that shares its parts can be far larger written out. */

@@ -1,7 +1,10 @@
 // A small model says which result a call needs, and seldom which part of it. This finds the part.
+
 import type { Capability } from "../../../common/capability.ts";
+import { jsonSpelling } from "../../../common/document-parts.ts";
 import { fieldFor, isHandle, suppliersOf } from "../../../common/handles.ts";
 import type { Json, JsonObject } from "../../../common/json.ts";
+import { isJsonNumber, numberOf } from "../../../common/number.ts";
 import { isHostCall } from "../../../plan/host-steps.ts";
 import { Said } from "../../grounding.ts";
 import { type Field, shapeOf } from "../../model/schemas.ts";
@@ -83,11 +86,11 @@ class Wiring {
     const [, id, path = ""] = wholeReference.exec(typeof value === "string" ? value : "") ?? [];
     const source = this.steps.find((step) => step.id === id);
     if (source) return this.#referred(value, source, path, field, capability);
-    if (typeof value === "number" ? this.#said.hasNumber(value) : !isLiteral(value)) return value;
+    if (isJsonNumber(value) ? this.#said.hasNumber(value) : !isLiteral(value)) return value;
     const { name, required, shape } = field;
     if (isHandle(name) && isLiteral(value) && !shape.enum) {
       if (idsIn(this.#words, name, capability).includes(value))
-        return shape.type === "string" || Number.isNaN(Number(value)) ? value : Number(value);
+        return shape.type === "string" || !/^\d+(\.\d+)?$/.test(value) ? value : numberOf(jsonSpelling(value));
       const finder = this.#said.hasWords(value) && this.#finder(value, name, capability);
       if (finder) return this.#partOf(finder, field, capability);
     }
