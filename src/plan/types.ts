@@ -12,8 +12,8 @@ export interface PlanInput {
   ask?: string;
   default?: Json;
   enum?: Json[];
-  minimum?: number;
-  maximum?: number;
+  minimum?: JsonNumber;
+  maximum?: JsonNumber;
 }
 
 export interface PlanStep {
