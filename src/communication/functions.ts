@@ -100,6 +100,7 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
       },
     };
     running.add(leave);
+    exchange.whenDropped?.(leave);
     try {
       finish(await returned(call, await host.run(argumentsFor(call.args, call.files), given)));
     } catch (error) {

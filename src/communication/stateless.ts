@@ -44,7 +44,6 @@ export function connectStateless(
   }
 
   async function send(call: Call, request: Send, exchange: Exchange): Promise<Outcome> {
-    const stops = exchange.light ?? exchange;
     const stopped = new AbortController();
     const hangUp = (): void => stopped.abort();
     let grace: NodeJS.Timeout | undefined;
@@ -52,17 +51,17 @@ export function connectStateless(
     const cancel = (): void => {
       grace = setTimeout(hangUp, call.effect === "read" ? 0 : apiLimits.cancelGraceMs);
     };
-    stops.cancel.addEventListener("abort", cancel);
-    for (const signal of [stops.drop, closing.signal]) signal.addEventListener("abort", hangUp);
+    exchange.cancel.addEventListener("abort", cancel);
+    for (const signal of [exchange.drop, closing.signal]) signal.addEventListener("abort", hangUp);
     try {
       return await request(stopped.signal, exchange);
     } catch (error) {
-      if (stopped.signal.aborted) return stoppedListening(entity, stops.cancel.aborted);
+      if (stopped.signal.aborted) return stoppedListening(entity, exchange.cancel.aborted);
       return error instanceof LinkError ? error.failure : failure("internal-error", problemOf(error));
     } finally {
       clearTimeout(grace);
-      stops.cancel.removeEventListener("abort", cancel);
-      for (const signal of [stops.drop, closing.signal]) signal.removeEventListener("abort", hangUp);
+      exchange.cancel.removeEventListener("abort", cancel);
+      for (const signal of [exchange.drop, closing.signal]) signal.removeEventListener("abort", hangUp);
     }
   }
 
@@ -84,8 +83,7 @@ export function connectStateless(
       }
     },
     async invoke(call, exchange) {
-      const stops = exchange.light ?? exchange;
-      const unwanted = (): boolean => stops.cancel.aborted || stops.drop.aborted;
+      const unwanted = (): boolean => exchange.cancel.aborted || exchange.drop.aborted;
       let request: Send | undefined;
       try {
         api ??= await load(AbortSignal.any([exchange.cancel, exchange.drop]));

@@ -152,6 +152,8 @@ export interface Exchange {
   cancel: AbortSignal;
   /** Stop listening now, free everything, and resolve with `unknown`. The caller owns all deadlines. */
   drop: AbortSignal;
+  /** Calls `listener` when `drop` aborts, without making that signal. */
+  whenDropped?(listener: () => void): void;
   /** The peer named a task that `reattach` can find from any process. Holds no secret. */
   onHandle(handle: Json): void;
   /** Any sign of life. The first starts the usual idle time-out, and each resets it. */

@@ -38,6 +38,7 @@ export class OpenCall implements Exchange {
   readonly #listener: CallListener;
   #cancel?: AbortController;
   #drop?: AbortController;
+  #onDrop?: () => void;
 
   constructor(send: Send, listener: CallListener) {
     this.send = send;
@@ -63,6 +64,11 @@ export class OpenCall implements Exchange {
     this.dropped = true;
     this.#drop ??= new AbortController();
     this.#drop.abort(droppedReason);
+    this.#onDrop?.();
+  }
+
+  whenDropped(listener: () => void): void {
+    this.#onDrop = listener;
   }
 
   readonly onHandle = (handle: Json): void => {

@@ -1,7 +1,5 @@
-import type { Abortable } from "../common/lazy-abort.ts";
-
 /** Resolves with the work's result, or with nothing once a signal aborts, whether or not the work heeds it. */
-export function unlessAborted<T>(work: Promise<T>, signals: readonly Abortable[]): Promise<T | undefined> {
+export function unlessAborted<T>(work: Promise<T>, signals: readonly AbortSignal[]): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
     const release = (): void => {
       for (const signal of signals) signal.removeEventListener("abort", stop);

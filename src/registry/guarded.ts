@@ -1,4 +1,3 @@
-import type { Abortable } from "../common/lazy-abort.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import { type Evidence, failure } from "../communication/failure.ts";
@@ -18,15 +17,12 @@ export interface Guard {
   refusal(name: string): Problem | undefined;
 }
 
-/** Reading an exchange's real signals makes them, which costs more than the rest of a call to a function. */
-const stopsOf = (exchange: Exchange): Record<"cancel" | "drop", Abortable> => exchange.light ?? exchange;
-
 /** A connection that sends only to a capability that is valid at that moment. */
 export function guardedConnection({ entity, secrets, link: linkNow, refusal }: Guard): Connection {
   const redacted = (outcome: Outcome): Outcome =>
     "problem" in outcome ? { ...outcome, problem: concealProblem(outcome.problem, secrets) } : outcome;
   const stopped = (evidence: Evidence, call: Call): Outcome => failure(evidence, notSent(`${entity}/${call.name}`));
-  const revalidate = (link: Link, signals: Abortable[]): Promise<boolean | undefined> =>
+  const revalidate = (link: Link, signals: AbortSignal[]): Promise<boolean | undefined> =>
     unlessAborted(
       link.recheck().then(() => true),
       signals,
@@ -45,18 +41,16 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
   /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
   async function follow(call: Call, exchange: Exchange, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
     const link = linkNow();
-    if (link && refusal(call.name) && !(await revalidate(link, [stopsOf(exchange).drop])))
-      return stopped("interrupted", call);
+    if (link && refusal(call.name) && !(await revalidate(link, [exchange.drop]))) return stopped("interrupted", call);
     return send(call, act);
   }
 
   async function invoke(call: Call, exchange: Exchange): Promise<Outcome> {
-    const { cancel, drop } = stopsOf(exchange);
     let link = linkNow();
     // Takes in another process's `trust` first, as that calls for a new validation.
     let problem = refusal(call.name);
     if (link && !link.breaker.problem && (!link.fresh || (call.effect !== "read" && link.wantsRecheck))) {
-      if (!(await revalidate(link, [cancel, drop]))) return stopped("unsent", call);
+      if (!(await revalidate(link, [exchange.cancel, exchange.drop]))) return stopped("unsent", call);
       problem = refusal(call.name);
       link = linkNow();
     }
@@ -67,10 +61,9 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     // No `await` lies between the last check and the send.
     const report = link.breaker.begin();
     const outcome = await link.connection.invoke(call, exchange);
-    if (outcome.kind === "unknown" && cancel.aborted && exchange.cancel.reason === timedOut)
-      report(hung(`${entity}/${call.name}`));
+    if (outcome.kind === "unknown" && exchange.cancel.reason === timedOut) report(hung(`${entity}/${call.name}`));
     // Any other call that we stopped ourselves says nothing about the transport.
-    else if (outcome.kind === "ok" || !(cancel.aborted || drop.aborted)) report(outcome);
+    else if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
     return redacted(outcome);
   }
 

@@ -1,5 +1,6 @@
 // The faults that users of other hosts report in joins, retries and resumes, through the library.
 import { expect, test } from "vitest";
+import { Refused } from "../../src/index.ts";
 import { hosts, latch, never, noted } from "./bench.ts";
 
 const read = (id: string, more = {}) => ({ call: "f/read", with: { id }, ...more });
@@ -59,7 +60,7 @@ test("the last attempt decides, and an error handler runs only once the retries 
 });
 
 test.each([
-  ["fails after its effect", () => Promise.reject(new Error("No acknowledgement.")), {}, "none"],
+  ["is refused", () => Promise.reject(new Refused("No funds.")), {}, "none"],
   [
     "succeeds in a way that is read as failure",
     () => "Error: none",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { Refused } from "../../src/index.ts";
 import { stubModel } from "../core/stub-model.ts";
-import { stoppedClock } from "../registry/workbench.ts";
 import { hosts, never, noted } from "./bench.ts";
 
 test("limits.calls counts retries and items, and what is over it is not sent", async () => {
@@ -39,7 +39,7 @@ test("an approval that comes after its deadline counts for nothing, though no pr
 test("a daily total holds across runs and hosts, and a payment that was refused gives its share back", async () => {
   const { open } = hosts();
   const { calls, functions } = noted({
-    "f/pay": ["write", ({ id }) => (id === 0 ? Promise.reject(new Error("No.")) : "ok")],
+    "f/pay": ["write", ({ id }) => (id === 0 ? Promise.reject(new Refused("No.")) : "ok")],
   });
   const policy = [{ call: "f/pay", total: { of: "args.amount", atMost: 100, per: "day" as const } }];
   const both = [await open({ functions, policy }), await open({ functions, policy })];
@@ -55,7 +55,6 @@ test("a daily total holds across runs and hosts, and a payment that was refused 
 test("calls that hang open the circuit, and later ones fail unsent", async () => {
   const { calls, functions } = noted({ "f/hang": ["read", never] });
   const host = await hosts().open({ functions, limits: { cancelTimeout: "1ms", backoff: "0ms" } });
-  stoppedClock();
   const run = await host.run({ plan: { steps: { a: { call: "f/hang", timeout: "20ms", retries: 11 } } } });
   expect([run.steps.a?.attempts, run.steps.a?.code, calls.length]).toEqual([12, "CIRCUIT_OPEN", 8]);
 });
