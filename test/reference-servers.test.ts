@@ -121,7 +121,7 @@ describe.each([
     });
     expect(ended("completed", run).steps).toMatchObject({
       echo: { output: expect.stringMatching(/^Echo: \d+ degrees$/) },
-      image: { output: expect.stringMatching(/\[image: image\/png, \d+ bytes\]/) },
+      image: { output: expect.stringContaining("image"), files: [{ name: "image.png", type: "image/png" }] },
       form: { output: expect.stringContaining("Name: Ada") },
       study: { output: expect.stringContaining("python (snake)") },
     });

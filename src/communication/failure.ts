@@ -1,6 +1,7 @@
 // What a failure proves. Every adapter says what it saw, and this table alone says what follows from it.
 import type { FailureKind } from "../common/capability.ts";
 import type { Problem } from "../common/problem.ts";
+import { mcpLimits } from "../limits/mcp.ts";
 
 /**
  * `nothing-ran` may be retried. `reported` is the peer's final no: it has no effect, and is retried only with
@@ -60,7 +61,11 @@ const wordsIn = (text: string): string =>
     .toLowerCase()
     .replace(/[^a-z\d]+/g, " ");
 
-const tellsOfInterruption = (text: string): boolean => interruption.test(wordsIn(text));
+/** A long error quotes a request or a stack in its middle, and says what went wrong at either end. */
+function tellsOfInterruption(text: string): boolean {
+  const { errorEndChars: chars } = mcpLimits;
+  return interruption.test(wordsIn(text.length > 2 * chars ? `${text.slice(0, chars)} ${text.slice(-chars)}` : text));
+}
 
 /** `words` are the peer's own. They can move a refusal toward unknown, and nothing away from it. */
 export function failure(

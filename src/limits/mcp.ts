@@ -49,6 +49,8 @@ export const mcpLimits = {
   /** One line of a log, and what a problem quotes of a server's words. */
   logLineChars: 4000,
   quoteChars: 2000,
+  /** How much of each end of any peer's error is searched for signs of an interruption. */
+  errorEndChars: 32_768,
   /** One request to an authorization server. */
   oauthMs: 30_000,
   /** A person's time to sign in. */
