@@ -82,10 +82,9 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     invoke,
     async answer(call, resume, value, exchange) {
       const link = linkNow();
-      const { cancel, drop } = stopsOf(exchange);
-      if (link && !link.fresh && !(await revalidate(link, [cancel, drop]))) {
+      if (link && !link.fresh && !(await revalidate(link, [exchange.cancel, exchange.drop]))) {
         // The peer is still waiting for the answer, so a cancel has to reach it.
-        return drop.aborted ? stopped("interrupted", call) : abandon(call, resume, exchange);
+        return exchange.drop.aborted ? stopped("interrupted", call) : abandon(call, resume, exchange);
       }
       return send(call, (current) => current.connection.answer(call, resume, value, exchange));
     },
