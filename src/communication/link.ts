@@ -5,8 +5,6 @@ import type { Problem } from "../common/problem.ts";
 import { type Evidence, type Failure, failure } from "./failure.ts";
 import type { ConnectionContext, Remote, TlsFiles } from "./types.ts";
 
-export type LinkFailure = Failure;
-
 /** A failure of the link to a peer. It is a TypeError, as that is what `fetch` throws. Its message holds no secret. */
 export class LinkError extends TypeError {
   readonly failure: Failure;

@@ -1,28 +1,6 @@
-import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { failure } from "./failure.ts";
-import { bounded } from "./output.ts";
-import type { ConnectionContext, Outcome } from "./types.ts";
-
-/** The outcome of a call that succeeded: the structured result, else the text parsed as JSON, else the text. */
-export function succeeded(
-  name: string,
-  structured: Json | undefined,
-  text: string,
-  context: ConnectionContext,
-): Outcome {
-  const outcome = bounded(name, structured === undefined ? parsedOrText(text) : structured, text, context);
-  if (outcome.kind !== "ok" || structured === undefined || text !== "") return outcome;
-  return { ...outcome, text: JSON.stringify(structured) };
-}
-
-export function parsedOrText(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
+import type { Outcome } from "./types.ts";
 
 export const signInNeeded = (entity: string, detail: string): Problem => ({
   code: "AUTH_REQUIRED",

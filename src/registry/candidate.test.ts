@@ -30,3 +30,9 @@ test("a name that is offered twice is a flaw, unless both offers are the same", 
   expect(flawOf(offer, offer)).toBeUndefined();
   expect(flawOf(offer, { ...offer, effect: "read" }, offer)).toMatchObject({ kind: "broken" });
 });
+
+test("a pattern in Python's spelling, and nullable beside allOf, are no flaws", () => {
+  const properties = { id: { pattern: "^(?P<id>\\d+)$" }, to: { allOf: [{ type: "string" }], nullable: true } };
+  const offer: Offer = { name: "pay", description: "Pays.", effect: "write", inputSchema: { properties } };
+  expect(candidatesOf([offer], new Secrets(), new Map()).get("pay")?.flaw()).toBeUndefined();
+});

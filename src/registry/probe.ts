@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Capability } from "../common/capability.ts";
 import { formatDuration } from "../common/duration.ts";
-import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Call, Connection, Outcome } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
-import { compileSchema } from "../plan/schema.ts";
+import { compileFirstError, compileForResults, misfitOf } from "../plan/schema.ts";
 import { within } from "./deadline.ts";
 import { quarantined } from "./problems.ts";
 import type { Override } from "./types.ts";
@@ -18,11 +17,6 @@ export const probeSkipped = (id: string): Problem => ({
   remedy: "Move the probe to a read, or set `effect: read` if this call changes nothing.",
 });
 
-function mismatch(schema: JsonObject | undefined, value: Json): string | undefined {
-  const compiled = schema && compileSchema(schema);
-  return compiled?.ok ? compiled.value(value) : undefined;
-}
-
 async function send(connection: Connection, call: Call, signal: AbortSignal): Promise<Outcome> {
   const exchange = { cancel: signal, drop: signal, onHandle(): void {}, onProgress(): void {} };
   const outcome = await connection.invoke(call, exchange);
@@ -33,7 +27,7 @@ async function send(connection: Connection, call: Call, signal: AbortSignal): Pr
 async function faultOf(outcome: Outcome, capability: Capability, { expect }: Probe): Promise<string | undefined> {
   if (outcome.kind === "question") return "it asked a question";
   if (outcome.kind !== "ok") return outcome.problem.cause;
-  const fault = mismatch(capability.outputSchema, outcome.output);
+  const fault = capability.outputSchema && misfitOf(compileForResults(capability.outputSchema), outcome.output);
   if (fault) return `the result breaks the output schema: ${fault}`;
   if (expect === undefined) return undefined;
   const { holds } = await import("../policy/evaluator.ts");
@@ -57,7 +51,7 @@ export async function runProbe(
       "Check the entity, or correct the probe under `capabilities`. It is made again at the next use.",
     );
   const call: Call = { name: capability.name, args: probe.with ?? {}, effect: "read", actionId: randomUUID() };
-  const unfit = mismatch(capability.inputSchema, call.args);
+  const unfit = misfitOf(compileFirstError(capability.inputSchema), call.args);
   if (unfit) return failed(`its arguments break the input schema: ${unfit}`);
   const timeoutMs = capability.timeoutMs ?? registryLimits.probeTimeoutMs;
   const outcome = await within(timeoutMs, closed, (signal) => send(connection, call, signal));

@@ -3,8 +3,9 @@ import { createServer } from "node:net";
 import type { TLSSocket } from "node:tls";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import type { Failure } from "../../src/communication/failure.ts";
 import { classifyFetchError, createFetch } from "../../src/communication/http.ts";
-import { isLoopback, type LinkFailure } from "../../src/communication/link.ts";
+import { isLoopback } from "../../src/communication/link.ts";
 import type { Remote } from "../../src/communication/types.ts";
 import { remoteLimits } from "../../src/limits/remote.ts";
 import { testContext, until } from "../contract/tools.ts";
@@ -18,7 +19,7 @@ const redirect =
     response.writeHead(status, { location }).end();
 const open = (url: string, more: Partial<Remote> = {}, context = testContext()): typeof fetch =>
   closing(createFetch({ url, headers: {}, ...more }, context)).fetch;
-const failure = (work: Promise<Response>): Promise<LinkFailure> =>
+const failure = (work: Promise<Response>): Promise<Failure> =>
   work.then((response) => response.text()).then((text) => expect.unreachable(text.slice(0, 100)), classifyFetchError);
 const verdict = async (work: Promise<Response>): Promise<string> => {
   const { kind, problem } = await failure(work);
