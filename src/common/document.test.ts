@@ -97,8 +97,8 @@ test("whatever JSON or YAML is printed reads back", () => {
   fc.assert(
     fc.property(fc.jsonValue(), (value) => {
       const text = JSON.stringify(value);
-      expect(JSON.stringify(parseDocument(text, "a.json").value)).toBe(text);
-      expect(JSON.stringify(parseDocument(stringify({ value }), "a.yaml").value)).toBe(`{"value":${text}}`);
+      expect(stringifyJson(parseDocument(text, "a.json").value)).toBe(text);
+      expect(stringifyJson(parseDocument(stringify({ value }), "a.yaml").value)).toBe(`{"value":${text}}`);
     }),
     { seed: 1, numRuns: 300 },
   );

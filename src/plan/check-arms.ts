@@ -107,7 +107,7 @@ function ownConditions({ step }: DagNode): Condition[] {
 
 /** Finds the steps that need two steps of which only one runs. */
 export function* checkArms(nodes: readonly DagNode[]): Generator<Problem & { step: string }> {
-  if (!nodes.some(({ step }) => step.if !== undefined)) return;
+  if (!nodes.some(({ step }) => step.if !== undefined) || !nodes.some(({ needs }) => needs.length > 1)) return;
   const known: Condition[][] = [];
   for (const position of sortTopologically(nodes)) {
     const node = nodes[position] as DagNode;
@@ -115,8 +115,9 @@ export function* checkArms(nodes: readonly DagNode[]): Generator<Problem & { ste
       .map((parent): Arm => ({ id: nodes[parent]?.id ?? "", conditions: known[parent] ?? [] }))
       .filter(({ conditions }) => conditions.length > 0);
     const pair = arms.length < 2 ? undefined : (exclusiveArms(arms) ?? chosenArms(node, arms));
-    const inherited = pair ? [] : arms.flatMap(({ conditions }) => conditions);
-    known[position] = [...new Set([...ownConditions(node), ...inherited])].slice(0, planLimits.conditions);
+    const lists = pair ? [] : arms.map(({ conditions }) => conditions);
+    const inherited = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? []);
+    known[position] = ownConditions(node).concat(inherited).slice(0, planLimits.conditions);
     if (!pair) continue;
     const [a, b] = pair.map(({ id }) => id);
     yield {

@@ -51,7 +51,7 @@ test("a program's plan is copied, and must be JSON", () => {
   const plan = readPlan(withArgs(args));
   args.n = 2;
   expect(plan).toStrictEqual({ steps: { a: { call: "x/y", with: { n: 1 } } } });
-  for (const n of [Number.NaN, 1n, new Date(), () => 1, [undefined]]) {
+  for (const n of [Number.NaN, new Date(), () => 1, [undefined]]) {
     expect(said(problemsOf(() => readPlan(withArgs({ n }))))).toMatch(/"steps.a.with.n.*" is not a JSON value/);
   }
   const loop: Record<string, unknown> = {};

@@ -430,7 +430,7 @@ describe("the library's options", () => {
     [{ functions: { "a/b": { run, effect: "reed" } } }, "CONFIG_OPTION"],
     [{ functions: { "host/b": { run } } }, "CONFIG_NAME_RESERVED"],
     [{ functions: { "a/b": { run } }, agents: { a: { url: "http://a" } } }, "CONFIG_NAME_DUPLICATE"],
-    [{ limits: { calls: 1n } }, "CONFIG_OPTION"],
+    [{ limits: { calls: Number.NaN } }, "CONFIG_OPTION"],
     [{ data: 5 }, "CONFIG_OPTION"],
     [{ polcy: [] }, "CONFIG_UNKNOWN_KEY"],
   ])("refuse case %#", async (options, code) => {

@@ -27,6 +27,7 @@ test("a saved run is a playbook whose phrase takes other values, with no model",
   const { run } = (await cli(["run", "greet Ann 3 times", "--model", `${model}`, "--json"])).json;
   expect((await cli(["save", run, "greet", "--json"])).json.inputs).toEqual({ greet: "Ann", times: 3 });
   const saved = read("playbooks/greet.yaml");
+  expect(saved).toMatch(/^name: greet\nversion: 1\nauthor: model\n/);
   write("hostproof.yaml", { playbooks: ["playbooks"] });
   const again = (await cli(["run", "greet Bo Lee 12 times", "--json"])).json;
   expect(again).toMatchObject({ plannedBy: "playbook", tokens: 0, output: { greet: "Bo Lee", times: 12 } });
