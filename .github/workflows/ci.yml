@@ -27,7 +27,7 @@ jobs:
     # The suites install Debian's packages. Those that read the corpus of third-party files are left out.
     runs-on: ubuntu-24.04
     container: node:20-bookworm
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
