@@ -45,6 +45,7 @@ function install(checkout) {
   const url = `http://127.0.0.1:${server.address().port}/mcp`;
   writeFileSync(join(folder, "hostproof.yaml"), `mcpServers:\n  shop:\n    url: ${url}\n`);
   writeFileSync(join(folder, "plan.yaml"), "steps:\n  order:\n    call: shop/order\n    with: { item: tea }\n");
+  writeFileSync(join(folder, "local.yaml"), "steps:\n  sum:\n    call: host/value\n    with: { value: 1 }\n");
   const { bin } = JSON.parse(readFileSync(join(checkout, "package.json"), "utf8"));
   return { folder, main: resolve(checkout, bin.hostproof) };
 }
@@ -64,6 +65,7 @@ const installs = [here("../.."), ...positionals].map(install);
 const commands = {
   "bare Node": () => ["--eval", "0"],
   "`--help`": (main) => [main, "--help"],
+  "`run`, one step of the host's own": (main) => [main, "run", "--plan", "local.yaml"],
   "`run`, one MCP call over HTTP": (main) => [main, "run", "--plan", "plan.yaml"],
   "`runs`": (main) => [main, "runs", "--limit", "1"],
 };

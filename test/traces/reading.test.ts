@@ -190,3 +190,15 @@ test("a field of any type, anywhere, gives a report or a refusal", async () => {
     { seed: 7, numRuns: 200 },
   );
 });
+
+test("a rule reads every digit of a long number, and a total counts it", async () => {
+  const args = {
+    attributes: { "gen_ai.tool.call.arguments": '{"to":9007199254740993,"amount":18446744073709551615}' },
+  };
+  const policy = [
+    { name: "payee", call: "*", require: "args.to == 9007199254740992" },
+    { name: "limit", call: "*", total: { of: "args.amount", atMost: 1000 } },
+  ];
+  const { of } = await audit(otlp(flatten(request(tool("transfer", [1, 30], undefined, args)))), { policy });
+  expect([of("payee").verdict, of("limit").verdict]).toEqual(["violated", "violated"]);
+});

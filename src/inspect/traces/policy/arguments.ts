@@ -1,5 +1,6 @@
 // Rules read a call's arguments, which a trace may lack, mask or cut short.
 import { canonical, isObject, type Json, type JsonObject } from "../../../common/json.ts";
+import { numberOf } from "../../../common/number.ts";
 import { evaluate } from "../../../plan/expression/interpret.ts";
 import { ExpressionError } from "../../../plan/expression/parse.ts";
 import { parseBare } from "../../../plan/expression/template.ts";
@@ -44,7 +45,7 @@ function exact(value: Json): unknown {
   if (Array.isArray(value)) return value.map(exact);
   if (!isObject(value)) return value;
   const digits = digitsOf(value);
-  return digits ? BigInt(digits) : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, exact(item)]));
+  return digits ? numberOf(digits) : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, exact(item)]));
 }
 
 /** `hidden` and `error` are clauses. */

@@ -1,4 +1,5 @@
 // total and atMost.
+import { ExactNumber } from "../../../common/number.ts";
 import { addAmounts } from "../../../kernel/totals.ts";
 import { traceLimits } from "../../../limits/traces.ts";
 import { listed } from "../../../policy/match.ts";
@@ -27,7 +28,8 @@ function shareOf(
   call: Call,
 ): { amount: number; group: string; day?: string } | undefined {
   const readings = [of ?? "1", by ?? "null"].map((source) => readExpression(source, call));
-  const [amount, group] = readings.map((reading) => ("value" in reading ? reading.value : undefined));
+  const [given, group] = readings.map((reading) => ("value" in reading ? reading.value : undefined));
+  const amount = given instanceof ExactNumber ? Number(given.text) : given;
   const day =
     per === "day" && call.start !== undefined
       ? new Date(Number(call.start / 1_000_000n)).toJSON()?.slice(0, 10)
