@@ -45,13 +45,13 @@ function shareOf(
 
 function settle({ scope, counter, sure, most, parts, day }: Sum): void {
   const { id, label, ledger, rule } = scope;
-  if (most <= counter.atMost) {
+  if (most <= Number(counter.atMost)) {
     if (day)
       ledger.hidden(id, "The calls in this file are within the daily limit, but the file need not hold the whole day.");
     else ledger.note(id, "holds");
     return;
   }
-  const isCertain = sure > counter.atMost;
+  const isCertain = sure > Number(counter.atMost);
   const calls = listed(rule.call).join(", ");
   const what = counter.of === undefined ? `The calls to ${calls} number` : `${counter.of} over ${calls} adds up to`;
   const period = `${day ? `on ${day}` : "in one request"}${counter.by ? ` for one ${counter.by}` : ""}`;
