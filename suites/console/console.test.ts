@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { shop } from "../../test/cli/shop.ts";
 import {
   announced,
   office,
@@ -314,4 +316,56 @@ test("the page says when the server is gone, and carries on when it is back", as
   expect(await page.getByText("A request came from bob.").count()).toBe(1);
   await page.getByText("The server does not answer.").waitFor({ state: "detached" });
   excuseFailedRequests();
+});
+
+test("typed digits, a file and a password reach the approval unchanged, and large values load on demand", async () => {
+  const here = officeProject({ policy: [{ call: "host/value", approve: { if: "has(args.id)" } }] });
+  here.write("playbooks/file.yaml", {
+    inputs: { id: { type: "integer" }, scan: { type: "file" }, note: { type: "string", default: null } },
+    steps: {
+      pin: { call: "host/ask", with: { prompt: "PIN?", schema: { type: "string", format: "password" } } },
+      keep: { call: "host/value", needs: ["pin"], with: { id: "${{ inputs.id }}", scan: "${{ inputs.scan }}" } },
+    },
+  });
+  const serving = await serve(here);
+  const page = await signIn(serving, "ann", "plans/file");
+  await page.getByLabel("id", { exact: true }).fill("12345678901234567891");
+  await page
+    .getByLabel("scan")
+    .setInputFiles({ name: "scan.html", mimeType: "text/html", buffer: Buffer.from("<b>é") });
+  expect(await page.getByLabel("note").inputValue()).toBe("");
+  await looksRight(page, "file-input");
+  await button(page, "Run").click();
+  await page.locator("input[type=password]").fill("plum-kettle-41");
+  await button(page, "Answer").click();
+  const card = page.getByRole("article", { name: "Approval for keep" });
+  await card.getByText("12345678901234567891").waitFor();
+  await looksRight(page, "file-approval");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    card.getByRole("button", { name: "scan.html" }).click(),
+  ]);
+  expect(readFileSync(await download.path(), "utf8")).toBe("<b>é");
+  await button(page, "Approve").click();
+  await hasStatus(page, "completed");
+  expect(await page.content()).not.toContain("kettle");
+
+  const each = { call: "host/value", each: "[1, 2, 3, 4, 5, 6]", with: { v: "item${{ item }}${{ inputs.text }}" } };
+  const plan = { inputs: { text: { type: "string" } }, steps: { each }, output: "done" };
+  const run = await serving.ann.start({ plan, inputs: { text: "x".repeat(900_000) } });
+  expect((await serving.ann.reaches(run, "completed")).steps.each.items[5].omitted).toContain("output");
+  await page.goto(`${serving.url}/#/runs/${run}`);
+  await node(page, "each").click();
+  await page.getByRole("button", { name: /each\[5\]/ }).click();
+  await sees(page, /"v": "item6x/);
+});
+
+test("a tool's form can be declined", async () => {
+  const serving = await serve(shop({}));
+  const run = await serving.local.start(step("shop/ask"));
+  const page = await signIn(serving, "local", "inbox");
+  await button(page, "Decline").waitFor();
+  await looksRight(page, "form");
+  await button(page, "Decline").click();
+  expect((await serving.local.reaches(run, "completed")).output).toBe("no answer");
 });

@@ -64,6 +64,8 @@ test("a form is asked field by field", async () => {
   const schema = { type: "object", properties, required: ["size", "color"] };
   const here = shop({ steps: { form: { call: "shop/ask", with: { schema } } } });
   const { sees, press } = terminal(here, runPlan);
+  await sees(/Answer this form/);
+  press("Enter");
   await sees(/◆ +size/);
   press("9", "Enter");
   await sees(/◆ +color/);
@@ -72,6 +74,32 @@ test("a form is asked field by field", async () => {
   press("Enter");
   await sees(/exit 0/);
   expect((await here.cli(["runs", "--json"])).json.runs[0].steps.form.output).toEqual({ size: 9, color: "blue" });
+});
+
+test("a form can be declined", async () => {
+  const here = shop({ steps: { form: { call: "shop/ask" } } });
+  const { sees, press } = terminal(here, runPlan);
+  await sees(/Answer this form/);
+  press("Down", "Enter");
+  expect(await sees(/exit \d/)).toMatch(/no answer.*exit 0/s);
+});
+
+test("a password is not echoed, and an approval shows every digit that was typed", async () => {
+  const ask = (schema: object, needs: string[] = []) => ({
+    call: "host/ask",
+    needs,
+    with: { prompt: "Well?", schema },
+  });
+  const pay = { call: "shop/pay", with: { id: "${{ steps.id.output }}", pin: "${{ steps.pin.output }}" } };
+  const steps = { pin: ask({ type: "string", format: "password" }), id: ask({ type: "integer" }, ["pin"]), pay };
+  const { sees, press } = terminal(shop({ steps }, approved), runPlan);
+  await sees(/◆ +Your answer/);
+  press("plum-kettle-41", "Enter");
+  await sees(/Question for id.*◆ +Your answer/s);
+  press("12345678901234567891", "Enter");
+  const screen = await sees(/Approve\?/);
+  expect(screen).toMatch(/id +12345678901234567891 +←/);
+  expect(screen).not.toContain("kettle");
 });
 
 test("1,000 steps fit a small window without colour, and Ctrl-C cancels them", async () => {

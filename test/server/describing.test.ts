@@ -17,6 +17,8 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
 
   const run = await local.start({ request: "pay" });
   await local.reaches(run, "waiting");
+  const upload = { plan: { ...step("desk/echo").plan, inputs: { file: { type: "file" } } }, inputs: { file: "AAEC" } };
+  const withFile = await local.reaches(await local.start(upload), "completed");
   const calls: [method: "get" | "post", path: string, body?: object][] = [
     ["get", "/api/inbox"],
     ["post", "/api/runs/{id}/answers", { wait: "w1", value: 500 }],
@@ -25,6 +27,8 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     ["post", "/api/registry/trust", { target: "desk" }],
     ["get", "/api/runs/{id}"],
     ["get", "/api/runs/{id}/outline"],
+    ["get", "/api/runs/{id}/steps/{step}"],
+    ["get", "/api/runs/{id}/files/{hash}"],
     ["get", "/api/inbox"],
     ["post", "/api/runs/{id}/cancel", {}],
     ["get", "/api/runs/{id}/events"],
@@ -34,7 +38,11 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
   ];
   const operations = calls.map(([method, path]) => `${path.split("?")[0]?.replaceAll("/", "~1")}/${method}`);
   for (const [position, [method, path, body]] of calls.entries()) {
-    const { status, headers, body: reply } = await local[method](path.replace("{id}", run), body as never);
+    const filled = path
+      .replace("{id}/files/{hash}", `${withFile.run}/files/${withFile.inputs.file.hash}`)
+      .replace("{id}", run)
+      .replace("{step}", "rates");
+    const { status, headers, body: reply } = await local[method](filled, body as never);
     const type = headers.get("Content-Type")?.split(";")[0]?.replace("/", "~1");
     expectFit(`/paths/${encodeURI(operations[position] ?? "")}/responses/${status}/content/${type}/schema`, reply);
   }
