@@ -8,7 +8,7 @@ import type { Interrupts } from "./interrupts.ts";
 import { clean, note, paint, printJson } from "./output.ts";
 import { LiveDisplay } from "./screen/live.ts";
 import { plainDisplay } from "./screen/plain.ts";
-import { type AnswerContext, answerLines, signInLines, waitLines } from "./screen/waits.ts";
+import { type AnswerContext, answerLines, signInLines, trustLines, waitLines } from "./screen/waits.ts";
 
 /** A pipe on stdout means a script or a pager, except that a dry run's plan is meant to be redirected. */
 export const onTerminal = ({ dryRun }: RunFlags = {}): boolean =>
@@ -48,6 +48,7 @@ export async function attend(
     const { problem } = context;
     note(problem ? paint("red", clean(`${problem.cause} ${problem.remedy}`)) : waitLines(wait).join("\n"));
     if (wait.signIn) note(signInLines(wait.signIn, next, flags.user).join("\n"));
+    if (wait.trust) note(trustLines(wait.trust, next).join("\n"));
     const over = AbortSignal.any([signal, context.signal, ended.signal]);
     const answer = await prompt(wait, over, () => interrupts.interrupt());
     note();

@@ -8,13 +8,19 @@ export const hasUnknownEffect = (run: Run): boolean => Object.values(run.steps).
 
 export const hasEnded = ({ status }: Run): boolean => status !== "running" && status !== "waiting";
 
+/** It was told to stop, and its process has yet to hear of it. */
+export const awaitsCancel = (run: Run): boolean =>
+  !hasEnded(run) && run.problems.some(({ code }) => code === "CANCEL_PENDING");
+
 /** The host had to let go of it halfway, as when the disk is full or no worker answers. */
 const wasAbandoned = ({ status, problems }: Run): boolean =>
   status === "running" &&
-  problems.some(({ code, step }) => step === undefined && /^(STORE_|ENGINE_|JOURNAL_|INTERNAL$)/.test(code));
+  problems.some(
+    ({ code, step }) => step === undefined && /^(STORE_|ENGINE_|JOURNAL_|(RUN_SET_ASIDE|INTERNAL)$)/.test(code),
+  );
 
 export function exitCodeOf(run: Run): number {
-  if (wasAbandoned(run)) return hasUnknownEffect(run) ? 4 : 1;
+  if (wasAbandoned(run) || awaitsCancel(run)) return hasUnknownEffect(run) ? 4 : 1;
   return hasEnded(run) && hasUnknownEffect(run) ? 4 : codes[run.status];
 }
 

@@ -45,10 +45,10 @@ const isCut = ({ omitted, items = [] }: RunStep): boolean => omitted !== undefin
 
 /** For `--json`. If the store has failed, the Run that says so is worth more than its values. */
 export async function withAllValues(host: Engine, run: Run): Promise<Run> {
-  if (!Object.values(run.steps).some(isCut)) return run;
+  if (!run.omitted && !Object.values(run.steps).some(isCut)) return run;
   try {
-    const { steps } = await host.show(run.run);
-    return { ...run, steps };
+    const { steps, output, omitted, response } = await host.show(run.run);
+    return { ...run, steps, ...(run.omitted && { output, omitted, response }) };
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error;
     return { ...run, problems: [...run.problems, ...error.problems] };

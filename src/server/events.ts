@@ -74,7 +74,7 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
   }
 }
 
-function sayMoves(moves: readonly Move[], { tasks }: RunRecord): string[] {
+function sayMoves(moves: readonly Move[], { tasks, status }: RunRecord): string[] {
   const sent = moves.flatMap((move) => (move.type === "invoke" ? [tasks[move.task] as TaskRecord] : []));
   const calls = sent.filter(({ spec }) => !spec.each).map((task) => targetOf(task).capability);
   const asked = new Set(moves.flatMap((move) => (move.type === "ask" ? [move.wait] : [])));
@@ -85,7 +85,7 @@ function sayMoves(moves: readonly Move[], { tasks }: RunRecord): string[] {
     ...[...asked].map(
       (wait) => `A person's ${wait === "approval" || wait === "sign-in" ? wait : "answer"} is awaited.`,
     ),
-    ...moves.flatMap((move) => (move.type === "respond" ? [`The run ended as ${move.status}.`] : [])),
+    ...moves.flatMap((move) => (move.type === "respond" ? [`The run ended as ${status ?? move.status}.`] : [])),
   ];
 }
 

@@ -7,8 +7,9 @@ import type { Engine } from "../host/host.ts";
 import { findPlaybook } from "../host/start.ts";
 import type { RunOptions } from "../host/types.ts";
 import { sha256 } from "../journal/chain.ts";
-import type { Run } from "../journal/run.ts";
+import type { Run, RunStep } from "../journal/run.ts";
 import { filesOfRun } from "../journal/run-files.ts";
+import { stepNamed } from "../journal/run-steps.ts";
 import { serverLimits } from "../limits/server.ts";
 import { readPart } from "../orchestrator/reading.ts";
 import type { Observer, Supervision } from "../orchestrator/runner.ts";
@@ -140,6 +141,15 @@ export class RunService {
     const view = open ? approverView(this.answerer(user), await this.host.show(id, { valueBytesMax: 0 })) : undefined;
     if (!view?.waiting.length) throw unknownRun(id);
     return view;
+  }
+
+  /** One step or item, with its own values whole. The items of an `each` step share the budget of a Run. */
+  async step(user: string, id: string, name: string): Promise<RunStep> {
+    const step = stepNamed(await this.get(user, id), name);
+    if (!step)
+      throw refusal("NOT_FOUND", `Run ${id} has no such step.`, "Give a key of its steps, or one like files[2].");
+    const options = step.items ? { valueBytesMax: serverLimits.runValueBytes } : { valueBytesMax: 0, step: name };
+    return stepNamed(await this.host.show(id, options), name) ?? step;
   }
 
   /** For the run's owner, and for an approver if it is among the arguments that they are asked about. */

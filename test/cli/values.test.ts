@@ -21,7 +21,7 @@ test("--inputs and --input keep digits and text, on screen and in JSON", async (
   here.write("list.json", "[1]");
   expect(await here.cli([...runPlan, "--inputs", "list.json"])).toMatchObject({
     code: 2,
-    stderr: /list.json: The inputs are not/,
+    stderr: expect.stringMatching(/list.json: The inputs are not/),
   });
 });
 

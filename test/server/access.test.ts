@@ -61,7 +61,7 @@ test("playbooks, suggestions, formulas and metrics tell nothing of what a user m
   const refused = await cy.start({ playbook: "pay", inputs: { amount: 1 } });
   expect((await cy.reaches(refused, "declined")).problems[0].code).toBe("POLICY_SCOPE");
   for (const path of ["runs", `runs/${refused}`, `runs/${refused}?at=2`, `runs/${refused}/outline`])
-    expect(await (await cy.raw(`/api/${path}`)).text()).not.toMatch(/ACME|desk\/echo/);
+    expect(await (await cy.raw(`/api/${path}`)).text()).not.toMatch(/ACME|"note"/);
   const worded = await cy.start({ request: "settle up" });
   expect(JSON.stringify(await cy.reaches(worded, "declined"))).not.toContain("{amount}");
 });

@@ -19,7 +19,7 @@ const kinds = {
 };
 
 /** The answers of a wait that needs nothing typed. No answer to a doubt is the safe one, so none stands out. */
-function buttonsOf({ kind, signIn }: Wait): { label: string; value: string; primary?: boolean }[] | undefined {
+function buttonsOf({ kind, signIn, trust }: Wait): { label: string; value: string; primary?: boolean }[] | undefined {
   if (kind === "approval")
     return [
       { label: "Approve", value: "yes", primary: true },
@@ -31,6 +31,7 @@ function buttonsOf({ kind, signIn }: Wait): { label: string; value: string; prim
       { label: "It did not happen", value: "not-done" },
       { label: "Give up", value: "unknown" },
     ];
+  if (trust !== undefined) return [{ label: "It is trusted now: go on", value: "done", primary: true }];
   return signIn === undefined ? undefined : [{ label: "I have signed in", value: "done", primary: true }];
 }
 

@@ -51,6 +51,11 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
           <Value value={output} />
         </Section>
       )}
+      {run.omitted && (
+        <p className="muted">
+          The output is too large for this page. <code>hostproof show {run.run} --json</code> prints it.
+        </p>
+      )}
       {files.length > 0 && (
         <Section title="Files">
           <Files run={run.run} files={files} />

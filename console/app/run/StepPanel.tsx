@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Run, RunStep } from "../../../src/journal/run.ts";
+import { stepNamed } from "../../../src/journal/run-steps.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
 import { lookOf, Pill } from "../../graph/look.tsx";
 import { useResource } from "../hooks.ts";
@@ -30,18 +31,15 @@ interface StepPanelProps {
 const own = <T,>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
-function findStep({ steps }: Run, id: string): RunStep | undefined {
-  const item = /\[(\d+)\]$/.exec(id)?.[1];
-  const step = own(steps, baseOf(id));
-  return item === undefined ? step : step?.items?.[Number(item)];
-}
-
 const effects = { none: "None", done: "It happened", unknown: "Unknown" };
 
 export function StepPanel({ run, id, events, at, progress, present, onSelect, onGo }: StepPanelProps): ReactNode {
-  const step = id === undefined ? undefined : findStep(run, id);
-  // The state is part of the path only so that the step is read again when it changes.
-  const path = step?.omitted && `runs/${run.run}/steps/${encodeURIComponent(id ?? "")}?state=${step.state}`;
+  const step = id === undefined ? undefined : stepNamed(run, id);
+  // Items are read one at a time. The state is in the path so that the step is read again when it changes.
+  const path =
+    step?.omitted && !step.items
+      ? `runs/${run.run}/steps/${encodeURIComponent(id ?? "")}?state=${step.state}`
+      : undefined;
   const whole = useResource<RunStep>(path);
   if (id === undefined)
     return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
@@ -58,7 +56,7 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
         {definition}
       </div>
     );
-  const { call, state, attempts, effect, origins, reason, history, items, files, omitted } = step;
+  const { call, state, attempts, effect, origins, reason, history, items, files } = step;
   const { args, output } = whole.data ?? step;
   const isCut = (whole.data ?? step).omitted?.includes("output");
   const parents = id === baseOf(id) ? [...step.needs, ...step.after] : [baseOf(id)];
@@ -95,7 +93,7 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
           </dd>
         )}
       </dl>
-      {omitted && !whole.data && (whole.error ? <Problems problems={whole.error.problems} alert /> : <Loading />)}
+      {path && !whole.data && (whole.error ? <Problems problems={whole.error.problems} alert /> : <Loading />)}
       {args && (
         <Section title="Arguments">
           <Arguments args={args} origins={origins} />

@@ -102,6 +102,7 @@ async function askValue(
 
 async function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
   if (wait.signIn) return choose("Signed in?", [{ value: "done", label: "Yes, try again" }, decideLater], signal);
+  if (wait.trust) return choose("Trusted?", [{ value: "done", label: "Yes, go on" }, decideLater], signal);
   // The cursor starts on the choice that changes nothing, so a stray Enter neither pays nor refuses.
   if (wait.kind === "approval") {
     const choices = [{ value: "yes", label: "Yes, send exactly this" }, { value: "no", label: "No" }, decideLater];

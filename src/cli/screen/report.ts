@@ -1,7 +1,7 @@
 import type { PropertyVerdict, Run, RunStatus } from "../../journal/run.ts";
 import { filesOfRun } from "../../journal/run-files.ts";
 import { screenLimits } from "../../limits/cli.ts";
-import { exitCodeOf, hasEnded } from "../exit-code.ts";
+import { awaitsCancel, exitCodeOf, hasEnded } from "../exit-code.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, formatProblem, note, paint, print, type Style, textStream } from "../output.ts";
 import { Board } from "./board.ts";
@@ -57,6 +57,10 @@ function statusLines(run: Run, next: NextCommand): string[] {
   const head = `${paint("bold", "Run")} ${run.run}: ${paint(statusStyles[run.status], status)}`;
   if (hasEnded(run) && exitCodeOf(run) === 4) {
     return [head, paint("magenta", "An effect is unknown. Find out whether it happened before you run this again.")];
+  }
+  if (awaitsCancel(run)) {
+    const follow = `    ${paint("cyan", next("show", [run.run]))}`;
+    return [`${head}, and will be canceled`, "  You need not cancel it again. To see how it ends:", follow];
   }
   if (run.status !== "running" || run.problems.some(({ code }) => code === "ENGINE_NO_WORKER")) return [head];
   return [head, "  If its process has stopped, carry on with:", `    ${paint("cyan", next("resume", [run.run]))}`];

@@ -38,7 +38,8 @@ export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "
 }
 
 export function waitLines(wait: Wait): string[] {
-  const kind = wait.signIn ? "Sign-in" : { approval: "Approval", question: "Question", outcome: "Outcome" }[wait.kind];
+  const question = wait.signIn ? "Sign-in" : wait.trust ? "Trust" : "Question";
+  const kind = { approval: "Approval", question, outcome: "Outcome" }[wait.kind];
   const subject = wait.step ? ` for ${cleanLine(wait.step)}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
   const expiry = Date.parse(wait.expires) - Date.now();
   const who = [wait.by?.map(cleanLine).join(" or "), wait.notRequester && "not the requester"].filter(Boolean);
@@ -66,6 +67,12 @@ export const signInLines = (entity: string, next: NextCommand, user?: string): s
   commandLine(next("credentials", ["set", entity], user)),
 ];
 
+export const trustLines = (capability: string, next: NextCommand): string[] => [
+  "  To see what changed, and to accept it:",
+  commandLine(next("registry", ["list"])),
+  commandLine(next("registry", ["trust", capability])),
+];
+
 function expectedAnswer({ schema }: Wait): string[] {
   const { title: _title, description: _description, ...shape } = schema ?? {};
   const anyText = Object.keys(shape).length === 0 || (Object.keys(shape).length === 1 && shape.type === "string");
@@ -83,6 +90,7 @@ export function answerLines(
   const answerer = isAble(user ?? localUser) ? user : (wait.by?.find(isAble) ?? "NAME");
   const answer = (...words: string[]): string => commandLine(next("answer", [run.run, wait.id, ...words], answerer));
   if (wait.signIn) return [...signInLines(wait.signIn, next, user), "  Then, to carry on:", answer("done")];
+  if (wait.trust) return [...trustLines(wait.trust, next), "  Then, to carry on:", answer("done")];
   if (wait.kind === "approval") return ["  To approve or refuse:", answer("yes"), answer("no")];
   if (wait.kind === "question") {
     const lines = asksForPassword(wait.schema)

@@ -77,6 +77,14 @@ const paths = (): JsonObject => ({
       { parameters: [runId, header("Last-Event-ID", "Send only the events after this one.")] },
     ),
   },
+  "/api/runs/{id}/steps/{step}": {
+    get: operation(
+      "getStep",
+      "Read one step, or an item such as files[2], with its arguments and output whole",
+      { 200: reply("The step.", ref("Step")) },
+      { parameters: [runId, inPath("step")] },
+    ),
+  },
   "/api/runs/{id}/files/{hash}": {
     get: operation(
       "getFile",

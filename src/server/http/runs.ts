@@ -69,8 +69,16 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     if (at !== undefined) await service.checkOwner(user, id);
     const past = at !== undefined && at < ((await journals.row(id))?.length ?? 0) - 1;
     const { runValueBytes } = serverLimits;
-    if (past) await sendJson(response, ownerView(service.answerer(user), await loadRunAt(journals, id, at)));
+    if (past)
+      await sendJson(
+        response,
+        ownerView(service.answerer(user), await loadRunAt(journals, id, at, { valueBytesMax: runValueBytes })),
+      );
     else await sendJson(response, await service.get(user, id, runValueBytes));
+  });
+
+  router.get("/runs/:id/steps/:step", async ({ params: { id, step } }, response) => {
+    await sendJson(response, await service.step(userOf(response), id, step));
   });
 
   router.get("/runs/:id/files/:hash", async ({ params: { id, hash } }, response) => {

@@ -41,6 +41,7 @@ const wait = {
   "notRequester?": flag,
   "live?": flag,
   "signIn?": text("The entity to sign in to before answering."),
+  "trust?": text("The changed capability to trust before answering."),
 };
 
 export const schemas: Record<string, JsonObject> = {
@@ -85,6 +86,7 @@ export const schemas: Record<string, JsonObject> = {
     "response?": text(),
     "summary?": text("What was done, what was not, and what is unknown. Never worded by a model."),
     "output?": {},
+    "omitted?": { ...list(oneOf("output")), description: "The output was too large for this document." },
     "plan?": object,
     "plannedBy?": oneOf("model", "playbook", "caller"),
     "planner?": text(),

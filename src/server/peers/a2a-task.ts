@@ -33,6 +33,8 @@ const endStates = { completed: "COMPLETED", failed: "FAILED", canceled: "CANCELE
 export const shownWait = ({ waiting }: Run): Wait | undefined => waiting.find(callerMayAnswer) ?? waiting[0];
 
 export function stateOf(run: Run): string {
+  // With no artifact, a completed task would pass its words off as the output.
+  if (run.status === "completed" && run.omitted) return "TASK_STATE_FAILED";
   if (run.status !== "running" && run.status !== "waiting") return `TASK_STATE_${endStates[run.status]}`;
   const wait = run.status === "waiting" ? shownWait(run) : undefined;
   // AUTH_REQUIRED is A2A's word for what is settled out of band, after which the agent goes on by itself.

@@ -22,10 +22,11 @@ export function callerIn(...places: unknown[]): Caller {
 }
 
 /**
- * A caller is a program, so it gets no more say than `--yes` gives. A rule's approval, a repeat of a write and the
- * outcome of a write in doubt are a person's.
+ * A caller is a program, so it gets no more say than `--yes` gives. A rule's approval, a repeat of a write, the
+ * outcome of a write in doubt and trust in a changed capability are a person's.
  */
-export const callerMayAnswer = ({ kind, basis }: Wait): boolean => kind === "question" || basis === "model";
+export const callerMayAnswer = ({ kind, basis, trust }: Wait): boolean =>
+  (kind === "question" && trust === undefined) || basis === "model";
 
 export async function answerAsCaller(
   service: RunService,
@@ -65,7 +66,8 @@ export const wordsOfProblems = (problems: readonly Problem[]): string =>
   problems.map(({ code, cause, remedy }) => `${code}: ${describeProblem({ code, cause, remedy })}`).join("\n");
 
 /** The response of a run that has ended. One that never began is told by its problems, with their codes and remedies. */
-export function wordsOfEnd({ status, response = "", problems, steps }: Run): string {
+export function wordsOfEnd({ run, status, response = "", problems, steps, omitted }: Run): string {
+  if (omitted) return `${response}\nIts output is too large for a reply. "hostproof show ${run} --json" prints it.`;
   const [first] = problems;
   if (status === "completed" || !first) return response;
   return Object.keys(steps).length === 0 ? `${wordsOfProblems(problems)}\nNothing was sent.` : response;

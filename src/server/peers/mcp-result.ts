@@ -87,7 +87,7 @@ export async function statusResult(service: RunService, run: Run): Promise<CallT
 /** For a tool that stands for the work itself. Anything short of completion is an error, or it would pass for success. */
 export async function workResult(service: RunService, run: Run): Promise<CallToolResult> {
   const result = await statusResult(service, run);
-  if (run.status === "completed") return result;
+  if (run.status === "completed" && !run.omitted) return result;
   return {
     ...result,
     isError: true,
