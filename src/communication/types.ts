@@ -185,7 +185,9 @@ export interface Vault {
   env(): Record<string, string>;
   /** OAuth state. */
   read(key: string): Json | undefined;
-  write(key: string, value: Json | undefined): void;
+  write(key: string, value: Json | undefined): void | Promise<void>;
+  /** Runs `work` while no other process does, with all that they wrote. Absent: no other process has this vault. */
+  exclusively?<T>(work: () => Promise<T>): Promise<T>;
 }
 
 export interface ConnectionContext {

@@ -1,15 +1,30 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { isObject, type Json } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import { codeOf, makeFolder, shownPath, unwritable, writeWhole } from "../config/files.ts";
+import { withFileLock } from "../store/sqlite/file-lock.ts";
 import { findKey, type Key, keyFile, makeKey } from "./key.ts";
 
-// Each credential is a file of its own, replaced by a rename. So processes need no lock and cannot undo each other's
-// writes, and damage to one file costs one credential.
+// Each credential is a file of its own, replaced by a rename. So processes cannot undo each other's writes, and damage
+// to one file costs one credential. With an engine, PostgreSQL holds the same text under the file's name. What it has,
+// or has removed, wins over the folder.
 
 const version = 1;
+
+/** Longer than a refresh, which is a few requests with a deadline each. */
+const lockWaitMs = 120_000;
+
+/** Credentials that lie across a network, by their paths within the folder. */
+export interface SharedCredentials {
+  /** As of the last fetch. Null: it was removed. */
+  texts: ReadonlyMap<string, string | null>;
+  /** With `keep`, only if that name was never used. */
+  put(name: string, text: string | null, options?: { keep?: boolean }): Promise<void>;
+  /** Fetches before `work` begins. */
+  exclusively<T>(name: string, waitMs: number, work: () => Promise<T>): Promise<T>;
+}
 
 export interface Owner {
   user: string;
@@ -48,7 +63,7 @@ const damaged = (file: string): ProblemError =>
     "CREDENTIALS_DAMAGED",
     file,
     "This stored credential is damaged.",
-    "Restore the file, or delete it and set the credential again.",
+    'Restore it, or run "hostproof credentials remove" for its entity and set it again.',
   );
 
 function wrongKey(file: string, key: Key | undefined): ProblemError {
@@ -82,9 +97,17 @@ const filesIn = (folder: string): string[] =>
     .filter((name) => /^[0-9a-f]{32}\.json$/.test(name))
     .map((name) => join(folder, name));
 
-function readSealed(file: string): Sealed | undefined {
-  const text = unlessAbsent(file, () => readFileSync(file, "utf8"));
-  if (text === undefined) return undefined;
+const textOf = (file: string): string | undefined => unlessAbsent(file, () => readFileSync(file, "utf8"));
+
+function removeFile(file: string): void {
+  try {
+    rmSync(file, { force: true });
+  } catch (error) {
+    throw unwritable(file, error);
+  }
+}
+
+function parseSealed(file: string, text: string): Sealed {
   let value: unknown;
   try {
     value = JSON.parse(text.trim());
@@ -108,22 +131,24 @@ function problemOf(error: unknown): Problem | undefined {
 
 export class CredentialStore {
   readonly #folder: string;
+  readonly #shared: SharedCredentials | undefined;
 
-  constructor(dataDir: string) {
+  constructor(dataDir: string, shared?: SharedCredentials) {
     this.#folder = join(dataDir, "credentials");
+    this.#shared = shared;
   }
 
-  /** Everything that this user has for this entity, as it is on disk now. */
+  /** Everything that this user has for this entity, as it is stored now. */
   read(owner: Owner): (Slot & { value: Json })[] {
-    const files = filesIn(this.#folderOf(owner));
+    const files = this.#files(owner);
     const key = files.length > 0 ? findKey() : undefined;
     return files.flatMap((file) => {
-      const sealed = readSealed(file);
+      const sealed = this.#read(file);
       return sealed ? [{ ...owner, kind: sealed.kind, name: sealed.name, value: this.#open(file, sealed, key) }] : [];
     });
   }
 
-  write(slot: Slot, value: Json): void {
+  async write(slot: Slot, value: Json): Promise<void> {
     const key = this.#keyToWrite();
     const iv = randomBytes(12);
     const cipher = createCipheriv("aes-256-gcm", key.bytes, iv).setAAD(binding(slot));
@@ -134,41 +159,69 @@ export class CredentialStore {
       ...{ iv: iv.toString("base64"), tag: cipher.getAuthTag().toString("base64"), data: data.toString("base64") },
     };
     const file = this.#fileOf(slot);
+    const text = `${JSON.stringify(sealed, null, 2)}\n`;
+    if (this.#shared) return await this.#shared.put(this.#nameOf(file), text);
     makeFolder(dirname(file), 0o700);
-    writeWhole(file, `${JSON.stringify(sealed, null, 2)}\n`, { mode: 0o600 });
+    writeWhole(file, text, { mode: 0o600 });
   }
 
   /** Removes one slot, or all of an owner's, and says how many there were. It needs no key, as that may be lost. */
-  remove(target: Owner | Slot): number {
-    const files = filesIn(this.#folderOf(target)).filter(
-      (file) => !("kind" in target) || file === this.#fileOf(target),
-    );
-    for (const file of files) {
-      try {
-        rmSync(file, { force: true });
-      } catch (error) {
-        throw unwritable(file, error);
-      }
-    }
+  async remove(target: Owner | Slot): Promise<number> {
+    const files = this.#files(target).filter((file) => !("kind" in target) || file === this.#fileOf(target));
+    for (const file of files) removeFile(file);
+    for (const file of files) await this.#shared?.put(this.#nameOf(file), null);
+    return files.length;
+  }
+
+  /** While `work` runs, no other process is in this method for the same owner, and `read` has all that they wrote. */
+  exclusively<T>(owner: Owner, work: () => Promise<T>): Promise<T> {
+    const folder = this.#folderOf(owner);
+    if (this.#shared) return this.#shared.exclusively(this.#nameOf(folder), lockWaitMs, work);
+    return withFileLock(join(folder, "lock"), lockWaitMs, work);
+  }
+
+  /** Copies to the shared store those of the folder that it has never had, and says how many. It needs no key. */
+  async share(): Promise<number> {
+    const files = this.#files().filter((file) => !this.#shared?.texts.has(this.#nameOf(file)));
+    for (const file of files) await this.#shared?.put(this.#nameOf(file), textOf(file) ?? null, { keep: true });
     return files.length;
   }
 
   list(): Stored[] {
-    return namesIn(this.#folder)
-      .flatMap((name) => filesIn(join(this.#folder, name)))
-      .flatMap((file) => {
-        const stored: Stored = { file };
-        try {
-          const sealed = readSealed(file);
-          if (!sealed) return [];
-          const { user, entity, kind, name, saved } = sealed;
-          Object.assign(stored, { user, entity, kind, name, saved });
-          this.#open(file, sealed, findKey());
-        } catch (error) {
-          stored.problem = problemOf(error);
-        }
-        return [stored];
-      });
+    return this.#files().flatMap((file) => {
+      const stored: Stored = { file };
+      try {
+        const sealed = this.#read(file);
+        if (!sealed) return [];
+        const { user, entity, kind, name, saved } = sealed;
+        Object.assign(stored, { user, entity, kind, name, saved });
+        this.#open(file, sealed, findKey());
+      } catch (error) {
+        stored.problem = problemOf(error);
+      }
+      return [stored];
+    });
+  }
+
+  #nameOf(path: string): string {
+    return relative(this.#folder, path).replaceAll(sep, "/");
+  }
+
+  /** Of one owner, or of all. A shared credential goes by the file that it would be. */
+  #files(owner?: Owner): string[] {
+    const folders = owner ? [digest(owner.user, owner.entity)] : namesIn(this.#folder);
+    const files = new Set(folders.flatMap((name) => filesIn(join(this.#folder, name))));
+    for (const [name, text] of this.#shared?.texts ?? []) {
+      if (owner && !name.startsWith(folders[0] as string)) continue;
+      if (text === null) files.delete(join(this.#folder, name));
+      else files.add(join(this.#folder, name));
+    }
+    return [...files];
+  }
+
+  #read(file: string): Sealed | undefined {
+    const text = this.#shared?.texts.get(this.#nameOf(file)) ?? textOf(file);
+    return text === undefined ? undefined : parseSealed(file, text);
   }
 
   #folderOf({ user, entity }: Owner): string {

@@ -15,7 +15,7 @@ function noteOauth(secrets: Secrets, name: string, value: Json): void {
   }
 }
 
-/** Every call reads the disk, so a credential set by another process counts at once. */
+/** Every call reads the store, so a credential set by another process counts at once. */
 export function openVault(store: CredentialStore, owner: Owner, secrets: Secrets): Vault {
   const read = (wanted: Slot["kind"]): [string, Json][] =>
     store.read(owner).flatMap(({ kind, name, value }) => {
@@ -33,14 +33,12 @@ export function openVault(store: CredentialStore, owner: Owner, secrets: Secrets
     headers: () => texts("header"),
     env: () => texts("env"),
     read: (key) => read("oauth").find(([name]) => name === key)?.[1],
-    write(key, value) {
+    async write(key, value) {
       const slot = { ...owner, kind: "oauth", name: key } as const;
-      if (value === undefined) {
-        store.remove(slot);
-        return;
-      }
+      if (value === undefined) return void (await store.remove(slot));
       noteOauth(secrets, key, value);
-      store.write(slot, value);
+      await store.write(slot, value);
     },
+    exclusively: (work) => store.exclusively(owner, work),
   };
 }

@@ -1,35 +1,59 @@
 import { join } from "node:path";
 import { withEnginePackages } from "../common/optional.ts";
-import type { Vault } from "../communication/types.ts";
 import type { Settings } from "../config/types.ts";
-import { CredentialStore } from "../credentials/store.ts";
+import { CredentialStore, type SharedCredentials } from "../credentials/store.ts";
 import { openVault } from "../credentials/vault.ts";
 import type { EngineSettings } from "../orchestrator/runner.ts";
 import { LockFile } from "../registry/lock.ts";
 import type { PinStore } from "../registry/pin-store.ts";
 import { createRegistry } from "../registry/registry.ts";
 import type { Registry } from "../registry/types.ts";
+import type { PostgresCredentials } from "../store/postgres/credentials.ts";
 import type { Postgres } from "../store/postgres/database.ts";
 
-export function vaultFor({ dataDir, secrets }: Settings, user: string, entity: string): Vault {
-  return openVault(new CredentialStore(dataDir), { user, entity }, secrets);
+/** With an engine, the credentials are shared as the pins are, and `fetch` reads both. */
+export interface SharedPins extends PinStore {
+  credentials?: SharedCredentials;
+}
+
+async function openDatabase(engine: EngineSettings): Promise<{ database: Postgres; credentials: PostgresCredentials }> {
+  const [{ openPostgres }, { PostgresCredentials }] = await withEnginePackages(() =>
+    Promise.all([import("../store/postgres/database.ts"), import("../store/postgres/credentials.ts")]),
+  );
+  const database = await openPostgres(engine.postgres);
+  return { database, credentials: new PostgresCredentials(database) };
 }
 
 /** Opens the engine's database, which the caller closes, and its pins, seeded from the lock. */
 export async function openSharedPins(
   { lockFile }: Settings,
   engine: EngineSettings,
-): Promise<{ database: Postgres; pins: PinStore }> {
+): Promise<{ database: Postgres; pins: SharedPins }> {
   const seed = new LockFile(lockFile).read();
-  const [{ openPostgres }, { openPins }] = await withEnginePackages(() =>
-    Promise.all([import("../store/postgres/database.ts"), import("../registry/postgres-pins.ts")]),
-  );
-  const database = await openPostgres(engine.postgres);
+  const { database, credentials } = await openDatabase(engine);
   try {
-    return { database, pins: await openPins(database, seed) };
+    const { openPins } = await import("../registry/postgres-pins.ts");
+    const pins = await openPins(database, seed, () => credentials.fetch());
+    void credentials.follow();
+    return { database, pins: Object.assign(pins, { credentials }) };
   } catch (error) {
     await database.close();
     throw error;
+  }
+}
+
+/** For a command that needs the stored credentials and no run. */
+export async function withCredentials<T>(
+  { engine, dataDir }: Settings,
+  use: (store: CredentialStore) => Promise<T>,
+): Promise<T> {
+  if (!engine) return await use(new CredentialStore(dataDir));
+  const { database, credentials } = await openDatabase(engine);
+  try {
+    await credentials.fetch();
+    return await use(new CredentialStore(dataDir, credentials));
+  } finally {
+    await database.close();
   }
 }
 
@@ -41,8 +65,9 @@ export async function withPins<T>(settings: Settings, use: (pins: PinStore) => P
 }
 
 /** Starts nothing: the registry reaches an entity when it is first needed. */
-export function openRegistry(settings: Settings, pins?: PinStore): Registry {
+export function openRegistry(settings: Settings, pins?: SharedPins): Registry {
   const { entities, overrides, lockFile, secrets } = settings;
+  const credentials = new CredentialStore(settings.dataDir, pins?.credentials);
   return createRegistry({
     entities,
     overrides,
@@ -51,6 +76,6 @@ export function openRegistry(settings: Settings, pins?: PinStore): Registry {
     logDir: join(settings.dataDir, "logs"),
     outputBytesMax: settings.limits.outputBytes,
     secrets,
-    vault: (user, entity) => vaultFor(settings, user, entity),
+    vault: (user, entity) => openVault(credentials, { user, entity }, secrets),
   });
 }

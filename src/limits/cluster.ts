@@ -8,6 +8,8 @@ export const clusterLimits = {
   connections: 5,
   /** How often a client looks for news of its runs, and a worker for their messages. */
   pollMs: 100,
+  /** How often a process looks for credentials that another has changed. */
+  credentialsPollMs: 500,
   /** The pause before a write that failed is tried again. */
   retryMs: 500,
   /** Entries that a client reads at once. */

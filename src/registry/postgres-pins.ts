@@ -24,12 +24,15 @@ const pinsIn = (text: string, entity: string): Pins | undefined =>
 
 export class PostgresPins implements PinStore {
   readonly #database: Postgres;
+  readonly #fetchToo: () => Promise<void>;
   #known = new Map<string, { digest: string; pins: Pins | undefined }>();
   /** Reads follow one another, so that an old one cannot overwrite a newer. */
   #last: Promise<unknown> = Promise.resolve();
   #next?: Promise<void>;
 
-  constructor(database: Postgres) {
+  /** `fetchToo` reads whatever else must be as fresh as the pins. */
+  constructor(database: Postgres, fetchToo: () => Promise<void>) {
+    this.#fetchToo = fetchToo;
     this.#database = database;
   }
 
@@ -43,9 +46,10 @@ export class PostgresPins implements PinStore {
 
   fetch(): Promise<void> {
     // Callers share a read only if it has yet to begin: one under way may have missed what they were told of.
-    this.#next ??= this.#last.then(() => {
+    this.#next ??= this.#last.then(async () => {
       this.#next = undefined;
-      return this.#read();
+      await this.#read();
+      await this.#fetchToo();
     });
     this.#last = this.#next.catch(() => {});
     return this.#next;
@@ -81,8 +85,8 @@ async function write(query: Query, entity: string, change: PinChange): Promise<v
 }
 
 /** `seed` pins the entities that the database does not. It is stored, so that it binds machines with no lock too. */
-export async function openPins(database: Postgres, seed: Lock): Promise<PostgresPins> {
-  const shared = new PostgresPins(database);
+export async function openPins(database: Postgres, seed: Lock, fetchToo: () => Promise<void>): Promise<PostgresPins> {
+  const shared = new PostgresPins(database, fetchToo);
   await shared.fetch();
   for (const [entity, pins] of seed) if (!shared.pins(entity)) await shared.update(entity, (stored) => stored ?? pins);
   return shared;

@@ -18,9 +18,9 @@ const owner = { user: "ann", entity: "bank" };
 const slot: Slot = { ...owner, kind: "header", name: "Authorization" };
 const config = { mcpServers: { bank: { url: "${UNSET_URL}" }, tool: { command: "node" } }, users: { ann: {} } };
 
-function stored(): { store: CredentialStore; file: string } {
+async function stored(): Promise<{ store: CredentialStore; file: string }> {
   const store = new CredentialStore(project().dir);
-  store.write(slot, "Bearer planted-secret");
+  await store.write(slot, "Bearer planted-secret");
   return { store, file: store.list()[0]?.file ?? "" };
 }
 
@@ -34,7 +34,7 @@ test("version 1 is still read", () => {
   expect(new CredentialStore(dir).read(owner)).toEqual([{ ...slot, value: "Bearer sample" }]);
 });
 
-test("a vault costs no file until it is written, then follows the disk and tells its secrets", () => {
+test("a vault costs no file until it is written, then follows the disk and tells its secrets", async () => {
   const { dir } = project();
   const secrets = new Secrets();
   const vault = openVault(new CredentialStore(dir), owner, secrets);
@@ -50,21 +50,21 @@ test("a vault costs no file until it is written, then follows the disk and tells
   const state = {
     tokens: { access_token: "access-1", refresh_token: "refresh-1", token_type: "Bearer", scope: "payments" },
   };
-  other.write(slot, "Bearer first-token");
-  other.write({ ...slot, user: "bob" }, "Bearer bobs-token");
-  other.write({ ...owner, kind: "oauth", name: "x" }, state);
+  await other.write(slot, "Bearer first-token");
+  await other.write({ ...slot, user: "bob" }, "Bearer bobs-token");
+  await other.write({ ...owner, kind: "oauth", name: "x" }, state);
   expect([vault.headers(), vault.read("x")]).toEqual([{ Authorization: "Bearer first-token" }, state]);
-  other.write({ ...slot, name: "authorization" }, "Bearer other-token");
+  await other.write({ ...slot, name: "authorization" }, "Bearer other-token");
   expect(vault.headers()).toEqual({ authorization: "Bearer other-token" });
   expect(secrets.redactText("first-token other-token access-1 refresh-1 Bearer payments")).toBe(
     `${"[secret] ".repeat(4)}Bearer payments`,
   );
-  vault.write("x", undefined);
+  await vault.write("x", undefined);
   expect(vault.read("x")).toBeUndefined();
 });
 
-test("files are private, and hold no secret", () => {
-  const { file } = stored();
+test("files are private, and hold no secret", async () => {
+  const { file } = await stored();
   expect([file, keyFile()].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o600]);
   expect(Buffer.from(JSON.parse(readFileSync(file, "utf8")).data, "base64").includes("planted")).toBe(false);
 });
@@ -78,7 +78,7 @@ test.each<[string, (file: string) => void]>([
   ["CREDENTIALS_KEY", () => setEnv({ HOSTPROOF_KEY: "short" })],
   ["CREDENTIALS_KEY", () => rmSync(keyFile())],
 ])("%s, case %#, is reported and loses nothing", async (code, spoil) => {
-  const { store, file } = stored();
+  const { store, file } = await stored();
   spoil(file);
   const before = readFileSync(file);
   expect(await problemsOf(() => store.read(owner))).toMatchObject([{ code }]);
@@ -86,13 +86,13 @@ test.each<[string, (file: string) => void]>([
   if (code !== "CREDENTIALS_DAMAGED")
     expect(await problemsOf(() => store.write(slot, "new"))).toMatchObject([{ code }]);
   expect(readFileSync(file)).toEqual(before);
-  expect(store.remove(owner)).toBe(1);
+  expect(await store.remove(owner)).toBe(1);
 });
 
 test("one user's credential cannot be passed off as another's", async () => {
-  const { store, file } = stored();
+  const { store, file } = await stored();
   const bob = { ...slot, user: "bob" };
-  store.write(bob, "x");
+  await store.write(bob, "x");
   const target = store.list().find(({ user }) => user === "bob")?.file ?? "";
   for (const fields of [{}, { user: "bob" }]) {
     cpSync(file, target);

@@ -1,4 +1,3 @@
-import { createHash, randomUUID } from "node:crypto";
 import { expect, test } from "vitest";
 import type { JsonObject } from "../../src/common/json.ts";
 import type { Problem } from "../../src/common/problem.ts";
@@ -7,87 +6,22 @@ import { signIn } from "../../src/communication/mcp/sign-in.ts";
 import type { McpHttpEndpoint, Outcome } from "../../src/communication/types.ts";
 import { as, testContext, testExchange } from "../contract/tools.ts";
 import saved from "../fixtures/formats/mcp-v1.json" with { type: "json" };
-import { closing, json, serve } from "../http/servers.ts";
+import { closing, serve } from "../http/servers.ts";
+import { project } from "../support/cli.ts";
+import { authorizationServer, expectOneRefresh, guardedServer } from "./oauth-servers.ts";
 import { http, write } from "./peers.ts";
-import { type Request, scripted, scriptHandler } from "./scripted.ts";
-
-/** An authorization server with PKCE, registration and refresh tokens that work once. */
-async function authorizationServer() {
-  const grants = new Map<string, { challenge?: string | null; scope: string }>();
-  const access = new Map<string, string>();
-  const server = await serve(({ url, body, headers }, response) => {
-    const { pathname, searchParams: query } = new URL(url, server.url);
-    const form = new URLSearchParams(body);
-    if (pathname === "/register") return json(response, { ...JSON.parse(body), client_id: "registered" }, 201);
-    if (pathname === "/authorize") {
-      const code = randomUUID();
-      grants.set(code, { challenge: query.get("code_challenge"), scope: query.get("scope") ?? "" });
-      const back = new URLSearchParams({ code, state: query.get("state") ?? "", iss: server.url });
-      return response.writeHead(302, { location: `${query.get("redirect_uri")}?${back}` }).end();
-    }
-    if (form.get("grant_type") === "client_credentials") {
-      if (headers.authorization !== `Basic ${btoa("robot:oil")}`)
-        return json(response, { error: "invalid_client" }, 401);
-      const access_token = randomUUID();
-      access.set(`Bearer ${access_token}`, form.get("scope") ?? "");
-      return json(response, { access_token, token_type: "Bearer" });
-    }
-    if (pathname === "/token") {
-      const key = form.get("code") ?? form.get("refresh_token") ?? "";
-      const grant = grants.get(key);
-      grants.delete(key);
-      const proof = createHash("sha256")
-        .update(form.get("code_verifier") ?? "")
-        .digest("base64url");
-      if (!grant || (form.has("code") && grant.challenge !== proof))
-        return json(response, { error: "invalid_grant" }, 400);
-      const tokens = {
-        access_token: randomUUID(),
-        refresh_token: randomUUID(),
-        token_type: "Bearer",
-        scope: grant.scope,
-      };
-      access.set(`Bearer ${tokens.access_token}`, grant.scope);
-      grants.set(tokens.refresh_token, { scope: grant.scope });
-      return json(response, tokens);
-    }
-    return json(response, {
-      issuer: server.url,
-      authorization_endpoint: `${server.url}/authorize`,
-      token_endpoint: `${server.url}/token`,
-      registration_endpoint: `${server.url}/register`,
-      response_types_supported: ["code"],
-      code_challenge_methods_supported: ["S256"],
-      authorization_response_iss_parameter_supported: true,
-    });
-  });
-  return { ...server, grants, access, asked: (path: string) => server.seen.filter(({ url }) => url.startsWith(path)) };
-}
+import { scripted } from "./scripted.ts";
 
 async function world(more: Partial<McpHttpEndpoint> = {}) {
-  const requests: Request[] = [];
-  const mcp = scriptHandler("modern", {}, requests);
-  const settings = { issuer: await authorizationServer(), callScope: "read" };
-  const server = await serve((seen, response) => {
-    if (seen.url === "/about")
-      return json(response, { resource: `${server.url}/mcp`, authorization_servers: [settings.issuer.url] });
-    const scope = settings.issuer.access.get(seen.headers.authorization ?? "");
-    const refuse = (status: number, words: string): unknown =>
-      response
-        .writeHead(status, { "www-authenticate": `Bearer ${words}, resource_metadata="${server.url}/about"` })
-        .end();
-    if (scope === undefined) return refuse(401, 'scope="read"');
-    const short = seen.body.includes("tools/call") && !scope.includes(settings.callScope);
-    return short ? refuse(403, `error="insufficient_scope", scope="${settings.callScope}"`) : mcp(seen, response);
-  });
-  const [endpoint, context] = [http(`${server.url}/mcp`, more), testContext()];
+  const { url, settings, paid } = await guardedServer();
+  const [endpoint, context] = [http(url, more), testContext()];
   const connection = closing(connect(endpoint, context));
   return {
     settings,
     issuer: settings.issuer,
     endpoint,
     context,
-    paid: (): number => requests.filter(({ rpc }) => rpc === "tools/call").length,
+    paid,
     pay: (): Promise<Outcome> => connection.invoke(write("pay"), testExchange()),
     /** Plays the person's browser. `onReturn` may change the address that it is sent back to. */
     login: (onReturn: (url: URL) => unknown = () => {}): Promise<Problem | undefined> =>
@@ -125,6 +59,9 @@ test("an expired token is refreshed once for all the calls, with no person and n
   expect(refused.problem.code).toBe("AUTH_REQUIRED");
   expect(JSON.stringify([context.logs, refused])).not.toMatch(/[0-9a-f]{8}-[0-9a-f]{4}/);
 });
+
+test("commands that meet one expired token at once make one refresh, and all use its result", () =>
+  expectOneRefresh((config) => Array(3).fill(project({ "hostproof.yaml": config }))));
 
 test("a call that needs a wider scope gets it at the next sign-in, with the old one", async () => {
   const { issuer, settings, pay, login } = await world();

@@ -4,7 +4,10 @@ import { localUser } from "../../common/user.ts";
 import type { Endpoint } from "../../communication/types.ts";
 import { isHeaderName, isHeaderValue } from "../../config/endpoints.ts";
 import type { Settings } from "../../config/types.ts";
-import { CredentialStore, type Owner, type Slot } from "../../credentials/store.ts";
+import { keyFile } from "../../credentials/key.ts";
+import type { Owner, Slot } from "../../credentials/store.ts";
+import { openVault } from "../../credentials/vault.ts";
+import { withCredentials } from "../../host/wire.ts";
 import type { Entity } from "../../registry/types.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, note, paint, print, printJson, printProblems, table } from "../output.ts";
@@ -80,26 +83,33 @@ function report(flags: CredentialFlags, document: object, line: string): number 
   return 0;
 }
 
+function noteKey({ engine }: Settings): void {
+  if (engine && !process.env.HOSTPROOF_KEY?.trim())
+    note(`It is encrypted with the key in ${keyFile()}. Give workers on other machines that key as HOSTPROOF_KEY.`);
+}
+
 const set: Action = async (name, flags) => {
   const owner = ownerOf("set", name, flags);
-  const settings = await settingsFor(flags, { offline: true, noEngine: true });
+  const settings = await settingsFor(flags, { offline: true });
   const slot = slotFor(owner, entityFor(settings, owner).endpoint, flags);
   const secret = await readSecret(`${slot.name} for ${owner.entity}`);
   if (secret === undefined) {
     note("Nothing was stored.");
     return 1;
   }
-  new CredentialStore(settings.dataDir).write(slot, slot.kind === "header" ? headerValue(slot.name, secret) : secret);
+  const value = slot.kind === "header" ? headerValue(slot.name, secret) : secret;
+  await withCredentials(settings, (store) => store.write(slot, value));
+  noteKey(settings);
   return report(flags, { stored: slot }, `Stored ${slot.name} for ${owner.entity}, for the user ${owner.user}.`);
 };
 
 const list: Action = async (name, flags) => {
-  const { dataDir } = await settingsFor(flags, { offline: true, noEngine: true });
+  const settings = await settingsFor(flags, { offline: true });
   const fits = (wanted: string | undefined, actual: string | undefined): boolean =>
     !wanted || !actual || wanted === actual;
-  const stored = new CredentialStore(dataDir)
-    .list()
-    .filter(({ user, entity }) => fits(flags.user, user) && fits(name, entity));
+  const stored = (await withCredentials(settings, async (store) => store.list())).filter(
+    ({ user, entity }) => fits(flags.user, user) && fits(name, entity),
+  );
   const problems = stored.flatMap(({ problem }) => problem ?? []);
   const credentials = stored
     .filter(({ entity }) => entity !== undefined)
@@ -122,8 +132,8 @@ const list: Action = async (name, flags) => {
 /** Takes any name, as the entity or user may have left the config since. */
 const remove: Action = async (name, flags) => {
   const owner = ownerOf("remove", name, flags);
-  const { dataDir } = await settingsFor(flags, { offline: true, noEngine: true });
-  const removed = new CredentialStore(dataDir).remove(namedSlot(owner, flags) ?? owner);
+  const settings = await settingsFor(flags, { offline: true });
+  const removed = await withCredentials(settings, (store) => store.remove(namedSlot(owner, flags) ?? owner));
   if (removed === 0) {
     throw new ProblemError({
       code: "CREDENTIALS_NOT_FOUND",
@@ -137,7 +147,7 @@ const remove: Action = async (name, flags) => {
 
 const login: Action = async (name, flags) => {
   const owner = ownerOf("login", name, flags);
-  const settings = await settingsFor(flags, { noEngine: true });
+  const settings = await settingsFor(flags);
   const { endpoint, problems } = entityFor(settings, owner);
   if (problems?.length) throw new ProblemError(problems);
   if (endpoint.kind !== "mcp-http") {
@@ -146,24 +156,24 @@ const login: Action = async (name, flags) => {
       `Store its secret with: hostproof credentials set ${owner.entity}`,
     );
   }
-  const [{ signIn }, { vaultFor }] = await Promise.all([
-    import("../../communication/mcp/sign-in.ts"),
-    import("../../host/wire.ts"),
-  ]);
+  const { signIn } = await import("../../communication/mcp/sign-in.ts");
   const context = {
     entity: owner.entity,
-    vault: vaultFor(settings, owner.user, owner.entity),
     outputBytesMax: settings.limits.outputBytes,
     onStale: () => {},
     log: () => {},
   };
   const onUrl = (url: string): void => note(`Open this address in a browser to sign in:\n${cleanLine(url)}`);
-  const problem = settings.secrets.redact(await signIn(endpoint, context, { onUrl }));
+  const problem = await withCredentials(settings, async (store) => {
+    const vault = openVault(store, owner, settings.secrets);
+    return settings.secrets.redact(await signIn(endpoint, { ...context, vault }, { onUrl }));
+  });
   if (problem) {
     printProblems([problem]);
     if (flags.json) printJson({ problems: [problem] });
     return 1;
   }
+  noteKey(settings);
   return report(flags, { signedIn: owner }, `Signed in to ${owner.entity}, for the user ${owner.user}.`);
 };
 

@@ -1,11 +1,13 @@
+import { existsSync } from "node:fs";
 import { withEnginePackages } from "../../common/optional.ts";
 import { shownPath } from "../../config/files.ts";
-import { openSharedPins } from "../../host/wire.ts";
+import { openSharedPins, withCredentials } from "../../host/wire.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import { LockFile } from "../../registry/lock.ts";
 import { type Pins, samePin } from "../../registry/pin.ts";
 import type { Copied } from "../../store/postgres/copy.ts";
 import { Handover } from "../../store/sqlite/handover.ts";
+import { storeFile } from "../../store/sqlite/open.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, note, print, printJson, printProblems } from "../output.ts";
 import { counted } from "../report.ts";
@@ -36,6 +38,13 @@ export async function migrate(_args: string[], flags: Flags & { force?: boolean 
     throw usageError("migrate copies into the engine's PostgreSQL, and the config names no engine.", remedy);
   }
   const { copyStore } = await withEnginePackages(() => import("../../store/postgres/copy.ts"));
+  // Credentials come before the runs that need them. A worker's folder may hold nothing else.
+  const credentials = await withCredentials(settings, (store) => store.share());
+  if (credentials > 0) print(`Copied ${counted(credentials, "credential")} into PostgreSQL.`);
+  if (credentials > 0 && !existsSync(storeFile(settings.dataDir))) {
+    if (flags.json) printJson({ copied: 0, present: 0, unfinished: [], problems: [], pinsKept: [], credentials });
+    return 0;
+  }
   const source = await Handover.open(settings.dataDir);
   try {
     // Pins come first, as an unfinished run must meet the ones that it started under.
@@ -43,7 +52,7 @@ export async function migrate(_args: string[], flags: Flags & { force?: boolean 
     const result = await copyStore(source, database, { force: flags.force, onRun }).finally(() => database.close());
     const locked = [...new LockFile(settings.lockFile).read()];
     const pinsKept = locked.filter(([entity, own]) => !samePins(own, pins.pins(entity))).map(([entity]) => entity);
-    if (flags.json) printJson({ ...result, pinsKept });
+    if (flags.json) printJson({ ...result, pinsKept, credentials });
     report(result, source.file, pinsKept);
     return result.problems.length > 0 ? 1 : 0;
   } finally {

@@ -50,18 +50,26 @@ export class OAuthStore {
     return fits ? (stored as unknown as OAuthState) : { version: stateVersion, origin: this.#origin };
   }
 
-  update(change: Partial<OAuthState>): void {
-    this.#context.vault.write(vaultKey, JSON.parse(JSON.stringify({ ...this.read(), ...change })) as Json);
+  /** Every change is made within this. A refresh token that is used twice can get the whole grant revoked. */
+  exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return this.#context.vault.exclusively?.(work) ?? work();
+  }
+
+  async update(change: Partial<OAuthState>): Promise<void> {
+    await this.#context.vault.write(vaultKey, JSON.parse(JSON.stringify({ ...this.read(), ...change })) as Json);
   }
 
   /** Keeps what a 401 or 403 asks for. */
-  noteChallenge(response: Response): void {
-    const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
-    const known = this.read();
-    const wanted = computeScopeUnion(known.scope, scope);
-    const resourceMetadata = resourceMetadataUrl?.href ?? known.resourceMetadata;
-    if (wanted !== known.scope || resourceMetadata !== known.resourceMetadata)
-      this.update({ scope: wanted, resourceMetadata });
+  async noteChallenge(response: Response): Promise<void> {
+    const asked = extractWWWAuthenticateParams(response);
+    const news = (): Partial<OAuthState> | undefined => {
+      const known = this.read();
+      const scope = computeScopeUnion(known.scope, asked.scope);
+      const resourceMetadata = asked.resourceMetadataUrl?.href ?? known.resourceMetadata;
+      const isKnown = scope === known.scope && resourceMetadata === known.resourceMetadata;
+      return isKnown ? undefined : { scope, resourceMetadata };
+    };
+    if (news()) await this.exclusively(() => this.update(news() ?? {}));
   }
 }
 
@@ -76,8 +84,7 @@ export function providerOf(
 ): OAuthClientProvider {
   const { oauth } = endpoint;
   const alone = signsInAlone(endpoint);
-  const before = store.read();
-  const redirectUrl = person?.redirectUrl ?? before.redirectUrl ?? "http://127.0.0.1/callback";
+  const redirectUrl = person?.redirectUrl ?? store.read().redirectUrl ?? "http://127.0.0.1/callback";
   let verifier = "";
   let discovery: OAuthDiscoveryState | undefined;
   return {
@@ -105,17 +112,18 @@ export function providerOf(
     },
     // A refresh is no reason to register a new client.
     ...((person || alone) && {
-      saveClientInformation(client: OAuthClientInformationMixed): void {
-        store.update({ client: oauth?.clientId ? { ...client, client_secret: undefined } : client, redirectUrl });
+      saveClientInformation(client: OAuthClientInformationMixed): Promise<void> {
+        return store.update({
+          client: oauth?.clientId ? { ...client, client_secret: undefined } : client,
+          redirectUrl,
+        });
       },
     }),
     tokens: () => store.read().tokens,
     saveTokens: (tokens) => store.update({ tokens }),
-    invalidateCredentials(what) {
-      // Another process may just have used up the refresh token, and saved a good one.
-      const current = store.read().tokens?.refresh_token === before.tokens?.refresh_token;
-      if ((what === "tokens" || what === "all") && current) store.update({ tokens: undefined });
-      if ((what === "client" || what === "all") && !oauth?.clientId) store.update({ client: undefined });
+    async invalidateCredentials(what) {
+      if (what === "tokens" || what === "all") await store.update({ tokens: undefined });
+      if ((what === "client" || what === "all") && !oauth?.clientId) await store.update({ client: undefined });
     },
     redirectToAuthorization: (url) => person?.onUrl(url),
     saveCodeVerifier(value) {
@@ -134,7 +142,7 @@ export const withDeadline =
   (url, init) =>
     fetch(url, { ...init, signal: AbortSignal.timeout(mcpLimits.oauthMs) });
 
-/** Gets a token with no person: by the refresh token, or by the client's own credentials. */
+/** Gets a token with no person: by the refresh token, or by the client's own credentials. Call it `exclusively`. */
 export async function renewToken(fetch: Fetch, endpoint: McpHttpEndpoint, context: ConnectionContext): Promise<void> {
   const store = new OAuthStore(endpoint, context);
   const { resourceMetadata, scope } = store.read();
@@ -164,13 +172,18 @@ export function withTokens(fetch: Fetch, endpoint: McpHttpEndpoint, context: Con
   /** Resolves with a token other than the refused one, if one can be had without a person. */
   async function renew(refusal: Response, refused: string | undefined): Promise<string | undefined> {
     try {
-      store.noteChallenge(refusal);
+      await store.noteChallenge(refusal);
       const alone = signsInAlone(endpoint);
       // A refresh cannot widen the scope.
       if (refusal.status !== 401 && !alone) return undefined;
-      const held = tokens();
-      if ((alone || held?.refresh_token) && held?.access_token === refused) {
-        refreshing ??= renewToken(fetch, endpoint, context).finally(() => {
+      const refresh = async (): Promise<void> => {
+        // Another process may have refreshed it while this one waited.
+        const held = tokens();
+        if ((alone || held?.refresh_token) && held?.access_token === refused)
+          await renewToken(fetch, endpoint, context);
+      };
+      if (alone || refused !== undefined) {
+        refreshing ??= store.exclusively(refresh).finally(() => {
           refreshing = undefined;
         });
         await refreshing;

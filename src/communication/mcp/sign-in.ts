@@ -60,9 +60,9 @@ async function authorize(
   redirectUrl: string | undefined,
 ): Promise<true> {
   const store = new OAuthStore(endpoint, context);
-  store.noteChallenge(await challenge(fetch, endpoint));
+  await store.noteChallenge(await challenge(fetch, endpoint));
   if (redirectUrl === undefined) {
-    await renewToken(fetch, endpoint, context);
+    await store.exclusively(() => renewToken(fetch, endpoint, context));
     return true;
   }
   const state = randomBytes(24).toString("base64url");
@@ -81,12 +81,12 @@ async function authorize(
     resourceMetadataUrl: resourceMetadata === undefined ? undefined : new URL(resourceMetadata),
     fetchFn: fetch,
   };
-  await auth(provider, { ...options, forceReauthorization: true });
+  await store.exclusively(() => auth(provider, { ...options, forceReauthorization: true }));
   const query = await redirected;
   const authorizationCode = query.get("code");
   if (!authorizationCode)
     throw new Error(`it was refused (${/^\w{1,64}$/.exec(query.get("error") ?? "")?.[0] ?? "no code"})`);
-  await auth(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined });
+  await store.exclusively(() => auth(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined }));
   return true;
 }
 

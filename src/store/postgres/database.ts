@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf, ProblemError } from "../../common/problem.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
@@ -23,11 +24,16 @@ const statementOf = (sql: Sql, values?: unknown[]): pg.QueryConfig =>
 export const lock = (query: Query, name: string): Promise<unknown> =>
   query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [`hostproof ${name}`]);
 
+/** A failure that may pass. */
+export const isOutage = (error: unknown): boolean =>
+  error instanceof ProblemError && /^STORE_(UNREACHABLE|FULL)$/.test(error.problems[0]?.code ?? "");
+
 /** Every method rejects with a `ProblemError`. After `STORE_UNREACHABLE` a write may or may not have been made. */
 export class Postgres {
   readonly #pool: pg.Pool;
   /** The server and database, without the password. */
   readonly #place: string;
+  #closing: Promise<void> | undefined;
 
   constructor(url: string) {
     // A socket's URL may have a user and no host, which Node refuses.
@@ -70,8 +76,13 @@ export class Postgres {
     }
   }
 
+  get closed(): boolean {
+    return this.#closing !== undefined;
+  }
+
   close(): Promise<void> {
-    return this.#pool.end();
+    this.#closing ??= this.#pool.end();
+    return this.#closing;
   }
 
   #problem(error: unknown): ProblemError {
@@ -123,11 +134,33 @@ async function migrate(query: Query): Promise<void> {
   await query("UPDATE hostproof.version SET version = $1", [migrations.length]);
 }
 
+/**
+ * After the upgrade, a worker of version 1 could not store the replies to the calls that it has in flight. One that
+ * was killed just now is told from a living one by waiting.
+ */
+async function checkUnused(query: Query): Promise<void> {
+  const sql = `SELECT id FROM hostproof.runs WHERE status IN ('running', 'waiting') AND to_jsonb(runs) ->> 'owner' IS NOT NULL
+               AND touched_at > now() - $1 * interval '1 millisecond' LIMIT 1`;
+  const { heartbeatMs, retryMs } = clusterLimits;
+  for (const until = performance.now() + heartbeatMs + retryMs; ; await sleep(retryMs)) {
+    const [used] = await query<{ id: string }>(sql, [heartbeatMs]);
+    if (!used) return;
+    if (performance.now() < until) continue;
+    throw new ProblemError({
+      code: "STORE_IN_USE",
+      cause: `A worker of an earlier release is running ${used.id}, so this database cannot be upgraded yet.`,
+      remedy: "Stop every worker of that release, and try again. Nothing was changed.",
+    });
+  }
+}
+
 /** Connects, and brings the schema `hostproof` up to date. */
 export async function openPostgres(url: string): Promise<Postgres> {
   const database = new Postgres(url);
   try {
-    if ((await versionOf(database.query)) < migrations.length) await database.transact(migrate);
+    const version = await versionOf(database.query);
+    if (version === 1) await checkUnused(database.query);
+    if (version < migrations.length) await database.transact(migrate);
     return database;
   } catch (error) {
     await database.close();

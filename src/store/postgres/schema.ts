@@ -35,5 +35,6 @@ export const migrations = [
    ALTER TABLE hostproof.daily_totals ALTER COLUMN used TYPE numeric;
    ALTER TABLE hostproof.shares RENAME TO daily_shares;
    ALTER TABLE hostproof.daily_shares ALTER COLUMN amount TYPE numeric;
-   CREATE TABLE hostproof.credentials (name text PRIMARY KEY, sealed text NOT NULL);`,
+   CREATE TABLE hostproof.credentials (name text PRIMARY KEY, sealed text, revision bigint NOT NULL UNIQUE);
+   CREATE TABLE hostproof.leases (name text PRIMARY KEY, holder text NOT NULL, until timestamptz NOT NULL);`,
 ];

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringifyJson } from "../../common/json.ts";
-import { type Problem, ProblemError } from "../../common/problem.ts";
+import type { Problem } from "../../common/problem.ts";
 import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
@@ -10,7 +10,7 @@ import type { Amount } from "../../plan/types.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { commit } from "./commit.ts";
-import { durably, type Postgres } from "./database.ts";
+import { durably, isOutage, type Postgres } from "./database.ts";
 import { lockTotals, reserve } from "./totals.ts";
 
 interface Row extends Pick<RunRow, "run" | "user" | "length" | "head" | "owned" | "crashes" | "quietMs"> {
@@ -21,8 +21,9 @@ interface Row extends Pick<RunRow, "run" | "user" | "length" | "head" | "owned" 
 
 const unfinished = "status IN ('running', 'waiting')";
 
-/** By the database's clock, which is the one that all machines share. */
-const owned = `(owned_by IS NOT NULL AND touched_at > now() - interval '${clusterLimits.heartbeatMs} milliseconds')`;
+/** By the database's clock, which all machines share. After a restart of the server, owners get time to come back. */
+const owned = `(owned_by IS NOT NULL AND greatest(touched_at, pg_postmaster_start_time())
+                > now() - interval '${clusterLimits.heartbeatMs} milliseconds')`;
 
 const columns = `id AS run, "user", status, length, head, ${owned} AS owned, crashes, trouble, progress,
                  extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
@@ -38,13 +39,10 @@ const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
   progress: JSON.parse(progress ?? "{}") as Progress,
 });
 
-const isOutage = (error: unknown): boolean =>
-  error instanceof ProblemError && /^STORE_(UNREACHABLE|FULL)$/.test(error.problems[0]?.code ?? "");
-
 export class PostgresStore implements Store {
   readonly database: Postgres;
   readonly #owner = randomUUID();
-  #patient: boolean;
+  readonly #patient: boolean;
 
   /** A `patient` store tries `commit`, `reserve` and `leave` again through an outage, until it is closed. */
   constructor(database: Postgres, { patient = false } = {}) {
@@ -57,15 +55,10 @@ export class PostgresStore implements Store {
       try {
         return await write();
       } catch (error) {
-        if (this.#patient && isOutage(error)) await sleep(clusterLimits.retryMs);
-        if (!this.#patient || !isOutage(error)) throw error;
+        if (!this.#patient || !isOutage(error) || this.database.closed) throw error;
       }
+      await sleep(clusterLimits.retryMs);
     }
-  }
-
-  /** From now on an outage fails a write, as a worker that is stopping needs. */
-  stopWaiting(): void {
-    this.#patient = false;
   }
 
   async #rows(where: string, values: unknown[] = []): Promise<RunRow[]> {
@@ -205,7 +198,6 @@ export class PostgresStore implements Store {
   }
 
   close(): Promise<void> {
-    this.stopWaiting();
     return this.database.close();
   }
 }

@@ -24,7 +24,7 @@ export interface Database {
 
 type Driver = { DatabaseSync: new (file: string) => Database };
 
-function loadDriver(): Driver {
+export function loadDriver(): Driver {
   const require = createRequire(import.meta.url);
   // Node 20 has no node:sqlite, and up to Node 25 it warns on every start that it is experimental.
   const builtIn = Number.parseInt(process.versions.node, 10) >= 26;
@@ -32,7 +32,7 @@ function loadDriver(): Driver {
 }
 
 /** SQLite gives a new log and its index the mode of the database. */
-function makePrivate(file: string): void {
+export function makePrivate(file: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   // Never opened if it is there: closing it would drop the locks that this process holds on it.
   tolerate(["EEXIST"], () => writeFileSync(file, "", { flag: "wx", mode: 0o600 }));
@@ -106,13 +106,13 @@ const lockPauseMaxMs = 20;
 export const isBusy = (error: unknown): boolean =>
   error instanceof ProblemError && error.problems[0]?.code === "STORE_BUSY";
 
-/** Tries `work` at once, and again while it throws STORE_BUSY, until `busyMs` after `since`. */
-export async function whenUnlocked<T>(work: () => T, since = performance.now()): Promise<T> {
+/** Tries `work` at once, and again while it throws STORE_BUSY, until that time of `performance.now()`. */
+export async function whenUnlocked<T>(work: () => T, until = performance.now() + runtimeLimits.busyMs): Promise<T> {
   for (let pauseMs = 1; ; pauseMs = Math.min(2 * pauseMs, lockPauseMaxMs)) {
     try {
       return work();
     } catch (error) {
-      if (!isBusy(error) || performance.now() - since > runtimeLimits.busyMs) throw error;
+      if (!isBusy(error) || performance.now() > until) throw error;
     }
     await sleep(pauseMs);
   }

@@ -1,6 +1,5 @@
 // An embedded store, read for a copy. An unfinished run that is handed over can never be driven here again.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { ProblemError } from "../../common/problem.ts";
 import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
@@ -17,6 +16,7 @@ import {
   transact,
   whenUnlocked,
 } from "./database.ts";
+import { storeFile } from "./open.ts";
 import { isLiving, processOwners } from "./owner.ts";
 
 /** As stored: `user` and `session` are JSON. */
@@ -56,7 +56,7 @@ export class Handover {
   readonly #statements = new Map<string, Statement>();
 
   static async open(dataDir: string): Promise<Handover> {
-    const file = join(dataDir, "journal.db");
+    const file = storeFile(dataDir);
     if (!existsSync(file)) {
       const remedy = "Name the data folder of the runs with --data.";
       throw new ProblemError({ code: "STORE_MISSING", file, cause: "There is no store to copy.", remedy });

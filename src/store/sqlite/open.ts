@@ -14,8 +14,10 @@ function keepOutOfGit(dataDir: string): void {
   }
 }
 
+export const storeFile = (dataDir: string): string => join(dataDir, "journal.db");
+
 export async function openStore(dataDir: string): Promise<Store> {
-  const file = join(dataDir, "journal.db");
+  const file = storeFile(dataDir);
   const database = await whenUnlocked(() => openDatabase(file));
   keepOutOfGit(dataDir);
   return new SqliteStore(database, file, processOwners(), Date.now);

@@ -85,8 +85,8 @@ export class SqliteStore implements Store {
         if (!isBusy(error)) return Promise.reject(error);
       }
     }
-    const since = performance.now();
-    const written = Promise.resolve(this.#queue).then(() => whenUnlocked(attempt, since));
+    const until = performance.now() + runtimeLimits.busyMs;
+    const written = Promise.resolve(this.#queue).then(() => whenUnlocked(attempt, until));
     const dequeue = (): void => {
       if (this.#queue === queue) this.#queue = undefined;
     };
