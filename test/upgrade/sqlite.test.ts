@@ -1,0 +1,29 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { loadDriver } from "../../src/store/sqlite/database.ts";
+import { openStore } from "../../src/store/sqlite/open.ts";
+import { processOwners } from "../../src/store/sqlite/owner.ts";
+import { project } from "../support/cli.ts";
+import { expectAllToFinish, fixtureFile, upgradedSite, versions } from "./unfinished.ts";
+
+test.each(versions)("the runs that version %i left finish, with nothing sent twice", async (version) => {
+  const site = await upgradedSite(version);
+  cpSync(fixtureFile(version, "journal.db"), join(site.dir, ".hostproof", "journal.db"));
+  await expectAllToFinish(site, site.made.sqlite);
+});
+
+test("a store is not upgraded under a version 1 process at work, and one that was idle can take no run", async () => {
+  const { dir } = project();
+  cpSync(fixtureFile(1, "journal.db"), join(dir, "journal.db"));
+  const old = new (loadDriver().DatabaseSync)(join(dir, "journal.db"));
+  onTestFinished(() => old.close());
+  const claim = old.prepare("UPDATE runs SET owner = ? WHERE status = 'running'");
+  const reserve = old.prepare("INSERT OR REPLACE INTO totals VALUES ('key', 'day', 0)");
+  claim.run(processOwners().self);
+  await expect(openStore(dir)).rejects.toMatchObject({ problems: [{ code: "STORE_IN_USE" }] });
+  claim.run(null);
+  await (await openStore(dir)).close();
+  expect(() => claim.run("old")).toThrow("no such column");
+  expect(() => reserve.run()).toThrow("no such table");
+});
