@@ -1,4 +1,4 @@
-// What a step costs on the Temporal engine, beside plain Temporal. Prints the table of docs/cluster.md. Linux only.
+// What a step costs on the Temporal engine, beside plain Temporal. Prints the table of docs/speed.md. Linux only.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { Client, Connection } from "@temporalio/client";
 import { createHost } from "../../src/index.ts";
 import { workflowIdOf } from "../../src/orchestrator/temporal/protocol.ts";
-import { startCluster } from "../../suites/cluster/cluster.ts";
+import { newEngine, startCluster } from "../../suites/cluster/cluster.ts";
 
 const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
 
@@ -45,7 +45,7 @@ async function startWorker(args: string[], cwd: string): Promise<ChildProcess> {
 
 const cluster = await startCluster();
 const folder = mkdtempSync(join(tmpdir(), "hostproof-bench-"));
-const engine = await cluster.engine();
+const engine = await newEngine(cluster.servers);
 const tools = { command: process.execPath, args: [here("../serve/tools.mjs")] };
 writeFileSync(join(folder, "hostproof.yaml"), JSON.stringify({ engine, mcpServers: { tools } }));
 const host = await createHost({ config: join(folder, "hostproof.yaml") });

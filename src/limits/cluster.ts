@@ -6,34 +6,22 @@ export const clusterLimits = {
   requestMs: 30_000,
   /** To PostgreSQL, from each process. */
   connections: 5,
-  /** How often a client looks for news of its runs, and a worker for their messages. */
+  /** How often a process looks whether what it waits for is free or done. */
   pollMs: 100,
   /** How often a process looks for credentials that another has changed. */
   credentialsPollMs: 500,
   /** The pause before a write that failed is tried again. */
   retryMs: 500,
-  /** Entries that a client reads at once. */
-  pageEntries: 2000,
 
   /** A worker that is silent this long loses its runs. */
   heartbeatMs: 10_000,
-  /** How long a run waits for its own worker to take its next turn. */
-  turnMs: 5000,
+  /** How long a workflow's task waits for the worker that has it in memory. */
+  stickyMs: 2000,
+  /** How long a worker that stops waits for PostgreSQL, and then for Temporal. */
+  stopMs: 5000,
   /** The longest pause between offers of a run that no worker would take. */
   offerMs: 10_000,
-  /** A turn with no news ends after this long, and the next begins. */
-  longPollMs: 600_000,
-  /** Events in one turn. A payload in Temporal is at most 2 MB, and a character at most 6 bytes. */
-  pageChars: 256 * 1024,
 
-  // Histories replay by these two, so a change needs Temporal's `patched`.
-  /** Turns in a row that fail before another worker takes the run. */
-  turnsMissed: 2,
-  /** Turns before a workflow continues as new. Each adds 6 of the 51,200 events that a history can hold. */
-  turns: 1500,
-
-  /** A worker lets go of a run whose workflow has been silent this long. */
-  orphanMs: 600_000,
   /** A client that hears nothing of a run asks after this long whether there is any worker. */
   noWorkerMs: 10_000,
   /** And after this long it stops waiting. */

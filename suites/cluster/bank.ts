@@ -14,12 +14,14 @@ export interface Bank {
   paid(to: string): number[];
   /** What befell the calls that named this account, such as `hang` and then `stopped`. */
   heard(to: string): string[];
-  /** Lets `count` end for this account. */
+  /** Every account that was paid, in order. */
+  payees(): string[];
+  /** Lets `count`, or a payment with `hold`, reply for this account. */
   release(to: string): void;
   stop(): Promise<void>;
 }
 
-const inputSchema = z.object({ to: z.string(), amount: z.number().optional() });
+const inputSchema = z.object({ to: z.string(), amount: z.number().optional(), hold: z.boolean().optional() });
 type Args = z.infer<typeof inputSchema>;
 type Tool = (args: Args, request: ServerContext["mcpReq"]) => unknown;
 
@@ -29,6 +31,8 @@ export async function startBank(): Promise<Bank> {
   const callsTo = (account: string) => calls.filter(({ to }) => to === account);
   const heard = (to: string) => callsTo(to).map(({ what }) => what);
 
+  const gate = (to: string) => new Promise<void>((resolve) => gates.set(to, resolve));
+  const pay: Tool = (args) => (args.hold ? gate(args.to).then(() => args) : args);
   const hang: Tool = async (args, { signal }) => {
     if (!signal.aborted) await once(signal, "abort");
     calls.push({ ...args, what: "stopped" });
@@ -36,10 +40,12 @@ export async function startBank(): Promise<Bank> {
   const reads: Record<string, Tool> = {
     echo: (args) => args,
     hang,
+    find: ({ to }) => ({ found: bank.payees().includes(to) }),
+    statement: ({ amount = 0 }) => ({ lines: "a private line of 25 long".repeat(amount) }),
     broken: () => Promise.reject(new Error("Closed today.")),
     flaky: (args) => (heard(args.to).length < 3 ? Promise.reject(new Error("Try again.")) : args),
     async count(args, { _meta, notify }) {
-      const released = new Promise<void>((resolve) => gates.set(args.to, resolve));
+      const released = gate(args.to);
       const params = { progressToken: _meta?.progressToken as string, progress: 1, total: 2, message: "Counting" };
       // Said again and again, since progress is not kept for a listener who comes late.
       const timer = setInterval(() => notify({ method: "notifications/progress", params }).catch(() => {}), 100);
@@ -47,7 +53,7 @@ export async function startBank(): Promise<Bank> {
       return args;
     },
   };
-  const writes: Record<string, Tool> = { pay: (args) => args, refund: (args) => args, payAndHang: hang };
+  const writes: Record<string, Tool> = { pay, refund: pay, payAndHang: hang };
 
   const handler = createMcpHandler(() => {
     const server = new McpServer({ name: "bank", version: "1" });
@@ -59,6 +65,9 @@ export async function startBank(): Promise<Bank> {
         return { content: [{ type: "text", text: JSON.stringify((await tool(args, mcpReq)) ?? null) }] };
       });
     }
+    server.registerTool("scan", { inputSchema, annotations: { readOnlyHint: true } }, () => ({
+      content: [{ type: "image", mimeType: "image/png", data: Buffer.from([0, 1, 255]).toString("base64") }],
+    }));
     return server;
   });
   const handle = toNodeHandler(handler);
@@ -68,6 +77,7 @@ export async function startBank(): Promise<Bank> {
     refundWords: "Refunds an amount.",
     heard,
     paid: (to) => callsTo(to).flatMap(({ what, amount = 0 }) => (what in writes ? [amount] : [])),
+    payees: () => calls.flatMap(({ what, to }) => (what in writes ? [to] : [])),
     release: (to) => gates.get(to)?.(),
     async stop() {
       await listening.stop();

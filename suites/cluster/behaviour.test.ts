@@ -10,7 +10,7 @@ import { type HttpPeer, httpPeer } from "../../test/mcp/peers.ts";
 import { announced, collect, eventsOf, type Serving, serve, tokens } from "../../test/server/serving.ts";
 import { type Project, project, until } from "../../test/support/cli.ts";
 import { type Bank, call, startBank } from "./bank.ts";
-import { startCluster } from "./cluster.ts";
+import { newEngine } from "./cluster.ts";
 
 const policy = [
   { call: "bank/pay", approve: { if: "args.amount > 100" } },
@@ -49,16 +49,16 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
     });
 
   beforeAll(async () => {
-    const cluster = kind === "temporal" ? await startCluster() : undefined;
+    const engine = kind === "temporal" ? await newEngine() : undefined;
     bank = await startBank();
     peers = {
       old: await httpPeer("legacy"),
       modern: await httpPeer("modern"),
       agent: await startSdkAgent("1.0", true),
     };
-    cleanUps.push(...[cluster, bank, ...Object.values(peers)].map((started) => () => started?.stop()));
+    cleanUps.push(...[bank, ...Object.values(peers)].map((started) => () => started.stop()));
     const config = {
-      engine: await cluster?.engine(),
+      engine,
       mcpServers: { bank: { url: bank.url }, old: { url: peers.old.url }, modern: { url: peers.modern.url } },
       agents: { agent: { url: peers.agent.url } },
       users: { ann: { token: tokens.ann, scopes: ["bank/*"] }, bob: { token: tokens.bob, scopes: ["bank/*"] } },
@@ -73,7 +73,7 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
       );
     site = folder();
     // A folder of its own, as on another machine: it shares no lock and no data with the clients.
-    const worker = cluster && announced(folder().start(["worker"]), /is taking runs/);
+    const worker = engine && announced(folder().start(["worker"]), /is taking runs/);
     [server, host] = await Promise.all([serve(site), open(), worker]);
   }, 600_000);
 

@@ -17,11 +17,16 @@ export interface Server {
   kill(): Promise<void>;
 }
 
+/** Where a cluster listens. `postgres` is a URL that lacks only a database's name. */
+export interface Servers {
+  temporal: string;
+  postgres: string;
+}
+
 export interface Cluster {
   temporal: Server;
   postgres: Server;
-  /** The config's `engine`, with an empty database and a task queue of its own. */
-  engine(): Promise<{ temporal: string; postgres: string; taskQueue: string }>;
+  servers: Servers;
   stop(): Promise<void>;
 }
 
@@ -109,6 +114,13 @@ function temporalIn(dir: string, port: number): Server {
   });
 }
 
+/** The config's `engine`, with an empty database and a task queue of its own. By default, on the suite's cluster. */
+export async function newEngine(servers: Servers = JSON.parse(process.env.TEST_CLUSTER as string)) {
+  const name = `test_${randomBytes(4).toString("hex")}`;
+  await sql(`${servers.postgres}postgres`, `CREATE DATABASE ${name}`);
+  return { temporal: servers.temporal, postgres: servers.postgres + name, taskQueue: name };
+}
+
 export async function startCluster(): Promise<Cluster> {
   const dir = mkdtempSync(join(tmpdir(), "hostproof-cluster-"));
   const [temporalPort, postgresPort] = await Promise.all([freePort(), freePort()]);
@@ -119,11 +131,7 @@ export async function startCluster(): Promise<Cluster> {
   return {
     temporal,
     postgres,
-    async engine() {
-      const name = `test_${randomBytes(4).toString("hex")}`;
-      await sql(urlOf("postgres"), `CREATE DATABASE ${name}`);
-      return { temporal: `127.0.0.1:${temporalPort}`, postgres: urlOf(name), taskQueue: name };
-    },
+    servers: { temporal: `127.0.0.1:${temporalPort}`, postgres: urlOf("") },
     async stop() {
       await Promise.all([postgres.kill(), temporal.kill()]);
       rmSync(dir, { recursive: true, force: true, maxRetries: 5 });

@@ -9,14 +9,13 @@ import { Handover } from "../../src/store/sqlite/handover.ts";
 import { announced } from "../../test/server/serving.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { type Bank, call, startBank } from "./bank.ts";
-import { type Cluster, freePort, sql, startCluster } from "./cluster.ts";
+import { freePort, newEngine, sql } from "./cluster.ts";
 
-let cluster: Cluster;
 let bank: Bank;
 beforeAll(async () => {
-  [cluster, bank] = await Promise.all([startCluster(), startBank()]);
-}, 600_000);
-afterAll(() => Promise.all([cluster?.stop(), bank?.stop()]));
+  bank = await startBank();
+});
+afterAll(() => bank.stop());
 
 const policy = [
   { call: "bank/pay", approve: { if: "args.amount > 50" } },
@@ -28,7 +27,7 @@ const refusal = (code: string) => ({ problems: [{ code }] });
 
 /** One folder with two configs: `old.yaml` has no engine. */
 async function folder({ fixture = false } = {}) {
-  const engine = await cluster.engine();
+  const engine = await newEngine();
   const config = { mcpServers: { bank: { url: bank.url } }, policy };
   const site = project({ "old.yaml": config, "hostproof.yaml": { ...config, engine } });
   const data = join(site.dir, ".hostproof");
@@ -54,7 +53,7 @@ async function folder({ fixture = false } = {}) {
     onSource,
     old: () => open("old.yaml"),
     next: () => open("hostproof.yaml"),
-    totals: () => sql(engine.postgres, "SELECT * FROM hostproof.totals"),
+    totals: () => sql(engine.postgres, "SELECT * FROM hostproof.daily_totals"),
     migrate: (...args: string[]) => site.cli(["migrate", "--json", ...args]),
     worker: () => announced(site.start(["worker"]), /is taking runs/),
   };
@@ -65,7 +64,7 @@ test("a version 1 store arrives whole, once, and needs no Temporal to be copied 
   const engine = { ...site.engine, temporal: `127.0.0.1:${await freePort()}` };
   site.write("hostproof.yaml", { ...site.config, engine });
   const tables = () =>
-    ["runs", "entries", "blobs", "totals", "shares"].map((name) => site.onSource(`SELECT * FROM ${name}`));
+    ["runs", "entries", "blobs", "daily_totals", "daily_shares"].map((name) => site.onSource(`SELECT * FROM ${name}`));
   const [before, runs] = [tables(), await (await site.old()).runs()];
 
   const first = await site.migrate();
@@ -73,7 +72,7 @@ test("a version 1 store arrives whole, once, and needs no Temporal to be copied 
   expect(await site.migrate()).toMatchObject({ code: 0, json: { copied: 0, present: 4 } });
   expect((await site.cli(["runs", "--json"])).json.runs).toEqual(JSON.parse(JSON.stringify(runs)));
   expect((await site.cli(["audit", runs[3].run, "--head", runs[3].head])).code).toBe(0);
-  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM totals"));
+  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM daily_totals"));
   expect(tables()).toEqual(before);
 });
 
@@ -87,7 +86,7 @@ test("a version 1 database opens whole", async () => {
   expect(runs).toHaveLength(4);
   expect(runs).toEqual(await old.runs());
   for (const { run, head } of runs) expect((await site.cli(["audit", run, "--head", head])).code).toBe(0);
-  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM totals"));
+  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM daily_totals"));
 });
 
 test("workers take up what was cut short or overdue, and send no write again", async () => {
@@ -114,7 +113,7 @@ test("a moved run goes on under Temporal alone, with its dialogue, total and pin
     await expect(again).rejects.toMatchObject(refusal("RUN_MOVED"));
   expect((await old.show(run)).status).toBe("waiting");
 
-  site.write("other.yaml", { ...site.config, engine: await cluster.engine() });
+  site.write("other.yaml", { ...site.config, engine: await newEngine() });
   expect(await site.migrate("--config", "other.yaml")).toMatchObject({ code: 1, json: refusal("RUN_CONFLICT") });
 
   site.write("hostproof.lock", { version: 1, entities: {} });
@@ -128,9 +127,27 @@ test("a moved run goes on under Temporal alone, with its dialogue, total and pin
   expect((await site.migrate("--config", "other.yaml", "--force")).json).toMatchObject({ copied: 1, present: 1 });
 });
 
+test("a file and a large value arrive with their run, and no run arrives without its file", async () => {
+  const site = await folder();
+  const old = await site.old();
+  const { run, output } = await old.run({
+    plan: {
+      steps: { read: call("statement", "file", 1000), scan: call("scan", "file", undefined, { needs: ["read"] }) },
+    },
+  } as never);
+  expect((await site.migrate()).code).toBe(0);
+  const next = await site.next();
+  expect(await next.show(run)).toEqual(await old.show(run));
+  expect([...(await next.file(run, (output as { hash: string }).hash))]).toEqual([0, 1, 255]);
+
+  site.onSource("UPDATE files SET bytes = x'00'");
+  site.write("other.yaml", { ...site.config, engine: await newEngine() });
+  expect(await site.migrate("--config", "other.yaml")).toMatchObject({ code: 1, json: refusal("JOURNAL_ALTERED") });
+});
+
 test("an interrupted copy holds its unfinished runs back, and the next completes it", async () => {
   const site = await folder({ fixture: true });
-  const [source, database] = [new Handover(site.data), await openPostgres(site.engine.postgres)];
+  const [source, database] = [await Handover.open(site.data), await openPostgres(site.engine.postgres)];
   const onRun = ({ copied }: { copied: number }) => {
     if (copied === 3) throw new Error("Interrupted.");
   };
@@ -141,7 +158,7 @@ test("an interrupted copy holds its unfinished runs back, and the next completes
   expect(await held()).toHaveLength(1);
   expect((await site.migrate()).json).toMatchObject({ copied: 1, present: 3 });
   expect(await held()).toEqual([]);
-  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM totals"));
+  expect(await site.totals()).toEqual(site.onSource("SELECT * FROM daily_totals"));
 });
 
 test.each([

@@ -4,10 +4,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from "@temporalio/worker";
-import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { until } from "../../test/support/cli.ts";
-import { startCluster } from "./cluster.ts";
-import { openSite, pay, reconciled, threePayments } from "./site.ts";
+import { beforeAll, expect, test } from "vitest";
+import { openSite, pay } from "./site.ts";
 
 const folder = new URL("fixtures/histories/", import.meta.url);
 const workflowsPath = fileURLToPath(new URL("../../dist/src/orchestrator/temporal/workflow.js", import.meta.url));
@@ -21,47 +19,39 @@ beforeAll(async () => {
   replay = (history) => Worker.runReplayHistory({ workflowBundle }, history);
 });
 
-test("histories made now replay: an approval, its expiry, a cancel, and a worker's death", async () => {
-  const cluster = await startCluster();
-  onTestFinished(() => cluster.stop());
-  const policy = [{ call: "bank/pay", approve: { if: "args.amount > 100" } }];
-  const site = await openSite(cluster, { ...reconciled, policy, limits: { wait: "8s" } });
-  const doomed = await site.worker();
-  const large = () => site.host.run({ plan: { steps: { pay: pay("large", { amount: 500 }) } } });
-  const runs = {
-    approved: await large().then(({ run }) => site.host.answer(run, "w1", "yes")),
-    canceled: await large().then(({ run }) => site.host.cancel(run)),
-    expired: await large().then(({ run }) => site.ended(run)),
-    killed: await site.host.run({ plan: threePayments, detached: true }),
-  };
-  await until(() => site.bank.paid.includes("second"));
-  doomed.child.kill("SIGKILL");
+test("histories made now replay: an approval, its expiry and a cancel", async () => {
+  const site = await openSite({ policy: [{ call: "bank/pay", approve: true }], limits: { wait: "5s" } });
   await site.worker();
+  const waiting = () => site.host.run({ plan: { steps: { pay: pay("large") } } });
+  const runs = {
+    approved: await waiting().then(({ run }) => site.host.answer(run, "w1", "yes")),
+    canceled: await waiting().then(({ run }) => site.host.cancel(run)),
+    expired: await waiting().then(({ run }) => site.ended(run)),
+  };
 
   const [histories, results] = [{}, {}];
-  for (const [name, { run }] of Object.entries(runs)) {
-    results[name] = await site.workflow(run).result();
+  for (const [name, { run, status }] of Object.entries(runs)) {
+    results[name] = status;
+    await site.workflow(run).result();
     const show = ["workflow", "show", "--address", site.engine.temporal, "-w", site.workflow(run).workflowId];
     histories[name] = JSON.parse(execFileSync("temporal", [...show, "--output", "json"], { encoding: "utf8" }));
     await replay(structuredClone(histories[name]));
   }
-  expect(results).toEqual({ approved: "completed", canceled: "canceled", expired: "failed", killed: "completed" });
+  expect(results).toEqual({ approved: "completed", canceled: "canceled", expired: "failed" });
   if (process.env.RECORD) writeFileSync(new URL(`${process.env.RECORD}.json`, folder), JSON.stringify(histories));
 });
 
 test("every recorded history replays", async () => {
   const histories = readdirSync(folder).flatMap((name) => Object.values(recorded(name)));
-  expect(histories.length).toBeGreaterThanOrEqual(4);
+  expect(histories.length).toBeGreaterThanOrEqual(3);
   for (const history of histories) await replay(history);
 });
 
-test("a history does not replay if the kernel would now move otherwise", async () => {
-  const { approved } = recorded("v1.json");
-  const payloads = approved.events.flatMap(
-    (event) => event.activityTaskCompletedEventAttributes?.result.payloads ?? [],
-  );
-  // With no slot, the same events give other moves.
-  for (const payload of payloads)
-    payload.data = btoa(atob(payload.data).replace(/"concurrency":\d+/, '"concurrency":0'));
-  await expect(replay(approved)).rejects.toThrow(/made other moves/);
+test("a history does not replay if the workflow would now act otherwise", async () => {
+  const { expired } = recorded("placement-v1.json");
+  const { result } = expired.events.find(
+    (event) => event.activityTaskCompletedEventAttributes,
+  ).activityTaskCompletedEventAttributes;
+  result.payloads[0].data = btoa('{"type":"over"}');
+  await expect(replay(expired)).rejects.toThrow(/determinism/i);
 });

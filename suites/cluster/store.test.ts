@@ -1,17 +1,11 @@
-import { afterAll, beforeAll, describe } from "vitest";
+import { describe } from "vitest";
 import { openPostgres } from "../../src/store/postgres/database.ts";
 import { PostgresStore } from "../../src/store/postgres/store.ts";
 import { storeContract } from "../../test/store/contract.ts";
-import { type Cluster, startCluster } from "./cluster.ts";
-
-let cluster: Cluster;
-beforeAll(async () => {
-  cluster = await startCluster();
-});
-afterAll(() => cluster.stop());
+import { newEngine } from "./cluster.ts";
 
 describe("PostgreSQL", () =>
   storeContract(async () => {
-    const { postgres } = await cluster.engine();
+    const { postgres } = await newEngine();
     return [new PostgresStore(await openPostgres(postgres)), new PostgresStore(await openPostgres(postgres))];
   }));

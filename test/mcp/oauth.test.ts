@@ -115,8 +115,8 @@ test("a sign-in can be canceled, and one to a server without OAuth says so", asy
 
 test("saved state of version 1 is used for its own server alone, and a newer version is named", async () => {
   const server = await scripted("modern");
-  const payWith = (state: JsonObject): Promise<Outcome> => {
-    server.context.vault.write("oauth", state);
+  const payWith = async (state: JsonObject): Promise<Outcome> => {
+    await server.context.vault.write("oauth", state);
     return server.pay();
   };
   as("ok", await payWith({ ...saved.oauth, origin: server.url }));

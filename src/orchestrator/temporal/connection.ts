@@ -83,6 +83,19 @@ export class Temporal {
     await this.#ask(() => this.#client.workflow.signalWithStart(workflowType, options));
   }
 
+  /** Workflows of the type that held a kernel cannot replay. Their runs need none: each goes on from its journal. */
+  endRetiredWorkflows(): Promise<void> {
+    const { workflow } = this.#client;
+    const query = `WorkflowType = "hostproofRun" AND ExecutionStatus = "Running"
+                   AND TaskQueue = ${JSON.stringify(this.#settings.taskQueue)}`;
+    return this.#ask(async () => {
+      for await (const { workflowId } of workflow.list({ query })) {
+        const ending = workflow.getHandle(workflowId).terminate("Its run goes on under a newer workflow.");
+        await ending.catch(() => {}); // Another worker was first.
+      }
+    });
+  }
+
   /** Temporal goes on listing a worker for some minutes after it has gone. */
   async hasWorkers(): Promise<boolean> {
     const { namespace, taskQueue: name } = this.#settings;

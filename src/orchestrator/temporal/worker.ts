@@ -7,8 +7,9 @@ import { ApplicationFailure, Context } from "@temporalio/activity";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { type Problem, problemsFrom } from "../../common/problem.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
-import type { Store } from "../../store/store.ts";
-import { Orchestrator } from "../orchestrator.ts";
+import type { PostgresStore } from "../../store/postgres/store.ts";
+import { Orchestrator, type Owned } from "../orchestrator.ts";
+import { hasEnded } from "../reading.ts";
 import type { EngineSettings } from "../runner.ts";
 import type { Services } from "../services.ts";
 import { addressOf, Temporal, temporalProblem } from "./connection.ts";
@@ -26,11 +27,26 @@ export interface WorkerLog {
 const refusal = (why: string): Error =>
   ApplicationFailure.create({ message: why, type: "Refused", category: "BENIGN" });
 
+/**
+ * Nothing if the run has ended. Temporal also offers a run whose worker lives, after an outage of its own. That worker
+ * holds replies which no other can get, so the run stays with it for as long as PostgreSQL hears from it.
+ */
+async function take(orchestrator: Orchestrator, run: string, canceled: AbortSignal): Promise<Owned | undefined> {
+  while (!canceled.aborted) {
+    const owned = await orchestrator.takeOver(run, { automatic: true });
+    if (owned) return owned;
+    const row = await orchestrator.services.store.row(run);
+    if (!row || hasEnded(row)) return undefined;
+    await sleep(clusterLimits.retryMs);
+  }
+  throw refusal("Another worker has the run.");
+}
+
 async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): Promise<Driven> {
   const context = Context.current();
   const timer = setInterval(() => context.heartbeat(), clusterLimits.heartbeatMs / 4);
   try {
-    const owned = await orchestrator.takeOver(run, { force: true, automatic: true });
+    const owned = await take(orchestrator, run, context.cancellationSignal);
     if (!owned) return { type: "over" };
     log.adopted(run);
     const release = await owned.released;
@@ -63,12 +79,15 @@ export interface RunningWorker {
   stop(signal: AbortSignal): Promise<number>;
 }
 
-export const workflowsPath = fileURLToPath(new URL("workflow.js", import.meta.url));
+const workflowsPath = fileURLToPath(new URL("workflow.js", import.meta.url));
 
-async function sweep(store: Store, temporal: Temporal, log: WorkerLog, signal: AbortSignal): Promise<void> {
+async function sweep(store: PostgresStore, temporal: Temporal, log: WorkerLog, signal: AbortSignal): Promise<void> {
+  await temporal.endRetiredWorkflows().catch((error: unknown) => log.stalled(undefined, problemsFrom(error)));
   while (!signal.aborted) {
     try {
-      for (const { run } of await store.due()) await temporal.wake(run);
+      const runs = await store.takeNeglected();
+      for (const run of runs) await temporal.wake(run);
+      if (runs.length === clusterLimits.sweepRuns) continue;
     } catch (error) {
       if (!signal.aborted) log.stalled(undefined, problemsFrom(error));
     }
@@ -87,7 +106,7 @@ export async function startWorker(
     log.warn(meta?.error instanceof Error ? `${message}: ${meta.error.message}` : message);
   });
   const logging = { filter: { core: "WARN", other: "ERROR" }, forward: {} } as const;
-  // The SDK's own signal handling would stop polling while runs still need their turns.
+  // The SDK's own signal handling would not wait for the calls in flight.
   Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
   const connection = await NativeConnection.connect(addressOf(settings)).catch((error: unknown) =>
     Promise.reject(temporalProblem(settings, error)),
@@ -101,7 +120,6 @@ export async function startWorker(
     connection,
     namespace: settings.namespace,
     identity: name,
-    shutdownGraceTime: 0,
     taskQueue: settings.taskQueue,
     workflowsPath,
     activities: {
@@ -111,25 +129,29 @@ export async function startWorker(
     maxCachedWorkflows: clusterLimits.runsActive,
     maxConcurrentActivityTaskExecutions: clusterLimits.runsActive,
     maxHeartbeatThrottleInterval: clusterLimits.heartbeatMs / 4,
-    stickyQueueScheduleToStartTimeout: clusterLimits.turnMs,
+    stickyQueueScheduleToStartTimeout: clusterLimits.stickyMs,
+    // Each poll that a frozen worker has left open swallows one offer of a run.
+    maxConcurrentActivityTaskPolls: 2,
+    maxConcurrentWorkflowTaskPolls: 4,
   });
   const running = worker.run().catch((error: unknown) => Promise.reject(temporalProblem(settings, error)));
   const sweeping = new AbortController();
-  void sweep(services.store, temporal, log, sweeping.signal);
+  void sweep(services.store as PostgresStore, temporal, log, sweeping.signal);
   return {
     name,
     running,
     async stop(signal) {
       sweeping.abort();
       draining = true;
+      // It polls no more. Its activities go on, and send their heartbeats.
+      if (worker.getState() === "RUNNING") worker.shutdown();
       const busy = (): number => orchestrator.loops.filter(({ resting, isOnDisk }) => !resting || !isOnDisk).length;
       while (busy() > 0 && !signal.aborted) await sleep(clusterLimits.pollMs);
       const cut = busy();
       // A store that is out of reach would keep the last commits waiting.
-      await Promise.race([orchestrator.close(), sleep(clusterLimits.turnMs, undefined, { ref: false })]);
-      if (worker.getState() === "RUNNING") worker.shutdown();
+      await Promise.race([orchestrator.close(), sleep(clusterLimits.stopMs, undefined, { ref: false })]);
       // With Temporal out of reach, the SDK would wait for ever to report its last results.
-      await Promise.race([running.catch(() => {}), sleep(clusterLimits.turnMs, undefined, { ref: false })]);
+      await Promise.race([running.catch(() => {}), sleep(clusterLimits.stopMs, undefined, { ref: false })]);
       await temporal.close();
       return cut;
     },

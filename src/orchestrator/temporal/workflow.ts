@@ -1,4 +1,5 @@
 // One run as a Temporal workflow. It places the run on a worker and wakes it, and knows nothing else of it.
+// Waiting workflows replay on a later release, so a change to what it does needs Temporal's `patched`.
 import {
   ApplicationFailure,
   condition,
@@ -26,6 +27,7 @@ export async function hostproofPlacement({ run }: WorkflowInput): Promise<void> 
     woken = false;
     const driven = await drive(run);
     if (driven.type === "over") {
+      if (driven.trouble && woken) continue; // A message lifts the trouble.
       if (driven.trouble) throw ApplicationFailure.nonRetryable(`See "hostproof resume ${run}".`, driven.trouble);
       return;
     }
