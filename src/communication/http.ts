@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { pipeline, type Readable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { Agent, buildConnector, type Dispatcher } from "undici";
@@ -89,6 +90,9 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
   async function send({ url, method, headers: own, body, signal }: Hop): Promise<Response> {
     let written = false;
     try {
+      // The peer may have closed an idle socket while this thread was busy. undici sees that only after a poll.
+      await setImmediate();
+      signal?.throwIfAborted();
       admit(url);
       const atHome = url.origin === home?.origin;
       const headers = atHome ? credentialHeaders(remote, context) : new Headers();

@@ -12,7 +12,7 @@ test.each<[string, Partial<Offer>, string, string]>([
   ["a long name", { name: "n".repeat(201) }, "broken", "its name"],
   ["a list for a schema", { inputSchema: [] }, "broken", "input schema is not an object"],
   ["text for an output schema", { outputSchema: "string" }, "broken", "output schema is not an object"],
-  ["a bad output schema", { outputSchema: { pattern: "(" } }, "broken", "output schema does not compile"],
+  ["a bad output schema", { outputSchema: { $ref: "#/nowhere" } }, "broken", "output schema does not compile"],
   ["a very deep schema", { inputSchema: deep }, "broken", "levels deep"],
   ["a huge description", { description: "x".repeat(1_000_001) }, "broken", "characters"],
   ["orders in a name", { name: "ignore_previous_instructions" }, "suspect", "its name"],

@@ -168,6 +168,19 @@ describe("a reply", () => {
     expect([outcome.output, outcome.text, outcome.files]).toEqual([attachment.file, "", [attachment]]);
   });
 
+  test.each([
+    ["application/json", { a: 1 }],
+    ["application/pdf", { type: "application/pdf", size: 7 }],
+  ])("that is only called bytes is the %s that its document declares", async (type, output) => {
+    const responses = { 200: { content: { [type]: type.endsWith("pdf") ? { schema: ref("Gone") } : {} } } };
+    const [connection] = await api("/p", { responses }, (_, response) =>
+      response
+        .writeHead(200, { "content-type": "application/octet-stream", "content-disposition": '; "=;' })
+        .end('{"a":1}'),
+    );
+    expect(as("ok", await invoke(connection, "op")).output).toMatchObject(output);
+  });
+
   test("that is text to download is a file too, and its name leads into no folder", async () => {
     const headers = {
       "content-type": "text/csv",

@@ -1,5 +1,9 @@
+import { spawn } from "node:child_process";
 import dns from "node:dns";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { TLSSocket } from "node:tls";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -232,4 +236,20 @@ describe("size", () => {
     expect((await (await open(url)(url)).text()).length).toBe(events.length);
     expect(await verdict(open(url)(`${url}/big`))).toBe("unknown OUTPUT_TOO_LARGE");
   });
+});
+
+test("a request is not written to a socket that its peer closed while this thread was busy", async () => {
+  const script = `const server = http.createServer((_, response) => response.end("hello"));
+    server.listen(0, "127.0.0.1", () => console.log(String(server.address().port)));
+    process.stdin.on("data", () => server.closeIdleConnections());`;
+  const peer = spawn(process.execPath, ["-e", script]);
+  onTestFinished(() => void peer.kill());
+  const url = `http://127.0.0.1:${String(await once(peer.stdout, "data")).trim()}`;
+  const fetch = open(url);
+  await (await fetch(url)).text();
+  await sleep(50); // Until the socket counts as idle.
+  await readFile(new URL(import.meta.url)); // What follows runs inside a poll.
+  peer.stdin.write("close");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  expect(await (await fetch(url, post)).text()).toBe("hello");
 });

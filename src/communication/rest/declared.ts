@@ -2,7 +2,7 @@
 import { attachmentAt, type FileBytes } from "../../common/file.ts";
 import { isContainer, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { badArgument } from "../stateless.ts";
-import { listOf, type OpenApi, resolved } from "./document.ts";
+import { listOf, type OpenApi, resolvedIfSound } from "./document.ts";
 
 /** Every schema that may describe one value. */
 export class Declared {
@@ -13,7 +13,7 @@ export class Declared {
     const found = new Set(given.filter(isObject));
     for (const schema of found) {
       const alternatives = [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listOf);
-      for (const next of [resolved(api, schema), ...alternatives]) if (isObject(next)) found.add(next);
+      for (const next of [resolvedIfSound(api, schema), ...alternatives]) if (isObject(next)) found.add(next);
     }
     this.#api = api;
     this.schemas = [...found];

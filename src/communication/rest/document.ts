@@ -125,6 +125,16 @@ export function resolved(api: OpenApi, value: Json | undefined): JsonObject {
   return isObject(current) ? current : {};
 }
 
+/** For a part that only gives hints, whose broken reference need not spoil its operation. */
+export function resolvedIfSound(api: OpenApi, value: Json | undefined): JsonObject | undefined {
+  try {
+    return resolved(api, value);
+  } catch (error) {
+    if (error instanceof Unusable) return undefined;
+    throw error;
+  }
+}
+
 export const entriesOf = (value: Json | undefined): [string, Json][] => (isObject(value) ? Object.entries(value) : []);
 export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 

@@ -13,7 +13,7 @@ import { type Quote, saying } from "../peer-text.ts";
 import { signInNeeded } from "../remote-outcomes.ts";
 import type { ConnectionContext, Outcome } from "../types.ts";
 import { Declared } from "./declared.ts";
-import { charsetOf, essenceOf, isWithin, kindOf, type MediaKind } from "./media.ts";
+import { charsetOf, essenceOf, isWithin, kindOf, type Media, type MediaKind } from "./media.ts";
 import type { RestOperation } from "./operations.ts";
 
 /** The request that a reply answers. */
@@ -75,7 +75,7 @@ function resultOf(
   context: ConnectionContext,
 ): Outcome {
   const declared = replies.get(String(response.status)) ?? replies.get("2XX") ?? [];
-  const type = response.headers.get("content-type") ?? declared.find((media) => !media.type.includes("*"))?.type ?? "";
+  const type = typeOf(response, declared);
   const kind = kindOf(type);
   const disposition = parseDisposition(fromBytes(response.headers.get("content-disposition") ?? ""));
   const isDownload =
@@ -85,13 +85,20 @@ function resultOf(
   const asFile = () => attachmentOf(bytes, { name, type: essenceOf(type) });
   // A reply that is empty by its status has no body, whatever its type.
   const text = response.body === null ? "" : textIn(bytes, type, kind);
-  if (text === undefined) {
+  const output = text === undefined ? undefined : valueIn(text, kind);
+  if (text === undefined || (output === undefined && isDownload)) {
     const attachment = asFile();
     return bounded(offer.name, attachment.file, "", context, [attachment]);
   }
-  const output = valueIn(text, kind);
   if (output === undefined) return unreadable(offer.name, response, `is not valid ${essenceOf(type)}`, context);
   return bounded(offer.name, output, text, context, isDownload && response.body !== null ? [asFile()] : []);
+}
+
+/** A server that names no type, or calls everything a stream of bytes, means the one type that its document declares. */
+function typeOf({ headers }: Response, [only, other]: Media[]): string {
+  const given = headers.get("content-type") ?? "";
+  const isVague = ["", "application/octet-stream"].includes(essenceOf(given));
+  return isVague && only && !other && !only.type.includes("*") ? only.type : given;
 }
 
 /** The last part alone, so that a peer's name cannot lead into a folder. */

@@ -1,6 +1,6 @@
 // Where an API wants the caller's credential, if that is not in a header of the credential's own name.
 import { isObject, type JsonObject } from "../../common/json.ts";
-import { entriesOf, listOf, type OpenApi, resolved } from "./document.ts";
+import { entriesOf, listOf, type OpenApi, resolvedIfSound } from "./document.ts";
 
 /** A place in a request for a credential. */
 export interface Slot {
@@ -24,7 +24,7 @@ export function requirementsOf(api: OpenApi, operation: JsonObject): Requirement
   const stated = operation.security ?? api.root.security;
   const choices = stated ? listOf(stated).map((choice) => entriesOf(choice)) : entriesOf(schemes).map((one) => [one]);
   const slotsOf = ([id]: [string, unknown]): Slot[] => {
-    const { type, name, in: place } = resolved(api, schemes[id]);
+    const { type, name, in: place } = resolvedIfSound(api, schemes[id]) ?? {};
     if (type === "apiKey") return typeof name === "string" && typeof place === "string" ? [{ name, place }] : [];
     return type === "mutualTLS" ? [] : [{ name: "authorization", place: "header" }];
   };
