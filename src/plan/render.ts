@@ -36,6 +36,10 @@ function branch(parent: Mapping, name: string): Mapping {
 
 const resultFields = ["state", "effect", "text", "output", "files", "http"] as const;
 
+/** A step taken whole has `files` and `http` only if its call gave some. */
+const has = (result: StepResult, field: (typeof resultFields)[number]): boolean =>
+  field === "files" ? Boolean(result.files?.length) : field !== "http" || Boolean(result.http);
+
 /** Fills in a plan's templates from one scope, and follows origins. Its methods throw `ExpressionError`. */
 export class Renderer {
   readonly #scope: Scope;
@@ -163,12 +167,12 @@ export class Renderer {
     if (!result) return;
     const view = branch(steps, id);
     for (const name of resultFields) {
-      const isWanted =
-        typeof field === "string" ? name === field : (name !== "files" && name !== "http") || result[name];
+      const isWanted = typeof field === "string" ? name === field : has(result, name);
       if (!isWanted || name in view) continue;
       const get = (): unknown => {
         if (result.skipped && name !== "state" && name !== "effect") this.#hasReadSkipped = true;
-        return result[name] ?? (name === "files" && result.state === "COMPLETED" ? [] : null);
+        if (name !== "files") return result[name] ?? null;
+        return result.state === "COMPLETED" ? (result.files ?? []) : null;
       };
       Object.defineProperty(view, name, { get, enumerable: true });
     }

@@ -98,7 +98,7 @@ export class CallJudge {
         of.source,
       );
     const key = keyOf(counter, evaluate(by, this.#variables, this.#meter));
-    addAmount(this.amounts, { key, amount, atMost: counter.atMost, per: counter.per } as Amount);
+    addAmount(this.amounts, { key, amount, atMost: counter.atMost, per: counter.per });
   }
 
   #approve(

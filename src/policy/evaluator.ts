@@ -144,7 +144,9 @@ function checkOutput({ id, capability, plan }: GateRequest, args: JsonObject, re
     return isObject(args.schema) ? misfitOf(compileFirstError(args.schema), output) : undefined;
   // A schema describes a file's bytes, and not the value that stands for them.
   const isFile = isFileValue(output) && files?.some(({ hash }) => hash === output.hash);
-  return capability.outputSchema && !isFile ? resultMisfit(capability.outputSchema, output, id, plan) : undefined;
+  if (!capability.outputSchema || isFile) return undefined;
+  // An item's id is its step's, and its position.
+  return resultMisfit(capability.outputSchema, output, id.replace(/\[\d+\]$/, ""), plan);
 }
 
 function accept(request: GateRequest, args: JsonObject, result: CallResult): Problem | undefined {

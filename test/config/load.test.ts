@@ -381,6 +381,14 @@ test("a guard is imported only when it is asked", async () => {
   expect(await problemsOf(() => broken.guard?.(asked))).toMatchObject([{ code: "CONFIG_GUARD" }]);
 });
 
+test("a long number is text where text is meant, and exact in a total", async () => {
+  const long = "12345678901234567890123";
+  const { users, policy } = await load(
+    `users: { ann: { token: ${long} } }\npolicy: [{ call: a/b, total: { of: args.n, atMost: ${long} } }]\nagents: { a: { url: "http://127.0.0.1" } }`,
+  );
+  expect([users.ann?.token, policy[0]?.total?.atMost]).toEqual([long, { text: long }]);
+});
+
 describe("the library's options", () => {
   const run = async (): Promise<number> => 1;
 

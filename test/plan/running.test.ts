@@ -94,7 +94,7 @@ describe("failure", () => {
 
   test.each([
     ["", "expect: has(output.score)"],
-    [schema, "optional: false"],
+    [schema, "expect: output != null"],
   ])("a rejected result fails a read, but a write has happened: %s %s", async (config, field) => {
     const { run, called } = await world(config);
     const read = await run(`a: { call: advisor/risk, ${field}, ${again} }`);
@@ -184,4 +184,18 @@ test("a result past outputBytes is refused, and a write has still happened", asy
   const done = await run(`{ read: { call: web/fetch, ${args} }, write: { call: mail/send, ${args} } }`);
   expect(statesOf(done)).toEqual({ read: "ERROR none", write: "ERROR done" });
   expect(outcome(done)).toBe("failed OUTPUT_TOO_LARGE");
+});
+
+test("an item's result is held to its schema, and index pairs it with its item under an origin rule", async () => {
+  const { run, argsOf } = await world(`
+capabilities: { bank/accounts: { outputSchema: { properties: { iban: { type: string }, note: { type: string } } } } }
+policy: [{ call: bank/transfer, origin: { to: [bank/accounts] } }]`);
+  const paying = (iban: string) =>
+    run(`
+list: { call: web/fetch, with: { reply: [{ iban: ${iban}, note: 1 }] } }
+vendor: { call: bank/accounts, each: steps.list.output, with: { reply: "\${{ item }}" } }
+pay: { call: bank/transfer, each: steps.list.output, with: { to: "\${{ steps.vendor.output[index].iban }}" } }`);
+  expect(outcome(await paying("DE1"))).toBe("completed");
+  expect(outcome(await paying("true"))).toContain("OUTPUT_INVALID");
+  expect(argsOf("bank/transfer")).toEqual([{ to: "DE1" }]);
 });

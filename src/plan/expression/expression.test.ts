@@ -46,6 +46,7 @@ test.each<[string, Json]>([
   ["timestamp('2024-01-31T00:00:00Z') + duration('24h')", "2024-02-01T00:00:00.000Z"],
   ["[run.id, earlier.r1.find.output, steps['d'].state]", ["run-1", "old", "COMPLETED"]],
   [`'}}' + "}}" + '\\'}}' + '\${{'`, "}}}}'}}${{"],
+  ["[timestamp(0).getHours('-02:30'), {2u: 'a'}[2], [7][0u], string(b'ÿ'), b'a' < b'b']", [21, "a", 7, "ÿ", true]],
   ["D.trap", "${{ run.id }}"],
 ])("%s", (source, value) => {
   expect(fill(`\${{${source}}}`)).toEqual({ ok: true, value });

@@ -5,7 +5,7 @@ import { rounded } from "../decimal.ts";
 import { exactly, order, toInt } from "./numbers.ts";
 import { binary, inLibrary } from "./operators.ts";
 import { ExpressionError, library } from "./parse.ts";
-import { isTime, parseTimestamp, timestampOfSeconds, timeText } from "./time.ts";
+import { atOffset, isTime, parseTimestamp, timestampOfSeconds, timeText } from "./time.ts";
 import {
   isMapping,
   isNumber,
@@ -50,8 +50,11 @@ const abs: Builtin = ([operand], meter) => {
   return order(plain, 0, meter) < 0 ? negated(plain) : plain;
 };
 
+const isUtf8 = (bytes: Uint8Array): boolean => Buffer.from(Buffer.from(bytes).toString()).equals(bytes);
+
 const string: Builtin = ([value], meter) => {
   if (isTime(value)) return timeText(value).replace(".000Z", "Z");
+  if (value instanceof Uint8Array && !isUtf8(value)) throw new ExpressionError("string() got bytes that are not UTF-8");
   const hasDigits = isNumber(value) && (typeof value !== "number" || Number.isFinite(value));
   const result = hasDigits ? plainDigits(value) : (inLibrary("string(v0)", [value]) as string);
   meter.allocate(sizes.item + result.length);
@@ -148,6 +151,7 @@ const builtins = new Map<string, Builtin>(
     "uint/1": ([value]) => inLibrary("uint(v0)", [value instanceof ExactNumber ? plainDigits(value) : value]),
     "double/1": ([value]) => (isNumber(value) ? Number(value) : inLibrary("double(v0)", [value])),
     "timestamp/1": timestamp,
+    "duration/1": ([value]) => (isTime(value) && !(value instanceof Date) ? value : inLibrary("duration(v0)", [value])),
     "matches/2": matches,
     ".matches/1": matches,
     "sum/1": sum,
@@ -208,6 +212,8 @@ export function callFunction(name: string, isMethod: boolean, operands: Value[],
   const builtin = builtins.get(`${isMethod ? "." : ""}${name}/${count}`);
   for (const operand of operands) if (typeof operand === "string") meter.scan(operand);
   if (builtin) return builtin(operands, meter);
+  const local = isMethod && count === 1 ? atOffset(operands[0], operands[1]) : undefined;
+  if (local) return callFunction(name, true, [local], meter);
   // A time zone makes the library build a formatter, which is slow.
   meter.spend(operands[0] instanceof Date && count > 0 ? 2000 : 10);
   if (operands[0] instanceof Uint8Array) meter.allocate(operands[0].length * 6);

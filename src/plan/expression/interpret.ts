@@ -25,6 +25,13 @@ function truth(value: Value): boolean {
 }
 
 function literalOf({ args: value, input, start, end }: ASTNode): Value {
+  if (value instanceof Uint8Array && /\P{ASCII}/u.test(input.slice(start, end))) {
+    // The library takes each character for one byte, where CEL means its UTF-8.
+    const escaped = input
+      .slice(start, end)
+      .replace(/\P{ASCII}+/gu, (text) => encodeURIComponent(text).replaceAll("%", "\\x"));
+    return inLibrary(escaped, []);
+  }
   // No literal this short is changed by a double.
   if (typeof value !== "number" || end - start < 6) return value;
   return decimalLiteral(value, jsonSpelling(input.slice(start, end)));

@@ -68,7 +68,7 @@ export function arithmetic(operator: string, left: Numeric, right: Numeric, mete
 /** Toward zero. */
 export function toInt(value: Numeric, meter: Meter): bigint {
   if (typeof value === "bigint") return checkedInt(value);
-  if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return BigInt(Math.trunc(value));
+  if (typeof value === "number" && Number.isFinite(value)) return checkedInt(BigInt(Math.trunc(value)));
   const whole = exactly([value], meter, () => rounded(value, 0, "trunc"));
   return checkedInt(BigInt(plainDigits(whole)));
 }

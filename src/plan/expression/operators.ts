@@ -1,3 +1,4 @@
+import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { ExactNumber } from "../../common/number.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { shorten } from "../wording.ts";
@@ -27,10 +28,8 @@ const isLibraryValue = (value: Value): boolean =>
   !(value instanceof Optional);
 
 /** The library knows no exact number, so beside one its uint counts as the int of the same value. */
-function besideExact(value: Value, other: Value): Value {
-  const whole = other instanceof ExactNumber && isLibraryValue(value) ? (value as object).valueOf() : undefined;
-  return typeof whole === "bigint" ? whole : value;
-}
+const besideExact = (value: Value, other: Value): Value =>
+  other instanceof ExactNumber && value instanceof UnsignedInt ? value.valueOf() : value;
 
 const areAlikeTimes = (left: Value, right: Value): boolean =>
   isTime(left) && isTime(right) && left instanceof Date === right instanceof Date;
@@ -100,6 +99,10 @@ export function binary(operator: string, left: Value, right: Value, meter: Meter
     meter.allocate(sizes.item + left.length + right.length);
     return left + right;
   }
+  if (orders && left instanceof Uint8Array && right instanceof Uint8Array) {
+    meter.spend(left.length >> 5);
+    return compare(operator, Buffer.compare(left, right), 0);
+  }
   if (operator === "+" && Array.isArray(left) && Array.isArray(right)) {
     meter.allocate(sizes.container + (left.length + right.length) * sizes.item);
     return left.concat(right);
@@ -110,10 +113,12 @@ export function binary(operator: string, left: Value, right: Value, meter: Meter
   throw new ExpressionError(`${operator} does not take ${kindOf(left)} and ${kindOf(right)}`, hint);
 }
 
-export const isKey = (value: Value): boolean => typeof value !== "object" || value instanceof ExactNumber;
+export const isKey = (value: Value): boolean =>
+  typeof value !== "object" || value instanceof ExactNumber || value instanceof UnsignedInt;
 
 /** A field or item, or undefined where there is none. */
 export function lookUp(container: Value, key: Value): Value {
+  if (key instanceof UnsignedInt) return lookUp(container, key.valueOf());
   if (Array.isArray(container))
     return typeof key === "number" || typeof key === "bigint" ? container[Number(key)] : undefined;
   if (!isMapping(container) || !isKey(key)) return undefined;
