@@ -1,6 +1,6 @@
 // Written plans against an MCP server on the official Python SDK.
 import { beforeAll, describe, expect, test } from "vitest";
-import type { RunUpdate } from "../../src/index.ts";
+import { ExactNumber, type RunUpdate } from "../../src/index.ts";
 import { ended, folder, hostWith } from "../../test/contract/host.ts";
 import { until } from "../../test/contract/tools.ts";
 import { pythonPeer } from "./peer.ts";
@@ -38,6 +38,19 @@ describe.each(["stdio", "http", "sse"])("over %s", (transport) => {
     });
     expect(peer.log()).toEqual(["paid 13 餅 🙂"]);
     expect(updates).toContainEqual(expect.objectContaining({ type: "progress", message: "halfway", fraction: 0.5 }));
+  });
+
+  test("a list keeps its items and their digits, and an exception is no refusal", async () => {
+    const [first, second] = ["9007199254740993", "9007199254740994"].map((digits) => new ExactNumber(digits));
+    const steps = {
+      rows: { call: "shop/rows", with: { first: first ?? null } },
+      charge: { call: "shop/charge", needs: ["rows"] },
+    };
+    const run = await (await open()).run({ plan: { steps } });
+    expect(run.steps).toMatchObject({
+      rows: { output: [{ id: first }, { id: second }] },
+      charge: { effect: "unknown" },
+    });
   });
 
   const plan = { steps: { shoes: { call: "shop/order" } } };

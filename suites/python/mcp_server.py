@@ -54,6 +54,18 @@ def pay(amount: float, note: str | None = None) -> str:
     return "paid"
 
 
+@server.tool()
+def rows(first: int):
+    """Has no output schema, so its list goes as one block an item."""
+    return [{"id": first}, {"id": first + 1}]
+
+
+@server.tool()
+def charge() -> str:
+    """Breaks with an exception that has no words, as an HTTP client's time-out does."""
+    raise TimeoutError()
+
+
 def ask_size() -> Elicit[Size]:
     return Elicit("Which size?", Size)
 

@@ -59,11 +59,11 @@ describe("numbers keep their digits", () => {
     expect(server.seen.at(-1)?.url).toBe(`/in?session=a:${id}`);
   });
 
-  test("in a header, while the schema stays as a lock holds it", async () => {
+  test("in a schema and in a header", async () => {
     const schema = '{"properties":{"id":{"maximum":9223372036854775807,"type":"integer","x-mcp-header":"Id"}}}';
     const server = await scripted("modern", { "tools/list": listing({ inputSchema: parseJson(schema) }) });
     const { profile } = Object(await server.connection.describe(never));
-    expect(canonical(profile.offers[0].inputSchema)).toBe(JSON.stringify(JSON.parse(schema)));
+    expect(canonical(profile.offers[0].inputSchema)).toBe(schema);
     await server.pay({ id });
     expect(server.heard("tools/call")[0]?.headers["mcp-param-id"]).toBe(id.text);
   });

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { copyOf, type JsonObject } from "../../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../../common/problem.ts";
-import type { ConnectionContext, Described, McpHttpEndpoint, McpStdioEndpoint } from "../types.ts";
+import type { ConnectionContext, Described, McpHttpEndpoint, McpStdioEndpoint, Offer } from "../types.ts";
 import type { Refusal } from "./handshake.ts";
 import { type Listing, offersNamed, type Tool } from "./listing.ts";
 import { closedLink } from "./problems.ts";
@@ -75,7 +76,9 @@ export class McpClient {
     const { session, listing } = listed;
     this.#described = listing;
     const { instructions } = session.server;
-    const offers = structuredClone([...Array.from(listing.tools.values(), ({ offer }) => offer), ...listing.repeats]);
+    const offers = [...Array.from(listing.tools.values(), ({ offer }) => offer), ...listing.repeats].map((offer) =>
+      copyOf(offer as Offer & JsonObject),
+    );
     const description = typeof instructions === "string" && { description: instructions };
     return { ok: true, profile: { ...description, offers, warnings: listing.warnings } };
   }

@@ -1,5 +1,5 @@
 import type { Effect } from "../../common/capability.ts";
-import { approximate, isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
 import { nestsWithin } from "../output.ts";
@@ -35,9 +35,7 @@ function effectOf(annotations: Json | undefined): Effect {
 function readTool(raw: Json, withHeaders: boolean): Tool | string {
   if (!isObject(raw) || typeof raw.name !== "string" || raw.name === "") return "it has no name";
   if (!nestsWithin(raw, mcpLimits.outputDepth)) return `it nests deeper than ${mcpLimits.outputDepth} levels`;
-  const { name } = raw;
-  // Locks hold a schema's numbers as doubles, so an exact bound such as 2^63 - 1 would not match its pin.
-  const { description, title, inputSchema, outputSchema } = approximate(raw) as JsonObject;
+  const { name, description, title, inputSchema, outputSchema } = raw;
   const params = withHeaders ? headerParams(inputSchema) : [];
   if (typeof params === "string") return params;
   const offer: Offer = {
@@ -92,7 +90,7 @@ export async function listTools(session: Lister, signal: AbortSignal): Promise<L
       else {
         if (listing.tools.has(tool.offer.name)) listing.repeats.push(tool.offer);
         else listing.tools.set(tool.offer.name, tool);
-        chars += JSON.stringify(tool.offer).length;
+        chars += stringifyJson(tool.offer).length;
       }
       if (++count > mcpLimits.listTools) return tooMany(entity);
     }
