@@ -2,6 +2,9 @@ export const serverLimits = {
   port: 4747,
   bodyBytes: 4 * 1024 * 1024,
   bodyDepth: 100,
+  bodyValues: 500_000,
+  /** A plan posted as text. YAML is parsed in one turn, and far more slowly than JSON. */
+  sourceChars: 64 * 1024,
   /** Of its steps' large arguments and results, in one Run. The rest are fetched a step at a time. */
   runValueBytes: 4 * 1024 * 1024,
   /** How long `/healthz` waits for the store, and how long the store may be silent before it says 503. */

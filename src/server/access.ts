@@ -18,7 +18,9 @@ export function playbooksFor({ playbooks, users }: Pick<Settings, "playbooks" | 
 /** A run as its owner sees it. A playbook that was refused as outside their scopes is not theirs to read. */
 export function ownerView({ scopes }: Answerer, run: Run): Run {
   const { plan, inputs: _, ...rest } = run;
-  const isWithheld = plan && run.plannedBy === "playbook" && Object.keys(run.steps).length === 0;
+  // Not `plannedBy`, which says who chose the playbook: a phrase, a model or the caller.
+  const isPlaybook = run.planner?.startsWith("playbook ");
+  const isWithheld = plan && isPlaybook && Object.keys(run.steps).length === 0;
   return isWithheld && !mayRun(scopes, plan) ? rest : run;
 }
 

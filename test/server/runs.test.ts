@@ -85,7 +85,7 @@ describe("starting", () => {
   });
 
   test("a plan can call only what is configured, and within the caller's scopes", async () => {
-    expect((await server.bob.post("/api/runs", step("elsewhere/tool"))).status).toBe(400);
+    expect((await server.local.post("/api/runs", step("elsewhere/tool"))).status).toBe(400);
     const run = await server.cy.start(step("desk/pay", { amount: 16 }));
     expect((await server.cy.reaches(run, "declined")).problems[0].code).toBe("POLICY_SCOPE");
     expect(timesPaid(16)).toBe(0);

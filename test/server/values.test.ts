@@ -63,6 +63,15 @@ test("a file goes in as base64, and out only to its owner and its approver, neve
   expect((await Promise.all(tries)).map(({ status }) => status)).toEqual([200, 404, 404, 404]);
 });
 
+test("a body that would hold up other requests is refused before it is parsed", async () => {
+  const { ann } = await serve(officeProject());
+  expect((await ann.post("/api/runs", { inputs: { all: Array(500_001).fill(0) } })).code).toBe("LIMIT_BODY");
+  expect((await ann.post("/api/verify", { source: "#".repeat(70_000) })).code).toBe("LIMIT_BODY");
+  const text = `\\"${"[,".repeat(500_001)}`;
+  const plan = { inputs: { text: {} }, steps: { keep: keep(1) } };
+  expect((await ann.post("/api/verify", { plan, inputs: { text } })).status).toBe(200);
+});
+
 test("a Run holds only so much of its steps' values, a list none, and each can be read alone", async () => {
   const { ann, bob } = await serve(officeProject());
   const text = "x".repeat(900_000);

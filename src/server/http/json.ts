@@ -9,10 +9,27 @@ import { messageOf } from "../../common/problem.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { refusal } from "../refusal.ts";
 
-const nestsDeeper = (value: unknown, levels: number): boolean =>
-  levels < 0 ||
-  (isContainer(value) &&
-    (Array.isArray(value) ? value : Object.values(value)).some((part) => nestsDeeper(part, levels - 1)));
+/** Before parsing, which cannot be interrupted, and whose time follows the number of values more than of bytes. */
+function checkSize(text: string): void {
+  const { bodyDepth, bodyValues } = serverLimits;
+  let [depth, values, inString] = [0, 0, false];
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') inString = !inString;
+    else if (inString) at += character === "\\" ? 1 : 0;
+    else if (character === "]" || character === "}") depth--;
+    else if (character === "," || character === "[" || character === "{") {
+      if (character !== "," && ++depth > bodyDepth)
+        throw refusal("LIMIT_NESTING", `The body nests deeper than ${bodyDepth} levels.`, "Flatten it.");
+      if (++values > bodyValues)
+        throw refusal(
+          "LIMIT_BODY",
+          `The body has over ${bodyValues} values.`,
+          "Put large data where a tool can read it.",
+        );
+    }
+  }
+}
 
 function parseRounded(text: string): object {
   try {
@@ -28,10 +45,10 @@ const parseMasked: RequestHandler = async (request, _response, next) => {
   if (typeof request.body !== "string") return next();
   const text = request.body || "{}";
   const breathe = (): unknown => text.length > 100_000 && nextTurn();
+  checkSize(text);
+  await breathe();
   request.body = parseRounded(text);
   await breathe();
-  if (nestsDeeper(request.body, serverLimits.bodyDepth))
-    throw refusal("LIMIT_NESTING", `The body nests deeper than ${serverLimits.bodyDepth} levels.`, "Flatten it.");
   const masked = maskText(text);
   await breathe();
   if (masked !== text) request.body = JSON.parse(masked);

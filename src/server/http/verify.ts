@@ -1,8 +1,10 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RequestHandler } from "express";
 import { parseDocument } from "../../common/document.ts";
 import type { Engine } from "../../host/host.ts";
 import { checkRuleTargets, findPlaybook } from "../../host/start.ts";
 import { verifyPlan } from "../../host/verify-plan.ts";
+import { serverLimits } from "../../limits/server.ts";
 import type { PropertyReport } from "../../logic/report.ts";
 import { describeFiles, fileInputsOf } from "../../plan/file-inputs.ts";
 import { readPlan } from "../../plan/format.ts";
@@ -19,6 +21,10 @@ import { sendJson } from "./json.ts";
 import { readBody, verifyBody } from "./requests.ts";
 
 function readSource(source: string): { plan: Plan; locate?: Locate } {
+  if (source.length > serverLimits.sourceChars) {
+    const cause = `A plan given as text may have ${serverLimits.sourceChars} characters here.`;
+    throw refusal("LIMIT_BODY", cause, 'Post it in JSON as "plan", or check the file with "hostproof verify".');
+  }
   const { value, locate } = parseDocument(source, "source");
   return { plan: readPlan(value, locate), locate };
 }
@@ -39,7 +45,9 @@ export const verifyRoute =
     const { plan, locate } = source === undefined ? (named ?? { plan: readPlan(posted) }) : readSource(source);
     const inputs = await describeFiles(withUploads(given, fileInputsOf({ plan }, [])));
     await checkRuleTargets(settings, registry, user);
+    await nextTurn();
     const proof = await verifyPlan(settings, registry, plan, { user, locate, inputs });
+    await nextTurn();
     const { scopes } = answererOf(settings.users, user);
     const properties = proof.properties.filter((property) => concerns(scopes, property));
     await sendJson(response, { ...proof, properties, plan, steps: outlineOf(plan) } satisfies PlanReport);
