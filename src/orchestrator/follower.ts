@@ -36,6 +36,13 @@ export interface Site {
 /** A message is in the inbox, and its run's owner has not read it in time. */
 class Unheard extends ProblemError {}
 
+const cancelPending = (cause: string): Unheard =>
+  new Unheard({
+    code: "CANCEL_PENDING",
+    cause,
+    remedy: "The cancel stands: it takes effect as soon as that process, or another, goes on with the run.",
+  });
+
 const carriesOn = (run: string): string =>
   `The run is kept and carries on by itself, so do not run the request again. "hostproof resume ${run}" follows it.`;
 
@@ -180,7 +187,8 @@ export class Follower {
       } catch (error) {
         // Whoever is told that an answer failed must be able to count on that. A cancel stands.
         if (message.type !== "cancel" && !placement) await store.discard(id).catch(() => {});
-        throw error;
+        const [problem] = problemsFrom(error);
+        throw message.type === "cancel" && problem?.code === "STORE_BUSY" ? cancelPending(problem.cause) : error;
       }
       // The row is read first: a receipt is committed with its effect, so none can come after the run's end.
       const receipt = await store.receipt(id);
@@ -205,10 +213,7 @@ export class Follower {
     const isOver =
       this.#site.closed() || waitedMs > (type === "cancel" ? runtimeLimits.cancelHeardMs : runtimeLimits.leaseMs * 2);
     if (!isOver) return;
-    if (type === "cancel") {
-      const remedy = "The cancel stands: it takes effect as soon as that process, or another, goes on with the run.";
-      throw new Unheard({ code: "CANCEL_PENDING", cause, remedy });
-    }
+    if (type === "cancel") throw cancelPending(cause);
     await this.#site.orchestrator.services.store.discard(id);
     throw new ProblemError({
       code: "RUN_OWNED",

@@ -34,6 +34,22 @@ test("while another process holds the lock, reads and timers go on, and writes l
   locker.close();
 });
 
+test("a cancel that meets a suspended writer's lock stands, and the run's next commit hears of it once", async () => {
+  const dir = folder();
+  const owner = await openStore(dir);
+  await owner.commit([appendOf("a", 0, 1)]);
+  const locker = openDatabase(join(dir, "journal.db"));
+  locker.exec("BEGIN IMMEDIATE");
+  const other = await openStore(dir);
+  const id = await other.post("a", { type: "cancel" });
+  expect([await other.list({ limit: 1 }), await owner.unread(["a"])]).toMatchObject([[{ run: "a" }], []]);
+  locker.close();
+  expect((await owner.commit([appendOf("a", 1, 1)])).unread).toEqual([{ id, run: "a", message: { type: "cancel" } }]);
+  await owner.commit([appendOf("a", 2, 1, { receipts: [{ id }] })]);
+  expect([await other.receipt(id), await other.unread(["a"])]).toEqual([{}, []]);
+  await Promise.all([owner.close(), other.close()]);
+});
+
 test.skipIf(process.platform === "win32")(
   "its files are private, also in an open folder or an older store",
   async () => {

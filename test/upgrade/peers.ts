@@ -45,6 +45,8 @@ export async function startPeers({ stalling = false } = {}) {
   });
   const question = { message: { messageId: "q", role: "ROLE_AGENT", parts: [{ text: "Which address?" }] } };
   function agent({ method, params }) {
+    const isAnswered = heard.some(({ tool }) => tool === "reply");
+    if (params.id === "peerQuestion" && !isAnswered) return task(params.id, "INPUT_REQUIRED", question);
     if (method !== "SendMessage") return task(params.id, stalling ? "WORKING" : "COMPLETED");
     const { taskId, parts } = params.message;
     const to = taskId ?? parts.find((part) => part.data).data.to;

@@ -1,7 +1,6 @@
 // Copies an embedded store. A run, its shares of daily totals and its inbox arrive in one transaction, or not at all.
-import { hash as digest } from "node:crypto";
 import { type Problem, ProblemError } from "../../common/problem.ts";
-import { attachedTo, firstHash, type Link, verifyLink } from "../../journal/chain.ts";
+import { attachedTo, firstHash, type Link, sealedFileMark, sha256, verifyLink } from "../../journal/chain.ts";
 import type { Handover, StoredRun } from "../sqlite/handover.ts";
 import { lock, type Postgres, type Query } from "./database.ts";
 import { addShares, lockTotals } from "./totals.ts";
@@ -36,6 +35,10 @@ const altered = ({ id }: StoredRun, how: string): LeftBehind =>
     cause: `The journal of run ${id} ${how}. It was not copied.`,
     remedy: "Restore the store from a backup.",
   });
+
+/** Only the key could check its hash, and a copy needs none. */
+const isSealed = (content: string | Uint8Array): boolean =>
+  typeof content !== "string" && sealedFileMark.equals(content.subarray(0, sealedFileMark.length));
 
 const finishFirst = "Finish or cancel it under a config with no engine, then migrate again.";
 
@@ -122,7 +125,7 @@ class Copy {
     for (const table of ["blobs", "files"] as const) {
       for (const hash of attached[table]) {
         const content = table === "blobs" ? this.#source.blob(hash) : this.#source.bytes(hash);
-        if (content === undefined || digest("sha256", content) !== hash)
+        if (content === undefined || !(isSealed(content) || sha256(content) === hash))
           throw altered(this.#run, `lacks a value of entry ${seq}, or that was edited`);
         await this.#query(`INSERT INTO hostproof.${table} VALUES ($1, $2) ON CONFLICT DO NOTHING`, [hash, content]);
       }

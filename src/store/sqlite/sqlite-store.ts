@@ -1,5 +1,5 @@
 import { stringifyJson } from "../../common/json.ts";
-import type { Problem } from "../../common/problem.ts";
+import { messageOf, type Problem } from "../../common/problem.ts";
 import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
@@ -11,12 +11,14 @@ import {
   closeDatabase,
   type Database,
   isBusy,
+  movedMark,
   type Statement,
   storeError,
   transact,
   whenUnlocked,
 } from "./database.ts";
 import { isLiving, type Owners } from "./owner.ts";
+import { Spool } from "./spool.ts";
 import { Statements } from "./statements.ts";
 import { reserve } from "./totals.ts";
 
@@ -36,6 +38,9 @@ interface Row {
 const columns = "number, runs.id, user, status, length, head, owned_by, lease_until, crashes, trouble";
 const unfinished = "status IN ('running', 'waiting')";
 
+/** How long a cancel waits for the lock before it goes to the spool. */
+const cancelWaitMs = 200;
+
 /** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
   readonly #database: Database;
@@ -44,6 +49,7 @@ export class SqliteStore implements Store {
   readonly #now: () => number;
   readonly #statements: Statements;
   readonly #appender: Appender;
+  readonly #spool: Spool | undefined;
   /** Settles after the last write that waits for the lock. */
   #queue: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -55,6 +61,7 @@ export class SqliteStore implements Store {
     this.#now = now;
     this.#statements = new Statements(database);
     this.#appender = new Appender(this.#statements);
+    this.#spool = file === ":memory:" ? undefined : new Spool(file);
   }
 
   #sql(text: string): Statement {
@@ -75,9 +82,41 @@ export class SqliteStore implements Store {
     return whenUnlocked(() => this.#attempt(work));
   }
 
+  #transact<T>(work: () => T): T {
+    return this.#attempt(() => transact(this.#statements, work));
+  }
+
+  #drainSpool(now?: boolean): void {
+    try {
+      this.#spool?.drain(this.#admit, now);
+    } catch (error) {
+      if (!isBusy(error)) throw storeError(this.#file, error);
+    }
+  }
+
+  readonly #admit = ({ id, run, message }: InboxRow): void =>
+    this.#transact(() => {
+      // A run that was moved to PostgreSQL refuses messages, and that must not stop every other write.
+      try {
+        this.#insertMessage(id, run, message);
+      } catch (error) {
+        if (!messageOf(error).includes(movedMark)) throw error;
+        this.#statements.clear();
+      }
+    });
+
+  #insertMessage(id: InboxRow["id"] | null, run: string, message: string): number {
+    this.#sql("UPDATE runs SET trouble = NULL WHERE id = ? AND trouble IS NOT NULL").run(run);
+    const sql = "INSERT INTO inbox (id, run, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+    return Number(this.#sql(sql).run(id, run, message).lastInsertRowid);
+  }
+
   /** Writes take effect in the order of their calls. */
   #write<T>(work: () => T): Promise<T> {
-    const attempt = (): T => this.#attempt(() => transact(this.#statements, work));
+    const attempt = (): T => {
+      this.#drainSpool();
+      return this.#transact(work);
+    };
     if (!this.#queue) {
       try {
         return Promise.resolve(attempt());
@@ -230,17 +269,23 @@ export class SqliteStore implements Store {
                  UNION SELECT ${columns} FROM inbox CROSS JOIN runs ON runs.id = inbox.run
                  WHERE receipt IS NULL AND ${free}`;
     return this.#read(() => {
+      this.#drainSpool(true);
       const rows = this.#sql(sql).all(this.#now(), this.#owners.self) as Row[];
       return rows.map((row) => this.#describe(row)).filter(({ owned }) => !owned);
     });
   }
 
-  post(run: string, message: Message): Promise<number> {
-    return this.#write(() => {
-      this.#sql("UPDATE runs SET trouble = NULL WHERE id = ? AND trouble IS NOT NULL").run(run);
-      const sql = "INSERT INTO inbox (run, message) VALUES (?, ?)";
-      return Number(this.#sql(sql).run(run, stringifyJson(message)).lastInsertRowid);
-    });
+  async post(run: string, message: Message): Promise<number> {
+    const text = stringifyJson(message);
+    const insert = (): number => this.#insertMessage(null, run, text);
+    const spool = this.#spool;
+    if (message.type !== "cancel" || !spool) return await this.#write(insert);
+    try {
+      return await whenUnlocked(() => this.#transact(insert), performance.now() + cancelWaitMs);
+    } catch (error) {
+      if (!isBusy(error)) throw error;
+      return this.#attempt(() => spool.put(run, text));
+    }
   }
 
   #hasUnread(): boolean {
@@ -254,7 +299,10 @@ export class SqliteStore implements Store {
   }
 
   unread(runs: readonly string[]): Promise<Posted[]> {
-    return this.#read(() => (this.#hasUnread() ? this.#unread(runs) : []));
+    return this.#read(() => {
+      this.#drainSpool(true);
+      return this.#hasUnread() ? this.#unread(runs) : [];
+    });
   }
 
   receipt(id: number): Promise<{ problem?: Problem } | undefined> {
