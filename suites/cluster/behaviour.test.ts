@@ -243,7 +243,10 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
       const { run: id } = await run(steps, { detached: true });
       await until(() => peers.agent.counts.get("started", "step"));
       await (await open()).cancel(id, "stall");
-      const ended = await reaches(id, ({ status }) => status !== "running");
+      // The agent had begun, so its word that it stopped does not prove that nothing happened.
+      const { waiting } = await reaches(id, ({ status }) => status !== "running");
+      expect(waiting).toMatchObject([{ kind: "outcome", step: "stall" }]);
+      const ended = await host.answer(id, waiting[0].id, "not-done");
       expect(statesOf(ended)).toEqual({ stall: "CANCELED", tidy: "COMPLETED" });
       await until(() => peers.agent.counts.get("stopped", "step") === 1);
     });

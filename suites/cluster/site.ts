@@ -25,6 +25,9 @@ export const reconciled = {
   },
 };
 
+/** A worker's start takes seconds of CPU, so those of concurrent tests take turns. */
+let lastStart: Promise<unknown> = Promise.resolve();
+
 /** Call it in a test, and give a concurrent test's own `onTestFinished`. */
 export async function openSite(config = {}, finished = onTestFinished, servers?: Servers) {
   const [bank, engine] = await Promise.all([startBank(), newEngine(servers)]);
@@ -46,11 +49,16 @@ export async function openSite(config = {}, finished = onTestFinished, servers?:
     workflow: (run, runId?) => new Client({ connection }).workflow.getHandle(workflowIdOf(run), runId),
     ended: (run) => until(() => host.show(run).then((shown) => (shown.response === undefined ? undefined : shown))),
     /** Each has a data folder of its own, as on another machine. */
-    async worker(env = {}) {
-      const started = folder.start(["worker", "--data", `data-${Math.random()}`], { env });
+    async worker() {
+      const starting = lastStart.then(async () => {
+        const started = folder.start(["worker", "--data", `data-${Math.random()}`]);
+        await started.sees(/is taking runs/);
+        return started;
+      });
+      lastStart = starting.catch(() => {});
+      const started = await starting;
       let log = "";
       started.child.stderr.on("data", (text) => (log += text));
-      await started.sees(/is taking runs/);
       return { ...started, took: (run) => new RegExp(`"run":"${run}".*run taken`).test(log) };
     },
   };

@@ -6,7 +6,7 @@ export default defineConfig({
     globalSetup: "suites/cluster/setup.ts",
     maxWorkers: 1,
     maxConcurrency: 3,
-    testTimeout: 300_000,
+    testTimeout: 600_000,
     hookTimeout: 120_000,
   },
 });
