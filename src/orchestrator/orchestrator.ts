@@ -175,7 +175,10 @@ export class Orchestrator {
       },
     });
     this.#owned.set(run, owned);
-    if (!this.#stopPolling) this.#poll(true);
+    if (!this.#stopPolling) {
+      this.#renewedAt = this.services.clock.elapsed();
+      this.#poll(true);
+    }
     this.onOwn?.(owned);
     return owned;
   }
