@@ -21,7 +21,11 @@ async function inProject(work) {
   const folder = mkdtempSync(join(tmpdir(), "hostproof-load-"));
   const tools = { command: process.execPath, args: [beside("tools.mjs")] };
   writeFileSync(join(folder, "hostproof.yaml"), JSON.stringify({ mcpServers: { tools } }));
-  const options = { cwd: folder, env: { ...process.env, HOSTPROOF_TOKEN: token }, stdio: ["ignore", "pipe", "ignore", "pipe"] };
+  const options = {
+    cwd: folder,
+    env: { ...process.env, HOSTPROOF_TOKEN: token },
+    stdio: ["ignore", "pipe", "ignore", "pipe"],
+  };
   const start = (...args) => spawn(process.execPath, ["--require", beside("peak.cjs"), main, ...args], options);
   try {
     return await work(folder, start);
@@ -56,7 +60,9 @@ async function memory() {
 
 const value = (more) => ({ call: "host/value", ...more });
 const withList = (steps, all) => ({ plan: { inputs: { all: {} }, steps, output: "done" }, inputs: { all } });
-const many = (length, step) => ({ plan: { steps: Object.fromEntries(range(length).map((at) => [`s${at}`, step(at)])), output: "done" } });
+const many = (length, step) => ({
+  plan: { steps: Object.fromEntries(range(length).map((at) => [`s${at}`, step(at)])), output: "done" },
+});
 const hundredThousand = withList({ all: value({ each: "inputs.all", with: { n: ref("item") } }) }, range(100_000));
 
 /** Each has a request, and may do something once it is under way. */
@@ -71,10 +77,22 @@ const loads = {
   "a chain of 50,000 steps": { request: many(50_000, (at) => value({ needs: at > 0 ? [`s${at - 1}`] : [] })) },
   "50,000 steps side by side": { request: many(50_000, (at) => value({ with: { n: ref(`${at} + 1`) } })) },
   "a regular expression that backtracks": {
-    request: withList({ all: value({ each: "inputs.all", with: { ok: ref(`'${"a".repeat(40)}!'.matches('^(a+)+$')`) } }) }, range(50)),
+    request: withList(
+      { all: value({ each: "inputs.all", with: { ok: ref(`'${"a".repeat(40)}!'.matches('^(a+)+$')`) } }) },
+      range(50),
+    ),
   },
   "expressions at their limit of work": {
-    request: withList({ all: value({ each: range(20), optional: true, with: { n: ref("inputs.all.map(a, inputs.all.map(b, a * b)).size()") } }) }, range(5000)),
+    request: withList(
+      {
+        all: value({
+          each: range(20),
+          optional: true,
+          with: { n: ref("inputs.all.map(a, inputs.all.map(b, a * b)).size()") },
+        }),
+      },
+      range(5000),
+    ),
   },
   "the store locked for 5 s": {
     request: withList({ all: value({ each: "inputs.all", with: { n: ref("item") } }) }, range(20_000)),
@@ -125,8 +143,13 @@ async function slowestHealthz({ request, meanwhile }, folder, start) {
 async function stalls() {
   const rows = [];
   for (const [name, load] of Object.entries(loads))
-    if (name.includes(process.env.ONLY ?? "")) rows.push([name, ...(await inProject((...project) => slowestHealthz(load, ...project)))]);
-  printTable("`serve` under one user's run", ["Load", "Slowest /healthz, ms", "Run, s", "Ended", "Peak memory, MB"], rows);
+    if (name.includes(process.env.ONLY ?? ""))
+      rows.push([name, ...(await inProject((...project) => slowestHealthz(load, ...project)))]);
+  printTable(
+    "`serve` under one user's run",
+    ["Load", "Slowest /healthz, ms", "Run, s", "Ended", "Peak memory, MB"],
+    rows,
+  );
 }
 
 const parts = { memory, stalls };

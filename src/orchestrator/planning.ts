@@ -1,8 +1,10 @@
 // The host's own jobs: those that the Host Agent Core serves, and the check of a plan.
 import { entityOf, matchesPattern } from "../common/capability.ts";
+import { isObject, type Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Catalogue, IntentReply, PlanReply } from "../core/types.ts";
+import type { Facts } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
 import { outputOfRun, turnOf } from "../journal/results.ts";
 import { summarize } from "../journal/summary.ts";
@@ -40,11 +42,28 @@ function catalogueOf(context: RunContext): Catalogue {
   };
 }
 
+/** A plan is journalled once: with the request if the caller gave it, and else when it is first proposed. */
+function toJournal({ record }: RunContext, proposal: Proposal): Facts["proposal"] {
+  if (proposal === record.proposal) return undefined;
+  return proposal.plan === record.start.asked.plan ? { ...proposal, plan: undefined } : proposal;
+}
+
+/** The intent to follow a written plan comes with that plan. */
+const intentOf = ({ intent, proposal }: RunRecord): Json =>
+  isObject(intent) && intent.kind === "written" ? ({ proposal, ...intent } as unknown as Json) : intent;
+
 function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
   const tokens = reply.tokens > 0 ? reply.tokens : undefined;
   switch (reply.kind) {
-    case "intent":
-      return { event: { type: "intentResolved" }, facts: { tokens, intent: reply.intent } };
+    case "intent": {
+      const { proposal, ...rest } = isObject(reply.intent)
+        ? (reply.intent as { proposal?: unknown })
+        : { proposal: undefined };
+      const facts = proposal
+        ? { intent: rest, proposal: toJournal(context, proposal as Proposal) }
+        : { intent: reply.intent };
+      return { event: { type: "intentResolved" }, facts: { tokens, ...facts } };
+    }
     case "question":
       return {
         event: { type: "questionRaised" },
@@ -58,9 +77,7 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
         // A saved plan counts as a model's, but no model took part in this request.
         worded: proposal.modelInvolved && (proposal.plannedBy === "model" || proposal.plan.author !== "model"),
       } as const;
-      // The journal has the caller's own plan already.
-      const plan = proposal.plan === context.record.start.asked.plan ? undefined : proposal.plan;
-      return { event, facts: { tokens, proposal: { ...proposal, plan }, draft } };
+      return { event, facts: { tokens, proposal: toJournal(context, proposal), draft } };
     }
     case "invalid":
       return {
@@ -81,7 +98,7 @@ const plan: Job = async (context, signal) => {
   const history = { repairs: record.repairs, failed };
   return inputOf(
     context,
-    await context.core.plan(context.situation(signal), catalogueOf(context), record.intent, history),
+    await context.core.plan(context.situation(signal), catalogueOf(context), intentOf(record), history),
   );
 };
 

@@ -62,19 +62,22 @@ test("a file that holds a secret is passed on whole, and stored sealed", async (
   expect(made.disk()).not.toContain(secret);
 });
 
-test.each(["plum-kettle-41", "q7Zx"])("the password %s, typed in one host, is used and hidden by the next", async (password) => {
-  const made = site();
-  const schema = { type: "object", properties: { pin: { type: "string", format: "password" } } };
-  const steps = {
-    ask: { call: "host/ask", with: { prompt: "PIN?", schema } },
-    write: { call: "f/write", with: { value: "pin: ${{ steps.ask.output.pin }}" } },
-    echo: { call: "host/value", needs: ["write"], with: { again: "${{ steps.ask.output.pin }}" } },
-  };
-  const onWait = async ({ kind }) => (kind === "question" ? { pin: password } : undefined);
-  const { shown } = await acrossRestart(made, { plan: { steps }, onWait });
-  expect(made.written).toEqual([{ value: `pin: ${password}` }]);
-  expect(shown + made.disk()).not.toContain(password);
-});
+test.each(["plum-kettle-41", "q7Zx"])(
+  "the password %s, typed in one host, is used and hidden by the next",
+  async (password) => {
+    const made = site();
+    const schema = { type: "object", properties: { pin: { type: "string", format: "password" } } };
+    const steps = {
+      ask: { call: "host/ask", with: { prompt: "PIN?", schema } },
+      write: { call: "f/write", with: { value: "pin: ${{ steps.ask.output.pin }}" } },
+      echo: { call: "host/value", needs: ["write"], with: { again: "${{ steps.ask.output.pin }}" } },
+    };
+    const onWait = async ({ kind }) => (kind === "question" ? { pin: password } : undefined);
+    const { shown } = await acrossRestart(made, { plan: { steps }, onWait });
+    expect(made.written).toEqual([{ value: `pin: ${password}` }]);
+    expect(shown + made.disk()).not.toContain(password);
+  },
+);
 
 test("with another key the run is shown, and not carried on", async () => {
   const { open, written } = site(() => secret);

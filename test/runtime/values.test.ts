@@ -45,9 +45,13 @@ test("a list reads no large value, and show reads what it is asked to", async ()
   const { functions } = noted({ "f/big": ["read", ({ id }) => big(id)] });
   const host = await hosts().open({ functions });
   const step = (id) => ({ call: "f/big", with: { id } });
-  const { run, steps } = await host.run({ plan: { steps: { a: step(1), b: step(2) }, output: "${{ steps.a.output }}" } });
+  const { run, steps } = await host.run({
+    plan: { steps: { a: step(1), b: step(2) }, output: "${{ steps.a.output }}" },
+  });
   expect(steps.b.output).toBe(big(2));
-  expect(await host.runs()).toMatchObject([{ output: null, omitted: ["output"], steps: { a: { omitted: ["output"] } } }]);
+  expect(await host.runs()).toMatchObject([
+    { output: null, omitted: ["output"], steps: { a: { omitted: ["output"] } } },
+  ]);
   const shown = await host.show(run, { valueBytesMax: 0, step: "b" });
   expect([shown.output, shown.steps.a.output, shown.steps.b.output]).toEqual([big(1), null, big(2)]);
 });
@@ -74,7 +78,10 @@ test("a plan and a file are each stored once", async () => {
   const bytes = Buffer.from([0, 255, 1, 254]);
   const host = await open({ functions: { "f/same": { run: ({ file }) => file } } });
   const same = (from) => ({ call: "f/same", description: "a needle", with: { file: `\${{ ${from} }}` } });
-  const plan = { inputs: { file: { type: "file" } }, steps: { a: same("inputs.file"), b: { ...same("steps.a.output"), description: "" } } };
+  const plan = {
+    inputs: { file: { type: "file" } },
+    steps: { a: same("inputs.file"), b: { ...same("steps.a.output"), description: "" } },
+  };
   const run = await host.run({ plan, inputs: { file: new File([bytes], "a.pdf", { type: "application/pdf" }) } });
   expect(run.output).toMatchObject({ name: "a.pdf", type: "application/pdf", size: 4 });
   expect(Buffer.from(await host.file(run.run, run.output.hash))).toEqual(bytes);
@@ -84,7 +91,10 @@ test("a plan and a file are each stored once", async () => {
 
 test("knowing a file's hash gives no other run its bytes", async () => {
   const seen = [];
-  const functions = { "f/get": { run: () => Buffer.from("salaries") }, "f/put": { run: ({ file }) => seen.push(file.bytes) } };
+  const functions = {
+    "f/get": { run: () => Buffer.from("salaries") },
+    "f/put": { run: ({ file }) => seen.push(file.bytes) },
+  };
   const host = await hosts().open({ functions });
   const { output: file } = await host.run({ plan: { steps: { get: { call: "f/get" } } } });
   const thief = await host.run({ plan: { steps: { put: { call: "f/put", with: { file } } } } });
@@ -100,13 +110,18 @@ test("a bigint input and an exact answer keep their digits across a restart", as
   };
   const { run } = await (await open({})).run({ plan: { inputs: { id: {} }, steps }, inputs: { id: 2n ** 63n + 1n } });
   const { output } = await (await open({})).answer(run, "w1", "0.12345678901234567891");
-  expect(output).toEqual({ id: new ExactNumber("9223372036854775809"), rate: new ExactNumber("0.12345678901234567891") });
+  expect(output).toEqual({
+    id: new ExactNumber("9223372036854775809"),
+    rate: new ExactNumber("0.12345678901234567891"),
+  });
 });
 
 test("past limits.resultBytes no more calls start, and those that happened keep their results", async () => {
   const { calls, functions } = noted({ "f/big": ["write", ({ id }) => big(id)] });
   const host = await hosts().open({ functions, limits: { resultBytes: 25_000, concurrency: 1 } });
-  const run = await host.run({ plan: { steps: { all: { call: "f/big", each: [1, 2, 3, 4, 5, 6], with: { id: "${{ item }}" } } } } });
+  const run = await host.run({
+    plan: { steps: { all: { call: "f/big", each: [1, 2, 3, 4, 5, 6], with: { id: "${{ item }}" } } } },
+  });
   const told = run.steps.all.items.map(({ effect, code }) => code ?? effect);
   expect([run.status, calls.length]).toEqual(["failed", 3]);
   expect(told).toEqual(["done", "done", "done", "LIMIT_RESULTS", "LIMIT_RESULTS", "LIMIT_RESULTS"]);

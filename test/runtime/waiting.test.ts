@@ -19,11 +19,20 @@ async function bank(root: string, replies: [status: number, headers?: object][],
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   const describe = (text: string): void => {
-    const paths = { "/pay": { post: { operationId: "pay", summary: text, responses: { 200: { description: "ok" } } } } };
-    writeFileSync(join(root, "bank.json"), JSON.stringify({ openapi: "3.0.3", info: { title: "b", version: "1" }, paths }));
+    const paths = {
+      "/pay": { post: { operationId: "pay", summary: text, responses: { 200: { description: "ok" } } } },
+    };
+    writeFileSync(
+      join(root, "bank.json"),
+      JSON.stringify({ openapi: "3.0.3", info: { title: "b", version: "1" }, paths }),
+    );
   };
   describe(summary);
-  return { times, describe, apis: { bank: { openapi: "bank.json", url: `http://127.0.0.1:${server.address().port}` } } };
+  return {
+    times,
+    describe,
+    apis: { bank: { openapi: "bank.json", url: `http://127.0.0.1:${server.address().port}` } },
+  };
 }
 
 const pay = (more = {}) => ({ plan: { steps: { pay: { call: "bank/pay", ...more } } } });
@@ -44,7 +53,10 @@ test("Retry-After holds across a restart", async () => {
   const { times, apis } = await bank(root, [[429, { "retry-after": "2" }]]);
   const first = await open({ apis });
   const { run } = await new Promise((scheduled) => {
-    void first.run({ ...pay({ retries: 1 }), onUpdate: (update) => update.state === "RETRY_SCHEDULED" && scheduled(update) });
+    void first.run({
+      ...pay({ retries: 1 }),
+      onUpdate: (update) => update.state === "RETRY_SCHEDULED" && scheduled(update),
+    });
   });
   await first.close();
   expect((await (await open({ apis })).resume(run)).status).toBe("completed");
@@ -117,7 +129,8 @@ test("a run that keeps killing its server is set aside, until someone resumes it
     if ((await host.runs()).length === 0) await host.run(${JSON.stringify(pay())});
     const alive = setInterval(() => {}, 1000);
     host.runner.supervise({ failed: () => host.close().then(() => clearInterval(alive)) });`;
-  const serve = () => spawnSync(process.execPath, ["--input-type=module", "--eval", server], { timeout: 60_000 }).signal;
+  const serve = () =>
+    spawnSync(process.execPath, ["--input-type=module", "--eval", server], { timeout: 60_000 }).signal;
   const endings = Array.from({ length: runtimeLimits.crashesMax + 1 }, serve);
   expect(endings).toEqual([...Array(runtimeLimits.crashesMax).fill("SIGKILL"), null]);
 
