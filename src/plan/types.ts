@@ -132,7 +132,7 @@ export interface Rule {
   require?: string;
   approve?: boolean | { if?: string; by?: string[]; notRequester?: boolean };
   origin?: Record<string, string[]>;
-  total?: { of: string; atMost: number; per?: "run" | "day"; by?: string };
+  total?: { of: string; atMost: JsonNumber; per?: "run" | "day"; by?: string };
   atMost?: number;
   per?: "run" | "day";
   by?: string;

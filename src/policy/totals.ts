@@ -12,7 +12,7 @@ export interface Counter {
   id: string;
   of?: string;
   by?: string;
-  atMost: number;
+  atMost: JsonNumber;
   per: "run" | "day";
 }
 
@@ -28,7 +28,7 @@ function bare(source: string | undefined): string | null {
 }
 
 /** The id leaves out the limit and the name, so that changing either does not forget what was spent today. */
-function counter(rule: Rule, { of, by, atMost, per = "run" }: Partial<Counter> & { atMost: number }): Counter {
+function counter(rule: Rule, { of, by, atMost, per = "run" }: Partial<Counter> & { atMost: JsonNumber }): Counter {
   const id = shortHashOf([listed(rule.call).toSorted(), bare(of), bare(by), per]);
   return { id: `${of === undefined ? "count" : "total"}-${id}`, of, by, atMost, per };
 }
