@@ -45,12 +45,12 @@ export async function checkExamples() {
       response.writeHead(Number(status), { "content-type": "application/json" }).end(JSON.stringify(reply));
     }),
   );
-  const user = project({ apis: { github: { openapi: "api.json", url } } });
+  const user = project({});
   const paths = Object.fromEntries(
     writes.map(({ responses }, id) => [`/${id}`, { post: { operationId: `w${id}`, responses } }]),
   );
   user.write("api.json", { ...document, paths });
-  const host = await createHost({ root: user.dir });
+  const host = await createHost({ root: user.dir, apis: { github: { openapi: "api.json", url } } });
   const statusOf = async (id, field) => {
     const output = field === undefined ? "done" : `\${{ steps.write.output[${JSON.stringify(field)}] }}`;
     return (await host.run({ plan: { steps: { write: { call: `github/w${id}` } }, output } })).status;
