@@ -117,7 +117,7 @@ describe("functions", () => {
     const read: (string | symbol)[] = [];
     const exchange = new Proxy(testExchange(), { get: (_, key) => void read.push(key) });
     as("ok", await invoke(() => 1, {}, exchange));
-    expect(read).toEqual([]);
+    expect(read).toEqual(["whenDropped"]);
   });
 
   test.each([
