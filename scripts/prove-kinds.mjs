@@ -1,29 +1,20 @@
-// Explores the common kinds of sub-task at build time, so that no user's first run has to. Quick if nothing changed.
-import { builtFolder, provedKinds } from "../dist/src/host/proved-kinds.js";
-import { objections, verifySpecs } from "../dist/src/verify/plan.js";
-import { smallSettings as settings } from "../dist/src/verify/shape.js";
+// Proves the properties for every kind of sub-task, so that no run has to. The build fails unless they all hold.
+// Like the compiler, it does nothing if its inputs are as they were.
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { kindsProofFile } from "../dist/src/host/proved-kinds.js";
 
-const spec = (target, more) => ({
-  id: "a common kind",
-  targets: [{ capability: "any/call", protocol: "mcp", effect: "read", ...target }],
-  needs: [],
-  after: [],
-  retries: 0,
-  ...more,
-});
+const hash = createHash("sha256");
+for (const layer of ["kernel", "verify", "logic"]) {
+  const folder = new URL(`../dist/src/${layer}/`, import.meta.url);
+  const files = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".js"));
+  for (const name of files.sort()) hash.update(readFileSync(new URL(name, folder)));
+}
+const inputs = hash.digest("hex");
 
-// Each one lengthens the build, so the rarer ones are left to the run that needs them.
-const specs = [
-  spec({}, { each: true }),
-  spec({}, { retries: 1 }),
-  spec({ effect: "write" }),
-  spec({ effect: "write", keyed: true }),
-  spec({ protocol: "host" }),
-  spec({ protocol: "host" }, { slotless: true }),
-];
-
-const proved = provedKinds(builtFolder);
-const check = (specs, metered) =>
-  objections(verifySpecs(specs, { settings, formulas: [], quick: true, metered, proved }));
-const [problem] = [...check([...specs, spec({ effect: "idempotent" })], false), ...check(specs, true)];
-if (problem) throw new Error(problem.cause);
+if (!existsSync(kindsProofFile) || !readFileSync(kindsProofFile, "utf8").includes(inputs)) {
+  rmSync(kindsProofFile, { force: true });
+  const proof = (await import("../dist/src/verify/kernel.js")).verifyKinds();
+  if (!proof.holds) throw new Error('The kernel breaks a property. Run "hostproof verify" to see how.');
+  writeFileSync(kindsProofFile, JSON.stringify({ inputs, proof }));
+}

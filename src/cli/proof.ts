@@ -33,8 +33,22 @@ const placed = (property: PropertyReport): PropertyReport => ({
 
 export function printKernelProof(proof: Proof, closing = ""): void {
   const rows = formatVerdicts(proof.properties.map(({ plan: _, ...property }) => property));
+  const { properties, contract = [] } = proof;
+  const clauses = list(
+    "The kernel's contract",
+    formatVerdicts(contract.map(({ plan: _, ...clause }) => clause)).split("\n"),
+  );
+  const broken = contract.filter(({ verdict }) => verdict === "violated").map(({ id }) => id);
+  const summary = formatSummary(proof) + (broken.length > 0 ? ` The contract is broken: ${broken.join(", ")}.` : "");
   printParts(
-    [rows, ...proof.properties.map(placed).map(formatDetails), ...reachOf(proof), formatSummary(proof), closing],
+    [
+      rows,
+      clauses,
+      ...[...properties, ...contract].map(placed).map(formatDetails),
+      ...reachOf(proof),
+      summary,
+      closing,
+    ],
     proof,
   );
 }

@@ -1,53 +1,15 @@
-// Remembers which kinds of sub-task this very code has explored and found sound, so that the next process need not.
-// It is a cache: any fault in reading or writing it only means exploring again.
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import type { Proved } from "../verify/plan.ts";
+import { existsSync, readFileSync } from "node:fs";
+import type { Proof } from "../verify/kernel.ts";
 
-function hashOfCode(): string {
-  const hash = createHash("sha256");
-  for (const layer of ["kernel", "verify", "logic"]) {
-    const folder = new URL(`../${layer}/`, import.meta.url);
-    const files = readdirSync(folder).filter((name) => !name.endsWith(".d.ts"));
-    for (const name of files.sort()) hash.update(readFileSync(new URL(name, folder)));
-  }
-  return hash.digest("hex");
-}
+/** Written by the build, which fails unless every property holds. */
+export const kindsProofFile = new URL("kinds-proof.json", import.meta.url);
 
-/** Where the build leaves the kinds that it has explored. */
-export const builtFolder = fileURLToPath(new URL(".", import.meta.url));
+let proof: Proof | undefined;
 
-const fileIn = (folder: string): string => join(folder, "proved-kinds.json");
-
-export function provedKinds(dataDir: string, built = builtFolder): Proved {
-  const file = fileIn(dataDir);
-  let code: string | undefined;
-  let kinds: Set<string> | undefined;
-  const load = (folder: string): string[] => {
-    try {
-      code ??= hashOfCode();
-      const stored = JSON.parse(readFileSync(fileIn(folder), "utf8"));
-      return stored.code === code ? [...stored.kinds] : [];
-    } catch {
-      return [];
-    }
-  };
-  return {
-    has(kind) {
-      kinds ??= new Set([built, dataDir].flatMap(load));
-      return kinds.has(kind);
-    },
-    add(kind) {
-      kinds?.add(kind);
-      if (code === undefined) return;
-      try {
-        writeFileSync(`${file}.${process.pid}`, JSON.stringify({ code, kinds: [...(kinds ?? [])] }));
-        renameSync(`${file}.${process.pid}`, file);
-      } catch {
-        // The run's own commit reports a full disk.
-      }
-    },
-  };
+/** What was proved of every kind of sub-task, for a report on a plan. Unbuilt source has to explore them itself. */
+export async function provedKinds(): Promise<Proof> {
+  proof ??= existsSync(kindsProofFile)
+    ? (JSON.parse(readFileSync(kindsProofFile, "utf8")).proof as Proof)
+    : (await import("../verify/kernel.ts")).verifyKinds();
+  return proof;
 }

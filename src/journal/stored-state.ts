@@ -1,6 +1,6 @@
 // From a run's journal to the kernel's state, with no call of `step`.
 import type { HostState } from "../kernel/state.ts";
-import { type Growth, restore, type Saved, savedVersion } from "../kernel/stored.ts";
+import { type Growth, growthOf, restore, type Saved, savedVersion } from "../kernel/stored.ts";
 import type { Entry } from "./entry.ts";
 import { convertVersion1 } from "./stored-state-v1.ts";
 
@@ -19,10 +19,7 @@ export function loadState(entries: readonly StateEntry[]): HostState {
   for (const { event, moves, saved } of entries) {
     if (saved && saved.v !== savedVersion) throw new RangeError(`Its state is stored in version ${saved.v}.`);
     if (saved) records.push(saved);
-    for (const move of moves) {
-      if (move.type === "expand") growth.push({ owner: move.task, count: move.count });
-      else if (move.type === "dag" && event.type === "planChecked") growth.push({ specs: event.tasks });
-    }
+    growth.push(...growthOf(event, moves));
   }
   return restore(start.settings, growth, records);
 }

@@ -51,7 +51,7 @@ function route(update: TaskUpdate, input: TaskInput): void {
       else refuse(update, "total", input.refused);
       break;
     case "slotOffered":
-      if (task.stage === "slot") grant(update);
+      grant(update);
       break;
     case "handled":
       if (isCurrent(update, input.attempt)) task.handle = true;

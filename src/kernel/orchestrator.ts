@@ -20,6 +20,8 @@ export function orchestrate(step: Step, agenda: Agenda): void {
   for (let next = 0; ; next++) {
     if (next === agenda.length) {
       if (state.queueHead === NO_TASK || state.slotsUsed >= state.settings.concurrency) return;
+      // An offer to one that does not wait would be made again for ever.
+      if (at(state.nodes, state.queueHead).task.stage !== "slot") throw new Error("The queue for slots is broken.");
       agenda.push([state.queueHead, slotOffered]);
     }
     const [index, input] = agenda[next] as Agenda[number];

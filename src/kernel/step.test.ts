@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../test/logic/random.ts";
+import { ExactNumber } from "../common/number.ts";
+import { realKernel } from "../verify/kernel-api.ts";
 import { smallSettings } from "../verify/shape.ts";
 import { shapes } from "../verify/shapes.ts";
 import { wholePlan } from "../verify/system.ts";
 import { isTerminal, lifecycle } from "./lifecycle.ts";
+import { lookUp, withEntry } from "./sorted-map.ts";
 import { initialState } from "./state.ts";
 import { step } from "./step.ts";
 import { at, emptyVector, put, toArray } from "./vector.ts";
@@ -29,9 +32,11 @@ const ready = (task, more = {}) => ({
 });
 const returned = (task, reply, exchange = "call") => ({ type: "returned", task, attempt: 1, exchange, reply });
 const late = (task, timer) => ({ type: "deadlinePassed", task, timer });
+const untrusted = { type: "evaluated", task: 0, evaluation: { kind: "untrusted" } };
+const items = (count) => ({ type: "evaluated", task: 0, evaluation: { kind: "items", count } });
 const cancel = { type: "cancelRequested" };
 const crash = { type: "recovered", probe: false };
-const share = (amount) => ({ amounts: [{ key: "k", amount, atMost: 0.3, per: "run" }] });
+const share = (amount, atMost = 0.3) => ({ amounts: [{ key: "k", amount, atMost, per: "run" }] });
 
 /** What the last event makes the host do, and the states in which it leaves sub-tasks. */
 function outcomeOf(events, settings = {}) {
@@ -150,6 +155,28 @@ const scenarios = [
     ["0 CANCELED none", "failed"],
     { scopes: [["*"], ["tool/*"]] },
   ],
+  [
+    "X4: a total is exact however large it is",
+    [...planned(write(), write()), ready(0, share(1e15, 1e15)), ready(1, share(0.001, 1e15))],
+    ["1 CANCELED none"],
+  ],
+  [
+    "X4: an amount keeps all its digits",
+    [...planned(write()), ready(0, share(new ExactNumber("0.30000000000000000001")))],
+    ["0 CANCELED none", "failed"],
+  ],
+  ["a target that changed waits for trust", [...planned(write()), untrusted], ["ask trust"]],
+  [
+    "once it is trusted, it is evaluated again",
+    [...planned(write()), untrusted, { type: "registryChanged", capability: "bank/pay", valid: true }],
+    ["evaluate 0"],
+  ],
+  [
+    "a cancel adds no more items",
+    [...planned(read({ each: true })), items(2), cancel],
+    ["1 CANCELED none", "0 CANCELED none", "canceled"],
+    { itemsPerEventMax: 1 },
+  ],
   ["X8: a circular request is declined", [{ type: "requestReceived" }], ["declined"], { circular: true }],
 ];
 
@@ -166,7 +193,9 @@ function frozen(value) {
 test("step changes neither argument, and its state survives JSON", () => {
   for (const [seed, shape] of shapes.entries()) {
     const random = seeded(seed);
-    const system = wholePlan(shape, { step: (state, event) => step(frozen(state), frozen(event)) });
+    const system = wholePlan(shape, {
+      kernel: { ...realKernel, step: (state, event) => step(frozen(state), frozen(event)) },
+    });
     for (let state = system.initial; state.kernel.phase !== "responded"; ) {
       const macrosteps = system.macrosteps(state);
       const { event, moves, next } = macrosteps[random(2) ? 0 : random(macrosteps.length)];
@@ -183,6 +212,27 @@ test("the vector keeps every earlier version", () => {
   expect([at(vector, 33_000), at(changed, 33_000), changed.size]).toEqual([33_000, -1, 40_000]);
   expect(toArray(vector).every((value, index) => value === index)).toBe(true);
   expect(() => at(vector, 40_000)).toThrow(RangeError);
+});
+
+test("a long list is added a thousand items at a time", () => {
+  let next = { state: initialState(smallSettings) };
+  for (const event of [...planned(read({ each: true })), items(2001)]) next = step(next.state, event);
+  const sizes = [next.state.nodes.size];
+  while (next.commands.some(({ type }) => type === "expand")) {
+    next = step(next.state, { type: "expanded", task: 0 });
+    sizes.push(next.state.nodes.size);
+  }
+  expect([sizes, at(next.state.nodes, 2001).place.spec.id]).toEqual([[1001, 2001, 2002], "s0[2000]"]);
+});
+
+test("the map of totals stays shallow, and the same entries give the same tree", () => {
+  const keys = Array.from({ length: 4000 }, (_, index) => `total:${String(index).padStart(4, "0")}`);
+  const mapOf = (list) => list.reduce((map, key) => withEntry(map, key, key), null);
+  const depthOf = (map) => (map ? 1 + Math.max(depthOf(map.left), depthOf(map.right)) : 0);
+  const map = mapOf(keys);
+  expect(keys.filter((key) => lookUp(map, key) !== key)).toEqual([]);
+  expect(depthOf(map)).toBeLessThan(40);
+  expect(withEntry(map, keys[7], undefined)).toEqual(mapOf(keys.toSpliced(7, 1).reverse()));
 });
 
 test("the terminal states are those that nothing may follow", () => {

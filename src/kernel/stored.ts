@@ -9,7 +9,15 @@ import { type HostState, initialState, NO_TASK, type Node, type Step } from "./s
 import { copyTask, none, type Stage, type Task } from "./task.ts";
 import { tally } from "./totals.ts";
 import { at, changedPlaces, toArray } from "./vector.ts";
-import { HOST, type KernelSettings, REQUEST, type TaskSpec, type Timer } from "./vocabulary.ts";
+import {
+  HOST,
+  type HostEvent,
+  type KernelSettings,
+  type Move,
+  REQUEST,
+  type TaskSpec,
+  type Timer,
+} from "./vocabulary.ts";
 
 export const savedVersion = 1;
 
@@ -140,6 +148,15 @@ const differs = (before: Node, after: Node): boolean =>
 
 /** How the DAG grew: by a plan, or by the next items of an `each` step. */
 export type Growth = { specs: readonly TaskSpec[] } | { owner: number; count: number };
+
+export function growthOf(event: HostEvent, moves: readonly Move[]): Growth[] {
+  const growth: Growth[] = [];
+  for (const move of moves) {
+    if (move.type === "expand") growth.push({ owner: move.task, count: move.count });
+    else if (move.type === "dag") growth.push({ specs: (event as { tasks: TaskSpec[] }).tasks });
+  }
+  return growth;
+}
 
 /** The state that these records, oldest first, describe. Queues, counts and totals are worked out from them. */
 export function restore(settings: KernelSettings, growth: Iterable<Growth>, records: Iterable<Saved>): HostState {

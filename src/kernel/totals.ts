@@ -5,9 +5,6 @@ import { lookUp, withEntry } from "./sorted-map.ts";
 import type { HostState } from "./state.ts";
 import type { GateRefusal, Target } from "./vocabulary.ts";
 
-/** Adds as decimals do, so that 0.1 and 0.2 fit a total of 0.3. */
-export const addAmounts = (a: number, b: number): number => Number((a + b).toPrecision(15));
-
 type Totals = HostState["totals"];
 
 /** Counts a grant's share in (+1) or out (-1), exactly. Daily totals are the store's to keep. */

@@ -17,6 +17,8 @@ export interface ExploreOptions<State = unknown> {
   /** Of the stored graph. It can only be lowered. */
   bytesMax?: number;
   onProgress?(progress: Progress): void;
+  /** Asked at each state. Once it says so, the graph is cut short, as at `statesMax`. */
+  mustStop?(): boolean;
   /** Keeps the states as the objects that `next` gave. With `key` they need not be JSON. Nothing guards the heap, or against mutation. */
   retain?: boolean;
   /** Sees every state once, in order. */
@@ -125,6 +127,7 @@ class Exploration<State, Event> implements Graph<State, Event> {
   }
 
   private finish(index: number, successors: number): void {
+    if (!this.limit && this.options.mustStop?.()) this.limit = "states";
     if (!this.limit) this.expand(index, successors);
     this.starts = grown(this.starts, index + 2);
     this.starts[index + 1] = this.edges;

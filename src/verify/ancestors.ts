@@ -4,6 +4,9 @@ import { verifyLimits } from "../limits/verify.ts";
 import { atomKey, atomsOf, type Formula, isTrue, logicOf } from "../logic/formula.ts";
 import { speaksOf } from "./call-atoms.ts";
 
+export const isInvariant = (formula: Formula): formula is Formula & { of: Formula } =>
+  (formula.kind === "AG" || formula.kind === "G") && !logicOf(formula.of);
+
 /** Parents first and, unlike `sortTopologically`, the shallowest first: a suspect then has few ancestors to explore. */
 function inOrder(specs: readonly TaskSpec[]): number[] {
   const waiting = specs.map(({ needs, after }) => needs.length + after.length);
@@ -27,7 +30,7 @@ function inOrder(specs: readonly TaskSpec[]): number[] {
  * it holds. Gives undefined for a formula that is no invariant.
  */
 export function suspects(specs: readonly TaskSpec[], formula: Formula): number[][] | undefined {
-  if ((formula.kind !== "AG" && formula.kind !== "G") || logicOf(formula.of)) return undefined;
+  if (!isInvariant(formula)) return undefined;
   const atoms = atomsOf(formula);
   if (atoms.length > verifyLimits.ruleAtoms) return undefined;
   const maskOf = (test: (atom: (typeof atoms)[number]) => boolean): number =>

@@ -1,5 +1,14 @@
 // Everything that the world may say next.
-import { type ExchangeKind, HOST, type HostEvent, REQUEST, type Reply, type TaskSpec } from "../kernel/vocabulary.ts";
+import {
+  type ExchangeKind,
+  HOST,
+  type HostEvent,
+  REQUEST,
+  type Reply,
+  type TaskSpec,
+  type Timer,
+  type WaitKind,
+} from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 import type { Observer } from "./observer.ts";
 import type { Shape } from "./shape.ts";
@@ -27,12 +36,19 @@ export function choices(world: World, shape: Shape, observer: Observer): HostEve
   if (faults.halt) events.push({ type: "halted" });
   if (faults.crash && (world.disruptions > 0 || world.stage === "after"))
     events.push({ type: "recovered", probe: true });
-  if (faults.crash && world.disruptions > 0 && observer.views.some(({ wait }) => wait === "outcome"))
+  if (
+    faults.crash &&
+    world.disruptions > 0 &&
+    observer.views.some(({ wait }) => wait === "outcome" || wait === "trust")
+  )
     events.push({ type: "recovered", probe: false });
   if (faults.deregister && world.disruptions > 0 && observer.request.open > 0) {
     for (const capability of capabilitiesOf(shape.plans.flat()))
       events.push({ type: "registryChanged", capability, valid: observer.request.invalid.includes(capability) });
   }
+  if (faults.trust && world.disruptions > 0 && observer.views.some(({ wait }) => wait === "trust"))
+    for (const capability of capabilitiesOf(shape.plans.flat()))
+      events.push({ type: "registryChanged", capability, valid: true });
   return events;
 }
 
@@ -47,10 +63,10 @@ export const capabilitiesOf = (specs: readonly TaskSpec[]): string[] => [
 ];
 
 function hostChoices({ job, timer, timed, asked, disruptions }: World, shape: Shape, observer: Observer): HostEvent[] {
-  const { faults, authored = false, plans } = shape;
+  const { faults, authored = false, worded = authored, plans } = shape;
   const events: HostEvent[] = [];
   if (job === "resolveIntent") events.push({ type: "intentResolved" });
-  else if (job === "plan") events.push({ type: "planProposed", authored, worded: authored });
+  else if (job === "plan") events.push({ type: "planProposed", authored, worded });
   else if (job === "word") events.push({ type: "responseWorded" });
   else if (job === "checkPlan") {
     const tasks = (observer.request.planned ? plans.at(-1) : plans[0]) as TaskSpec[];
@@ -87,6 +103,7 @@ function taskChoices(
   if (job === "evaluate")
     for (const evaluation of evaluations(world, shape, placement, view))
       events.push({ type: "evaluated", task, evaluation });
+  if (job === "expand") events.push({ type: "expanded", task });
   if (job === "reserve") {
     if (storeHasRoom(world, task, wanted)) events.push({ type: "reserved", task });
     // Other requests draw on the same day.
@@ -97,7 +114,8 @@ function taskChoices(
   if (flight && faults.talk && flight.exchange !== "reconcile")
     events.push({ type: "handled", task, attempt: flight.attempt });
   const { wait, number } = view;
-  if (wait !== null) {
+  if (wait !== null && (wait !== "trust" || world.disruptions > 0)) {
+    if (view.asking === "model") events.push({ type: "answered", task, wait, number, answer: "yes", blanket: true });
     events.push({ type: "answered", task, wait, number, answer: "yes" });
     if (wait === "outcome" || (wait === "approval" && faults.refuse))
       events.push({ type: "answered", task, wait, number, answer: "no" });
@@ -122,37 +140,94 @@ function repliesTo(exchange: ExchangeKind, { faults }: Shape): Reply[] {
   return replies;
 }
 
-function evaluations({ drifted }: World, shape: Shape, { spec }: Placement, { given }: TaskView): Evaluation[] {
+function evaluations({ drifted }: World, shape: Shape, { spec }: Placement, { given, target }: TaskView): Evaluation[] {
   const { faults, gates, items = 2 } = shape;
   const found: Evaluation[] = [];
   if (spec.each) for (let count = 0; count <= items; count++) found.push({ kind: "items", count });
   else {
     for (const { approvals = [], amounts = [] } of gates?.[spec.id.replace(/\[\d+\]$/, "")] ?? [{}]) {
-      if (!drifted) found.push({ kind: "ready", args: "same", approvals, amounts });
+      if (!drifted) found.push({ kind: "ready", args: `same for ${target}`, approvals, amounts });
       if (drifted || (faults.drift && given.length > 0))
-        found.push({ kind: "ready", args: "changed", approvals, amounts });
+        found.push({ kind: "ready", args: `changed for ${target}`, approvals, amounts });
     }
   }
+  if (!spec.each && (faults.trust || (faults.bypass && target + 1 < spec.targets.length)))
+    found.push({ kind: "untrusted" });
   if (faults.skip) found.push({ kind: "skip" });
   if (faults.refuse) found.push({ kind: "refused" }, { kind: "error" });
   return found;
 }
 
+type Returned = Extract<HostEvent, { type: "returned" }>;
+
 /** Replies that nobody waits for any more: late, doubled, or to an earlier attempt. They can come at any time. */
-export function lateReplies({ tasks }: World, { faults }: Shape, { placements, views }: Observer): HostEvent[] {
-  const events: HostEvent[] = [];
+export function lateReplies({ tasks }: World, { faults }: Shape, { placements, views }: Observer): Returned[] {
+  const events: Returned[] = [];
   if (!faults.late) return events;
   views.forEach((view, task) => {
-    if (view.attempt === 0) return;
+    if (view.attempt === 0 || placements[task]?.spec.each) return;
     const { flight } = tasks[task] as Pending;
-    const echo = (exchange: ExchangeKind, attempt: number, ...replies: Reply[]): void => {
+    const late = (exchange: ExchangeKind, attempt: number, ...replies: Reply[]): void => {
       if (flight?.exchange === exchange && flight.attempt === attempt) return;
       for (const reply of replies) events.push({ type: "returned", task, attempt, exchange, reply });
     };
-    echo("call", view.attempt, "ok", "rejected", "reported");
-    echo("call", view.attempt - 1, "ok", "nothing-ran");
-    if (view.copy === "resend") echo("resend", view.attempt, "reported");
-    if (targetOf(placements[task] as Placement, view).reconcile) echo("reconcile", view.attempt, "ok", "reported");
+    late("call", view.attempt, "ok", "rejected", "reported");
+    late("call", view.attempt - 1, "ok", "nothing-ran");
+    if (view.copy === "resend") late("resend", view.attempt, "reported");
+    if (targetOf(placements[task] as Placement, view).reconcile) late("reconcile", view.attempt, "ok", "reported");
   });
+  return events;
+}
+
+const waits: readonly WaitKind[] = ["approval", "question", "sign-in", "outcome", "trust"];
+const timers: readonly Timer[] = [...waits, "gate", "backoff", "call", "abort", "model"];
+
+/** Events that nobody waits for now. The kernel must ignore each. */
+export function strayEvents(world: World, shape: Shape, { views, placements }: Observer): HostEvent[] {
+  const { stage, job } = world;
+  const events: HostEvent[] = [];
+  const unless = (isAwaited: boolean, ...strays: HostEvent[]): void => {
+    if (!isAwaited) events.push(...strays);
+  };
+  unless(stage === "before", { type: "requestReceived" });
+  unless(stage === "during", { type: "cancelRequested" }, { type: "halted" });
+  unless(job === "resolveIntent", { type: "intentResolved" });
+  unless(job === "resolveIntent" || job === "plan", { type: "coreStopped", status: "failed" });
+  unless(job !== null && job !== "word", { type: "questionRaised" });
+  unless(job === "plan", { type: "planProposed", authored: true, worded: true });
+  unless(job === "plan" || job === "checkPlan", { type: "planRejected", status: "failed" });
+  unless(job === "checkPlan", { type: "planChecked", tasks: shape.plans[0] as TaskSpec[], invalid: [] });
+  unless(job === "word", { type: "responseWorded" });
+
+  // The host, each sub-task, and one that does not exist.
+  for (let task = HOST; task <= views.length; task++) {
+    const view = views[task];
+    const pending = world.tasks[task];
+    const attempt = view?.attempt ?? 0;
+    const isCalling = view?.state === "IN_PROGRESS" && !placements[task]?.spec.each;
+    const open = task === HOST ? world.asked > 0 && "question" : view?.wait;
+    const number = task === HOST ? world.asked : (view?.number ?? world.asked);
+    unless(pending?.job === "evaluate", { type: "evaluated", task, evaluation: { kind: "error" } });
+    unless(pending?.job === "reserve", { type: "reserved", task });
+    unless(pending?.job === "expand", { type: "expanded", task });
+    unless(view !== undefined && !view.canceled, { type: "cancelRequested", task });
+    unless(
+      isCalling,
+      { type: "handled", task, attempt },
+      { type: "returned", task, attempt, exchange: "call", reply: "ok" },
+    );
+    events.push({ type: "handled", task, attempt: attempt - 1 });
+    for (const timer of timers)
+      unless(timer === (task === HOST ? world.timer : pending?.timer), { type: "deadlinePassed", task, timer });
+    for (const wait of task === HOST ? (["question"] as const) : waits) {
+      const answer = { type: "answered", task, wait, number, answer: wait === "outcome" ? "no" : "yes" } as const;
+      if (wait !== open) events.push(answer, ...(task === HOST ? [{ ...answer, number: 1 }] : []));
+      else
+        events.push(
+          { ...answer, number: number - 1 },
+          ...(view?.asking === "model" ? [] : [{ ...answer, blanket: true }]),
+        );
+    }
+  }
   return events;
 }

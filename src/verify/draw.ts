@@ -9,7 +9,7 @@ import type { PropertyReport } from "../logic/report.ts";
 import type { TaskDag } from "../plan/types.ts";
 import type { Macrostep } from "./kripke.ts";
 import type { Shape } from "./shape.ts";
-import { type Situation, wholePlan } from "./system.ts";
+import { type CheckedSituation as Situation, wholePlan } from "./system.ts";
 
 export function lifecycleDiagram(): Diagram {
   const nodes = Object.keys(lifecycle);

@@ -17,8 +17,8 @@ export interface Finding {
 }
 
 export interface JudgeOptions {
-  /** Sub-tasks before this one are not checked. */
-  firstTask?: number;
+  /** The one sub-task that is checked. Default: all. */
+  task?: number;
   /** Only paths that end up in the graph's calm copy count. */
   calms?: boolean;
 }
@@ -68,12 +68,12 @@ export function checkerOn<State>(
 export function instancesOn<State>(
   graph: Kripke<State>,
   claims: readonly Claim[],
-  { firstTask = 0, calms }: JudgeOptions = {},
+  { task, calms }: JudgeOptions = {},
 ): { instances: Formula[][]; checker: Checker<KripkeNode<State>, Edge<State>> } {
   const groups = nodesByRow(graph);
   let width = 1;
   for (const { values } of groups.keys()) width = Math.max(width, values.length);
-  const places = [...Array(width).keys()].slice(firstTask + 1);
+  const places = task === undefined ? [...Array(width).keys()].slice(1) : [task + 1];
   const instances = claims.map(({ property, formula }) =>
     (property.scope === "host" ? [0] : places).map((place) => atPlace(formula, place)),
   );

@@ -1,77 +1,100 @@
-// Short keys for the parts of a state. Most parts are shared between states, so each object is read once.
-import type { HostState, Node } from "../kernel/state.ts";
+// Short keys for states. Each part of a state is numbered by walking its values down a trie, which builds no text.
+import type { HostState } from "../kernel/state.ts";
 import type { Task } from "../kernel/task.ts";
-import { toArray } from "../kernel/vector.ts";
+import { at } from "../kernel/vector.ts";
+import type { History } from "./contract/request.ts";
 import type { Observer } from "./observer.ts";
-import type { TaskView } from "./task-view.ts";
 import type { Pending, World } from "./world.ts";
 
-/** The one abstraction: attempts are counted as none or some. The kernel only asks whether two numbers are equal. */
-const capped = <T extends { attempt: number }>(record: T): T => ({
-  ...record,
-  attempt: Math.min(record.attempt, 1),
-  waits: 0,
-  number: 0,
-});
+class Trie {
+  key: string | undefined;
+  // Most nodes have one child, which needs no map.
+  #firstValue: unknown;
+  #first: Trie | undefined;
+  #others: Map<unknown, Trie> | undefined;
+
+  child(value: unknown): Trie {
+    if (this.#first === undefined) {
+      this.#firstValue = value;
+      this.#first = new Trie();
+    }
+    if (this.#firstValue === value) return this.#first;
+    this.#others ??= new Map();
+    let child = this.#others.get(value);
+    if (child === undefined) {
+      child = new Trie();
+      this.#others.set(value, child);
+    }
+    return child;
+  }
+}
+
+/**
+ * The one abstraction: attempts are counted as none or some, and waits not at all. The kernel only asks whether two
+ * of their numbers are equal. Lists of sub-tasks are keyed one by one, and settings never change.
+ */
+function walk(from: Trie, record: object): Trie {
+  let trie = from;
+  for (const field in record) {
+    if (field === "waits" || field === "number" || field === "nodes" || field === "tasks" || field === "settings")
+      continue;
+    const value: unknown = record[field as keyof typeof record];
+    trie = walkValue(trie, field === "attempt" ? value !== 0 : value);
+  }
+  return trie;
+}
+
+function walkValue(from: Trie, value: unknown): Trie {
+  if (typeof value !== "object" || value === null) return from.child(value);
+  if (value instanceof Map) return from.child(value.size === 0 ? "" : [...value].sort().join());
+  if (!Array.isArray(value)) return walk(from.child(Object), value);
+  let trie = from.child(value.length);
+  for (const item of value) trie = walkValue(trie, item);
+  return trie;
+}
 
 export class Keys {
-  readonly #texts = new Map<string, string>();
-  readonly #objects = new WeakMap<object, string>();
+  readonly #roots = { task: new Trie(), host: new Trie(), world: new Trie(), view: new Trie(), history: new Trie() };
+  #count = 0;
 
-  /** Two characters for any text, which no spelled-out value contains. */
-  short(text: string): string {
-    let key = this.#texts.get(text);
-    if (key === undefined) {
-      const { size } = this.#texts;
-      key = String.fromCharCode(0x100 + (size & 0x7fff), 0x100 + (size >>> 15));
-      this.#texts.set(text, key);
-    }
-    return key;
+  #keyOf(trie: Trie): string {
+    trie.key ??= String.fromCharCode(0x100 + (this.#count & 0x7fff), 0x100 + (this.#count++ >>> 15));
+    return trie.key;
   }
-
-  #once<T extends object>(part: T, spell: (part: T) => string): string {
-    let key = this.#objects.get(part);
-    if (key === undefined) {
-      key = this.short(spell(part));
-      this.#objects.set(part, key);
-    }
-    return key;
-  }
-
-  #values(record: object): string {
-    let text = "";
-    for (const value of Object.values(record)) {
-      if (typeof value !== "object" || value === null) text += `${value},`;
-      else if (Array.isArray(value) && value.length === 0) text += ",";
-      else text += this.#once(value, JSON.stringify);
-    }
-    return text;
-  }
-
-  readonly #spellRecord = (record: Task | TaskView): string => this.#values(capped(record));
-
-  readonly #spellNode = ({ place, task, pending, dead, canceled, ahead, behind }: Node): string =>
-    `${this.#once(place, JSON.stringify)}${this.task(task)}${pending},${dead},${canceled},${ahead},${behind}`;
 
   task(task: Task): string {
-    return this.#once(task, this.#spellRecord);
+    return this.#keyOf(walk(this.#roots.task, task));
   }
 
   kernel(state: HostState): string {
-    const { nodes, settings: _, ...rest } = state;
-    let key = this.short(this.#values(rest));
-    for (const node of toArray(nodes)) key += this.#once(node, this.#spellNode);
+    let trie = walk(this.#roots.host, state);
+    for (let index = 0; index < state.nodes.size; index++) {
+      const { place, task, pending, dead, canceled, ahead, behind } = at(state.nodes, index);
+      trie = trie
+        .child(this.task(task))
+        .child(place.spec.id)
+        .child(pending)
+        .child(dead)
+        .child(canceled)
+        .child(ahead)
+        .child(behind);
+    }
+    return this.#keyOf(trie);
+  }
+
+  outside(world: World, { request, views }: Observer): string {
+    let key = this.#keyOf(walk(walk(this.#roots.world, world), request));
+    for (const [index, view] of views.entries()) {
+      const { timer, job, flight, wanted, holds, reserved } = world.tasks[index] as Pending;
+      const trie = walk(this.#roots.view, view).child(timer).child(job).child(flight?.exchange);
+      key += this.#keyOf(trie.child(wanted.length).child(holds.length).child(reserved));
+    }
     return key;
   }
 
-  outside({ tasks, ...world }: World, { request, views }: Observer): string {
-    let key = this.short(this.#values(world) + this.#values(request));
-    views.forEach((view, index) => {
-      key += this.#once(view, this.#spellRecord) + this.#once(tasks[index] as Pending, this.#spellOwed);
-    });
-    return key;
+  history(history: History): string {
+    let trie = walk(this.#roots.history, history);
+    for (const task of history.tasks) trie = walk(trie, task);
+    return this.#keyOf(trie);
   }
-
-  readonly #spellOwed = ({ timer, job, flight, wanted, holds }: Pending): string =>
-    `${timer},${job},${flight?.exchange},${wanted.length},${holds.length}`;
 }

@@ -1,79 +1,299 @@
-// The kinds of sub-task. Two of one kind differ only in names, and in the size of their bounds.
-import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
+// Every kind of sub-task at once: the transition function alone, against every way in which its context can evolve.
+// Whenever it looks at a trait (a key, a fallback, `retryOnError`) or a bound, both answers are explored.
+import type { TaskInput } from "../kernel/advance.ts";
+import { type Context, copyTask, createdTask, type Task } from "../kernel/task.ts";
+import type { Command, HostEvent, KernelSettings, Move, Target, TaskSpec } from "../kernel/vocabulary.ts";
+import type { Amount } from "../plan/types.ts";
+import { choices, lateReplies } from "./choices.ts";
+import { isSame } from "./contract/clauses.ts";
+import { type Kernel, realKernel } from "./kernel-api.ts";
+import { Keys } from "./keys.ts";
+import type { Macrostep, MoveSystem } from "./kripke.ts";
+import { Observer } from "./observer.ts";
+import { type Shape, smallSettings } from "./shape.ts";
+import { isHeard, letters, macrostepOf, type Situation } from "./system.ts";
+import { changed, isFinal, nothing, type TaskView } from "./task-view.ts";
+import { mayStall, newWorld } from "./world.ts";
 
-const targetsAtOnce = 3;
+const effects = ["read", "idempotent", "write"] as const;
 
-const letterOf = ({ protocol, effect, keyed, reconcile }: Target): string =>
-  `${protocol === "host" ? "internal " : ""}${effect}${effect === "write" && keyed ? " keyed" : ""}${effect === "write" && reconcile ? " reconciled" : ""}`;
-
-/** A sub-task that stands for all of its kind. Its parent is sub-task 0. */
-export interface Kind {
-  name: string;
-  spec: TaskSpec;
+export interface Isolated {
+  task: Task;
+  parents: Context["parents"];
+  canceled: boolean;
+  /** Of its present target. Each fallback may have any. */
+  effect: Target["effect"];
 }
 
-function kindOf({ retries, retryOnError, slotless }: TaskSpec, targets: readonly Target[]): Kind {
-  const name = [
-    targets.map(letterOf).join(", then "),
-    retries > 0 && "retries",
-    retryOnError && "retryOnError",
-    slotless && "no slot",
-  ];
-  const standIn = ({ protocol, effect, keyed, reconcile }: Target, position: number): Target => ({
-    capability: position === 0 ? "the entity" : `fallback ${position}`,
-    protocol: protocol === "host" ? "host" : "mcp",
+export type IsolatedSituation = Situation<Isolated>;
+
+/** The sub-task's number. Number 0 stands for all its parents. */
+export const SUBJECT = 1;
+
+const entity = "the entity";
+const reconcileRead = "the reconcile read";
+
+/** What a sub-task can ask of its spec and its context, and the words for each answer that is worth telling. */
+const questions = {
+  [entity]: ["By now its entity is not valid."],
+  [reconcileRead]: ["By now its reconcile read is not valid."],
+  cleared: ["A rule bars it."],
+  retries: ["It has no retries left."],
+  crashes: ["It has no free retries left."],
+  questions: ["It has asked all the questions that it may."],
+  fallback: ["It has no fallback left."],
+  keyed: ["", "Its entity honours a key."],
+  reconciled: ["", "It has a reconcile read."],
+  retryOnError: ["", "It has retryOnError."],
+  slotless: ["", "It needs no slot."],
+  internal: ["", "It is a step of the host's own."],
+};
+
+type Question = keyof typeof questions;
+type Answers = (question: Question) => boolean;
+
+const parent: TaskSpec = {
+  id: "its parent",
+  targets: [{ capability: "host/value", protocol: "host", effect: "read" }],
+  needs: [],
+  after: [],
+  retries: 0,
+};
+
+// Stands for every rule that the other sub-tasks can turn against it.
+const ordering = { requires: ["cleared"], excludes: [], whenInvoked: [], whenCompleted: [] };
+
+/** A spec that asks `is` for each trait as that is read. */
+function openSpec(each: boolean, effect: Target["effect"], is: Answers, knowsReconcile = false): TaskSpec {
+  const target: Target = {
+    capability: entity,
     effect,
-    ...(effect === "write" && keyed && { keyed }),
-    ...(effect === "write" && reconcile && { reconcile: "the reconcile read" }),
-    // Stands for every rule that the other sub-tasks can macrostep against it.
-    ordering: { requires: ["cleared"], excludes: [], whenInvoked: [], whenCompleted: [] },
-  });
+    ordering,
+    get protocol() {
+      return is("internal") ? "host" : "mcp";
+    },
+    get keyed() {
+      return is("keyed");
+    },
+    get reconcile() {
+      return knowsReconcile || is("reconciled") ? reconcileRead : undefined;
+    },
+  };
+  const targets: Target[] = Object.create([target, target], { length: { get: () => (is("fallback") ? 2 : 1) } });
   return {
-    name: name.filter(Boolean).join(", "),
-    spec: {
-      id: "the sub-task",
-      targets: targets.map(standIn),
-      needs: [0],
-      after: [0],
-      retries: Math.min(retries, 1),
-      retryOnError,
-      slotless,
+    id: "the sub-task",
+    needs: [0],
+    after: [0],
+    each,
+    targets,
+    get retries() {
+      return Number(is("retries"));
+    },
+    get retryOnError() {
+      return is("retryOnError");
+    },
+    get slotless() {
+      return is("slotless");
     },
   };
 }
 
-const eachKind: Kind = {
-  name: "each",
-  spec: {
-    id: "the sub-task",
-    targets: [{ capability: "its items", protocol: "mcp", effect: "read" }],
-    needs: [0],
-    after: [0],
-    retries: 0,
-    each: true,
-  },
-};
+const share: Amount[] = [{ key: "total", amount: 1, atMost: 1, per: "day" }];
+const contextChanged: TaskInput = { type: "contextChanged" };
+/** What the observer and the world hear when only the context changes. */
+const silence: HostEvent = { type: "handled", task: 0, attempt: 0 };
 
-/** Nothing but counters passes from one target to the next, so a long list is covered three at a time. */
-export function kindsOf(spec: TaskSpec): Kind[] {
-  const windows = Math.max(1, spec.targets.length - targetsAtOnce + 1);
-  const kinds = spec.each ? [eachKind] : [];
-  for (let from = 0; from < windows; from++) kinds.push(kindOf(spec, spec.targets.slice(from, from + targetsAtOnce)));
-  return kinds;
+const shapeOf = (name: string, about: string): Shape => ({
+  name,
+  about,
+  plans: [],
+  settings: { ...smallSettings, itemsPerEventMax: 1 },
+  gates: { "the sub-task": [{}, { approvals: ["one", "another"], amounts: share }] },
+  faults: {
+    ...{ fail: true, lose: true, stall: true, late: true, talk: true, skip: true, refuse: true, drift: true },
+    ...{ trust: true, cancel: true, crash: true, disruptions: Number.POSITIVE_INFINITY },
+  },
+});
+
+export const kinds: readonly Shape[] = [
+  shapeOf("any call", "one call alone: any effect, key, fallbacks and bounds, in every context"),
+  shapeOf("any each", "one each step alone, in every context"),
+];
+
+/** What a sub-task does, and the answers that it got every time that it did just that. */
+interface Behaviour {
+  out: { moves: Move[]; commands: Command[] };
+  task: Task;
+  yes: Question[];
+  no: Question[];
 }
 
-/** The kinds in a plan, each with the first step that has it. */
-export function kindsIn(specs: readonly TaskSpec[]): Map<string, Kind & { step: string }> {
-  const kinds = new Map<string, Kind & { step: string }>();
-  // Steps with the same calls share their list of targets, so most are passed over at once.
-  const seen = new Map<readonly Target[], Set<number>>();
-  for (const spec of specs) {
-    const flags =
-      (spec.retries > 0 ? 8 : 0) + (spec.retryOnError ? 4 : 0) + (spec.each ? 2 : 0) + (spec.slotless ? 1 : 0);
-    const known = seen.get(spec.targets) ?? new Set();
-    if (known.has(flags)) continue;
-    seen.set(spec.targets, known.add(flags));
-    for (const kind of kindsOf(spec)) if (!kinds.has(kind.name)) kinds.set(kind.name, { ...kind, step: spec.id });
+interface Variation {
+  isolated?: Isolated;
+  /** Moves of others that come first. */
+  lead?: readonly Move[];
+  aside?: string;
+  /** Nobody waits for this event, so it counts only if it is acted on. */
+  isLate?: boolean;
+}
+
+export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSystem<IsolatedSituation> {
+  const each = shape === kinds[1];
+  const keys = new Keys();
+  // Counters stay at 0, and each look at a bound may find it reached or not. That covers bounds of any size.
+  let consult: Answers;
+  const bound = (name: Question): PropertyDescriptor => ({ get: () => Number(consult(name)) });
+  const settings: KernelSettings = Object.create(shape.settings, {
+    crashRetriesMax: bound("crashes"),
+    callQuestionsMax: bound("questions"),
+  });
+  const isValid: Context["isValid"] = (capability) => consult(capability as Question);
+  const refusal: Context["refusal"] = () => (consult("cleared") ? undefined : { cause: "order" });
+  const specs = effects.map((effect) => openSpec(each, effect, (question) => consult(question)));
+  // The observer takes what is not sure to be false, which is the harder case for every property.
+  let confirmed: readonly Question[] = nothing;
+  const placements = effects.map((effect) => ({
+    spec: openSpec(each, effect, (question) => confirmed.includes(question), effect === "write"),
+    first: 0,
+  }));
+  const placementOf = ({ effect }: Isolated): (typeof placements)[number] =>
+    placements[effects.indexOf(effect)] as (typeof placements)[number];
+
+  /** What the sub-task may do, over every way of answering what it asks. */
+  function behavioursOf({ task, parents, canceled, effect }: Isolated, input: TaskInput): Behaviour[] {
+    const behaviours: Behaviour[] = [];
+    const spec = specs[effects.indexOf(effect)] as TaskSpec;
+    const scripts: boolean[][] = [[]];
+    for (const script of scripts) {
+      const asked: Question[] = [];
+      consult = (question) => {
+        if (!asked.includes(question)) asked.push(question);
+        return script[asked.indexOf(question)] ?? true;
+      };
+      const context: Context = { settings, parents, canceled, isValid, isRepeat: () => false, refusal };
+      const out = { moves: [] as Move[], commands: [] as Command[] };
+      const next = advance({ index: SUBJECT, spec, task, context }, input, out);
+      for (let flip = script.length; flip < asked.length; flip++)
+        scripts.push([...asked.slice(0, flip).map((_, position) => script[position] ?? true), false]);
+      const [yes, no] = [asked.filter(consult), asked.filter((question) => !consult(question))];
+      const known = behaviours.find((one) => isSame(one.out, out) && isSame(one.task, next));
+      if (!known) behaviours.push({ out, task: next, yes, no });
+      else {
+        known.yes = known.yes.filter((question) => yes.includes(question));
+        known.no = known.no.filter((question) => no.includes(question));
+      }
+    }
+    return behaviours;
   }
-  return kinds;
+
+  function react(
+    found: Macrostep<IsolatedSituation>[],
+    from: IsolatedSituation,
+    event: HostEvent,
+    input: TaskInput,
+    variation: Variation = {},
+  ): void {
+    const { isolated: before = from.kernel, lead = nothing, aside, isLate } = variation;
+    for (const { out, task: counted, yes, no } of behavioursOf(before, input)) {
+      if (isLate && !isHeard(out) && isSame(counted, before.task)) continue;
+      const spends = counted.retries + counted.crashes + counted.questions + counted.target > 0;
+      // Of the cause of an interruption, only whether it was a crash decides anything.
+      const cause = counted.cause === null || counted.cause === "crash" ? counted.cause : "failed";
+      const task = copyTask(counted);
+      Object.assign(task, { retries: 0, crashes: 0, questions: 0, target: 0, cause, sameDoubt: false });
+      // Past the gate its arguments, like the numbers of its waits, are only passed on. The contract checks those.
+      if (task.state === "IN_PROGRESS") task.args = null;
+      const moves = [...lead, ...out.moves];
+      if (isFinal(task.state) && !isFinal(before.task.state)) moves.push({ type: "respond", status: "completed" });
+      const parents = moves.some(({ type }) => type === "expand") ? "pending" : before.parents;
+      const state = { task, parents, canceled: before.canceled, effect: before.effect };
+
+      confirmed = yes;
+      const observer = from.observer.copy();
+      const { request } = observer;
+      request.invalid = ([entity, reconcileRead] as const).filter((capability) => !yes.includes(capability));
+      request.marks = yes.includes("cleared") ? ["cleared"] : nothing;
+      const macrostep = macrostepOf(from, event, { moves, commands: out.commands, state }, letters, observer);
+      confirmed = request.invalid = request.marks = request.written = nothing;
+      const words = [aside, ...no.map((one) => questions[one][0]), ...yes.map((one) => questions[one][1])];
+      macrostep.aside = words.filter(Boolean).join(" ");
+      // The gate may start again and again only under a deadline that stays armed (C3), and that fires in the end.
+      const isSticky = task.timer === "trust" || (task.timer === "approval" && before.task.stage !== "approval");
+      macrostep.bounded = spends || event.type === "recovered" || (isSticky && task.stage === "evaluation");
+      if (event === silence) macrostep.event = undefined;
+      found.push(...(counted.target > 0 ? atNextTarget(macrostep) : [macrostep]));
+    }
+  }
+
+  /** The fallback becomes the present target, with each effect that it may have. */
+  function atNextTarget(macrostep: Macrostep<IsolatedSituation>): Macrostep<IsolatedSituation>[] {
+    const { kernel, world } = macrostep.next;
+    return effects.map((effect) => {
+      const observer = macrostep.next.observer.copy();
+      const state = { ...kernel, effect };
+      observer.views[SUBJECT] = changed(observer.views[SUBJECT] as TaskView, { target: 0, effectsAt: -1 });
+      observer.placements[SUBJECT] = placementOf(state);
+      return { ...macrostep, next: { kernel: state, world, observer } };
+    });
+  }
+
+  function start(found: Macrostep<IsolatedSituation>[], from: IsolatedSituation): void {
+    for (const effect of each ? effects.slice(0, 1) : effects) {
+      const state = { ...from.kernel, effect };
+      const event: HostEvent = { type: "planChecked", tasks: [parent, placementOf(state).spec], invalid: [] };
+      const lead: Move[] = [{ type: "discover" }, { type: "dag", first: 0, count: 2 }];
+      react(found, from, event, contextChanged, { isolated: state, lead });
+      lead.push({ type: "enter", task: 0, state: "COMPLETED" });
+      react(found, from, event, contextChanged, { isolated: { ...state, parents: "completed" }, lead });
+    }
+  }
+
+  function changeContext(found: Macrostep<IsolatedSituation>[], from: IsolatedSituation): void {
+    const { task, parents } = from.kernel;
+    if (task.stage === "slot") react(found, from, silence, { type: "slotOffered" }, { aside: "A slot is free." });
+    if (task.stage === "trust")
+      react(found, from, silence, { type: "validated", capability: entity }, { aside: "Its entity is trusted." });
+    if (parents !== "pending" || isFinal(task.state)) return;
+    for (const outcome of ["completed", "dead"] as const) {
+      const state = outcome === "completed" ? "COMPLETED" : "ERROR";
+      const how: Variation =
+        task.stage === "items" ? { aside: `Its items end: ${state}.` } : { lead: [{ type: "enter", task: 0, state }] };
+      react(found, from, silence, contextChanged, { ...how, isolated: { ...from.kernel, parents: outcome } });
+    }
+  }
+
+  function macrosteps(from: IsolatedSituation): Macrostep<IsolatedSituation>[] {
+    const { kernel, world, observer } = from;
+    const found: Macrostep<IsolatedSituation>[] = [];
+    if (observer.views.length === 0) {
+      start(found, from);
+      return found;
+    }
+    changeContext(found, from);
+    for (const event of choices(world, shape, observer)) {
+      if (event.type !== "cancelRequested") react(found, from, event, event as TaskInput);
+      else react(found, from, event, contextChanged, { isolated: { ...kernel, canceled: true } });
+    }
+    for (const event of lateReplies(world, shape, observer)) react(found, from, event, event, { isLate: true });
+    return found;
+  }
+
+  return {
+    initial: {
+      kernel: { task: createdTask, parents: "pending", canceled: false, effect: "read" },
+      world: { ...newWorld(shape), stage: "during" },
+      observer: new Observer({ settings: shape.settings, oneDay: true }),
+    },
+    key: ({ kernel: { task, parents, canceled, effect }, world, observer }) =>
+      `${keys.task(task)}${parents[0]}${effect[0]}${Number(canceled)}${keys.outside(world, observer)}`,
+    row: ({ observer }) => letters(observer),
+    // Parents end, by induction along the DAG, and a waiter gets its slot, as the whole plans show.
+    mayStall: ({ kernel: { task, parents }, world, observer }) => {
+      const isOwed =
+        task.stage === "slot" || (parents === "pending" && (task.stage === "parents" || task.stage === "items"));
+      return observer.views.length > 0 && !isOwed && mayStall(world);
+    },
+    macrosteps,
+    calms: true,
+  };
 }

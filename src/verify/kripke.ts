@@ -1,11 +1,12 @@
 // Unfolds a system into the graph that formulas are checked on: one node for each state at rest, and one for each move.
 import type { HostEvent, Move } from "../kernel/vocabulary.ts";
+import { verifyLimits } from "../limits/verify.ts";
 import { explore, type Graph, type Progress } from "../logic/explore.ts";
 import type { Transition } from "../logic/model.ts";
 
 /** An event, run to completion. `rows[i]` labels the position after `moves[i]`. */
 export interface Macrostep<State> {
-  /** None where only the context of a lone sub-task changed. */
+  /** None where only the context of an isolated sub-task changed. */
   event?: HostEvent;
   moves: readonly Move[];
   rows: readonly (readonly number[])[];
@@ -51,9 +52,16 @@ export type Kripke<State = unknown> = Graph<KripkeNode<State>, Edge<State>>;
 export interface UnfoldOptions {
   statesMax?: number;
   onProgress?(progress: Progress): void;
+  mustStop?(): boolean;
 }
 
-export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress }: UnfoldOptions): Kripke<State> {
+type Edges<State> = Transition<KripkeNode<State>, Edge<State>>[];
+
+/** The graph as a system: its first node, and the edges of any node. */
+function nodesOf<State>(system: MoveSystem<State>): {
+  initial: KripkeNode<State>;
+  next(node: KripkeNode<State>): Edges<State>;
+} {
   const resting = new Map<string, KripkeNode<State>>();
   // Moves with the same label and the same future are one node.
   const moving: Map<Row, KripkeNode<State>>[] = [];
@@ -91,9 +99,9 @@ export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress
     known.set(row, node);
     return node;
   };
-  const edgesOf = (node: KripkeNode<State>): Transition<KripkeNode<State>, Edge<State>>[] => {
+  const edgesOf = (node: KripkeNode<State>): Edges<State> => {
     if (node.after) return [{ event: null, state: node.after }];
-    const edges: Transition<KripkeNode<State>, Edge<State>>[] = [];
+    const edges: Edges<State> = [];
     for (const macrostep of system.macrosteps(node.state as State)) {
       const state = macrostep.rows.reduceRight(before, rest(macrostep.next));
       // An event that changes nothing is no step, or the world could repeat it and so keep a deadline from firing.
@@ -117,8 +125,35 @@ export function unfold<State>(system: MoveSystem<State>, { statesMax, onProgress
       .filter(({ event }) => event === null || event === "stall" || !event.bounded)
       .map(({ event, state }) => ({ event, state: calm(state) }));
   };
-  return explore(
-    { initial: rest(system.initial), next: system.calms ? calming : edgesOf, key: ({ id }) => id },
-    { retain: true, statesMax, onProgress },
+  return { initial: rest(system.initial), next: system.calms ? calming : edgesOf };
+}
+
+const key = <State>({ id }: KripkeNode<State>): number => id;
+
+export const unfold = <State>(system: MoveSystem<State>, options: UnfoldOptions): Kripke<State> =>
+  explore({ ...nodesOf(system), key }, { ...options, retain: true });
+
+/** Lets the process do other work. */
+export const pause = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+
+/** The same graph, for a process that has others to serve: the costly part is done in slices. */
+export async function unfoldInSlices<State>(system: MoveSystem<State>, statesMax: number): Promise<Kripke<State>> {
+  const { initial, next } = nodesOf(system);
+  const successors = new Map<KripkeNode<State>, Edges<State>>();
+  const found = new Set([initial]);
+  for (const node of found) {
+    if (found.size > statesMax) break;
+    // Macrosteps are large, and only a counterexample needs them.
+    const edges = next(node).map(({ state }) => ({ event: null, state }));
+    successors.set(node, edges);
+    for (const { state } of edges) found.add(state);
+    if (successors.size % verifyLimits.sliceStates === 0) await pause();
+  }
+  const graph = explore(
+    { initial, key, next: (node) => successors.get(node) ?? next(node) },
+    { statesMax, retain: true },
   );
+  successors.clear();
+  await pause();
+  return graph;
 }

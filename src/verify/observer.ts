@@ -59,12 +59,12 @@ export class Observer {
 
   constructor(options: ObserverOptions) {
     this.#options = options;
-    this.request = { ...newRequest, spent: Object.create(null), counts: options.calls?.none ?? nothing };
+    this.request = { ...newRequest, spent: new Map(), counts: options.calls?.none ?? nothing };
   }
 
   copy(): Observer {
     const copy = new Observer(this.#options);
-    copy.request = { ...this.request, spent: Object.assign(Object.create(null), this.request.spent) };
+    copy.request = { ...this.request, spent: new Map(this.request.spent) };
     copy.placements = this.placements.slice();
     copy.views = this.views.slice();
     return copy;
@@ -111,6 +111,11 @@ export class Observer {
       bitOf(is.canceled, this.#isCanceled(placement, view)) |
       bitOf(is.has_cause, view.hasCause);
     return taskLetter(bits, state, view.previous);
+  }
+
+  /** By a cancel of the request, of the step, or of the `each` step that it is an item of. */
+  isCanceled(index: number): boolean {
+    return this.#isCanceled(this.placements[index] as Placement, this.views[index] as TaskView);
   }
 
   #isCanceled({ owner }: Placement, view: TaskView): boolean {

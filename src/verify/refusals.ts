@@ -12,12 +12,12 @@ import { checkRule } from "./rules.ts";
 const atom = (name: string, pattern: string): Formula => ({ kind: "atom", name, args: [pattern] });
 
 /** How the step would get ahead of what must precede it, were there no gate. */
-function overtaking(
+async function overtaking(
   specs: readonly TaskSpec[],
   step: string,
   rules: readonly Rule[],
   settings: KernelSettings,
-): Counterexample | undefined {
+): Promise<Counterexample | undefined> {
   const target = specs.find(({ id }) => id === step)?.targets[0];
   // The step alone is renamed, so that the story is not about another that makes the same call.
   const own = `${target?.capability} `;
@@ -33,30 +33,32 @@ function overtaking(
       left: atom("invoked", own),
       right: atom("completed", readMark(rules, mark).pattern),
     };
-    const { counterexample } = checkRule(ungated, { kind: "AG", of: claim }, { settings });
+    const { counterexample } = await checkRule(ungated, { kind: "AG", of: claim }, { settings });
     if (counterexample) return counterexample;
   }
   return undefined;
 }
 
-export function refusalReports(
+export async function refusalReports(
   refusals: readonly Problem[],
   specs: readonly TaskSpec[],
   rules: readonly Rule[],
   settings: KernelSettings,
-): PropertyReport[] {
-  return refusals.map(({ code, cause, step }) => {
+): Promise<PropertyReport[]> {
+  const reports: PropertyReport[] = [];
+  for (const { code, cause, step } of refusals) {
     const counterexample =
-      code === "POLICY_PRECEDED_BY" && step !== undefined ? overtaking(specs, step, rules, settings) : undefined;
-    return {
+      code === "POLICY_PRECEDED_BY" && step !== undefined ? await overtaking(specs, step, rules, settings) : undefined;
+    reports.push({
       id: "policy",
       formula: code,
       verdict: "violated",
       step,
       explanation: cause,
       ...(counterexample && { counterexample }),
-    };
-  });
+    });
+  }
+  return reports;
 }
 
 /** A2A cannot address a skill on the wire, so a message meant for a lenient skill can reach a strict one. */

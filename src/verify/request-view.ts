@@ -17,7 +17,8 @@ export interface RequestView {
   /** Writes that may have happened, and those of them that an earlier plan made. */
   written: readonly string[];
   earlier: readonly string[];
-  spent: Record<string, JsonNumber>;
+  /** By each total's key. It is changed in place, so that a call costs the same however many keys there are. */
+  spent: Map<string, JsonNumber>;
   calls: number;
   /** For the atoms of the user's formulas. */
   counts: readonly number[];
@@ -32,21 +33,21 @@ export const newRequest: RequestView = {
   marks: nothing,
   written: nothing,
   earlier: nothing,
-  spent: {},
+  spent: new Map(),
   calls: 0,
   counts: nothing,
 };
 
 export function spend({ spent }: RequestView, amounts: readonly Amount[], sign: 1 | -1): void {
   for (const { key, amount } of amounts) {
-    const sum = addNumbers(spent[key] ?? 0, sign > 0 ? amount : negated(amount));
-    if (sum === 0) delete spent[key];
-    else spent[key] = sum;
+    const sum = addNumbers(spent.get(key) ?? 0, sign > 0 ? amount : negated(amount));
+    if (sum === 0) spent.delete(key);
+    else spent.set(key, sum);
   }
 }
 
 export const isWithin = ({ spent }: RequestView, amounts: readonly Amount[]): boolean =>
-  amounts.every(({ key, atMost }) => compareNumbers(spent[key] ?? 0, atMost) <= 0);
+  amounts.every(({ key, atMost }) => compareNumbers(spent.get(key) ?? 0, atMost) <= 0);
 
 export const isInOrder = ({ marks }: RequestView, { ordering }: Target): boolean =>
   !ordering ||

@@ -3,14 +3,14 @@ import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import { verifyLimits } from "../limits/verify.ts";
 import { atomsOf, childrenOf, type Formula, isUniversal } from "../logic/formula.ts";
 import type { PropertyReport } from "../logic/report.ts";
-import { suspects } from "./ancestors.ts";
+import { isInvariant, suspects } from "./ancestors.ts";
 import { CallAtoms, speaksOf } from "./call-atoms.ts";
 import { checkerOn } from "./judge.ts";
-import { unfold } from "./kripke.ts";
+import { pause, unfoldInSlices } from "./kripke.ts";
 import { reduced, withAncestors } from "./reduce.ts";
 import { type Shape, smallSettings } from "./shape.ts";
 import { storyOf } from "./story.ts";
-import { type StepFunction, wholePlan } from "./system.ts";
+import { planOfCalls } from "./system.ts";
 
 export interface RuleOutcome extends Pick<PropertyReport, "verdict" | "counterexample" | "explanation" | "step"> {
   states: number;
@@ -19,14 +19,15 @@ export interface RuleOutcome extends Pick<PropertyReport, "verdict" | "counterex
 export interface RuleOptions {
   settings: Pick<KernelSettings, "concurrency">;
   statesMax?: number;
-  step?: StepFunction;
 }
 
 /** The atoms see only which calls start, stop and complete, so one fault of each kind that changes those is enough. */
-function shapeOf(specs: readonly TaskSpec[], { concurrency }: RuleOptions["settings"]): Shape {
+function shapeOf(specs: readonly TaskSpec[], formula: Formula, { concurrency }: RuleOptions["settings"]): Shape {
+  // A crash may start a call again even if it has no retries. Only a formula that follows `running` in time can tell.
+  const restarts = !isInvariant(formula) && atomsOf(formula).some(({ name }) => name === "running");
   const plain = specs.map(({ targets, retries, ...spec }) => ({
     ...spec,
-    retries: Math.min(retries, 2),
+    retries: Math.min(retries + Number(restarts), 2),
     // As a read, a call is retried and falls back after any failure. A write does so after a refused connection.
     targets: targets.map(({ capability, protocol, ordering }) => ({
       capability,
@@ -35,20 +36,25 @@ function shapeOf(specs: readonly TaskSpec[], { concurrency }: RuleOptions["setti
       effect: "read" as const,
     })),
   }));
-  const deregister = specs.some(({ targets }) => targets.length > 1);
   return {
     name: "the plan",
     about: "",
     plans: [plain],
     settings: { ...smallSettings, concurrency },
-    faults: { fail: true, skip: true, cancelStep: true, deregister, disruptions: deregister ? 1 : 0 },
+    // Each item may end up at another target.
+    items: Math.max(2, ...specs.map(({ each, targets }) => (each ? targets.length : 0))),
+    faults: { fail: true, skip: true, cancelStep: true, bypass: true },
   };
 }
 
-export function exploreRule(specs: readonly TaskSpec[], formula: Formula, options: RuleOptions): RuleOutcome {
-  const { settings, step, statesMax = verifyLimits.ruleStates } = options;
+export async function exploreRule(
+  specs: readonly TaskSpec[],
+  formula: Formula,
+  options: RuleOptions,
+): Promise<RuleOutcome> {
+  const { settings, statesMax = verifyLimits.ruleStates } = options;
   const calls = new CallAtoms([formula]);
-  const graph = unfold(wholePlan(shapeOf(specs, settings), { step, calls }), { statesMax });
+  const graph = await unfoldInSlices(planOfCalls(shapeOf(specs, formula, settings), calls), statesMax);
   const checker = checkerOn(graph, calls.atoms, (atom) => {
     const position = calls.positionOf(atom);
     return (values) => values[position] === 1;
@@ -71,7 +77,11 @@ const hasNext = (formula: Formula): boolean => formula.kind.endsWith("X") || chi
 
 const beyond = (explanation: string): RuleOutcome => ({ verdict: "inconclusive", states: 0, explanation });
 
-export function checkRule(specs: readonly TaskSpec[], formula: Formula, options: RuleOptions): RuleOutcome {
+export async function checkRule(
+  specs: readonly TaskSpec[],
+  formula: Formula,
+  options: RuleOptions,
+): Promise<RuleOutcome> {
   const { ruleSteps } = verifyLimits;
   const open = suspects(specs, formula);
   if (open?.length === 0) return { verdict: "holds", states: 0 };
@@ -86,8 +96,9 @@ export function checkRule(specs: readonly TaskSpec[], formula: Formula, options:
       `A formula with E or X, or one that is no invariant and names an each step, is checked only on plans of up to ${ruleSteps} steps.`,
     );
   }
-  const exploreAmong = (kept: readonly number[]): RuleOutcome => {
-    const outcome = exploreRule(reduced(specs, kept), formula, options);
+  const exploreAmong = async (kept: readonly number[]): Promise<RuleOutcome> => {
+    await pause();
+    const outcome = await exploreRule(reduced(specs, kept), formula, options);
     if (!outcome.counterexample || kept.length === specs.length) return outcome;
     return { ...outcome, explanation: "The plan's other steps make no difference, and are left out." };
   };
@@ -97,7 +108,7 @@ export function checkRule(specs: readonly TaskSpec[], formula: Formula, options:
     const followed = steps.flatMap((position) => (specs[position] as TaskSpec).after).filter(isNamed);
     const few = withAncestors(specs, [...steps, ...followed.slice(0, 2)]).filter(isNamed);
     if (few.length > ruleSteps || few.length === named.length) continue;
-    const outcome = exploreAmong(few);
+    const outcome = await exploreAmong(few);
     if (outcome.verdict === "violated") return outcome;
   }
   if (named.length <= ruleSteps) return exploreAmong(named);

@@ -19,6 +19,12 @@ export interface Faults {
   refuse?: boolean;
   /** Arguments change after they were approved. */
   drift?: boolean;
+  /** A target has changed, and awaits trust. */
+  trust?: boolean;
+  /** A target that has a fallback is passed over. Any number may be. */
+  bypass?: boolean;
+  /** Events that are stale, doubled or out of place, and `--yes` where it does not apply. */
+  stray?: boolean;
   cancel?: boolean;
   cancelStep?: boolean;
   halt?: boolean;
@@ -26,7 +32,7 @@ export interface Faults {
   planning?: boolean;
   crash?: boolean;
   deregister?: boolean;
-  /** How many crashes and changes of the Registry there may be in all. */
+  /** How many crashes, changes of the Registry and answers to a wait for trust there may be in all. */
   disruptions?: number;
 }
 
@@ -38,6 +44,8 @@ export interface Shape {
   plans: TaskSpec[][];
   /** A model wrote it. */
   authored?: boolean;
+  /** A model words the response. Default: if it wrote the plan. */
+  worded?: boolean;
   settings: KernelSettings;
   /** By step: what the policy may ask of its calls. */
   gates?: Record<string, { approvals?: string[]; amounts?: Amount[] }[]>;

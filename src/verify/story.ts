@@ -180,3 +180,15 @@ export function storyOf(trace: Trace<unknown, Edge<unknown>> | undefined): Count
   if (trace?.loopStart !== undefined) loopStart ??= events.length;
   return { events, ...(loopStart !== undefined && { loopStart }) };
 }
+
+interface Steps extends Pick<Macrostep<unknown>, "event" | "moves"> {
+  before: Steps | undefined;
+}
+
+/** The story of a path that is linked backward from its last event. */
+export function storyAlong(last: Steps): Counterexample {
+  const path = [last];
+  for (const { before } of path) if (before) path.push(before);
+  const teller = new Teller();
+  return { events: path.reverse().flatMap((step) => teller.tell(step)) };
+}

@@ -21,11 +21,13 @@ interface Flight {
 /** What the world owes one sub-task. It may never deliver. */
 export interface Pending {
   timer: Timer | null;
-  job: "evaluate" | "reserve" | null;
+  job: "evaluate" | "reserve" | "expand" | null;
   flight: Flight | null;
   /** Shares of daily totals: those asked of the store, and those that it holds. */
   wanted: readonly Amount[];
   holds: readonly Amount[];
+  /** The store was asked, and has not been told to release. */
+  reserved: boolean;
 }
 
 type HostJob = Extract<Command["type"], "resolveIntent" | "plan" | "checkPlan" | "word">;
@@ -35,15 +37,16 @@ export interface World {
   job: HostJob | null;
   timer: Timer | null;
   timed: boolean;
+  /** The number of the open question about the request, or 0. */
   asked: number;
-  /** Crashes and changes of the Registry that are left. */
+  /** What is left of crashes, changes of the Registry, and answers to a wait for trust. */
   disruptions: number;
   /** Arguments have changed between two evaluations. */
   drifted: boolean;
   tasks: readonly Pending[];
 }
 
-const idle: Pending = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing };
+export const idle: Pending = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing, reserved: false };
 
 export const newWorld = ({ faults }: Shape): World => ({
   stage: "before",
@@ -60,17 +63,19 @@ export const newWorld = ({ faults }: Shape): World => ({
 export const mayStall = ({ stage, timer, timed, tasks }: World): boolean =>
   stage !== "before" && timer === null && !timed && tasks.every((owed) => owed.timer === null);
 
-/** The world counts what really leaves the host, so a send that no move announces is given one. */
-export function announced(moves: Move[], commands: readonly Command[]): Move[] {
+/** The world counts what really leaves the host, and where it goes. So a send that no move announces is given moves. */
+export function announced(moves: Move[], commands: readonly Command[], { views }: Observer): Move[] {
   let all = moves;
   for (const command of commands) {
     if (command.type !== "send") continue;
-    const { task, attempt, exchange } = command;
+    const { task, target, attempt, exchange } = command;
     const sends = (other: Command): boolean =>
       other.type === "send" && other.task === task && other.exchange === exchange;
     const tells = (move: Move): boolean =>
       (move.type === "invoke" ? exchange === "call" : move.type === "send" && move.exchange === exchange) &&
       (move as { task: number }).task === task;
+    if (target !== (views[task]?.target ?? 0))
+      all = all.flatMap((move): Move[] => (tells(move) ? [{ type: "aim", task, target }, move] : [move]));
     if (all.filter(tells).length >= commands.filter(sends).length) continue;
     all = [...all, exchange === "call" ? { type: "invoke", task, attempt } : { type: "send", task, exchange }];
   }
@@ -96,7 +101,8 @@ export function react(
     else if (move.type === "ask" || move.type === "close") {
       if (move.task === HOST) world.asked = move.type === "ask" ? move.number : 0;
     } else if (move.type === "result") change(move.task, { flight: null });
-    else if (move.type === "enter" && move.state === "FAILED") change(move.task, { job: null });
+    else if (move.type === "expand" || (move.type === "enter" && move.state === "FAILED"))
+      change(move.task, { job: null });
     else if (move.type === "enter" && move.effect !== undefined)
       change(move.task, { job: null, flight: null, wanted: nothing });
   }
@@ -105,13 +111,15 @@ export function react(
       const timer = command.type === "arm" ? command.timer : null;
       if (command.task === REQUEST) world.timed = timer !== null;
       else if (command.task === HOST) world.timer = timer;
+      else if (timer === null && tasks[command.task]?.job === "expand") change(command.task, { timer, job: null });
       else change(command.task, { timer });
-    } else if (command.type === "evaluate") change(command.task, { job: "evaluate" });
-    else if (command.type === "reserve") change(command.task, { job: "reserve", wanted: command.amounts });
-    else if (command.type === "release") change(command.task, { holds: nothing });
+    } else if (command.type === "evaluate" || command.type === "expand") change(command.task, { job: command.type });
+    else if (command.type === "reserve")
+      change(command.task, { job: "reserve", wanted: command.amounts, reserved: true });
+    else if (command.type === "release") change(command.task, { holds: nothing, wanted: nothing, reserved: false });
     else if (command.type === "send")
       change(command.task, { flight: { attempt: command.attempt, exchange: command.exchange } });
-    else if (command.type !== "abort" && command.type !== "expand") world.job = command.type;
+    else if (command.type !== "abort") world.job = command.type;
   }
   return world;
 }
@@ -122,8 +130,14 @@ function say(world: World, event: HostEvent, change: (index: number, fields: Par
       world.stage = world.stage === "before" ? "during" : world.stage;
       break;
     case "evaluated":
-      if (event.evaluation.kind === "ready" && event.evaluation.args === "changed") world.drifted = true;
+      if (event.evaluation.kind === "ready" && event.evaluation.args.startsWith("changed")) world.drifted = true;
       change(event.task, { job: null });
+      break;
+    case "expanded":
+      change(event.task, { job: null });
+      break;
+    case "answered":
+      if (event.wait === "trust") world.disruptions -= 1;
       break;
     case "reserved": {
       const { wanted } = world.tasks[event.task] as Pending;

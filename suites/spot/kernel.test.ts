@@ -9,9 +9,9 @@ import { build, localMutants } from "../../test/verify/mutants.ts";
 import { askSpot } from "./oracle.ts";
 
 /** The properties that both find violated. */
-function agreed(shape, asPrinted, step) {
+function agreed(shape, asPrinted, kernel) {
   const all = claims(asPrinted);
-  const { checker, instances } = instancesOn(unfold(wholePlan(shapeNamed(shape), { step }), {}), all);
+  const { checker, instances } = instancesOn(unfold(wholePlan(shapeNamed(shape), { kernel }), {}), all);
   const violated = new Set();
   // One sub-task's formulas at a time, which keeps Spot's alphabet small.
   for (let place = 0; instances.some((formulas) => formulas[place]); place++) {
@@ -39,5 +39,5 @@ test("Spot agrees on the four printed forms", () => {
 });
 
 test.each(localMutants.filter((_, position) => position % 6 === 0))("Spot agrees when $name", async (mutant) => {
-  expect(agreed(mutant.shape, false, (await build(mutant)).step)).toEqual(expect.arrayContaining(mutant.breaks));
+  expect(agreed(mutant.shape, false, await build(mutant))).toEqual(expect.arrayContaining(mutant.breaks));
 });

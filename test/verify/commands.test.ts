@@ -15,6 +15,7 @@ describe("verify", () => {
     const { code, stdout } = await project().cli(["verify", "--shape", "chain"]);
     expect(code).toBe(0);
     expect(stdout).toMatch(/^HP4 +holds \(amended\) +AG\(DAG -> AF\(invoke \|\| Skipped\)\)$/m);
+    expect(stdout).toMatch(/^ +C9 +holds +The stored records/m);
     expect(stdout).toMatch(/Explored whole\n +chain +[\d,]+ states.*\n\nAssumed\n +An armed deadline/);
   });
 

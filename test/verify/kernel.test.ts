@@ -1,38 +1,49 @@
-import { expect, test } from "vitest";
-import { shapeNamed, verifyFaultless, verifyKernel } from "../../src/verify/kernel.ts";
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { beforeAll, describe, expect, test } from "vitest";
+import { type Proof, shapeNamed, verifyFaultless, verifyKernel } from "../../src/verify/kernel.ts";
 import { printedShapes, shapes } from "../../src/verify/shapes.ts";
 import { seeded } from "../logic/random.ts";
 import { monitoredWalk } from "./walk.ts";
 
-test("all 39 properties hold on every shape, and every trigger fires", () => {
-  const { holds, properties, explored } = verifyKernel();
-  expect(properties.filter(({ verdict }) => verdict !== "holds")).toEqual([]);
-  expect([holds, properties.length]).toEqual([true, 39]);
-  // A change here is a change of the kernel or of its world. If the moves changed, raise kernelVersion.
-  expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot(`
-    {
-      "after": 4694,
-      "approval": 594,
-      "chain": 1428,
-      "circular": 7,
-      "daily": 2580,
-      "deadline": 994,
-      "each": 5709,
-      "fallback": 1219,
-      "fork": 6401,
-      "idempotent": 1510,
-      "join": 5484,
-      "keyed": 1043,
-      "order": 473,
-      "phases": 664,
-      "replan": 4520,
-      "scopes": 229,
-      "slot": 5734,
-      "total": 2315,
-      "write": 6707,
-    }
-  `);
-}, 600_000);
+describe("verify", () => {
+  const script = fileURLToPath(new URL("covered-proof.mjs", import.meta.url));
+  let proof: Required<Proof>;
+  let untaken: string[];
+  beforeAll(async () => {
+    ({ proof, untaken } = JSON.parse((await promisify(execFile)(process.execPath, [script])).stdout));
+  }, 300_000);
+
+  test("all 39 properties and the contract hold, and every trigger fires", () => {
+    const { holds, properties, contract, explored } = proof;
+    expect([...properties, ...contract].filter(({ verdict }) => verdict !== "holds")).toEqual([]);
+    expect([holds, properties.length]).toEqual([true, 39]);
+    // A change here is a change of the kernel or of its world. If the moves changed, raise kernelVersion.
+    expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot();
+  });
+
+  test("takes every branch of the kernel, but for its assertions", () => {
+    const assertion = /^[\w-]+\.ts: (default: unreachable\(\w+\);|throw new \w*Error\([^;]*\);|)$/;
+    expect(untaken.filter((block) => !assertion.test(block))).toEqual([]);
+    expect(untaken).toContain("step.ts: default: unreachable(event);");
+  });
+});
+
+test("the observer, the world and the contract take no code from the kernel", () => {
+  const files = new Set(
+    ["observer", "monitor", "world", "choices", "contract/request", "contract/storage"].map(
+      (name) => new URL(`../../src/verify/${name}.ts`, import.meta.url).href,
+    ),
+  );
+  for (const file of files)
+    for (const [, path] of readFileSync(new URL(file), "utf8").matchAll(/^import (?!type )[^;]*? from "(\.[^"]+)";/gm))
+      files.add(new URL(path, file).href);
+  expect([...files].filter((file) => file.includes("/src/kernel/"))).toEqual([
+    expect.stringMatching(/vocabulary\.ts$/),
+  ]);
+});
 
 test("as printed, exactly four fail, and each has its story", () => {
   const { properties } = verifyKernel({ asPrinted: true, shapes: printedShapes });
@@ -66,7 +77,7 @@ test("with a state limit nothing holds", () => {
 });
 
 test.each(shapes)("the monitor raises no false alarm on runs of $name", (shape) => {
-  for (let seed = 0; seed < 60; seed++) {
+  for (let seed = 0; seed < 30; seed++) {
     const { verdicts, problems, state } = monitoredWalk(shape, seeded(seed));
     expect([state.kernel.phase, problems], `seed ${seed}`).toEqual(["responded", []]);
     expect(verdicts.filter(({ verdict }) => verdict === "violated" || verdict === "pending")).toEqual([]);

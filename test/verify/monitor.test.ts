@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { createHost } from "../../src/index.ts";
 import { project } from "../support/cli.ts";
 
-vi.mock("../../src/verify/plan.ts", async (original) => ({ ...(await original()), objections: () => [] }));
+vi.mock("../../src/verify/plan.ts", async (original) => ({ ...(await original()), checkFormulas: async () => [] }));
 
 test("it stops a call that would break a rule, and the run fails", async () => {
   const called = [];

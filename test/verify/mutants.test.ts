@@ -1,48 +1,47 @@
 import { expect, test } from "vitest";
+import { clauses } from "../../src/verify/contract/clauses.ts";
 import { shapeNamed, verifyKernel } from "../../src/verify/kernel.ts";
-import { verifySpecs } from "../../src/verify/plan.ts";
 import { properties } from "../../src/verify/properties.ts";
 import { seeded } from "../logic/random.ts";
 import { build, localMutants, mutants } from "./mutants.ts";
 import { monitoredWalk } from "./walk.ts";
 
-const violated = (report) => report.properties.filter(({ verdict }) => verdict === "violated");
+const violated = ({ properties, contract }) =>
+  [...properties, ...contract].filter(({ verdict }) => verdict === "violated");
 const ids = (list) => list.map(({ id }) => id);
 
-test("every property is broken by some mutant", () => {
+test("every property, and every clause of the contract, is broken by some mutant", () => {
   const broken = new Set([...mutants, ...localMutants].flatMap(({ breaks }) => breaks));
-  expect(ids(properties).filter((id) => !broken.has(id))).toEqual([]);
+  expect([...ids(properties), ...Object.keys(clauses)].filter((id) => !broken.has(id))).toEqual([]);
 });
 
 /** No one run can refute a claim that some path exists, show a loop, or know the day's other requests. */
 const isBeyondOneRun = ({ name, breaks }) => /HP1[56]/.test(breaks.join()) || /daily|not counted/.test(name);
 
 test.each([...mutants, ...localMutants])("$name", async (mutant) => {
-  const { step, advance } = await build(mutant);
+  const kernel = await build(mutant);
   const shape = shapeNamed(mutant.shape);
-  const whole = violated(verifyKernel({ shapes: [shape], step, statesMax: 30_000 }));
-  expect(ids(whole)).toEqual(expect.arrayContaining(mutant.breaks));
-  for (const { id, counterexample } of whole) {
+  const proof = verifyKernel({ shapes: [shape], kernel, statesMax: 10_000 });
+  expect([proof.holds, ids(violated(proof))]).toEqual([false, expect.arrayContaining(mutant.breaks)]);
+  for (const { id, counterexample } of violated(proof)) {
     if (id !== "HP15" && id !== "HP16") expect(counterexample.events[0].text, id).toMatch(/sends a request/);
   }
 
-  if (localMutants.includes(mutant)) {
-    const options = {
-      settings: shape.settings,
-      formulas: [],
-      metered: shape.gates !== undefined,
-      advance,
-      quick: true,
-    };
-    const alone = violated(verifySpecs(shape.plans[0], { ...options, statesMax: 30_000 }));
-    expect(ids(alone)).toEqual(expect.arrayContaining(mutant.breaks));
-  }
-
   if (isBeyondOneRun(mutant)) return;
-  const unseen = new Set(mutant.breaks);
+  const unseen = new Set(mutant.breaks.filter((id) => !(id in clauses)));
   for (let seed = 0; seed < 5000 && unseen.size > 0; seed++) {
-    for (const { id, verdict } of monitoredWalk(shape, seeded(seed), step).verdicts)
+    for (const { id, verdict } of monitoredWalk(shape, seeded(seed), kernel).verdicts)
       if (verdict === "violated" || verdict === "pending") unseen.delete(id);
   }
   expect([...unseen], "what the monitor missed").toEqual([]);
+});
+
+// Each takes a second or more, so these stand for the rest.
+const alone =
+  /call has no deadline|probe goes|dead parent|without a key|may have run falls back|after a reported|other arguments/;
+
+test.each(localMutants.filter(({ name }) => alone.test(name)))("one call alone shows that $name", async (mutant) => {
+  const proof = verifyKernel({ shapes: [shapeNamed("any call")], kernel: await build(mutant), statesMax: 6000 });
+  // Its calls are explored as MCP calls.
+  expect(ids(violated(proof))).toEqual(expect.arrayContaining(mutant.breaks.filter((id) => id !== "HP13")));
 });

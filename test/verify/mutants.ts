@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Kernel } from "../../src/verify/kernel-api.ts";
 
 type Patch = [file: string, from: string, to: string];
 
@@ -21,7 +22,7 @@ const mutant = (name: string, shape: string, breaks: string, ...patches: Patch[]
 });
 
 /** Lets a sub-task enter any state, so that the checker and not the kernel's own assertion finds the fault. */
-const lawless: Patch = ["task", "if (!mayFollow(turn.task.state, state))", "if (false)"];
+const lawless: Patch = ["task", "if (!mayFollow(update.task.state, state))", "if (false)"];
 
 const overwrites = (test: string, reply: string, state: string): Patch => [
   "advance",
@@ -39,8 +40,8 @@ export const mutants: Mutant[] = [
   mutant("the intent is never resolved", "chain", "HP2", ["step", 'next.moves.push({ type: "intent" });', ""]),
   mutant("the planner has no deadline", "phases", "HP3", [
     "phases",
-    '"gate" : "model"',
-    '"gate" : phase === "planning" ? null : "model"',
+    "arm(step, timerOf(phase));",
+    'arm(step, phase === "planning" ? null : timerOf(phase));',
   ]),
   mutant("results are not aggregated", "chain", "HP6", [
     "phases",
@@ -84,12 +85,12 @@ export const mutants: Mutant[] = [
     "Number(task.slot) - Number(before.slot)",
     "Number(task.slot && !before.slot)",
   ]),
-  mutant("an each step ends before its items", "each", "HP11", [
+  mutant("an each step ends before its items", "each", "C6", [
     "orchestrator",
-    "state.unfinished += 1;",
-    "state.unfinished += Number(place.owner === NOBODY);",
+    "edit(state, owner).pending += to - from;",
+    "edit(state, owner).pending += Math.min(to - from, 1);",
   ]),
-  mutant("a total is not added up", "total", "X4", ["totals", "sign * amount", "0"]),
+  mutant("a total is not added up", "total", "X4", ["totals", "sign > 0 ? amount : negated(amount)", "0"]),
   mutant("an ordering rule is ignored", "order", "X4", ["totals", "if (mark !== undefined)", "if (false)"]),
   mutant("scopes widen along the chain", "scopes", "X8", ["totals", "scopes?.every(covers)", "scopes?.some(covers)"]),
   mutant("a total is released while its write is in doubt", "total", "X4", [
@@ -107,9 +108,58 @@ export const mutants: Mutant[] = [
     "context.isRepeat(target.capability) ?",
     "false ?",
   ]),
+
+  // These once passed.
+  mutant("the link between two waiters is dropped", "queue", "C9 C10", [
+    "queue",
+    "else edit(state, ahead).behind = behind;",
+    "",
+  ]),
+  mutant("items get retryOnError", "items", "X1", [
+    "orchestrator",
+    "needs: [], after: [] };",
+    "needs: [], after: [], retryOnError: true };",
+  ]),
+  mutant("a send always names the first target", "fallback", "X4 C1", [
+    "exchange",
+    "target: task.target,",
+    "target: 0,",
+  ]),
+  mutant("--yes answers a repeat", "replan", "X1 C8", [
+    "task",
+    'task.asking === "model"',
+    'task.asking === "model" || task.asking === "repeat"',
+  ]),
+  mutant("a wait keeps its number after a resend", "keyed", "C8", [
+    "exchange",
+    "if (acts) task.sameDoubt = false;",
+    "",
+  ]),
+
+  // The rest of the contract.
+  mutant("a stale answer is taken", "keyed", "X1 C2", ["advance", " || task.waits !== input.number", ""]),
+  mutant("each wait for trust has a new deadline", "trust", "C3", ["task", " && task.timer !== wait", ""]),
+  mutant("a newcomer is served first", "queue", "C4", [
+    "orchestrator",
+    "[state.queueHead, slotOffered]",
+    "[state.queueTail, slotOffered]",
+  ]),
+  mutant("a daily share is never given back", "approval", "C5", [
+    "task",
+    "if (task.reserved) commands.push",
+    "if (false) commands.push",
+  ]),
+  mutant("a failed run says that it completed", "chain", "C6", ["phases", "required.length === 0", "true"]),
+  mutant("nothing is retried", "fallback", "C7", ["recovery", "task.retries < spec.retries", "false"]),
+  mutant("a cancel of one step is not stored", "chain", "C9", ["stored", "if (canceled) record.canceled = true;", ""]),
+  mutant("an event for no sub-task throws", "keyed", "C10", [
+    "step",
+    "index < state.nodes.size",
+    "index <= state.nodes.size",
+  ]),
 ];
 
-/** Faults of one sub-task's own transition function, which exploring its kind alone must find too. */
+/** Faults of one sub-task's own transition function, which exploring it alone must find too. */
 export const localMutants: Mutant[] = [
   mutant("the gate has no deadline", "chain", "HP4 TL1 TL5", [
     "gate",
@@ -118,8 +168,8 @@ export const localMutants: Mutant[] = [
   ]),
   mutant("a call has no deadline", "chain", "HP5 HP13 HP14", [
     "exchange",
-    'arm(turn, cancel ? "abort" : "call");',
-    "arm(turn, null);",
+    'arm(update, cancel ? "abort" : "call");',
+    "arm(update, null);",
   ]),
   mutant("a sub-task outside the plan is invoked", "fallback", "HP8", [
     "exchange",
@@ -133,30 +183,30 @@ export const localMutants: Mutant[] = [
   ]),
   mutant("a probe goes to an invalid entity", "chain", "HP9", [
     "attempt",
-    "if (isReachable(turn)) abort(turn);",
-    "if (true) abort(turn);",
+    "if (isReachable(update)) abort(update);",
+    "if (true) abort(update);",
   ]),
   mutant("a dead parent counts as completed", "chain", "HP10", [
     "advance",
-    'end(turn, "CANCELED", "dependency");',
-    "evaluate(turn);",
+    'end(update, "CANCELED", "dependency");',
+    "evaluate(update);",
   ]),
   mutant("dispatch is left out", "chain", "TL2", ["gate", "!first || !isInternal(spec, target)", "!first"]),
   mutant("a fallback is selected and forgotten", "fallback", "TL3", [
     "gate",
-    "  arm(turn, null);\n  evaluate(turn);",
-    "  arm(turn, null);",
+    "  arm(update, null);\n  evaluate(update);",
+    "  arm(update, null);",
   ]),
   mutant("a dispatched call is never in progress", "chain", "TL4", lawless, [
     "gate",
-    '  enter(turn, "IN_PROGRESS");\n  task.attempt += 1;',
+    '  enter(update, "IN_PROGRESS");\n  task.attempt += 1;',
     "  task.attempt += 1;",
   ]),
-  mutant("READY is left out", "chain", "TL6 TL7", lawless, ["gate", 'if (first) enter(turn, "READY");', ""]),
+  mutant("READY is left out", "chain", "TL6 TL7", lawless, ["gate", 'if (first) enter(update, "READY");', ""]),
   mutant("a failure counts as a success", "chain", "TL8", lawless, [
     "recovery",
-    '  end(turn, "ERROR", cause);\n}\n\nexport function fail',
-    '  end(turn, "COMPLETED");\n}\n\nexport function fail',
+    '  end(update, "ERROR", cause);\n}\n\nexport function fail',
+    '  end(update, "COMPLETED");\n}\n\nexport function fail',
   ]),
   mutant("a late success revives ERROR", "chain", "TL9", overwrites('at.task.state === "ERROR"', "ok", "COMPLETED")),
   mutant(
@@ -173,26 +223,26 @@ export const localMutants: Mutant[] = [
   ),
   mutant("a retry skips FAILED", "fallback", "TL10", lawless, [
     "recovery",
-    'enter(turn, "FAILED", { cause, effect: task.effect });',
+    'enter(update, "FAILED", { cause, effect: task.effect });',
     "",
   ]),
   mutant("a sub-task rests in FAILED", "fallback", "TL12 TL13", lawless, [
     "recovery",
-    'enter(turn, "RETRY_SCHEDULED");',
+    'enter(update, "RETRY_SCHEDULED");',
     "",
   ]),
   mutant("a retry goes through READY", "fallback", "TL14", lawless, [
     "gate",
-    'if (first) enter(turn, "READY");',
-    'enter(turn, "READY");',
+    'if (first) enter(update, "READY");',
+    'enter(update, "READY");',
   ]),
   mutant("retries are not counted", "fallback", "TL1", ["recovery", "task.retries += 1;", "task.retries += 0;"]),
 
   // Ways to pay twice.
   mutant("a write is retried after a time-out", "fallback", "X1", [
     "attempt",
-    'ask(turn, "outcome");',
-    'fail(turn, "nothing-ran", "timeout");',
+    'ask(update, "outcome");',
+    'fail(update, "nothing-ran", "timeout");',
   ]),
   mutant("a write is retried after a reported failure", "fallback", "X1", [
     "recovery",
@@ -207,18 +257,18 @@ export const localMutants: Mutant[] = [
   mutant("a call that may have run falls back", "idempotent", "X1", ["gate", "!task.committed &&", ""]),
   mutant("a write with an unusable result is retried", "fallback", "X1", [
     "recovery",
-    'turn.task.effect = "done";',
-    'return fail(turn, "nothing-ran", "rejected");',
+    'update.task.effect = "done";',
+    'return fail(update, "nothing-ran", "rejected");',
   ]),
   mutant("a crash sends the call again, unannounced", "fallback", "X1", [
     "attempt",
-    "  settleDoubt(turn, true);",
-    '  turn.commands.push({ type: "send", task: turn.index, target: turn.task.target, attempt: turn.task.attempt, exchange: "call", cancel: false });',
+    "  settleDoubt(update, true);",
+    '  update.commands.push({ type: "send", task: update.index, target: update.task.target, attempt: update.task.attempt, exchange: "call", cancel: false, args: update.task.args });',
   ]),
   mutant("a reconcile that finds nothing allows a retry", "keyed", "X1", [
     "attempt",
-    'reply !== "ok") {\n    settleDoubt(turn);',
-    'reply !== "ok") {\n    fail(turn, "nothing-ran", "failed");',
+    'reply !== "ok") {\n    settleDoubt(update);',
+    'reply !== "ok") {\n    fail(update, "nothing-ran", "failed");',
   ]),
   mutant("a refused resend allows a retry", "keyed", "X1", [
     "attempt",
@@ -229,8 +279,8 @@ export const localMutants: Mutant[] = [
   mutant("a write is resent after a cancel", "keyed", "X2", ["attempt", " && !context.canceled, // X2", ","]),
   mutant("a retry goes on after a cancel", "fallback", "X2", [
     "advance",
-    '    else end(turn, "CANCELED", "canceled");',
-    '    else if (task.state !== "RETRY_SCHEDULED") end(turn, "CANCELED", "canceled");',
+    '    else end(update, "CANCELED", "canceled");',
+    '    else if (task.state !== "RETRY_SCHEDULED") end(update, "CANCELED", "canceled");',
   ]),
   mutant("an approval covers other arguments", "approval", "X3", [
     "gate",
@@ -240,13 +290,13 @@ export const localMutants: Mutant[] = [
   mutant("an approval is used again", "approval", "X3", ["gate", "clearGate(task); // X3", "task.wanted = none; //"]),
   mutant("an approval outlives its deadline", "approval", "X3", [
     "advance",
-    'timer === "approval") refuse(turn, "expired");',
-    'timer === "approval") evaluate(turn);',
+    'timer === "approval") refuse(update, "expired");',
+    'timer === "approval") evaluate(update);',
   ]),
   mutant("a refused call is sent", "chain", "X4", [
     "gate",
-    '  else refuse(turn, evaluation.kind === "refused" ? "refused" : "error");',
-    "  else seekSlot(turn);",
+    '  else refuse(update, evaluation.kind === "refused" ? "refused" : "error");',
+    "  else seekSlot(update);",
   ]),
   mutant("a step is skipped for no reason", "chain", "X5", ["gate", 'evaluation.kind === "skip" && first', "first"]),
 ];
@@ -265,11 +315,10 @@ export async function build({ name, patches }: Mutant) {
   }
   for (const [file, text] of texts) writeFileSync(join(folder, file), text.replaceAll('from "../', `from "${source}`));
   try {
-    const [{ step }, { advance }] = await Promise.all([
-      import(join(folder, "step.ts")),
-      import(join(folder, "advance.ts")),
-    ]);
-    return { step, advance };
+    const modules = await Promise.all(
+      ["state", "step", "advance", "stored"].map((file) => import(join(folder, `${file}.ts`))),
+    );
+    return Object.assign({}, ...modules) as Kernel;
   } finally {
     rmSync(join(folder, ".."), { recursive: true });
   }

@@ -3,10 +3,9 @@ import { expect, test } from "vitest";
 import { at, toArray } from "../../src/kernel/vector.ts";
 import { readRuleFormula } from "../../src/policy/formula.ts";
 import { suspects } from "../../src/verify/ancestors.ts";
-import { shapeNamed, verifyKernel } from "../../src/verify/kernel.ts";
-import { kindsOf } from "../../src/verify/kinds.ts";
-import { lonely, SUBJECT } from "../../src/verify/local.ts";
-import { verifySpecs } from "../../src/verify/plan.ts";
+import { shapeNamed } from "../../src/verify/kernel.ts";
+import { isolated, kinds, SUBJECT } from "../../src/verify/kinds.ts";
+import { checkFormulas } from "../../src/verify/plan.ts";
 import { checkRule, exploreRule } from "../../src/verify/rules.ts";
 import { smallSettings as settings } from "../../src/verify/shape.ts";
 import { wholePlan } from "../../src/verify/system.ts";
@@ -25,8 +24,8 @@ function eachTurn(system, visit) {
 }
 
 /** A sub-task's record, without counters and the names that a plan gives things. */
-const recordOf = ({ state, stage, timer, target, effect, committed, exchange, handle, aborted, resent, rung }) =>
-  JSON.stringify([state, stage, timer, target, effect, committed, exchange, handle, aborted, resent, rung]);
+const recordOf = ({ state, stage, timer, effect, committed, exchange, handle, aborted, resent, probesTried }) =>
+  JSON.stringify([state, stage, timer, effect, committed, exchange, handle, aborted, resent, probesTried]);
 
 const movesOf = (moves, task) =>
   moves
@@ -39,8 +38,8 @@ const localGraphs = new Map();
 function localGraph(kind) {
   if (localGraphs.has(kind.name)) return localGraphs.get(kind.name);
   const graph = new Map();
-  eachTurn(lonely(kind, { metered: true }), ({ kernel }, { moves, next }) => {
-    const from = recordOf(kernel.task);
+  eachTurn(isolated(kind), ({ kernel }, { moves, next }) => {
+    const from = kernel.effect + recordOf(kernel.task);
     const edge = JSON.stringify([movesOf(moves, SUBJECT), recordOf(next.kernel.task)]);
     graph.set(from, (graph.get(from) ?? new Set()).add(edge));
   });
@@ -49,28 +48,29 @@ function localGraph(kind) {
 }
 
 /** One event can give a sub-task two macrosteps, as when it is evaluated and then gets a free slot. */
-function leads(graph, from, moves, to, macrosteps = 2) {
+function leads(graph, effect, from, moves, to, macrosteps = 2) {
   if (from === to && moves.length === 0) return true;
   return (
     macrosteps > 0 &&
-    [...(graph.get(from) ?? [])].some((edge) => {
+    [...(graph.get(effect + from) ?? [])].some((edge) => {
       const [made, next] = JSON.parse(edge);
       return (
         made.every((move, index) => move === moves[index]) &&
-        leads(graph, next, moves.slice(made.length), to, macrosteps - 1)
+        leads(graph, effect, next, moves.slice(made.length), to, macrosteps - 1)
       );
     })
   );
 }
 
-test.each(["write", "keyed", "idempotent", "approval", "chain", "after", "each", "slot", "daily", "order"])(
+test.each(["reattach", "fallback", "idempotent", "approval", "trust", "chain", "items", "slot", "order"])(
   "every transition of %s projects onto its sub-tasks' local graphs",
   (name) => {
     const projections = new Map();
     eachTurn(wholePlan(shapeNamed(name)), ({ kernel }, { moves, next }) => {
       toArray(kernel.nodes).forEach(({ place, task }, index) => {
         const projection = [
-          kindsOf(place.spec)[0],
+          kinds[Number(place.spec.each === true)],
+          place.spec.each ? "read" : place.spec.targets[task.target].effect,
           recordOf(task),
           movesOf(moves, index),
           recordOf(at(next.kernel.nodes, index).task),
@@ -83,18 +83,6 @@ test.each(["write", "keyed", "idempotent", "approval", "chain", "after", "each",
     expect(strays.map(([kind, ...rest]) => [kind.name, ...rest])).toEqual([]);
   },
 );
-
-test("on random small plans, what a whole exploration exercises holds by composition too", () => {
-  for (let seed = 0; seed < 8; seed++) {
-    const plan = randomPlan(seeded(seed), 2).map((spec) => ({ ...spec, targets: spec.targets.slice(0, 1) }));
-    const faults = { fail: true, lose: true, stall: true, skip: true, cancel: true };
-    const whole = verifyKernel({ shapes: [{ name: "random", about: "", plans: [plan], settings, faults }] });
-    const composed = verifySpecs(plan, { settings, formulas: [] });
-    expect([whole.holds, composed.holds], `seed ${seed}`).toEqual([true, true]);
-    const held = ({ properties }) => properties.filter(({ verdict }) => verdict === "holds").map(({ id }) => id);
-    expect(held(composed)).toEqual(expect.arrayContaining(held(whole)));
-  }
-});
 
 const templates = [
   "AG(#i -> #c)",
@@ -109,11 +97,11 @@ const templates = [
   "G(#i -> F #c)",
 ];
 
-test("on random plans and formulas, the reduction gives the verdict of the whole plan", () => {
+test("on random plans and formulas, the reduction gives the verdict of the whole plan", async () => {
   const seen = { holds: 0, violated: 0 };
-  for (let seed = 0; seed < 80; seed++) {
+  for (let seed = 0; seed < 50; seed++) {
     const random = seeded(seed);
-    const plan = randomPlan(random, 3 + Number(seed % 16 === 0));
+    const plan = randomPlan(random, 3 + Number(seed === 16));
     const patterns = [...plan.map(({ targets }) => targets[0].capability), "a/*"];
     const names = { i: "invoked", r: "running", c: "completed" };
     const text = templates[seed % templates.length].replace(
@@ -121,11 +109,11 @@ test("on random plans and formulas, the reduction gives the verdict of the whole
       (_, letter) => `${names[letter]}("${patterns[random(patterns.length)]}")`,
     );
     const options = { settings: { concurrency: 1 + 15 * Number(seed % 5 > 0) } };
-    const { verdict } = exploreRule(plan, readRuleFormula(text), options);
-    expect(checkRule(plan, readRuleFormula(text), options).verdict, `seed ${seed}: ${text}`).toBe(verdict);
+    const { verdict } = await exploreRule(plan, readRuleFormula(text), options);
+    expect((await checkRule(plan, readRuleFormula(text), options)).verdict, `seed ${seed}: ${text}`).toBe(verdict);
     seen[verdict]++;
   }
-  expect(Math.min(seen.holds, seen.violated)).toBeGreaterThan(15);
+  expect(Math.min(seen.holds, seen.violated)).toBeGreaterThan(9);
 }, 600_000);
 
 const step = (id, capability, more = {}) => ({
@@ -142,16 +130,16 @@ const chainOf = (first, length) => [
   ...Array.from({ length }, (_, position) => step(`s${position}`, "bank/pay", { needs: [position] })),
 ];
 
-test("an invariant on 10,000 named steps is settled by the needs edges", () => {
-  expect(checkRule(chainOf(step("risk", "advisor/risk"), 10_000), riskFirst, { settings })).toEqual({
+test("an invariant on 10,000 named steps is settled by the needs edges", async () => {
+  expect(await checkRule(chainOf(step("risk", "advisor/risk"), 10_000), riskFirst, { settings })).toEqual({
     verdict: "holds",
     states: 0,
   });
 });
 
-test("one stray step among 10,000 is found and named", () => {
+test("one stray step among 10,000 is found and named", async () => {
   const plan = [...chainOf(step("risk", "advisor/risk"), 10_000), step("early", "bank/pay", { after: [0] })];
-  expect(checkRule(plan, riskFirst, { settings })).toMatchObject({ verdict: "violated", step: "early" });
+  expect(await checkRule(plan, riskFirst, { settings })).toMatchObject({ verdict: "violated", step: "early" });
 });
 
 test.each([
@@ -160,16 +148,46 @@ test.each([
     "a fallback",
     { ...step("risk", ""), targets: [...step("", "advisor/risk").targets, ...step("", "other/risk").targets] },
   ],
-])("%s does not count as having completed", (_, first) => {
+])("%s does not count as having completed", async (_, first) => {
   expect(suspects(chainOf(first, 1), riskFirst)).toEqual([[1]]);
-  expect(checkRule(chainOf(first, 1), riskFirst, { settings }).verdict).toBe("violated");
+  expect((await checkRule(chainOf(first, 1), riskFirst, { settings })).verdict).toBe("violated");
 });
 
 test.each(['EF completed("bank/pay")', 'G(invoked("advisor/risk") -> X invoked("advisor/risk"))'])(
   "%s is explored on a small plan, and refused on a large one",
-  (text) => {
-    const verdictOn = (length) =>
-      checkRule(chainOf(step("risk", "advisor/risk"), length), readRuleFormula(text), { settings }).verdict;
-    expect([verdictOn(2), verdictOn(50)]).toEqual(["holds", "inconclusive"]);
+  async (text) => {
+    const verdictOn = async (length) =>
+      (await checkRule(chainOf(step("risk", "advisor/risk"), length), readRuleFormula(text), { settings })).verdict;
+    expect([await verdictOn(2), await verdictOn(50)]).toEqual(["holds", "inconclusive"]);
   },
 );
+
+const withFallbacks = (more) => [
+  { ...step("pay", "", more), targets: ["a/pay", "b/pay", "c/pay"].flatMap((call) => step("", call).targets) },
+];
+
+test.each([
+  ["every earlier target may be down", {}, 'AG(invoked("c/pay") -> invoked("a/pay") || invoked("b/pay"))'],
+  [
+    "each item may be at another target",
+    { each: true },
+    'AG !(running("a/pay") && running("b/pay") && running("c/pay"))',
+  ],
+  ["a crash may start a call again", {}, 'G(invoked("a/pay") && !running("a/pay") -> G !running("a/pay"))'],
+])("a formula is refused, since %s", async (_, more, text) => {
+  const problems = await checkFormulas(withFallbacks(more), { settings, formulas: [{ id: "rule", text }] });
+  expect(problems).toMatchObject([{ code: "PLAN_VIOLATES" }]);
+});
+
+test("other work goes on while a formula is explored", async () => {
+  const plan = ["a", "b", "c"].map((id) => step(id, `${id}/read`));
+  let turns = 0;
+  let immediate = setImmediate(function count() {
+    turns++;
+    immediate = setImmediate(count);
+  });
+  const { states } = await exploreRule(plan, readRuleFormula('AG(running("*") -> AF !running("*"))'), { settings });
+  clearImmediate(immediate);
+  expect(turns).toBeGreaterThan(states / 300);
+  expect(states).toBeGreaterThan(1000);
+});

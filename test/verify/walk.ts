@@ -1,15 +1,16 @@
 // Random runs through a shape's world, and random small plans.
 import type { Effect } from "../../src/common/capability.ts";
 import type { TaskSpec } from "../../src/kernel/vocabulary.ts";
+import type { Kernel } from "../../src/verify/kernel-api.ts";
 import { RunMonitor } from "../../src/verify/monitor.ts";
 import type { Shape } from "../../src/verify/shape.ts";
-import { type StepFunction, wholePlan } from "../../src/verify/system.ts";
+import { wholePlan } from "../../src/verify/system.ts";
 
 export type Random = (below: number) => number;
 
 /** The monitor of one run, which ends with the response, when the world may stall, or after 200 events. */
-export function monitoredWalk(shape: Shape, random: Random, step?: StepFunction, formulas = []) {
-  const system = wholePlan(shape, { step });
+export function monitoredWalk(shape: Shape, random: Random, kernel?: Kernel, formulas = []) {
+  const system = wholePlan(shape, { kernel });
   const monitor = new RunMonitor({ settings: shape.settings, formulas });
   const problems = [];
   let state = system.initial;
