@@ -1,4 +1,4 @@
-// Times the check of one plan, first in this new process and then warm: node plan.mjs STEPS DATA_FOLDER
+// Times the check of one plan, first in this new process and then warm: node plan.mjs STEPS
 import { buildDag } from "../../dist/src/plan/dag.js";
 
 const steps = Number(process.argv[2]);
@@ -22,29 +22,27 @@ const lookup = (id) => ({ id, protocol: "mcp", effect: id.startsWith("bank") ? "
 const { dag } = buildDag(planOf());
 
 const started = performance.now();
-const [{ specsOf }, { judgePlan }, { objections, verifySpecs }, { smallSettings }, { provedKinds }] = await Promise.all(
-  ["policy/specs", "policy/judge", "verify/plan", "verify/shape", "host/proved-kinds"].map(
-    (name) => import(`../../dist/src/${name}.js`),
-  ),
+const [{ specsOf }, { judgePlan }, { checkFormulas }, { smallSettings }] = await Promise.all(
+  ["policy/specs", "policy/judge", "verify/plan", "verify/shape"].map((name) => import(`../../dist/src/${name}.js`)),
 );
 
-const proved = provedKinds(process.argv[3]);
-
-function check() {
+async function check() {
   const scope = { runId: "", author: "user", words: "", inputs: {} };
   const formulas = [{ id: "rule", text: rules[1].formula }];
   const problems = [
     ...judgePlan(dag, rules, { lookup, scope, user: "local", marks: [] }),
-    ...objections(verifySpecs(specsOf(dag, rules, lookup), { settings: smallSettings, formulas, quick: true, proved })),
+    ...(await checkFormulas(specsOf(dag, rules, lookup), { settings: smallSettings, formulas })),
   ];
   if (problems.length > 0) throw new Error(problems[0].cause);
 }
 
-check();
+await check();
 const firstMs = performance.now() - started;
-const times = Array.from({ length: 41 }, () => {
+const times = [];
+for (let round = 0; round < 11; round++) {
   const before = performance.now();
-  check();
-  return performance.now() - before;
-}).sort((one, other) => one - other);
-console.log(JSON.stringify({ firstMs, warmMs: times[20] }));
+  await check();
+  times.push(performance.now() - before);
+}
+times.sort((one, other) => one - other);
+console.log(JSON.stringify({ firstMs, warmMs: times[5] }));

@@ -1,8 +1,5 @@
 // The time of `hostproof verify`, and of a plan's check beside exploring a plan whole. Medians, by the wall clock.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { verifyKernel } from "../../dist/src/verify/kernel.js";
 import { smallSettings as settings } from "../../dist/src/verify/shape.js";
@@ -23,15 +20,10 @@ for (const flags of [[], ...(process.argv.includes("--deep") ? [["--deep"]] : []
   console.log(`hostproof verify ${flags}: ${states} states in ${(ms / 1000).toFixed(1)} s`);
 }
 
-for (const steps of ["1000", "10000"]) {
-  const runs = Array.from({ length: 5 }, () => {
-    const data = mkdtempSync(join(tmpdir(), "hostproof-bench-"));
-    const [empty, used] = [node("plan.mjs", steps, data), node("plan.mjs", steps, data)];
-    rmSync(data, { recursive: true });
-    return [empty.firstMs, used.firstMs, used.warmMs];
-  });
-  const [empty, used, warm] = [0, 1, 2].map((column) => median(runs.map((run) => run[column])).toFixed(1));
-  console.log(`${steps} steps: ${empty} ms in a new process and data folder, ${used} in a new process, ${warm} warm`);
+for (const steps of ["1000", "10000", "50000"]) {
+  const runs = Array.from({ length: 5 }, () => node("plan.mjs", steps));
+  const [first, warm] = ["firstMs", "warmMs"].map((figure) => median(runs.map((run) => run[figure])).toFixed(1));
+  console.log(`${steps} steps: ${first} ms in a new process, ${warm} warm`);
 }
 
 for (const size of [1, 2, 3, 4]) {

@@ -10,8 +10,9 @@ import { admitPlan, lookupIn } from "../policy/admission.ts";
 import { mayCall } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Proof } from "../verify/kernel.ts";
-import { isMetered, verifySpecs } from "../verify/plan.ts";
+import { verifySpecs } from "../verify/plan.ts";
 import { refusalReports, skillWarnings } from "../verify/refusals.ts";
+import { provedKinds } from "./proved-kinds.ts";
 import { formulasOf, kernelSettingsOf } from "./start.ts";
 
 export interface VerifyPlanOptions {
@@ -67,16 +68,15 @@ export async function verifyPlan(
   const { dag, mistakes, refusals, specs } = await admitPlan(plan, registry, rules, applicant);
   if (mistakes.length + badInputs.length > 0) throw new ProblemError([...mistakes, ...badInputs]);
   const kernelSettings = kernelSettingsOf(settings.limits);
-  const proof = await verifySpecs(specs, {
+  const proof = await verifySpecs(specs, await provedKinds(), {
     settings: kernelSettings,
     formulas: formulasOf(rules),
-    metered: isMetered(rules),
     statesMax,
   });
   const unseen = unseenCalls(dag, registry, applicant, options);
   const properties = [
     ...proof.properties,
-    ...refusalReports(refusals, specs, rules, kernelSettings),
+    ...(await refusalReports(refusals, specs, rules, kernelSettings)),
     ...unseen.map(({ code, step }) => ({ id: "schemas", formula: code, verdict: "inconclusive" as const, step })),
     ...skillWarnings(
       specs,

@@ -1,13 +1,13 @@
 // From a run's journal to the kernel's state, with no call of `step`.
 import type { HostState } from "../kernel/state.ts";
-import { type Growth, growthOf, restore, type Saved, savedVersion } from "../kernel/stored.ts";
+import { type Growth, growthOf, restore, savedVersion } from "../kernel/stored.ts";
 import type { Entry } from "./entry.ts";
 import { convertVersion1 } from "./stored-state-v1.ts";
 
 export { armedTimers, isAtWork } from "../kernel/stored.ts";
 
 /** All that loading reads of an entry. One of version 1 has no `v`. */
-export type StateEntry = Pick<Entry, "event" | "moves" | "facts"> & { v?: number; saved?: Saved };
+export type StateEntry = Pick<Entry, "v" | "event" | "moves" | "saved" | "facts">;
 
 /** The state after these entries, which are a run's from its first. Throws if a later release wrote its records. */
 export function loadState(entries: readonly StateEntry[]): HostState {

@@ -1,10 +1,13 @@
 // Judges a journal again, with no config and nothing running.
+import { type Json, stringifyJson } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { type Chain, readChain } from "../journal/chain.ts";
 import type { Entry, Start } from "../journal/entry.ts";
+import { loadState } from "../journal/stored-state.ts";
 import { initialState } from "../kernel/state.ts";
 import { kernelVersion, step } from "../kernel/step.ts";
 import { allHold, type PropertyReport, type Report } from "../logic/report.ts";
+import { isSame } from "./contract/clauses.ts";
 import { RunMonitor } from "./monitor.ts";
 import { properties } from "./properties.ts";
 import { Teller } from "./story.ts";
@@ -16,24 +19,38 @@ export interface Audit extends Report {
   head: string;
   /** The journal ends with the run's response. */
   finished: boolean;
-  /** This release's kernel makes the same moves from the same events. Absent if another kernel wrote it. */
+  /** This release's kernel makes the same moves from the same events. Absent if another kernel wrote some of it. */
   replayed?: boolean;
 }
 
 const distrust = "Do not rely on this copy. Export it again from the host that ran it.";
 
-/** A chain can be hashed anew by whoever edits it, but the moves must still be the ones that the events lead to. */
-function replay(run: string, start: Start, entries: readonly Entry[]): Problem | undefined {
-  let state = initialState(start.settings);
-  for (const { seq, event, moves } of entries) {
+/** The kernel that first carried on journals of version 1. Their later entries do not say which kernel made them. */
+const firstResumingKernel: number = 2;
+
+/** The first of the entries that this release's kernel made, or -1. */
+function firstOwnEntry(start: Start, entries: readonly Entry[]): number {
+  if (start.kernel === kernelVersion) return 0;
+  return start.journal === 1 && kernelVersion === firstResumingKernel
+    ? entries.findIndex(({ v }) => v !== undefined)
+    : -1;
+}
+
+/**
+ * A chain can be hashed anew by whoever edits it. But the moves must still be the ones that the events lead to, and the
+ * stored records, from which the run would resume, must give the state that they lead to.
+ */
+function replay(run: string, start: Start, entries: readonly Entry[], from: number): Problem | undefined {
+  const altered = (cause: string): Problem => ({ code: "JOURNAL_ALTERED", cause, remedy: distrust });
+  let state = from === 0 ? initialState(start.settings) : loadState(entries.slice(0, from));
+  for (const { seq, event, moves } of entries.slice(from)) {
     const next = step(state, event);
-    if (JSON.stringify(next.moves) !== JSON.stringify(moves)) {
-      const cause = `Entry ${seq} of run ${run} has moves that the kernel does not make from its event.`;
-      return { code: "JOURNAL_ALTERED", cause, remedy: distrust };
-    }
+    if (stringifyJson(next.moves as Json) !== stringifyJson(moves as Json))
+      return altered(`Entry ${seq} of run ${run} has moves that the kernel does not make from its event.`);
     state = next.state;
   }
-  return undefined;
+  if (isSame(loadState(entries), state)) return undefined;
+  return altered(`The journal of run ${run} stores a state that its events do not lead to.`);
 }
 
 function judge(start: Start, entries: readonly Entry[]): PropertyReport[] {
@@ -81,9 +98,10 @@ export function auditChain(chain: Chain, head?: string): Audit {
   try {
     if (!start && !problem) throw new TypeError("It has no start.");
     if (start) judged = judge(start, entries);
-    if (start?.kernel === kernelVersion) {
-      const mismatch = replay(run, start, entries);
-      replayed = mismatch === undefined;
+    const from = start ? firstOwnEntry(start, entries) : -1;
+    if (start && from >= 0) {
+      const mismatch = replay(run, start, entries, from);
+      if (mismatch || from === 0) replayed = mismatch === undefined;
       if (mismatch) problems.push(mismatch);
     }
   } catch {

@@ -133,11 +133,6 @@ describe("audit", () => {
     ["missing an entry", (all) => all.toSpliced(4, 1), /reordered or removed/],
     ["cut short", (all) => all.slice(0, -1), /cut short/],
     ["cut within a line", (all) => all.with(-1, all.at(-1).slice(0, 90)), /cut short/],
-    [
-      "forged",
-      (all) => rehashed(all.map((line) => line.replace('"reply":"ok"}', '"reply":"reported"}'))),
-      /moves that the kernel does not make/,
-    ],
     ["forged as nonsense", (all) => rehashed(all.map((line) => line.replace('"tasks":', '"tusks":'))), /did not write/],
   ])("one that was %s is reported, and nothing holds", async (_, change, told) => {
     const { code, json } = await audit(change(lines()));

@@ -1,6 +1,5 @@
 // total and atMost.
-import { ExactNumber } from "../../../common/number.ts";
-import { addAmounts } from "../../../kernel/totals.ts";
+import { addNumbers, ExactNumber } from "../../../common/number.ts";
 import { traceLimits } from "../../../limits/traces.ts";
 import { listed } from "../../../policy/match.ts";
 import { type Counter, countersOf } from "../../../policy/totals.ts";
@@ -107,8 +106,8 @@ function add(sum: Sum, call: Call, amount: number, isBound: boolean): void {
     : (keyOf(call) ?? (call.effect === "idempotent" ? call.print : undefined));
   const isNew = (kind: string): boolean =>
     key === undefined || sum.keys.size < sum.keys.add(`${kind} ${call.target.label} ${key}`).size;
-  if (isNew("most")) sum.most = addAmounts(sum.most, amount);
+  if (isNew("most")) sum.most = Number(addNumbers(sum.most, amount));
   if (isBound && (call.outcome === "ok" || call.outcome === "accepted" || call.hasLanded) && isNew("sure"))
-    sum.sure = addAmounts(sum.sure, amount);
+    sum.sure = Number(addNumbers(sum.sure, amount));
   sum.parts = [...sum.parts.slice(1 - traceLimits.findingSpans), [call, amount]];
 }
