@@ -116,9 +116,10 @@ export const shapes: readonly Shape[] = [
       task("sum", compute, { slotless: true }),
       task("read", ordered(search, { whenInvoked: ["read"], excludes: ["sent"] })),
       task("send", ordered(pay, { whenInvoked: ["sent"], excludes: ["read"] })),
+      task("rates", rates, { needs: [0] }),
     ],
     { fail: true },
-    { settings: { callsMax: 1, concurrency: 1 } },
+    { settings: { callsMax: 2, concurrency: 1 } },
   ),
   shape(
     "totals",

@@ -99,6 +99,8 @@ export class Totals {
   }
 }
 
+const plus = (a: number, b: number): number => (Number.isFinite(a + b) ? Number(addNumbers(a, b)) : a + b);
+
 /** Attempts under one idempotency key, or of one step of a plan, take effect once between them. */
 function add(sum: Sum, call: Call, amount: number, isBound: boolean): void {
   const key = call.spans[0].own
@@ -106,8 +108,8 @@ function add(sum: Sum, call: Call, amount: number, isBound: boolean): void {
     : (keyOf(call) ?? (call.effect === "idempotent" ? call.print : undefined));
   const isNew = (kind: string): boolean =>
     key === undefined || sum.keys.size < sum.keys.add(`${kind} ${call.target.label} ${key}`).size;
-  if (isNew("most")) sum.most = Number(addNumbers(sum.most, amount));
+  if (isNew("most")) sum.most = plus(sum.most, amount);
   if (isBound && (call.outcome === "ok" || call.outcome === "accepted" || call.hasLanded) && isNew("sure"))
-    sum.sure = Number(addNumbers(sum.sure, amount));
+    sum.sure = plus(sum.sure, amount);
   sum.parts = [...sum.parts.slice(1 - traceLimits.findingSpans), [call, amount]];
 }
