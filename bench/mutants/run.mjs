@@ -1,6 +1,6 @@
 // How many faults in the kernel does `hostproof verify` catch, if a tool chooses them?
-//   npm run bench:mutants -- [--seed 1] [--size 200] [--all] [ID...]
-// A mutant that behaves as the kernel does in every random run is not given to `verify`, unless with --all.
+//   npm run bench:mutants -- [--seed 1] [--size 200] [--quick] [ID...]
+// With --quick, a mutant that behaves as the kernel does in every random run is not given to `verify`.
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -12,7 +12,7 @@ import { sample } from "./sample.mjs";
 const options = {
   seed: { type: "string", default: "1" },
   size: { type: "string", default: "200" },
-  all: { type: "boolean" },
+  quick: { type: "boolean" },
 };
 const { values, positionals: ids } = parseArgs({ options, allowPositionals: true });
 const { total, mutants } = await sample(values.seed, Number(values.size));
@@ -54,10 +54,10 @@ try {
   for (const mutant of mutants.filter(({ id }) => ids.length === 0 || ids.includes(id))) {
     const { id, file, line, change } = mutant;
     const difference = await ask("compare", mutant);
-    const violation = difference || values.all ? await ask("verify", mutant) : undefined;
+    const violation = difference || !values.quick ? await ask("verify", mutant) : undefined;
     const verdict = violation ? "caught" : difference ? "missed" : "alike";
     counts[verdict]++;
-    const why = violation ?? reasons[id]?.why ?? difference?.slice(0, 500) ?? "not yet explained";
+    const why = violation ?? reasons[id] ?? difference?.slice(0, 500) ?? "not yet explained";
     console.log([verdict, id, `${file}:${line}`, change, why].join("\t"));
   }
 } finally {

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { firstHash, sha256 } from "../../src/journal/chain.ts";
+import { clauses } from "../../src/verify/contract/clauses.ts";
 import { properties } from "../../src/verify/properties.ts";
 import { runPlan, shop } from "../cli/shop.ts";
 import { project } from "../support/cli.ts";
@@ -158,4 +159,5 @@ test("the docs give each property as it is checked", () => {
     expect(page).toContain(`| ${id} | ${meaning} | \`${formula}\` |`);
     if (printed) expect(page).toContain(`\`${printed}\``);
   }
+  for (const [id, text] of Object.entries(clauses)) expect(page.replaceAll("`", "")).toContain(`| ${id} | ${text} |`);
 });

@@ -21,7 +21,43 @@ describe("verify", () => {
     expect([...properties, ...contract].filter(({ verdict }) => verdict !== "holds")).toEqual([]);
     expect([holds, properties.length]).toEqual([true, 39]);
     // A change here is a change of the kernel or of its world. If the moves changed, raise kernelVersion.
-    expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot();
+    expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot(`
+      {
+        "after": 4794,
+        "any call": 30631,
+        "any each": 220,
+        "apart": 636,
+        "approval": 814,
+        "batches": 1971,
+        "chain": 1455,
+        "circular": 7,
+        "daily": 2841,
+        "deadline": 1026,
+        "dry-run": 382,
+        "each": 7232,
+        "fallback": 2687,
+        "fork": 6521,
+        "idempotent": 1624,
+        "items": 3546,
+        "join": 5493,
+        "keyed": 1233,
+        "long": 386,
+        "optional": 2712,
+        "order": 475,
+        "phases": 1341,
+        "queue": 4175,
+        "read": 3628,
+        "reattach": 3455,
+        "replan": 4665,
+        "replans": 9374,
+        "scopes": 1141,
+        "slot": 5986,
+        "total": 2461,
+        "totals": 433,
+        "trust": 2408,
+        "write": 8379,
+      }
+    `);
   });
 
   test("takes every branch of the kernel, but for its assertions", () => {

@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { transformSync } from "rolldown/utils";
 import type { Kernel } from "../../src/verify/kernel-api.ts";
 
 type Patch = [file: string, from: string, to: string];
@@ -302,7 +303,9 @@ export const localMutants: Mutant[] = [
 ];
 
 const source = fileURLToPath(new URL("../../src/", import.meta.url));
+const built = new URL("../../dist/src/", import.meta.url).href;
 
+/** As plain modules, which Node loads far quicker than the test runner does. */
 export async function build({ name, patches }: Mutant) {
   const folder = join(mkdtempSync(join(tmpdir(), "mutant-")), "kernel");
   mkdirSync(folder);
@@ -313,10 +316,16 @@ export async function build({ name, patches }: Mutant) {
     if (parts.length !== 2) throw new Error(`"${name}" matches ${parts.length - 1} places in ${file}.ts: ${from}`);
     texts.set(`${file}.ts`, parts.join(to));
   }
-  for (const [file, text] of texts) writeFileSync(join(folder, file), text.replaceAll('from "../', `from "${source}`));
+  for (const [file, text] of texts) {
+    const { code } = transformSync(file, text);
+    const linked = code
+      .replace(/from "\.\.\/(.*)\.ts"/g, `from "${built}$1.js"`)
+      .replace(/from "(\.\/.*)\.ts"/g, 'from "$1.mjs"');
+    writeFileSync(join(folder, file.replace(/ts$/, "mjs")), linked);
+  }
   try {
     const modules = await Promise.all(
-      ["state", "step", "advance", "stored"].map((file) => import(join(folder, `${file}.ts`))),
+      ["state", "step", "advance", "stored"].map((file) => import(join(folder, `${file}.mjs`))),
     );
     return Object.assign({}, ...modules) as Kernel;
   } finally {
