@@ -70,12 +70,10 @@ export async function checkExamples() {
     const faulty = ajv.errors.map(({ instancePath }) => instancePath.split("/")[1]);
     const sound = ["id", "url", "name"].find((field) => reply?.[field] !== undefined && !faulty.includes(field));
     if (sound) counts.soundField = tally(counts.soundField, (await statusOf(id, sound)) === "completed");
-    const wrong = ajv.errors.find(
-      ({ keyword, instancePath, params }) =>
-        keyword === "type" && /^\/\D\w*$/.test(instancePath) && params.type !== "object",
-    );
-    if (wrong)
-      counts.wrongField = tally(counts.wrongField, (await statusOf(id, wrong.instancePath.slice(1))) !== "completed");
+    if (sound !== "id" || !schema.$ref || at(document, schema.$ref).properties?.id?.type !== "integer") continue;
+    // The examples' own faults lie deep or are absences, so a field is spoiled on purpose.
+    writes[id].reply = { ...reply, id: "seven" };
+    counts.wrongField = tally(counts.wrongField, (await statusOf(id, "id")) !== "completed");
   }
   await host.close();
   console.log(
@@ -83,6 +81,7 @@ export async function checkExamples() {
   );
   console.log(`${counts.breakSchema} break their schema. Of the runs on those:`);
   console.log(`  ${counts.soundField.join(" of ")} that use a sound field complete`);
-  console.log(`  ${counts.wrongField.join(" of ")} that use a field of the wrong type are refused`);
+  console.log(`  ${counts.wrongField.join(" of ")} that use an id which the mock made text are refused`);
   assert.equal(counts.completed, counts.examples);
+  for (const [held, all] of [counts.soundField, counts.wrongField]) assert.ok(all > 0 && held === all);
 }
