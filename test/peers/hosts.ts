@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { settingsFrom } from "../../src/config/load.ts";
 import { openHost } from "../../src/host/host.ts";
+import { Refused } from "../../src/index.ts";
 import { startServer } from "../../src/server/server.ts";
 import { project } from "../support/cli.ts";
 
@@ -49,7 +50,7 @@ export async function startHost({ plans = playbooks, publicUrl, dir, ...config }
   const functions = {
     "bank/balance": { effect: "read", run: () => ({ balance: 5000 }) },
     "bank/pay": { run: ({ amount }) => paid.push(amount) && { paid: amount } },
-    "bank/fail": { effect: "read", run: () => Promise.reject(new Error("The bank is closed.")) },
+    "bank/fail": { effect: "read", run: () => Promise.reject(new Refused("The bank is closed.")) },
     "bank/wait": {
       effect: "read",
       async run(_args, { signal }) {
