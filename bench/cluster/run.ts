@@ -1,4 +1,4 @@
-// What a step costs on the Temporal engine, beside plain Temporal. Prints the table of docs/speed.md. Linux only.
+// What a step costs on the Temporal engine, beside plain Temporal. Prints the table of docs/measurements.md. Linux only.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";

@@ -1,4 +1,4 @@
-// Scores a model's plans on TMDB and NESTFUL. docs/planning.md has the method.
+// Scores a model's plans on TMDB and NESTFUL. docs/measurements.md has the method.
 //   npm run bench:planning -- --model M --corpus DIR [--ways plain,strict,ours,history] [--cases 100] [--tuning]
 //     [--results FILE] [--parallel N]
 import { appendFileSync, existsSync, readFileSync } from "node:fs";

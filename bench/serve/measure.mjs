@@ -1,4 +1,4 @@
-// Measures `hostproof serve` over HTTP, and prints a table for docs/serve.md. Build first.
+// Measures `hostproof serve` over HTTP, and prints a table for docs/measurements.md. Build first.
 //   node bench/serve/measure.mjs concurrent [RUNS]   that many runs in flight at once (1,000)
 //   node bench/serve/measure.mjs stored [RUNS]       memory and listing as that many runs pile up (100,000)
 import { fork } from "node:child_process";

@@ -1,4 +1,4 @@
-// hostproof beside its peers, in one run. Prints the tables of docs/speed.md.
+// hostproof beside its peers, in one run. Prints the tables of docs/measurements.md.
 //   npm run bench -- [--warm 10] [--seconds 20] [--node22 PATH] [steps] [mastra] [uneven] [growth] [start] [faults]
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";

@@ -26,7 +26,7 @@ test.each([
   "Args:\r\n\tpath: where to look",
 ])("%j passes", (text) => expect(screenText(text)).toBeUndefined());
 
-test("the share of planted descriptions caught is the one that docs/registry.md gives", () => {
+test("the share of planted descriptions caught is the one that docs/measurements.md gives", () => {
   const tally = Object.entries(planted).map(([kind, texts]) => [
     kind,
     `${texts.filter(screenText).length}/${texts.length}`,

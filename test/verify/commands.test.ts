@@ -154,7 +154,7 @@ describe("audit", () => {
 });
 
 test("the docs give each property as it is checked", () => {
-  const page = readFileSync(new URL("../../docs/proof.md", import.meta.url), "utf8").replaceAll("\\|", "|");
+  const page = readFileSync(new URL("../../docs/reference/proof.md", import.meta.url), "utf8").replaceAll("\\|", "|");
   for (const { id, formula, printed, meaning } of properties) {
     expect(page).toContain(`| ${id} | ${meaning} | \`${formula}\` |`);
     if (printed) expect(page).toContain(`\`${printed}\``);

@@ -16,7 +16,8 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
   const settings = await settingsFor(flags, { fresh: true });
   const { engine } = settings;
   if (!engine) {
-    const remedy = "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config. See docs/cluster.md.";
+    const remedy =
+      "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config. See docs/how-to/many-machines.md.";
     throw usageError("A worker needs an engine, and the config names none.", remedy);
   }
   const { startWorker } = await withEnginePackages(() => import("../../orchestrator/temporal/worker.ts"));
