@@ -27,3 +27,8 @@ test("a store is not upgraded under a version 1 process at work, and one that wa
   expect(() => claim.run("old")).toThrow("no such column");
   expect(() => reserve.run()).toThrow("no such table");
 });
+
+test("an export of version 2 audits, with its large value", async () => {
+  const { code, json } = await project().cli(["audit", fixtureFile(2, "../journal-export-v2.jsonl"), "--json"]);
+  expect([code, json.finished, json.problems]).toEqual([0, false, []]);
+});

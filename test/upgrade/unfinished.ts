@@ -8,7 +8,7 @@ import { systemClock } from "../../src/orchestrator/clock.ts";
 import { project, until } from "../support/cli.ts";
 import { startPeers } from "./peers.ts";
 
-export const versions = [1];
+export const versions = [1, 2];
 
 /** Ten minutes after the fixtures were begun: their leases have run out, and their waits and their day have not. */
 const fixtureTime = Date.UTC(2026, 0, 15, 12, 10);
