@@ -108,7 +108,7 @@ const shapeOf = (name: string, about: string): Shape => ({
   about,
   plans: [],
   settings: { ...smallSettings, itemsPerEventMax: 1 },
-  gates: { "the sub-task": [{}, { approvals: ["one", "another"], amounts: share }] },
+  gates: { "the sub-task": [{}, { amounts: share }, { approvals: ["one", "another"], amounts: share }] },
   faults: {
     ...{ fail: true, lose: true, stall: true, late: true, talk: true, skip: true, refuse: true, drift: true },
     ...{ trust: true, cancel: true, crash: true, disruptions: Number.POSITIVE_INFINITY },

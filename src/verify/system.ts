@@ -98,7 +98,7 @@ export function wholePlan(
   const { settings } = shape;
   // Many situations share one state of the kernel, which needs these checks only once.
   const loaded = new Set<string>();
-  const disturbed = new Set<string>();
+  const disturbed = new Map<string, CheckedSituation>();
 
   function pathOf(from: CheckedSituation, event: HostEvent, answer: Step): Path {
     const { path: before, kernel: state } = from;
@@ -144,7 +144,7 @@ export function wholePlan(
     const change = from.kernelKey + kernelKey;
     if (onBreach && !loaded.has(change)) {
       loaded.add(change);
-      const fault = loadingFault(kernel, path.stored(), state, world);
+      const fault = attempt(from, event, () => loadingFault(kernel, path.stored(), state, world));
       if (fault) require("C9", false, fault);
     }
     return { event, moves, rows, next: { kernel: state, kernelKey, world, observer, history, path } };
@@ -178,8 +178,8 @@ export function wholePlan(
           : wrongAnswer,
       );
     }
-    if (!shape.faults.stray || disturbed.has(from.kernelKey)) return found;
-    disturbed.add(from.kernelKey);
+    if (!shape.faults.stray || (disturbed.get(from.kernelKey) ?? from) !== from) return found;
+    disturbed.set(from.kernelKey, from);
     for (const event of strayEvents(world, shape, observer)) {
       // What comes of a stale or blanket answer is followed, so that the properties show its harm.
       if (event.type === "answered") follow(event, wrongAnswer);

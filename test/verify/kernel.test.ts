@@ -24,7 +24,7 @@ describe("verify", () => {
     expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot(`
       {
         "after": 4794,
-        "any call": 30631,
+        "any call": 34570,
         "any each": 220,
         "apart": 636,
         "approval": 814,

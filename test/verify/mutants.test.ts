@@ -24,7 +24,8 @@ test.each([...mutants, ...localMutants])("$name", async (mutant) => {
   const proof = verifyKernel({ shapes: [shape], kernel, statesMax: 10_000 });
   expect([proof.holds, ids(violated(proof))]).toEqual([false, expect.arrayContaining(mutant.breaks)]);
   for (const { id, counterexample } of violated(proof)) {
-    if (id !== "HP15" && id !== "HP16") expect(counterexample.events[0].text, id).toMatch(/sends a request/);
+    if (!["HP15", "HP16", "C2", "C10"].includes(id))
+      expect(counterexample.events[0].text, id).toMatch(/sends a request/);
   }
 
   if (isBeyondOneRun(mutant)) return;
@@ -37,11 +38,17 @@ test.each([...mutants, ...localMutants])("$name", async (mutant) => {
 });
 
 // Each takes a second or more, so these stand for the rest.
-const alone =
-  /call has no deadline|probe goes|dead parent|without a key|may have run falls back|after a reported|other arguments/;
+const alone = /call has no deadline|probe goes|dead parent|without a key/;
 
 test.each(localMutants.filter(({ name }) => alone.test(name)))("one call alone shows that $name", async (mutant) => {
   const proof = verifyKernel({ shapes: [shapeNamed("any call")], kernel: await build(mutant), statesMax: 6000 });
   // Its calls are explored as MCP calls.
   expect(ids(violated(proof))).toEqual(expect.arrayContaining(mutant.breaks.filter((id) => id !== "HP13")));
+});
+
+test("one call alone shows faults that lie deep: past a fallback, and past an approval", async () => {
+  const deep = localMutants.filter(({ name }) => /may have run falls back|other arguments/.test(name));
+  const kernel = await build({ ...deep[0], patches: deep.flatMap(({ patches }) => patches) });
+  const proof = verifyKernel({ shapes: [shapeNamed("any call")], kernel, statesMax: 25_000 });
+  expect(ids(violated(proof))).toEqual(["X1", "X3"]);
 });

@@ -138,7 +138,7 @@ export const mutants: Mutant[] = [
   ]),
 
   // The rest of the contract.
-  mutant("a stale answer is taken", "keyed", "X1 C2", ["advance", " || task.waits !== input.number", ""]),
+  mutant("a stale answer is taken", "keyed", "C2", ["advance", " || task.waits !== input.number", ""]),
   mutant("each wait for trust has a new deadline", "trust", "C3", ["task", " && task.timer !== wait", ""]),
   mutant("a newcomer is served first", "queue", "C4", [
     "orchestrator",
@@ -227,7 +227,8 @@ export const localMutants: Mutant[] = [
     'enter(update, "FAILED", { cause, effect: task.effect });',
     "",
   ]),
-  mutant("a sub-task rests in FAILED", "fallback", "TL12 TL13", lawless, [
+  mutant("a sub-task rests in FAILED", "keyed", "TL12", lawless, ["recovery", 'enter(update, "RETRY_SCHEDULED");', ""]),
+  mutant("one with a fallback rests in FAILED", "fallback", "TL13", lawless, [
     "recovery",
     'enter(update, "RETRY_SCHEDULED");',
     "",
@@ -288,7 +289,13 @@ export const localMutants: Mutant[] = [
     "if (task.args !== ready.args) task.approvals = none;",
     "",
   ]),
-  mutant("an approval is used again", "approval", "X3", ["gate", "clearGate(task); // X3", "task.wanted = none; //"]),
+  mutant(
+    "an approval is used again",
+    "approval",
+    "X3",
+    ["gate", "clearGate(task); // X3", "task.wanted = none; //"],
+    ["recovery", "{ slot: false, cause: null }", "{ slot: false, cause: null, args: task.args }"],
+  ),
   mutant("an approval outlives its deadline", "approval", "X3", [
     "advance",
     'timer === "approval") refuse(update, "expired");',

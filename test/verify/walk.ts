@@ -18,7 +18,8 @@ export function monitoredWalk(shape: Shape, random: Random, kernel?: Kernel, for
     const macrosteps = system.macrosteps(state);
     if (macrosteps.length === 0 || (system.mayStall(state) && random(3) === 0)) break;
     // The first choice is the expected one. Favouring it lets a run get far before something goes wrong.
-    const { event, moves, next } = macrosteps[random(2) ? 0 : random(macrosteps.length)];
+    const expected = macrosteps.find(({ event }) => event.type !== "cancelRequested");
+    const { event, moves, next } = (random(2) && expected) || macrosteps[random(macrosteps.length)];
     problems.push(monitor.observe(event, moves));
     state = next;
   }
