@@ -33,14 +33,16 @@ export interface Capability {
   idempotencyArg?: string;
   /** As `idempotencyArg`, for an HTTP header that the API's document does not declare. */
   idempotencyHeader?: string;
+  base64Args?: string[];
   /** CEL over the result: a reply that looks like success, and is a refusal. */
   failedIf?: string;
   reconcile?: Reconcile;
 }
 
-/** Its peer honours an idempotency key, so the same call may be sent again. */
+/** Its peer honours an idempotency key, so the same call may be sent again. MCP and functions have no header for one. */
 export const isKeyed = (capability: Capability | undefined): boolean =>
-  (capability?.idempotencyArg ?? capability?.idempotencyHeader) !== undefined;
+  capability?.idempotencyArg !== undefined ||
+  (capability?.idempotencyHeader !== undefined && capability.protocol !== "mcp" && capability.protocol !== "function");
 
 export type CapabilityLookup = (id: string) => Capability | undefined;
 

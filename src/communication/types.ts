@@ -137,6 +137,8 @@ export interface Call {
   actionId: string;
   /** The bytes of the files among `args`. Each is sent as its protocol sends files, or the call fails unsent. */
   files?: FileBytes;
+  /** Arguments that take a file as base64, although the tool's schema does not say so. */
+  base64Args?: string[];
   /** It carries an idempotency key: among `args`, or else `actionId` in the header `idempotencyHeader`. */
   keyed?: boolean;
   idempotencyHeader?: string;

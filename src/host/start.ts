@@ -3,6 +3,7 @@ import { entityOf, matchesPattern } from "../common/capability.ts";
 import { type Attachment, attachmentOf } from "../common/file.ts";
 import { isContainer, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
+import { yieldThread } from "../common/slices.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
@@ -75,6 +76,7 @@ export async function prepareStart(
   const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
   const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
   const asked = readAsked(options, inputs);
+  if (asked.plan && Object.keys(asked.plan.steps).length > runtimeLimits.movesAtOnce) await yieldThread();
   const written = asked.plan ? { plan: asked.plan, locate: options.locate } : findPlaybook(settings, asked.playbook);
   await Promise.all([
     checkRuleTargets(settings, registry, user),

@@ -73,6 +73,8 @@ export const runtimeLimits = {
   sliceMs: 20,
   /** The least that one run gets of such a slice. */
   sliceMinMs: 1,
+  /** An event with more moves than this gives up the thread between its stages. */
+  movesAtOnce: 5000,
   /** New data in one run's commit, after which it steps no further. */
   commitBytes: 8 * 1024 * 1024,
   /** Entries that are read from the store at once. */

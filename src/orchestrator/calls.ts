@@ -181,7 +181,7 @@ function originsOf({ values }: RunContext, { gate }: TaskRecord, { capability, p
 }
 
 function callOf(context: RunContext, send: Send, target: Target, { args, files }: Payload): Call {
-  const { name, protocol, idempotencyHeader } = context.capability(target);
+  const { name, protocol, idempotencyHeader, base64Args } = context.capability(target);
   const { effect, keyed } = target;
   // A function has nowhere to take an id or metadata. Its idempotency key, if any, is among the arguments.
   // The entity may have become an agent since the plan was checked, so the Registry is asked too.
@@ -191,7 +191,7 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
   // A host that exports no spans passes its caller's context on as it came.
   const meta = context.services.tracer?.context(start, send.task, send.attempt) ?? { ...start.trace };
   const actionId = context.actionId(tasks[send.task] as TaskRecord, send.target);
-  return { name, args, effect, actionId, files, keyed, idempotencyHeader, meta, delegation: passOn(start, startedAt) };
+  return { name, args, effect, actionId, files, base64Args, keyed, idempotencyHeader, meta, delegation: passOn(start, startedAt) };
 }
 
 function callEntity(context: RunContext, task: TaskRecord, payload: Payload, open: OpenCall): Promise<Outcome> {

@@ -1,7 +1,7 @@
 // Runs as the store has them, for any process.
-import { setImmediate as yieldThread } from "node:timers/promises";
 import { parseJson } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
+import { yieldThread } from "../common/slices.ts";
 import { altered, attachedTo, type Chain, entriesOf, type Link, sha256 } from "../journal/chain.ts";
 import type { Entry, Large, Start } from "../journal/entry.ts";
 import { RunRecord } from "../journal/record.ts";

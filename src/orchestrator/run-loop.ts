@@ -127,8 +127,7 @@ export class RunLoop {
       while (pending.size > 0 && !this.record.status) {
         const taken = pending.take();
         const input = taken instanceof Promise ? await taken : taken;
-        const stepping = input && this.#step(input);
-        if (stepping) await stepping;
+        if (input) await this.#step(input);
         if (slice.isOver(began) || this.context.values.unsavedBytes > runtimeLimits.commitBytes) {
           pending.wake();
           return;
@@ -138,31 +137,37 @@ export class RunLoop {
     } while (this.executor.takeQuickJob());
   }
 
-  /** Gives the kernel one event, and adds the entry to what is ready. A promise only if a note needs a stored value. */
-  #step({ event, facts, attachments }: Input): void | Promise<void> {
-    const { record, context } = this;
+  /** Gives the kernel one event, and adds its entry and its commands to what is ready. */
+  async #step({ event, facts, attachments }: Input): Promise<void> {
+    const { record, context, executor } = this;
+    const ready = this.#open();
     const next = step(this.#state, event);
     const { moves, commands } = next;
+    // The admission or the cancel of a very large plan is one event, so the thread is shared between its stages.
+    const isLarge = moves.length > runtimeLimits.movesAtOnce;
+    if (isLarge) await this.#committer.nextSlice();
+
     const at = this.#seq === 0 ? record.startedAt : context.services.clock.now();
     const entry: Entry = { v: journalVersion, seq: this.#seq, at, event, moves, saved: save(this.#state, next), facts };
     this.#state = next.state;
-    context.values.learnPasswords(record, entry);
-    if (attachments) context.values.addFiles(attachments);
+    context.values.receive(record, entry, attachments);
     record.addEvent(entry);
-    const violation = this.#monitor.observe(event, moves);
-    if (violation) this.executor.halt(violation);
+    if (isLarge) await this.#committer.nextSlice();
 
-    const ready = this.#open();
+    const violation = this.#monitor.observe(event, moves);
+    if (violation) executor.halt(violation);
+    if (isLarge) await this.#committer.nextSlice();
+
     for (const command of commands) {
       if (command.type === "release") ready.append.releases.push(holderOf(record, command.task));
       // A command that changes nothing outside this process is carried out at once. The rest wait for the commit.
-      if (!this.executor.prepare(command, entry)) ready.commands.push(command);
+      if (!executor.prepare(command, entry)) ready.commands.push(command);
     }
-    this.executor.forget(entry);
-    const notes = moves.some(needsNotes)
-      ? context.evaluate(() => notesOn(context, moves, this.executor.deadlines))
-      : undefined;
-    return notes instanceof Promise ? notes.then((late) => this.#write(entry, late)) : this.#write(entry, notes);
+    executor.forget(entry);
+    if (isLarge) await this.#committer.nextSlice();
+
+    const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, moves, executor.deadlines)));
+    this.#write(entry, notes || undefined);
   }
 
   #write(entry: Entry, notes: Notes | undefined): void {

@@ -5,7 +5,7 @@ import { ProblemError } from "../common/problem.ts";
 import { Secrets } from "../common/secrets.ts";
 import { altered, keep, type Link, linkOf, sealedFileMark, sha256 } from "../journal/chain.ts";
 import type { Entry, Facts, Large } from "../journal/entry.ts";
-import { hideFacts, hideNotes, passwordsIn } from "../journal/hiding.ts";
+import { hideFacts, hideNotes, hideProblem, passwordsIn } from "../journal/hiding.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
 import { runtimeLimits } from "../limits/run.ts";
@@ -128,15 +128,19 @@ export class Values {
     return unsaved;
   }
 
-  addFiles(attachments: readonly Attachment[]): void {
+  /** Call it before the record has a new entry, while the wait that it answers is still open. */
+  receive(record: RunRecord, entry: Entry, attachments: readonly Attachment[] = []): void {
+    const { facts } = entry;
+    this.#learnPasswords(record, entry);
+    // Before a summary cuts a problem short, which could leave half of a secret.
+    if (facts?.problems) facts.problems = facts.problems.map((problem) => hideProblem(problem, this.secrets));
     for (const { file, bytes } of attachments) {
       const sealed = this.secrets.occurIn(bytes) && Buffer.concat([sealedFileMark, this.#services.sealer.seal(bytes)]);
       this.#files.set(file.hash, sealed || bytes);
     }
   }
 
-  /** Call it before the record has the entry, while the wait that it answers is still open. */
-  learnPasswords(record: RunRecord, { event, facts }: Pick<Entry, "event" | "facts">): void {
+  #learnPasswords(record: RunRecord, { event, facts }: Entry): void {
     if (event.type !== "answered") return;
     for (const password of passwordsIn(record.waits.get(event.task)?.schema, facts?.answer?.value))
       this.secrets.addPassword(password);
@@ -177,7 +181,7 @@ export class Values {
   /** Adds a stored entry to a record with its true facts, for steps to use. */
   async restore(record: RunRecord, entry: Entry): Promise<void> {
     const restored = await this.unsealed(entry);
-    this.learnPasswords(record, restored);
+    this.#learnPasswords(record, restored);
     record.add(restored);
   }
 

@@ -2,6 +2,7 @@ import { type Capability, type CapabilityLookup, entityOf } from "../common/capa
 import { isObject } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { checkArguments } from "./check-arguments.ts";
 import { checkArms } from "./check-arms.ts";
@@ -126,11 +127,13 @@ class Checker {
 }
 
 /** Checks a plan against the capabilities it calls. Each remedy is also an instruction for a model that must repair it. */
-export function checkCalls({ plan, nodes }: TaskDag, options: CheckOptions): Problem[] {
+export const checkCalls = (dag: TaskDag, options: CheckOptions): Problem[] => inOneGo(checkingCalls(dag, options));
+
+export function* checkingCalls({ plan, nodes }: TaskDag, options: CheckOptions): Pausable<Problem[]> {
   const checker = new Checker(plan, options);
   for (const node of nodes) {
     if (checker.problems.length >= documentLimits.problems) break;
-    checker.node(node);
+    yield checker.node(node);
   }
   visitOutput(plan, checker.expression);
   for (const problem of checkArms(nodes)) {

@@ -1,5 +1,6 @@
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits } from "../limits/plan.ts";
 import type { Reference } from "./expression/analyze.ts";
 import { checkNames, explainError } from "./expression/explain.ts";
@@ -152,10 +153,14 @@ class Builder {
 const distinct = (positions: number[]): number[] => (positions.length < 2 ? positions : [...new Set(positions)]);
 
 /** Resolves a plan's edges and checks its expressions, in time linear in its size. With problems, the DAG must not run. */
-export function buildDag(plan: Plan, locate?: Locate): { dag: TaskDag; problems: Problem[] } {
+export const buildDag = (plan: Plan, locate?: Locate): { dag: TaskDag; problems: Problem[] } =>
+  inOneGo(buildingDag(plan, locate));
+
+export function* buildingDag(plan: Plan, locate?: Locate): Pausable<{ dag: TaskDag; problems: Problem[] }> {
   const ids = Object.keys(plan.steps);
   const builder = new Builder(plan, ids, locate);
-  const nodes = ids.map((id) => builder.node(id, plan.steps[id] as PlanStep));
+  const nodes: DagNode[] = [];
+  for (const id of ids) yield void nodes.push(builder.node(id, plan.steps[id] as PlanStep));
   builder.output();
   const order = sortTopologically(nodes);
   if (order.length < nodes.length) {

@@ -1,13 +1,14 @@
 // The check of a plan before anything is sent. A run, the start of a run and `verify PLAN` all make it here.
 import { type Capability, type CapabilityLookup, entityOf } from "../common/capability.ts";
 import type { Problem } from "../common/problem.ts";
+import { inSlices } from "../common/slices.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
-import { checkCalls } from "../plan/check.ts";
-import { buildDag } from "../plan/dag.ts";
+import { checkingCalls } from "../plan/check.ts";
+import { buildingDag } from "../plan/dag.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import type { Locate, Plan, Rule, TaskDag } from "../plan/types.ts";
 import { escalationsIn, type Placed } from "./delegation.ts";
-import { type JudgeOptions, judgePlan } from "./judge.ts";
+import { type JudgeOptions, judgingPlan } from "./judge.ts";
 import { mayCall } from "./scopes.ts";
 import { specsOf } from "./specs.ts";
 
@@ -51,7 +52,7 @@ async function discover(calls: string[], directory: Directory, applicant: Applic
 }
 
 /** An entity that is down or quarantined is no mistake in the plan. */
-function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Applicant): Problem[] {
+async function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Applicant): Promise<Problem[]> {
   const { user, scopes, locate } = applicant;
   const known = (): string[] => {
     const { entities, capabilities } = directory.list(user);
@@ -66,7 +67,8 @@ function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Applicant)
     const written = code === "PLAN_UNKNOWN_CAPABILITY" && step !== undefined ? dag.plan.steps[step] : undefined;
     return !written || [written.call, ...(written.fallback ?? [])].some(isUnknown);
   };
-  return checkCalls(dag, { lookup: lookupIn(directory, applicant), known, author: "user", locate }).filter(isMistake);
+  const lookup = lookupIn(directory, applicant);
+  return (await inSlices(checkingCalls(dag, { lookup, known, author: "user", locate }))).filter(isMistake);
 }
 
 /** A plan that was found sound, and the capabilities that it fitted. It is checked again only if one has changed. */
@@ -79,13 +81,13 @@ export async function findMistakes(
   applicant: Applicant,
 ): Promise<{ dag: TaskDag; mistakes: Problem[] }> {
   const before = sound.get(plan);
-  const { dag, problems } = before ? { dag: before.dag, problems: [] } : buildDag(plan, applicant.locate);
+  const { dag, problems } = before ? { dag: before.dag, problems: [] } : await inSlices(buildingDag(plan, applicant.locate));
   if (problems.length > 0) return { dag, mistakes: problems };
   const calls = callsOf(dag);
   if (!applicant.offline) await discover(calls, directory, applicant);
   const capabilities = calls.map(lookupIn(directory, applicant));
   const isAsBefore = capabilities.every((now, at) => now !== undefined && now === before?.capabilities[at]);
-  const mistakes = isAsBefore ? [] : mistakenCalls(dag, directory, applicant);
+  const mistakes = isAsBefore ? [] : await mistakenCalls(dag, directory, applicant);
   if (mistakes.length === 0) sound.set(plan, { dag, capabilities });
   return { dag, mistakes };
 }
@@ -109,7 +111,7 @@ export async function admitPlan(
   if (mistakes.length > 0) return { dag, mistakes, refusals: [], specs: [] };
   const { user, scopes, scope, marks, locate, placed } = applicant;
   const lookup = lookupIn(directory, applicant);
-  const refusals = judgePlan(dag, rules, { lookup, scope, user, scopes, marks, locate });
+  const refusals = await inSlices(judgingPlan(dag, rules, { lookup, scope, user, scopes, marks, locate }));
   if (refusals.length === 0 && placed) refusals.push(...escalationsIn(dag, placed, { lookup, scope, user, marks: [] }));
   return { dag, mistakes, refusals, specs: specsOf(dag, rules, lookup) };
 }

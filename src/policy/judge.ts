@@ -9,6 +9,7 @@ import type { Capability, CapabilityLookup } from "../common/capability.ts";
 import type { JsonObject } from "../common/json.ts";
 import { addNumbers, compareNumbers, type JsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
+import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
 import { ExpressionLimitError } from "../plan/expression/interpret.ts";
 import type { Expression } from "../plan/expression/parse.ts";
@@ -217,12 +218,16 @@ class Judge {
 }
 
 /** What the policy and the caller's scopes rule out before anything is sent. The DAG must have no problems of its own. */
-export function judgePlan(dag: TaskDag, rules: readonly Rule[], options: JudgeOptions): Problem[] {
+export const judgePlan = (dag: TaskDag, rules: readonly Rule[], options: JudgeOptions): Problem[] =>
+  inOneGo(judgingPlan(dag, rules, options));
+
+export function* judgingPlan(dag: TaskDag, rules: readonly Rule[], options: JudgeOptions): Pausable<Problem[]> {
   if (rules.length === 0 && !options.scopes) return [];
   const judge = new Judge(dag, rules, options);
   for (const position of sortTopologically(dag.nodes)) {
     if (judge.problems.length >= documentLimits.problems) break;
     judge.visit(dag.nodes[position] as DagNode, position);
+    yield;
   }
   return judge.problems.slice(0, documentLimits.problems);
 }

@@ -24,6 +24,7 @@ export interface Override {
   outputSchema?: JsonObject;
   idempotencyArg?: string;
   idempotencyHeader?: string;
+  base64Args?: string[];
   failedIf?: string;
   reconcile?: Reconcile;
   /** A read that the Validation Module makes to judge the entity's behaviour. */

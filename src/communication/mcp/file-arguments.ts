@@ -36,7 +36,8 @@ function encoded({ contentEncoding, format, contentMediaType }: JsonObject, file
   if (["uri", "data-url", "data-uri"].includes(named))
     return `data:${file.file.type.replaceAll(" ", "")};base64,${bufferOf(file).toString("base64")}`;
   const isBinary = typeof contentMediaType === "string" && !/^text\/|[/+](json|xml|yaml)\b/.test(contentMediaType);
-  const isBase64 = ["base64", "byte", "binary"].includes(named) || (isBinary && contentEncoding === undefined);
+  // Not `format: binary`, which says raw bytes: Python's servers would take the base64 itself for the contents.
+  const isBase64 = ["base64", "byte"].includes(named) || (isBinary && contentEncoding === undefined);
   return isBase64 ? bufferOf(file).toString("base64") : undefined;
 }
 
@@ -97,12 +98,13 @@ export function withFiles(call: Call, root: Json | undefined, entity: string): {
     const schemas = alternatives(given, root);
     const file = path.length > 0 ? attachmentAt(value, call.files) : undefined;
     if (file) {
-      const form = formOf(file, String(path.findLast((key) => typeof key === "string")), schemas, root);
+      const key = String(path.findLast((key) => typeof key === "string"));
+      const form = call.base64Args?.includes(key) ? bufferOf(file).toString("base64") : formOf(file, key, schemas, root);
       if (form !== undefined) return form;
       problem ??= {
         code: "FILE_UNSUPPORTED",
         cause: `${entity}/${call.name} does not say how its argument ${path.join(".")} takes a file such as "${file.file.name}" (${file.file.type}), so nothing was sent.`,
-        remedy: `If it takes base64, have its schema say "contentEncoding": "base64" there, or pass the file through a library function that returns bytes.toString("base64").`,
+        remedy: `If it takes base64, say so in the config: capabilities: { ${entity}/${call.name}: { base64Args: [${key}] } }.`,
       };
       return null;
     }
