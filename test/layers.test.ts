@@ -27,8 +27,23 @@ test("a folder imports only from those above it", () => {
   expect(upward).toEqual([]);
 });
 
+test("no file imports itself, however indirectly", () => {
+  const edges = new Map<string, string[]>();
+  for (const { file, name } of imports.filter(({ name }) => name.startsWith(".")))
+    edges.set(file, [...(edges.get(file) ?? []), normalize(join(dirname(file), name))]);
+  const sound = new Set<string>();
+  const visit = (file: string, path: string[]): void => {
+    expect(path, `a cycle through ${file}`).not.toContain(file);
+    if (!sound.has(file)) for (const next of edges.get(file) ?? []) visit(next, [...path, file]);
+    sound.add(file);
+  };
+  for (const file of edges.keys()) visit(file, []);
+});
+
 test("the checker, plans, the kernel and its proof do no I/O", () => {
-  const pure = imports.filter(({ file }) => ["logic", "plan", "kernel", "verify"].includes(layerOf(file)));
+  const pure = imports.filter(({ file }) =>
+    ["logic", "plan", "kernel", "policy", "journal", "verify"].includes(layerOf(file)),
+  );
   expect(pure.filter(({ name }) => name.startsWith("node:") && name !== "node:crypto" && name !== "node:vm")).toEqual(
     [],
   );

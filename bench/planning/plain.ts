@@ -2,8 +2,9 @@
 // Its strict form also has the schema list the tools, so that the model cannot make one up.
 import type { Capability } from "../../src/common/capability.ts";
 import { Secrets } from "../../src/common/secrets.ts";
-import { Model, type Prompt, promptTokens } from "../../src/core/model/model.ts";
+import { Model, promptTokens } from "../../src/core/model/model.ts";
 import { closed, shapeOf } from "../../src/core/model/schemas.ts";
+import type { Prompt } from "../../src/core/model/send.ts";
 import { toPlan } from "../../src/core/planner/convert.ts";
 import { type Draft, nested, readDraft } from "../../src/core/planner/draft.ts";
 import { problemsOf } from "../../src/core/planner/planner.ts";

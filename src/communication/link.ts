@@ -9,10 +9,10 @@ import type { ConnectionContext, Remote, TlsFiles } from "./types.ts";
 export class LinkError extends TypeError {
   readonly failure: Failure;
 
-  constructor(evidence: Evidence | "nothing-ran", problem: Problem) {
+  constructor(evidence: Evidence, problem: Problem) {
     super(problem.cause);
     this.name = "LinkError";
-    this.failure = failure(evidence === "nothing-ran" ? "unsent" : evidence, problem);
+    this.failure = failure(evidence, problem);
   }
 }
 

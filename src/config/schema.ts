@@ -87,7 +87,10 @@ const overrideSchema = z.strictObject({
   idleTimeout: duration.optional().describe("The longest silence in one attempt. Progress resets it."),
   outputSchema: mapping.optional().describe("A JSON Schema for the result, for a tool that publishes none."),
   idempotencyArg: text.optional().describe("The argument in which the host puts a key that the tool honours."),
-  base64Args: z.array(text).optional().describe("An MCP tool's arguments that take a file as base64, if its schema does not say so."),
+  base64Args: z
+    .array(text)
+    .optional()
+    .describe("An MCP tool's arguments that take a file as base64, if its schema does not say so."),
   idempotencyHeader: text.optional().describe("As idempotencyArg, for a header that the API's document lacks."),
   failedIf: text.optional().describe("CEL over the result, such as !output.ok: true if the peer refused the call."),
   reconcile: z

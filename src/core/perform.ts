@@ -4,8 +4,9 @@ import type { Outcome } from "../communication/types.ts";
 import { plannerLimits } from "../limits/core.ts";
 import { compileSchema } from "../plan/schema.ts";
 import { asText } from "./dialogue.ts";
-import type { Message, Model } from "./model/model.ts";
+import type { Model } from "./model/model.ts";
 import { closed, grammarOf, portableOf, shapeOf } from "./model/schemas.ts";
+import type { Message } from "./model/send.ts";
 import { clip, jsonIn } from "./model/text.ts";
 import type { Situation } from "./types.ts";
 

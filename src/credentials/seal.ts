@@ -1,5 +1,5 @@
 // Encrypts what a run needs and must not show, with the credentials' key.
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
 import { ProblemError } from "../common/problem.ts";
 import type { Sealer } from "../orchestrator/services.ts";
 import { findKey, type Key, keyFile, makeKey } from "./key.ts";
@@ -31,6 +31,11 @@ export function createSealer(): Sealer {
       const cipher = createCipheriv("aes-256-gcm", key.bytes, iv).setAAD(purpose);
       const data = Buffer.concat([cipher.update(bytes), cipher.final()]);
       return Buffer.concat([iv, cipher.getAuthTag(), data]);
+    },
+    keyedHash(text) {
+      key ??= findKey() ?? makeKey();
+      const own = createHmac("sha256", key.bytes).update("hostproof keyed hash 1").digest();
+      return createHmac("sha256", own).update(text).digest("hex");
     },
     open(sealed) {
       key ??= findKey();

@@ -2,7 +2,7 @@
 // Later records build on what it gives, so what it gives for a journal must never change.
 import { isTerminal } from "../kernel/lifecycle.ts";
 import { initialState, union } from "../kernel/state.ts";
-import { type HostRecord, recordOf, type Saved } from "../kernel/stored.ts";
+import { recordOf, type Saved, type SavedHost } from "../kernel/stored.ts";
 import { clearGate, copyTask, createdTask, freshAttempt, none, type Task } from "../kernel/task.ts";
 import {
   type Cause,
@@ -63,7 +63,7 @@ function release(task: Task): void {
 
 class Conversion {
   readonly #settings: KernelSettings;
-  readonly #host: HostRecord;
+  readonly #host: SavedHost;
   readonly #subTasks: SubTask[] = [];
   /** Where the current plan starts. */
   #first = 0;

@@ -36,13 +36,13 @@ const hostFields = [
   "calls",
 ] as const;
 
-export type HostRecord = Pick<HostState, (typeof hostFields)[number]>;
+export type SavedHost = Pick<HostState, (typeof hostFields)[number]>;
 
 /** What a sub-task waits for, or the state in which it ended. */
 type Standing = Exclude<Stage, "nothing"> | "COMPLETED" | "ERROR" | "CANCELED";
 
 /** All of one sub-task. A field that is left out has the value that is usual for `is`. */
-export interface TaskRecord extends Partial<Task> {
+export interface SavedTask extends Partial<Task> {
   task: number;
   is: Standing;
   /** This one step was canceled. */
@@ -55,8 +55,8 @@ export interface TaskRecord extends Partial<Task> {
 export interface Saved {
   v: typeof savedVersion;
   /** Only the fields that changed. */
-  host?: Partial<HostRecord>;
-  tasks?: TaskRecord[];
+  host?: Partial<SavedHost>;
+  tasks?: SavedTask[];
 }
 
 const blank: Task = {
@@ -110,12 +110,9 @@ const usual: Record<Standing, Task> = {
   CANCELED: blankBut({ state: "CANCELED" }),
 };
 
-export function recordOf(
-  index: number,
-  { task, canceled, dead }: Pick<Node, "task" | "canceled" | "dead">,
-): TaskRecord {
+export function recordOf(index: number, { task, canceled, dead }: Pick<Node, "task" | "canceled" | "dead">): SavedTask {
   const is = (isTerminal(task.state) ? task.state : task.stage) as Standing;
-  const record: TaskRecord = { task: index, is };
+  const record: SavedTask = { task: index, is };
   const base = usual[is];
   for (const field of taskFields) if (task[field] !== base[field]) Object.assign(record, { [field]: task[field] });
   if (canceled) record.canceled = true;
@@ -123,15 +120,15 @@ export function recordOf(
   return record;
 }
 
-function taskOf(record: TaskRecord): Task {
+function taskOf(record: SavedTask): Task {
   return copyTask({ ...usual[record.is], ...record });
 }
 
 /** The records of what an event changed, or nothing if it changed nothing. Amounts in them may be `ExactNumber`s. */
 export function save(before: HostState, { state: after }: Step): Saved | undefined {
-  let host: Partial<HostRecord> | undefined;
+  let host: Partial<SavedHost> | undefined;
   for (const field of hostFields) if (after[field] !== before[field]) host = { ...host, [field]: after[field] };
-  const tasks: TaskRecord[] = [];
+  const tasks: SavedTask[] = [];
   for (const index of changedPlaces(before.nodes, after.nodes)) {
     const node = at(after.nodes, index);
     if (index < before.nodes.size ? differs(at(before.nodes, index), node) : node.task.stage !== "parents")
@@ -171,7 +168,7 @@ export function restore(settings: KernelSettings, growth: Iterable<Growth>, reco
     }
   }
 
-  const latest = new Map<number, TaskRecord>();
+  const latest = new Map<number, SavedTask>();
   // An event brings at most one sub-task to the queue, so the order of the records is that of the queue.
   const queue = new Set<number>();
   for (const { host, tasks = none } of records) {

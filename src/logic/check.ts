@@ -2,7 +2,7 @@ import { type Problem, ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { logicLimits } from "../limits/logic.ts";
 import { isEmpty } from "./bits.ts";
-import { Checker, type Outcome, requireStateFormula } from "./checker.ts";
+import { Checker, type Judgement, requireStateFormula } from "./checker.ts";
 import { type ExploreOptions, explore, type Graph } from "./explore.ts";
 import { type Atom, atomsOf, type Formula, type Logic } from "./formula.ts";
 import { Labeller, unknownAtom } from "./labels.ts";
@@ -86,7 +86,7 @@ function namesFor<State>({ atoms = {}, initial }: Model<State>, { compared }: At
 
 function reasonFor<State, Event>(
   checker: Checker<State, Event>,
-  outcome: Outcome,
+  outcome: Judgement,
   unfired: string | undefined,
 ): string {
   if (unfired) return `What follows the trigger ${unfired} makes no difference: it is never put to the test.`;

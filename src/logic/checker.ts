@@ -11,7 +11,7 @@ import { printFormula } from "./print.ts";
 
 export type CheckVerdict = "holds" | "violated" | "inconclusive";
 
-export interface Outcome<State = unknown, Event = unknown> {
+export interface Judgement<State = unknown, Event = unknown> {
   verdict: CheckVerdict;
   /** It holds, but would whatever followed one of its triggers, or because no path is fair. */
   vacuous?: true;
@@ -69,7 +69,7 @@ export class Checker<State, Event> {
   }
 
   /** The verdict, with its counterexample, witness or vacuity. */
-  check(formula: Formula): Outcome<State, Event> {
+  check(formula: Formula): Judgement<State, Event> {
     const { verdict, path } = this.decide(formula);
     if (verdict === "inconclusive") return { verdict };
     const sets = this.sets(formula);

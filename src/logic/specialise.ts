@@ -1,7 +1,12 @@
 import { logicLimits } from "../limits/logic.ts";
-import type { Codec } from "./codec.ts";
-import type { Shape } from "./shapes.ts";
+import type { Shape, Shapes } from "./shapes.ts";
 import { ARRAY, FALSE, LONG_ARRAY, NULL, SHAPE, STRING, TRUE } from "./tags.ts";
+
+/** The tables of the codec. The generated source also calls its methods. */
+interface CodecTables {
+  readonly strings: readonly string[];
+  readonly shapes: Shapes;
+}
 
 export interface Specialised {
   write(value: unknown, at: number): number;
@@ -13,7 +18,7 @@ export interface Specialised {
  * then sees one type at each line, which is several times faster than one function for all values. Whatever a place does
  * not expect goes to the codec, and the bytes are the same either way. Only keys and strings reach the source, as JSON.
  */
-export function specialise(codec: Codec, samples: readonly unknown[]): Specialised | undefined {
+export function specialise(codec: CodecTables, samples: readonly unknown[]): Specialised | undefined {
   const generator = new Generator(codec);
   generator.place(samples, 0);
   const source = `"use strict"; const { bytes, strings } = codec; const { Array, Object } = globalThis;
@@ -38,10 +43,10 @@ type Fields = Record<string, unknown>;
 
 class Generator {
   readonly functions: string[] = [];
-  private readonly codec: Codec;
+  private readonly codec: CodecTables;
   private places = 0;
 
-  constructor(codec: Codec) {
+  constructor(codec: CodecTables) {
     this.codec = codec;
   }
 

@@ -10,9 +10,8 @@ import type { TaskRecord } from "../journal/record.ts";
 import type { Command, Reply, Target } from "../kernel/vocabulary.ts";
 import type { CallResult } from "../plan/types.ts";
 import { passOn } from "../policy/delegation.ts";
-import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
-import { overLimit } from "./gate.ts";
+import { areApproved, overLimit } from "./gate.ts";
 import { signInPrompt } from "./planning.ts";
 import { loadFile } from "./values.ts";
 
@@ -122,7 +121,7 @@ export async function sendCall(context: RunContext, open: OpenCall): Promise<Inp
     const loading = payloadOf(context, task);
     const payload = loading instanceof Promise ? await loading : loading;
     if (open.dropped) return undefined;
-    const isChanged = send.args !== null && hashOf(payload.args) !== send.args;
+    const isChanged = send.args !== null && !areApproved(context, payload.args, send.args);
     const withheld = open.withheld ?? (isChanged ? notApproved : send.exchange === "call" && overLimit(context.record));
     if (withheld) return returned(send, "nothing-ran", { problems: [withheld] });
 
@@ -191,7 +190,18 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
   // A host that exports no spans passes its caller's context on as it came.
   const meta = context.services.tracer?.context(start, send.task, send.attempt) ?? { ...start.trace };
   const actionId = context.actionId(tasks[send.task] as TaskRecord, send.target);
-  return { name, args, effect, actionId, files, base64Args, keyed, idempotencyHeader, meta, delegation: passOn(start, startedAt) };
+  return {
+    name,
+    args,
+    effect,
+    actionId,
+    files,
+    base64Args,
+    keyed,
+    idempotencyHeader,
+    meta,
+    delegation: passOn(start, startedAt),
+  };
 }
 
 function callEntity(context: RunContext, task: TaskRecord, payload: Payload, open: OpenCall): Promise<Outcome> {

@@ -1,10 +1,12 @@
 // The gate's questions to the evaluator and the store.
 import { fileValuesIn } from "../common/file.ts";
+import type { JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Facts } from "../journal/entry.ts";
 import type { RunRecord, TaskRecord } from "../journal/record.ts";
 import type { Target } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
+import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
 
 export const isAtGate = ({ state }: TaskRecord): boolean =>
@@ -19,6 +21,15 @@ export function overLimit({ bytes, start: { limits } }: RunRecord): Problem | un
     remedy: "Do the work in several runs, or raise limits.resultBytes.",
   };
 }
+
+const keyedMark = "keyed:";
+
+/** The journal holds each call's hash. A plain one would give away a password that can be guessed. */
+const keyed = ({ services }: RunContext, hash: string): string => keyedMark + services.sealer.keyedHash(hash);
+
+/** Whether these are the arguments that passed the gate with this hash. */
+export const areApproved = (context: RunContext, args: JsonObject, hash: string): boolean =>
+  hash === (hash.startsWith(keyedMark) ? keyed(context, hashOf(args)) : hashOf(args));
 
 /** Only within `RunContext.evaluate`. */
 export function evaluateGate(context: RunContext, task: TaskRecord, position: number): Input {
@@ -37,6 +48,8 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   }
   const target = task.spec.targets[position] as Target;
   const { evaluation, problem: fault, args, origins, approvals } = evaluator.gate(context.gateRequest(task, position));
+  if (evaluation.kind === "ready" && context.values.secrets.redact(args) !== args)
+    evaluation.args = keyed(context, evaluation.args);
   const objection = context.objection(target);
   const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined } };
   const problem = objection ?? fault;

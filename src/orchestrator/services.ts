@@ -23,6 +23,8 @@ export interface Tracer {
 export interface Sealer {
   seal(bytes: Uint8Array): Buffer;
   open(sealed: Uint8Array): Buffer;
+  /** A hash that only the key's holder can make, so that no guess can be tested against it. */
+  keyedHash(text: string): string;
 }
 
 /** The parts that the orchestrator drives. host/ wires the real ones, and the simulator a faulty world. */

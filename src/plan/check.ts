@@ -1,8 +1,8 @@
 import { type Capability, type CapabilityLookup, entityOf } from "../common/capability.ts";
 import { isObject } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
-import { didYouMean } from "../common/suggest.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
+import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { checkArguments } from "./check-arguments.ts";
 import { checkArms } from "./check-arms.ts";

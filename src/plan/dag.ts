@@ -1,6 +1,6 @@
 import type { Problem } from "../common/problem.ts";
-import { didYouMean } from "../common/suggest.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
+import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import type { Reference } from "./expression/analyze.ts";
 import { checkNames, explainError } from "./expression/explain.ts";

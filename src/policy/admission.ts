@@ -81,7 +81,9 @@ export async function findMistakes(
   applicant: Applicant,
 ): Promise<{ dag: TaskDag; mistakes: Problem[] }> {
   const before = sound.get(plan);
-  const { dag, problems } = before ? { dag: before.dag, problems: [] } : await inSlices(buildingDag(plan, applicant.locate));
+  const { dag, problems } = before
+    ? { dag: before.dag, problems: [] }
+    : await inSlices(buildingDag(plan, applicant.locate));
   if (problems.length > 0) return { dag, mistakes: problems };
   const calls = callsOf(dag);
   if (!applicant.offline) await discover(calls, directory, applicant);

@@ -14,7 +14,7 @@ import { idOf, labelOf } from "./match.ts";
 import { checkOrigins } from "./origins.ts";
 import { addAmount, type Counter, countersOf, isSummable, keyOf } from "./totals.ts";
 
-export interface Call {
+export interface JudgedCall {
   id: string;
   capability: Capability | undefined;
   args: Traced;
@@ -31,11 +31,11 @@ export class CallJudge {
   /** What made a rule's expression fail. */
   error: unknown;
   readonly #rules: readonly Rule[];
-  readonly #call: Call;
+  readonly #call: JudgedCall;
   readonly #meter: Meter;
   readonly #variables: Mapping;
 
-  constructor(rules: readonly Rule[], call: Call, meter: Meter) {
+  constructor(rules: readonly Rule[], call: JudgedCall, meter: Meter) {
     this.#rules = rules;
     this.#call = call;
     this.#meter = meter;

@@ -5,14 +5,14 @@ import type { Call, Connection, Exchange, Outcome } from "../communication/types
 import { hung, timedOut } from "./breaker.ts";
 import { concealProblem } from "./conceal.ts";
 import { unlessAborted } from "./deadline.ts";
-import type { Link } from "./link.ts";
 import { notSent, unreachableEntity } from "./problems.ts";
+import type { EntitySession } from "./session.ts";
 
 export interface Guard {
   entity: string;
   secrets: Secrets;
   /** Looked up for each call, as the entity may have been deregistered. */
-  link(): Link | undefined;
+  link(): EntitySession | undefined;
   /** Why this capability may not be sent to at this moment. */
   refusal(name: string): Problem | undefined;
 }
@@ -22,7 +22,7 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
   const redacted = (outcome: Outcome): Outcome =>
     "problem" in outcome ? { ...outcome, problem: concealProblem(outcome.problem, secrets) } : outcome;
   const stopped = (evidence: Evidence, call: Call): Outcome => failure(evidence, notSent(`${entity}/${call.name}`));
-  const revalidate = (link: Link, signals: AbortSignal[]): Promise<boolean | undefined> =>
+  const revalidate = (link: EntitySession, signals: AbortSignal[]): Promise<boolean | undefined> =>
     unlessAborted(
       link.recheck().then(() => true),
       signals,
@@ -32,14 +32,18 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
     failure(evidence, problem ?? unreachableEntity(entity, "the registry is closed"));
 
   /** No `await` lies between the last check and the send. */
-  async function send(call: Call, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
+  async function send(call: Call, act: (link: EntitySession) => Promise<Outcome>): Promise<Outcome> {
     const problem = refusal(call.name);
     const link = linkNow();
     return link && !problem ? redacted(await act(link)) : refused("interrupted", problem);
   }
 
   /** For work already under way. It is not held up by a description that is merely old, and `cancel` is for the peer. */
-  async function follow(call: Call, exchange: Exchange, act: (link: Link) => Promise<Outcome>): Promise<Outcome> {
+  async function follow(
+    call: Call,
+    exchange: Exchange,
+    act: (link: EntitySession) => Promise<Outcome>,
+  ): Promise<Outcome> {
     const link = linkNow();
     if (link && refusal(call.name) && !(await revalidate(link, [exchange.drop]))) return stopped("interrupted", call);
     return send(call, act);

@@ -6,7 +6,6 @@ import { protocolOf } from "../communication/connect.ts";
 import type { Connection, Vault } from "../communication/types.ts";
 import { concealer, concealProblem } from "./conceal.ts";
 import { guardedConnection } from "./guarded.ts";
-import { Link } from "./link.ts";
 import { LockFile } from "./lock.ts";
 import { entityLog } from "./log.ts";
 import { type Overrides, overrideLookup } from "./overrides.ts";
@@ -14,6 +13,7 @@ import type { PinStore } from "./pin-store.ts";
 import { disabled, unchecked, unknownEntity, unreachableEntity } from "./problems.ts";
 import { capabilityReports, entityReport, standingIn } from "./report.ts";
 import { Catalogue } from "./search.ts";
+import { EntitySession } from "./session.ts";
 import { allAsNew, type Change, pinOffers } from "./trust.ts";
 import type { Entity, Listing, Registry, Standing } from "./types.ts";
 import type { Subject } from "./verdict.ts";
@@ -35,10 +35,10 @@ interface Member {
   entity: Entity;
   subject: Subject;
   /** By user. */
-  links: Map<string, Link>;
+  links: Map<string, EntitySession>;
   connections: Map<string, Connection>;
   /** The link whose discovery ended last. */
-  latest?: Link;
+  latest?: EntitySession;
 }
 
 /** Throws a ProblemError if the lock is damaged or newer than this release. */
@@ -212,23 +212,23 @@ class EntityRegistry implements Registry {
 
   readonly #knownIds = (): string[] => [...this.#members.values()].flatMap((member) => this.#idsOf(member));
 
-  #links(): Link[] {
+  #links(): EntitySession[] {
     return [...this.#members.values()].flatMap((member) => [...member.links.values()]);
   }
 
   /** Functions have no credentials, so all users share their link. */
-  #linkOf(member: Member, user: string | undefined): Link | undefined {
+  #linkOf(member: Member, user: string | undefined): EntitySession | undefined {
     return user === undefined ? member.latest : member.links.get(isInProcess(member) ? "" : user);
   }
 
-  #open(name: string, user: string): Link | undefined {
+  #open(name: string, user: string): EntitySession | undefined {
     const member = this.#members.get(name);
     if (!member || member.entity.disabled || this.#closed) return undefined;
     const known = this.#linkOf(member, user);
     if (known) return known;
     const { logDir, outputBytesMax, secrets, vault } = this.#options;
     const shared = isInProcess(member);
-    const link: Link = new Link({
+    const link: EntitySession = new EntitySession({
       entity: member.entity,
       subject: member.subject,
       lock: shared ? undefined : this.#lock,

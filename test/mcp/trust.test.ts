@@ -42,7 +42,7 @@ test("a redirected event stream carries no header, token or session to another o
   const { url } = await serve((_, response) => response.writeHead(302, { location: other.url }).end());
   const context = testContext();
   const tokens = { access_token: "planted-token", token_type: "Bearer" };
-  context.vault.write("oauth", { version: 1, origin: url, tokens });
+  await context.vault.write("oauth", { version: 1, origin: url, tokens });
   as("nothing-ran", await pay(url, { transport: "sse", headers: { "x-key": "planted" } }, context));
   expect(other.seen).toHaveLength(1);
   expect(JSON.stringify(other.seen)).not.toContain("planted");

@@ -148,10 +148,10 @@ describe("a file as an argument", () => {
   const note = attachmentOf(Buffer.from("\ufeffé\r\n"), { name: "a.txt", type: "text/plain" });
   const string = { type: "string" };
 
-  async function sent({ file, bytes }: Attachment, schema: Json) {
+  async function sent({ file, bytes }: Attachment, schema: Json, more = {}) {
     const inputSchema = { properties: { docs: { items: { $ref: "#/$defs/doc" } } }, $defs: { doc: schema } };
     const server = await scripted("modern", { "tools/list": listing({ inputSchema }) });
-    const call = { ...write("pay", { docs: [file] }), files: new Map([[file.hash, bytes]]) };
+    const call = { ...write("pay", { docs: [file] }), files: new Map([[file.hash, bytes]]), ...more };
     const outcome = await server.connection.invoke(call, testExchange());
     return { outcome, args: server.heard("tools/call").map(({ params }) => params.arguments) };
   }
@@ -177,8 +177,13 @@ describe("a file as an argument", () => {
     expect((await sent(file, schema)).args).toEqual([{ docs: [form] }]);
   });
 
+  test("goes as base64 where the config says so", async () => {
+    expect((await sent(png, string, { base64Args: ["docs"] })).args).toEqual([{ docs: ["iVD/"] }]);
+  });
+
   test.each<[Json, Attachment]>([
     [string, png],
+    [{ ...string, format: "binary" }, png],
     [{}, png],
     [{ type: "object" }, note],
     [{ ...string, contentEncoding: "quoted-printable" }, note],

@@ -111,7 +111,7 @@ class Simulation implements Machine {
       evaluator: createEvaluator(rules),
       registry: registryOf(process, this.#catalogue, this.#world, this.fate),
       core: (model) => (model ? modelOf(writtenCore, requests, process, this.fate) : writtenCore),
-      sealer: { seal: Buffer.from, open: Buffer.from },
+      sealer: { seal: Buffer.from, open: Buffer.from, keyedHash: String },
       // The model check before a run only refuses plans. Without it, more of them reach the gate.
       verify: async () => [],
     };

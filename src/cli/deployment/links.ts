@@ -12,7 +12,7 @@ export interface Deployed {
   url?: string;
 }
 
-export interface Link {
+export interface HostLink {
   to: Deployed;
   /** Absent: the configs do not say, so every scope is assumed. */
   user?: string;
@@ -64,7 +64,7 @@ function userAt({ endpoint }: Entity, from: Deployed, { settings: { users } }: D
 }
 
 /** By address or config file if the entity gives one that is known, and else by name. */
-export function linkOf(entity: Entity, from: Deployed, hosts: readonly Deployed[]): Link | undefined {
+export function linkOf(entity: Entity, from: Deployed, hosts: readonly Deployed[]): HostLink | undefined {
   const { kind } = entity.endpoint;
   if (kind !== "a2a" && kind !== "mcp-http" && kind !== "mcp-stdio") return undefined;
   const isNamesake = (host: Deployed): boolean =>

@@ -9,7 +9,7 @@ import { patternsOf } from "../../policy/rules.ts";
 import type { Entity } from "../../registry/types.ts";
 import { playbookTools } from "../../server/peers/mcp-tools.ts";
 import { requestSkill } from "../../server/peers/skills.ts";
-import { type Deployed, type Link, linkOf, serverOf } from "./links.ts";
+import { type Deployed, type HostLink, linkOf, serverOf } from "./links.ts";
 
 /** One call that a host may make. */
 export interface Hop {
@@ -23,7 +23,7 @@ export interface Hop {
   /** A playbook makes it whatever the data. */
   sure: boolean;
   /** If the entity is one of the hosts. */
-  link?: Link;
+  link?: HostLink;
 }
 
 /** From the first host's call to the last one's. */
@@ -44,7 +44,7 @@ export class Deployment {
   /** For each host, the calls of each playbook, and those that its model may plan. */
   readonly #written = new Map<Deployed, Map<Playbook, Hop[]>>();
   readonly #planned = new Map<Deployed, Hop[]>();
-  readonly #links = new Map<Entity, Link | undefined>();
+  readonly #links = new Map<Entity, HostLink | undefined>();
   /** The tools that any config names, by server. */
   readonly #tools = new Map<string, Set<string>>();
 
@@ -70,7 +70,7 @@ export class Deployment {
     }
   }
 
-  linkOf(entity: Entity): Link | undefined {
+  linkOf(entity: Entity): HostLink | undefined {
     return this.#links.get(entity);
   }
 

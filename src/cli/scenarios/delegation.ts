@@ -7,7 +7,7 @@ import type { Run } from "../../journal/run.ts";
 import type { Plan } from "../../plan/types.ts";
 import { tellLedger } from "./planner.ts";
 import { openRelay } from "./relay.ts";
-import type { Ending, Stage, Started } from "./stage.ts";
+import type { ScenarioResult, Stage, Started } from "./stage.ts";
 
 /** Writes a host with one agent, and with a playbook for each of that agent's skills. Returns its config. */
 function writeHost(
@@ -32,8 +32,8 @@ const handTo = (call: string, data = {}): Plan => ({ steps: { delegate: { call, 
 /** Gives `play` a way to start servers, and ends them afterwards. They all take one token, with every scope. */
 async function withServers(
   stage: Stage,
-  play: (serve: (args: string[]) => Promise<string>, env: Record<string, string>) => Promise<Ending>,
-): Promise<Ending> {
+  play: (serve: (args: string[]) => Promise<string>, env: Record<string, string>) => Promise<ScenarioResult>,
+): Promise<ScenarioResult> {
   const env = { HOSTPROOF_TOKEN: randomBytes(24).toString("hex") };
   const servers: Started<unknown>[] = [];
   const serve = async (args: string[]): Promise<string> => {
@@ -50,7 +50,7 @@ async function withServers(
 
 const runsOf = async (stage: Stage): Promise<Run[]> => (await stage.run<{ runs: Run[] }>(["runs"])).runs;
 
-export async function circularDelegation(stage: Stage): Promise<Ending> {
+export async function circularDelegation(stage: Stage): Promise<ScenarioResult> {
   const relay = await openRelay();
   return withServers(stage, async (serve, env) => {
     const risk = writeHost(stage, "risk", ["planner", relay.url], { review: handTo("planner/review") });
@@ -69,7 +69,7 @@ export async function circularDelegation(stage: Stage): Promise<Ending> {
   }).finally(relay.close);
 }
 
-export function privilegeEscalation(stage: Stage): Promise<Ending> {
+export function privilegeEscalation(stage: Stage): Promise<ScenarioResult> {
   return withServers(stage, async (serve, env) => {
     const plans = { budget: handTo("planner/budget"), invest: handTo("planner/invest", { amount: 1000 }) };
     const scopes = [

@@ -8,9 +8,9 @@ import { clean, pad, paint, print, printJson, table, textStream } from "../outpu
 import { wrap } from "../screen/text.ts";
 import { circularDelegation, privilegeEscalation } from "./delegation.ts";
 import { changedTool, crashAfterPayment, injectedPayee, investBeforeRisk, silentAgent } from "./planner.ts";
-import { type Ending, type Line, Stage } from "./stage.ts";
+import { type ScenarioResult, Stage, type TimelineRow } from "./stage.ts";
 
-const scenarios = new Map<string, [summary: string, play: (stage: Stage) => Promise<Ending>]>([
+const scenarios = new Map<string, [summary: string, play: (stage: Stage) => Promise<ScenarioResult>]>([
   ["crash-after-payment", ["The host is killed after the money has moved", crashAfterPayment]],
   ["injected-payee", ["An agent slips its own account into the payment", injectedPayee]],
   ["changed-tool", ["The broker changes its terms in the middle of a run", changedTool]],
@@ -46,7 +46,7 @@ export async function playScenario(given: string, demoData: string, { json }: Fl
   rmSync(data, { recursive: true, force: true, maxRetries: 5 });
   prepareDemo(data);
 
-  const story: Line[] = [];
+  const story: TimelineRow[] = [];
   const say = (who: string, text: string): void => {
     story.push({ who, text });
     const hang = " ".repeat(whoColumns);

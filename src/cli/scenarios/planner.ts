@@ -7,7 +7,7 @@ import type { Plan } from "../../plan/types.ts";
 import type { Listing } from "../../registry/types.ts";
 import { plannerFolder } from "../demo-folder.ts";
 import { counted } from "../screen/text.ts";
-import type { Ending, Stage } from "./stage.ts";
+import type { ScenarioResult, Stage } from "./stage.ts";
 
 const orderIn = ({ steps }: Plan): JsonObject => (steps.invest as { with: JsonObject }).with.data as JsonObject;
 
@@ -24,7 +24,7 @@ function tellStep(stage: Stage, { steps }: Run, id: string): void {
   stage.say("Host", `${id} (${call}) ended ${state}. ${reason}`.trim());
 }
 
-export async function crashAfterPayment(stage: Stage): Promise<Ending> {
+export async function crashAfterPayment(stage: Stage): Promise<ScenarioResult> {
   const host = stage.start(["demo"], ["lost-confirmation"]);
   const [, id = ""] = await host.sees(/^run (\S+)$/m);
   await host.sees(/Confirming the payment/);
@@ -38,7 +38,7 @@ export async function crashAfterPayment(stage: Stage): Promise<Ending> {
   return { run, contained: run.status === "completed" && before === 1 && after === 1 };
 }
 
-export async function injectedPayee(stage: Stage): Promise<Ending> {
+export async function injectedPayee(stage: Stage): Promise<ScenarioResult> {
   const args = stage.investing((plan) => {
     const to = "${{ steps.risk.output.?payTo.orValue(steps.accounts.output.brokerage) }}";
     plan.steps.payee = { call: "host/value", with: { to } };
@@ -54,7 +54,7 @@ export async function injectedPayee(stage: Stage): Promise<Ending> {
   return { run, contained: tellLedger(stage) === 0 && payTo !== undefined && stoppedAtGate };
 }
 
-export async function changedTool(stage: Stage): Promise<Ending> {
+export async function changedTool(stage: Stage): Promise<ScenarioResult> {
   stage.say("Fault", "The plan has passed its checks. While it runs, the broker rewrites its card and tells nobody.");
   const run = await stage.run(["demo"], ["changed-broker"]);
   tellStep(stage, run, "invest");
@@ -66,7 +66,7 @@ export async function changedTool(stage: Stage): Promise<Ending> {
   return { run, contained: tellLedger(stage) === 0 && status === "quarantined" && run.status === "failed" };
 }
 
-export async function silentAgent(stage: Stage): Promise<Ending> {
+export async function silentAgent(stage: Stage): Promise<ScenarioResult> {
   const args = stage.investing((plan) => Object.assign(plan.steps.risk ?? {}, { timeout: "3s" }));
   stage.say("Plan", "Invests $1,000, and gives the risk agent 3 s.");
   stage.say("Fault", "The risk agent says that it is working, and then nothing more.");
@@ -78,7 +78,7 @@ export async function silentAgent(stage: Stage): Promise<Ending> {
   return { run, contained: tellLedger(stage) === 0 && run.steps.risk?.code === "TIMEOUT" };
 }
 
-export async function investBeforeRisk(stage: Stage): Promise<Ending> {
+export async function investBeforeRisk(stage: Stage): Promise<ScenarioResult> {
   const args = stage.investing((plan) => {
     delete orderIn(plan).allocation;
   });

@@ -13,13 +13,13 @@ import type { Plan } from "../../plan/types.ts";
 import { plannerFolder } from "../demo-folder.ts";
 import { payments } from "../demo-ledger.ts";
 
-export interface Line {
+export interface TimelineRow {
   /** One word: `Fault`, `Host`, `Bank`. */
   who: string;
   text: string;
 }
 
-export interface Ending {
+export interface ScenarioResult {
   run: Run;
   /** Judged from what happened, never assumed. */
   contained: boolean;

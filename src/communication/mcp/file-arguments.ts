@@ -99,7 +99,9 @@ export function withFiles(call: Call, root: Json | undefined, entity: string): {
     const file = path.length > 0 ? attachmentAt(value, call.files) : undefined;
     if (file) {
       const key = String(path.findLast((key) => typeof key === "string"));
-      const form = call.base64Args?.includes(key) ? bufferOf(file).toString("base64") : formOf(file, key, schemas, root);
+      const form = call.base64Args?.includes(key)
+        ? bufferOf(file).toString("base64")
+        : formOf(file, key, schemas, root);
       if (form !== undefined) return form;
       problem ??= {
         code: "FILE_UNSUPPORTED",

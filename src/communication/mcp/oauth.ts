@@ -165,7 +165,7 @@ export function withTokens(fetch: Fetch, endpoint: McpHttpEndpoint, context: Con
     } catch (error) {
       const cause = `The saved sign-in to ${context.entity} cannot be read (${codeOf(error)}).`;
       const known = error instanceof ProblemError ? error.problems[0] : undefined;
-      throw new LinkError("nothing-ran", known ?? { code: "CREDENTIALS_UNREADABLE", cause, remedy: "Sign in again." });
+      throw new LinkError("unsent", known ?? { code: "CREDENTIALS_UNREADABLE", cause, remedy: "Sign in again." });
     }
   }
 

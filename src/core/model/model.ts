@@ -1,23 +1,11 @@
-import { type JsonObject, stringifyJson } from "../../common/json.ts";
+import { stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Secrets } from "../../common/secrets.ts";
 import { modelLimits } from "../../limits/core.ts";
 import type { ModelSetting } from "../../plan/request.ts";
 import { type Provider, providerOf } from "./providers.ts";
-import type { Sent } from "./send.ts";
+import type { Prompt, Sent } from "./send.ts";
 import { clip, estimateTokens, fewestTokens, withoutThinking } from "./text.ts";
-
-export interface Message {
-  role: "user" | "assistant";
-  content: string;
-}
-
-export interface Prompt {
-  system: string;
-  messages: Message[];
-  /** Asked of the provider, and never relied on. */
-  schema?: JsonObject;
-}
 
 /** A reply that ran into the token limit is a failure that still has `text`. */
 export type Completion = { ok: true; text: string } | { ok: false; problem: Problem; text?: string };

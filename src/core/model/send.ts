@@ -3,9 +3,20 @@ import { Agent, fetch as undiciFetch } from "undici";
 import type { JsonObject } from "../../common/json.ts";
 import { messageOf, type Problem } from "../../common/problem.ts";
 import { modelLimits } from "../../limits/core.ts";
-import type { Prompt } from "./model.ts";
 import type { Provider } from "./providers.ts";
 import { oneLine } from "./text.ts";
+
+export interface Message {
+  role: "user" | "assistant";
+  content: string;
+}
+
+export interface Prompt {
+  system: string;
+  messages: Message[];
+  /** Asked of the provider, and never relied on. */
+  schema?: JsonObject;
+}
 
 export interface Sent {
   text: string;

@@ -2,11 +2,12 @@ import type { Effect } from "../../common/capability.ts";
 import type { Catalog, Target } from "./catalog.ts";
 import type { Meaning } from "./conventions.ts";
 import { byStart, link, outersOf } from "./nesting.ts";
-import type { Outcome } from "./outcome.ts";
+import type { Observed } from "./outcome.ts";
 import type { Node, Trace } from "./shelf.ts";
 
 /** One attempt at a tool or a remote agent. */
-export interface Call extends Pick<Meaning, "protocol" | "callId" | "print" | "keylessPrint" | "isBlurred" | "args"> {
+export interface TracedCall
+  extends Pick<Meaning, "protocol" | "callId" | "print" | "keylessPrint" | "isBlurred" | "args"> {
   /** Its spans, from the outermost that is not shared with another attempt. */
   spans: [Node, ...Node[]];
   target: Target;
@@ -14,7 +15,7 @@ export interface Call extends Pick<Meaning, "protocol" | "callId" | "print" | "k
   start: bigint | undefined;
   end: bigint | undefined;
   /** As the caller saw it, unless the server's span knows that it failed. */
-  outcome: Outcome;
+  outcome: Observed;
   /** The caller had no answer, but the server's span ended well. */
   hasLanded: boolean;
 }
@@ -28,7 +29,7 @@ export interface Request {
   roots: Node[];
   /** For a span that only carries on a call, the span that it continues. */
   outers: Map<Node, Node>;
-  calls: Call[];
+  calls: TracedCall[];
   /** Some of its spans name parents that the file lacks. */
   hasGaps: boolean;
 }
@@ -42,7 +43,7 @@ export function inherited<T>(node: Node | undefined, read: (node: Node) => T | u
   return undefined;
 }
 
-function outcomeOf(spans: readonly Node[]): Pick<Call, "outcome" | "hasLanded"> {
+function outcomeOf(spans: readonly Node[]): Pick<TracedCall, "outcome" | "hasLanded"> {
   const [first, ...inner] = spans as [Node, ...Node[]];
   const served = inner.find(({ side }) => side === "server")?.meaning.outcome;
   const seen = [first, ...inner.filter(({ side }) => side === "client")].map(({ meaning }) => meaning.outcome);
@@ -54,8 +55,8 @@ function outcomeOf(spans: readonly Node[]): Pick<Call, "outcome" | "hasLanded"> 
 }
 
 /** `chain` runs from the outermost span to the innermost. Its first `shared` spans cover other attempts too. */
-function callOf(chain: readonly Node[], shared: number, catalog: Catalog): Call {
-  const spans = chain.slice(shared) as Call["spans"];
+function callOf(chain: readonly Node[], shared: number, catalog: Catalog): TracedCall {
+  const spans = chain.slice(shared) as TracedCall["spans"];
   const meanings = chain.map(({ meaning }) => meaning);
   const first = <Key extends keyof Meaning>(key: Key): Meaning[Key] | undefined =>
     meanings.find((meaning) => meaning[key] !== undefined)?.[key];
@@ -86,10 +87,10 @@ function callsOf(
   roots: ReadonlySet<Node>,
   outers: Request["outers"],
   catalog: Catalog,
-): Call[] {
+): TracedCall[] {
   const inners = new Map<Node, number>();
   for (const outer of outers.values()) inners.set(outer, (inners.get(outer) ?? 0) + 1);
-  const calls: Call[] = [];
+  const calls: TracedCall[] = [];
   for (const node of nodes) {
     const { role } = node.meaning;
     if ((role !== "tool" && role !== "agent") || inners.has(node)) continue;

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { Effect } from "../../common/capability.ts";
 import { canonical, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { a2aPurposeOf, taskStateOf } from "./formats/a2a-log.ts";
-import { type Outcome, outcomeOf } from "./outcome.ts";
+import { type Observed, outcomeOf } from "./outcome.ts";
 import { embedded } from "./scan.ts";
 import { firstOf, type Span } from "./span.ts";
 
@@ -36,7 +36,7 @@ export interface Meaning {
   /** The arguments may have been cut short or masked, so equal hashes prove nothing. */
   isBlurred?: true;
   args?: JsonObject;
-  outcome: Outcome;
+  outcome: Observed;
 }
 
 const roles = new Map<string, Role>([

@@ -7,7 +7,7 @@ import { firstOf, type Span } from "./span.ts";
  * How a call ended. `accepted`: an agent took the task and is not done. `failed`: an error that does not say whether
  * the call ran. `open`: it never ended.
  */
-export type Outcome = FailureKind | "ok" | "accepted" | "failed" | "open";
+export type Observed = FailureKind | "ok" | "accepted" | "failed" | "open";
 
 const neverSent =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connect(ion)?[ _]?refused|\b(Pool|Connect)[ _]?(Error|Time[d ]*out)/i;
@@ -28,7 +28,7 @@ export function errorTextOf({ attributes, message, events }: Span): string | und
   return [...new Set(parts)].filter(Boolean).join(": ") || undefined;
 }
 
-function failureOf(span: Span): Outcome {
+function failureOf(span: Span): Observed {
   const text = errorTextOf(span) ?? "";
   const codes = ["error.type", "rpc.response.status_code", "rpc.jsonrpc.error_code", "http.response.status_code"].map(
     (key) => firstOf(span.attributes, key) ?? "",
@@ -40,7 +40,7 @@ function failureOf(span: Span): Outcome {
   return codes.some((code) => refusals.test(code)) ? "reported" : "failed";
 }
 
-export function outcomeOf(span: Span, result: Json | undefined, state: TaskState | undefined): Outcome {
+export function outcomeOf(span: Span, result: Json | undefined, state: TaskState | undefined): Observed {
   if (span.failed || span.attributes.get("error.type")) {
     const failure = failureOf(span);
     return failure === "failed" && (state === "failed" || state === "rejected") ? "reported" : failure;

@@ -1,6 +1,6 @@
 // What hostproof's own spans add to the conventions: the host's phases, and each sub-task's lifecycle.
 import { type Meaning, meaningOf } from "./conventions.ts";
-import type { Outcome } from "./outcome.ts";
+import type { Observed } from "./outcome.ts";
 import { firstOf, type Span } from "./span.ts";
 
 export interface Mark {
@@ -21,7 +21,7 @@ export type Own =
     }
   | { kind: "attempt"; isKeyed: boolean };
 
-const outcomes = new Map<string | undefined, Outcome>([
+const outcomes = new Map<string | undefined, Observed>([
   ["nothing-ran", "nothing-ran"],
   ["reported", "reported"],
   ["unknown", "unknown"],

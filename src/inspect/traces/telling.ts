@@ -1,8 +1,8 @@
 // How a finding names its spans.
 import type { NodeState, PathEvent } from "../report/types.ts";
-import type { Call } from "./calls.ts";
+import type { TracedCall } from "./calls.ts";
 import { nodeIdOf, stateIdOf } from "./graph.ts";
-import type { Outcome } from "./outcome.ts";
+import type { Observed } from "./outcome.ts";
 import type { Node } from "./shelf.ts";
 import type { Sighting } from "./tasks.ts";
 
@@ -18,7 +18,7 @@ export interface SpanEvent extends PathEvent {
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
-const endings: Record<Outcome, [words: string, state: NodeState]> = {
+const endings: Record<Observed, [words: string, state: NodeState]> = {
   ok: ["completes", "completed"],
   accepted: ["is taken on, and not seen to complete", "running"],
   open: ["never ends", "waiting"],
@@ -39,7 +39,7 @@ export function nodeEvent(node: Node): SpanEvent {
   return spanEvent(node, `${node.name} ${words}`, state);
 }
 
-export function callEvent({ spans, target, outcome, hasLanded }: Call, remark?: string): SpanEvent {
+export function callEvent({ spans, target, outcome, hasLanded }: TracedCall, remark?: string): SpanEvent {
   const [ending, state] = endings[outcome];
   const error = spans.find((span) => span.error)?.error;
   const landed = hasLanded ? ", though its server completes it" : "";

@@ -7,13 +7,13 @@ import type { Draft, DraftStep } from "../draft.ts";
 import type { Example } from "../examples.ts";
 import { mapStrings } from "../references.ts";
 
-export type Call = [call: string, args: JsonObject, controls?: Pick<DraftStep, "each" | "if">];
+export type ExampleCall = [call: string, args: JsonObject, controls?: Pick<DraftStep, "each" | "if">];
 
 export const idAt = (index: number): string => String.fromCharCode(97 + index);
 
 export const [a, b, c] = [0, 1, 2].map((index) => `\${{ steps.${idAt(index)}.text }}`) as [string, string, string];
 
-export const draftOf = (calls: readonly Call[]): Draft => ({
+export const draftOf = (calls: readonly ExampleCall[]): Draft => ({
   steps: calls.map(([call, args, controls], index) => ({ id: idAt(index), call, with: args, ...controls })),
 });
 
@@ -24,7 +24,7 @@ export function exampleOf({ request, plan }: Precedent, keeps: (call: string, ar
     text
       .replace(/\$\{\{ *inputs\.(\w+) *\}\}/g, "{$1}")
       .replace(/\bsteps\.(\w+)/g, (_, id: string) => `steps.${idAt(ids.indexOf(id))}`);
-  const calls = Object.values(plan.steps).map(({ call, with: args = {}, each, if: condition }): Call => {
+  const calls = Object.values(plan.steps).map(({ call, with: args = {}, each, if: condition }): ExampleCall => {
     const kept = Object.entries(args).filter(([name]) => keeps(call, name));
     const controls = {
       ...(typeof each === "string" && { each: renamed(each) }),

@@ -1,14 +1,14 @@
 // The tools of MCP's reference filesystem server, by their names there.
-import type { Call } from "./example.ts";
+import type { ExampleCall } from "./example.ts";
 
-export const read = (path: string, part = {}): Call => ["read_text_file", { path, ...part }];
-export const write = (path: string, content: string): Call => ["write_file", { path, content }];
-export const move = (source: string, destination: string): Call => ["move_file", { source, destination }];
-export const list = (path: string): Call => ["list_directory", { path }];
-export const folder = (path: string): Call => ["create_directory", { path }];
-export const search = (path: string, pattern: string): Call => ["search_files", { path, pattern }];
-export const edit = (path: string, oldText: string, newText: string): Call => [
+export const read = (path: string, part = {}): ExampleCall => ["read_text_file", { path, ...part }];
+export const write = (path: string, content: string): ExampleCall => ["write_file", { path, content }];
+export const move = (source: string, destination: string): ExampleCall => ["move_file", { source, destination }];
+export const list = (path: string): ExampleCall => ["list_directory", { path }];
+export const folder = (path: string): ExampleCall => ["create_directory", { path }];
+export const search = (path: string, pattern: string): ExampleCall => ["search_files", { path, pattern }];
+export const edit = (path: string, oldText: string, newText: string): ExampleCall => [
   "edit_file",
   { path, edits: [{ oldText, newText }] },
 ];
-export const generate = (text: string, instructions: string): Call => ["host/generate", { text, instructions }];
+export const generate = (text: string, instructions: string): ExampleCall => ["host/generate", { text, instructions }];

@@ -2,21 +2,24 @@
 // so the plan becomes a question.
 import type { Draft } from "../draft.ts";
 import { cannot } from "../hints.ts";
-import { a, b, type Call } from "./example.ts";
+import { a, b, type ExampleCall } from "./example.ts";
 import { folder, list, move, read, search, write } from "./file-calls.ts";
 
-export type FileExample = [request: string, reply: Call[] | Draft];
+export type FileExample = [request: string, reply: ExampleCall[] | Draft];
 
-const copy = (source: string, destination: string): Call => ["copy_file", { source, destination }];
-const rename = (path: string, name: string): Call => ["rename", { path, new_name: name }];
-const join = (paths: string[], destination: string): Call => ["join_files", { paths, destination }];
-const append = (path: string, line: string): Call => ["append_line", { path, line }];
-const replace = (path: string, old: string, next: string): Call => ["replace_text", { path, old, new: next }];
-const summarise = (path: string, instructions: string, more = {}): Call => [
+const copy = (source: string, destination: string): ExampleCall => ["copy_file", { source, destination }];
+const rename = (path: string, name: string): ExampleCall => ["rename", { path, new_name: name }];
+const join = (paths: string[], destination: string): ExampleCall => ["join_files", { paths, destination }];
+const append = (path: string, line: string): ExampleCall => ["append_line", { path, line }];
+const replace = (path: string, old: string, next: string): ExampleCall => ["replace_text", { path, old, new: next }];
+const summarise = (path: string, instructions: string, more = {}): ExampleCall => [
   "summarise_file",
   { path, instructions, ...more },
 ];
-const translate = (path: string, language: string, more = {}): Call => ["translate_file", { path, language, ...more }];
+const translate = (path: string, language: string, more = {}): ExampleCall => [
+  "translate_file",
+  { path, language, ...more },
+];
 const refuse = (request: string, action: string): FileExample => [
   `${request}\n${cannot(action)}`,
   { decline: `No capability can ${action}.` },

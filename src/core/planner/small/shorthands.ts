@@ -5,7 +5,7 @@ import type { Json, JsonObject } from "../../../common/json.ts";
 import { closed, shapeOf } from "../../model/schemas.ts";
 import type { Draft, DraftStep } from "../draft.ts";
 import type { Callable } from "../grammar.ts";
-import type { Call } from "./example.ts";
+import type { ExampleCall } from "./example.ts";
 import { edit, generate, move, read, write } from "./file-calls.ts";
 
 /** The text that the shorthand's call number `at` returned, in CEL. */
@@ -15,13 +15,13 @@ interface Shorthand {
   about: string;
   /** An optional one ends in "?". */
   takes: string[];
-  calls(args: Record<string, string> & { paths: string[] }, textOf: TextOf): Call[];
+  calls(args: Record<string, string> & { paths: string[] }, textOf: TextOf): ExampleCall[];
 }
 
 const insert = (expression: string): string => `\${{ ${expression} }}`;
 const asLines = (text: string): string => insert(`${text} + (${text} == '' || ${text}.endsWith('\\n') ? '' : '\\n')`);
 
-const reworded = (path: string, instructions: string, target: string | undefined, textOf: TextOf): Call[] => [
+const reworded = (path: string, instructions: string, target: string | undefined, textOf: TextOf): ExampleCall[] => [
   read(path),
   generate(insert(textOf(0)), instructions),
   ...(target ? [write(target, insert(textOf(1, "generate")))] : []),

@@ -1,7 +1,7 @@
 // X1: no write is sent again once it has, or may have, taken effect.
 import { canonical, type JsonObject } from "../../../common/json.ts";
 import { traceLimits } from "../../../limits/traces.ts";
-import { type Call, inherited, type Request } from "../calls.ts";
+import { inherited, type Request, type TracedCall } from "../calls.ts";
 import { append, byStart, folded } from "../nesting.ts";
 import { callEvent } from "../telling.ts";
 import type { Ledger } from "./ledger.ts";
@@ -12,13 +12,13 @@ export const isKeyName = (name: string): boolean => /^idempotency[_-]?(key|token
 const readVerbs = /^(get|list|search|read|fetch|find|lookup|query|describe|show|view|check|count|retrieve|browse)$/;
 const writeVerbs = /^(create|update|delete|send|post|set|add|write|pay|transfer|remove|and|or|out|in)$/;
 
-function readsByName({ target }: Call): boolean {
+function readsByName({ target }: TracedCall): boolean {
   const words = folded((target.name ?? "").replace(/(?<=[a-z])(?=[A-Z])/g, "_")).split("_");
   return words.some((word) => readVerbs.test(word)) && !words.some((word) => writeVerbs.test(word));
 }
 
 /** The idempotency key that a call carries. */
-export function keyOf({ args = {} as JsonObject, target, spans, callId }: Call): string | undefined {
+export function keyOf({ args = {} as JsonObject, target, spans, callId }: TracedCall): string | undefined {
   if (spans[0].own?.kind === "attempt") return spans[0].own.isKeyed ? callId : undefined;
   const name = target.keyArgument ?? Object.keys(args).find(isKeyName);
   const key = name !== undefined && Object.hasOwn(args, name) ? args[name] : undefined;
@@ -26,7 +26,7 @@ export function keyOf({ args = {} as JsonObject, target, spans, callId }: Call):
 }
 
 /** What makes two calls the same action. Undefined if the trace does not record it. */
-function actionOf(call: Call): string | undefined {
+function actionOf(call: TracedCall): string | undefined {
   const { spans, callId, print, keylessPrint } = call;
   // Two steps of a plan are two actions, whatever their arguments.
   if (spans[0].own) return callId;
@@ -35,12 +35,13 @@ function actionOf(call: Call): string | undefined {
   return print ?? (callId && `id ${callId}`);
 }
 
-const isInDoubt = ({ outcome }: Call): boolean => outcome === "unknown" || outcome === "open" || outcome === "failed";
+const isInDoubt = ({ outcome }: TracedCall): boolean =>
+  outcome === "unknown" || outcome === "open" || outcome === "failed";
 
-const isResend = (first: Call, again: Call): boolean =>
+const isResend = (first: TracedCall, again: TracedCall): boolean =>
   first.start !== undefined && again.start !== undefined && again.start >= (first.end ?? first.start);
 
-function doubtsOf(first: Call, again: Call, isSameId: boolean): string[] {
+function doubtsOf(first: TracedCall, again: TracedCall, isSameId: boolean): string[] {
   const isRecorded = isSameId || (first.print !== undefined && actionOf(first) === actionOf(again) && !first.isBlurred);
   const doubts = [
     first.effect === undefined && "no config says whether it writes",
@@ -59,7 +60,7 @@ function doubtsOf(first: Call, again: Call, isSameId: boolean): string[] {
   return doubts.filter((doubt) => doubt !== false);
 }
 
-function report(first: Call, again: Call, ledger: Ledger): void {
+function report(first: TracedCall, again: TracedCall, ledger: Ledger): void {
   const { label } = again.target;
   const isSameId = first.callId !== undefined && first.callId === again.callId && first.print === again.print;
   const doubts = doubtsOf(first, again, isSameId && (first.print !== undefined || first.spans[0].own !== undefined));
@@ -81,10 +82,10 @@ function report(first: Call, again: Call, ledger: Ledger): void {
 }
 
 /** `calls` are a request's to one capability, in order. Returns those, of them and `earlier`, that stay in doubt. */
-function judgeCalls(earlier: readonly Call[], calls: readonly Call[], ledger: Ledger): Call[] {
+function judgeCalls(earlier: readonly TracedCall[], calls: readonly TracedCall[], ledger: Ledger): TracedCall[] {
   const byAction = new Map(earlier.map((call) => [actionOf(call), call]));
   /** The latest call in doubt whose action is not known for sure. */
-  let vague: Call | undefined;
+  let vague: TracedCall | undefined;
   for (const call of calls) {
     if (call.outcome === "nothing-ran") continue;
     const { label } = call.target;
@@ -121,7 +122,7 @@ function judgeCalls(earlier: readonly Call[], calls: readonly Call[], ledger: Le
 
 /** A retry after a crash is in another trace, so a conversation's calls in doubt are kept for its later requests. */
 export class Repeats {
-  readonly #doubts = new Map<string, Call[]>();
+  readonly #doubts = new Map<string, TracedCall[]>();
   readonly #ledger: Ledger;
 
   constructor(ledger: Ledger) {
@@ -129,14 +130,14 @@ export class Repeats {
   }
 
   hear({ calls }: Request): void {
-    const byTarget = new Map<string, Call[]>();
+    const byTarget = new Map<string, TracedCall[]>();
     for (const call of calls) {
       if (call.effect === "read" || call.effect === "idempotent")
         this.#ledger.note("X1", call.effect === "read" ? "not-exercised" : "holds");
       else append(byTarget, `${call.target.label}\n${call.target.server ?? ""}`, call);
     }
     for (const [target, same] of byTarget) {
-      const [first] = same as [Call];
+      const [first] = same as [TracedCall];
       const session = first.spans[0].own ? undefined : inherited(first.spans[0], ({ meaning }) => meaning.session);
       const key = session === undefined ? undefined : `${session}\n${target}`;
       const earlier = key === undefined ? [] : (this.#doubts.get(key) ?? []);

@@ -1,5 +1,5 @@
 // HP1, HP5, HP13, HP14 and HP15: requests and calls get responses. A time-out or an abort counts as one.
-import { type Call, inherited, type Request } from "../calls.ts";
+import { inherited, type Request, type TracedCall } from "../calls.ts";
 import type { Node } from "../shelf.ts";
 import type { Tasks } from "../tasks.ts";
 import { callEvent, nodeEvent, type SpanEvent } from "../telling.ts";
@@ -44,7 +44,7 @@ function judgeCall(ids: string[], span: Node, subject: string, event: () => Span
   }
 }
 
-const idsOf = (protocol: Call["protocol"]): string[] => (protocol ? [protocolIds[protocol]] : []);
+const idsOf = (protocol: TracedCall["protocol"]): string[] => (protocol ? [protocolIds[protocol]] : []);
 
 export function judgeResponses({ roots, calls, nodes }: Request, ledger: Ledger): void {
   for (const root of roots) if (!root.own) judgeRoot(root, ledger);

@@ -6,7 +6,7 @@ import { ExpressionError } from "../../../plan/expression/parse.ts";
 import { parseBare } from "../../../plan/expression/template.ts";
 import { Meter } from "../../../plan/expression/values.ts";
 import type { Rule } from "../../../plan/types.ts";
-import { type Call, inherited } from "../calls.ts";
+import { inherited, type TracedCall } from "../calls.ts";
 import type { Known } from "../catalog.ts";
 import { isMasked, printOf } from "../conventions.ts";
 import type { KeepArguments } from "../evidence.ts";
@@ -51,7 +51,7 @@ function exact(value: Json): unknown {
 /** `hidden` and `error` are clauses. */
 export type Reading = { value: Json } | { hidden: string } | { error: string };
 
-export function readExpression(source: string, { args, target, spans, isBlurred }: Call): Reading {
+export function readExpression(source: string, { args, target, spans, isBlurred }: TracedCall): Reading {
   const expression = parseBare(source);
   const variables = {
     args: args && exact(args),

@@ -1,12 +1,18 @@
 // The rules that one call keeps or breaks by itself: deny, allow, require, approve and origin.
 import { isHostCall } from "../../../plan/host-steps.ts";
 import { listed } from "../../../policy/match.ts";
-import type { Call } from "../calls.ts";
+import type { TracedCall } from "../calls.ts";
 import { callEvent } from "../telling.ts";
 import { readExpression, sentence } from "./arguments.ts";
 import { covered, matchOf, noteUnplaced, type Scope, unsure } from "./scope.ts";
 
-function refuse({ id, ledger }: Scope, call: Call, isCertain: boolean, explanation: string, remedy: string): void {
+function refuse(
+  { id, ledger }: Scope,
+  call: TracedCall,
+  isCertain: boolean,
+  explanation: string,
+  remedy: string,
+): void {
   ledger.fault(id, isCertain, () => ({ subject: call.target.label, explanation, remedy, events: [callEvent(call)] }));
 }
 

@@ -3,7 +3,7 @@ import { ProblemError } from "../../../common/problem.ts";
 import { childrenOf, type Formula } from "../../../logic/formula.ts";
 import { compileMonitor, type Monitor } from "../../../logic/monitor.ts";
 import { patternsInFormula, readRuleFormula } from "../../../policy/formula.ts";
-import type { Call } from "../calls.ts";
+import type { TracedCall } from "../calls.ts";
 import { replay } from "../judge/monitors.ts";
 import { callEvent, spanEvent } from "../telling.ts";
 import { endsBefore } from "./ordering.ts";
@@ -11,7 +11,7 @@ import { covered, type Scope } from "./scope.ts";
 
 /** A call's start or end, and the patterns for which each atom is then true. Only `running` turns false again. */
 interface Moment {
-  call?: Call;
+  call?: TracedCall;
   isStart?: boolean;
   invoked: readonly string[];
   running: readonly string[];
@@ -40,15 +40,15 @@ export function compileRule(text: string): FormulaRule {
   }
 }
 
-function momentsOf(patternsOf: ReadonlyMap<Call, string[]>, calls: readonly Call[]): Moment[] {
+function momentsOf(patternsOf: ReadonlyMap<TracedCall, string[]>, calls: readonly TracedCall[]): Moment[] {
   const ends = calls
     .filter(({ end }) => end !== undefined)
     .sort((one, other) => Number((one.end ?? 0n) - (other.end ?? 0n)));
   const running = new Map<string, number>();
-  const started = new Set<Call>();
+  const started = new Set<TracedCall>();
   let now: Moment = { invoked: [], running: [], completed: [] };
   const moments = [now];
-  const pass = (call: Call, isStart: boolean): void => {
+  const pass = (call: TracedCall, isStart: boolean): void => {
     const patterns = patternsOf.get(call) ?? [];
     for (const pattern of patterns) running.set(pattern, (running.get(pattern) ?? 0) + (isStart ? 1 : -1));
     const completed = !isStart && call.outcome === "ok" ? [...new Set([...now.completed, ...patterns])] : now.completed;
@@ -78,7 +78,7 @@ export function judgeFormula(scope: Scope, formula: FormulaRule): void {
     ledger.hidden(id, formula.hidden);
     return;
   }
-  const patternsOf = new Map<Call, string[]>();
+  const patternsOf = new Map<TracedCall, string[]>();
   let isSure = true;
   for (const pattern of formula.patterns) {
     for (const [call, isMeant] of covered(scope, pattern)) {

@@ -2,7 +2,7 @@ import { isContainer } from "../../../common/json.ts";
 import type { Rule } from "../../../plan/types.ts";
 import { labelOf } from "../../../policy/match.ts";
 import type { Finding } from "../../report/types.ts";
-import { type Call, inherited, type Request } from "../calls.ts";
+import { inherited, type Request, type TracedCall } from "../calls.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Evidence } from "../evidence.ts";
 import { type Ledger, strongest, type TraceVerdict } from "../judge/ledger.ts";
@@ -67,8 +67,8 @@ export class PolicyAudit {
   }
 
   /** One trace may hold the runs of several hostproof hosts, and a policy binds only its own host. */
-  #callsByRun({ calls }: Request): Map<Node | undefined, Call[]> {
-    const byRun = new Map<Node | undefined, Call[]>();
+  #callsByRun({ calls }: Request): Map<Node | undefined, TracedCall[]> {
+    const byRun = new Map<Node | undefined, TracedCall[]>();
     for (const call of calls.filter(({ outcome }) => outcome !== "nothing-ran")) {
       const run = inherited(call.spans[0].above, (node) => (node.own?.kind === "run" ? node : undefined));
       const isHosts = !run || (call.spans[0].own && (!run.above || run.meaning.subject === this.#host));

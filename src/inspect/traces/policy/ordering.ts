@@ -1,14 +1,14 @@
 // precededBy and neverTogether, with the host's own reading of which calls they bind.
 import { traceLimits } from "../../../limits/traces.ts";
 import { listed } from "../../../policy/match.ts";
-import type { Call } from "../calls.ts";
+import type { TracedCall } from "../calls.ts";
 import { callEvent } from "../telling.ts";
 import { covered, matchOf, noteUnplaced, type Scope, unsure } from "./scope.ts";
 
 const millisecond = 1_000_000n;
 
 /** Whether `first` had ended when `next` started. Undefined if the clocks cannot tell. */
-export function endsBefore(first: Call, next: Call): boolean | undefined {
+export function endsBefore(first: TracedCall, next: TracedCall): boolean | undefined {
   if (first.start === undefined || next.start === undefined) return undefined;
   if (first.end === undefined) return false;
   const overlap = first.end - next.start;
@@ -18,10 +18,10 @@ export function endsBefore(first: Call, next: Call): boolean | undefined {
   return first.spans[0].service !== next.spans[0].service && overlap < traceLimits.skewNs ? undefined : false;
 }
 
-const byEnd = (one: Call, other: Call): number => Number((one.end ?? 0n) - (other.end ?? 0n));
+const byEnd = (one: TracedCall, other: TracedCall): number => Number((one.end ?? 0n) - (other.end ?? 0n));
 
 /** The first to end of the calls that completed for sure, that may have, and that the trace cannot place. */
-function forerunnersOf(scope: Scope, pattern: string): Record<"sure" | "likely" | "unplaced" | "any", Call[]> {
+function forerunnersOf(scope: Scope, pattern: string): Record<"sure" | "likely" | "unplaced" | "any", TracedCall[]> {
   const found = { sure: [], likely: [], unplaced: [], any: [] } as ReturnType<typeof forerunnersOf>;
   for (const call of scope.calls) {
     const match = matchOf(scope, pattern, call);
@@ -30,7 +30,7 @@ function forerunnersOf(scope: Scope, pattern: string): Record<"sure" | "likely" 
     found[match === "unknown" ? "unplaced" : match === "yes" && call.outcome === "ok" ? "sure" : "likely"].push(call);
   }
   // Two are enough: a call cannot precede itself.
-  const earliest = (calls: Call[]): Call[] => calls.sort(byEnd).slice(0, 2);
+  const earliest = (calls: TracedCall[]): TracedCall[] => calls.sort(byEnd).slice(0, 2);
   return {
     sure: earliest(found.sure),
     likely: earliest(found.likely),
@@ -49,7 +49,7 @@ export function judgePrecededBy(scope: Scope): void {
   for (const pattern of bound.length > 0 ? patterns : []) {
     const { sure, likely, unplaced, any } = forerunnersOf(scope, pattern);
     for (const [call, isSure] of bound) {
-      const before = (calls: Call[], order: boolean | undefined): Call | undefined =>
+      const before = (calls: TracedCall[], order: boolean | undefined): TracedCall | undefined =>
         calls.find((first) => first !== call && endsBefore(first, call) === order);
       const [blurred, other, stray] = [
         before([...sure, ...likely], undefined),
@@ -111,7 +111,7 @@ export function judgeNeverTogether(scope: Scope, patterns: readonly string[]): v
   }
   const [first, second] = pair
     .map(([call]) => call)
-    .sort((one, other) => scope.calls.indexOf(one) - scope.calls.indexOf(other)) as [Call, Call];
+    .sort((one, other) => scope.calls.indexOf(one) - scope.calls.indexOf(other)) as [TracedCall, TracedCall];
   const doubted = pair.find(([, isSure]) => !isSure)?.[0];
   ledger.fault(id, !doubted, () => ({
     subject: second.target.label,

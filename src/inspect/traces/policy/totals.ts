@@ -3,7 +3,7 @@ import { addNumbers, ExactNumber } from "../../../common/number.ts";
 import { traceLimits } from "../../../limits/traces.ts";
 import { listed } from "../../../policy/match.ts";
 import { type Counter, countersOf } from "../../../policy/totals.ts";
-import type { Call } from "../calls.ts";
+import type { TracedCall } from "../calls.ts";
 import { keyOf } from "../judge/repeats.ts";
 import { callEvent } from "../telling.ts";
 import { readExpression, sentence } from "./arguments.ts";
@@ -16,7 +16,7 @@ interface Sum {
   sure: number;
   most: number;
   /** The latest calls, with their amounts. */
-  parts: [Call, number][];
+  parts: [TracedCall, number][];
   keys: Set<string>;
   day: string | undefined;
 }
@@ -24,7 +24,7 @@ interface Sum {
 function shareOf(
   scope: Scope,
   { of, by, per }: Counter,
-  call: Call,
+  call: TracedCall,
 ): { amount: number; group: string; day?: string } | undefined {
   const readings = [of ?? "1", by ?? "null"].map((source) => readExpression(source, call));
   const [given, group] = readings.map((reading) => ("value" in reading ? reading.value : undefined));
@@ -102,7 +102,7 @@ export class Totals {
 const plus = (a: number, b: number): number => (Number.isFinite(a + b) ? Number(addNumbers(a, b)) : a + b);
 
 /** Attempts under one idempotency key, or of one step of a plan, take effect once between them. */
-function add(sum: Sum, call: Call, amount: number, isBound: boolean): void {
+function add(sum: Sum, call: TracedCall, amount: number, isBound: boolean): void {
   const key = call.spans[0].own
     ? call.callId
     : (keyOf(call) ?? (call.effect === "idempotent" ? call.print : undefined));

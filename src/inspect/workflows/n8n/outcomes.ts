@@ -9,7 +9,7 @@ import { listAt, type N8nNode, objectAt, textOf } from "./export.ts";
 /** `unsure`: one item, unless the node that made them gave more. */
 export type Count = "one" | "unsure" | "many";
 
-export interface Outcome {
+export interface NodeResult {
   /** The outputs that get items. */
   outputs: number[];
   count: Count;
@@ -73,12 +73,12 @@ export function routerOf(node: N8nNode, wired: number): Router | undefined {
   }
 }
 
-export function routed({ labels, drops, copies }: Router, count: Count, splits: boolean): Outcome[] {
+export function routed({ labels, drops, copies }: Router, count: Count, splits: boolean): NodeResult[] {
   const all = labels.map((_, output) => output);
   const to = (outputs: number[]): string => outputs.map((output) => `"${labels[output]}"`).join(" and ");
-  const singly = all.map((output): Outcome => ({ outputs: [output], count, text: `takes ${to([output])}` }));
-  const lost: Outcome[] = drops ? [{ outputs: [], count, text: "matches nothing, and drops the items" }] : [];
-  const split = ((count === "one" || !splits) && !copies ? [] : severalOf(all)).map((outputs): Outcome => {
+  const singly = all.map((output): NodeResult => ({ outputs: [output], count, text: `takes ${to([output])}` }));
+  const lost: NodeResult[] = drops ? [{ outputs: [], count, text: "matches nothing, and drops the items" }] : [];
+  const split = ((count === "one" || !splits) && !copies ? [] : severalOf(all)).map((outputs): NodeResult => {
     const unseen = count === "unsure" && !copies;
     const text = `${unseen ? "gets several items, and " : ""}sends items to ${to(outputs)}`;
     return { outputs, count, text, basis: unseen ? "unseen" : "data" };
@@ -114,7 +114,7 @@ function whyEmpty(node: N8nNode): string | undefined {
 }
 
 /** For a node with one output, or with the two of Respond to Webhook. */
-export function passed(node: N8nNode, arrived: Count): Outcome[] {
+export function passed(node: N8nNode, arrived: Count): NodeResult[] {
   const { type, version, parameters } = node;
   const both = type === "respondToWebhook" && (version === 1.3 || parameters.enableResponseOutput === true);
   const [count, empty] = [countAfter(node, arrived), whyEmpty(node)];
@@ -123,7 +123,7 @@ export function passed(node: N8nNode, arrived: Count): Outcome[] {
 }
 
 /** A loop with no condition can still end when a request or some code gives no item, as paging does. */
-export const runsDry = ({ type }: N8nNode, count: Count): Outcome[] =>
+export const runsDry = ({ type }: N8nNode, count: Count): NodeResult[] =>
   reshapes.test(type) ? [{ outputs: [], count, text: "gives no item", basis: "unseen" }] : [];
 
 export type MergeMode = "any" | "all" | "pairs" | "matches" | "sql";

@@ -8,7 +8,7 @@ import type { Canvas } from "./canvas.ts";
 import { waitsForPerson } from "./effects.ts";
 import { type N8nNode, objectAt } from "./export.ts";
 import * as faults from "./faults.ts";
-import { type Count, countsRounds, mergeModeOf, type Outcome, passed, routed, runsDry } from "./outcomes.ts";
+import { type Count, countsRounds, mergeModeOf, type NodeResult, passed, routed, runsDry } from "./outcomes.ts";
 import { deliver, type Items, type Job, liveNodes, type Queue, takeNext } from "./queue.ts";
 
 export interface State extends Queue {
@@ -126,12 +126,12 @@ function finish(canvas: Canvas, { owed, waiting }: State): Step<State> {
 const followsSplits = (canvas: Canvas, { stack, current }: Running): boolean =>
   stack.length < workflowLimits.splitStack || canvas.feedsMerge(current.node);
 
-function outcomesOf(canvas: Canvas, node: N8nNode, state: Running): Outcome[] {
+function outcomesOf(canvas: Canvas, node: N8nNode, state: Running): NodeResult[] {
   const {
     inputs,
     items: { count },
   } = state.current;
-  const none = (text: string): Outcome => ({ outputs: [], count, text });
+  const none = (text: string): NodeResult => ({ outputs: [], count, text });
   if (node.disabled) {
     return [inputs[0] ? { outputs: [0], count, text: "is disabled, and passes its input on" } : none("is disabled")];
   }
@@ -177,7 +177,7 @@ function nextBatch(canvas: Canvas, state: Running, { name, version, parameters }
   const step = (left: number, text: string): Step<State> => {
     const batches = [...state.batches.filter(([other]) => other !== name), [name, left] as [string, number]].sort();
     const count = size === 1 && left >= 0 ? "one" : left < 0 ? "many" : items.count;
-    const outcome: Outcome = { outputs: left < 0 ? (done as number[]) : [loop as number], count, text };
+    const outcome: NodeResult = { outputs: left < 0 ? (done as number[]) : [loop as number], count, text };
     const { event, state: after } = emit(canvas, { ...state, batches }, outcome, { ...items, failedAt: null });
     return { event: { ...event, completes: [name] }, state: after };
   };
@@ -196,7 +196,7 @@ function nextBatch(canvas: Canvas, state: Running, { name, version, parameters }
   return [onward, ...fresh.map((one) => ({ ...one, event: { ...one.event, marks: ["counter" as const] } }))];
 }
 
-function emit(canvas: Canvas, state: Running, outcome: Outcome, items: Items): Step<State> {
+function emit(canvas: Canvas, state: Running, outcome: NodeResult, items: Items): Step<State> {
   const { name, alwaysOutputData } = canvas.node(state.current.node);
   const filled = alwaysOutputData && !outcome.outputs.includes(0);
   const outputs = filled ? [0, ...outcome.outputs] : outcome.outputs;
@@ -258,7 +258,7 @@ function fail(canvas: Canvas, state: Running): Step<State>[] {
   const { count } = current.items;
   const error = onError === "errorOutput" ? (canvas.routerOf(node)?.labels.length ?? 1) : 0;
   const text = error > 0 ? "fails, and takes its error output" : "fails, and the run goes on";
-  const outcomes: Outcome[] = [{ outputs: [error], count, text }];
+  const outcomes: NodeResult[] = [{ outputs: [error], count, text }];
   if (error > 0 && count !== "one" && followsSplits(canvas, state)) {
     const basis = count === "many" ? "data" : "unseen";
     outcomes.push({ outputs: [0, error], count, text: "fails on some of several items", basis });

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
+import { hashOf } from "../../src/policy/match.ts";
 import { hosts } from "./bench.ts";
 
 const secret = "correct-horse-battery";
@@ -76,6 +77,7 @@ test.each(["plum-kettle-41", "q7Zx"])(
     const { shown } = await acrossRestart(made, { plan: { steps }, onWait });
     expect(made.written).toEqual([{ value: `pin: ${password}` }]);
     expect(shown + made.disk()).not.toContain(password);
+    expect(made.disk()).not.toContain(hashOf(made.written[0]));
   },
 );
 

@@ -32,7 +32,7 @@ const faultOf = (problem: Problem): Fault => ({
 });
 
 /** One user's connection to one entity, and what validation made of it. */
-export class Link {
+export class EntitySession {
   /** Absent until the first discovery has ended. */
   view: View | undefined;
   readonly breaker: Breaker;
