@@ -10,7 +10,8 @@ export type Random = (below: number) => number;
 
 /** The monitor of one run, which ends with the response, when the world may stall, or after 200 events. */
 export function monitoredWalk(shape: Shape, random: Random, kernel?: Kernel, formulas = []) {
-  const system = wholePlan(shape, { kernel });
+  // A broken kernel may throw. The walk then takes another way.
+  const system = wholePlan(shape, { kernel, onBreach: kernel && (() => {}) });
   const monitor = new RunMonitor({ settings: shape.settings, formulas });
   const problems = [];
   let state = system.initial;
