@@ -101,7 +101,7 @@ describe("audit", () => {
     });
     expect((await there.cli(["audit", "run.jsonl", "--head", run.head, "--json"])).json).toEqual(stored.json);
     expect((await there.cli(["audit", "blob.jsonl"])).stderr).toMatch(
-      /lacks the result of entry \d+, or that was edited/,
+      /lacks a large value or a file of entry \d+, or that was edited/,
     );
     expect((await here.cli(["audit", run.run, "--export", "plan.yaml"])).code).toBe(2);
   });
@@ -148,7 +148,7 @@ describe("audit", () => {
   });
 
   test("one from a later release says so", async () => {
-    const { code, json } = await audit(lines().with(0, '{"hostproofJournal":2,"run":"r"}'));
+    const { code, json } = await audit(lines().with(0, '{"hostproofJournal":3,"run":"r"}'));
     expect([code, json.problems[0].code]).toEqual([2, "JOURNAL_TOO_NEW"]);
   });
 });
