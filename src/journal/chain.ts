@@ -4,7 +4,7 @@ import { parseJson, stringifyJson, textOf } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import type { HostEvent, Target, TaskSpec } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import { type Entry, type Facts, journalVersion, type Large, type Notes, type Start } from "./entry.ts";
+import { type Entry, type Facts, journalVersion, type Large, type Start } from "./entry.ts";
 import { blobsOfVersion1, fromVersion1 } from "./version-1.ts";
 
 /** An entry as stored. `hash` covers `body` and the hash before it. */
@@ -98,13 +98,13 @@ function withoutLargeValues({ facts, notes }: Entry, blobs: Map<string, string>)
   return { facts: small, notes: notes?.output ? { ...notes, output: shrink(notes.output, notes.output, {}) } : notes };
 }
 
-function largeValuesOf(facts: Facts | undefined, notes: Notes | undefined, sealed: Entry["sealed"]): Large[] {
+function largeValuesOf({ facts, notes }: Entry): Large[] {
   const named = [facts?.gate?.large, facts?.result?.large, facts?.items?.large, notes?.output?.large];
-  return named.concat(Object.values(sealed ?? {})).filter((large) => large !== undefined);
+  return named.filter((large) => large !== undefined);
 }
 
-const filesOf = (facts: Facts | undefined): { hash: string; size: number }[] =>
-  (facts?.files ?? []).concat(facts?.result?.files ?? []);
+const hashesOf = (...lists: ({ hash: string }[] | undefined)[]): string[] | undefined =>
+  lists.some((list) => list?.length) ? lists.flatMap((list) => list ?? []).map(({ hash }) => hash) : undefined;
 
 function payloadOf({ facts, notes, sealed }: Pick<Entry, "facts" | "notes" | "sealed">): string | undefined {
   if (!facts && !notes) return undefined;
@@ -112,9 +112,12 @@ function payloadOf({ facts, notes, sealed }: Pick<Entry, "facts" | "notes" | "se
   return stringifyJson({ facts: own, notes, sealed });
 }
 
-const bytesOf = ({ facts, notes }: Entry, payload = ""): number =>
-  largeValuesOf(facts, notes, undefined).reduce((sum, { bytes }) => sum + bytes, payload.length) +
-  (facts?.result?.files ?? []).reduce((sum, { size }) => sum + size, 0);
+function bytesOf({ facts }: Entry, large: Large[], payload = ""): number {
+  let sum = payload.length;
+  for (const { bytes } of large) sum += bytes;
+  for (const { size } of facts?.result?.files ?? []) sum += size;
+  return sum;
+}
 
 /** Adds the entry's large values to `blobs`. `stored` is the entry as it will be read back, without them. */
 export function linkOf(entry: Entry, previous: string, blobs: Map<string, string>): { link: Link; stored: Entry } {
@@ -124,8 +127,8 @@ export function linkOf(entry: Entry, previous: string, blobs: Map<string, string
     stored = { ...entry, ...withoutLargeValues(entry, blobs) };
     payload = payloadOf(stored);
   }
-  const { seq, at, event, moves, saved, facts, notes, sealed } = stored;
-  const [large, files] = [largeValuesOf(facts, notes, sealed), filesOf(facts)];
+  const { seq, at, event, moves, saved, facts, sealed } = stored;
+  const large = largeValuesOf(stored);
   const body = stringifyJson({
     v: journalVersion,
     seq,
@@ -135,10 +138,10 @@ export function linkOf(entry: Entry, previous: string, blobs: Map<string, string
     saved,
     start: facts?.start && ({ ...facts.start, asked: undefined } as Body["start"]),
     payload: payload === undefined ? undefined : sha256(payload),
-    blobs: large.length > 0 ? large.map(({ hash }) => hash) : undefined,
-    files: files.length > 0 ? files.map(({ hash }) => hash) : undefined,
+    blobs: hashesOf(large, sealed && Object.values(sealed)),
+    files: hashesOf(facts?.files, facts?.result?.files),
   } satisfies Body);
-  stored.bytes = bytesOf(stored, payload);
+  stored.bytes = bytesOf(stored, large, payload);
   return { link: { body, hash: sha256(previous + body), payload }, stored };
 }
 
@@ -196,7 +199,7 @@ function entryOf({ v, seq, at, event, moves, saved, start }: Body, payload: stri
     const { asked, ...rest } = facts ?? {};
     entry.facts = { ...rest, start: { ...start, asked: asked as Start["asked"] } };
   }
-  entry.bytes = bytesOf(entry, payload);
+  entry.bytes = bytesOf(entry, largeValuesOf(entry), payload);
   return entry;
 }
 

@@ -95,6 +95,8 @@ export class RunRecord {
   readonly files = new Map<string, FileValue>();
   /** The room that its arguments, results and files take. */
   bytes = 0;
+  /** Some result, or its output, is kept in the store by its hash. */
+  hasLarge = false;
   phase: Phase = "intent";
   waitsOpened = 0;
   repairs: PlanningHistory["repairs"] = [];
@@ -151,6 +153,7 @@ export class RunRecord {
 
   addNotes({ notes, bytes = 0, facts }: Entry): void {
     if (facts?.gate || facts?.result || facts?.items) this.bytes += bytes;
+    if (facts?.result?.large || notes?.output?.large) this.hasLarge = true;
     if (notes) this.#note(notes);
   }
 

@@ -81,11 +81,19 @@ function responseOf({ wording, summary, status }: RunRecord, output: Json): stri
 
 /** The large values of a run's output. */
 export const largeOfOutput = (record: RunRecord): Large[] =>
-  [record.output, ...outputSteps(record).flatMap(resultsOf)].flatMap((fact) => fact?.large ?? []);
+  record.hasLarge
+    ? [record.output, ...outputSteps(record).flatMap(resultsOf)].flatMap((fact) => fact?.large ?? [])
+    : [];
 
 /** The large values of these steps' arguments and results. */
-export const largeOfSteps = (tasks: readonly TaskRecord[]): Large[] =>
-  tasks.flatMap(({ gate, result }) => [gate?.large ?? [], result?.large ?? []].flat());
+export function largeOfSteps(tasks: readonly TaskRecord[]): Large[] {
+  const found: Large[] = [];
+  for (const { gate, result } of tasks) {
+    if (gate?.large) found.push(gate.large);
+    if (result?.large) found.push(result.large);
+  }
+  return found;
+}
 
 function endOf(record: RunRecord, fill: Fill): Pick<Run, "response" | "summary" | "output" | "omitted"> {
   const isWhole = largeOfOutput(record).every((large) => !fill({ large }).large);

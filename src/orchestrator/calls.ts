@@ -1,7 +1,7 @@
 // One round trip to an entity or a `host/*` step, and its outcome in the kernel's words.
 import { entityOf } from "../common/capability.ts";
 import { type FileBytes, fileValuesIn } from "../common/file.ts";
-import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../common/json.ts";
+import { isObject, type JsonObject, stringifyJson, textOf } from "../common/json.ts";
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import { failure } from "../communication/failure.ts";
 import type { Call, Exchange, Outcome, Success } from "../communication/types.ts";
@@ -70,12 +70,14 @@ export class OpenCall implements Exchange {
     this.#onDrop = listener;
   }
 
-  readonly onHandle = (handle: Json): void => {
+  get onHandle(): Exchange["onHandle"] {
     const { task, attempt } = this.send;
-    this.#listener.push({ event: { type: "handled", task, attempt }, facts: { handle } });
-  };
+    return (handle) => this.#listener.push({ event: { type: "handled", task, attempt }, facts: { handle } });
+  }
 
-  readonly onProgress: Exchange["onProgress"] = (progress) => this.#listener.progress(this.send.task, progress);
+  get onProgress(): Exchange["onProgress"] {
+    return (progress) => this.#listener.progress(this.send.task, progress);
+  }
 }
 
 export const startsEffect = ({ exchange }: Send): boolean =>
@@ -88,7 +90,7 @@ const returned = ({ task, attempt, exchange }: Send, reply: Reply, facts?: Facts
 
 const notApproved: Problem = {
   code: "ARGUMENTS_CHANGED",
-  cause: "It was not sent: its stored arguments are not those that passed the rules.",
+  cause: "It was not sent: its stored arguments are not those that the plan gave.",
   remedy: "If an earlier release began this run and hid a secret in them, start what is left as a new request.",
 };
 

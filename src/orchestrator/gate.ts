@@ -1,7 +1,8 @@
 // The gate's questions to the evaluator and the store.
 import { fileValuesIn } from "../common/file.ts";
-import type { JsonObject } from "../common/json.ts";
+import { type JsonObject, stringifyJson } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import { hidden } from "../common/secrets.ts";
 import type { Facts } from "../journal/entry.ts";
 import type { RunRecord, TaskRecord } from "../journal/record.ts";
 import type { Target } from "../kernel/vocabulary.ts";
@@ -27,9 +28,12 @@ const keyedMark = "keyed:";
 /** The journal holds each call's hash. A plain one would give away a password that can be guessed. */
 const keyed = ({ services }: RunContext, hash: string): string => keyedMark + services.sealer.keyedHash(hash);
 
-/** Whether these are the arguments that passed the gate with this hash. */
-export const areApproved = (context: RunContext, args: JsonObject, hash: string): boolean =>
-  hash === (hash.startsWith(keyedMark) ? keyed(context, hashOf(args)) : hashOf(args));
+/** Whether these are the arguments that passed the gate with this hash, and are the true ones. */
+export function areApproved(context: RunContext, args: JsonObject, hash: string): boolean {
+  // Version 1 of the journal kept no true form of what it hid.
+  if (context.record.start.journal === 1 && stringifyJson(args).includes(hidden)) return false;
+  return hash === (hash.startsWith(keyedMark) ? keyed(context, hashOf(args)) : hashOf(args));
+}
 
 /** Only within `RunContext.evaluate`. */
 export function evaluateGate(context: RunContext, task: TaskRecord, position: number): Input {

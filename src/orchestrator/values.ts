@@ -30,8 +30,13 @@ export async function loadFile({ store, sealer }: Services, run: string, hash: s
 
 /** What one computation has used and missed. */
 interface Needs {
-  held: Map<string, object>;
-  missing: Map<string, () => Promise<unknown>>;
+  held?: Map<string, object>;
+  missing?: Map<string, () => Promise<unknown>>;
+}
+
+function hold(needs: Needs, { hash }: Large, value: object): void {
+  needs.held ??= new Map();
+  needs.held.set(hash, value);
 }
 
 export class Values {
@@ -47,7 +52,7 @@ export class Values {
   readonly #cache = new Map<string, { value: object; bytes: number }>();
   #cachedBytes = 0;
   /** What the last computation held, however large: the items of an `each` tend to read the same values. */
-  #lastHeld: Needs["held"] | undefined;
+  #lastHeld: Needs["held"];
   #needs: Needs | undefined;
 
   constructor(services: Services, run: string) {
@@ -61,26 +66,24 @@ export class Values {
     const { large } = fact;
     if (!large) return fact;
     const needs = this.#needs;
-    const value = needs?.held.get(large.hash) ?? this.#lastHeld?.get(large.hash) ?? this.#cache.get(large.hash)?.value;
-    if (value) needs?.held.set(large.hash, value);
-    else needs?.missing.set(large.hash, async () => needs.held.set(large.hash, await this.load(large)));
+    const value = needs?.held?.get(large.hash) ?? this.#lastHeld?.get(large.hash) ?? this.#cache.get(large.hash)?.value;
+    if (needs && value) hold(needs, large, value);
+    else if (needs) this.lacks(large.hash, async () => hold(needs, large, await this.load(large)));
     return value ? { ...fact, ...value, large: undefined } : fact;
   };
 
   /** Within `compute`: the computation lacks something that `fetch` gets, and must be repeated after it. */
   lacks(name: string, fetch: () => Promise<unknown>): void {
-    this.#needs?.missing.set(name, fetch);
+    if (!this.#needs) return;
+    this.#needs.missing ??= new Map();
+    this.#needs.missing.set(name, fetch);
   }
 
   /**
    * Runs a computation that has no side effect, until it has had all the values that it reads.
    * It gives a promise only if it had to wait for the store. `tries` counts from 0.
    */
-  compute<T>(
-    work: (tries: number) => T,
-    needs: Needs = { held: new Map(), missing: new Map() },
-    tries = 0,
-  ): T | Promise<T> {
+  compute<T>(work: (tries: number) => T, needs: Needs = {}, tries = 0): T | Promise<T> {
     this.#needs = needs;
     let result: T;
     try {
@@ -88,14 +91,14 @@ export class Values {
     } finally {
       this.#needs = undefined;
     }
-    if (needs.missing.size > 0) return this.#fetch(needs).then(() => this.compute(work, needs, tries + 1));
-    if (needs.held.size > 1) this.#lastHeld = needs.held;
+    if (needs.missing) return this.#fetch(needs).then(() => this.compute(work, needs, tries + 1));
+    if (needs.held && needs.held.size > 1) this.#lastHeld = needs.held;
     return result;
   }
 
-  async #fetch({ missing }: Needs): Promise<void> {
-    for (const fetch of missing.values()) await fetch();
-    missing.clear();
+  async #fetch(needs: Needs): Promise<void> {
+    for (const fetch of needs.missing?.values() ?? []) await fetch();
+    needs.missing = undefined;
   }
 
   /** The true value, secrets and all. */
