@@ -1,12 +1,13 @@
 import { digitsOf, setOwn } from "../common/document-parts.ts";
 import { isFileValue } from "../common/file.ts";
-import { canonical, isObject, type Json, type JsonObject, parseJson } from "../common/json.ts";
+import { canonical, type Json, type JsonObject, parseJson } from "../common/json.ts";
 import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { readNumber } from "./amounts.ts";
 import type { Evaluated } from "./evaluator-types.ts";
+import { asksForPassword } from "./passwords.ts";
 import { compileSchema } from "./schema.ts";
 import type { Locate, Origin, Plan, PlanInput, Sourced } from "./types.ts";
 import { failed, listOf, ok, shorten } from "./wording.ts";
@@ -73,9 +74,6 @@ function readingsOf(text: string, schema: JsonObject): Json[] {
   return parsed === undefined || isMisread ? readings : [...readings, parsed];
 }
 
-const asksForPassword = ({ format, properties }: JsonObject): boolean =>
-  format === "password" || (isObject(properties) && Object.values(properties).filter(isObject).some(asksForPassword));
-
 /** Reads a person's answer as `schema` asks: text becomes a number, a yes or no, or JSON where it must. */
 export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluated<Json> {
   if (!schema) return ok(value);
@@ -104,10 +102,11 @@ export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluat
     (schema.type === "string" || typeof value !== "string" ? value : readings.at(-1)) ?? value,
   );
   const options = Array.isArray(schema.enum) ? schema.enum.filter((option) => typeof option === "string") : [];
+  const hint = schema.type === "string" && isJsonNumber(value) ? ' Text needs quotes, as in "1.10".' : "";
   return failed({
     code: "ANSWER_INVALID",
     cause: `${shown} does not fit: ${wrong ?? "the value must be a number"}.`,
-    remedy: `Give a value that does.${typeof value === "string" ? didYouMean(value, options) : ""}`,
+    remedy: `Give a value that does.${typeof value === "string" ? didYouMean(value, options) : hint}`,
   });
 }
 

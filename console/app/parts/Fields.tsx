@@ -1,6 +1,7 @@
 // Form fields made from a JSON Schema. The server checks what is typed, and says what does not fit.
 import type { ReactNode } from "react";
 import { isObject, type Json, type JsonObject, parseJson, stringifyJson, textOf } from "../../../src/common/json.ts";
+import { asksForPassword } from "../../../src/plan/passwords.ts";
 import { visible } from "../text.ts";
 
 export interface Field {
@@ -88,7 +89,7 @@ function Control({ schema, required, name }: Pick<Field, "schema" | "required" |
     );
   }
   if (schema.type === "file") return <input {...common} type="file" />;
-  if (schema.format === "password") return <input {...common} type="password" />;
+  if (asksForPassword(schema)) return <input {...common} type="password" />;
   // A null default only marks the field as optional.
   const preset = textOf(schema.default ?? "");
   if (schema.type === "object" || schema.type === "array")

@@ -6,6 +6,7 @@ import { isDeclinable } from "../../journal/questions.ts";
 import type { Wait } from "../../journal/run.ts";
 import { screenLimits } from "../../limits/cli.ts";
 import { readAnswer } from "../../plan/inputs.ts";
+import { asksForPassword } from "../../plan/passwords.ts";
 import { cleanLine } from "../output.ts";
 
 /** Thrown to leave a wait open, from however deep in a form. */
@@ -61,7 +62,7 @@ async function askText(
   required: boolean,
   signal: AbortSignal,
 ): Promise<Json | undefined> {
-  const isHidden = schema.format === "password";
+  const isHidden = asksForPassword(schema);
   const validate = (typed = ""): string | undefined => {
     if (typed === "") return required && schema.default === undefined ? "Type an answer, or Esc for later." : undefined;
     const read = readAnswer(schema, typed);

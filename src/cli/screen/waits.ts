@@ -2,8 +2,9 @@
 import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
-import { asksForPassword, isDeclinable } from "../../journal/questions.ts";
+import { isDeclinable } from "../../journal/questions.ts";
 import type { Wait } from "../../journal/run.ts";
+import { asksForPassword } from "../../plan/passwords.ts";
 import { answererOf, mayAnswer, type Requester } from "../../policy/approvers.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, paint, spellOut, table } from "../output.ts";
