@@ -1,5 +1,6 @@
 import { type Json, mask, unmask, unmaskText } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
+import { hidden, secretTag } from "../common/secrets.ts";
 import type { Engine } from "../host/host.ts";
 import type { Attendance, Run, RunStep } from "../journal/run.ts";
 import { attend } from "./attend.ts";
@@ -34,6 +35,8 @@ async function printPlan({ plan, plannedBy }: Run): Promise<void> {
   visit(document, {
     Scalar(_, node) {
       if (typeof node.value !== "string") return;
+      // Read back, the mark would be sent in place of the value. A tag makes the file unreadable until it is edited.
+      if (node.value.includes(hidden)) node.tag = secretTag;
       if (unmask(node.value) !== node.value || /(?!\n)[\p{C}\p{Zl}\p{Zp}]/u.test(node.value))
         node.type = Scalar.QUOTE_DOUBLE;
     },

@@ -16,6 +16,7 @@ import {
 } from "./document-parts.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { type Place, ProblemError } from "./problem.ts";
+import { hidden, secretTag } from "./secrets.ts";
 
 type At = (offset: number) => Place;
 
@@ -30,6 +31,14 @@ const tagRefused = (place: Place): ProblemError =>
     code: "FILE_TAG",
     cause: "A value that starts with ! is a YAML tag, and tags are refused: `if: !x` would silently lose its `!`.",
     remedy: 'Put the value in quotes, as in if: "!x", or remove the tag.',
+    ...place,
+  });
+
+const secretLeftOut = (place: Place): ProblemError =>
+  new ProblemError({
+    code: "PLAN_SECRET",
+    cause: `This value was printed with "${hidden}" where it held a secret, and that would be sent instead.`,
+    remedy: `Put the value back or make it an input, and remove ${secretTag}.`,
     ...place,
   });
 
@@ -55,7 +64,7 @@ function* parseTokens(text: string, at: At): Generator<CST.Token> {
   const parser = new Parser();
   let inScalar = false;
   for (const lexeme of new Lexer().lex(text)) {
-    if (!inScalar && lexeme[0] === "!") throw tagRefused(at(parser.offset));
+    if (!inScalar && lexeme[0] === "!") throw (lexeme === secretTag ? secretLeftOut : tagRefused)(at(parser.offset));
     // The lexer announces each plain or block scalar with this control character.
     inScalar = !inScalar && lexeme === "\x1f";
     yield* parser.next(lexeme);

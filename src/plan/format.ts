@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { digitsOf, setOwn, tooDeep, tooManyValues } from "../common/document-parts.ts";
 import { durationPattern, formatDuration, parseDurationMs } from "../common/duration.ts";
-import { approximate, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { approximate, isObject, type Json, type JsonObject, stringifyJson } from "../common/json.ts";
 import { ExactNumber, numberOf } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
+import { hidden } from "../common/secrets.ts";
 import { checkShape } from "../common/shape.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
 import { checkInputs } from "./inputs.ts";
@@ -173,7 +174,14 @@ function checkProtoEntries(plan: JsonObject, locate: Locate): void {
 /** Checks a plan's shape and inputs, and returns a copy. It also takes the Run that `--dry-run --json` prints. */
 export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
   if (isObject(value) && typeof value.run === "string" && isObject(value.plan)) {
-    return readOwnPlan(value.plan, (path) => locate(["plan", ...path]));
+    const plan = readOwnPlan(value.plan, (path) => locate(["plan", ...path]));
+    if (!stringifyJson([plan.inputs, plan.steps, plan.output]).includes(hidden)) return plan;
+    throw new ProblemError({
+      code: "PLAN_SECRET",
+      cause: `This run's plan is shown with "${hidden}" where it held a secret, and would send that instead.`,
+      remedy: "Put the value back, or make it an input.",
+      ...locate(["plan"]),
+    });
   }
   return readOwnPlan(value, locate);
 }

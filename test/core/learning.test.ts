@@ -41,3 +41,16 @@ test("a saved run is a playbook whose phrase takes other values, with no model",
   }
   expect(read("playbooks/greet.yaml")).toBe(saved);
 }, 600_000);
+
+test("a plan in which a secret is hidden is neither saved nor read back, as it would send the mark", async () => {
+  const reply = draft(step("v", "host/value", { image: "postgres:16" }));
+  const { model } = await stubModel([reply, "Done.", reply], "ollama");
+  const mcpServers = { db: { command: "unused", env: { PGPASSWORD: "postgres" } } };
+  const { cli, write } = project({ "hostproof.yaml": { mcpServers } });
+  const ran = await cli(["run", "name the image", "--model", `${model}`, "--json"]);
+  const refused = { code: 2, stderr: expect.stringContaining('"[secret]"') };
+  expect(await cli(["save", ran.json.run, "image"])).toMatchObject(refused);
+  write("run.json", ran.stdout);
+  write("dry.yaml", (await cli(["run", "name the image", "--model", `${model}`, "--dry-run"])).stdout);
+  for (const file of ["run.json", "dry.yaml"]) expect(await cli(["run", "--plan", file])).toMatchObject(refused);
+}, 600_000);

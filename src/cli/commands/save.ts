@@ -1,5 +1,7 @@
 import { dirname, join, resolve } from "node:path";
+import { stringifyJson } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
+import { hidden } from "../../common/secrets.ts";
 import { makeFolder, shownPath, writeWhole } from "../../config/files.ts";
 import { planText } from "../../config/plans.ts";
 import type { Settings } from "../../config/types.ts";
@@ -30,6 +32,11 @@ function planToSave({ run, status, dryRun, plan }: Run, record: RunRecord): Plan
     throw cannotSave(
       `The plan of run ${run} builds on an earlier plan or request, so it cannot stand alone.`,
       "Ask for the whole job in one request, and save that run.",
+    );
+  if (stringifyJson([plan.steps, plan.output]).includes(hidden))
+    throw cannotSave(
+      `The plan of run ${run} holds a secret, so its playbook would send "${hidden}" in that place.`,
+      `Copy the plan from "hostproof show ${run} --json", and make that value an input.`,
     );
   return plan;
 }
