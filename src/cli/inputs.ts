@@ -1,9 +1,10 @@
 // A plan's inputs, from `--input` and `--inputs`.
 import { basename, dirname, resolve } from "node:path";
-import { parseDocument } from "../common/document.ts";
 import { isObject, type Json, type JsonObject } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { readBytes, resolvePath, shownPath } from "../config/files.ts";
+import { checkInputSpellings, parseSpelled, type SpelledDocument } from "../config/spellings.ts";
+import type { Plan } from "../plan/types.ts";
 import { type InputFlags, usageError } from "./flags.ts";
 
 /** Values stay text: the host types them by the plan's declarations. */
@@ -19,10 +20,10 @@ function readPairs(pairs: readonly string[]): Map<string, string> {
   return inputs;
 }
 
-function readInputsFile(path: string): JsonObject {
+function readInputsFile(path: string): Omit<SpelledDocument, "value"> & { value: JsonObject } {
   const file = shownPath(resolve(path));
-  const { value } = parseDocument(readBytes(path, "inputs file"), file);
-  if (isObject(value)) return value;
+  const { value, ...rest } = parseSpelled(readBytes(path, "inputs file"), file);
+  if (isObject(value)) return { value, ...rest };
   const remedy = 'Give each input by its name, such as { "amount": 250 }.';
   throw new ProblemError({ code: "INPUT_INVALID", file, cause: "The inputs are not a mapping.", remedy });
 }
@@ -40,16 +41,22 @@ async function readFile(input: string, path: Json, folder: string): Promise<File
 export interface GivenInputs {
   /** `--input` wins over `--inputs`. */
   values: JsonObject;
+  /** Throws if this plan would put a number of the inputs file into text with another spelling. */
+  checkFor(plan: Plan): void;
   /** The values, with each of `names` read as a path. One in an inputs file starts from that file's folder. */
   withFiles(names: readonly string[]): Promise<Record<string, Json | File>>;
 }
 
 export function readInputs({ input = [], inputs: file }: InputFlags): GivenInputs {
   const pairs = readPairs(input);
-  const values = { ...(file === undefined ? {} : readInputsFile(file)), ...Object.fromEntries(pairs) };
+  const document = file === undefined ? undefined : readInputsFile(file);
+  const values = { ...document?.value, ...Object.fromEntries(pairs) };
   const folderOf = (name: string): string => (pairs.has(name) ? "." : dirname(file ?? "."));
   return {
     values,
+    checkFor(plan) {
+      if (document) checkInputSpellings(plan, document, [...pairs.keys()]);
+    },
     async withFiles(names) {
       const entries = Object.entries(values).map(async ([name, value]) => [
         name,

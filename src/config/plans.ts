@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
 import { type ScalarTag, stringify } from "yaml";
-import { decodeText, parseDocument } from "../common/document.ts";
+import { decodeText } from "../common/document.ts";
 import { ExactNumber } from "../common/number.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { buildDag } from "../plan/dag.ts";
@@ -9,6 +9,7 @@ import { readPlan } from "../plan/format.ts";
 import type { Plan, Playbook } from "../plan/types.ts";
 import { missingFile, readBytes, resolvePath, shownPath, statOf } from "./files.ts";
 import type { Reading } from "./reading.ts";
+import { checkPlanSpellings, parseSpelled } from "./spellings.ts";
 
 const exactNumbers: ScalarTag = {
   tag: "tag:yaml.org,2002:float",
@@ -45,8 +46,10 @@ function isUnmarkedSave(plan: Plan, text: string, stem: string): boolean {
 export function readPlanFile(path: string): Playbook {
   const file = resolve(path);
   const bytes = readBytes(file, "plan");
-  const { value, locate } = parseDocument(bytes, shownPath(file));
+  const document = parseSpelled(bytes, shownPath(file));
+  const { value, locate } = document;
   const plan = readPlan(value, locate);
+  checkPlanSpellings(plan, document);
   const stem = basename(file, extname(file));
   const name = plan.name ?? stem;
   if (plan.version !== undefined && isUnmarkedSave(plan, decodeText(bytes), stem)) plan.author = "model";

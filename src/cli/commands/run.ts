@@ -39,6 +39,8 @@ export async function run(args: string[], flags: RunFlags): Promise<number> {
     dryRun,
   };
   return await withSession(flags, { fresh: true }, async ({ host, attend, finish }) => {
+    const plan = options.plan ?? host.settings.playbooks.find(({ name }) => name === playbook)?.plan;
+    if (plan) given.checkFor(plan);
     const inputs = await given.withFiles(fileInputsOf(options, host.settings.playbooks));
     return finish(await attend((attendance) => host.run({ ...options, inputs, ...attendance })));
   });
