@@ -25,6 +25,8 @@ export const planLimits = {
   schemaHops: 16,
   /** Conditions above a step that are compared, in search of two that exclude each other. */
   conditions: 32,
+  /** Of one condition with another, in a whole plan's search for arms that exclude each other case by case. */
+  comparisons: 1_000_000,
 } as const;
 
 export const expressionLimits = {

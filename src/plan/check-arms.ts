@@ -15,17 +15,33 @@ interface Condition {
   /** The value of `right`, if it is a literal. */
   literal?: unknown;
   allows: number;
+  /** For an `||` or an `in`: all the conditions of one of these must hold. */
+  options?: Condition[][];
 }
 
 const relations: Record<string, number> = { "<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6 };
 const mirrored = (allows: number): number => (allows & 2) | ((allows & 1) << 2) | (allows >> 2);
+
+/** The operands of `&&` or `||`, or the comparisons that `x in [a, b]` stands for. */
+function partsOf(node: ASTNode): ASTNode[] | undefined {
+  if (node.op === "&&" || node.op === "||") return node.args;
+  if (node.op !== "in") return undefined;
+  const [subject, list] = node.args;
+  if (list.op !== "list" || list.args.length > planLimits.conditions) return undefined;
+  return list.args.map((item) => ({ op: "==", args: [subject, item] }) as ASTNode);
+}
 
 /** What must all hold for `node` to give `holds`. */
 function conditionsOf(node: ASTNode, holds: boolean): Condition[] {
   if (node.op === "!_") return conditionsOf(node.args, !holds);
   if (node.op === (holds ? "&&" : "||")) return (node.args as ASTNode[]).flatMap((part) => conditionsOf(part, holds));
   const relation = relations[node.op];
-  if (relation === undefined) return [{ left: serialize(node), right: String(holds), literal: holds, allows: 2 }];
+  if (relation === undefined) {
+    const whole = { left: serialize(node), right: String(holds), literal: holds, allows: 2 };
+    const parts = partsOf(node)?.map((part) => conditionsOf(part, holds));
+    if (!parts) return [whole];
+    return node.op === "in" && !holds ? [whole, ...parts.flat()] : [{ ...whole, options: parts }];
+  }
   const [first, second] = node.args as [ASTNode, ASTNode];
   const isSwapped = first.op === "value" || (second.op !== "value" && serialize(first) > serialize(second));
   const [left, right] = isSwapped ? [second, first] : [first, second];
@@ -73,6 +89,25 @@ function exclusiveArms(arms: Arm[]): [Arm, Arm] | undefined {
   return undefined;
 }
 
+/** Whether `rest` can all hold beside `taken`. Once the plan's budget is spent, they are taken to. */
+function canHold(rest: Condition[], taken: Condition[], budget: { left: number }): boolean {
+  const [first, ...others] = rest;
+  budget.left -= rest.length + taken.length;
+  if (!first || budget.left < 0) return true;
+  if (taken.some((condition) => excludes(first, condition))) return false;
+  return (first.options ?? [[]]).some((option) => canHold([...option, ...others], [...taken, first], budget));
+}
+
+/** Two arms that exclude each other whichever of their options hold, as `a || b` and `!a && !b` do. */
+function exclusiveByCases(arms: Arm[], budget: { left: number }): [Arm, Arm] | undefined {
+  for (const arm of arms.filter(({ conditions }) => conditions.some(({ options }) => options))) {
+    if (budget.left < 0) break;
+    const rival = arms.find((other) => other !== arm && !canHold([...arm.conditions, ...other.conditions], [], budget));
+    if (rival) return arms.indexOf(arm) < arms.indexOf(rival) ? [arm, rival] : [rival, arm];
+  }
+  return undefined;
+}
+
 /** Two arms between which the step chooses, and which only its references make it need. */
 function chosenArms({ id, step }: DagNode, arms: Arm[]): [Arm, Arm] | undefined {
   const implied = new Map(arms.filter((arm) => !step.needs?.includes(arm.id)).map((arm) => [arm.id as unknown, arm]));
@@ -109,12 +144,14 @@ function ownConditions({ step }: DagNode): Condition[] {
 export function* checkArms(nodes: readonly DagNode[]): Generator<Problem & { step: string }> {
   if (!nodes.some(({ step }) => step.if !== undefined) || !nodes.some(({ needs }) => needs.length > 1)) return;
   const known: Condition[][] = [];
+  const budget = { left: planLimits.comparisons };
   for (const position of sortTopologically(nodes)) {
     const node = nodes[position] as DagNode;
     const arms = node.needs
       .map((parent): Arm => ({ id: nodes[parent]?.id ?? "", conditions: known[parent] ?? [] }))
       .filter(({ conditions }) => conditions.length > 0);
-    const pair = arms.length < 2 ? undefined : (exclusiveArms(arms) ?? chosenArms(node, arms));
+    const pair =
+      arms.length < 2 ? undefined : (exclusiveArms(arms) ?? exclusiveByCases(arms, budget) ?? chosenArms(node, arms));
     const lists = pair ? [] : arms.map(({ conditions }) => conditions);
     const inherited = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? []);
     known[position] = ownConditions(node).concat(inherited).slice(0, planLimits.conditions);

@@ -168,6 +168,10 @@ describe("conditions", () => {
     ["inputs.x > 5", "5 >= inputs.x", "needs: [a2, b]"],
     ["inputs.x > 5 && true", "inputs.x < 3", "needs: [a, b]"],
     ["inputs.x == 'a'", "inputs.x == 'b'", "needs: [a, b]"],
+    ["inputs.x.p && inputs.x.q", "!(inputs.x.p && inputs.x.q)", "needs: [a, b]"],
+    ["inputs.x.p || inputs.x.n > 5", "!inputs.x.p && inputs.x.n < 3", "needs: [a2, b]"],
+    ["inputs.x in ['a', 'b']", "inputs.x in ['c', 'd']", "needs: [a, b]"],
+    ["!(inputs.x in ['a', 'b'])", "inputs.x == 'b'", "needs: [a, b]"],
     ["inputs.x.p", "inputs.x.q", either],
   ])("a step that needs both %s and %s is refused", (a, b, join) => {
     expect(arms(a, b, join)).toMatch(/^PLAN_BOTH_ARMS.*after: \[a2?, b\]/);
@@ -176,6 +180,8 @@ describe("conditions", () => {
   test.each([
     ["inputs.x", "!inputs.x", `after: [a, b], ${either}`],
     ["inputs.x > 5", "inputs.x < 7", "needs: [a, b]"],
+    ["inputs.x.p || inputs.x.q", "!inputs.x.p", "needs: [a, b]"],
+    ["inputs.x in ['a', 'b']", "inputs.x in ['b', 'c']", "needs: [a, b]"],
     ["inputs.x.p", "inputs.x.p", either],
   ])("%s and %s may be joined with %s", (a, b, join) => expect(arms(a, b, join)).toBe(""));
 
