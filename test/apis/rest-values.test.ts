@@ -34,6 +34,17 @@ describe("a request", () => {
     expect(seen).toMatchObject([{ url, headers: { h: id.text }, body: `{"id":${id}}` }]);
   });
 
+  test.each<[object, Json, string]>([
+    [{ in: "query", style: "spaceDelimited", explode: false }, ["a b", "c"], "as several"],
+    [{ in: "query", style: "pipeDelimited", explode: false }, ["a|b"], "as several"],
+    [{ in: "header" }, ["a,b", "c"], "as several"],
+    [{ in: "query" }, ["a", null], "holds a null"],
+  ])("is not sent if %j would change the list %j", async (style, list, why) => {
+    const [connection, seen] = await api("/p", { parameters: [{ name: "list", ...style }] });
+    expect(JSON.stringify(await invoke(connection, "op", { list }))).toContain(why);
+    expect(seen).toEqual([]);
+  });
+
   test("writes each field of a form as its encoding says", async () => {
     const deep = { style: "deepObject", explode: true };
     const encoding = { expand: deep, items: deep, csv: { explode: false }, meta: { contentType: "application/json" } };
@@ -179,6 +190,14 @@ describe("a reply", () => {
         .end('{"a":1}'),
     );
     expect(as("ok", await invoke(connection, "op")).output).toMatchObject(output);
+  });
+
+  test.each<[string, Buffer]>([
+    ["text/csv", Buffer.from("\uFEFFcafé")],
+    ["text/csv; charset=iso-8859-1", Buffer.from("café", "latin1")],
+  ])("of type %s keeps its bytes where its text does not", async (type, bytes) => {
+    const outcome = await replied(bytes, { "content-type": type });
+    expect(outcome).toMatchObject({ output: "café", files: [{ bytes }] });
   });
 
   test("that is text to download is a file too, and its name leads into no folder", async () => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { until } from "../support/cli.ts";
-import { collect, eventsOf, type Office, officeProject, type Serving, serve, step } from "./serving.ts";
+import { collect, eventsOf, type Office, officeProject, type Serving, serve, step, tokens } from "./serving.ts";
 
 let office: Office;
 let server: Serving;
@@ -82,6 +82,13 @@ describe("starting", () => {
     expect(status).toBe(400);
     expect(reply.problems[0]).toMatchObject({ code, cause: expect.any(String), remedy: expect.any(String) });
     expect((await server.local.get("/api/runs")).body.runs.filter(({ user }) => user === "local")).toEqual([]);
+  });
+
+  test("a body that is not UTF-8 is refused, and not read with losses", async () => {
+    const body = Buffer.from('{"request":"café"}', "latin1");
+    const headers = { Authorization: `Bearer ${tokens.local}` };
+    const reply = await fetch(`${server.url}/api/runs`, { method: "POST", body, headers });
+    expect([reply.status, await reply.text()]).toEqual([400, expect.stringContaining("not UTF-8")]);
   });
 
   test("a plan can call only what is configured, and within the caller's scopes", async () => {

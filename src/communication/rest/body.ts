@@ -6,7 +6,7 @@ import { badArgument } from "../stateless.ts";
 import { Declared, holdsFile, withFilesAsText } from "./declared.ts";
 import { charsetOf, essenceOf, isJsonType, isWithin, kindOf, type Media } from "./media.ts";
 import type { RestOperation } from "./operations.ts";
-import { formOf, type Pair, pairsOf, plain, refuseClash, type Styled, wellFormed } from "./styles.ts";
+import { formOf, type Pair, pairsOf, plain, refuseClash, type Styled, wellFormed, withoutNull } from "./styles.ts";
 import { xmlOf } from "./xml.ts";
 
 export interface Body {
@@ -128,7 +128,7 @@ function multipartOf(fields: JsonObject, media: Media, declared: Declared, files
     const concrete = type?.includes("*") ? undefined : type;
     const isSeveral = Array.isArray(value) && !isJsonType(type ?? "");
     if (!isSeveral) return [partOf(name, value, field, concrete, files)];
-    return value.map((item, at) => partOf(name, item, field.item(at), concrete, files));
+    return withoutNull(value).map((item, at) => partOf(name, item, field.item(at), concrete, files));
   });
   const boundary = `hostproof-${randomUUID()}`;
   const chunks = parts.flatMap(({ name, bytes, type, filename }) => {

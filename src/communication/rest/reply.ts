@@ -91,7 +91,15 @@ function resultOf(
     return bounded(offer.name, attachment.file, "", context, [attachment]);
   }
   if (output === undefined) return unreadable(offer.name, response, `is not valid ${essenceOf(type)}`, context);
-  return bounded(offer.name, output, text, context, isDownload && response.body !== null ? [asFile()] : []);
+  // Text has lost its byte-order mark and its charset, so only the file can be passed on as it came.
+  const isRecoded = output === text && !bytes.equals(Buffer.from(text));
+  return bounded(
+    offer.name,
+    output,
+    text,
+    context,
+    (isDownload || isRecoded) && response.body !== null ? [asFile()] : [],
+  );
 }
 
 /** A server that names no type, or calls everything a stream of bytes, means the one type that its document declares. */

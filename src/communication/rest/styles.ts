@@ -28,10 +28,22 @@ export const encode: Escape = (text) => encodeURIComponent(wellFormed(text));
 /** Those that would end the value, or change it, stay encoded. */
 const encodeUnreserved: Escape = (text) => encode(text).replace(/%(2F|3A|3F|40|24|2C|5B|5D)/g, decodeURIComponent);
 
+/** Outside JSON a null would arrive as the word, or not at all. */
+export function withoutNull(items: Json[]): Json[] {
+  if (!items.includes(null)) return items;
+  throw badArgument("A list holds a null, which only JSON can carry.", "Leave that item out.");
+}
+
 export function joined(value: Json, explode: boolean, separator: string, escaped: Escape): string {
-  if (!isObject(value))
-    return (Array.isArray(value) ? value : [value]).map((item) => escaped(plain(item))).join(separator);
-  const pairs = Object.entries(value).map(([key, item]) => [escaped(key), escaped(plain(item))]);
+  if (!isContainer(value)) return escaped(plain(value));
+  const written = (item: Json): string => {
+    const text = escaped(plain(item));
+    if (separator === "" || !text.includes(separator)) return text;
+    const cause = `An item holds "${decodeURIComponent(separator)}", which this API puts between items, so it would arrive as several.`;
+    throw badArgument(cause, "Remove it. If several are meant, give each as an item.");
+  };
+  if (Array.isArray(value)) return withoutNull(value).map(written).join(separator);
+  const pairs = Object.entries(value).flatMap((pair) => (pair[1] === null ? [] : [pair.map(written)]));
   return pairs.map((pair) => pair.join(explode ? "=" : separator)).join(separator);
 }
 
@@ -67,7 +79,7 @@ export function pairsOf(
 ): Pair[] {
   const { name, style, explode } = styled;
   if (style === "deepObject") return bracketed(name, value, escaped);
-  if (explode && Array.isArray(value)) return value.map((item) => [name, escaped(plain(item))]);
+  if (explode && Array.isArray(value)) return withoutNull(value).map((item) => [name, escaped(plain(item))]);
   if (explode && isObject(value)) {
     return Object.entries(value).flatMap(([key, item]): Pair[] => (item === null ? [] : [[key, escaped(plain(item))]]));
   }

@@ -2,7 +2,7 @@
 import { isContainer, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { badArgument } from "../stateless.ts";
 import type { Declared } from "./declared.ts";
-import { plain } from "./styles.ts";
+import { plain, withoutNull } from "./styles.ts";
 
 const notesOf = ({ schemas }: Declared): JsonObject =>
   Object.assign({}, ...schemas.map(({ xml }) => (isObject(xml) ? xml : {})).reverse());
@@ -36,7 +36,9 @@ function elementOf(key: string, value: Json, declared: Declared, isRoot = false)
   let content = isContainer(value) ? "" : escaped(value);
   if (Array.isArray(value)) {
     const isWrapped = notes.wrapped === true || isRoot;
-    content = value.map((item, at) => elementOf(isWrapped ? name : key, item, declared.item(at))).join("");
+    content = withoutNull(value)
+      .map((item, at) => elementOf(isWrapped ? name : key, item, declared.item(at)))
+      .join("");
     if (!isWrapped) return content;
   }
   for (const [field, item] of isObject(value) ? Object.entries(value) : []) {

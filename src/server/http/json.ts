@@ -1,4 +1,5 @@
 // JSON bodies in and out, with every digit, and in turns short enough that other requests go on.
+import { isUtf8 } from "node:buffer";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -41,6 +42,12 @@ function parseRounded(text: string): object {
   }
 }
 
+/** Decoding would put U+FFFD for what it cannot read, and that would be sent on. */
+function checkEncoding(_request: unknown, _response: unknown, bytes: Buffer, charset: string): void {
+  if (/^utf-?8$/i.test(charset) && !isUtf8(bytes))
+    throw refusal("BODY_SYNTAX", "The body is not UTF-8.", "Encode it as UTF-8.");
+}
+
 const parseMasked: RequestHandler = async (request, _response, next) => {
   if (typeof request.body !== "string") return next();
   const text = request.body || "{}";
@@ -60,7 +67,10 @@ const parseMasked: RequestHandler = async (request, _response, next) => {
  * Leaves `request.body` with its exact numbers masked, as the protocols' libraries need it: `unmask` what is taken from
  * it. Any content type is read as JSON, as `curl -d` sends it. No form can forge a request: it has no token to send.
  */
-export const readJson = [express.text({ limit: serverLimits.bodyBytes, type: () => true }), parseMasked];
+export const readJson = [
+  express.text({ limit: serverLimits.bodyBytes, type: () => true, verify: checkEncoding }),
+  parseMasked,
+];
 
 /** In place of `response.json`, which would turn an exact number into text. */
 export async function sendJson(response: Response, value: unknown): Promise<void> {
