@@ -1,5 +1,4 @@
 // Hides secrets in what is journalled or shown. Only people's and peers' data is redacted, never the format around it.
-import { isObject, type Json, mapLeaves } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Facts, Notes, OpenWait } from "./entry.ts";
@@ -108,19 +107,3 @@ export const hideRun: Hide<Run> = fields<Run>({
   steps: mappingOf(step),
   problems: listOf(problem),
 });
-
-/** The texts within an answer that its question's schema calls passwords. */
-export function passwordsIn(schema: Json | undefined, answer: Json | undefined): string[] {
-  if (!isObject(schema) || answer === undefined) return [];
-  const found: string[] = [];
-  if (schema.format === "password" || schema.writeOnly === true) {
-    mapLeaves(answer, (leaf) => found.push(...(leaf === null || typeof leaf === "boolean" ? [] : [String(leaf)])));
-    return found;
-  }
-  const { properties, items, anyOf, oneOf, allOf } = schema;
-  for (const part of [anyOf, oneOf, allOf].flat()) found.push(...passwordsIn(part, answer));
-  if (Array.isArray(answer)) for (const item of answer) found.push(...passwordsIn(items, item));
-  if (isObject(answer) && isObject(properties))
-    for (const [name, item] of Object.entries(answer)) found.push(...passwordsIn(properties[name], item));
-  return found;
-}

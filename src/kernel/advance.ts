@@ -142,7 +142,7 @@ function expire(update: TaskUpdate, timer: Timer): void {
 
 function recover(update: TaskUpdate, probe: boolean): void {
   const { stage } = update.task;
-  // The rules and the Registry may have changed with the process.
+  // The rules and the Registry may have changed since the last owner had it.
   if (stage === "evaluation" || stage === "reservation" || stage === "slot" || (stage === "trust" && probe))
     evaluateAgain(update);
   else if (update.task.itemsLeft > 0) requestItems(update);

@@ -9,7 +9,7 @@ export function entityLog(logDir: string, entity: string, secrets: Secrets): (li
   const file = join(logDir, `${entity.replace(/[^\w.-]/g, (char) => `%${char.charCodeAt(0).toString(16)}`)}.log`);
   return (line) => {
     // Redacted before it is cut, or half a secret could remain.
-    const text = reveal(secrets.redactText(line).trimEnd().slice(0, registryLimits.logLineChars));
+    const text = reveal(secrets.redactLog(line).trimEnd().slice(0, registryLimits.logLineChars));
     const entry = `${new Date().toISOString()} ${text.replaceAll("\n", "\n  ")}\n`;
     try {
       const size = statSync(file, { throwIfNoEntry: false })?.size;
