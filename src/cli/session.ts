@@ -2,6 +2,7 @@ import { type Json, mask, unmask, unmaskText } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { hidden, secretTag } from "../common/secrets.ts";
 import type { Engine } from "../host/host.ts";
+import { hideProblem } from "../journal/hiding.ts";
 import type { Attendance, Run, RunStep } from "../journal/run.ts";
 import { attend } from "./attend.ts";
 import { exitCodeOf } from "./exit-code.ts";
@@ -93,6 +94,10 @@ export async function withSession(
       finish,
       attend: (start) => attend(start, { flags, interrupts, answering }),
     });
+  } catch (error) {
+    // A refusal may quote what was given, and no run has hidden the secrets in it.
+    if (!(error instanceof ProblemError)) throw error;
+    throw new ProblemError(error.problems.map((problem) => hideProblem(problem, settings.secrets)));
   } finally {
     await host.close();
     await workspace.close();

@@ -98,3 +98,13 @@ test.each([
   expect([answered.code, paid]).toEqual([0, [{ amount: 5 }]]);
   expect(filesIn(dir).filter(([, text]) => text.includes("planted"))).toEqual([]);
 });
+
+test("an input that is refused is quoted without the secret that it holds", async () => {
+  const key = `sk_live_${"Zq81mXv02".repeat(8)}`;
+  const { cli } = project({
+    "hostproof.yaml": { mcpServers: { db: { command: "unused", env: { API_KEY: key } } } },
+    "plan.yaml": { inputs: { n: { type: "integer" } }, steps: { v: { call: "host/value" } } },
+  });
+  const { code, stderr } = await cli(["run", "--plan", "plan.yaml", "--input", `n=${key}`]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('"[secret]... does not fit')]);
+});
