@@ -25,8 +25,6 @@ export interface Owned {
 export interface TakeOver {
   /** Looks again at the writes in doubt. */
   probe?: boolean;
-  /** Takes it even from an owner that seems to live: Temporal has chosen this worker. */
-  force?: boolean;
   /** Nobody asked for it, so a run that keeps killing its process is set aside. */
   automatic?: boolean;
 }
@@ -95,9 +93,9 @@ export class Orchestrator {
     return taking;
   }
 
-  async #claim(run: string, { probe = false, force, automatic }: TakeOver): Promise<Owned | undefined> {
+  async #claim(run: string, { probe = false, automatic }: TakeOver): Promise<Owned | undefined> {
     const { store } = this.services;
-    const row = await store.claim(run, force);
+    const row = await store.claim(run);
     if (!row) return undefined;
     try {
       if (automatic && row.crashes >= runtimeLimits.crashesMax) throw new ProblemError(keepsCrashing(run, row.crashes));
