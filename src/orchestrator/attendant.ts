@@ -90,7 +90,7 @@ export class Attendant {
   }
 
   #offerNext(): void {
-    if (this.#prompt || !this.#attendance.onWait) return;
+    if (this.#prompt || !this.#attendance.onWait || this.#attendance.signal?.aborted) return;
     const wait = [...this.#run.record().waits.values()].find(
       (one) => !this.#offered.has(one.id) && !this.#isCovered(one),
     );

@@ -105,15 +105,18 @@ export class Executor {
   /** Only once what decided these commands is on disk. */
   async run(commands: readonly Command[], committer: Committer): Promise<void> {
     this.deadlines.start();
+    const reservations: Of<"reserve">[] = [];
     for (const command of commands) {
       if (this.#stopped) return;
       const call = this.#prepared.get(command);
       this.#prepared.delete(command);
       if (command.type === "send") this.#send(call as OpenCall);
       else if (command.type === "abort") call?.askToStop(call.timedOut ? timedOut : undefined);
-      else if (command.type === "reserve") await this.#reserve(command, committer);
+      else if (command.type === "reserve") reservations.push(command);
       else this.#startJob(command.type as HostJob);
     }
+    // Last, as they wait for the store. A call behind them would use up its time-out, and miss a cancel given meanwhile.
+    for (const command of reservations) if (!this.#stopped) await this.#reserve(command, committer);
   }
 
   /** Lets go of what an entry has made needless. */
@@ -263,6 +266,8 @@ export class Executor {
     const call = this.#calls.get(command.task)?.at(-1);
     if (!call) return false;
     if (startsEffect(call.send)) call.withheld = notSent;
+    // An answer that has yet to leave could let the peer go ahead. Told now, the adapter refuses the question instead.
+    else if (call.send.exchange === "answer" && this.#prepared.has(call.send)) call.askToStop();
     call.timedOut = byDeadline;
     this.#prepared.set(command, call);
     return true;

@@ -12,7 +12,7 @@ import { sleep } from "./clock.ts";
 import { notOpen, prepareMessage } from "./inbox.ts";
 import type { Orchestrator, Owned, TakeOver } from "./orchestrator.ts";
 import { hasEnded, loadRecord, loadRun, RunReader, type ShowOptions } from "./reading.ts";
-import type { RunListener } from "./run-loop.ts";
+import type { Release, RunListener, RunLoop } from "./run-loop.ts";
 
 /** What gives runs to other machines. Each method rejects with a `ProblemError`. */
 export interface Placement {
@@ -54,7 +54,11 @@ export class Follower {
   /** The loop that drives the run here, or else the reader of its journal. */
   #owned: Owned | undefined;
   #reader: RunReader | undefined;
+  #listener: RunListener | undefined;
+  /** The loop was being driven for another caller when this one came. */
+  #isGuest = false;
   #onCommit: (() => void)[] = [];
+  #onRest: (() => void) | undefined;
   #progress: Progress = {};
   /** Messages on their way. The run is followed until they have been dealt with. */
   readonly #sending = new Set<Promise<unknown>>();
@@ -62,7 +66,8 @@ export class Follower {
   #unwoken = false;
   #heardAt: number;
   #askedAfterWorkers = false;
-  #postedCancel = false;
+  /** How far the cancel that the caller's signal gave has come. Until it is stored or posted, it is only in memory. */
+  #cancelState: "queued" | "stepped" | "stored" | "posted" | undefined;
   #problems: Problem[] = [];
 
   constructor(
@@ -98,23 +103,28 @@ export class Follower {
   }
 
   /** Starts to follow the run where this process drives it. */
-  attach(owned: Owned): void {
+  attach(owned: Owned, isGuest = false): void {
     if (owned === this.#owned) return;
     const { loop, released } = owned;
     const attendant = this.#attendant;
-    [this.#owned, this.#reader] = [owned, undefined];
-    const listener: RunListener = {
+    [this.#owned, this.#reader, this.#isGuest] = [owned, undefined, isGuest];
+    this.#listener = {
       committed: (moves) => {
+        if (this.#cancelState === "stepped") this.#cancelState = "stored";
         attendant.catchUp(moves);
         this.#committed();
+        if (this.#onRest && this.#mayGo(loop)) this.#onRest();
       },
       progress: (step, report) => attendant.tell({ type: "progress", run: this.#run, step, ...report }),
       get prompting() {
         return attendant.prompting;
       },
     };
-    loop.listeners.add(listener);
-    void released.then(() => this.#committed());
+    loop.listeners.add(this.#listener);
+    void released.then(() => {
+      this.#committed();
+      this.#onRest?.();
+    });
     if (this.#attendance.yes) loop.giveYes();
     if (this.#attendance.signal?.aborted) this.#cancel();
     loop.pending.wake();
@@ -135,8 +145,10 @@ export class Follower {
   }
 
   async takeOver(options?: TakeOver): Promise<boolean> {
-    const owned = await this.#site.orchestrator.takeOver(this.#run, options);
-    if (owned) this.attach(owned);
+    const { orchestrator } = this.#site;
+    const driven = orchestrator.owned(this.#run);
+    const owned = await orchestrator.takeOver(this.#run, options);
+    if (owned) this.attach(owned, owned === driven);
     return owned !== undefined;
   }
 
@@ -186,7 +198,7 @@ export class Follower {
         } else row = await this.#look();
       } catch (error) {
         // Whoever is told that an answer failed must be able to count on that. A cancel stands.
-        if (message.type !== "cancel" && !placement) await store.discard(id).catch(() => {});
+        if (message.type !== "cancel" && !placement) await this.#withdraw(id, error);
         const [problem] = problemsFrom(error);
         throw message.type === "cancel" && problem?.code === "STORE_BUSY" ? cancelPending(problem.cause) : error;
       }
@@ -203,6 +215,14 @@ export class Follower {
     }
   }
 
+  /** Takes a message back. If it cannot, it throws `error` with a remedy that says so. */
+  async #withdraw(id: number, error: unknown): Promise<void> {
+    await this.#site.orchestrator.services.store.discard(id).catch(() => {
+      const stands = `The answer is stored all the same, and counts when the run goes on, as with "hostproof resume ${this.#run}". Only a cancel stops it.`;
+      throw new ProblemError(problemsFrom(error).map((one) => ({ ...one, remedy: `${one.remedy} ${stands}` })));
+    });
+  }
+
   async #throwIfFailed(): Promise<void> {
     const release = await this.#owned?.released;
     if (release?.why === "failed") throw release.error;
@@ -214,12 +234,13 @@ export class Follower {
       this.#site.closed() || waitedMs > (type === "cancel" ? runtimeLimits.cancelHeardMs : runtimeLimits.leaseMs * 2);
     if (!isOver) return;
     if (type === "cancel") throw cancelPending(cause);
-    await this.#site.orchestrator.services.store.discard(id);
-    throw new ProblemError({
+    const unread = new ProblemError({
       code: "RUN_OWNED",
       cause,
       remedy: "Let that process continue, or end it, and try again.",
     });
+    await this.#withdraw(id, unread);
+    throw unread;
   }
 
   /** The run's row after a pause. Temporal or PostgreSQL may be away for a while. */
@@ -269,14 +290,38 @@ export class Follower {
     this.#problems = error.problems;
   }
 
+  /** Until the function that it gives is called, the caller's signal cancels the run. */
+  hearSignal(): () => void {
+    const { signal } = this.#attendance;
+    signal?.addEventListener("abort", this.#cancel);
+    return () => signal?.removeEventListener("abort", this.#cancel);
+  }
+
   readonly #cancel = (): void => {
-    const loop = this.#owned?.loop;
-    if (loop && !loop.closed) loop.pending.pushCancel(() => ({ event: { type: "cancelRequested" } }));
-    else if (!this.#postedCancel) {
-      this.#postedCancel = true;
-      this.#postAside({ type: "cancel" });
+    if (this.#cancelState) return;
+    this.#attendant.dismiss();
+    this.#cancelState = "queued";
+    const owned = this.#owned;
+    if (!owned || owned.loop.closed) {
+      this.#secureCancel();
+      return;
     }
+    const { loop, released } = owned;
+    loop.pending.pushCancel(() => {
+      if (this.#cancelState === "queued") this.#cancelState = "stepped";
+      return { event: { type: "cancelRequested" } };
+    });
+    // The store may be locked, and the loop fail or the process be ended before it is free.
+    const secure = (): void => void (loop.durable && this.#secureCancel());
+    void released.then(this.#site.orchestrator.services.clock.after(runtimeLimits.inboxPollMs, secure));
   };
+
+  /** Posts a cancel that is only in memory, so that it stands whatever becomes of this process. */
+  #secureCancel(): void {
+    if (this.#cancelState !== "queued" && this.#cancelState !== "stepped") return;
+    this.#cancelState = "posted";
+    this.#postAside({ type: "cancel" });
+  }
 
   #postAside(message: Message): void {
     this.post(message).catch((error: unknown) => {
@@ -286,9 +331,9 @@ export class Follower {
 
   /** Resolves when the run has ended or rests, or can be followed no longer. `brief`: nobody needs its large values. */
   async follow(brief?: boolean): Promise<Run> {
-    const { signal } = this.#attendance;
-    signal?.addEventListener("abort", this.#cancel);
+    const stopHearing = this.hearSignal();
     try {
+      if (this.#attendance.signal?.aborted) this.#cancel();
       while (
         this.#problems.length === 0 &&
         !(await (this.#owned ? this.#followHere(this.#owned) : this.#followThere()))
@@ -296,8 +341,8 @@ export class Follower {
     } catch (error) {
       this.excuse(error);
     } finally {
-      signal?.removeEventListener("abort", this.#cancel);
-      this.#attendant.dismiss();
+      stopHearing();
+      this.#leave();
     }
     return this.show(brief ? { brief } : undefined);
   }
@@ -308,23 +353,53 @@ export class Follower {
     return release && (release.why === "lost" || !this.#owned?.loop.durable) ? undefined : this.follow(true);
   }
 
-  async untilReleased(): Promise<void> {
-    await this.#owned?.released;
+  async untilAtRest(): Promise<void> {
+    if (this.#owned) await this.#restOrRelease(this.#owned);
+    this.#leave();
+  }
+
+  #leave(): void {
     this.#attendant.dismiss();
+    if (this.#listener) this.#owned?.loop.listeners.delete(this.#listener);
+  }
+
+  /** The run rests, and if the loop stays, that is for another caller's prompt or live question. */
+  #mayGo(loop: RunLoop): boolean {
+    if (!loop.resting || !loop.isOnDisk || this.#attendant.prompting) return false;
+    return this.#isGuest || !loop.executor.holdsCallOpen();
+  }
+
+  /** Nothing if the loop stays only for someone else, who may be waiting for this caller. */
+  async #restOrRelease({ loop, released }: Owned): Promise<Release | undefined> {
+    while (!loop.closed) {
+      await new Promise<void>((resolve) => {
+        this.#onRest = resolve;
+        loop.pending.wake();
+      });
+      this.#onRest = undefined;
+      if (!loop.closed && this.#mayGo(loop)) return undefined;
+    }
+    return released;
   }
 
   /** True once there is no more to wait for. */
   async #followHere(owned: Owned): Promise<boolean> {
-    const release = await owned.released;
-    if (release.why === "failed") {
-      if (!owned.loop.durable) throw release.error;
-      // The journal cannot be kept, so nothing more is sent. The run is left as the disk has it.
-      const remedy = `Then carry on with "hostproof resume ${this.#run}", and do not run the request again.`;
-      this.#problems = problemsFrom(release.error).map((one) => ({ ...one, remedy: `${one.remedy} ${remedy}` }));
-      return true;
+    const release = await this.#restOrRelease(owned);
+    if (!release) {
+      if (this.#sending.size === 0) return true;
+      await Promise.all(this.#sending);
+      return false;
     }
+    if (release.why === "failed" && !owned.loop.durable) throw release.error;
+    if (owned.loop.durable && release.why !== "ended") this.#secureCancel();
     if (this.#sending.size > 0) await Promise.all(this.#sending);
     if (this.#owned !== owned) return false;
+    if (release.why === "failed") {
+      // The journal cannot be kept, so nothing more is sent. The run is left as the disk has it.
+      const remedy = `Then carry on with "hostproof resume ${this.#run}", and do not run the request again.`;
+      this.#problems.push(...problemsFrom(release.error).map((one) => ({ ...one, remedy: `${one.remedy} ${remedy}` })));
+      return true;
+    }
     if (release.why !== "lost") return true;
     this.#owned = undefined;
     this.#attendant.dismiss();
@@ -335,7 +410,6 @@ export class Follower {
     const { placement, orchestrator } = this.#site;
     const { store, clock } = orchestrator.services;
     if (this.#site.closed()) return true;
-    if (this.#attendance.signal?.aborted) this.#cancel();
     const wasSending = this.#sending.size > 0;
     const row = await this.#look();
     if (this.#owned) return false;

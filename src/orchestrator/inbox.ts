@@ -1,11 +1,12 @@
 // A person's answer or cancel: checked before it is posted, and again by the run's owner, who makes an event of it.
-import { type Json, stringifyJson } from "../common/json.ts";
+import { type Json, type JsonObject, mapLeaves, stringifyJson } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
-import { Secrets } from "../common/secrets.ts";
+import { hidden, Secrets } from "../common/secrets.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { OpenWait } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { WaitKind } from "../kernel/vocabulary.ts";
+import type { Evaluated } from "../plan/evaluator-types.ts";
 import { readAnswer } from "../plan/inputs.ts";
 import { passwordsIn } from "../plan/passwords.ts";
 import { refuseAnswerer } from "../policy/approvers.ts";
@@ -39,7 +40,12 @@ const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
 /** The message as it may be stored. Throws if it can be refused already, so that a mistyped answer starts nothing. */
 export function prepareMessage({ secrets, sealer }: Services, record: RunRecord, message: Message): Message {
   if (message.type !== "answer" && message.type !== "cancel") return message;
-  const read = message.type === "answer" ? readAnswerTo(record, message) : readCancel(record, message.step);
+  const read =
+    message.type === "answer" ? readAnswerTo(record, message, readAsShown) : readCancel(record, message.step);
+  // Only the run's owner can tell whether it is one of the options that are hidden.
+  if (message.type === "answer" && "code" in read && read.code === "ANSWER_INVALID")
+    if (hidesSecret(openWait(record, message.wait)?.schema))
+      return { ...message, value: null, sealed: sealValue(sealer, message.value) };
   if (!("event" in read)) throw new ProblemError(read);
   if (message.type === "cancel") return message;
   const value = read.facts?.answer?.value ?? null;
@@ -57,7 +63,8 @@ export function readMessage(
 ): Input | Problem {
   if (message.type === "cancel") return readCancel(record, message.step);
   try {
-    return readAnswerTo(record, message.sealed ? { ...message, value: openValue(sealer, message.sealed) } : message);
+    const opened = message.sealed ? { ...message, value: openValue(sealer, message.sealed) } : message;
+    return readAnswerTo(record, opened, (wait, value) => readAsAsked(record, wait, value));
   } catch (error) {
     if (error instanceof ProblemError) return error.problems[0] as Problem;
     throw error;
@@ -70,7 +77,29 @@ export const blanketYes = ({ start }: RunRecord, { task, number = 0, id }: OpenW
   facts: { answer: { wait: id, value: "yes", by: start.user } },
 });
 
-function readAnswerTo(record: RunRecord, message: Answer): Input | Problem {
+const hidesSecret = (schema: JsonObject | undefined): boolean => stringifyJson(schema ?? null).includes(hidden);
+
+const readAsShown = ({ schema }: OpenWait, value: Json): Evaluated<Json> => readAnswer(schema, value);
+
+function leavesOf(value: Json): Json[] {
+  const leaves: Json[] = [];
+  mapLeaves(value, (leaf) => leaves.push(leaf));
+  return leaves;
+}
+
+/** Needs true facts. An option that was shown with a secret hidden stands for the true one, unless several look alike. */
+function readAsAsked(record: RunRecord, wait: OpenWait, value: Json): Evaluated<Json> {
+  const asked = (record.tasks[wait.task] ?? record).question?.schema;
+  if (!asked || !hidesSecret(wait.schema)) return readAsShown(wait, value);
+  const [shown, truths] = [leavesOf(wait.schema ?? null), leavesOf(asked)];
+  const meant = (leaf: Json): Json => {
+    const [only = leaf, ...others] = new Set(truths.filter((_, at) => shown[at] === leaf));
+    return others.length > 0 ? leaf : only;
+  };
+  return readAnswer(asked, mapLeaves(value, meant));
+}
+
+function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof readAsShown): Input | Problem {
   const { value, user, key } = message;
   const wait = openWait(record, message.wait);
   if (!wait) return notOpen(record, message.wait);
@@ -88,7 +117,7 @@ function readAnswerTo(record: RunRecord, message: Answer): Input | Problem {
     if (wait.signIn !== undefined) return input(resume === undefined ? "sign-in" : "question", "yes", "done");
     const isPeersForm = wait.schema !== undefined && wait.call !== undefined && !wait.call.startsWith("host/");
     if (isPeersForm && (value === null || value === "decline")) return input("question", "yes", null);
-    const read = readAnswer(wait.schema, value);
+    const read = readValue(wait, value);
     return read.ok ? input("question", "yes", read.value) : read.problem;
   }
   const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();

@@ -235,5 +235,10 @@ function recover(loop: RunLoop, cutShort: boolean, probe: boolean, unread: reado
   if (cutShort || (probe && canProbe && cancels.length === 0)) pending.push({ event: { type: "recovered", probe } });
   executor.expireOverdue();
   loop.deliver(unread);
+  if (loop.yes) {
+    // Its owner may have died between asking for an approval and giving it.
+    loop.yes = false;
+    loop.giveYes();
+  }
   pending.wake();
 }

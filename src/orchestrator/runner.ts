@@ -139,12 +139,13 @@ export class Runner {
     if (record.status) return this.show(id, attendance);
     await this.#placement?.connect();
     const observing = this.#placement && (await this.#observe(id));
+    const stopHearing = follower.hearSignal();
     const posting = follower.post(message);
     void observing?.lingerFor(posting).catch(() => {});
-    const problem = await posting.catch((error: unknown) => follower.excuse(error));
+    const problem = await posting.catch((error: unknown) => follower.excuse(error)).finally(stopHearing);
     if (problem) {
       // What fell due meanwhile must not be cut short by the caller's exit.
-      if (!attendance.detached) await follower.untilReleased();
+      if (!attendance.detached) await follower.untilAtRest();
       throw new ProblemError(problem);
     }
     const settled = this.#follow(follower, attendance);

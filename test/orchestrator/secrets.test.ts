@@ -89,3 +89,19 @@ test("with another key the run is shown, and not carried on", async () => {
   await expect(other.answer(run, "w1", "yes")).rejects.toMatchObject({ problems: [{ code: "CREDENTIALS_KEY" }] });
   expect([(await other.show(run)).status, written]).toEqual(["waiting", []]);
 });
+
+test("an option that holds a secret is chosen by its true or its shown text, and reaches the step true", async () => {
+  const { open, written, disk } = site();
+  const host = await open();
+  const ask = { call: "host/ask", with: { prompt: "Which?", schema: { enum: [`the ${secret}`, "none"] } } };
+  const plan = { steps: { ask, write: { call: "f/write", with: { chosen: "${{ steps.ask.output }}" } } } };
+  for (const answer of [`the ${secret}`, "the [secret]"]) {
+    const { run } = await host.run({ plan });
+    const refusal = await host.answer(run, "w1", "the correct-horse").catch((error) => error.problems);
+    expect(refusal).toMatchObject([{ code: "ANSWER_INVALID" }]);
+    expect(JSON.stringify(refusal)).not.toContain(secret);
+    await host.answer(run, "w1", answer, { onWait: async () => "yes" });
+  }
+  expect(written).toEqual(Array(2).fill({ chosen: `the ${secret}` }));
+  expect(disk()).not.toContain(secret);
+});
