@@ -28,6 +28,18 @@ test.each([
   "Internal error",
   "Cannot read properties of undefined (reading 'id')",
   "The payment may have gone through",
+  "terminated",
+  "Error: aborted",
+  "httpx.ReadError",
+  "asyncio.CancelledError",
+  "MySQL server has gone away",
+  "14 UNAVAILABLE: io exception",
+  "It did not complete in 30s",
+  "Unexpected end of JSON input",
+  `Unexpected token '<', "<!DOCTYPE "... is not valid JSON`,
+  "Request failed (503)",
+  "KeyError: 'id'",
+  "'NoneType' object has no attribute 'id'",
 ])("%s leaves a refusal in doubt", (words) => {
   expect(kindOf(words)).toBe("unknown");
 });
@@ -37,6 +49,9 @@ test.each([
   "Insufficient funds: 500 needed",
   "Error: 550 is over the limit",
   "The account is closed",
+  "The contract was terminated",
+  "The argument filter is not valid JSON",
+  "E11000 duplicate key error",
   "The payment link was closed by its owner",
   "The lifetime outstanding balance is too high",
   "timeout must be a positive number",

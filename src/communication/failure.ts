@@ -39,16 +39,23 @@ const signsOfInterruption = [
   /\b(timed|times|timing) out\b|timedout\b|\btook too long\b|\bdeadline (\w{1,9} ){0,2}(exceeded|expired|passed|reached)\b/,
   /(?<!\b(invalid|unknown|missing|argument|parameter|property|field|option) )\btime ?outs?\b(?! (must|should|is required|argument|parameter)\b)/,
   /\bno (response|reply|answer)\b|\b(not|never|didn t|failed to|stopped) (respond|responding|reply|answer)\b|\bempty (reply|response)\b/,
+  /\b(not|didn t) (complete|finish) (in|within)\b|\b(max|maximum) execution time\b|\bexpired (while )?waiting\b/,
   // A link broke.
   /\b(connection|socket|stream|channel|transport|pipe) (\w{1,20} ){0,4}(reset|closed|lost|aborted|dropped|terminated|broken?|interrupted|ended|error|failure)\b/,
   /\b(lost|closed|dropped|broken|reset) (\w{1,20} ){0,2}(connection|contact|link|pipe)\b|\blink (\w{1,9} )?(lost|dropped|down)\b/,
   /\bh[au]ng ?up\b|\bdisconnected\b|\breset by peer\b|\bother side closed\b|\bpremature(ly)? close|\bincomplete read\b|\beof\b/,
   /\b(fetch failed|failed to fetch|network (error|failure)|remote protocol error|und err socket)\b|\be(connreset|connaborted|netreset|pipe)\b/,
-  /\b(operation|request|context) (was )?(aborted|cancell?ed|interrupted)\b|\babort error\b/,
+  /\b(operation|request|context|a task) (was )?(aborted|cancell?ed|interrupted)\b|\b(abort|cancell?ed) error\b/,
+  /\bhttp(x|core) (read|write) error\b|\bserver has gone away\b|\bdisconnect reset\b|\bended prematurely\b|\b(goaway|rst stream|14 unavailable)\b/,
+  // All that Node says of a reply that was cut off.
+  /(^ ?|\b(error|failed) )(terminated|aborted) ?$/,
+  // A reply came from further on, and could not be read.
+  /\bunexpected end of json\b|\b(html|doctype)\b (\w{1,20} ){0,3}is not valid json\b|\bexpecting value line 1 column 1\b/,
   // A server further on broke, or the peer's own code did.
   /\b(bad gateway|service (temporarily )?unavailable|(internal|server|unexpected) error|(unhandled|uncaught) (exception|error))\b/,
-  /\b(status|http|code|error|returned|responded|upstream|got) (with )?(408|499|50[0-47]|52\d)\b/,
+  /\b(status|http|code|error|failed|returned|responded|upstream|got) (with )?(408|499|50[0-47]|52\d)\b/,
   /\b(traceback most recent|cannot read propert(y|ies)|null pointer|out of memory|panic(ked)?|crashed)\b/,
+  /(^ ?|\berror )key error\b|\b(attribute|reference) error\b|\bobject (has no attribute|is not subscriptable)\b|\bis not a function\b|\bsig(term|kill|segv)\b/,
   // The peer says that it does not know.
   /\b(outcome|result|status) (is )?(unknown|uncertain)\b|\bunknown outcome\b|\b(may|might) (or may not )?have (been|gone|succeeded|happened)\b/,
 ].map(({ source }) => source);

@@ -41,6 +41,14 @@ const noSuchTool = (name: string): string[] => [`Tool ${name} not found`, `Unkno
 const bareException = (name: string): string[] =>
   ["executing", "calling"].flatMap((verb) => [`Error ${verb} tool ${name}`, `Error ${verb} tool ${name}:`]);
 
+/** Other checks that the SDKs make once the tool has run, whether it succeeded or not. They call it a bad request. */
+const failedAfterRunning = [
+  /^Invalid (tools\/call|task creation) result: /,
+  /^Invalid structured content for tool /,
+  /^Tool \S+ has an output schema but no structured content/,
+  /^Error executing tool \S+ \d+ validation errors? for \w+Output\b/,
+];
+
 /** `details` are what the error holds beside its words. */
 function toolFailed(sent: SentCall, given: Evidence, words: string, details: Json | undefined): Outcome {
   const { name } = sent.call;
@@ -58,7 +66,10 @@ function toolFailed(sent: SentCall, given: Evidence, words: string, details: Jso
   }
   // An SDK turns a JSON-RPC error that a tool throws, or meets further on, into these words.
   const inner = /\bMCP error (-?\d+): /.exec(words)?.[1];
-  const broke = (inner && evidenceOfCode(Number(inner)) === "internal-error") || isSentence(bare, name, bareException);
+  const broke =
+    (inner && evidenceOfCode(Number(inner)) === "internal-error") ||
+    isSentence(bare, name, bareException) ||
+    failedAfterRunning.some((pattern) => pattern.test(bare));
   const evidence = sent.canceled ? "interrupted" : broke ? "internal-error" : given;
   const more =
     details !== undefined && details !== null && nestsWithin(details, mcpLimits.outputDepth) ? textOf(details) : "";
