@@ -99,7 +99,7 @@ function start() {
   const programs = [
     ["bare Node", ["--eval", "0"]],
     ["`hostproof --help`", [here("../../dist/src/cli/hostproof.cjs"), "--help"]],
-    ["importing hostproof", load("../../dist/src/index.js")],
+    ["importing hostproof", load("../../dist/bundle/index.js")],
     ["importing LangGraph", load("@langchain/langgraph")],
   ];
   // Node reads these certificates at every start, which would slow bare Node and so flatter each ratio.

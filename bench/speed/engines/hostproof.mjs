@@ -1,4 +1,4 @@
-import { createHost } from "../../../dist/src/index.js";
+import { createHost } from "../../../dist/bundle/index.js";
 
 /** With nothing turned off. Each run reads, checks and verifies its plan afresh. */
 export async function open(folder, layers, work) {

@@ -1,4 +1,4 @@
-import { createHost } from "../../../dist/src/index.js";
+import { createHost } from "../../../dist/bundle/index.js";
 
 export async function open({ folder, fault, keyed }, pay, signal) {
   const host = await createHost({
