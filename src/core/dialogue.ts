@@ -44,7 +44,7 @@ function askForInputs(plan: Plan, names: string[], unsure: ReadonlyMap<string, s
   const wanted = names.map((name) => {
     const input = plan.inputs?.[name] ?? {};
     const question = input.ask ?? `What is the value of "${name}"?${input.description ? ` ${input.description}` : ""}`;
-    return { name, schema: inputSchema(input), prompt: [unsure.get(name), question].filter(Boolean).join(" ") };
+    return { name, schema: inputSchema(name, input), prompt: [unsure.get(name), question].filter(Boolean).join(" ") };
   });
   const [first] = wanted;
   // Questions are bounded, so more inputs than there are questions left are asked for in one form.

@@ -9,7 +9,7 @@ import { hideFacts, hideNotes, hideProblem } from "../journal/hiding.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import { passwordsIn } from "../plan/passwords.ts";
+import { passwordsAmong, passwordsIn } from "../plan/passwords.ts";
 import type { Append } from "../store/store.ts";
 import { loadBlob } from "./reading.ts";
 import type { Sealer, Services } from "./services.ts";
@@ -145,9 +145,12 @@ export class Values {
   }
 
   #learnPasswords(record: RunRecord, { event, facts }: Entry): void {
-    if (event.type !== "answered") return;
-    for (const password of passwordsIn(record.waits.get(event.task)?.schema, facts?.answer?.value))
-      this.secrets.addPassword(password);
+    if (!facts?.start && event.type !== "answered") return;
+    const passwords =
+      event.type === "answered"
+        ? passwordsIn(record.waits.get(event.task)?.schema, facts?.answer?.value)
+        : passwordsAmong(facts?.start?.asked.inputs ?? {});
+    for (const password of passwords) this.secrets.addPassword(password);
   }
 
   /**

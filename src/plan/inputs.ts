@@ -7,7 +7,7 @@ import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
 import { readNumber } from "./amounts.ts";
 import type { Evaluated } from "./evaluator-types.ts";
-import { asksForPassword } from "./passwords.ts";
+import { asksForPassword, namesPassword } from "./passwords.ts";
 import { compileSchema } from "./schema.ts";
 import type { Locate, Origin, Plan, PlanInput, Sourced } from "./types.ts";
 import { failed, listOf, ok, shorten } from "./wording.ts";
@@ -24,7 +24,7 @@ export const fileSchema: JsonObject = {
   additionalProperties: false,
 };
 
-export function inputSchema(input: PlanInput): JsonObject {
+export function inputSchema(name: string, input: PlanInput): JsonObject {
   const { type, description, enum: allowed, minimum, maximum, currency } = input;
   const keywords = {
     type,
@@ -34,6 +34,7 @@ export function inputSchema(input: PlanInput): JsonObject {
     maximum,
     default: input.default,
     "x-currency": currency,
+    writeOnly: namesPassword(name) || undefined,
   };
   const entries = Object.entries(type === "file" ? { ...fileSchema, description } : keywords);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as JsonObject;
@@ -119,8 +120,8 @@ function unknownInput(name: string, declared: string[]): Problem {
   };
 }
 
-function readInput(input: PlanInput, value: Json): Evaluated<Json> {
-  if (input.type !== "file") return readAnswer(inputSchema(input), value);
+function readInput(name: string, input: PlanInput, value: Json): Evaluated<Json> {
+  if (input.type !== "file") return readAnswer(inputSchema(name, input), value);
   if (isFileValue(value)) return ok(value);
   return failed({ code: "INPUT_INVALID", cause: "It takes a file, and this is none.", remedy: "Give a file." });
 }
@@ -144,7 +145,7 @@ export function bindInputs(
       continue;
     }
     // Null is what an optional input has when it is left out, so it may be given too.
-    const read = value === null && input.default === null ? ok(null) : readInput(input, value);
+    const read = value === null && input.default === null ? ok(null) : readInput(name, input, value);
     if (read.ok) setOwn(inputs, name, { value: read.value, origins: [origin] });
     else {
       const { code, cause, remedy } = read.problem;
@@ -167,7 +168,7 @@ function checkInput(name: string, input: PlanInput): Pick<Problem, "cause" | "re
   }
   // A null default makes an input optional, whatever its type.
   if (input.default === undefined || input.default === null) return undefined;
-  const compiled = compileSchema(inputSchema(input));
+  const compiled = compileSchema(inputSchema(name, input));
   const wrong = compiled.ok ? compiled.value(input.default) : undefined;
   if (wrong === undefined) return undefined;
   return {

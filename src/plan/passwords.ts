@@ -1,4 +1,4 @@
-// What a question's schema says must not be shown.
+// What a question's schema, or an input's name, says must not be shown.
 import { isContainer, isObject, type Json, type JsonObject, mapLeaves } from "../common/json.ts";
 import { resolve } from "./schema/parts.ts";
 
@@ -51,3 +51,13 @@ export function passwordsIn(root: Json | undefined, answer: Json | undefined): s
   visit([root], answer);
   return found;
 }
+
+/** Not `token` or `key` alone: those are often plain data, which an approver must be able to read. */
+export const namesPassword = (name: string): boolean =>
+  /(password|passphrase|secret|api_?key|(access|api|auth)_?token)$/i.test(name);
+
+/** The texts among a run's inputs that their names call passwords. */
+export const passwordsAmong = (inputs: JsonObject): string[] =>
+  Object.entries(inputs).flatMap(([name, value]) =>
+    namesPassword(name) ? passwordsIn({ writeOnly: true }, value) : [],
+  );

@@ -81,6 +81,17 @@ test.each(["plum-kettle-41", "q7Zx"])(
   },
 );
 
+test.each([
+  ["given", { inputs: { db_password: "plum-kettle-41" } }],
+  ["asked for", { onWait: async ({ kind }) => (kind === "question" ? "plum-kettle-41" : undefined) }],
+])("an input that is named as a password, and %s, is used and hidden", async (_, options) => {
+  const made = site();
+  const plan = { inputs: { db_password: {} }, ...copy("${{ inputs.db_password }}").plan };
+  const { shown } = await acrossRestart(made, { plan, ...options });
+  expect(made.written).toEqual([{ value: "plum-kettle-41" }]);
+  expect(shown + made.disk()).not.toContain("plum-kettle-41");
+});
+
 test("with another key the run is shown, and not carried on", async () => {
   const { open, written } = site(() => secret);
   const { run } = await (await open()).run(copy("${{ steps.read.output }}"));

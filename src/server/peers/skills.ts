@@ -26,7 +26,7 @@ export function inputsOf({ plan }: Playbook): { properties: Record<string, JsonO
     }
     // A null default only marks an input as optional, and need not fit its type.
     const described = { ...input, description: input.description ?? input.ask, default: input.default ?? undefined };
-    return [name, inputSchema(described)];
+    return [name, inputSchema(name, described)];
   });
   return {
     properties: Object.fromEntries(properties),
