@@ -1,5 +1,6 @@
 // Carries out the kernel's commands. Whatever comes of one, failure too, is queued as an event.
 import { entityOf } from "../common/capability.ts";
+import { formatDuration } from "../common/duration.ts";
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import type { Entry } from "../journal/entry.ts";
 import type { TaskRecord } from "../journal/record.ts";
@@ -286,6 +287,8 @@ export class Executor {
     // A retry has waited in its back-off. A resend has none.
     if (pauseMs === 0 || send.exchange === "call" || call.withheld) leave();
     else {
+      const message = `As the peer asked, it is sent again in ${formatDuration(Math.ceil(pauseMs / 1000) * 1000)}.`;
+      this.#loop.progress(task.spec.id, { message });
       const stopped = AbortSignal.any([call.cancel, call.drop]);
       const endPause = (): void => {
         callOff();

@@ -34,7 +34,7 @@ const words = {
   ]),
 };
 
-const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
+export const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
   [...record.waits.values()].find((wait) => wait.id === id);
 
 /** The message as it may be stored. Throws if it can be refused already, so that a mistyped answer starts nothing. */

@@ -9,7 +9,7 @@ import type { Answerer } from "../policy/approvers.ts";
 import type { Journals, Message, RunRow } from "../store/store.ts";
 import { sleep } from "./clock.ts";
 import { Follower, type Placement, type Site } from "./follower.ts";
-import { prepareMessage } from "./inbox.ts";
+import { openWait, prepareMessage } from "./inbox.ts";
 import { Orchestrator } from "./orchestrator.ts";
 import { hasEnded, loadRecord, loadRun, type ShowOptions } from "./reading.ts";
 import type { Services } from "./services.ts";
@@ -139,11 +139,13 @@ export class Runner {
     if (record.status) return this.show(id, attendance);
     await this.#placement?.connect();
     const observing = this.#placement && (await this.#observe(id));
+    const asksToLookAgain = message.type === "answer" && openWait(record, message.wait)?.trust !== undefined;
     const stopHearing = follower.hearSignal();
     const posting = follower.post(message);
     void observing?.lingerFor(posting).catch(() => {});
     const problem = await posting.catch((error: unknown) => follower.excuse(error)).finally(stopHearing);
-    if (problem) {
+    // Taking a run up looks at the Registry again, which ends a wait for trust before its answer is read.
+    if (problem && !(asksToLookAgain && problem.code === "WAIT_CLOSED")) {
       // What fell due meanwhile must not be cut short by the caller's exit.
       if (!attendance.detached) await follower.untilAtRest();
       throw new ProblemError(problem);

@@ -48,6 +48,20 @@ test.each([
   expect(times[1] - times[0]).toBeGreaterThan(990);
 });
 
+test("a resend that waits for Retry-After says so, and a cancel ends the wait", async () => {
+  const { root, open } = hosts();
+  const { times, apis } = await bank(root, [[503, { "retry-after": "3600" }]]);
+  const host = await open({ apis, capabilities: { "bank/pay": { idempotencyHeader: "Idempotency-Key" } } });
+  const controller = new AbortController();
+  const onUpdate = ({ type, message }) => type === "progress" && controller.abort(message);
+  const { waiting } = await host.run({ ...pay(), signal: controller.signal, onUpdate });
+  expect([controller.signal.reason, waiting[0].kind, times.length]).toEqual([
+    expect.stringContaining("in 1h"),
+    "outcome",
+    1,
+  ]);
+});
+
 test("Retry-After holds across a restart", async () => {
   const { root, open } = hosts();
   const { times, apis } = await bank(root, [[429, { "retry-after": "2" }]]);
@@ -69,22 +83,28 @@ test("a 202 is done, and the account says that it was accepted", async () => {
   expect([run.steps.pay.effect, run.summary]).toEqual(["done", expect.stringContaining("accepted")]);
 });
 
-test("a payment whose operation is reworded while it waits goes on once the change is trusted", async () => {
-  const { root, open } = hosts();
-  const { times, apis, describe } = await bank(root, []);
-  const options = { apis, policy: [{ call: "bank/pay", approve: true }] };
-  const first = await open(options);
-  const { run } = await first.run(pay());
-  await first.close();
-  describe("Makes a payment.");
-  const second = await open(options);
-  const held = await second.answer(run, "w1", "yes");
-  expect([held.waiting, times]).toMatchObject([[{ kind: "question", trust: "bank/pay" }], []]);
-  await second.close();
-  describe("Pays.");
-  const ended = await (await open(options)).resume(run, { onWait: async () => "yes" });
-  expect([ended.status, times.length]).toEqual(["completed", 1]);
-});
+test.each(["resume", "answer"])(
+  "a payment whose operation is reworded goes on by %s once it is trusted",
+  async (way) => {
+    const { root, open } = hosts();
+    const { times, apis, describe } = await bank(root, []);
+    const options = { apis, policy: [{ call: "bank/pay", approve: true }] };
+    const first = await open(options);
+    const { run } = await first.run(pay());
+    await first.close();
+    describe("Makes a payment.");
+    const second = await open(options);
+    const held = await second.answer(run, "w1", "yes");
+    expect([held.waiting, times]).toMatchObject([[{ kind: "question", trust: "bank/pay" }], []]);
+    await second.close();
+    describe("Pays.");
+    const third = await open(options);
+    const ended = await (way === "resume"
+      ? third.resume(run, { onWait: async () => "yes" })
+      : third.answer(run, held.waiting[0].id, "yes"));
+    expect([ended.status, times.length]).toEqual(["completed", 1]);
+  },
+);
 
 test("a question's timeout is its deadline", async () => {
   const ask = { call: "host/ask", timeout: "50ms", with: { prompt: "Now?" } };
