@@ -212,7 +212,7 @@ export class RunLoop {
   /** False if it was refused. */
   async #commit({ append, moves }: Pick<Ready, "append" | "moves">): Promise<boolean> {
     const { status } = this.record;
-    append.status = status ?? (this.resting && !(this.#stopping && isAtWork(this.#state)) ? "waiting" : "running");
+    append.status = status ?? (this.#isWaiting ? "waiting" : "running");
     append.dueAt = append.status === "waiting" ? this.executor.deadlines.earliest() : null;
     append.leave ||= status !== undefined || (this.#stopping && this.pending.size === 0);
     append.progressed = moves.some((move) => move.type === "enter" && isTerminal(move.state));
@@ -238,6 +238,11 @@ export class RunLoop {
   /** Nothing is in flight or due: only a person can move it on. */
   get resting(): boolean {
     return this.pending.size === 0 && !this.executor.busy;
+  }
+
+  /** A run that was stopped in mid-work has nothing in flight either, but waits for no person. */
+  get #isWaiting(): boolean {
+    return this.resting && !(this.#stopping && isAtWork(this.#state));
   }
 
   #mayLeave(): boolean {
@@ -301,7 +306,7 @@ export class RunLoop {
   }
 
   readonly #runState = (): RunState => ({
-    resting: this.resting,
+    resting: this.#isWaiting,
     head: this.#head,
     verdicts: () => this.#monitor.verdicts(),
   });
