@@ -122,7 +122,7 @@ async function slowestHealthz({ request, meanwhile }, folder, start) {
       slowestMs = Math.max(slowestMs, performance.now() - began);
     }
   })();
-  const newest = async () => (await (await send("runs?limit=1")).json()).runs[0];
+  const newest = async () => (await (await send("runs?limit=1&view=summary")).json()).runs[0];
   const began = performance.now();
   try {
     const reply = await send("runs", body);
@@ -130,7 +130,7 @@ async function slowestHealthz({ request, meanwhile }, folder, start) {
     await reply.arrayBuffer();
     await meanwhile?.(folder, api, (await newest()).run);
     let now;
-    do now = (await sleep(200).then(newest)).status;
+    do now = (await sleep(1000).then(newest)).status;
     while (now === "running");
     status = now;
     await probing;

@@ -93,8 +93,11 @@ export class Secrets {
 
   redactText(text: string): string {
     let rest = this.#outer?.redactText(text) ?? text;
-    for (const secret of this.#known) rest = rest.replaceAll(secret, hidden);
-    if (rest.includes("...") || rest.includes("…")) rest = this.#known.reduce(hideCut, rest);
+    if (this.#known.length > 0 && rest.length >= lengthMin) {
+      for (const secret of this.#known) if (rest.includes(secret)) rest = rest.replaceAll(secret, hidden);
+      if (rest.includes("...") || rest.includes("…")) rest = this.#known.reduce(hideCut, rest);
+    }
+    if (this.#short.size === 0) return rest;
     for (const word of this.#short)
       rest = rest.replace(new RegExp(`(?<![\\p{L}\\p{N}])${word}(?![\\p{L}\\p{N}])`, "gu"), hidden);
     return rest;
@@ -113,9 +116,10 @@ export class Secrets {
       const items = value.map((item) => this.#walk(item));
       return items.every((item, at) => item === value[at]) ? value : items;
     }
-    const entries = Object.entries(value).map(([key, item]) => [this.redactText(key), this.#walk(item)] as const);
-    const same = entries.every(([key, item]) => Object.hasOwn(value, key) && item === value[key]);
-    return same ? value : Object.fromEntries(entries);
+    const keys = Object.keys(value);
+    const items = keys.map((key) => this.#walk(value[key]));
+    if (keys.every((key, at) => items[at] === value[key] && this.redactText(key) === key)) return value;
+    return Object.fromEntries(keys.map((key, at) => [this.redactText(key), items[at]]));
   }
 
   /** A PIN may be a number. Only a whole value counts, as any long number holds some short one. */

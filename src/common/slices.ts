@@ -12,6 +12,15 @@ export function inOneGo<T>(work: Pausable<T>): T {
   }
 }
 
+/** For work with few pauses, and long stages between them. */
+export async function inTurns<T>(work: Pausable<T>): Promise<T> {
+  for (;;) {
+    const next = work.next();
+    if (next.done) return next.value;
+    await yieldThread();
+  }
+}
+
 /** Reading the clock at every pause would cost more than the work between two of them. */
 const pausesPerLook = 64;
 

@@ -3,7 +3,7 @@ import { entityOf, matchesPattern } from "../common/capability.ts";
 import { type Attachment, attachmentOf } from "../common/file.ts";
 import { isContainer, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
-import { yieldThread } from "../common/slices.ts";
+import { inTurns } from "../common/slices.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
@@ -11,7 +11,7 @@ import { journalVersion, type Start } from "../journal/entry.ts";
 import { kernelVersion } from "../kernel/step.ts";
 import type { KernelSettings } from "../kernel/vocabulary.ts";
 import { type RunLimits, runtimeLimits } from "../limits/run.ts";
-import { readPlan } from "../plan/format.ts";
+import { readingPlan } from "../plan/format.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import { bindInputs } from "../plan/inputs.ts";
 import type { Asked, ModelSetting } from "../plan/request.ts";
@@ -75,8 +75,7 @@ export async function prepareStart(
   const user = checkUser(settings, options.user ?? localUser);
   const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
   const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
-  const asked = readAsked(options, inputs);
-  if (asked.plan && Object.keys(asked.plan.steps).length > runtimeLimits.movesAtOnce) await yieldThread();
+  const asked = await readAsked(options, inputs);
   const written = asked.plan ? { plan: asked.plan, locate: options.locate } : findPlaybook(settings, asked.playbook);
   await Promise.all([
     checkRuleTargets(settings, registry, user),
@@ -106,10 +105,10 @@ export async function prepareStart(
   return { start, attachments };
 }
 
-function readAsked(
+async function readAsked(
   { request, playbook, plan, noPlaybooks, locate }: RunOptions & { locate?: Locate },
   inputs: JsonObject,
-): Asked {
+): Promise<Asked> {
   if (plan !== undefined && playbook !== undefined)
     refuse("USAGE", "Both a plan and a playbook were given.", "Give one of them.");
   const worded = typeof request === "string" && request.trim() !== "";
@@ -123,7 +122,7 @@ function readAsked(
   return {
     request: worded ? request : undefined,
     playbook,
-    plan: plan === undefined ? undefined : readPlan(plan, locate),
+    plan: plan === undefined ? undefined : await inTurns(readingPlan(plan, locate)),
     inputs,
     noPlaybooks: noPlaybooks || undefined,
   };

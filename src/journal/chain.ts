@@ -125,7 +125,7 @@ export function linkOf(entry: Entry, previous: string, blobs: Map<string, string
   let payload = payloadOf(entry);
   if (payload !== undefined && payload.length > runtimeLimits.inlineBytes) {
     stored = { ...entry, ...withoutLargeValues(entry, blobs) };
-    payload = payloadOf(stored);
+    if (largeValuesOf(stored).length > 0) payload = payloadOf(stored);
   }
   const { seq, at, event, moves, saved, facts, sealed } = stored;
   const large = largeValuesOf(stored);

@@ -1,6 +1,8 @@
 // Hides secrets in what is journalled or shown. Only people's and peers' data is redacted, never the format around it.
+import { setOwn } from "../common/document-parts.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
+import type { Pausable } from "../common/slices.ts";
 import type { Facts, Notes, OpenWait } from "./entry.ts";
 import type { Run, RunStep } from "./run.ts";
 
@@ -31,8 +33,10 @@ const listOf =
 const mappingOf =
   <T>(hide: Hide<T>): Hide<Record<string, T>> =>
   (mapping, secrets) => {
-    const shown = Object.entries(mapping).map(([name, item]) => [name, hide(item, secrets)] as const);
-    return shown.every(([name, item]) => item === mapping[name]) ? mapping : Object.fromEntries(shown);
+    const names = Object.keys(mapping);
+    const shown = names.map((name) => hide(mapping[name] as T, secrets));
+    if (names.every((name, at) => shown[at] === mapping[name])) return mapping;
+    return Object.fromEntries(names.map((name, at) => [name, shown[at] as T]));
   };
 
 type Fact<Name extends keyof Facts> = NonNullable<Facts[Name]>;
@@ -87,23 +91,37 @@ export const hideNotes: Hide<Notes> = fields<Notes>({
   summary: whole,
 });
 
-const step: Hide<RunStep> = fields<RunStep>({
+const stepAlone = fields<RunStep>({
   args: whole,
   output: whole,
   files,
   http: fields({ headers: whole }),
   reason: whole,
-  items: listOf((item, secrets) => step(item, secrets)),
 });
 
-/** For a Run that was made from true facts, by the process that drives it. */
-export const hideRun: Hide<Run> = fields<Run>({
+const runAlone = fields<Run>({
   request: whole,
   response: whole,
   output: whole,
   plan,
   planner: whole,
   inputs: whole,
-  steps: mappingOf(step),
   problems: listOf(problem),
 });
+
+/** For a Run that was made from true facts, by the process that drives it. */
+export function* hideRun(run: Run, secrets: Secrets): Pausable<Run> {
+  if (secrets.isEmpty) return run;
+  const steps: Run["steps"] = {};
+  for (const name of Object.keys(run.steps)) {
+    const step = stepAlone(run.steps[name] as RunStep, secrets);
+    const items: RunStep[] = [];
+    for (const item of step.items ?? []) {
+      items.push(stepAlone(item, secrets));
+      yield;
+    }
+    setOwn(steps, name, step.items ? { ...step, items } : step);
+    yield;
+  }
+  return { ...runAlone(run, secrets), steps };
+}

@@ -1,6 +1,7 @@
 import { setOwn } from "../common/document-parts.ts";
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import { inOneGo, inSlices, type Pausable } from "../common/slices.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { chainProblem } from "../policy/delegation.ts";
 import type { Large, OpenWait } from "./entry.ts";
@@ -52,8 +53,24 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
   if (!task.items && results[0]?.http) step.http = results[0].http;
   if (reason) step.reason = reason;
   if (code) step.code = code;
-  if (task.items) step.items = task.items.map((item) => stepOf(record, item, fill));
   return step as RunStep;
+}
+
+function* stepsOf(record: RunRecord, fill: Fill): Pausable<Run["steps"]> {
+  const steps: Run["steps"] = {};
+  for (const plan of record.plans)
+    for (const task of plan.steps.values()) {
+      const step = stepOf(record, task, fill);
+      setOwn(steps, nameOf(record, task), step);
+      yield;
+      if (!task.items) continue;
+      step.items = [];
+      for (const item of task.items) {
+        step.items.push(stepOf(record, item, fill));
+        yield;
+      }
+    }
+  return steps;
 }
 
 /** Why the request has no plan, or was cut short. */
@@ -117,12 +134,16 @@ export interface RunState {
   verdicts(): PropertyVerdict[];
 }
 
-export function viewOf(record: RunRecord, progress: RunState, fill: Fill): Run {
+export const viewOf = (record: RunRecord, progress: RunState, fill: Fill): Run =>
+  viewAround(inOneGo(stepsOf(record, fill)), record, progress, fill);
+
+/** Only the record of a run that has ended stays the same while the thread is shared. */
+export const viewOfEnded = async (record: RunRecord, progress: RunState, fill: Fill): Promise<Run> =>
+  viewAround(await inSlices(stepsOf(record, fill)), record, progress, fill);
+
+function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, fill: Fill): Run {
   const { start, status } = record;
   const proposal = record.plans.at(-1)?.proposal ?? record.proposal;
-  const steps: Run["steps"] = {};
-  for (const plan of record.plans)
-    for (const task of plan.steps.values()) setOwn(steps, nameOf(record, task), stepOf(record, task, fill));
   return {
     run: start.run,
     user: start.user,

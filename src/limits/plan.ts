@@ -13,6 +13,8 @@ export const documentLimits = {
 
 export const planLimits = {
   steps: 50_000,
+  /** A plan with more steps than this gives up the thread between the stages of reading it. */
+  stepsAtOnce: 5000,
   /** Items of one `each`. */
   items: 100_000,
   retries: 100,

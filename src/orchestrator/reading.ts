@@ -7,7 +7,7 @@ import type { Entry, Large, Start } from "../journal/entry.ts";
 import { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
 import type { Run } from "../journal/run.ts";
-import { largeOfOutput, largeOfSteps, nameOf, type RunState, viewOf } from "../journal/view.ts";
+import { largeOfOutput, largeOfSteps, nameOf, type RunState, viewOf, viewOfEnded } from "../journal/view.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Journals, RunRow } from "../store/store.ts";
 import { RunMonitor } from "../verify/monitor.ts";
@@ -132,7 +132,7 @@ export async function viewWith(
     const value = fact.large && loaded.get(fact.large.hash);
     return value ? { ...fact, ...value, large: undefined } : fact;
   };
-  return viewOf(record, state(), fill);
+  return (record.status ? viewOfEnded : viewOf)(record, state(), fill);
 }
 
 /** A run's journal, read as it grows. It holds no secret. */

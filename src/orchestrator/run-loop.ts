@@ -1,5 +1,6 @@
 // The run loop: take an event, `step`, commit the entries, then run the commands. Both engines drive every run here.
 import type { Problem } from "../common/problem.ts";
+import { inOneGo, inSlices } from "../common/slices.ts";
 import { firstHash } from "../journal/chain.ts";
 import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
 import { hideRun } from "../journal/hiding.ts";
@@ -314,11 +315,11 @@ export class RunLoop {
   /** With only the large values that are in memory. */
   view(): Run {
     const { values } = this.context;
-    return hideRun(viewOf(this.record, this.#runState(), values.fill), values.secrets);
+    return inOneGo(hideRun(viewOf(this.record, this.#runState(), values.fill), values.secrets));
   }
 
   async show(options: ShowOptions): Promise<Run> {
     const { values } = this.context;
-    return hideRun(await viewWith(this.record, this.#runState, options, values.load), values.secrets);
+    return inSlices(hideRun(await viewWith(this.record, this.#runState, options, values.load), values.secrets));
   }
 }

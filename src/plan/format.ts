@@ -6,6 +6,7 @@ import { ExactNumber, numberOf } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
 import { hidden } from "../common/secrets.ts";
 import { checkShape } from "../common/shape.ts";
+import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
 import { checkInputs } from "./inputs.ts";
 import type { Locate, Plan, PlanInput } from "./types.ts";
@@ -172,9 +173,12 @@ function checkProtoEntries(plan: JsonObject, locate: Locate): void {
 }
 
 /** Checks a plan's shape and inputs, and returns a copy. It also takes the Run that `--dry-run --json` prints. */
-export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
+export const readPlan = (value: unknown, locate?: Locate): Plan => inOneGo(readingPlan(value, locate));
+
+/** Pauses between the stages of a large plan only. */
+export function* readingPlan(value: unknown, locate: Locate = () => ({})): Pausable<Plan> {
   if (isObject(value) && typeof value.run === "string" && isObject(value.plan)) {
-    const plan = readOwnPlan(value.plan, (path) => locate(["plan", ...path]));
+    const plan = yield* readOwnPlan(value.plan, (path) => locate(["plan", ...path]));
     if (!stringifyJson([plan.inputs, plan.steps, plan.output]).includes(hidden)) return plan;
     throw new ProblemError({
       code: "PLAN_SECRET",
@@ -183,7 +187,7 @@ export function readPlan(value: unknown, locate: Locate = () => ({})): Plan {
       ...locate(["plan"]),
     });
   }
-  return readOwnPlan(value, locate);
+  return yield* readOwnPlan(value, locate);
 }
 
 /** An account number needs no quotes in an input that is text. */
@@ -196,9 +200,12 @@ function keepDigitsAsText(input: PlanInput): void {
 /** Says only whether a plan fits, and builds nothing. */
 let compiledSchema: typeof planSchema | undefined;
 
-function readOwnPlan(value: unknown, locate: Locate): Plan {
+function* readOwnPlan(value: unknown, locate: Locate): Pausable<Plan> {
+  const isLarge = isObject(value) && Object.keys(value.steps ?? {}).length > planLimits.stepsAtOnce;
+  if (isLarge) yield;
   const copier = new Copier(locate);
   const json = copier.copy(value);
+  if (isLarge) yield;
   if (isObject(json)) {
     for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
     checkSizeAndVersion(json, locate);
@@ -208,6 +215,7 @@ function readOwnPlan(value: unknown, locate: Locate): Plan {
   const shape = hasExactInputs ? { ...json, inputs: approximate(json.inputs as Json) } : json;
   compiledSchema ??= z.compile(planSchema);
   if (!z.validate(compiledSchema, shape)) checkShape(planSchema, shape, locate, "plan");
+  if (isLarge) yield;
   checkProtoEntries(json as JsonObject, locate);
   const plan = json as unknown as Plan;
   if (hasExactInputs) Object.values(plan.inputs ?? {}).forEach(keepDigitsAsText);
