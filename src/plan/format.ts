@@ -197,11 +197,21 @@ function keepDigitsAsText(input: PlanInput): void {
   if (input.enum) input.enum = input.enum.map((choice) => digitsOf(choice) ?? choice);
 }
 
-/** Says only whether a plan fits, and builds nothing. */
 let compiledSchema: typeof planSchema | undefined;
+let stepsRead = 0;
+
+/** Compiling the schema costs as much as checking this many steps without, which one command seldom does. */
+const compileAfterSteps = 1000;
+
+function schemaFor(steps: number): typeof planSchema {
+  stepsRead += steps;
+  if (stepsRead > compileAfterSteps) compiledSchema ??= z.compile(planSchema);
+  return compiledSchema ?? planSchema;
+}
 
 function* readOwnPlan(value: unknown, locate: Locate): Pausable<Plan> {
-  const isLarge = isObject(value) && Object.keys(value.steps ?? {}).length > planLimits.stepsAtOnce;
+  const steps = isObject(value) && isObject(value.steps) ? Object.keys(value.steps).length : 0;
+  const isLarge = steps > planLimits.stepsAtOnce;
   if (isLarge) yield;
   const copier = new Copier(locate);
   const json = copier.copy(value);
@@ -213,8 +223,7 @@ function* readOwnPlan(value: unknown, locate: Locate): Pausable<Plan> {
   const hasExactInputs = copier.hasExact && isObject(json) && isObject(json.inputs);
   // zod takes an exact bound for a mapping.
   const shape = hasExactInputs ? { ...json, inputs: approximate(json.inputs as Json) } : json;
-  compiledSchema ??= z.compile(planSchema);
-  if (!z.validate(compiledSchema, shape)) checkShape(planSchema, shape, locate, "plan");
+  if (!z.validate(schemaFor(steps), shape)) checkShape(planSchema, shape, locate, "plan");
   if (isLarge) yield;
   checkProtoEntries(json as JsonObject, locate);
   const plan = json as unknown as Plan;
