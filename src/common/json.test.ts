@@ -35,6 +35,20 @@ test("any number comes back with its value", () => {
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
+test("long numbers are found on any line, and never within text", () => {
+  const digits = fc.bigInt(10n ** 17n, 10n ** 22n).map((whole) => `${whole}1`);
+  const leaf = fc.oneof(
+    digits.map((text) => new ExactNumber(text)),
+    digits.map((text) => `a "\n ${text}, b`),
+    fc.integer(),
+  );
+  const value = fc.array(fc.oneof(leaf, fc.array(leaf), fc.dictionary(fc.constantFrom("a", "b"), leaf)));
+  const property = fc.property(value, fc.constantFrom(0, 2), (given, indent) => {
+    expect(stringifyJson(parseJson(stringifyJson(given, indent)))).toBe(stringifyJson(given));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
 test("sums and comparisons agree with whole-number arithmetic", () => {
   const cents = fc.bigInt(-(10n ** 25n), 10n ** 25n);
   const property = fc.property(cents, cents, (a, b) => {

@@ -60,15 +60,23 @@ function endOfString(text: string, open: number): number {
 /** For a library that calls `JSON.parse` itself: give it this text, and `unmask` what it hands back. */
 export function maskText(text: string): string {
   if (!mayBeInexact.test(text)) return text;
-  const token = /"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/g;
+  const suspect = new RegExp(mayBeInexact, "g");
+  const token = /["\n]|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/g;
   let [masked, from] = ["", 0];
-  for (let found = token.exec(text); found; found = token.exec(text)) {
-    const [written] = found;
-    if (written === '"') token.lastIndex = endOfString(text, found.index);
-    else if (mayBeInexact.test(written) && typeof numberOf(written) !== "number") {
-      masked += `${text.slice(from, found.index)}"${mark}${written}"`;
-      from = token.lastIndex;
+  // No string holds a line break, so only the lines with a suspect are read.
+  while (suspect.test(text)) {
+    token.lastIndex = text.lastIndexOf("\n", suspect.lastIndex - 1) + 1;
+    let found = token.exec(text);
+    for (; found && found[0] !== "\n"; found = token.exec(text)) {
+      const [written] = found;
+      if (written === '"') token.lastIndex = endOfString(text, found.index);
+      else if (mayBeInexact.test(written) && typeof numberOf(written) !== "number") {
+        masked += `${text.slice(from, found.index)}"${mark}${written}"`;
+        from = token.lastIndex;
+      }
     }
+    if (!found) break;
+    suspect.lastIndex = found.index;
   }
   return masked + text.slice(from);
 }
