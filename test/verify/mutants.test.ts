@@ -41,7 +41,7 @@ test.each([...mutants, ...localMutants])("$name", async (mutant) => {
 const alone = /call has no deadline|probe goes|dead parent|without a key/;
 
 test.each(localMutants.filter(({ name }) => alone.test(name)))("one call alone shows that $name", async (mutant) => {
-  const proof = verifyKernel({ shapes: [shapeNamed("any call")], kernel: await build(mutant), statesMax: 6000 });
+  const proof = verifyKernel({ shapes: [shapeNamed("any call")], kernel: await build(mutant), statesMax: 12_000 });
   // Its calls are explored as MCP calls.
   expect(ids(violated(proof))).toEqual(expect.arrayContaining(mutant.breaks.filter((id) => id !== "HP13")));
 });
