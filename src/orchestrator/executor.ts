@@ -16,8 +16,7 @@ import { durationOf, pauseLeftMs } from "./durations.ts";
 import { evaluateGate, isAtGate, reserve } from "./gate.ts";
 import type { Pending } from "./pending.ts";
 import { hostJobs } from "./planning.ts";
-
-export type Report = { message?: string; fraction?: number };
+import { type Report, Reports } from "./reports.ts";
 
 type HostJob = keyof typeof hostJobs;
 type Of<Type> = Extract<Command, { type: Type }>;
@@ -40,6 +39,7 @@ export class Executor {
   readonly deadlines: Deadlines;
   /** Commands are dropped, deadlines aside: a `recovered` event is about to take stock of them. */
   suspended = false;
+  readonly reports: Reports;
   readonly #context: RunContext;
   readonly #pending: Pending;
   readonly #loop: { state(): HostState; progress(step: string, report: Report): void };
@@ -66,6 +66,9 @@ export class Executor {
     this.#context = context;
     this.#pending = pending;
     this.#loop = loop;
+    this.reports = new Reports((task, report) =>
+      loop.progress((context.record.tasks[task] as TaskRecord).spec.id, context.values.secrets.redact(report)),
+    );
     this.#watched = watchedTargets(context.record.plans.at(-1)?.specs ?? []);
     this.deadlines = new Deadlines(context.services.clock, (deadline, limit) => this.#expire(deadline, limit));
   }
@@ -248,11 +251,13 @@ export class Executor {
   // Calls
 
   readonly #callListener = {
-    push: (input: Input): void => this.#pending.push(input),
+    push: (input: Input): void => {
+      if (input.event.type === "handled") this.reports.hold(input.event.task);
+      this.#pending.push(input);
+    },
     progress: (task: number, report: Report): void => {
-      const { record, values } = this.#context;
       this.deadlines.signOfLife(task);
-      this.#loop.progress((record.tasks[task] as TaskRecord).spec.id, values.secrets.redact(report));
+      this.reports.add(task, report);
     },
   };
 

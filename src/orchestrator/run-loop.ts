@@ -19,12 +19,13 @@ import type { Append, Posted } from "../store/store.ts";
 import type { RunMonitor } from "../verify/monitor.ts";
 import type { Committer } from "./committer.ts";
 import type { Input, RunContext } from "./context.ts";
-import { Executor, type Report } from "./executor.ts";
+import { Executor } from "./executor.ts";
 import { holderOf } from "./gate.ts";
 import { blanketYes, readMessage } from "./inbox.ts";
 import { needsNotes, notesOn } from "./notes.ts";
 import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
+import type { Report } from "./reports.ts";
 
 /**
  * Work that the kernel has decided on. Commit `append` BEFORE running `commands`.
@@ -165,6 +166,7 @@ export class RunLoop {
       if (!executor.prepare(command, entry)) ready.commands.push(command);
     }
     executor.forget(entry);
+    executor.reports.stepped(entry);
     if (isLarge) await this.#committer.nextSlice();
 
     const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, moves, executor.deadlines)));
@@ -223,6 +225,7 @@ export class RunLoop {
     this.#committing = false;
     if (!unread) return false;
     this.durable = true;
+    this.executor.reports.committed();
     this.deliver(unread);
     return true;
   }
