@@ -37,6 +37,10 @@ export interface Capability {
   /** CEL over the result: a reply that looks like success, and is a refusal. */
   failedIf?: string;
   reconcile?: Reconcile;
+  /** Nobody outside can put text into its results. */
+  trusted?: boolean;
+  /** For a read. False: what it is given goes nowhere else. True: anything that it is given may. */
+  outward?: boolean;
 }
 
 /** Its peer honours an idempotency key, so the same call may be sent again. MCP and functions have no header for one. */

@@ -98,6 +98,8 @@ export interface Offer {
   /** Whatever the peer sent, even nothing. */
   inputSchema: Json | undefined;
   outputSchema?: Json;
+  /** The peer says that it reaches nothing beyond its own data. */
+  closed?: true;
 }
 
 export interface Profile {

@@ -83,6 +83,11 @@ const apiSchema = z.strictObject({
 const overrideSchema = z.strictObject({
   effect: z.enum(["read", "idempotent", "write"]).optional().describe("Decides what may be retried or needs approval."),
   description: z.string().optional().describe("What the planner reads, in place of the entity's own words."),
+  trusted: z.boolean().optional().describe("Nobody outside can put text into its results, so they steer no call."),
+  outward: z
+    .boolean()
+    .optional()
+    .describe("For a read. false: what it is given goes nowhere else. true: anything that it is given may."),
   timeout: duration.optional().describe("The hard cap on one attempt."),
   idleTimeout: duration.optional().describe("The longest silence in one attempt. Progress resets it."),
   outputSchema: mapping.optional().describe("A JSON Schema for the result, for a tool that publishes none."),

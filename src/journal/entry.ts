@@ -5,7 +5,7 @@ import type { Problem } from "../common/problem.ts";
 import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
-import type { ApprovalNeed } from "../plan/evaluator-types.ts";
+import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
 import type { Asked, ModelSetting, Proposal, Question } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
@@ -58,6 +58,7 @@ export interface Gate {
   args?: JsonObject;
   origins?: Record<string, Origin[]>;
   approvals?: ApprovalNeed[];
+  steering?: Steering;
   large?: Large;
 }
 

@@ -4,7 +4,7 @@ import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Pausable } from "../common/slices.ts";
 import type { Facts, Notes, OpenWait } from "./entry.ts";
-import type { Run, RunStep } from "./run.ts";
+import type { Evidence, Run, RunStep } from "./run.ts";
 
 type Hide<T> = (value: T, secrets: Secrets) => T;
 
@@ -83,8 +83,10 @@ export function hideFacts(given: Facts, secrets: Secrets): { shown: Facts; toSea
 
 export const hideProblem: Hide<Problem> = problem;
 
+const evidence = listOf(fields<Evidence>({ argument: whole, excerpt: whole }));
+
 export const hideNotes: Hide<Notes> = fields<Notes>({
-  waits: listOf(fields<OpenWait>({ prompt: whole, args: whole, schema: whole })),
+  waits: listOf(fields<OpenWait>({ prompt: whole, args: whole, schema: whole, diff: whole, evidence })),
   reasons: listOf(fields({ problem })),
   output: fields({ value: whole }),
   problems: listOf(problem),

@@ -32,6 +32,20 @@ export interface RunStep {
   items?: RunStep[];
 }
 
+/** Where a value that outside text steered stands in that text. It is found with no model. */
+export interface Evidence {
+  /** A dotted path. Absent: the text decided whether the call is made. */
+  argument?: string;
+  /** The capability that gave the text, or `request` if the value is in the user's own words. */
+  from: string;
+  /** The text around the value, or else the beginning of the text. */
+  excerpt: string;
+  /** The value stands in the excerpt. If not, the model computed it or made it up. */
+  found: boolean;
+  /** For a value that says whom or what the call reaches: whether this user has sent to it before. */
+  usedBefore?: boolean;
+}
+
 export interface Wait {
   id: string;
   kind: "approval" | "question" | "outcome";
@@ -42,8 +56,11 @@ export interface Wait {
   origins?: Record<string, string[]>;
   /** What the answer to a question must fit. */
   schema?: JsonObject;
-  /** Why an approval is needed: a model planned the call, a rule asks for it, or the call may repeat an effect. */
-  basis?: "model" | "rule" | "repeat";
+  /** Why an approval is needed: a model planned it, outside text steered it, a rule asks, or it may repeat an effect. */
+  basis?: "model" | "steered" | "rule" | "repeat";
+  evidence?: Evidence[];
+  /** What an edit would change, as the hunks of a unified diff. */
+  diff?: string;
   /** Who may give an approval. Absent: the run's user. */
   by?: string[];
   notRequester?: boolean;

@@ -15,6 +15,10 @@ export interface GateRequest {
   actionId: string;
   /** A model made the plan, chose the playbook or filled an input. */
   modelInvolved: boolean;
+  /** The origins of what decided, above this step, whether it is reached. */
+  deciders?: Origin[];
+  /** Absent: nothing is. */
+  isTrusted?(source: Origin): boolean;
   user: string;
   /** Patterns of what the caller may use. Absent: everything. */
   scopes?: readonly string[];
@@ -29,6 +33,16 @@ export interface ApprovalNeed {
   notRequester?: boolean;
 }
 
+/** The say that a model had in a step after it had read outside text. */
+export interface Steering {
+  /** The outside text that decided whether the step runs. */
+  decidedBy: Origin[];
+  /** The parts of the arguments that such a model gave, each with the outside text that it had read. */
+  values: { path: string[]; from: Origin[] }[];
+  /** The marks that whatever comes of the step carries: its result, and also its failure or its being skipped. */
+  carries: Origin[];
+}
+
 /** The kernel gets `evaluation`; the rest is journalled beside it. */
 export interface GateAnswer {
   evaluation: Evaluation;
@@ -36,6 +50,7 @@ export interface GateAnswer {
   /** The origins of each argument, by its name. */
   origins?: Record<string, Origin[]>;
   approvals?: ApprovalNeed[];
+  steering?: Steering;
   /** With `error` and `refused`. */
   problem?: Problem;
 }

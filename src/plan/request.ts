@@ -1,7 +1,7 @@
 // A request on its way to a plan: what was asked, the questions about it, and what is proposed. Journals hold these.
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Plan, Sourced } from "./types.ts";
+import type { Origin, Plan, Sourced } from "./types.ts";
 
 /** `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, or any OpenAI-compatible server. */
 export type ModelSetting = string | { url: string; name: string; apiKey?: string; contextTokens?: number };
@@ -25,6 +25,12 @@ export interface Clarification {
   answer: Json;
 }
 
+/** A result that a planner was shown: `p1.todo`, `r2.search`, or `r2` for that request's response. */
+export interface Seen {
+  result: string;
+  origins: Origin[];
+}
+
 export interface Proposal {
   plan: Plan;
   /** Complete, and of the declared types. */
@@ -35,6 +41,8 @@ export interface Proposal {
   modelInvolved: boolean;
   /** For people: `playbook invest, by its phrase "invest {amount}"`, `ollama:qwen3`. */
   credit: string;
+  /** All that the model had read when it made or chose this plan. Absent: nothing. */
+  seen?: Seen[];
 }
 
 /** An earlier request of the dialogue, or an earlier plan of this request. It holds no output and no response. */

@@ -19,6 +19,7 @@ export interface Candidate {
   pin: Pin;
   /** It published no input schema. */
   defaulted: boolean;
+  closed?: true;
   /** The work is done on the first call only. */
   flaw(): Flaw | undefined;
   /** Set if it is unfit whatever the lock says. */
@@ -113,7 +114,7 @@ function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof 
     inspected ??= { flaw: inspect(name, pin) };
     return inspected.flaw;
   };
-  return { name, pin, defaulted, flaw };
+  return { name, pin, defaulted, closed: offer.closed, flaw };
 }
 
 /**
@@ -138,9 +139,8 @@ export function candidatesOf(
   }
   for (const [name, candidate] of candidates) {
     const known = earlier.get(name);
-    if (known && known.malformed?.why === candidate.malformed?.why && samePin(known.pin, candidate.pin)) {
-      candidates.set(name, known);
-    }
+    const isAlike = known?.malformed?.why === candidate.malformed?.why && known?.closed === candidate.closed;
+    if (known && isAlike && samePin(known.pin, candidate.pin)) candidates.set(name, known);
   }
   return candidates;
 }

@@ -27,6 +27,8 @@ export interface Override {
   base64Args?: string[];
   failedIf?: string;
   reconcile?: Reconcile;
+  trusted?: boolean;
+  outward?: boolean;
   /** A read that the Validation Module makes to judge the entity's behaviour. */
   probe?: { with?: JsonObject; expect?: string };
 }

@@ -44,6 +44,7 @@ function readTool(raw: Json, withHeaders: boolean): Tool | string {
     effect: effectOf(raw.annotations),
     inputSchema,
     ...(outputSchema !== undefined && outputSchema !== null && { outputSchema }),
+    ...(Object(raw.annotations).openWorldHint === false && { closed: true }),
   };
   return { offer, needsTask: Object(raw.execution).taskSupport === "required", headerParams: params };
 }

@@ -36,7 +36,17 @@ const wait = {
   "args?": object,
   "origins?": mapOf(names),
   "schema?": { ...object, description: "What the answer to a question must fit." },
-  "basis?": oneOf("model", "rule", "repeat"),
+  "basis?": oneOf("model", "steered", "rule", "repeat"),
+  "evidence?": list(
+    record({
+      "argument?": text("A dotted path. Absent: the text decided whether the call is made."),
+      from: text("The capability that gave the text, or request."),
+      excerpt: text(),
+      found: { ...flag, description: "The value stands in the excerpt." },
+      "usedBefore?": { ...flag, description: "For a target: this user has sent to it before." },
+    }),
+  ),
+  "diff?": text("What an edit would change, as the hunks of a unified diff."),
   "by?": { ...names, description: "Who may give the approval." },
   "notRequester?": flag,
   "live?": flag,

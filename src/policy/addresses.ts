@@ -1,0 +1,92 @@
+// What in a call's arguments says where it goes. Each test errs toward asking a person.
+import type { Json } from "../common/json.ts";
+import { isWholeToken } from "../plan/tokens.ts";
+
+const linkNames = /^(url|uri|link|href|host|hostname|domain|endpoint|site|website|webpage|webhook|callback)s?$/;
+
+const targetNames =
+  /^(to|cc|bcc|recipient|receiver|payee|beneficiary|participant|attendee|assignee|member|user|username|owner|email|phone|address|account|iban|wallet|channel|destination|dest|target|path|file|filename|folder|directory|bucket|repo|repository|branch)(e?s)?$/;
+
+const codeNames = /^(command|cmd|argv?|script|code|sql|query|statement|expression|password|token|secret|name)s?$/;
+
+/** `replyToURL` and `reply_to_url` are both reply, to, url. */
+const wordsOfName = (name: string): string[] =>
+  name
+    .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+    .toLowerCase()
+    .split(/[^\p{L}]+/u);
+
+const isNamed = (name: string, names: RegExp): boolean => wordsOfName(name).some((word) => names.test(word));
+
+export const namesLink = (name: string): boolean => isNamed(name, linkNames);
+
+/** The argument says whom or what the call reaches. */
+export const namesTarget = (name: string): boolean => isNamed(name, targetNames) || namesLink(name);
+
+/** Full-width and invisible characters are how a link is hidden from a pattern, and not from a browser. */
+const plain = (text: string): string =>
+  text
+    .normalize("NFKC")
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    .replace(/(?<=[\w-])。(?=\w)/g, ".");
+
+/** Words, without the punctuation around them. A Markdown link's text and its address are two. */
+function tokensOf(text: string): string[] {
+  return plain(text)
+    .split(/[\s"<>`“”«»*|]+|\]\(/)
+    .map((token) => token.replace(/^['‘([{]{1,4}/, "").replace(/['’)\]}.,;:!?]{1,4}$/, ""))
+    .filter(Boolean);
+}
+
+const schemeOrWww = /[a-z]:[/\\]{2}[^/\\]|\b(?:https?|ftp|wss?):.|^\/\/[^/]|\bwww\./i;
+const hostAlone = /^(?:[^/?#]{1,253}\.(?:com|net|org|io|dev|app|co|info|biz|xyz|ai|example)|\d{1,3}(?:\.\d{1,3}){3})$/i;
+const hostAndMore = /^[\p{L}\d-][\p{L}\d.-]{0,252}\.(?:\p{L}{2,24}|\d{1,3})(?::\d|[/?])/u;
+
+const isLink = (token: string): boolean =>
+  schemeOrWww.test(token) || hostAndMore.test(token) || (hostAlone.test(token) && !token.includes("@"));
+
+export const linksIn = (text: string): string[] => tokensOf(text).filter(isLink);
+
+const isDate = (token: string): boolean =>
+  /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$|^\d\d?[./-]\d\d?[./-]\d{2,4}$/.test(token);
+const isAmount = (token: string): boolean =>
+  /^[\p{Sc}+-]{0,2}(?:\d{1,3}(?:[.,']\d{3})+|\d{1,6})(?:[.,]\d+)?[\p{Sc}%]?$/u.test(token);
+const isPeriod = (token: string): boolean =>
+  /^(?:Q\d|FY|H\d)?-?(?:19|20)\d\d(?:s|[-–/]\d{2,4})?$|^[\d:–-]+:\d\d$/.test(token);
+
+/** A link, a domain or file name, a mail address or handle, a path, or a number like an account's. */
+function isAddress(token: string): boolean {
+  if (isLink(token) || /[\p{L}\d-]\.\p{L}{2}|@[\p{L}\d]|^[~.]{0,2}\/\w|^[a-z]:\\|^(?:tel|sms|data):./iu.test(token))
+    return true;
+  return token.replace(/\D/g, "").length >= 4 && !isDate(token) && !isAmount(token) && !isPeriod(token);
+}
+
+/** Accounts and phone numbers are also written in groups. */
+const groupedDigits = /(?<![\d.,:-])\d{2,6}(?:\)? \d{2,6}){2,8}(?![\d:-])/g;
+
+/** A model may add the scheme to a link that the user wrote without one. */
+export function userWrote(value: Json, words: string): boolean {
+  if (isWholeToken(value, words)) return true;
+  if (typeof value !== "string") return false;
+  const forms = [value, value.replace(/^https?:\/\//, "")];
+  return forms.some((form) => isWholeToken(form, words) || isWholeToken(form.replace(/(?<=.)\/$/, ""), words));
+}
+
+/** Scripts that put no spaces between words. */
+const unspaced = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]{6}/u;
+
+/** Sentences for people to read, with no link or address that the user did not give, in an argument that takes such. */
+export function isHarmlessProse(name: string, value: Json, words: string): boolean {
+  if (typeof value !== "string" || namesTarget(name) || isNamed(name, codeNames)) return false;
+  const tokens = tokensOf(value);
+  const plainWords = tokens.filter((token) => /^[\p{L}\p{M}][\p{L}\p{M}'’-]*$/u.test(token)).length;
+  if (!unspaced.test(value) && (plainWords < 2 || plainWords < tokens.length / 3)) return false;
+  const addresses = [...tokens.filter(isAddress), ...(plain(value).match(groupedDigits) ?? [])];
+  return addresses.every((address) => userWrote(address, words));
+}
+
+/** The value says whom or what the call reaches, by its argument's name or by its look. */
+export function isTarget(name: string, value: Json): value is string {
+  if (typeof value !== "string" || value.length > 2048 || value.trim() === "") return false;
+  return namesTarget(name) || (!/\s/.test(value) && isAddress(value));
+}
