@@ -5,11 +5,21 @@ import type { Problem } from "../common/problem.ts";
 import type { Link } from "../journal/chain.ts";
 import type { RunStatus } from "../journal/run.ts";
 import type { Amount } from "../plan/types.ts";
+import type { Answered, Answers } from "./answers.ts";
 
 /** What anyone may ask of the process that owns a run. */
 export type Message =
   /** `sealed` holds the true value, if `value` hides a secret. Absent `scopes` are every scope. */
-  | { type: "answer"; wait: string; value: Json; sealed?: string; user: string; scopes?: string[]; key?: string }
+  | {
+      type: "answer";
+      wait: string;
+      value: Json;
+      sealed?: string;
+      user: string;
+      scopes?: string[];
+      key?: string;
+      reason?: string;
+    }
   | { type: "cancel"; step?: string }
   /** Looks again at the writes in doubt. */
   | { type: "resume" }
@@ -36,6 +46,8 @@ export interface Append {
   files?: Map<string, Uint8Array>;
   /** Holders whose shares of daily totals are given back. */
   releases: string[];
+  /** The waits that people answered in these entries. */
+  answered?: Answered[];
   /** Messages that have been dealt with. */
   receipts: { id: number; problem?: Problem }[];
   status: RunStatus;
@@ -84,6 +96,7 @@ export interface RunQuery {
 
 /** The read side. */
 export interface Journals {
+  readonly answers: Answers;
   row(run: string): Promise<RunRow | undefined>;
   /** Of those that exist, in any order. */
   rows(runs: readonly string[]): Promise<RunRow[]>;

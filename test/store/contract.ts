@@ -48,6 +48,20 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     expect(await other.row("a")).toMatchObject({ user: "ann", length: 3, head: "h2", owned: true, crashes: 0 });
   });
 
+  test("answers are listed for who gave them and for whose run got them, newest first and in pages", async () => {
+    const answered = (run, wait, answerer, at) => ({ run, wait, answerer, requester: "ann", at });
+    const [first, second] = [answered("a", "w1", "b\0b", 5), answered("a", "w2", "b\0b", 5)];
+    const third = answered("b", "w1", "cy", 9);
+    await one.commit([appendOf("a", 0, 1, { answered: [first, second] }), appendOf("b", 0, 1, { answered: [third] })]);
+    await other.commit([appendOf("a", 1, 1, { answered: [answered("a", "w3", "cy", 7)] })]); // Not its run.
+    const got = { user: "ann", role: "requester", limit: 9 } as const;
+    expect(await other.answers.list({ ...got, limit: 2 })).toEqual([third, second]);
+    expect(await other.answers.list({ ...got, before: second })).toEqual([first]);
+    expect(await other.answers.list({ ...got, since: 6 })).toEqual([third]);
+    expect(await other.answers.list({ ...got, role: "answerer" })).toEqual([]);
+    expect(await other.answers.list({ ...got, role: "answerer", user: "b\0b" })).toEqual([second, first]);
+  });
+
   test("runs are found by prefix, user, key and dialogue, whatever their words hold", async () => {
     const [user, session] = ["a\0'b", 's\0"'];
     await one.commit([appendOf("aa1", 0, 1, { create: { user, session, key: "k", startedAt: 1 } })]);

@@ -1,4 +1,5 @@
 // A commit of any number of runs. The usual one is a single statement, and so a single round trip.
+import { type AnswerColumns, answerColumns } from "../answers.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
 import type { Append, Committed } from "../store.ts";
 import { durably, lock, type Postgres, type Query } from "./database.ts";
@@ -73,8 +74,18 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
   ]);
 }
 
-const needsTransaction = ({ create, releases, blobs, files }: Append): boolean =>
-  create?.session !== undefined || releases.length > 0 || Boolean(blobs?.size || files?.size);
+const needsTransaction = ({ answered, create, releases, blobs, files }: Append): boolean =>
+  create?.session !== undefined || releases.length > 0 || Boolean(answered || blobs?.size || files?.size);
+
+export async function addAnswers(query: Query, rows: readonly AnswerColumns[]): Promise<void> {
+  const sql = `INSERT INTO hostproof.answers SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[])
+               ON CONFLICT DO NOTHING`;
+  if (rows.length > 0)
+    await query(
+      sql,
+      [0, 1, 2, 3, 4].map((column) => rows.map((row) => row[column])),
+    );
+}
 
 async function appendWithTheRest(query: Query, owner: string, appends: readonly Append[]): Promise<Landed[]> {
   // A dialogue's requests are numbered by their order, which must not change once it has been seen.
@@ -92,6 +103,10 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     const sql = `INSERT INTO hostproof.${table} VALUES ($1, $2) ON CONFLICT DO NOTHING`;
     for (const hash of [...contents.keys()].sort()) await query(sql, [hash, contents.get(hash)]);
   }
+  await addAnswers(
+    query,
+    landed.flatMap(({ answered = [] }) => answered.map(answerColumns)),
+  );
   const holders = landed.flatMap(({ releases }) => releases);
   if (holders.length > 0) await release(query, holders);
   return rows;

@@ -37,4 +37,17 @@ export const migrations = [
    ALTER TABLE hostproof.daily_shares ALTER COLUMN amount TYPE numeric;
    CREATE TABLE hostproof.credentials (name text PRIMARY KEY, sealed text, revision bigint NOT NULL UNIQUE);
    CREATE TABLE hostproof.leases (name text PRIMARY KEY, holder text NOT NULL, until timestamptz NOT NULL);`,
+
+  `CREATE TABLE hostproof.answers (
+     run text COLLATE "C" NOT NULL, wait text COLLATE "C" NOT NULL, answerer text NOT NULL, requester text NOT NULL,
+     at bigint NOT NULL, PRIMARY KEY (run, wait));
+   CREATE INDEX answers_given ON hostproof.answers (answerer, at, run, wait);
+   CREATE INDEX answers_got ON hostproof.answers (requester, at, run, wait);
+   -- PostgreSQL reads no JSON that holds a NUL or half a surrogate pair.
+   WITH answered AS MATERIALIZED (
+     SELECT run, substring(body FROM '"at":([0-9]+)')::bigint AS at,
+            regexp_replace(coalesce(payload, body), '\\\\u(0000|d[89a-f]..)', '\\\\u0020', 'g')::json #> '{facts,answer}' AS answer
+     FROM hostproof.entries WHERE body LIKE '%"event":{"type":"answered"%' AND body NOT LIKE '%"blanket":true%')
+   INSERT INTO hostproof.answers SELECT id, answer ->> 'wait', (answer -> 'by')::text, "user", at
+     FROM answered JOIN hostproof.runs ON number = run WHERE answer IS NOT NULL ON CONFLICT DO NOTHING;`,
 ];

@@ -7,6 +7,7 @@ import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import type { Amount } from "../../plan/types.ts";
+import { answersIn } from "../answers.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { commit } from "./commit.ts";
@@ -40,6 +41,7 @@ const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
 });
 
 export class PostgresStore implements Store {
+  readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
   readonly database: Postgres;
   readonly #owner = randomUUID();
   readonly #patient: boolean;

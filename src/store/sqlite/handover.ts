@@ -5,6 +5,7 @@ import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import { runtimeLimits } from "../../limits/run.ts";
+import type { AnswerColumns } from "../answers.ts";
 import { type EntryRow, linkOf, type Share } from "../rows.ts";
 import {
   closeDatabase,
@@ -126,6 +127,11 @@ export class Handover {
   /** A holder is a run's id, a space and a task's number, and "!" is the character after a space. */
   shares({ id }: StoredRun): Share[] {
     return this.#all("SELECT * FROM daily_shares WHERE holder > ? AND holder < ?", `${id} `, `${id}!`);
+  }
+
+  answers({ id }: StoredRun): AnswerColumns[] {
+    const sql = "SELECT run, wait, answerer, requester, at FROM answers WHERE run = ?";
+    return this.#all<object>(sql, id).map((row) => Object.values(row) as AnswerColumns);
   }
 
   /** The database that it was handed to, if any. */

@@ -35,4 +35,16 @@ export const migrations = [
    INSERT INTO daily_shares SELECT holder, key, day, printf('%.15g', amount) FROM shares;
    DROP TABLE totals;
    DROP TABLE shares;`,
+
+  `CREATE TABLE answers (
+     run TEXT NOT NULL, wait TEXT NOT NULL, answerer TEXT NOT NULL, requester TEXT NOT NULL, at INTEGER NOT NULL,
+     PRIMARY KEY (run, wait));
+   CREATE INDEX answers_given ON answers (answerer, at, run, wait);
+   CREATE INDEX answers_got ON answers (requester, at, run, wait);
+   INSERT OR IGNORE INTO answers
+     SELECT runs.id, coalesce(payload, body) ->> '$.facts.answer.wait', coalesce(payload, body) -> '$.facts.answer.by',
+            user, body ->> '$.at'
+     FROM entries JOIN runs ON number = run
+     WHERE body LIKE '%"event":{"type":"answered"%' AND body NOT LIKE '%"blanket":true%'
+       AND json_valid(body) AND json_valid(coalesce(payload, body));`,
 ];

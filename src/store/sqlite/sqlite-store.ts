@@ -4,6 +4,7 @@ import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
+import { answersIn } from "../answers.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { Appender } from "./appender.ts";
@@ -43,6 +44,7 @@ const cancelWaitMs = 200;
 
 /** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
+  readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly #database: Database;
   readonly #file: string;
   readonly #owners: Owners;
