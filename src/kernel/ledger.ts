@@ -1,0 +1,267 @@
+// The ledger of effects: what the rows of other calls mean for this one, and how a call's own row follows its moves.
+// Both stores and the checker use these functions. They see hashes and ids, and no payload or clock.
+import type { Move } from "./vocabulary.ts";
+
+/**
+ * `claimed`: it passed the ledger, and has not left. `refused`: the peer said no. `none`: it did not happen.
+ * `adopted`: nothing was sent, and the call took another's result.
+ */
+export type RowState = "claimed" | "sent" | "unknown" | "done" | "refused" | "none" | "adopted";
+
+/** One sub-task's call, as filed under one of its keys. */
+export interface Row {
+  key: string;
+  run: string;
+  task: number;
+  state: RowState;
+  /** The hash of the call and its arguments, the idempotency key aside. */
+  call: string;
+  /** Only under a `once` rule: the claim's number, from which the peer's idempotency key derives. */
+  number?: number;
+  /** The effect whose result it adopted. */
+  adopts?: string;
+  /** The effect that it undoes. Such a row is filed under that effect's keys. */
+  undoes?: string;
+}
+
+/** Where a run stands. */
+export interface Standing {
+  /** `dead`: cut short, and not taken up again. `failed` is any ending but `completed`. */
+  state: "working" | "waiting" | "dead" | "failed" | "completed";
+  /** Runs are numbered as they begin. */
+  order: number;
+  /** The `order` of the newest run at the moment when this one last went on after a wait or a crash, or else 0. */
+  resumedAt: number;
+  /** It failed, and a later run of its request has completed. */
+  superseded?: boolean;
+}
+
+/** A row as one claimant finds it. */
+export interface Found extends Row {
+  standing: Standing;
+  /** Its run is the same request as the claimant's, or shares its session. */
+  related: boolean;
+  /** It is older than the `for` of the claimant's `once` rule. */
+  expired?: boolean;
+}
+
+/** What a call is filed under. */
+export interface Keys {
+  /** Its own hash first. A fallback is also filed as the call that it stands in for. */
+  calls: readonly string[];
+  once?: readonly string[];
+  /** The idempotency key that a written plan gave. */
+  given?: string;
+}
+
+/** A call at the gate. */
+export interface Claimant {
+  run: string;
+  task: number;
+  keys: Keys;
+  standing: Standing;
+  /** The first sub-task of its plan. Those before it belong to the run's earlier rounds. */
+  firstTask: number;
+  /** Doing it again is harmless, so only its `once` keys and its given key bind it. */
+  repeatable?: boolean;
+  /** Its run is a retry, which may send what the peer refused. */
+  retry?: boolean;
+  /** The store was restored, and may lack this very call. */
+  cautious?: boolean;
+  /** The token of the repeat that a person said yes to. */
+  despite?: string;
+  /** The effect whose result a person chose to take. */
+  adopts?: string;
+  /** The effect that it would undo, that effect's keys, and the run that is being undone. */
+  undoes?: { effect: string; keys: readonly string[]; run: string };
+}
+
+export type Verdict<Of extends Found = Found> =
+  /** `lapsed` are claims of runs that are over. Remove them with this claim, and fence off those runs' owners. */
+  | { is: "free"; number?: number; lapsed: Of[] }
+  /** It needs a person's yes, whose token is `earlier`. `rows` is empty if only a restore is the reason. */
+  | { is: "repeat"; earlier: string; rows: Of[] }
+  | { is: "adopt" | "taken" | "busy" | "doubt"; row: Of }
+  /** There is nothing to undo. */
+  | { is: "needless" };
+
+export const effectId = ({ run, task }: Pick<Row, "run" | "task">): string => `${run}/${task}`;
+
+/** The effect that a row stands for: its own, or the one that it adopted. */
+export const sourceOf = (row: Row): string => row.adopts ?? effectId(row);
+
+export const ownKeys = ({ calls, once = [], given }: Keys): string[] =>
+  given === undefined ? [...calls, ...once] : [...calls, ...once, given];
+
+/** The keys whose rows `decide` must be given. */
+export const keysToRead = ({ keys, undoes }: Pick<Claimant, "keys" | "undoes">): string[] =>
+  undoes ? [...new Set([...ownKeys(keys), ...undoes.keys])] : ownKeys(keys);
+
+const isOver = ({ standing: { state } }: Found): boolean => state !== "working" && state !== "waiting";
+const isOpen = ({ state }: Row): boolean => state === "claimed" || state === "sent" || state === "unknown";
+const isLapsed = (row: Found): boolean => row.state === "claimed" && isOver(row);
+
+/** Only a person can say what became of it, since its run will not. */
+export const isInDoubt = (row: Found): boolean => (row.state === "sent" || row.state === "unknown") && isOver(row);
+
+const awaiting = <Of extends Found>(row: Of): Verdict<Of> => ({ is: isOver(row) ? "doubt" : "busy", row });
+
+/** The later run had begun by the time that the earlier one went on after a wait or a crash. */
+const overlap = (a: Standing, b: Standing): boolean =>
+  a.order < b.order ? b.order <= a.resumedAt : a.order <= b.resumedAt;
+
+/** What the ledger says to a call, given the rows under `keysToRead`. A claim must be made in the same transaction. */
+export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[]): Verdict<Of> {
+  const others = found.filter(({ run, task }) => run !== claimant.run || task !== claimant.task);
+  const live = others.filter((row) => row.state !== "none" && !isLapsed(row));
+  const undone = new Set(live.flatMap(({ undoes, state }) => (undoes && state === "done" ? undoes : [])));
+  const effects = live.filter((row) => !row.undoes && !undone.has(sourceOf(row)));
+  const undoing = (effect: string): Of | undefined => live.find((row) => row.undoes === effect && isOpen(row));
+
+  const chosen = effects.find((row) => sourceOf(row) === claimant.adopts && mayBeAdopted(claimant, row));
+  if (chosen && !undoing(sourceOf(chosen))) return { is: "adopt", row: chosen };
+
+  const repeated: Of[] = [];
+  const verdict =
+    judgeUndo(claimant, effects, undoing, repeated) ??
+    judgeOnce(claimant, effects, undoing, repeated) ??
+    judgeGivenKey(claimant, live) ??
+    judgeRepeats(claimant, effects, undoing, repeated);
+  if (verdict) return verdict;
+
+  // A yes is for the effects that the person saw, as they then stood.
+  const reasons = [...new Set(repeated.map((row) => `${effectId(row)}:${shownEffect(row)}`))].sort();
+  if (claimant.cautious) reasons.push("restored");
+  const allowed = new Set(claimant.despite?.split(" "));
+  if (reasons.some((reason) => !allowed.has(reason)))
+    return { is: "repeat", earlier: reasons.join(" "), rows: repeated };
+  return { is: "free", number: numberOf(claimant, found), lapsed: others.filter(isLapsed) };
+}
+
+export const shownEffect = ({ state }: Row): "done" | "unknown" | "none" =>
+  state === "done" || state === "adopted" ? "done" : state === "sent" || state === "unknown" ? "unknown" : "none";
+
+const mayBeAdopted = ({ keys }: Claimant, row: Row): boolean =>
+  keys.calls.includes(row.key) && shownEffect(row) !== "none";
+
+/** Each judge gives a verdict that ends the matter, or adds to `repeated` the rows that need a person's yes. */
+type Judge = <Of extends Found>(
+  claimant: Claimant,
+  effects: readonly Of[],
+  undoing: (effect: string) => Of | undefined,
+  repeated: Of[],
+) => Verdict<Of> | undefined;
+
+/** X11: only what is known to be done is undone, and at most once. */
+const judgeUndo: Judge = ({ undoes }, effects, undoing, repeated) => {
+  if (!undoes) return undefined;
+  const original = effects.find((row) => effectId(row) === undoes.effect);
+  if (!original || original.state === "refused") return { is: "needless" };
+  const pending = isOpen(original) ? original : undoing(undoes.effect);
+  if (pending) return awaiting(pending);
+  for (const row of effects) {
+    const reliesOnIt = sourceOf(row) === undoes.effect && (row.adopts !== undefined || row.standing.state !== "failed");
+    if (reliesOnIt && row.run !== undoes.run) repeated.push(row);
+  }
+  return undefined;
+};
+
+/** X10: a `once` key takes effect at most once, unless it was undone. */
+const judgeOnce: Judge = ({ keys, retry }, effects, undoing, repeated) => {
+  const holders = effects.filter((row) => keys.once?.includes(row.key) && row.state !== "adopted");
+  const done = holders.filter(({ state, expired }) => state === "done" && !expired);
+  const pending = holders.find(isOpen) ?? done.map((row) => undoing(effectId(row))).find(Boolean);
+  if (pending) return awaiting(pending);
+  const other = done.find(({ call }) => call !== keys.calls[0]);
+  if (other) return { is: "taken", row: other };
+  if (done[0]) return { is: "adopt", row: done[0] };
+  const latest = holders.reduce((most, { number = 0 }) => Math.max(most, number), 0);
+  for (const row of holders)
+    if (row.state === "refused" && row.number === latest && !row.expired && !(retry && row.related)) repeated.push(row);
+  return undefined;
+};
+
+function judgeGivenKey<Of extends Found>({ keys }: Claimant, live: readonly Of[]): Verdict<Of> | undefined {
+  const row = live.find(({ key, call, undoes }) => key === keys.given && call !== keys.calls[0] && !undoes);
+  return row && { is: "taken", row };
+}
+
+/** With no setting: a call that another run may have made, and that nobody is likely to want twice. */
+const judgeRepeats: Judge = (claimant, effects, undoing, repeated) => {
+  const { keys, standing } = claimant;
+  if (claimant.repeatable) return undefined;
+  for (const row of effects) {
+    // A `once` rule takes the place of the question, but not for a call that was made before the rule was.
+    if (!keys.calls.includes(row.key) || row.state === "refused" || (keys.once && row.number !== undefined)) continue;
+    const { state, superseded } = row.standing;
+    const isStalled = state !== "working" && state !== "completed";
+    const counts =
+      row.run === claimant.run
+        ? row.task < claimant.firstTask
+        : !superseded &&
+          (row.state === "unknown" ||
+            isInDoubt(row) ||
+            (row.related && (isStalled || overlap(standing, row.standing))));
+    if (!counts) continue;
+    if (row.state === "claimed" || (row.state === "sent" && state === "working")) return { is: "busy", row };
+    const undo = undoing(sourceOf(row));
+    if (undo && !isOver(undo)) return { is: "busy", row: undo };
+    repeated.push(row);
+  }
+  return undefined;
+};
+
+/** A claim that never happened passes its number on, so that the peer can still catch a wrong "not done". */
+function numberOf({ keys: { once }, run, task }: Claimant, found: readonly Row[]): number | undefined {
+  if (!once) return undefined;
+  let number = 1;
+  for (const row of found) {
+    if (!once.includes(row.key) || row.undoes) continue;
+    const isSpent = (row.state === "done" || row.state === "refused") && (row.run !== run || row.task !== task);
+    number = Math.max(number, (row.number ?? 0) + Number(isSpent));
+  }
+  return number;
+}
+
+/** A call's rows: one under each of its keys, and for an undo, one under each key of the effect that it undoes. */
+export function rowsOf(
+  { run, task, keys, undoes }: Pick<Claimant, "run" | "task" | "keys" | "undoes">,
+  { state, number, adopts }: Pick<Row, "state" | "number" | "adopts">,
+): Row[] {
+  const call = keys.calls[0] as string;
+  return keysToRead({ keys, undoes }).map((key) => {
+    const row: Row = { key, run, task, state, call };
+    if (number !== undefined) row.number = number;
+    if (adopts !== undefined) row.adopts = adopts;
+    if (undoes?.keys.includes(key)) row.undoes = undoes.effect;
+    return row;
+  });
+}
+
+/** A sub-task's state in the ledger once it has claimed. An attempt that may have run still counts. */
+export const stateOnClaim = (before: RowState | undefined): RowState => (before === "unknown" ? before : "claimed");
+
+/** After the command `release`. */
+export const stateOnRelease = (before: RowState): RowState => (before === "claimed" ? "none" : before);
+
+/** After a person has said what became of a call that `isInDoubt`. */
+export const stateOnSettling = (happened: boolean): RowState => (happened ? "done" : "none");
+
+/** After the moves that one event made for the sub-task. Commit it with them. */
+export function stateAfter(before: RowState, moves: readonly Move[]): RowState {
+  let state = before;
+  let isRefused = false;
+  for (const move of moves) {
+    if (move.type === "invoke") state = state === "unknown" ? state : "sent";
+    else if (move.type === "result") {
+      isRefused = move.reply === "reported";
+      if (move.reply === "none" || move.reply === "unknown") state = "unknown";
+    } else if (move.type === "ask" && move.wait === "outcome") state = "unknown";
+    else if (move.type === "enter" && move.effect !== undefined) {
+      if (move.effect === "unknown") state = "unknown";
+      else if (move.effect === "done") state = state === "adopted" ? state : "done";
+      else state = isRefused || state === "refused" ? "refused" : "none";
+    }
+  }
+  return state;
+}
