@@ -90,3 +90,15 @@ test("whole tokens of a request", () => {
   expect(whole.filter((value) => !isWholeToken(value, words))).toEqual([]);
   expect(partial.filter((value) => isWholeToken(value, words))).toEqual([]);
 });
+
+test("each field of a form is read as a whole answer is", () => {
+  const properties = { amount: { type: "number" }, id: { type: "integer" }, note: { type: "string" } };
+  const read = (value: Json) => readAnswer({ type: "object", properties, required: ["amount"] }, value);
+  expect(read({ amount: " $1,000 ", id: "12345678901234567891", note: "007" })).toEqual({
+    ok: true,
+    value: { amount: 1000, id: new ExactNumber("12345678901234567891"), note: "007" },
+  });
+  const cause = '"amount": "1.000 " is a different number in different countries.';
+  expect(read({ amount: "1.000 " })).toMatchObject({ problem: { code: "ANSWER_AMBIGUOUS", cause } });
+  expect(read({ id: "7" })).toMatchObject({ problem: { cause: expect.stringContaining("amount") } });
+});

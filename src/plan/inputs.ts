@@ -1,6 +1,6 @@
 import { digitsOf, setOwn } from "../common/document-parts.ts";
 import { isFileValue } from "../common/file.ts";
-import { canonical, type Json, type JsonObject, parseJson } from "../common/json.ts";
+import { canonical, isObject, type Json, type JsonObject, parseJson } from "../common/json.ts";
 import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
@@ -75,6 +75,22 @@ function readingsOf(text: string, schema: JsonObject): Json[] {
   return parsed === undefined || isMisread ? readings : [...readings, parsed];
 }
 
+/** A form's fields are typed too, so each is read as a whole answer is. */
+function readFields(form: JsonObject, given: JsonObject): Evaluated<Json> {
+  const { properties } = form;
+  const read = { ...given };
+  for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
+    const value = Object.hasOwn(given, name) ? given[name] : undefined;
+    // A field that refers to the form's definitions is judged with the whole form.
+    if (typeof value !== "string" || !isObject(schema) || !compileSchema(schema).ok) continue;
+    const field = readAnswer(schema, value);
+    if (field.ok) setOwn(read, name, field.value);
+    else if (!asksForPassword(form))
+      return failed({ ...field.problem, cause: `"${shorten(name)}": ${field.problem.cause}` });
+  }
+  return ok(read);
+}
+
 /** Reads a person's answer as `schema` asks: text becomes a number, a yes or no, or JSON where it must. */
 export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluated<Json> {
   if (!schema) return ok(value);
@@ -83,6 +99,12 @@ export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluat
   const readings = typeof value === "string" ? readingsOf(value, schema) : [value, digitsOf(value) ?? value];
   const fitting = readings.find((reading) => compiled.value(reading) === undefined);
   if (fitting !== undefined) return ok(fitting);
+  const form = readings.find(isObject);
+  if (form && isObject(schema.properties)) {
+    const read = readFields(schema, form);
+    if (!read.ok || compiled.value(read.value) === undefined) return read;
+    readings.push(read.value);
+  }
   const shown = asksForPassword(schema) ? "The answer" : shorten(canonical(value), 60);
   const number = typeof value === "string" && schema.type !== "string" && readNumber(value, currencyOf(schema));
   if (number === "foreign") {
@@ -99,9 +121,8 @@ export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluat
       remedy: "Write it with no separator for thousands and a point before the decimals, such as 1000 or 80.5.",
     });
   }
-  const wrong = compiled.value(
-    (schema.type === "string" || typeof value !== "string" ? value : readings.at(-1)) ?? value,
-  );
+  const isAsGiven = schema.type === "string" || (typeof value !== "string" && !form);
+  const wrong = compiled.value((isAsGiven ? value : readings.at(-1)) ?? value);
   const options = Array.isArray(schema.enum) ? schema.enum.filter((option) => typeof option === "string") : [];
   const hint = schema.type === "string" && isJsonNumber(value) ? ' Text needs quotes, as in "1.10".' : "";
   return failed({
