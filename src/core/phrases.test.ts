@@ -77,3 +77,9 @@ test("whatever text fills a slot comes back as typed", () => {
     { seed: 1 },
   );
 });
+
+test("a slot that was sent as it is written is asked for", () => {
+  const { slots, unsure } = match("pay {amount} to {to}", "pay 20 to {to}") ?? {};
+  expect([slots, [...(unsure?.keys() ?? [])]]).toEqual([new Map([["amount", 20]]), ["to"]]);
+  expect([...(match("pay {amount}", "pay {amount}")?.unsure.keys() ?? [])]).toEqual(["amount"]);
+});

@@ -66,7 +66,9 @@ const isFree = (input: PlanInput): boolean => !input.enum && !isNumeric(input) &
 const booleans = new Map(Object.entries({ yes: true, true: true, no: false, false: false }));
 
 /** Nothing if the text does not fit the slot. */
-function readSlot(text: string, input: PlanInput): Slot | undefined {
+function readSlot(text: string, name: string, input: PlanInput): Slot | undefined {
+  // The phrase itself was sent, as from a list of suggestions.
+  if (text.replaceAll(" ", "") === `{${name}}`) return { doubt: `${text} was not filled in.` };
   if (isNumeric(input)) {
     const number = readNumber(text, input.currency);
     if (number === "ambiguous") return { doubt: `"${text}" can be read as two different numbers.` };
@@ -104,7 +106,7 @@ function readings(parts: Part[], { source, text, offsets }: Folded): Reading[] {
       const rests = from(index + 1, end);
       if (rests.length === 0) continue;
       const said = source.slice(offsets[start], offsets[end]).trim();
-      const read = said === "" ? undefined : readSlot(said, input);
+      const read = said === "" ? undefined : readSlot(said, slot, input);
       if (read) found.push(...rests.map((rest) => [{ name: slot, ...read }, ...rest]));
     }
     return found.slice(0, 2);
