@@ -64,7 +64,7 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
 
     // No `await` lies between the last check and the send.
     const report = link.breaker.begin();
-    const outcome = await link.connection.invoke(call, exchange);
+    const outcome = await link.exchange((connection) => connection.invoke(call, exchange));
     if (outcome.kind === "unknown" && exchange.cancel.reason === timedOut) report(hung(`${entity}/${call.name}`));
     // Any other call that we stopped ourselves says nothing about the transport.
     else if (outcome.kind === "ok" || !(exchange.cancel.aborted || exchange.drop.aborted)) report(outcome);
@@ -72,7 +72,7 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
   }
 
   const abandon: Connection["abandon"] = (call, resume, exchange) =>
-    follow(call, exchange, (link) => link.connection.abandon(call, resume, exchange));
+    follow(call, exchange, (link) => link.exchange((connection) => connection.abandon(call, resume, exchange), resume));
 
   return {
     async describe(signal) {
@@ -90,11 +90,13 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
         // The peer is still waiting for the answer, so a cancel has to reach it.
         return exchange.drop.aborted ? stopped("interrupted", call) : abandon(call, resume, exchange);
       }
-      return send(call, (current) => current.connection.answer(call, resume, value, exchange));
+      return send(call, (current) =>
+        current.exchange((connection) => connection.answer(call, resume, value, exchange), resume),
+      );
     },
     abandon,
     reattach: (call, handle, exchange) =>
-      follow(call, exchange, (link) => link.connection.reattach(call, handle, exchange)),
+      follow(call, exchange, (link) => link.exchange((connection) => connection.reattach(call, handle, exchange))),
     // Other runs share the link, so it ends with `deregister` or the registry's own `close`.
     async close() {},
   };

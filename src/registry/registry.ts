@@ -97,6 +97,7 @@ class EntityRegistry implements Registry {
 
   async discover(user: string, entities: readonly string[] = [...this.#members.keys()]): Promise<void> {
     if (this.#lock.fetch) await this.#fetchPins();
+    else this.#followLock();
     const stale = entities.map((name) => this.#open(name, user)).filter((link) => link && !link.fresh);
     if (stale.length > 0) await Promise.all(stale.map((link) => link?.refresh()));
   }
@@ -241,6 +242,11 @@ class EntityRegistry implements Registry {
       onView: (ids) => {
         member.latest = link;
         this.#announce(ids, shared ? undefined : user);
+      },
+      // Or the others would go on seeing the old version as valid, and after a `trust` as the change.
+      onDrift: (names) => {
+        for (const other of member.links.values())
+          if (other !== link && names.some((name) => !other.view?.verdicts.get(name)?.problem)) other.outdate();
       },
     });
     member.links.set(shared ? "" : user, link);

@@ -1,8 +1,9 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { formatDuration } from "../common/duration.ts";
+import { type Json, stringifyJson } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import { connect } from "../communication/connect.ts";
-import type { Connection, ConnectionContext, Profile } from "../communication/types.ts";
+import type { Connection, ConnectionContext, Outcome, Profile } from "../communication/types.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { Breaker } from "./breaker.ts";
 import { type Candidate, candidatesOf } from "./candidate.ts";
@@ -24,12 +25,22 @@ export interface LinkOptions {
   context(): Omit<ConnectionContext, "onStale">;
   /** A discovery has ended, or the lock has changed. */
   onView(changedIds: string[]): void;
+  /** A discovery found that these are no longer offered as they were pinned. */
+  onDrift(names: string[]): void;
 }
 
 const faultOf = (problem: Problem): Fault => ({
   status: ["ENTITY_UNTRUSTED", "QUARANTINED"].includes(problem.code) ? "quarantined" : "unreachable",
   problems: [problem],
 });
+
+/** The capabilities that differ from their pins now, and did not before. */
+const drifted = (before: View["verdicts"] | undefined, after: View["verdicts"]): string[] =>
+  before === after
+    ? []
+    : [...after].flatMap(([name, { problem, asPinned }]) =>
+        problem && !asPinned && before?.get(name)?.asPinned !== false ? [name] : [],
+      );
 
 /** One user's connection to one entity, and what validation made of it. */
 export class EntitySession {
@@ -42,6 +53,11 @@ export class EntitySession {
   #connection: Connection | undefined;
   #candidates: ReadonlyMap<string, Candidate> = new Map();
   #attempt: Promise<void> | undefined;
+  /** Its process may be of an older version than the one that another user's connection has met. */
+  #outdated = false;
+  #exchanges = 0;
+  /** The `resume` of each question for which the peer holds its call open. */
+  readonly #liveQuestions = new Set<string>();
   #freshUntil = 0;
   #describedAt = 0;
   #failures = 0;
@@ -61,6 +77,25 @@ export class EntitySession {
       onStale: (reason) => this.#onStale(reason),
     });
     return this.#connection;
+  }
+
+  /** Every call goes through here, so that no connection is replaced under one. `resume` is the question that it ends. */
+  async exchange(act: (connection: Connection) => Promise<Outcome>, resume?: Json): Promise<Outcome> {
+    this.#exchanges += 1;
+    if (resume !== undefined) this.#liveQuestions.delete(stringifyJson(resume));
+    try {
+      const outcome = await act(this.connection);
+      if (outcome.kind === "question" && outcome.question.live) this.#liveQuestions.add(stringifyJson(outcome.resume));
+      return outcome;
+    } finally {
+      this.#exchanges -= 1;
+    }
+  }
+
+  /** The entity has changed for someone else. A process never shows that by itself, so it is started again. */
+  outdate(): void {
+    this.#freshUntil = 0;
+    this.#outdated = this.#options.entity.endpoint.kind === "mcp-stdio";
   }
 
   /** Also true during the pause after a failure. */
@@ -100,6 +135,7 @@ export class EntitySession {
     const verdicts = judge(this.#options.subject, this.#candidates, pins, view.verdicts);
     // The pins may be newer than the offers, and what has become valid may have a probe.
     if (verdicts !== view.verdicts) this.#freshUntil = 0;
+    if (drifted(view.verdicts, verdicts).length > 0) this.outdate();
     this.#publish({ ...view, pins, verdicts });
   }
 
@@ -137,11 +173,14 @@ export class EntitySession {
     this.#describedAt = performance.now();
     const stale = !view.fault && notices !== this.#notices;
     this.#freshUntil = stale ? 0 : performance.now() + this.#lifeMs(view.fault);
+    const names = drifted(this.view?.verdicts, view.verdicts);
     this.#publish(view);
+    if (names.length > 0) this.#options.onDrift(names);
   }
 
   #lifeMs(fault: Fault | undefined): number {
     const { freshMs, downPauseMs, downPauseMaxMs } = registryLimits;
+    if (!fault && this.#outdated) return downPauseMs; // It was busy, and is tried again.
     if (!fault) return ["functions", "mcp-stdio"].includes(this.#options.entity.endpoint.kind) ? Infinity : freshMs;
     if (fault.problems[0].code === "AUTH_REQUIRED") return 0;
     return fault.silent ? downPauseMaxMs : Math.min(downPauseMaxMs, downPauseMs * 2 ** (this.#failures - 1));
@@ -170,6 +209,11 @@ export class EntitySession {
       connectTimeoutMs = registryLimits.connectTimeoutMs,
     } = this.#options.entity;
     if (unfit) return this.#failed({ status: "unreachable", problems: [unfit, ...more] });
+    if (this.#outdated && this.#exchanges + this.#liveQuestions.size === 0) {
+      const old = this.#connection;
+      [this.#connection, this.#outdated] = [undefined, false];
+      await old?.close();
+    }
     const described = await within(connectTimeoutMs, this.#closed.signal, (signal) => this.connection.describe(signal));
     if (!described) {
       const problem = unreachableEntity(name, `it did not answer within ${formatDuration(connectTimeoutMs)}`);
