@@ -22,6 +22,8 @@ const external = [
   ...["@opentelemetry", "xstate"],
   // These look for files or packages at run time.
   ...["@grpc", "@photostructure", "express", "pino", "prom-client", "protobufjs"],
+  // These bring their own copies of the other providers, which would double the bundle.
+  ...["@ai-sdk/amazon-bedrock", "@ai-sdk/google-vertex"],
 ];
 
 const posix = (path) => path.replaceAll(sep, "/");

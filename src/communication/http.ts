@@ -1,9 +1,11 @@
+import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
 import { pipeline, type Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import { Agent, buildConnector, type Dispatcher } from "undici";
+import { Agent, buildConnector, type Dispatcher, ProxyAgent } from "undici";
+import { isLoopback } from "../common/proxy.ts";
 import { remoteLimits, replyBytesMax } from "../limits/remote.ts";
 import { type Failure, failure } from "./failure.ts";
 import {
@@ -12,15 +14,16 @@ import {
   codeOf,
   credentialHeaders,
   demandTls,
-  isLoopback,
   LinkError,
   lostLink,
   originOf,
   parseUrl,
+  proxyOf,
   readTlsFiles,
   refusal,
   tooLarge,
   unreachablePeer,
+  wayTo,
 } from "./link.ts";
 import type { ConnectionContext, Remote } from "./types.ts";
 
@@ -52,32 +55,37 @@ const certificateHint = " If it wants a client certificate, check tls.cert and t
 export function createFetch(remote: Remote, context: ConnectionContext): HttpClient {
   const { entity } = context;
   const home = parseUrl(remote.url);
-  const pools = new Map<boolean, Agent>();
+  const pools = new Map<string, Dispatcher>();
   const sockets = new Set<Socket>();
-  let closed = false;
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   let everAnswered = false;
 
   /** Other origins have their own pool, which holds no client certificate. */
-  function poolFor(atHome: boolean): Agent {
-    const known = pools.get(atHome);
+  function poolFor(atHome: boolean, proxy: URL | undefined): Dispatcher {
+    const key = `${atHome} ${proxy?.href}`;
+    const known = pools.get(key);
     if (known) return known;
     const tls = readTlsFiles(remote.tls, entity);
-    const connector = buildConnector({
-      timeout: 0,
-      ...(atHome ? tls : { ca: tls.ca && [...rootCertificates, tls.ca] }),
-    });
-    const connect: buildConnector.connector = (options, done) => {
-      // A pool forgets sockets that are still connecting, and they would keep the process alive.
-      const socket = connector(options, done) as unknown as Socket;
-      sockets.add(socket.once("close", () => sockets.delete(socket)));
-    };
-    const pool = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
-    pools.set(atHome, pool);
+    const options = { timeout: 0, ...(atHome ? tls : { ca: tls.ca && [...rootCertificates, tls.ca] }) };
+    const proxyTls = { timeout: 0, signal: closing.signal };
+    const pool = proxy
+      ? new ProxyAgent({ uri: proxy.href, requestTls: options, proxyTls, proxyTunnel: false })
+      : new Agent({ connect: tracked(buildConnector(options)) });
+    pools.set(key, pool);
     return pool;
   }
 
+  /** A pool forgets sockets that are still connecting, and they would keep the process alive. */
+  function tracked(connector: buildConnector.connector): buildConnector.connector {
+    return (options, done) => {
+      const socket = connector(options, done) as unknown as Socket;
+      sockets.add(socket.once("close", () => sockets.delete(socket)));
+    };
+  }
+
   function admit(url: URL): void {
-    if (closed) throw closedLink(entity);
+    if (closing.signal.aborted) throw closedLink(entity);
     if (!home || !/^https?:$/.test(url.protocol)) throw badUrl(entity, "http or https");
     demandTls(url, remote, entity);
     if (!isLoopback(home) && (isLoopback(url) || /^(0\.0\.0\.0|\[::(ffff:.*)?\])$/.test(url.hostname))) {
@@ -98,9 +106,17 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
       const headers = atHome ? credentialHeaders(remote, context) : new Headers();
       for (const [name, value] of own) headers.set(name, value);
       if (!headers.has("user-agent")) headers.set("user-agent", "hostproof");
-      const pool = poolFor(atHome).compose(onWrite(() => (written = true)));
+      const pool = poolFor(atHome, proxyOf(url)).compose(onWrite(() => (written = true)));
       const target = { origin: url.origin, path: url.pathname + url.search, method: method as Dispatcher.HttpMethod };
-      const reply = await untilAborted(pool.request({ ...target, headers: [...headers].flat(), body, signal }), signal);
+      const request = {
+        ...target,
+        headers: Object.fromEntries(headers),
+        body,
+        signal,
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      };
+      const reply = await untilAborted(pool.request(request), signal);
       everAnswered ||= atHome;
       return responseOf(reply, { url, method, signal }, context);
     } catch (error) {
@@ -108,7 +124,7 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
       if (error instanceof LinkError) throw error;
       const code = codeOf(error);
       if (!written || refusedCertificate.test(code)) {
-        throw new LinkError("unsent", unreachablePeer(entity, originOf(url), code));
+        throw new LinkError("unsent", unreachablePeer(entity, wayTo(url), code));
       }
       const lost = lostLink(entity, code);
       // Node often reports a refused certificate as a bare hang-up, which proves nothing.
@@ -135,8 +151,8 @@ export function createFetch(remote: Remote, context: ConnectionContext): HttpCli
       return response;
     },
     async close() {
-      closed = true;
       const ended = [...pools.values()].map((pool) => pool.destroy());
+      closing.abort();
       for (const socket of sockets) socket.destroy();
       await Promise.allSettled(ended);
     },

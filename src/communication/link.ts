@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { isIPv4 } from "node:net";
 import { unescape as unescapeUrl } from "node:querystring";
-import type { Problem } from "../common/problem.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
+import { isLoopback, proxyFor } from "../common/proxy.ts";
 import { type Evidence, type Failure, failure } from "./failure.ts";
 import type { ConnectionContext, Remote, TlsFiles } from "./types.ts";
 
@@ -29,8 +29,20 @@ export function parseUrl(text: string | URL, base?: URL): URL | undefined {
   return URL.canParse(String(text), base?.href) ? new URL(text, base) : undefined;
 }
 
-export const isLoopback = ({ hostname }: URL): boolean =>
-  hostname.toLowerCase() === "localhost" || hostname === "[::1]" || (isIPv4(hostname) && hostname.startsWith("127."));
+/** Throws a LinkError if the proxy's setting cannot be used. */
+export function proxyOf(url: URL): URL | undefined {
+  try {
+    return proxyFor(url);
+  } catch (error) {
+    throw error instanceof ProblemError ? new LinkError("unsent", error.problems[0] as Problem) : error;
+  }
+}
+
+/** An address for a message, with the proxy that leads to it. */
+export function wayTo(url: URL): string {
+  const proxy = proxyOf(url);
+  return proxy ? `${originOf(url)} through the proxy ${proxy.host}` : originOf(url);
+}
 
 export const badUrl = (entity: string, schemes: string): LinkError =>
   refusal("BAD_URL", `A URL of ${entity} is not a valid ${schemes} URL.`, "Correct its url in the config.");

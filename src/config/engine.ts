@@ -1,6 +1,7 @@
 // The config's `engine`: Temporal drives the runs, and PostgreSQL keeps them.
 import { readFileSync } from "node:fs";
-import { codeOf, isLoopback } from "../communication/link.ts";
+import { isLoopback } from "../common/proxy.ts";
+import { codeOf } from "../communication/link.ts";
 import type { EngineSettings } from "../orchestrator/runner.ts";
 import { resolvePath, shownPath } from "./files.ts";
 import { defined, type Path, type Reading } from "./reading.ts";

@@ -20,7 +20,7 @@ import { readOverrides } from "./overrides.ts";
 import { readPlaybooks } from "./plans.ts";
 import { defined, type Path, Reading } from "./reading.ts";
 import { type Config, configSchema, entitySections } from "./schema.ts";
-import { noteEnvironment, noteUrl } from "./secrecy.ts";
+import { noteEnvironment, noteUrl, noteValue } from "./secrecy.ts";
 import { configPath, readSource, type Source } from "./source.ts";
 import type { Settings } from "./types.ts";
 import { checkApprovers, readUsers } from "./users.ts";
@@ -80,10 +80,11 @@ function modelOf(
   reading: Reading,
   isUnset: (path: Path) => boolean,
 ): ModelSetting | undefined {
-  const written = [["model"], ["model", "url"]].some(isUnset) ? undefined : config.model;
+  const written = [["model"], ["model", "url"], ["model", "name"]].some(isUnset) ? undefined : config.model;
   const model = given.model ?? (written ? reading.attempt(["model"], () => readModel(written, '"model"')) : undefined);
   if (typeof model === "object") {
-    noteUrl(reading.secrets, model.url);
+    if (model.url) noteUrl(reading.secrets, model.url);
+    for (const [name, value] of Object.entries(model.headers ?? {})) noteValue(reading.secrets, value, [name], true);
     // Local servers want any word as a key, and "ollama" must not vanish from outputs.
     if (model.apiKey && !/^(ollama|lm-?studio|not-needed|unused)$/i.test(model.apiKey))
       reading.secrets.add(model.apiKey);

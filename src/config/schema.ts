@@ -134,13 +134,24 @@ const limitsSchema = z.strictObject({
   depth: count(1).optional().describe("Hosts that a delegated request may pass through, the first included."),
 });
 
+const price = z.number().min(0);
+
 const modelSchema = z.union([
   text,
   z.strictObject({
-    url: text.describe("The base URL of an OpenAI-compatible server, usually ending in /v1."),
-    name: text.describe("The model's name on that server."),
-    apiKey: z.string().optional().describe("Sent as a bearer token."),
+    name: text.describe("PROVIDER:NAME, or with url the model's name on that server."),
+    url: text.optional().describe("The base URL of an OpenAI-compatible server, usually ending in /v1."),
+    apiKey: z.string().optional().describe("In place of the key in the provider's variable."),
+    headers: z.record(z.string(), z.string()).optional().describe("Sent with each call."),
     contextTokens: count(1).optional().describe("The size of the model's context."),
+    replyTokens: count(1)
+      .optional()
+      .describe("The longest reply, with its reasoning. Default: 32,000, or a quarter of the context."),
+    effort: z.enum(["none", "low", "medium", "high"]).optional().describe("How much the model reasons."),
+    price: z
+      .strictObject({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() })
+      .optional()
+      .describe("Of a million tokens: input, output, and optionally cachedInput and cacheWrite."),
   }),
 ]);
 
@@ -166,7 +177,7 @@ export const configSchema = z.strictObject({
   name: text.optional().describe("This host's name on a delegation chain. Default: the name of the config's folder."),
   model: modelSchema
     .nullish()
-    .describe("openai:NAME, anthropic:NAME, google:NAME, ollama:NAME, NAME@URL, or { url, name, apiKey }."),
+    .describe("PROVIDER:NAME (openai, anthropic, google, azure, bedrock, vertex or ollama), NAME@URL, or a mapping."),
   guard: text.nullish().describe("A module whose default export may clarify or decline a request before planning."),
   import: z.array(text).nullish().describe("Other clients' MCP configs, read as they are."),
   mcpServers: z.record(z.string(), mcpServerSchema).nullish().describe("MCP servers, by entity name."),

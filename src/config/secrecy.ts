@@ -1,5 +1,7 @@
+import { proxyVariables } from "../common/proxy.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Endpoint } from "../communication/types.ts";
+import { keyVariables } from "../core/model/hosted.ts";
 import { expandHome, statOf } from "./files.ts";
 
 // A known secret is hidden wherever it is shown or prompted. So taking a folder or a region for one garbles what people
@@ -95,14 +97,8 @@ export function noteEndpoint(secrets: Secrets, endpoint: Endpoint): void {
 
 /** Keys that the host itself reads from its environment. */
 export function noteEnvironment(secrets: Secrets): void {
-  const providers = [
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GOOGLE_GENERATIVE_AI_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-  ];
-  for (const name of [...providers, "HOSTPROOF_MODEL_KEY", "HOSTPROOF_TOKEN", "HOSTPROOF_KEY"]) {
+  for (const name of proxyVariables) noteUrl(secrets, process.env[name] ?? "");
+  for (const name of [...keyVariables, "HOSTPROOF_MODEL_KEY", "HOSTPROOF_TOKEN", "HOSTPROOF_KEY"]) {
     noteValue(secrets, process.env[name] ?? "", [], true);
   }
 }

@@ -32,6 +32,8 @@ export interface Situation extends Asked {
   clarifications: Clarification[];
   /** Tokens that this request may still use. */
   tokensLeft: number;
+  /** How long one piece of work may take. */
+  timeoutMs?: number;
   signal: AbortSignal;
 }
 

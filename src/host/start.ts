@@ -36,7 +36,7 @@ function refuseAny(problems: Problem[]): void {
 
 export function withoutKey(model: ModelSetting | undefined): ModelSetting | undefined {
   if (typeof model !== "object") return model;
-  const { apiKey: _, ...rest } = model;
+  const { apiKey: _key, headers: _headers, ...rest } = model;
   return rest;
 }
 

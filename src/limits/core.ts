@@ -12,20 +12,31 @@ export const coreLimits = {
 } as const;
 
 export const modelLimits = {
-  /** Ollama's default. OLLAMA_CONTEXT_LENGTH says when a server has more. */
-  ollamaContextTokens: 4096,
+  /** What Ollama is asked for, if the model was trained for as much and the user has stated no size. */
+  ollamaContextTokens: 32_768,
+  /** What it is asked for while prompt and reply fit in it. */
+  ollamaUsualTokens: 16_384,
+  /** Ollama's own default, for a server that does not describe its model. */
+  ollamaAssumedTokens: 4096,
+  /** A server's answer about its model. */
+  describeMs: 10_000,
   /** An OpenAI-compatible server whose setting has no `contextTokens`. */
   compatibleContextTokens: 32_768,
   hostedContextTokens: 128_000,
   /** A smaller count of input tokens is a server that does not count, not a cut prompt. */
   contextTokensMin: 256,
   /** One reply, its reasoning included. Never more than a quarter of the context. */
-  replyTokens: 8192,
+  replyTokens: 32_000,
+  /** A model that refuses so long a reply is asked for half, down to this. */
+  replyTokensLeast: 4000,
   /** With less room than this for its reply, the model is not called. */
   replyTokensMin: 64,
   replyBytes: 4 * 1024 * 1024,
-  /** Further tries after a 429, a 5xx or a lost connection. */
-  retries: 1,
+  /** Further tries after a 408, a 429 or a 5xx, and after no answer at all. */
+  retries: 5,
+  reconnects: 2,
+  /** The pause before the first of them, unless the provider names one. It doubles with each. */
+  backoffMs: 500,
   /** Of a provider's error text. */
   errorChars: 300,
 } as const;

@@ -76,6 +76,7 @@ export class RunContext {
       session: start.session,
       clarifications,
       tokensLeft: start.limits.tokens - tokens,
+      timeoutMs: start.limits.modelTimeoutMs,
       secrets: this.values.secrets,
       scopes: start.scopes,
       get signal() {

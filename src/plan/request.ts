@@ -3,8 +3,39 @@ import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Origin, Plan, Sourced } from "./types.ts";
 
-/** `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, or any OpenAI-compatible server. */
-export type ModelSetting = string | { url: string; name: string; apiKey?: string; contextTokens?: number };
+export type Effort = "none" | "low" | "medium" | "high";
+
+/** For a million tokens, in whatever currency the user keeps accounts in. The last two are `input` if absent. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export interface ModelOptions {
+  /** `PROVIDER:NAME`, or with `url` the name on that OpenAI-compatible server. */
+  name: string;
+  url?: string;
+  apiKey?: string;
+  headers?: Record<string, string>;
+  contextTokens?: number;
+  replyTokens?: number;
+  effort?: Effort;
+  price?: Price;
+}
+
+/** Text is a `name` alone. */
+export type ModelSetting = string | ModelOptions;
+
+/** The tokens that one model read and wrote. `cached` are among `input`. There is a `cost` if the model has a price. */
+export interface Usage {
+  model: string;
+  input: number;
+  output: number;
+  cached: number;
+  cost?: number;
+}
 
 /** `caller`: a plan or playbook was named. `playbook`: a phrase matched. `model`: it planned, or chose the playbook. */
 export type PlannedBy = "model" | "playbook" | "caller";

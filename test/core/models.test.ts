@@ -3,7 +3,7 @@ import type { ServerResponse } from "node:http";
 import { type AddressInfo, createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Secrets } from "../../src/common/secrets.ts";
-import { ollamaUrl } from "../../src/core/model/providers.ts";
+import { ollamaUrl } from "../../src/core/model/ollama.ts";
 import { capability, catalogueOf, coreWith, draft, drive, proposalOf, situationOf, step } from "./harness.ts";
 import { httpError, providers, type Scripted, stubKey, stubModel } from "./stub-model.ts";
 
@@ -70,8 +70,8 @@ describe.each(providers)("%s", (provider) => {
     [401, "MODEL_KEY_REFUSED", 1],
     [404, "MODEL_UNKNOWN", 1],
     [400, "MODEL_REFUSED", 1],
-    [429, "MODEL_BUSY", 2],
-    [500, "MODEL_DOWN", 2],
+    [429, "MODEL_BUSY", 6],
+    [500, "MODEL_DOWN", 6],
   ])("HTTP %i is %s", async (status, code, tries) => {
     const { reply, calls } = await ask([httpError(status, "it says no")]);
     expect(reply).toMatchObject({ kind: "failed", problems: [{ code, cause: expect.stringContaining("it says no") }] });
@@ -114,11 +114,11 @@ test.each(["gpt-5", "opneai:gpt-5", "ollama:", "constructor:x"])("%j is no model
 });
 
 test.each([
-  [undefined, "http://127.0.0.1:11434/v1"],
-  ["0.0.0.0", "http://127.0.0.1:11434/v1"],
-  [":9", "http://127.0.0.1:9/v1"],
-  ["[::1]:80", "http://[::1]/v1"],
-  ["https://models.example/ollama/", "https://models.example/ollama/v1"],
+  [undefined, "http://127.0.0.1:11434"],
+  ["0.0.0.0", "http://127.0.0.1:11434"],
+  [":9", "http://127.0.0.1:9"],
+  ["[::1]:80", "http://[::1]"],
+  ["https://models.example/ollama/", "https://models.example/ollama"],
 ])("OLLAMA_HOST %j is %s", (setting, url) => expect(ollamaUrl(setting)).toBe(url));
 
 test("a server that drops every connection is down", async () => {

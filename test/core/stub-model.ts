@@ -127,6 +127,8 @@ export async function stubModel(script: Scripted[], provider: ProviderName = "co
   const wire = wires[provider];
   const calls: StubCall[] = [];
   const server = createServer(async (request, response) => {
+    // It describes no model, so the host keeps to the context that it assumes.
+    if (request.method === "GET" || request.url === "/api/show") return httpError(404, "no such path")(response);
     const raw = await readBody(request);
     const body = JSON.parse(raw);
     const schema = wire.schema(body);

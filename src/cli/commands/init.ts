@@ -22,7 +22,7 @@ const alreadyThere = (file: string): ProblemError =>
 function checkModelFlag(written: string): string {
   const model = readModel(written, "--model");
   const secrets = new Secrets();
-  if (typeof model === "object") noteUrl(secrets, model.url);
+  if (typeof model === "object" && model.url) noteUrl(secrets, model.url);
   if (secrets.redactText(written) === written) return written.trim();
   throw usageError(
     "The URL in --model holds a secret, which does not belong in a config.",

@@ -1,6 +1,7 @@
 import { isObject, type Json } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
-import { isLoopback, originOf, parseUrl, refusal } from "../link.ts";
+import { isLoopback } from "../../common/proxy.ts";
+import { originOf, parseUrl, refusal } from "../link.ts";
 import type { A2aEndpoint } from "../types.ts";
 import { type Card, delegationExtension, extensionsOf, objectsOf, textOf } from "./card.ts";
 

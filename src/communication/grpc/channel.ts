@@ -1,7 +1,9 @@
 import { setMaxListeners } from "node:events";
+import { unescape as unescapeUrl } from "node:querystring";
 import { PassThrough } from "node:stream";
 import {
   CallCredentials,
+  type ChannelOptions,
   Client,
   connectivityState,
   credentials,
@@ -19,12 +21,13 @@ import {
   demandTls,
   LinkError,
   lostLink,
-  originOf,
   parseUrl,
+  proxyOf,
   readTlsFiles,
   refusal,
   tooLarge,
   unreachablePeer,
+  wayTo,
 } from "../link.ts";
 import type { ConnectionContext, Remote } from "../types.ts";
 import { retryHintOf } from "./retry-hint.ts";
@@ -53,6 +56,19 @@ export function addressOf(remote: Remote, entity: string): URL {
   return url;
 }
 
+/** What grpc-js sets for a proxy that it finds itself. It reads only the lower-case variables, and by other rules. */
+function tunnelOptions({ protocol, username, password }: URL, url: URL, target: string): ChannelOptions {
+  if (protocol !== "http:") {
+    const remedy = `Give the proxy's http:// address, or add ${url.hostname} to NO_PROXY.`;
+    throw refusal("PROXY_INVALID", "gRPC cannot go through a proxy that is itself reached over TLS.", remedy);
+  }
+  return {
+    "grpc.default_authority": url.host,
+    "grpc.http_connect_target": target,
+    ...(username && { "grpc.http_connect_creds": unescapeUrl(`${username}:${password}`) }),
+  };
+}
+
 /** `remote.url` is `grpc://` or `grpcs://`. The same rules as `createFetch`, for one address. */
 export function openChannel(remote: Remote, context: ConnectionContext): GrpcChannel {
   const { entity } = context;
@@ -71,7 +87,10 @@ export function openChannel(remote: Remote, context: ConnectionContext): GrpcCha
     const secure = url.protocol === "grpcs:" || url.protocol === "https:";
     const { ca, cert, key } = readTlsFiles(remote.tls, entity);
     const trust = secure ? credentials.createSsl(ca, key, cert) : credentials.createInsecure();
-    client = new Client(`dns:${url.hostname}:${url.port || (secure ? 443 : 80)}`, trust, {
+    const target = `dns:${url.hostname}:${url.port || (secure ? 443 : 80)}`;
+    const proxy = proxyOf(url);
+    client = new Client(proxy ? `dns:${proxy.hostname}:${proxy.port || 80}` : target, trust, {
+      ...(proxy && tunnelOptions(proxy, url, target)),
       "grpc.enable_retries": 0,
       "grpc.service_config_disable_resolution": 1,
       "grpc.enable_http_proxy": 0,
@@ -90,12 +109,12 @@ export function openChannel(remote: Remote, context: ConnectionContext): GrpcCha
       return { url, client: connect(url), metadata };
     } catch (error) {
       if (error instanceof LinkError) throw error;
-      throw new LinkError("unsent", unreachablePeer(entity, originOf(url), codeOf(error)));
+      throw new LinkError("unsent", unreachablePeer(entity, wayTo(url), codeOf(error)));
     }
   }
 
   function failureOf(error: ServiceError, url: URL, picked: boolean): Error {
-    if (!picked) return new LinkError("unsent", unreachablePeer(entity, originOf(url), reasonOf(error.details)));
+    if (!picked) return new LinkError("unsent", unreachablePeer(entity, wayTo(url), reasonOf(error.details)));
     if (
       error.code === status.RESOURCE_EXHAUSTED &&
       /^Received message (larger|that decompresses)/.test(error.details)

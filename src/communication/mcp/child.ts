@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
 import type { Socket } from "node:net";
 import crossSpawn from "cross-spawn";
+import { proxyVariables } from "../../common/proxy.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
 import type { McpStdioEndpoint } from "../types.ts";
 import { pause, within } from "./waits.ts";
@@ -78,7 +79,9 @@ function track(pid: number): () => void {
 
 /** Starts a server in a process group of its own, where a terminal's Ctrl-C does not reach it. May throw. */
 export function startChild({ command, args, cwd, env }: McpStdioEndpoint, secrets: Record<string, string>): Child {
-  const base = Object.fromEntries(inherited.map((name) => [name, process.env[name]]));
+  // A proxy's address goes on, unless it holds a password.
+  const proxies = proxyVariables.filter((name) => !process.env[name]?.includes("@"));
+  const base = Object.fromEntries([...inherited, ...proxies].map((name) => [name, process.env[name]]));
   const options = { cwd, env: { ...base, ...env, ...secrets }, detached: !windows, windowsHide: true };
   const child = crossSpawn(command, args, options) as ChildProcessWithoutNullStreams;
   const { pid } = child;

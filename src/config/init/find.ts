@@ -3,7 +3,7 @@ import { join, relative, sep } from "node:path";
 import { isObject } from "../../common/json.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { Secrets } from "../../common/secrets.ts";
-import { ollamaUrl } from "../../core/model/providers.ts";
+import { ollamaUrl } from "../../core/model/ollama.ts";
 import { configLimits } from "../../limits/config.ts";
 import { statOf } from "../files.ts";
 import { projectConfigs, userConfigs } from "../import/clients.ts";
@@ -60,7 +60,7 @@ const hosted = [
 
 async function ollamaModels(): Promise<string[]> {
   try {
-    const url = ollamaUrl(process.env.OLLAMA_HOST?.trim() || undefined).replace(/\/v1$/, "/api/tags");
+    const url = `${ollamaUrl(process.env.OLLAMA_HOST?.trim() || undefined)}/api/tags`;
     const reply = await fetch(url, { signal: AbortSignal.timeout(configLimits.ollamaProbeMs), redirect: "error" });
     const body = await reply.json();
     const models = isObject(body) && Array.isArray(body.models) ? body.models.filter(isObject) : [];

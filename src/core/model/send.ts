@@ -1,125 +1,101 @@
-import { APICallError, generateText, RetryError, wrapLanguageModel } from "ai";
-import { Agent, fetch as undiciFetch } from "undici";
-import type { JsonObject } from "../../common/json.ts";
-import { messageOf, type Problem } from "../../common/problem.ts";
+// A call of a model, tried again for as long as that can help: after a pause, or without what the server refused.
+import { setTimeout as sleep } from "node:timers/promises";
+import { APICallError } from "ai";
+import { retryAfterOf } from "../../communication/failure.ts";
 import { modelLimits } from "../../limits/core.ts";
-import type { Provider } from "./providers.ts";
-import { oneLine } from "./text.ts";
+import type { ModelReply, ModelRequest, Parameter, Provider } from "./types.ts";
 
-export interface Message {
-  role: "user" | "assistant";
-  content: string;
+export type { Message, Prompt } from "./types.ts";
+
+/** What a server has refused, kept so that it is not asked the same again. */
+export interface Refusals {
+  parameters: Set<Parameter>;
+  replyTokensMax?: number;
 }
 
-export interface Prompt {
-  system: string;
-  messages: Message[];
-  /** Asked of the provider, and never relied on. */
-  schema?: JsonObject;
+export const wordsOf = ({ message, responseBody = "" }: APICallError): string => `${message} ${responseBody}`;
+
+export const isOutOfCredit = (error: APICallError): boolean =>
+  /insufficient_quota|credit balance/i.test(wordsOf(error));
+
+export const isTooLong = (error: APICallError): boolean =>
+  /context.(length|window|size)|(prompt|input) is too long|input token count|too many (input )?tokens/i.test(
+    wordsOf(error),
+  );
+
+/** The pause that the provider asks for. Gemini puts it in the body. */
+export function toldPauseMs({ responseHeaders = {}, responseBody = "" }: APICallError): number | undefined {
+  const exact = Number.parseFloat(responseHeaders["retry-after-ms"] ?? "");
+  const [, seconds] = /"retryDelay":\s*"(\d+(?:\.\d+)?)s"/.exec(responseBody) ?? [];
+  if (exact >= 0) return exact;
+  return (
+    retryAfterOf({ get: (name) => responseHeaders[name] ?? null }) ?? (seconds ? Number(seconds) * 1000 : undefined)
+  );
 }
 
-export interface Sent {
-  text: string;
-  finish: string;
-  inputTokens?: number;
-  outputTokens?: number;
+/** Nothing if another try cannot help. */
+function pauseMs(error: APICallError, retries: number): number | undefined {
+  const isAnswered = error.statusCode !== undefined;
+  const retriesMax = isAnswered ? modelLimits.retries : modelLimits.reconnects;
+  if (!error.isRetryable || isOutOfCredit(error) || retries >= retriesMax) return undefined;
+  return toldPauseMs(error) ?? modelLimits.backoffMs * 2 ** retries * (1 + Math.random() / 4);
 }
 
-// The caller's signal is the only deadline: a local model may be silent for longer than fetch's own five minutes.
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: modelLimits.replyBytes });
-
-/** No redirect is followed, so the key goes nowhere but to the configured address. */
-const patientFetch = ((url: string, init: object) =>
-  undiciFetch(url, { ...init, dispatcher, redirect: "manual" })) as unknown as typeof fetch;
-
-async function generate(
-  provider: Provider,
-  prompt: Prompt,
-  replyTokens: number,
-  signal: AbortSignal,
-  schema?: JsonObject,
-): Promise<Sent> {
-  const model = wrapLanguageModel({
-    model: await provider.load(patientFetch),
-    middleware: {
-      specificationVersion: "v3",
-      // Set here, not through `output`, as we parse the reply ourselves and want even a bad one for the repair.
-      transformParams: async ({ params }) =>
-        schema ? { ...params, responseFormat: { type: "json", schema } } : params,
-      // The SDK would print these on stdout.
-      wrapGenerate: async ({ doGenerate }) => ({ ...(await doGenerate()), warnings: [] }),
-    },
-  });
-  const { text, finishReason, usage } = await generateText({
-    model,
-    system: prompt.system,
-    messages: prompt.messages,
-    maxOutputTokens: replyTokens,
-    // Hosted reasoning models refuse a temperature, or do worse with one.
-    temperature: provider.kind === "hosted" ? undefined : 0,
-    maxRetries: modelLimits.retries,
-    providerOptions: provider.options,
-    abortSignal: signal,
-  });
-  return { text, finish: finishReason, inputTokens: usage.inputTokens, outputTokens: usage.outputTokens };
+/** Takes out of `request` what the error says that the server does not take. False if there is no such thing. */
+function adapt(request: ModelRequest, error: APICallError, known: Refusals): boolean {
+  if (![400, 422, 500, 501].includes(error.statusCode ?? 0)) return false;
+  const words = wordsOf(error);
+  const isUnsupported = /support|unknown|unrecognized|unavailable|not (allowed|permitted)/i.test(words);
+  const drop = (parameter: Parameter, forGood = true): boolean => {
+    if (request.refused.has(parameter)) return false;
+    request.refused = new Set(request.refused).add(parameter);
+    if (forGood) known.parameters.add(parameter);
+    return true;
+  };
+  if (/max_tokens/.test(words) && /unsupported|not supported/i.test(words) && drop("max_tokens")) return true;
+  if (/temperature/i.test(words) && drop("temperature")) return true;
+  if (request.onText && /\bstream/i.test(words) && drop("stream")) return true;
+  // Every prompt also describes its reply. One schema that is refused says nothing of the next.
+  if (request.schema && /schema|format|grammar/i.test(words))
+    return drop("schema", isUnsupported && /response_format/.test(words) && !/invalid schema/i.test(words));
+  const isReplyTooLong = /max(imum|_|_?completion_?|_?output_?| )?_?tokens/i.test(words) && !isTooLong(error);
+  if (!isReplyTooLong || request.replyTokens <= modelLimits.replyTokensLeast) return false;
+  request.replyTokens = Math.max(modelLimits.replyTokensLeast, Math.floor(request.replyTokens / 2));
+  known.replyTokensMax = request.replyTokens;
+  return true;
 }
 
-const lastOf = (error: unknown): unknown => (RetryError.isInstance(error) ? error.lastError : error);
-
-/** Many compatible servers take no schema. Every prompt also describes its reply, so it is sent again without. */
+/** Throws the last error. No pause reaches past `deadline`, a time of `performance.now()`. */
 export async function send(
   provider: Provider,
-  prompt: Prompt,
-  replyTokens: number,
-  signal: AbortSignal,
-): Promise<Sent> {
-  try {
-    return await generate(provider, prompt, replyTokens, signal, prompt.schema);
-  } catch (error) {
-    const last = lastOf(error);
-    const refused = APICallError.isInstance(last) && /schema|format|grammar/i.test(last.responseBody ?? "");
-    if (!prompt.schema || !refused || [401, 403, 404, 429].includes(last.statusCode ?? 0)) throw error;
-    return generate(provider, prompt, replyTokens, signal);
+  asked: Omit<ModelRequest, "refused">,
+  known: Refusals,
+  deadline: number,
+): Promise<ModelReply> {
+  let hasSpoken = false;
+  const onText = (delta: string): void => {
+    hasSpoken = true;
+    asked.onText?.(delta);
+  };
+  const request: ModelRequest = { ...asked, refused: new Set(known.parameters), onText: asked.onText && onText };
+  for (let retries = 0; ; ) {
+    const isStream = request.onText !== undefined && !request.refused.has("stream");
+    try {
+      const reply = await provider.send(request);
+      // A server that cannot stream sends its whole reply, in which a reader of streams finds nothing.
+      if (!isStream || hasSpoken || reply.finish !== "other") return reply;
+    } catch (error) {
+      if (hasSpoken || request.signal.aborted) throw error;
+      if (APICallError.isInstance(error)) {
+        if (adapt(request, error, known)) continue;
+        const pause = pauseMs(error, retries++);
+        if (pause === undefined || performance.now() + pause >= deadline) throw error;
+        await sleep(pause, undefined, { signal: request.signal });
+        continue;
+      }
+      // An error inside a stream has no status. The same call without a stream gets one.
+      if (!isStream) throw error;
+    }
+    request.refused = new Set(request.refused).add("stream");
   }
-}
-
-/** `quote` makes the provider's own words safe to show. */
-export function explain(thrown: unknown, { label, kind }: Provider, quote: (text: string) => string): Problem {
-  const error = lastOf(thrown);
-  const said = quote(oneLine(messageOf(error)));
-  const problem = (code: string, what: string, remedy: string): Problem => ({
-    code,
-    cause: `The model ${label} ${what} (${said}).`,
-    remedy,
-  });
-  const status = APICallError.isInstance(error) ? error.statusCode : undefined;
-  if (status === undefined) {
-    const remedy =
-      kind === "ollama" ? 'Start it with "ollama serve", or set OLLAMA_HOST.' : "Check its address and the network.";
-    return problem("MODEL_DOWN", "could not be reached", remedy);
-  }
-  if (status < 400)
-    return problem(
-      "MODEL_NONSENSE",
-      `sent no usable reply, with HTTP ${status}`,
-      "Check that its address is that of the API.",
-    );
-  if (status === 401 || status === 403)
-    return problem("MODEL_KEY_REFUSED", "refused the key", "Check the key and what it may use.");
-  if (status === 404) {
-    const remedy =
-      kind === "ollama"
-        ? 'Check the name with "ollama list", or fetch it with "ollama pull".'
-        : "Check its name and address.";
-    return problem("MODEL_UNKNOWN", "was not found", remedy);
-  }
-  if (status === 429)
-    return problem("MODEL_BUSY", "is over its rate limit or quota", "Wait and try again, or check the account.");
-  if (status >= 500)
-    return problem("MODEL_DOWN", `failed with HTTP ${status}`, "Try again later, or use another model.");
-  return problem(
-    "MODEL_REFUSED",
-    `refused the call with HTTP ${status}`,
-    "Check the model's name and context size, or use another model.",
-  );
 }

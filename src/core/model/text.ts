@@ -17,12 +17,6 @@ export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim(
 
 export const firstSentence = (text: string): string => text.split(/(?<=[.!?]) (?=[A-Z])/, 1)[0] ?? text;
 
-/** Some servers leave a model's reasoning at the start of its reply. */
-export function withoutThinking(text: string): string {
-  const end = text.trimStart().startsWith("<think>") ? text.indexOf("</think>") : -1;
-  return (end < 0 ? text : text.slice(end + "</think>".length)).trim();
-}
-
 /** The JSON object in a reply, which a model under no schema may have fenced or introduced. */
 export function jsonIn(reply: string): Json | undefined {
   try {
