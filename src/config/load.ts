@@ -15,6 +15,7 @@ import { lazyGuard } from "./guard.ts";
 import { readImports } from "./import/index.ts";
 import { readLimits } from "./limits.ts";
 import { readModel } from "./model.ts";
+import { readNotify } from "./notify.ts";
 import { asJson, badOption, groupFunctions, type HostOptions, layOver } from "./options.ts";
 import { readOverrides } from "./overrides.ts";
 import { readPlaybooks } from "./plans.ts";
@@ -22,6 +23,7 @@ import { defined, type Path, Reading } from "./reading.ts";
 import { type Config, configSchema, entitySections } from "./schema.ts";
 import { noteEnvironment, noteUrl, noteValue } from "./secrecy.ts";
 import { configPath, readSource, type Source } from "./source.ts";
+import { readTriggers } from "./triggers.ts";
 import type { Settings } from "./types.ts";
 import { checkApprovers, readUsers } from "./users.ts";
 import { expandVariables } from "./variables.ts";
@@ -34,6 +36,7 @@ interface Given {
   model?: ModelSetting;
   offline?: boolean;
   noEngine?: boolean;
+  serving?: boolean;
   functions?: Entity[];
   guardInCode?: boolean;
 }
@@ -44,6 +47,8 @@ const noSource: Source = { value: {}, locate: () => ({}) };
 function isExcused(config: Json, given: Given, [section = "", name = "", field]: Path): boolean {
   if (section === "model") return Boolean(given.offline) || given.model !== undefined;
   if (section === "engine") return Boolean(given.noEngine || (given.offline && name !== "postgres"));
+  if (section === "triggers") return !given.serving && (field === "webhook" || field === "inputs");
+  if (section === "notify") return Boolean(given.offline) && field !== "call" && field !== "name";
   if (section === "users") return Boolean(given.offline) && field === "token";
   if (!entitySections.some((known) => known === section) || field === "connectTimeout") return false;
   const entities = isObject(config) ? config[section] : undefined;
@@ -161,7 +166,14 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
   reading.problems.push(...checkRules(policy, (path) => locate(["policy", ...path])));
   checkApprovers(policy, settings.users, reading);
   reading.stopOnProblems();
-  return settings;
+
+  // These name playbooks, users and entities, so a mistake in one of those would be reported twice.
+  const around = { reading, isUnset, users: settings.users, playbooks: settings.playbooks };
+  const triggers = readTriggers(config, around);
+  const written = isObject(source.value) ? source.value.notify : undefined;
+  const notify = readNotify(config, { ...around, entities: settings.entities.map(({ name }) => name), written });
+  reading.stopOnProblems();
+  return { ...settings, triggers, notify };
 }
 
 function modelFromEnvironment(): ModelSetting | undefined {
@@ -171,10 +183,18 @@ function modelFromEnvironment(): ModelSetting | undefined {
 
 /**
  * The settings of a command. With no `config` named and none in the current folder, they are empty.
- * `noEngine` is for a command that touches no run and no shared pin.
+ * `noEngine` is for a command that touches no run and no shared pin. Only one that is `serving` needs the secrets
+ * of webhooks.
  */
 export async function loadSettings(
-  flags: { config?: string; data?: string; model?: string; offline?: boolean; noEngine?: boolean } = {},
+  flags: {
+    config?: string;
+    data?: string;
+    model?: string;
+    offline?: boolean;
+    noEngine?: boolean;
+    serving?: boolean;
+  } = {},
 ): Promise<Settings> {
   const path = configPath(flags.config);
   const file = flags.config !== undefined || statOf(path) ? path : undefined;
@@ -182,7 +202,7 @@ export async function loadSettings(
   const source = file === undefined ? noSource : readSource(file);
   const model = flags.model === undefined ? modelFromEnvironment() : readModel(flags.model, "--model");
   return defined({
-    ...readSettings(source, { root, model, offline: flags.offline, noEngine: flags.noEngine }),
+    ...readSettings(source, { root, model, offline: flags.offline, noEngine: flags.noEngine, serving: flags.serving }),
     file,
     dataDir: flags.data === undefined ? join(root, ".hostproof") : resolvePath(process.cwd(), flags.data),
     lockFile: join(root, "hostproof.lock"),

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { durationPattern } from "../common/duration.ts";
+import { signatureSchemes } from "../communication/webhooks.ts";
+import { noticeKinds } from "../journal/notices.ts";
 import { ruleSchema } from "../policy/rules.ts";
 
 const text = z.string().min(1);
@@ -160,6 +162,52 @@ const userSchema = z.strictObject({
   scopes: z.array(text).optional().describe("Patterns of the capabilities that this user may call. Default: none."),
 });
 
+const secrets = z.union([z.string(), z.array(z.string()).min(1)]);
+
+const triggerSchema = z.strictObject({
+  cron: text.optional().describe("A schedule: minute, hour, day, month and weekday. A sixth field, first, is seconds."),
+  timezone: text.optional().describe("The schedule's time zone, such as Europe/Berlin. Default: UTC."),
+  overlap: z
+    .enum(["skip", "allow"])
+    .optional()
+    .describe("Whether a schedule fires while its last run is still at work. Default: skip."),
+  late: duration.optional().describe("How overdue a firing may be and still start a run. Default: 1h."),
+  webhook: z
+    .strictObject({
+      secret: secrets.describe("What the sender signs with. A list, while one secret replaces another."),
+      signature: z.enum(signatureSchemes).optional().describe("The sender's scheme. Default: standard."),
+    })
+    .optional()
+    .describe("Takes deliveries at POST /hooks/NAME. Give this or `cron`."),
+  if: text.optional().describe("CEL over `body` and `headers`: the deliveries that this webhook is for."),
+  key: text
+    .optional()
+    .describe("CEL over `body` and `headers`. One key starts one run. Default: the sender's id of the delivery."),
+  playbook: text.optional().describe("The playbook to start."),
+  event: text.optional().describe("In place of `playbook`: the event that a webhook delivers, under `key`."),
+  inputs: mapping
+    .optional()
+    .describe("The playbook's inputs, or the event's data. `${{ }}` reads `body` and `headers`, or `firing.time`."),
+  user: text.optional().describe("Whose run it is, and whose scopes apply. Default: the local user."),
+  description: z.string().optional().describe("A note for people."),
+});
+
+const noticeKind = z.enum(noticeKinds);
+
+const notifySchema = z.strictObject({
+  on: z
+    .union([noticeKind, z.array(noticeKind).min(1)])
+    .describe("What to tell of: approval, outcome, question, completed, failed or canceled."),
+  call: text.optional().describe("The capability that delivers the notice. Give this or `url`."),
+  with: mapping.optional().describe("Its arguments. `${{ notice.text }}` and `${{ notice.url }}` read the notice."),
+  user: text.optional().describe("Whose scopes and credentials the call uses. Default: the local user."),
+  url: text.optional().describe("Where to POST the notice."),
+  secret: secrets.optional().describe("Signs the POST, as Standard Webhooks does."),
+  insecure: remote.insecure,
+  args: z.boolean().optional().describe("Adds a call's arguments, a question's words and a run's summary."),
+  name: text.optional().describe("What lists call this entry. Default: its `call`, or the host of its `url`."),
+});
+
 const engineSchema = z.strictObject({
   temporal: text.describe("The address of the Temporal server, as HOST:PORT."),
   postgres: text.describe("The URL of the PostgreSQL database, as postgres://USER:PASSWORD@HOST:PORT/DATABASE."),
@@ -192,6 +240,8 @@ export const configSchema = z.strictObject({
   playbooks: z.array(text).nullish().describe("Folders or files of written plans that a request can select."),
   users: z.record(z.string(), userSchema).nullish().describe("Users other than the local one, who has every scope."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
+  triggers: z.record(z.string(), triggerSchema).nullish().describe("Schedules and webhooks, which `serve` fires."),
+  notify: z.array(notifySchema).nullish().describe("Who is told when a run waits or ends."),
   limits: limitsSchema.nullish().describe("The bounds of one request."),
   engine: engineSchema
     .nullish()
@@ -202,6 +252,8 @@ export type Config = z.infer<typeof configSchema>;
 export type McpServerConfig = z.infer<typeof mcpServerSchema>;
 export type AgentConfig = z.infer<typeof agentSchema>;
 export type ApiConfig = z.infer<typeof apiSchema>;
+export type TriggerConfig = z.infer<typeof triggerSchema>;
+export type NotifyConfig = z.infer<typeof notifySchema>;
 export type EngineConfig = z.infer<typeof engineSchema>;
 export type OverrideConfig = z.infer<typeof overrideSchema>;
 

@@ -5,6 +5,8 @@ import type { EngineSettings } from "../orchestrator/runner.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import type { Locate, Playbook, Rule } from "../plan/types.ts";
 import type { Entity, Override } from "../registry/types.ts";
+import type { Recipient } from "./notify.ts";
+import type { Trigger } from "./triggers.ts";
 
 /** A config that has been read and checked, with defaults filled in, variables expanded and paths made absolute. */
 export interface Settings {
@@ -25,6 +27,8 @@ export interface Settings {
   playbooks: Playbook[];
   users: Record<string, { token?: string; scopes: string[] }>;
   policy: Rule[];
+  triggers: Trigger[];
+  notify: Recipient[];
   limits: RunLimits;
   secrets: Secrets;
   /** Finds a line of the config. */

@@ -39,6 +39,7 @@ function servicesOf(settings: Settings, store: Store, pins?: PinStore): Services
     secrets,
     core,
     tracer,
+    notify: settings.notify,
     sealer: createSealer(),
     clock: systemClock,
     evaluator: createEvaluator(rules),

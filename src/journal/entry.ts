@@ -37,6 +37,12 @@ export interface Start {
   /** Hashes of the caller's idempotency key, and of what was asked under it. */
   key?: { id: string; asked: string };
   yes?: boolean;
+  /** The trigger that started it. */
+  trigger?: string;
+  /** How many notices in a row led to it, through webhooks. */
+  hops?: number;
+  /** It delivers a notice, and so makes none. */
+  notice?: true;
   /** Without its key. Lets another process carry on with the same model. */
   model?: ModelSetting;
   /** The policy's `formula` rules, so that an audit needs no config. */

@@ -1,9 +1,11 @@
 // The run loop: take an event, `step`, commit the entries, then run the commands. Both engines drive every run here.
+
 import type { Problem } from "../common/problem.ts";
 import { inOneGo, inSlices } from "../common/slices.ts";
 import { firstHash } from "../journal/chain.ts";
 import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
 import { hideRun } from "../journal/hiding.ts";
+import { announcementsOf } from "../journal/notices.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Run } from "../journal/run.ts";
 import { isAtWork } from "../journal/stored-state.ts";
@@ -184,6 +186,10 @@ export class RunLoop {
     const { link, stored } = this.context.values.store(entry, this.#head);
     record.addNotes(stored);
     ready.append.links.push(link);
+    for (const announcement of announcementsOf(this.context.services.notify, record, stored, this.yes)) {
+      ready.append.announcements ??= [];
+      ready.append.announcements.push(announcement);
+    }
     for (const move of entry.moves) ready.moves.push(move);
     this.#head = link.hash;
     this.#seq += 1;

@@ -3,6 +3,7 @@ import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Core } from "../core/types.ts";
 import type { Start } from "../journal/entry.ts";
+import type { Subscription } from "../journal/notices.ts";
 import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Evaluator } from "../plan/evaluator-types.ts";
 import type { ModelSetting } from "../plan/request.ts";
@@ -38,6 +39,8 @@ export interface Services {
   sealer: Sealer;
   /** The Core for a run that started with this model. */
   core(model: ModelSetting | undefined): Core;
+  /** Who is told of waits and endings. Absent: nobody. */
+  notify?: readonly Subscription[];
   /** Absent unless the user has named a collector. */
   tracer?: Tracer;
   /** The model check of a plan against the policy's formulas, before anything is sent. */

@@ -46,6 +46,8 @@ export interface Asked {
   playbook?: string;
   plan?: Plan;
   inputs: JsonObject;
+  /** Of `inputs`, such as `trigger/NAME`. Default: `user`. */
+  origin?: string;
   noPlaybooks?: boolean;
 }
 

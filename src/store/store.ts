@@ -1,11 +1,16 @@
 // The one interface to SQLite and PostgreSQL. Every method rejects with a `ProblemError` whose code starts with STORE_
 // when the store is full, damaged or out of reach, and none holds the thread while it waits for a lock.
+
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Link } from "../journal/chain.ts";
+import type { Announcement } from "../journal/notices.ts";
 import type { RunStatus } from "../journal/run.ts";
 import type { Amount } from "../plan/types.ts";
 import type { Answered, Answers } from "./answers.ts";
+import type { Firings } from "./firings.ts";
+import type { KeyValues } from "./key-values.ts";
+import type { Outbox } from "./outbox.ts";
 
 /** What anyone may ask of the process that owns a run. */
 export type Message =
@@ -48,6 +53,8 @@ export interface Append {
   releases: string[];
   /** The waits that people answered in these entries. */
   answered?: Answered[];
+  /** For the outbox. */
+  announcements?: Announcement[];
   /** Messages that have been dealt with. */
   receipts: { id: number; problem?: Problem }[];
   status: RunStatus;
@@ -117,6 +124,9 @@ export interface Journals {
 
 /** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
+  readonly outbox: Outbox;
+  readonly firings: Firings;
+  readonly keyValues: KeyValues;
   /** Durable, and all or nothing for each run. Safe to repeat when its reply was lost. */
   commit(appends: readonly Append[]): Promise<Committed>;
   /**

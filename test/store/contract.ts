@@ -1,6 +1,8 @@
 // What every store must do. `open` gives two processes' holds on one empty store.
+
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { ExactNumber } from "../../src/common/number.ts";
+import { announcing } from "../../src/store/outbox.ts";
 import type { Append, Store } from "../../src/store/store.ts";
 
 export const appendOf = (run: string, seq: number, count: number, more: Partial<Append> = {}): Append => ({
@@ -60,6 +62,77 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     expect(await other.answers.list({ ...got, since: 6 })).toEqual([third]);
     expect(await other.answers.list({ ...got, role: "answerer" })).toEqual([]);
     expect(await other.answers.list({ ...got, role: "answerer", user: "b\0b" })).toEqual([second, first]);
+  });
+
+  const announcement = (run, id, more = {}) => ({
+    subscription: "chat",
+    id,
+    kind: "approval" as const,
+    run,
+    at: 1,
+    dueAt: 50,
+    count: 1,
+    items: [{ run, wait: id, args: { amount: exact("12345678901234567890"), to: "a\0b" } }],
+    ...more,
+  });
+
+  test("announcements land with their commit, and are held only while their run is at work", async () => {
+    await one.commit([appendOf("a", 0, 1, { announcements: [announcement("a", "w1"), announcement("a", "w2")] })]);
+    await other.commit([appendOf("a", 1, 1, { announcements: [announcement("a", "w3")] })]); // Not its run.
+    expect(await other.outbox.due("chat", 49)).toEqual([]);
+    expect(await other.outbox.due("chat", 50)).toMatchObject([{ run: "a", notice: null, count: 2, at: 1, tries: 0 }]);
+    await one.commit([appendOf("a", 1, 1, { status: "waiting" })]);
+    expect(await other.outbox.due("chat", 2)).toHaveLength(1);
+    expect(await other.outbox.due("mail", 99)).toEqual([]);
+  });
+
+  test("a notice is with one process at a time, and keeps its items from try to try", async () => {
+    const [first, second] = [announcement("a", "w1"), announcement("b", "w2")];
+    await one.commit([
+      appendOf("a", 0, 1, { announcements: [first] }),
+      appendOf("b", 0, 1, { announcements: [second] }),
+    ]);
+    const all = { subscription: "chat", kind: "approval" } as const;
+    expect([await one.outbox.begin("n1", all, 100), await other.outbox.begin("n2", all, 100)]).toEqual([true, false]);
+    await one.commit([appendOf("a", 1, 1, { announcements: [announcement("a", "w3", { dueAt: 999 })] })]);
+    expect(await other.outbox.due("chat", 99)).toEqual([]);
+    expect([await other.outbox.hold("n1", 100, 200), await one.outbox.hold("n1", 100, 201)]).toEqual([true, false]);
+    await other.outbox.postpone("n1", 300, 1, problem);
+    expect(await one.outbox.due("chat", 300)).toMatchObject([
+      { notice: "n1", dueAt: 300, count: 2, tries: 1, problem },
+    ]);
+    expect((await one.outbox.read("n1"))?.items).toEqual([...first.items, ...second.items]);
+    await one.outbox.remove("n1");
+    expect(await other.outbox.undelivered()).toMatchObject([{ notice: null, run: "a", count: 1 }]);
+    expect([await one.outbox.removeOlderThan(1), await one.outbox.removeOlderThan(2)]).toEqual([false, true]);
+  });
+
+  test("of two swaps of a shared value one wins, and only what goes with that one is written", async () => {
+    const swap = (store: Store, from, to) =>
+      store.keyValues.swap("k", { from, to }, announcing(announcement(undefined, `to ${to.n}`)));
+    for (const [from, next] of [
+      [undefined, 1],
+      [{ n: 1 }, 2],
+    ] as const) {
+      const won = await Promise.all([one, other].map((store) => swap(store, from, { n: next })));
+      expect(won.sort()).toEqual([false, true]);
+    }
+    expect(await swap(one, { n: 1 }, { n: 3 })).toBe(false);
+    expect(await other.keyValues.get("k")).toEqual({ n: 2 });
+    expect(await other.outbox.undelivered()).toMatchObject([{ run: "", count: 2 }]);
+    await one.keyValues.swap("past", { from: undefined, to: 1, until: Date.now() - 1 });
+    expect(await other.keyValues.get("past")).toBeUndefined();
+    expect(await other.keyValues.swap("past", { from: undefined, to: 2 })).toBe(true);
+    expect([await one.keyValues.delete("k"), await other.keyValues.delete("k")]).toEqual([true, false]);
+  });
+
+  test("a trigger keeps its latest firings", async () => {
+    const firing = (at: number) => ({ at: new Date(at).toISOString(), status: "started" as const, run: `r${at}` });
+    await one.firings.record("other", "0", firing(0));
+    for (let at = 0; at < 102; at++) await one.firings.record("daily", String(at), firing(at));
+    const kept = await other.firings.latest("daily", 999);
+    expect([kept.length, kept[0], kept.at(-1)]).toEqual([100, firing(101), firing(2)]);
+    expect(await other.firings.find("other", "0")).toEqual(firing(0));
   });
 
   test("runs are found by prefix, user, key and dialogue, whatever their words hold", async () => {

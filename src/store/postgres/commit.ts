@@ -1,5 +1,7 @@
 // A commit of any number of runs. The usual one is a single statement, and so a single round trip.
+
 import { type AnswerColumns, answerColumns } from "../answers.ts";
+import { announcing } from "../outbox.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
 import type { Append, Committed } from "../store.ts";
 import { durably, lock, type Postgres, type Query } from "./database.ts";
@@ -74,8 +76,10 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
   ]);
 }
 
-const needsTransaction = ({ answered, create, releases, blobs, files }: Append): boolean =>
-  create?.session !== undefined || releases.length > 0 || Boolean(answered || blobs?.size || files?.size);
+const needsTransaction = ({ announcements, answered, create, releases, blobs, files }: Append): boolean =>
+  create?.session !== undefined ||
+  releases.length > 0 ||
+  Boolean(announcements || answered || blobs?.size || files?.size);
 
 export async function addAnswers(query: Query, rows: readonly AnswerColumns[]): Promise<void> {
   const sql = `INSERT INTO hostproof.answers SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[])
@@ -107,6 +111,8 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     query,
     landed.flatMap(({ answered = [] }) => answered.map(answerColumns)),
   );
+  for (const [sql, ...values] of landed.flatMap(({ announcements = [] }) => announcements.map(announcing)))
+    await query(sql, values);
   const holders = landed.flatMap(({ releases }) => releases);
   if (holders.length > 0) await release(query, holders);
   return rows;

@@ -43,6 +43,14 @@ const isSealed = (content: string | Uint8Array): boolean =>
 
 const finishFirst = "Finish or cancel it under a config with no engine, then migrate again.";
 
+/** What the database has under the same key stays. */
+async function copyRows(query: Query, source: Handover, table: string, run?: string): Promise<void> {
+  for (const row of source.rowsOf(table, run)) {
+    const places = row.map((_, at) => `$${at + 1}`).join(", ");
+    await query(`INSERT INTO hostproof.${table} VALUES (${places}) ON CONFLICT DO NOTHING`, row);
+  }
+}
+
 class Copy {
   readonly #source: Handover;
   readonly #query: Query;
@@ -138,6 +146,7 @@ class Copy {
     for (const message of isUnfinished(this.#run) ? this.#source.unread(this.#run) : [])
       await this.#query("INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2)", [this.#run.id, message]);
     await addAnswers(this.#query, this.#source.answers(this.#run));
+    await copyRows(this.#query, this.#source, "notices", this.#run.id);
     const shares = this.#source.shares(this.#run);
     if (shares.length > 0) await lockTotals(this.#query);
     await addShares(this.#query, shares);
@@ -193,6 +202,10 @@ export async function copyStore(
     }
     onRun?.(result);
   }
+  await database.transact(async (query) => {
+    await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
+    for (const table of ["firings", "key_values"]) await copyRows(query, source, table);
+  });
   await database.query("UPDATE hostproof.runs SET trouble = NULL WHERE trouble = $1", [held]);
   return result;
 }

@@ -38,7 +38,18 @@ export const migrations = [
    CREATE TABLE hostproof.credentials (name text PRIMARY KEY, sealed text, revision bigint NOT NULL UNIQUE);
    CREATE TABLE hostproof.leases (name text PRIMARY KEY, holder text NOT NULL, until timestamptz NOT NULL);`,
 
-  `CREATE TABLE hostproof.answers (
+  `CREATE TABLE hostproof.notices (
+     subscription text NOT NULL, id text NOT NULL, kind text NOT NULL, run text COLLATE "C" NOT NULL, at double precision NOT NULL,
+     due_at double precision NOT NULL, count integer NOT NULL, items text NOT NULL, notice text,
+     tries integer NOT NULL DEFAULT 0, problem text, PRIMARY KEY (subscription, id));
+   CREATE INDEX notices_due ON hostproof.notices (subscription, due_at);
+   CREATE INDEX notices_of_notice ON hostproof.notices (notice);
+   CREATE INDEX notices_of_run ON hostproof.notices (run);
+   CREATE TABLE hostproof.firings (
+     name text NOT NULL, id text NOT NULL, at double precision NOT NULL, run text, firing text NOT NULL,
+     PRIMARY KEY (name, id));
+   CREATE TABLE hostproof.key_values (key text PRIMARY KEY, value text NOT NULL, until double precision);
+   CREATE TABLE hostproof.answers (
      run text COLLATE "C" NOT NULL, wait text COLLATE "C" NOT NULL, answerer text NOT NULL, requester text NOT NULL,
      at bigint NOT NULL, PRIMARY KEY (run, wait));
    CREATE INDEX answers_given ON hostproof.answers (answerer, at, run, wait);

@@ -1,4 +1,5 @@
 // The store in PostgreSQL. Each write names its owner, so that a worker which has been replaced changes nothing.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringifyJson } from "../../common/json.ts";
@@ -8,10 +9,14 @@ import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
+import { Firings } from "../firings.ts";
+import { KeyValues } from "../key-values.ts";
+import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { commit } from "./commit.ts";
 import { durably, isOutage, type Postgres } from "./database.ts";
+import { sharedSqlOf } from "./shared-sql.ts";
 import { lockTotals, reserve } from "./totals.ts";
 
 interface Row extends Pick<RunRow, "run" | "user" | "length" | "head" | "owned" | "crashes" | "quietMs"> {
@@ -42,6 +47,9 @@ const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
 
 export class PostgresStore implements Store {
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
+  readonly outbox: Outbox;
+  readonly firings: Firings;
+  readonly keyValues: KeyValues;
   readonly database: Postgres;
   readonly #owner = randomUUID();
   readonly #patient: boolean;
@@ -50,6 +58,10 @@ export class PostgresStore implements Store {
   constructor(database: Postgres, { patient = false } = {}) {
     this.database = database;
     this.#patient = patient;
+    const shared = sharedSqlOf(database);
+    this.outbox = new Outbox(shared);
+    this.firings = new Firings(shared);
+    this.keyValues = new KeyValues(shared);
   }
 
   async #persist<T>(write: () => Promise<T>): Promise<T> {

@@ -1,8 +1,11 @@
 // Writes the appends of one commit, in a few statements however many runs they are of.
+
 import { answerColumns } from "../answers.ts";
+import { announcing } from "../outbox.ts";
 import { quoted } from "../rows.ts";
 import type { Append } from "../store.ts";
 import type { Value } from "./database.ts";
+import { runShared } from "./shared-sql.ts";
 import { bulk, type Statements } from "./statements.ts";
 import { release } from "./totals.ts";
 
@@ -143,7 +146,7 @@ export class Appender {
     return this.#sql.of(advancing).run(length, head, until, kept, next, status, dueAt, number, owner, seq).changes > 0;
   }
 
-  #addTheRest({ answered, blobs, files, releases, receipts }: Append): void {
+  #addTheRest({ announcements, answered, blobs, files, releases, receipts }: Append): void {
     const sql = this.#sql;
     if (blobs) for (const [hash, body] of blobs) sql.of("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
     // The driver binds no bytes as NULL.
@@ -151,6 +154,7 @@ export class Appender {
       for (const file of files) sql.of("INSERT OR IGNORE INTO files VALUES (?, coalesce(?, x''))").run(...file);
     for (const one of answered ?? [])
       sql.of("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?)").run(...answerColumns(one));
+    for (const one of announcements ?? []) runShared(sql, announcing(one));
     for (const holder of releases) release(sql, holder);
     for (const { id, problem } of receipts)
       sql.of("UPDATE inbox SET receipt = ? WHERE id = ?").run(JSON.stringify({ problem }), id);

@@ -134,6 +134,15 @@ export class Handover {
     return this.#all<object>(sql, id).map((row) => Object.values(row) as AnswerColumns);
   }
 
+  /** The rows of a table whose columns are the same in both stores, as values in their order. With `run`, just its. */
+  rowsOf(table: string, run?: string): unknown[][] {
+    const rows =
+      run === undefined
+        ? this.#all<object>(`SELECT * FROM ${table}`)
+        : this.#all<object>(`SELECT * FROM ${table} WHERE run = ?`, run);
+    return rows.map((row) => Object.values(row));
+  }
+
   /** The database that it was handed to, if any. */
   targetOf({ id }: StoredRun): string | undefined {
     if (this.#all("SELECT 1 FROM sqlite_master WHERE name = 'moved'").length === 0) return undefined;

@@ -36,7 +36,18 @@ export const migrations = [
    DROP TABLE totals;
    DROP TABLE shares;`,
 
-  `CREATE TABLE answers (
+  `CREATE TABLE notices (
+     subscription TEXT NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL, run TEXT NOT NULL, at INTEGER NOT NULL,
+     due_at INTEGER NOT NULL, count INTEGER NOT NULL, items TEXT NOT NULL, notice TEXT,
+     tries INTEGER NOT NULL DEFAULT 0, problem TEXT, PRIMARY KEY (subscription, id));
+   CREATE INDEX notices_due ON notices (subscription, due_at);
+   CREATE INDEX notices_of_notice ON notices (notice);
+   CREATE INDEX notices_of_run ON notices (run);
+   CREATE TABLE firings (
+     name TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, run TEXT, firing TEXT NOT NULL,
+     PRIMARY KEY (name, id));
+   CREATE TABLE key_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, until INTEGER);
+   CREATE TABLE answers (
      run TEXT NOT NULL, wait TEXT NOT NULL, answerer TEXT NOT NULL, requester TEXT NOT NULL, at INTEGER NOT NULL,
      PRIMARY KEY (run, wait));
    CREATE INDEX answers_given ON answers (answerer, at, run, wait);

@@ -5,6 +5,9 @@ import type { RunStatus } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
+import { Firings } from "../firings.ts";
+import { KeyValues } from "../key-values.ts";
+import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { Appender } from "./appender.ts";
@@ -19,6 +22,7 @@ import {
   whenUnlocked,
 } from "./database.ts";
 import { isLiving, type Owners } from "./owner.ts";
+import { sharedSqlOf } from "./shared-sql.ts";
 import { Spool } from "./spool.ts";
 import { Statements } from "./statements.ts";
 import { reserve } from "./totals.ts";
@@ -45,6 +49,9 @@ const cancelWaitMs = 200;
 /** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
+  readonly outbox: Outbox;
+  readonly firings: Firings;
+  readonly keyValues: KeyValues;
   readonly #database: Database;
   readonly #file: string;
   readonly #owners: Owners;
@@ -63,6 +70,10 @@ export class SqliteStore implements Store {
     this.#now = now;
     this.#statements = new Statements(database);
     this.#appender = new Appender(this.#statements);
+    const shared = sharedSqlOf(this.#statements, this.#read.bind(this), this.#write.bind(this));
+    this.outbox = new Outbox(shared);
+    this.firings = new Firings(shared);
+    this.keyValues = new KeyValues(shared);
     this.#spool = file === ":memory:" ? undefined : new Spool(file);
   }
 
