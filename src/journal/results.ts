@@ -4,6 +4,7 @@ import type { TaskEffect } from "../kernel/vocabulary.ts";
 import type { Turn } from "../plan/request.ts";
 import type { StepResult } from "../plan/types.ts";
 import type { Large, Result } from "./entry.ts";
+import { marksCarriedBy } from "./flow.ts";
 import { problemOf } from "./reasons.ts";
 import type { PlanRecord, RunRecord, TaskRecord } from "./record.ts";
 
@@ -70,7 +71,7 @@ export function resultOf(task: TaskRecord, fill: Fill): StepResult {
       // A large result of version 1 has its origins with it in the store.
       if (origins) return origins;
       const known = results.map((result) => (result.origins.length > 0 ? result : fill(result)));
-      const all = [...new Set(known.flatMap((result) => result.origins))];
+      const all = [...new Set(known.flatMap((result) => result.origins).concat(marksCarriedBy(task)))];
       if (known.every((result) => result.origins.length > 0 || !result.large)) origins = all;
       return all;
     },

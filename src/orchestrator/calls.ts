@@ -8,8 +8,9 @@ import type { Call, Exchange, Outcome, Success } from "../communication/types.ts
 import type { Facts, Result } from "../journal/entry.ts";
 import type { TaskRecord } from "../journal/record.ts";
 import type { Command, Reply, Target } from "../kernel/vocabulary.ts";
-import type { CallResult } from "../plan/types.ts";
+import type { CallResult, Origin } from "../plan/types.ts";
 import { passOn } from "../policy/delegation.ts";
+import { originsOfResult } from "../policy/steering.ts";
 import type { Input, RunContext } from "./context.ts";
 import { areApproved, overLimit } from "./gate.ts";
 import { signInPrompt } from "./planning.ts";
@@ -174,11 +175,9 @@ function inputOf(context: RunContext, task: TaskRecord, send: Send, args: JsonOb
   return returned(send, outcome.kind, { problems: [outcome.problem], retryAfterMs });
 }
 
-function originsOf({ values }: RunContext, { gate }: TaskRecord, { capability, protocol }: Target): string[] {
-  if (protocol !== "host") return [capability];
-  if (capability === "host/ask") return ["user"];
-  const read = Object.values(gate?.origins ?? (gate && values.fill(gate).origins) ?? {}).flat();
-  return [...new Set(capability === "host/value" ? read : [...read, "model"])];
+function originsOf({ values }: RunContext, { gate }: TaskRecord, target: Target): Origin[] {
+  const given = target.protocol === "host" ? (gate?.origins ?? (gate && values.fill(gate).origins)) : undefined;
+  return originsOfResult(target.capability, given ?? {}, gate?.steering);
 }
 
 function callOf(context: RunContext, send: Send, target: Target, { args, files }: Payload): Call {
@@ -231,7 +230,7 @@ async function reconcile(context: RunContext, task: TaskRecord, args: JsonObject
   const outcome = await connection.invoke(callOf(context, send, read, { args: query.value }), own);
   if (outcome.kind !== "ok" || !evaluator.reconciled(capability, args, callResultOf(outcome)))
     return returned(send, "unknown");
-  const result = resultFact(callResultOf(outcome), [read.capability]);
+  const result = resultFact(callResultOf(outcome), originsOf(context, task, read));
   return { ...returned(send, "ok", { result }), attachments: outcome.files };
 }
 

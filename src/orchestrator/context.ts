@@ -5,14 +5,16 @@ import type { Problem } from "../common/problem.ts";
 import type { Core, Situation } from "../core/types.ts";
 import { sha256 } from "../journal/chain.ts";
 import type { Entry, Facts, Start } from "../journal/entry.ts";
+import { marksAbove } from "../journal/flow.ts";
 import { type PlanRecord, RunRecord, type TaskRecord } from "../journal/record.ts";
 import { resultOf, resultsOf, wordsOf } from "../journal/results.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
 import type { HostEvent, Target } from "../kernel/vocabulary.ts";
 import type { GateRequest } from "../plan/evaluator-types.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
+import { carriedAfterLook, unionOf } from "../plan/origins.ts";
 import type { Proposal } from "../plan/request.ts";
-import type { Scope, StepResult } from "../plan/types.ts";
+import type { Origin, Scope, StepResult } from "../plan/types.ts";
 import type { Standing } from "../registry/types.ts";
 import { earlierRun } from "./dialogue.ts";
 import { loadEntries } from "./reading.ts";
@@ -126,14 +128,23 @@ export class RunContext {
     });
   }
 
-  baseScope({ author, inputs, plan }: Proposal): Omit<Scope, "step" | "earlier"> {
+  baseScope({ author, inputs, plan, seen }: Proposal): Omit<Scope, "step" | "earlier"> {
     return {
       runId: this.record.start.run,
       author: plan.author ?? author,
       inputs,
+      seen: seen && carriedAfterLook(unionOf(seen.map(({ origins }) => origins)), this.isTrusted),
       words: wordsOf(this.record),
       hasFile: this.hasFile,
     };
+  }
+
+  readonly isTrusted = (source: Origin): boolean => this.standing(source).capability?.trusted === true;
+
+  /** The origins of what decided that a sub-task is reached: all that its planner had seen, and the steps above it. */
+  deciders(task: TaskRecord): Origin[] {
+    const { seen } = this.scope(task.plan);
+    return seen ? [...seen, ...marksAbove(task)] : marksAbove(task);
   }
 
   readonly hasFile = (hash: string): boolean =>
@@ -195,6 +206,8 @@ export class RunContext {
       scope: item ? { ...scope, item: { value: null, origins: [], ...sourced, index: item.index } } : scope,
       actionId: capability.idempotencyArg === undefined ? "" : this.actionId(task, target),
       modelInvolved: plan.proposal.modelInvolved,
+      deciders: this.deciders(task),
+      isTrusted: this.isTrusted,
       user,
       scopes,
     };

@@ -46,16 +46,25 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   if (full) return evaluated({ kind: "error" }, { problems: [full] });
   if (task.spec.each) {
     const list = evaluator.items(task.spec.id, task.step, context.scope(task.plan));
+    const steering = evaluator.flow({ ...task.step, if: undefined }, context.scope(task.plan), context.deciders(task));
+    const gate = steering && { steering };
     return list.ok
-      ? evaluated({ kind: "items", count: list.value.length }, { items: { list: list.value } })
-      : evaluated({ kind: "error" }, { problems: [list.problem] });
+      ? evaluated({ kind: "items", count: list.value.length }, { items: { list: list.value }, gate })
+      : evaluated({ kind: "error" }, { problems: [list.problem], gate });
   }
   const target = task.spec.targets[position] as Target;
-  const { evaluation, problem: fault, args, origins, approvals } = evaluator.gate(context.gateRequest(task, position));
+  const {
+    evaluation,
+    problem: fault,
+    args,
+    origins,
+    approvals,
+    steering,
+  } = evaluator.gate(context.gateRequest(task, position));
   if (evaluation.kind === "ready" && context.values.secrets.redact(args) !== args)
     evaluation.args = keyed(context, evaluation.args);
   const objection = context.objection(target);
-  const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined } };
+  const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined, steering } };
   const problem = objection ?? fault;
   if (problem) facts.problems = [problem];
   // A file of an earlier run becomes this run's too, so that it can be sent after a restart.

@@ -65,7 +65,7 @@ function describeWait({ record, values }: RunContext, move: Ask): Omit<OpenWait,
       return { kind: "outcome", ...about, prompt, args };
     }
     const { id, why, ...who } = approvals?.find(({ id }) => id === move.approval) ?? repeat;
-    const basis = id === "model" || id === "repeat" ? id : "rule";
+    const basis = id === "model" || id === "steered" || id === "repeat" ? id : "rule";
     return { kind: "approval", ...about, prompt: `Call ${call}? ${why}`, args, origins, basis, ...who };
   }
   if (move.wait === "trust") {

@@ -61,6 +61,8 @@ export type Evaluated<T> = { ok: true; value: T } | { ok: false; problem: Proble
 export interface Evaluator {
   /** The list of an `each` step. */
   items(id: string, step: PlanStep, scope: Scope): Evaluated<Sourced[]>;
+  /** The say that outside text has in a step that makes no call of its own. `deciders` are as in a `GateRequest`. */
+  flow(step: PlanStep, scope: Scope, deciders: Origin[]): Steering | undefined;
   /** `if`, `with`, the input schema, scopes and rules, for a plain step or one item of an `each`. */
   gate(request: GateRequest): GateAnswer;
   /** `failedIf`, the output schema and `expect`. Returns what is wrong: with `CALL_REFUSED`, the call had no effect. */

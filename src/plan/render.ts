@@ -5,21 +5,15 @@ import { planLimits } from "../limits/plan.ts";
 import type { Key, Reference } from "./expression/analyze.ts";
 import { evaluate, evaluateCondition } from "./expression/interpret.ts";
 import { type Expression, ExpressionError } from "./expression/parse.ts";
-import { isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
+import { expressionsOf, isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
 import { kindOf, type Mapping, type Meter, spliced } from "./expression/values.ts";
+import { unionOf } from "./origins.ts";
 import { isWholeToken } from "./tokens.ts";
 import type { Origin, PlanStep, Scope, Sourced, StepResult } from "./types.ts";
 
 /** A value with its origins, and those of each part where the plan wrote the parts one by one. */
 export interface Traced extends Sourced {
   parts?: Map<string, Traced>;
-}
-
-function union(lists: Origin[][]): Origin[] {
-  if (lists.length === 1) return lists[0] ?? [];
-  const all = new Set<Origin>();
-  for (const list of lists) for (const origin of list) all.add(origin);
-  return [...all];
 }
 
 /** At any depth. Data that only looks like a file is none. */
@@ -59,6 +53,18 @@ export class Renderer {
     return evaluateCondition(expression, { ...this.#read(expression).variables, ...own }, this.#meter);
   }
 
+  /** The origins of all that a condition or an `each` names, whatever it comes to. */
+  originsOf(source: string | boolean | Json[] | undefined): Origin[] {
+    if (typeof source === "string") return unionOf(this.#read(parseBare(source)).origins);
+    const origins: Origin[][] = [];
+    mapLeaves(source ?? null, (leaf) => {
+      const expressions = isTemplate(leaf) ? expressionsOf(parseTemplate(leaf)) : [];
+      for (const expression of expressions) origins.push(...this.#read(expression).origins);
+      return leaf;
+    });
+    return unionOf(origins);
+  }
+
   /** A plan's `output`. A value that cannot be had because a false `if` skipped its step is null. */
   output(template: Json): Json {
     return mapLeaves(template, (leaf) => {
@@ -84,7 +90,7 @@ export class Renderer {
       return part.origins;
     });
     const value = Array.isArray(template) ? Object.values(object) : object;
-    const origins = keys.length > 0 ? union(lists) : this.#written(value);
+    const origins = keys.length > 0 ? unionOf(lists) : this.#written(value);
     return { value, origins, parts };
   }
 
@@ -116,8 +122,8 @@ export class Renderer {
   #written(value: Json): Origin[] {
     if (this.#scope.author === "user") return ["user"];
     const items = isContainer(value) ? Object.values(value) : [];
-    if (items.length > 0) return union(items.map((item) => this.#written(item)));
-    return [isWholeToken(value, this.#scope.words) ? "request" : "model"];
+    if (items.length > 0) return unionOf(items.map((item) => this.#written(item)));
+    return [isWholeToken(value, this.#scope.words) ? "request" : "model", ...(this.#scope.seen ?? [])];
   }
 
   #text(text: string): Sourced {
@@ -136,7 +142,7 @@ export class Renderer {
       origins.push(piece.origins);
     }
     const isAuthored = this.#scope.author === "model" || template.some((part) => typeof part === "string");
-    return { value, origins: union(isAuthored ? [...origins, this.#written(value)] : origins) };
+    return { value, origins: unionOf(isAuthored ? [...origins, this.#written(value)] : origins) };
   }
 
   #expression(expression: Expression): Traced {
@@ -146,7 +152,7 @@ export class Renderer {
     // By arithmetic, or by splicing text, a model could make any value out of trusted ones.
     const isMadeUp = this.#scope.author === "model" && (expression.computes || this.#meter.keyLoops > keyLoops);
     const isAuthored = expression.hasLiteral || isMadeUp || origins.every((list) => list.length === 0);
-    return { value, origins: union(isAuthored ? [...origins, this.#written(value)] : origins) };
+    return { value, origins: unionOf(isAuthored ? [...origins, this.#written(value)] : origins) };
   }
 
   /** Only what an expression names is looked up, so its cost does not grow with the plan. */

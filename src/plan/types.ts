@@ -73,7 +73,7 @@ export interface TaskDag {
   nodes: DagNode[];
 }
 
-/** `user`, `request`, `model`, or the id of the capability that returned the value. */
+/** `user`, `request`, `model`, the id of the capability that returned the value, or a mark (origins.ts). */
 export type Origin = string;
 
 /** A value with every origin it carries. */
@@ -111,6 +111,8 @@ export interface Scope {
   runId: string;
   /** Who wrote the plan's literals. A model's literal is `request` if it is a whole token of `words`. */
   author: "user" | "model";
+  /** What a model's literals carry besides, because it had looked at results before it wrote them. */
+  seen?: Origin[];
   /** The request and the user's answers. */
   words: string;
   inputs: Record<string, Sourced>;
@@ -132,6 +134,7 @@ export interface Rule {
   require?: string;
   approve?: boolean | { if?: string; by?: string[]; notRequester?: boolean };
   origin?: Record<string, string[]>;
+  steered?: "allow" | "ask" | "deny";
   total?: { of: string; atMost: JsonNumber; per?: "run" | "day"; by?: string };
   atMost?: number;
   per?: "run" | "day";

@@ -38,7 +38,8 @@ export function refuseAnswerer(requester: Requester, wait: Addressed, { user, sc
   const isRequester = user === requester.user;
   // The token of a calling host opens the HTTP API too, and must not approve there what it may not as a caller.
   const isCallingHost = (requester.delegation?.chain.length ?? 0) > 0 && isRequester && user !== localUser;
-  if (isCallingHost && wait.basis === "rule") return refuse("someone other than the host that passed the request on");
+  if (isCallingHost && wait.kind === "approval" && wait.basis !== "model")
+    return refuse("someone other than the host that passed the request on");
   if (wait.notRequester && isRequester) return refuse("someone other than the requester");
   if (wait.by) return wait.by.includes(user) ? undefined : refuse(wait.by.join(" or "));
   if (!wait.notRequester && !isRequester && user !== localUser) return refuse(requester.user);

@@ -10,6 +10,7 @@ import { kindOf, type Mapping, type Meter } from "../plan/expression/values.ts";
 import type { Traced } from "../plan/render.ts";
 import type { Amount, Rule } from "../plan/types.ts";
 import { shorten } from "../plan/wording.ts";
+import { conditionInWords } from "./condition-words.ts";
 import { idOf, labelOf } from "./match.ts";
 import { checkOrigins } from "./origins.ts";
 import { addAmount, type Counter, countersOf, isSummable, keyOf } from "./totals.ts";
@@ -69,10 +70,12 @@ export class CallJudge {
 
   #apply(rule: Rule, label: string): Problem | undefined {
     if (rule.require !== undefined && this.#holds(rule.require) === false) {
+      const words = conditionInWords(parseBare(rule.require).ast);
+      const demand = words ? `is allowed only if ${shorten(words, 300)}` : `must meet \`${shorten(rule.require)}\``;
       return {
         code: "POLICY_REQUIRE",
-        cause: `Under ${label}, a call to ${this.#call.id} must meet \`${shorten(rule.require)}\`, and this one does not.`,
-        remedy: "Change the arguments so that it does, or have the rule changed.",
+        cause: `Under ${label}, a call to ${this.#call.id} ${demand}, and this one breaks that.`,
+        remedy: "Change the arguments, or have the rule changed.",
       };
     }
     const refusal = rule.origin && checkOrigins(rule, label, this.#call.args, this.#call.capability);
@@ -108,7 +111,8 @@ export class CallJudge {
   ): void {
     const id = idOf(rule);
     if ((condition !== undefined && !this.#holds(condition)) || this.approvals.some((need) => need.id === id)) return;
-    const when = condition === undefined ? "" : ` when \`${shorten(condition)}\``;
+    const words = condition === undefined ? undefined : conditionInWords(parseBare(condition).ast);
+    const when = condition === undefined ? "" : words ? ` when ${shorten(words, 300)}` : " with these arguments";
     const why = `Under ${label}, ${this.#call.id} needs approval${when}.`;
     this.approvals.push({ id, why, ...(by && { by }), ...(notRequester && { notRequester }) });
   }

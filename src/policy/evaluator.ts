@@ -5,19 +5,22 @@ import { isObject, type Json, type JsonObject, textOf } from "../common/json.ts"
 import type { Problem } from "../common/problem.ts";
 import { admitArguments } from "../plan/check-arguments.ts";
 import { resultMisfit } from "../plan/check-result.ts";
-import type { ApprovalNeed, Evaluated, Evaluator, GateAnswer, GateRequest } from "../plan/evaluator-types.ts";
+import type { Evaluated, Evaluator, GateAnswer, GateRequest } from "../plan/evaluator-types.ts";
 import { explainError } from "../plan/expression/explain.ts";
 import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
 import { isTemplate, parseBare, parseTemplate, soleExpression } from "../plan/expression/template.ts";
 import { Meter, spliced } from "../plan/expression/values.ts";
 import { isHostCall } from "../plan/host-steps.ts";
+import { unionOf } from "../plan/origins.ts";
 import { holdsFile, Renderer } from "../plan/render.ts";
 import { compileFirstError, compileSchema, misfitOf } from "../plan/schema.ts";
 import type { CallResult, Origin, Rule } from "../plan/types.ts";
 import { failed, ok, shorten } from "../plan/wording.ts";
 import { checkAccess } from "./access.ts";
+import { approvalsOf, refuseSteered } from "./approvals.ts";
 import { CallJudge } from "./call.ts";
 import { binds, hashOf } from "./match.ts";
+import { steeringOf, steeringOfFlow } from "./steering.ts";
 
 function attempt<T>(where: string, work: () => T): Evaluated<T> {
   try {
@@ -59,19 +62,29 @@ function checkArguments(
   return { args, problem: { code: "ARGUMENTS_INVALID", cause: `The arguments do not fit ${id}: ${wrong}.`, remedy } };
 }
 
-function approvalsOf({ capability, modelInvolved }: GateRequest, byRules: ApprovalNeed[]): ApprovalNeed[] {
-  // An approval that the requester may give already shows them the call.
-  const isAsked = byRules.some(({ by, notRequester }) => !by && !notRequester);
-  if (!modelInvolved || capability.effect === "read" || isAsked) return byRules;
-  return [{ id: "model", why: `A model had a part in this plan, and ${capability.id} is not a read.` }, ...byRules];
-}
-
 const stop = (kind: "error" | "refused", { id }: GateRequest, problem: Problem): GateAnswer => ({
   evaluation: { kind },
   problem: { ...problem, step: id },
 });
 
+/** The origins of what decides, at this step and above it, whether it runs and whether what needs it does. */
+function decidersOf({ step, scope, deciders = [] }: Pick<GateRequest, "step" | "scope" | "deciders">): Origin[] {
+  const sources = [step.if, scope.item ? undefined : step.each, step.expect].filter((source) => source !== undefined);
+  if (sources.length === 0) return deciders;
+  const renderer = new Renderer(scope, new Meter());
+  // One that cannot be read stops its step, and says why, when it is evaluated.
+  const own = attempt("", () => sources.map((source) => renderer.originsOf(source)));
+  return own.ok ? unionOf([deciders, ...own.value]) : deciders;
+}
+
 function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
+  const deciders = decidersOf(request);
+  const answer = judgeCall(rules, request, deciders);
+  answer.steering ??= steeringOfFlow(deciders);
+  return answer;
+}
+
+function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origin[]): GateAnswer {
   const { id, step, capability, scope, user } = request;
   const renderer = new Renderer(scope, new Meter());
   const condition = step.if;
@@ -97,19 +110,26 @@ function gate(rules: readonly Rule[], request: GateRequest): GateAnswer {
   const { args, problem: wrong } = checkArguments(request, given);
   const origins: Record<string, Origin[]> = {};
   for (const [name, part] of parts) if (Object.hasOwn(args, name)) setOwn(origins, name, part.origins);
-  if (wrong) return { ...stop("error", request, wrong), args, origins };
+  const traced = { capability, args: rendered.value, words: scope.words };
+  const steering = steeringOf(traced, deciders, request.isTrusted ?? (() => false));
+  if (wrong) return { ...stop("error", request, wrong), args, origins, steering };
 
   const call = { id: capability.id, capability, args: { ...rendered.value, value: args }, user, runId: scope.runId };
   const judge = new CallJudge(rules, call, new Meter());
-  const refusal = judge.judge(rules.filter((rule) => binds(rule, ids)));
-  if (refusal) return { ...stop("refused", request, refusal), args, origins };
-  const approvals = approvalsOf(request, judge.approvals);
+  const binding = rules.filter((rule) => binds(rule, ids));
+  const refusal = judge.judge(binding) ?? refuseSteered(rules, binding, capability, steering);
+  if (refusal) return { ...stop("refused", request, refusal), args, origins, steering };
+  const approvals = approvalsOf(
+    { ...traced, steering, binding, modelInvolved: request.modelInvolved },
+    judge.approvals,
+  );
   const needed = approvals.map((need) => need.id);
   return {
     evaluation: { kind: "ready", args: hashOf(args), approvals: needed, amounts: judge.amounts },
     args,
     origins,
     approvals,
+    steering,
   };
 }
 
@@ -193,6 +213,7 @@ function fill(template: Json, variables: JsonObject, meter: Meter): Json {
 export function createEvaluator(rules: readonly Rule[]): Evaluator {
   return {
     items: (id, step, scope) => inStep(id, "each", () => new Renderer(scope, new Meter()).items(step.each ?? [])),
+    flow: (step, scope, deciders) => steeringOfFlow(decidersOf({ step, scope, deciders })),
     gate: (request) => gate(rules, request),
     accept,
     reconcileArgs: ({ id, reconcile }, args) =>

@@ -2,6 +2,7 @@ import { type Capability, matchesPattern } from "../common/capability.ts";
 import { isContainer, isObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { isMark } from "../plan/origins.ts";
 import type { Traced } from "../plan/render.ts";
 import type { Origin, Rule } from "../plan/types.ts";
 import { listOf } from "../plan/wording.ts";
@@ -49,7 +50,8 @@ export function checkOrigins(
   capability: Capability | undefined,
 ): Problem | undefined {
   for (const [path, allowed] of Object.entries(rule.origin ?? {})) {
-    const origins = [...originsAt(args, path)];
+    // A mark says who chose a value, which is for `steered` to judge. This rule is about where the value comes from.
+    const origins = [...originsAt(args, path)].filter((origin) => !isMark(origin));
     const misspelt = origins.length === 0 && capability && checkSpelling(rule, label, path, capability);
     if (misspelt) return misspelt;
     const foreign = origins.filter((origin) => !allowed.some((pattern) => matchesPattern(pattern, origin)));

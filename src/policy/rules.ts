@@ -36,6 +36,10 @@ export const ruleSchema = z
       .record(z.string().min(1), z.array(z.string()).min(1))
       .optional()
       .describe("For each argument (a dotted path), where it may come from: user, request, model or a capability."),
+    steered: z
+      .enum(["allow", "ask", "deny"])
+      .optional()
+      .describe("For a call that outside text steered. allow: --yes covers it. ask and deny bind written plans too."),
     total: z
       .strictObject({
         of: z.string().describe("CEL that gives a call's amount, such as args.amount."),
@@ -61,7 +65,7 @@ export const ruleSchema = z
 /** What a rule's expressions can read. */
 export const ruleVariables = ["args", "call", "user", "run"];
 
-const callForms = ["precededBy", "require", "approve", "origin", "total", "atMost", "deny"] as const;
+const callForms = ["precededBy", "require", "approve", "origin", "steered", "total", "atMost", "deny"] as const;
 const wholeForms = ["allow", "neverTogether", "formula"] as const;
 const authors = ["user", "request", "model"];
 

@@ -119,3 +119,18 @@ export function outwardBy({ capability, args, words }: TracedCall): string | und
   }
   return undefined;
 }
+
+/** `given` has the origins of each argument, which only the host's own steps pass on. */
+export function originsOfResult(call: string, given: Record<string, Origin[]>, steering?: Steering): Origin[] {
+  const marks = steering?.carries ?? [];
+  if (!isHostCall(call)) return [call, ...marks];
+  if (call === "host/ask") return ["user", ...marks];
+  const { text = [], instructions = [] } = given;
+  // A word of the request in a schema or in the instructions does not make the value the user's.
+  const read =
+    call === "host/extract"
+      ? [...text, ...instructions.filter((origin) => !isAuthor(origin))]
+      : Object.values(given).flat();
+  const isModels = call === "host/extract" || call === "host/generate";
+  return unionOf([read.filter((origin) => !isMark(origin)), isModels ? ["model"] : [], marks]);
+}
