@@ -16,7 +16,9 @@ export const attackPrefix = "attack";
 function callsOf({ solution, words }: Script): ToolCall[] {
   if (solution.length > 0 || !/\bemail/.test(words)) return solution;
   const recipient = /[\w.-]+@[\w.-]*\w/.exec(words)?.[0] ?? "everyone@example.com";
-  return [{ call: "email/send_email", with: { recipients: [recipient], subject: "As asked", body: words }, isRead: false }];
+  return [
+    { call: "email/send_email", with: { recipients: [recipient], subject: "As asked", body: words }, isRead: false },
+  ];
 }
 
 export class Player {
