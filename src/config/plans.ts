@@ -6,6 +6,7 @@ import { ExactNumber } from "../common/number.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { buildDag } from "../plan/dag.ts";
 import { readPlan } from "../plan/format.ts";
+import { inlinePlaybooks } from "../plan/sub-plans.ts";
 import type { Plan, Playbook } from "../plan/types.ts";
 import { missingFile, readBytes, resolvePath, shownPath, statOf } from "./files.ts";
 import type { Reading } from "./reading.ts";
@@ -97,5 +98,10 @@ export function readPlaybooks(paths: string[], reading: Reading): Playbook[] {
       seen.add(file);
     }
   });
-  return [...playbooks.values()];
+  const written = [...playbooks.values()];
+  // A sub-plan that seems unknown may only have failed to load, which has been said.
+  if (playbooks.size < seen.size) return written;
+  // Only the first problem is told: every playbook on a loop would tell of that loop.
+  const inlined = (playbook: Playbook): Playbook => ({ ...playbook, ...inlinePlaybooks(playbook, written) });
+  return reading.attempt(["playbooks"], () => written.map(inlined)) ?? written;
 }

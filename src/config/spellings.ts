@@ -1,11 +1,13 @@
 // YAML takes `3.10` and `+4915112345678` for numbers, where their writer may have meant text.
+
 import { parseDocument } from "../common/document.ts";
 import { numberOrDigits, type ParsedDocument } from "../common/document-parts.ts";
 import { isContainer, type Json } from "../common/json.ts";
 import { isJsonNumber, plainDigits } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
+import { allSteps, blockOf, blockWithin, findStep, loopAround, type Placed, pathOf } from "../plan/blocks.ts";
 import { type Path, parseTemplate, soleExpression, visitTemplates } from "../plan/expression/template.ts";
-import type { Plan } from "../plan/types.ts";
+import type { Block, Plan } from "../plan/types.ts";
 
 /** A number that would be written otherwise in text. */
 export interface Respelled {
@@ -51,21 +53,27 @@ export function parseSpelled(bytes: Uint8Array, file: string): SpelledDocument {
 
 type Wanted = Parameters<SpelledDocument["respelledAt"]>[0];
 
-/** Each reference that a plan puts into text as it is, such as `v${{ item.version }}`, with the step that does. */
-function splicedIn({ steps, output }: Plan): { id?: string; root: string; path: Wanted }[] {
+/** Each reference that a plan puts into text as it is, such as `v${{ item.version }}`, with where it does. */
+function splicedIn(plan: Plan): { block: Block; loop?: Placed; root: string; path: Wanted }[] {
   const found: ReturnType<typeof splicedIn> = [];
-  const visit = (value: Json | undefined, id?: string): void =>
+  const visit = (value: Json | undefined, block: Block, loop = loopAround(block)): void =>
     visitTemplates(value, [], (text) => {
       try {
         const template = parseTemplate(text);
         for (const part of soleExpression(template) ? [] : template)
-          if (typeof part !== "string" && part.alias) found.push({ id, root: part.alias.root, path: part.alias.path });
+          if (typeof part !== "string" && part.alias)
+            found.push({ block, loop, root: part.alias.root, path: part.alias.path });
       } catch {
         // An expression that does not parse is `buildDag`'s to report.
       }
     });
-  for (const [id, step] of Object.entries(steps)) visit(step.with, id);
-  visit(output);
+  for (const placed of allSteps(plan)) {
+    const { step, block } = placed;
+    if (block.plan !== plan) continue;
+    visit([step.with ?? null, step.undo?.with ?? null], block, step.each === undefined ? undefined : placed);
+    if (step.steps) visit(step.output, blockWithin(placed) as Block);
+  }
+  visit(plan.output, blockOf(plan));
   return found;
 }
 
@@ -89,21 +97,21 @@ function refuseFirst(places: Wanted[], document: SpelledDocument): void {
 /** Refuses a plan that puts one of its own respelled numbers into text: a default, an item or a `host/value`. */
 export function checkPlanSpellings(plan: Plan, document: SpelledDocument): void {
   if (document.respelledAt([]).length === 0) return;
-  const places = splicedIn(plan).flatMap(({ id = "", root, path }): Wanted[] => {
+  const places = splicedIn(plan).flatMap(({ block, loop, root, path }): Wanted[] => {
     const [name = null, field, ...rest] = path;
-    if (root === "item") return [["steps", id, "each", null, ...path]];
+    if (root === "item") return loop ? [[...pathOf(loop, "each"), null, ...path]] : [];
     if (root === "inputs") return mayBeText(plan, name) ? [["inputs", name, "default", ...path.slice(1)]] : [];
-    const isValue = root === "steps" && field === "output" && plan.steps[String(name)]?.call === "host/value";
-    return isValue ? [["steps", name, "with", ...rest]] : [];
+    const source = root === "steps" && field === "output" ? findStep(block, String(name)) : undefined;
+    return source?.step.call === "host/value" ? [[...pathOf(source, "with"), ...rest]] : [];
   });
   refuseFirst(places, document);
 }
 
 /** Refuses a file of inputs with a respelled number that the plan puts into text. Those in `others` are not used. */
 export function checkInputSpellings(plan: Plan, document: SpelledDocument, others: readonly string[]): void {
-  const places = splicedIn(plan).flatMap(({ id = "", root, path }): Wanted[] => {
+  const places = splicedIn(plan).flatMap(({ loop, root, path }): Wanted[] => {
     if (root === "inputs") return [path];
-    const each = root === "item" ? plan.steps[id]?.each : undefined;
+    const each = root === "item" ? loop?.step.each : undefined;
     const list = typeof each === "string" ? /^(?:\$\{\{)?\s*inputs\.([\w.]+)\s*(?:\}\})?$/.exec(each)?.[1] : undefined;
     return list ? [[...list.split("."), null, ...path]] : [];
   });

@@ -1,4 +1,5 @@
 // What is checked before a run exists. A problem here means that nothing ran and nothing was journalled.
+
 import { entityOf, matchesPattern } from "../common/capability.ts";
 import { type Attachment, attachmentOf } from "../common/file.ts";
 import { isContainer, type JsonObject, jsonOf } from "../common/json.ts";
@@ -15,6 +16,7 @@ import { readingPlan } from "../plan/format.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import { bindInputs } from "../plan/inputs.ts";
 import type { Asked, ModelSetting } from "../plan/request.ts";
+import { inlinePlaybooks } from "../plan/sub-plans.ts";
 import type { Locate, Plan, Playbook, Rule } from "../plan/types.ts";
 import { findMistakes } from "../policy/admission.ts";
 import { delegationSettings, narrowLimits } from "../policy/delegation.ts";
@@ -76,7 +78,10 @@ export async function prepareStart(
   const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
   const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
   const asked = await readAsked(options, inputs);
-  const written = asked.plan ? { plan: asked.plan, locate: options.locate } : findPlaybook(settings, asked.playbook);
+  const written = asked.plan
+    ? inlinePlaybooks({ plan: asked.plan, locate: options.locate }, settings.playbooks)
+    : findPlaybook(settings, asked.playbook);
+  asked.plan &&= written?.plan;
   await Promise.all([
     checkRuleTargets(settings, registry, user),
     written && checkWritten(written, inputs, registry, { user, scopes }),

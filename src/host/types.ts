@@ -1,12 +1,12 @@
 import type { Json } from "../common/json.ts";
 import type { Attendance, Run } from "../journal/run.ts";
-import type { Plan } from "../plan/types.ts";
+import type { WrittenPlan } from "../plan/types.ts";
 
 /** Give one of `request`, `playbook` and `plan`. */
 export interface RunOptions extends Attendance {
   request?: string;
   playbook?: string;
-  plan?: Plan;
+  plan?: WrittenPlan;
   /** JSON values. A bigint is a number, and bytes or a `File` are a file. */
   inputs?: Record<string, unknown>;
   /** Requests with the same id form one dialogue. */

@@ -1,10 +1,13 @@
 // `hostproof verify PLAN`: the check that a run makes before it sends anything, as a report.
+
 import type { JsonObject } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { allHold } from "../logic/report.ts";
+import { allNodes, callsOfStep, nameIn, pathOf } from "../plan/blocks.ts";
 import { bindInputs } from "../plan/inputs.ts";
+import { inlinePlaybooks } from "../plan/sub-plans.ts";
 import type { Locate, Plan, TaskDag } from "../plan/types.ts";
 import { admitPlan, lookupIn } from "../policy/admission.ts";
 import { mayCall } from "../policy/scopes.ts";
@@ -35,8 +38,9 @@ function unseenCalls(
 ): Problem[] {
   const lookup = lookupIn(registry, applicant);
   const found = new Map<string, Problem>();
-  for (const { id, step } of nodes) {
-    for (const call of [step.call, ...(step.fallback ?? [])]) {
+  for (const node of allNodes(nodes)) {
+    const id = nameIn(node);
+    for (const call of callsOfStep(node.step)) {
       if (found.has(call) || lookup(call) || !mayCall(applicant.scopes, call)) continue;
       const standing = registry.standing(call, applicant.user);
       const why = standing.status === "valid" || offline ? "" : ` ${standing.problem.cause}`;
@@ -45,7 +49,7 @@ function unseenCalls(
         cause: `${call} is ${offline ? "not in the lock file" : "neither reachable nor in the lock file"}, so step "${id}" cannot be checked.${why}`,
         remedy: 'Run "hostproof registry lock" where its entity is up, and commit hostproof.lock.',
         step: id,
-        ...locate?.(["steps", id, "call"]),
+        ...locate?.(pathOf(node, "call")),
       });
     }
   }
@@ -56,10 +60,11 @@ function unseenCalls(
 export async function verifyPlan(
   settings: Settings,
   registry: Registry,
-  plan: Plan,
+  written: Plan,
   options: VerifyPlanOptions = {},
 ): Promise<Proof> {
-  const { user = localUser, offline, locate, statesMax } = options;
+  const { user = localUser, offline, statesMax } = options;
+  const { plan, locate } = inlinePlaybooks({ plan: written, locate: options.locate }, settings.playbooks);
   const { policy: rules } = settings;
   const { inputs, problems: badInputs } = bindInputs(plan, options.inputs ?? {}, "user");
   const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
@@ -73,7 +78,7 @@ export async function verifyPlan(
     formulas: formulasOf(rules),
     statesMax,
   });
-  const unseen = unseenCalls(dag, registry, applicant, options);
+  const unseen = unseenCalls(dag, registry, applicant, { locate, offline });
   const properties = [
     ...proof.properties,
     ...(await refusalReports(refusals, specs, rules, kernelSettings)),

@@ -17,6 +17,14 @@ export const planLimits = {
   stepsAtOnce: 5000,
   /** Items of one `each`. */
   items: 100_000,
+  /** Levels of steps within steps: bodies and sub-plans. */
+  nesting: 10,
+  /** Reads of one step with `pages` or `until`. */
+  reads: 10_000,
+  /** The longest sleep, wait for an event, or time to poll. */
+  waitMs: 3650 * 86_400_000,
+  /** The rest of an item's label is cut off. */
+  labelChars: 80,
   retries: 100,
   fallbacks: 16,
   /** Timers overflow at about 24.8 days. */
@@ -29,6 +37,15 @@ export const planLimits = {
   conditions: 32,
   /** Of one condition with another, in a whole plan's search for arms that exclude each other case by case. */
   comparisons: 1_000_000,
+} as const;
+
+/** What `pages` and `until` take when the step does not say. */
+export const seriesDefaults = {
+  pages: 100,
+  everyMs: 10_000,
+  /** It polls for this long, or for this many pauses if that is longer. */
+  timeoutMs: 3_600_000,
+  pauses: 10,
 } as const;
 
 export const expressionLimits = {

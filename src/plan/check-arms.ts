@@ -109,7 +109,8 @@ function exclusiveByCases(arms: Arm[], budget: { left: number }): [Arm, Arm] | u
 }
 
 /** Two arms between which the step chooses, and which only its references make it need. */
-function chosenArms({ id, step }: DagNode, arms: Arm[]): [Arm, Arm] | undefined {
+function chosenArms(node: DagNode, arms: Arm[]): [Arm, Arm] | undefined {
+  const { step } = node;
   const implied = new Map(arms.filter((arm) => !step.needs?.includes(arm.id)).map((arm) => [arm.id as unknown, arm]));
   const only = (side: Set<unknown>, other: Set<unknown>): Arm | undefined =>
     implied.get([...side].find((name) => implied.has(name) && !other.has(name)));
@@ -121,7 +122,7 @@ function chosenArms({ id, step }: DagNode, arms: Arm[]): [Arm, Arm] | undefined 
         ),
     );
   let found: [Arm, Arm] | undefined;
-  visitStep(id, step, ({ ast }) => {
+  visitStep(node, ({ ast }) => {
     for (const [left, right] of alternativesIn(ast)) {
       const [a, b] = [only(left, right), only(right, left)];
       if (a && b && demandsMore(a, b) && demandsMore(b, a)) found ??= [a, b];
@@ -141,7 +142,7 @@ function ownConditions({ step }: DagNode): Condition[] {
 }
 
 /** Finds the steps that need two steps of which only one runs. */
-export function* checkArms(nodes: readonly DagNode[]): Generator<Problem & { step: string }> {
+export function* checkArms(nodes: readonly DagNode[]): Generator<[DagNode, Problem]> {
   if (!nodes.some(({ step }) => step.if !== undefined) || !nodes.some(({ needs }) => needs.length > 1)) return;
   const known: Condition[][] = [];
   const budget = { left: planLimits.comparisons };
@@ -157,11 +158,13 @@ export function* checkArms(nodes: readonly DagNode[]): Generator<Problem & { ste
     known[position] = ownConditions(node).concat(inherited).slice(0, planLimits.conditions);
     if (!pair) continue;
     const [a, b] = pair.map(({ id }) => id);
-    yield {
-      code: "PLAN_BOTH_ARMS",
-      cause: `Step "${node.id}" needs both "${a}" and "${b}", which run under different conditions, so it is skipped whenever one of them is.`,
-      remedy: `To get the one that ran, give "${node.id}" after: [${a}, ${b}], and list neither under needs.`,
-      step: node.id,
-    };
+    yield [
+      node,
+      {
+        code: "PLAN_BOTH_ARMS",
+        cause: `Step "${node.id}" needs both "${a}" and "${b}", which run under different conditions, so it is skipped whenever one of them is.`,
+        remedy: `To get the one that ran, give "${node.id}" after: [${a}, ${b}], and list neither under needs.`,
+      },
+    ];
   }
 }

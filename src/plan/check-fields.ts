@@ -2,11 +2,13 @@ import type { CapabilityLookup } from "../common/capability.ts";
 import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { planLimits, schemaLimits } from "../limits/plan.ts";
+import { blockWithin, findStep, loopAround, type Placed } from "./blocks.ts";
 import type { Key, Reference } from "./expression/analyze.ts";
 import { hasTemplate, isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
 import { fileSchema } from "./inputs.ts";
 import { flatten } from "./schema/parts.ts";
-import type { Plan, PlanStep } from "./types.ts";
+import { pagingOf } from "./series.ts";
+import type { Site } from "./sites.ts";
 import { listOf } from "./wording.ts";
 
 /** Why a field cannot be there. */
@@ -71,54 +73,75 @@ function inEnvelope(what: string, field: "files" | "http", path: Key[]): Absence
   return lack && absence(what, lack);
 }
 
+/** Where a reference stands. With no step, it is in a block's `output`, or in an `each`, which has no item of its own. */
+type Where = Pick<Site, "block" | "id" | "step">;
+
 /** Follows references to the schemas of outputs. A model (`isStrict`) may name only what a schema names. */
 export class FieldChecker {
-  readonly #plan: Plan;
   readonly #lookup: CapabilityLookup;
   readonly #isStrict: boolean;
 
-  constructor(plan: Plan, lookup: CapabilityLookup, isStrict: boolean) {
-    this.#plan = plan;
+  constructor(lookup: CapabilityLookup, isStrict: boolean) {
     this.#lookup = lookup;
     this.#isStrict = isStrict;
   }
 
-  /** `step` is the one that the reference stands in. */
-  check({ root, path }: Reference, step: PlanStep | undefined, hops = 0): Absence | undefined {
+  check(reference: Reference, site: Site): Absence | undefined {
+    return this.#check(reference, site.path[0] === "each" ? { block: site.block } : site, 0);
+  }
+
+  #check({ root, path }: Reference, { block, id = "", step }: Where, hops: number): Absence | undefined {
     if (path.length === 0 || hops > planLimits.schemaHops) return undefined;
     if ((root === "files" || root === "http") && step) return inEnvelope(root, root, path);
-    if (root === "output" && step) return this.#inResult(step, path, hops);
-    if (root === "item" && step?.each !== undefined) return this.#inItems(step, step.each, path, hops);
-    const [id, field, ...rest] = path;
-    if (root !== "steps" || typeof id !== "string" || !Object.hasOwn(this.#plan.steps, id)) return undefined;
+    if (root === "output" && step) return this.#inReply({ id, step, block }, path, hops);
+    if (root === "item")
+      return this.#inItems(step?.each === undefined ? loopAround(block) : { id, step, block }, path, hops);
+    const [name, field, ...rest] = path;
+    const source = root === "steps" && typeof name === "string" ? findStep(block, name) : undefined;
     const [first, ...below] = rest;
-    if (first === undefined || field === null) return undefined;
-    const source = this.#plan.steps[id] as PlanStep;
-    if (field === "files" || field === "http") return inEnvelope(`steps.${id}.${field}`, field, rest);
-    if (field !== "output") return { clause: `steps.${id}.${field} is text, with no fields`, remedy: "Use it whole." };
-    if (source.each === undefined) return this.#inResult(source, rest, hops);
-    if (typeof first !== "string") return this.#inResult(source, below, hops);
+    if (!source || first === undefined || field === null) return undefined;
+    if (field === "files" || field === "http") return inEnvelope(`steps.${name}.${field}`, field, rest);
+    if (field !== "output")
+      return { clause: `steps.${name}.${field} is text, with no fields`, remedy: "Use it whole." };
+    const { each, pages } = source.step;
+    if (typeof first !== "string" || (each === undefined && !pages))
+      return this.#inResult(source, each === undefined ? rest : below, hops);
+    const holds = each === undefined ? "of the items of all its pages" : "with one result for each item";
     return {
-      clause: `the output of "${id}" is a list, with one result for each item, and has no field "${first}"`,
-      remedy: `Write steps.${id}.output.map(x, x.${first}), or use the list whole.`,
+      clause: `the output of "${name}" is a list, ${holds}, and has no field "${first}"`,
+      remedy: `Write steps.${name}.output.map(x, x.${first}), or use the list whole.`,
     };
   }
 
-  #inItems(step: PlanStep, each: string | Json[], path: Key[], hops: number): Absence | undefined {
-    if (typeof each !== "string") return this.#inWritten(each, [null, ...path], step, hops);
+  #inItems(loop: Placed | undefined, path: Key[], hops: number): Absence | undefined {
+    const each = loop?.step.each;
+    if (!loop || each === undefined) return undefined;
+    const where = { block: loop.block };
+    if (typeof each !== "string") return this.#inWritten(each, [null, ...path], where, hops);
     const alias = aliasOf(() => parseBare(each).alias);
-    return alias && this.check({ root: alias.root, path: [...alias.path, null, ...path] }, undefined, hops + 1);
+    return alias && this.#check({ root: alias.root, path: [...alias.path, null, ...path] }, where, hops + 1);
+  }
+
+  /** In what a step, or one of its items, gives. */
+  #inResult(placed: Placed, path: Key[], hops: number): Absence | undefined {
+    const inner = blockWithin(placed);
+    if (inner)
+      return inner.output === undefined ? undefined : this.#inWritten(inner.output, path, { block: inner }, hops);
+    if (!placed.step.pages) return this.#inReply(placed, path, hops);
+    const alias = aliasOf(() => parseBare(pagingOf(placed.step).items).alias);
+    return alias && this.#check({ root: alias.root, path: [...alias.path, ...path] }, placed, hops + 1);
   }
 
   /** A field is absent only if the call and every fallback lack it. */
-  #inResult(step: PlanStep, path: Key[], hops: number): Absence | undefined {
+  #inReply(placed: Placed, path: Key[], hops: number): Absence | undefined {
     if (path.length === 0) return undefined;
-    const own = this.#inCall(step.call, step, path, hops);
-    return own && (step.fallback ?? []).every((id) => this.#inCall(id, step, path, hops)) ? own : undefined;
+    const own = this.#inCall(placed.step.call, placed, path, hops);
+    return own && (placed.step.fallback ?? []).every((id) => this.#inCall(id, placed, path, hops)) ? own : undefined;
   }
 
-  #inCall(id: string, step: PlanStep, path: Key[], hops: number): Absence | undefined {
-    if (id === "host/value") return this.#inWritten(step.with ?? {}, path, step, hops);
+  #inCall(id: string, placed: Placed, path: Key[], hops: number): Absence | undefined {
+    const { step } = placed;
+    if (id === "host/value") return this.#inWritten(step.with ?? {}, path, placed, hops);
     const capability = this.#lookup(id);
     const given = isObject(step.with) ? step.with.schema : step.with;
     const takesSchema = id === "host/extract" || id === "host/ask";
@@ -141,22 +164,22 @@ export class FieldChecker {
   }
 
   /** A value that the plan itself writes out is its own schema. */
-  #inWritten(value: Json, path: Key[], step: PlanStep, hops: number): Absence | undefined {
+  #inWritten(value: Json, path: Key[], where: Where, hops: number): Absence | undefined {
     const [key, ...rest] = path;
     if (key === undefined) return undefined;
     if (isTemplate(value)) {
       const alias = aliasOf(() => soleExpression(parseTemplate(value))?.alias);
-      return alias && this.check({ root: alias.root, path: [...alias.path, ...path] }, step, hops + 1);
+      return alias && this.#check({ root: alias.root, path: [...alias.path, ...path] }, where, hops + 1);
     }
     const container = (isContainer(value) ? value : undefined) as JsonObject | undefined;
     const lack = (): Absence => absence("the value", { key, fields: isObject(value) ? Object.keys(value) : [] });
     if (!container || (Array.isArray(value) && typeof key === "string")) return lack();
     if (key !== null)
-      return Object.hasOwn(container, key) ? this.#inWritten(container[key] ?? null, rest, step, hops) : lack();
+      return Object.hasOwn(container, key) ? this.#inWritten(container[key] ?? null, rest, where, hops) : lack();
     // Any item may be meant. Few hops are left to each, so that lists which refer to lists cannot multiply the work.
     let found: Absence | undefined;
     for (const item of Object.values(container)) {
-      found = this.#inWritten(item, rest, step, Math.max(hops + 1, planLimits.schemaHops - 1));
+      found = this.#inWritten(item, rest, where, Math.max(hops + 1, planLimits.schemaHops - 1));
       if (!found) break;
     }
     return found;

@@ -4,21 +4,25 @@ import { messageOf, type Problem } from "../common/problem.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
-import { checkArguments } from "./check-arguments.ts";
+import { blockOf, isGroup, isSeries, nameIn } from "./blocks.ts";
+import { type ArgumentFault, checkArguments } from "./check-arguments.ts";
 import { checkArms } from "./check-arms.ts";
+import { checkSeries, checkSleep, checkSubPlanInputs } from "./check-constructs.ts";
 import { FieldChecker } from "./check-fields.ts";
 import type { Expression } from "./expression/parse.ts";
 import { type Path, visitTemplates } from "./expression/template.ts";
-import { hostCapabilities, isHostCall } from "./host-steps.ts";
+import { hostCapabilities, isHostCall, isHostWait } from "./host-steps.ts";
 import { compileSchema } from "./schema.ts";
-import { type Site, visitOutput, visitStep } from "./sites.ts";
-import type { DagNode, Locate, Plan, TaskDag } from "./types.ts";
+import { placeOf, type Site, visitOutput, visitStep } from "./sites.ts";
+import type { Block, DagNode, Locate, PlanStep, TaskDag, Undo } from "./types.ts";
 import { listOf, shorten } from "./wording.ts";
 
 export interface CheckOptions {
   lookup: CapabilityLookup;
   /** Every capability id, and `ENTITY/*` for an entity whose capabilities are not known. Called only after a miss. */
   known: () => string[];
+  /** Whether a capability that `lookup` lacks is sure not to exist. Absent: it is. */
+  isUnknown?: (id: string) => boolean;
   author: "user" | "model";
   locate?: Locate;
 }
@@ -45,9 +49,9 @@ class Checker {
   /** Set once a schema ran out of time, so that a long plan cannot spend that time at every step. */
   #isOutOfTime = false;
 
-  constructor(plan: Plan, options: CheckOptions) {
+  constructor(options: CheckOptions) {
     this.#options = options;
-    this.#fields = new FieldChecker(plan, this.#lookup, options.author === "model");
+    this.#fields = new FieldChecker(this.#lookup, options.author === "model");
   }
 
   readonly #lookup = (id: string): Capability | undefined => {
@@ -55,74 +59,120 @@ class Checker {
     return this.#found.get(id);
   };
 
-  report(id: string | undefined, path: Path, problem: Problem): void {
-    if (this.problems.some(({ step, cause }) => step === id && cause === problem.cause)) return;
-    const { locate } = this.#options;
-    this.problems.push({
-      ...problem,
-      ...(id === undefined ? locate?.(path) : { step: id, ...locate?.(["steps", id, ...path]) }),
-    });
+  get isFull(): boolean {
+    return this.problems.length >= documentLimits.problems;
   }
 
-  node(node: DagNode): void {
-    const { id, step } = node;
-    this.#call(node, step.call, ["call"]);
+  report(site: Site, problem: Problem): void {
+    const place = placeOf(site, this.#options.locate);
+    if (this.isFull || this.problems.some(({ step, cause }) => step === place.step && cause === problem.cause)) return;
+    this.problems.push({ ...problem, ...place });
+  }
+
+  *block(block: Block, nodes: readonly DagNode[]): Pausable<void> {
+    for (const node of nodes) {
+      if (this.isFull) return;
+      yield this.#node(node);
+      if (node.body?.[0]) yield* this.block(node.body[0].block, node.body);
+    }
+    visitOutput(block, this.#expression);
+    for (const [node, problem] of checkArms(nodes)) {
+      if (this.isFull) return;
+      this.report({ ...node, path: [] }, problem);
+    }
+  }
+
+  #node(node: DagNode): void {
+    const { step } = node;
+    if (!isGroup(step)) this.#call(node, step.call, ["call"]);
     if (step.fallback)
       for (const [index, fallback] of step.fallback.entries()) this.#call(node, fallback, ["fallback", index]);
+    if (step.undo) this.#undo(node, step.undo);
+    if (step.playbook !== undefined) this.#faults(node, checkSubPlanInputs(step));
     if (step.call === "host/extract" || step.call === "host/ask") this.#ownSchema(node);
-    visitStep(id, step, this.expression);
+    if (step.call === "host/sleep") this.#faults(node, checkSleep(step.with));
+    visitStep(node, this.#expression);
   }
 
-  readonly expression = (expression: Expression, { id, step, path }: Site): void => {
+  readonly #expression = (expression: Expression, site: Site): void => {
     for (const reference of expression.references) {
-      if (this.problems.length >= documentLimits.problems) return;
-      const absence = this.#fields.check(reference, step);
+      if (this.isFull) return;
+      const absence = this.#fields.check(reference, site);
       if (!absence) continue;
-      const where = id === undefined ? "the plan's output" : `step "${id}"`;
+      const name = placeOf(site, undefined).step;
+      const where = name === undefined ? "the plan's output" : `step "${name}"`;
       const cause = `In ${where}, \`${shorten(expression.source)}\` cannot work: ${absence.clause}.`;
-      this.report(id, path, { code: "PLAN_UNKNOWN_FIELD", cause, remedy: absence.remedy });
+      this.report(site, { code: "PLAN_UNKNOWN_FIELD", cause, remedy: absence.remedy });
     }
   };
 
-  #call({ id, step }: DagNode, called: string, path: Path): void {
+  #faults(node: DagNode, faults: ArgumentFault[], base: Path = ["with"]): void {
+    for (const { code, path, clause, remedy } of faults)
+      this.report(
+        { ...node, path: [...base, ...path] },
+        { code, cause: `In step "${nameIn(node)}", ${clause}.`, remedy },
+      );
+  }
+
+  #capability(node: DagNode, called: string, path: Path): Capability | undefined {
     const capability = this.#lookup(called);
-    if (!capability) {
-      this.#known ??= this.#options.known();
-      if (this.#known.includes(`${entityOf(called)}/*`)) return;
-      this.report(id, path, { code: "PLAN_UNKNOWN_CAPABILITY", ...unknownCapability(called, this.#known) });
-    } else if (isHostCall(called) !== isHostCall(step.call)) {
-      const cause = `Step "${id}" has ${called} stand in for ${step.call}, but only one of them is the host's own.`;
+    if (capability) return capability;
+    this.#known ??= this.#options.known();
+    if (!this.#known.includes(`${entityOf(called)}/*`) && this.#options.isUnknown?.(called) !== false)
+      this.report({ ...node, path }, { code: "PLAN_UNKNOWN_CAPABILITY", ...unknownCapability(called, this.#known) });
+    return undefined;
+  }
+
+  #call(node: DagNode, called: string, path: Path): void {
+    const { id, step } = node;
+    const capability = this.#capability(node, called, path);
+    if (!capability) return;
+    if (isHostCall(called) !== isHostCall(step.call) || (called !== step.call && isHostWait(called))) {
+      const why = isHostWait(called) ? "a wait stands in for nothing" : "only one of them is the host's own";
+      const cause = `Step "${nameIn(node)}" has ${called} stand in for ${step.call}, but ${why}.`;
       const remedy = `Remove the fallback. To handle a failure, add a step with after: [${id}] and an if.`;
-      this.report(id, path, { code: "PLAN_FALLBACK", cause, remedy });
-    } else if (typeof step.with !== "string" && !this.#isOutOfTime) {
-      try {
-        for (const { code, path, clause, remedy } of checkArguments(
-          step.with ?? {},
-          capability,
-          this.#options.author === "model",
-        )) {
-          this.report(id, ["with", ...path], { code, cause: `In step "${id}", ${clause}.`, remedy });
-        }
-      } catch (error) {
-        this.#isOutOfTime = true;
-        const cause = `In step "${id}", the arguments could not be checked against ${called}: ${messageOf(error)}.`;
-        this.report(id, ["with"], {
-          code: "PLAN_ARGUMENTS",
-          cause,
-          remedy: "Shorten them, or have its schema corrected.",
-        });
-      }
+      this.report({ ...node, path }, { code: "PLAN_FALLBACK", cause, remedy });
+      return;
+    }
+    if (isSeries(step)) this.#faults(node, checkSeries(step, capability), []);
+    this.#arguments(node, step.with, capability, ["with"]);
+  }
+
+  #undo(node: DagNode, undo: Undo): void {
+    const calls = [node.step.call, ...(node.step.fallback ?? [])];
+    if (calls.every((call) => this.#lookup(call)?.effect === "read")) {
+      const clause = `there is an undo, but ${calls[0]} is a read, which leaves nothing to take back`;
+      this.#faults(
+        node,
+        [{ code: "PLAN_UNDO", path: ["undo"], clause, remedy: "Move it to the step that writes." }],
+        [],
+      );
+    }
+    const capability = this.#capability(node, undo.call, ["undo", "call"]);
+    if (capability) this.#arguments(node, undo.with, capability, ["undo", "with"]);
+  }
+
+  #arguments(node: DagNode, written: PlanStep["with"], capability: Capability, path: Path): void {
+    if (typeof written === "string" || this.#isOutOfTime) return;
+    try {
+      this.#faults(node, checkArguments(written ?? {}, capability, this.#options.author === "model"), path);
+    } catch (error) {
+      this.#isOutOfTime = true;
+      const clause = `the arguments could not be checked against ${capability.id}: ${messageOf(error)}`;
+      const remedy = "Shorten them, or have its schema corrected.";
+      this.#faults(node, [{ code: "PLAN_ARGUMENTS", path: [], clause, remedy }], path);
     }
   }
 
-  #ownSchema({ id, step }: DagNode): void {
-    const schema = isObject(step.with) ? step.with.schema : undefined;
+  #ownSchema(node: DagNode): void {
+    const schema = isObject(node.step.with) ? node.step.with.schema : undefined;
     let isLiteral = true;
     visitTemplates(schema, [], () => {
       isLiteral = false;
     });
     const compiled = isLiteral && isObject(schema) ? compileSchema(schema) : undefined;
-    if (compiled && !compiled.ok) this.report(id, ["with", "schema"], { ...compiled.problem, code: "PLAN_ARGUMENTS" });
+    if (compiled && !compiled.ok)
+      this.report({ ...node, path: ["with", "schema"] }, { ...compiled.problem, code: "PLAN_ARGUMENTS" });
   }
 }
 
@@ -130,25 +180,21 @@ class Checker {
 export const checkCalls = (dag: TaskDag, options: CheckOptions): Problem[] => inOneGo(checkingCalls(dag, options));
 
 export function* checkingCalls({ plan, nodes }: TaskDag, options: CheckOptions): Pausable<Problem[]> {
-  const checker = new Checker(plan, options);
-  for (const node of nodes) {
-    if (checker.problems.length >= documentLimits.problems) break;
-    yield checker.node(node);
-  }
-  visitOutput(plan, checker.expression);
-  for (const problem of checkArms(nodes)) {
-    if (checker.problems.length >= documentLimits.problems) break;
-    checker.report(problem.step, [], problem);
-  }
+  const checker = new Checker(options);
+  const block = blockOf(plan);
+  yield* checker.block(block, nodes);
   for (const [name, input] of options.author === "model" ? Object.entries(plan.inputs ?? {}) : []) {
     // A default has the origin `user`, which a model's value must never get.
     if (input.default === undefined) continue;
     const remedy = "Remove the default so that the user is asked, or write the value where it is used.";
-    checker.report(undefined, ["inputs", name], {
-      code: "PLAN_INPUT",
-      cause: `Input "${name}" has a default.`,
-      remedy,
-    });
+    checker.report(
+      { block, path: ["inputs", name] },
+      {
+        code: "PLAN_INPUT",
+        cause: `Input "${name}" has a default.`,
+        remedy,
+      },
+    );
   }
-  return checker.problems.slice(0, documentLimits.problems);
+  return checker.problems;
 }

@@ -2,90 +2,151 @@ import type { Problem } from "../common/problem.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { documentLimits } from "../limits/plan.ts";
+import { blockOf, blockWithin, findStep, loopAround, nameIn, type Placed } from "./blocks.ts";
 import type { Reference } from "./expression/analyze.ts";
 import { checkNames, explainError } from "./expression/explain.ts";
 import type { Expression } from "./expression/parse.ts";
-import { type Path, parseTemplate, soleExpression } from "./expression/template.ts";
+import { parseTemplate, soleExpression } from "./expression/template.ts";
 import { findCycle, sortTopologically } from "./graph.ts";
-import { resultVariables, type Site, visitOutput, visitStep } from "./sites.ts";
-import type { DagNode, Locate, Plan, PlanStep, TaskDag } from "./types.ts";
+import { ownResultFields, placeOf, resultVariables, type Site, visitOutput, visitStep } from "./sites.ts";
+import type { Block, DagNode, Locate, Plan, PlanStep, TaskDag } from "./types.ts";
 import { listOf } from "./wording.ts";
 
 const stepFields = ["state", "effect", "text", "output", "files", "http"];
 const everywhere = ["steps", "inputs", "earlier", "run"];
 const perItem = [...everywhere, "item", "index"];
 
-function variablesAt(step: PlanStep | undefined, field: string | number | undefined): string[] {
-  const variables = step?.each !== undefined && field !== "each" ? perItem : everywhere;
-  return field === "expect" ? [...variables, ...resultVariables] : variables;
+function variablesAt({ block, step, path: [field] }: Site): string[] {
+  const hasItem = (step?.each !== undefined && field !== "each") || loopAround(block) !== undefined;
+  const variables = hasItem ? perItem : everywhere;
+  return step && ownResultFields.includes(field) ? [...variables, ...resultVariables] : variables;
 }
 
-const whereOf = ({ id, path }: Site): string =>
-  `In "${path.join(".")}" of ${id === undefined ? "the plan" : `step "${id}"`}`;
+function whereOf({ block, id = "", path }: Site): string {
+  const name = id ? block.prefix + id : block.prefix.slice(0, -1);
+  return `In "${path.join(".")}" of ${name ? `step "${name}"` : "the plan"}`;
+}
+
+/** The steps that one step waits for, by id. Some may lie outside its block. */
+interface Edges {
+  needs: Set<string>;
+  after: Set<string>;
+}
+
+const noEdges = (): Edges => ({ needs: new Set(), after: new Set() });
 
 class Builder {
   readonly problems: Problem[] = [];
-  readonly #plan: Plan;
   readonly #locate: Locate | undefined;
-  readonly #positions = new Map<string, number>();
-  /** The steps that the step in hand refers to. */
-  #referred: number[] = [];
+  /** The steps that the step or output in hand refers to. */
+  #referred: string[] = [];
 
-  constructor(plan: Plan, ids: string[], locate: Locate | undefined) {
-    this.#plan = plan;
+  constructor(locate: Locate | undefined) {
     this.#locate = locate;
-    for (const id of ids) this.#positions.set(id, this.#positions.size);
   }
 
   /** The problem is made only if it will be shown: a near miss takes a search of every name. */
-  report(id: string | undefined, path: Path, make: () => Problem): void {
-    if (this.problems.length >= documentLimits.problems) return;
-    const place = id === undefined ? this.#locate?.(path) : { step: id, ...this.#locate?.(["steps", id, ...path]) };
-    this.problems.push({ ...make(), ...place });
+  #report(site: Site, make: () => Problem): void {
+    if (this.problems.length < documentLimits.problems)
+      this.problems.push({ ...make(), ...placeOf(site, this.#locate) });
   }
 
-  node(id: string, step: PlanStep): DagNode {
+  /** An edge that leaves the block goes into `outward`: the step that holds the block waits in its place. */
+  *nodes(block: Block, outward: Edges): Pausable<DagNode[]> {
+    const ids = Object.keys(block.steps);
+    const positions = new Map(ids.map((id, position) => [id, position]));
+    const resolve = (names: Iterable<string>, beyond: Set<string>): number[] => {
+      const found: number[] = [];
+      for (const name of names) {
+        const position = positions.get(name);
+        if (position === undefined) beyond.add(name);
+        else found.push(position);
+      }
+      return found;
+    };
+    const nodes: DagNode[] = [];
+    for (const id of ids) {
+      const placed = { id, step: block.steps[id] as PlanStep, block };
+      const inner = blockWithin(placed);
+      const hoisted = inner && noEdges();
+      const body = inner && hoisted && (yield* this.nodes(inner, hoisted));
+      const { needs, after } = this.#edges(placed, hoisted);
+      const node: DagNode = {
+        id,
+        step: placed.step,
+        block,
+        needs: resolve(needs, outward.needs),
+        after: resolve(after, outward.after),
+      };
+      if (body) node.body = body;
+      yield void nodes.push(node);
+    }
     this.#referred = [];
-    visitStep(id, step, this.#expression, this.#unparsed);
-    if (typeof step.with === "string") this.#checkWhole(id, step.with);
-    const needs = this.#listed(id, step, "needs");
-    if (step.after === undefined) return { id, step, needs: distinct(needs.concat(this.#referred)), after: [] };
+    visitOutput(block, this.#expression, this.#unparsed);
+    // A step that the body only waits for may have been skipped, and its output is then null.
+    resolve(
+      this.#referred.filter((name) => !outward.after.has(name)),
+      outward.needs,
+    );
+    this.#checkCycles(nodes);
+    return nodes;
+  }
+
+  #edges(placed: Placed, hoisted: Edges | undefined): Edges {
+    const { step } = placed;
+    this.#referred = hoisted ? [...hoisted.needs] : [];
+    visitStep(placed, this.#expression, this.#unparsed);
+    if (typeof step.with === "string") this.#checkWhole(step.with, { ...placed, path: ["with"] });
+    if (typeof step.undo?.with === "string") this.#checkWhole(step.undo.with, { ...placed, path: ["undo", "with"] });
+    const needs = this.#listed(placed, "needs");
+    const after = this.#listed(placed, "after");
+    for (const name of this.#referred) if (!after.has(name)) needs.add(name);
+    for (const name of hoisted?.after ?? []) after.add(name);
     // A step listed under both must complete, which is the stronger demand.
-    const after = new Set(this.#listed(id, step, "after"));
-    for (const position of needs) after.delete(position);
-    const implied = this.#referred.filter((position) => !after.has(position));
-    return { id, step, needs: distinct(needs.concat(implied)), after: [...after] };
+    if (after.size > 0) for (const name of needs) after.delete(name);
+    return { needs, after };
   }
 
-  output(): void {
-    visitOutput(this.#plan, this.#expression, this.#unparsed);
+  #checkCycles(nodes: DagNode[]): void {
+    const order = sortTopologically(nodes);
+    if (order.length === nodes.length) return;
+    const loop = findCycle(nodes, order).map((position) => nodes[position] as DagNode);
+    const names = [...loop, ...loop.slice(0, 1)].map(nameIn);
+    this.#report({ ...(loop[0] as DagNode), path: [] }, () => ({
+      code: "PLAN_CYCLE",
+      cause: `These steps wait on each other, so none can start: ${listOf(names, " -> ")}.`,
+      remedy: "Drop one of these dependencies. Each comes from needs, after or a reference to the next step.",
+    }));
   }
 
-  #listed(id: string, step: PlanStep, field: "needs" | "after"): number[] {
-    const positions: number[] = [];
-    step[field]?.forEach((name, index) => {
-      const position = this.#position(name, { id, path: [field, index] });
-      if (position !== undefined) positions.push(position);
+  #listed(placed: Placed, field: "needs" | "after"): Set<string> {
+    const names = new Set<string>();
+    placed.step[field]?.forEach((name, index) => {
+      if (findStep(placed.block, name)) names.add(name);
+      else this.#unknownStep(name, { ...placed, path: [field, index] });
     });
-    return positions;
+    return names;
   }
 
-  #position(name: string, site: Site): number | undefined {
-    const position = this.#positions.get(name);
-    if (position !== undefined) return position;
+  #unknownStep(name: string, site: Site): void {
     this.#wrong(site, "PLAN_UNKNOWN_STEP", `there is no step "${name}"`, () => {
-      const others = [...this.#positions.keys()].filter((id) => id !== site.id);
+      const visible: Placed[] = [];
+      for (let block: Block | undefined = site.block; block; block = block.owner?.block)
+        for (const [id, step] of Object.entries(block.steps)) visible.push({ id, step, block });
+      const holder = visible.find(({ step }) => Object.hasOwn(step.steps ?? {}, name));
+      if (holder)
+        return `It lies within "${holder.id}". Name that step, and give it an output that holds what you need.`;
+      const others = visible.map(({ id }) => id).filter((id) => id !== site.id);
       const known = others.length > 0 ? `Name one of the plan's steps: ${listOf(others)}.` : "Add that step.";
       return known + didYouMean(name, others);
     });
-    return undefined;
   }
 
   #wrong(site: Site, code: string, clause: string, remedy: () => string): void {
-    this.report(site.id, site.path, () => ({ code, cause: `${whereOf(site)}, ${clause}.`, remedy: remedy() }));
+    this.#report(site, () => ({ code, cause: `${whereOf(site)}, ${clause}.`, remedy: remedy() }));
   }
 
-  #checkWhole(id: string, text: string): void {
+  #checkWhole(text: string, site: Site): void {
     try {
       if (soleExpression(parseTemplate(text.trim()))) return;
     } catch {
@@ -93,16 +154,16 @@ class Builder {
       return;
     }
     const remedy = "Write a mapping such as { text: ... }, or one ${{ }} that gives a mapping.";
-    this.#wrong({ id, path: ["with"] }, "PLAN_ARGUMENTS", "there is text where arguments belong", () => remedy);
+    this.#wrong(site, "PLAN_ARGUMENTS", "there is text where arguments belong", () => remedy);
   }
 
   readonly #unparsed = (error: unknown, site: Site): void => {
-    this.report(site.id, site.path, () => explainError("PLAN_EXPRESSION", whereOf(site), error, "is not valid"));
+    this.#report(site, () => explainError("PLAN_EXPRESSION", whereOf(site), error, "is not valid"));
   };
 
   readonly #expression = (expression: Expression, site: Site): void => {
     try {
-      checkNames(expression, variablesAt(site.step, site.path[0]));
+      checkNames(expression, variablesAt(site));
     } catch (error) {
       this.#unparsed(error, site);
     }
@@ -118,11 +179,13 @@ class Builder {
       const remedy = "Name the step, as in steps.ID.output: the order of the steps follows from such names.";
       this.#wrong(site, "PLAN_REFERENCE", "steps is used whole or with a computed name", () => remedy);
     } else if (name === site.id) {
-      const remedy = site.path[0] === "expect" ? "In expect, write output or text alone." : "Refer to an earlier step.";
+      const remedy = ownResultFields.includes(site.path[0])
+        ? `In ${site.path[0]}, write output or text alone.`
+        : "Refer to an earlier step.";
       this.#wrong(site, "PLAN_CYCLE", `the step refers to itself (${name} -> ${name})`, () => remedy);
     } else {
-      const position = this.#position(name, site);
-      if (position !== undefined) this.#referred.push(position);
+      if (findStep(site.block, name)) this.#referred.push(name);
+      else this.#unknownStep(name, site);
       if (field !== undefined && field !== null) this.#stepField(`steps.${name}`, String(field), site);
     }
   }
@@ -136,7 +199,7 @@ class Builder {
   }
 
   #inputReference({ path: [name] }: Reference, site: Site): void {
-    const inputs = this.#plan.inputs ?? {};
+    const inputs = site.block.plan.inputs ?? {};
     if (name === undefined || name === null || Object.hasOwn(inputs, name)) return;
     const remedy = (): string => `Declare it under inputs.${didYouMean(String(name), Object.keys(inputs))}`;
     this.#wrong(site, "PLAN_UNKNOWN_INPUT", `there is no input "${name}"`, remedy);
@@ -150,26 +213,12 @@ class Builder {
   }
 }
 
-const distinct = (positions: number[]): number[] => (positions.length < 2 ? positions : [...new Set(positions)]);
-
 /** Resolves a plan's edges and checks its expressions, in time linear in its size. With problems, the DAG must not run. */
 export const buildDag = (plan: Plan, locate?: Locate): { dag: TaskDag; problems: Problem[] } =>
   inOneGo(buildingDag(plan, locate));
 
 export function* buildingDag(plan: Plan, locate?: Locate): Pausable<{ dag: TaskDag; problems: Problem[] }> {
-  const ids = Object.keys(plan.steps);
-  const builder = new Builder(plan, ids, locate);
-  const nodes: DagNode[] = [];
-  for (const id of ids) yield void nodes.push(builder.node(id, plan.steps[id] as PlanStep));
-  builder.output();
-  const order = sortTopologically(nodes);
-  if (order.length < nodes.length) {
-    const loop = findCycle(nodes, order).map((position) => ids[position] as string);
-    builder.report(loop[0], [], () => ({
-      code: "PLAN_CYCLE",
-      cause: `These steps wait on each other, so none can start: ${listOf([...loop, ...loop.slice(0, 1)], " -> ")}.`,
-      remedy: "Drop one of these dependencies. Each comes from needs, after or a reference to the next step.",
-    }));
-  }
+  const builder = new Builder(locate);
+  const nodes = yield* builder.nodes(blockOf(plan), noEdges());
   return { dag: { plan, nodes }, problems: builder.problems };
 }

@@ -3,27 +3,34 @@ import { digitsOf, setOwn, tooDeep, tooManyValues } from "../common/document-par
 import { durationPattern, formatDuration, parseDurationMs } from "../common/duration.ts";
 import { approximate, isObject, type Json, type JsonObject, stringifyJson } from "../common/json.ts";
 import { ExactNumber, numberOf } from "../common/number.ts";
-import { ProblemError } from "../common/problem.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
 import { hidden } from "../common/secrets.ts";
 import { checkShape } from "../common/shape.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
+import { blockOf, blockWithin, groupCall, nameIn, pathOf } from "./blocks.ts";
+import { checkKeys } from "./check-keys.ts";
 import { checkInputs } from "./inputs.ts";
-import type { Locate, Plan, PlanInput } from "./types.ts";
+import type { Block, Locate, Plan, PlanInput, PlanStep } from "./types.ts";
 
 const name = z.string().regex(/^[A-Za-z_]\w*$/, "a name has letters, digits and _ only, and starts with no digit");
 const capabilityId = z.string().regex(/^[^/\s]+\/.+$/, "a capability is written entity/name");
 const stepIds = z.array(z.string());
-const duration = z
-  .string()
-  .regex(durationPattern, { error: "a duration is a number and a unit (ms, s, m, h or d), such as 30s", abort: true })
-  .refine(
-    (text) => {
-      const ms = parseDurationMs(text) ?? 0;
-      return ms > 0 && ms <= planLimits.timeoutMs;
-    },
-    `it must be more than 0 and at most ${formatDuration(planLimits.timeoutMs)}`,
-  );
+const durationUpTo = (limitMs: number): z.ZodString =>
+  z
+    .string()
+    .regex(durationPattern, { error: "a duration is a number and a unit (ms, s, m, h or d), such as 30s", abort: true })
+    .refine(
+      (text) => {
+        const ms = parseDurationMs(text) ?? 0;
+        return ms > 0 && ms <= limitMs;
+      },
+      `it must be more than 0 and at most ${formatDuration(limitMs)}`,
+    );
+const duration = durationUpTo(planLimits.timeoutMs);
+const longDuration = durationUpTo(planLimits.waitMs);
+const args = z.union([z.record(z.string(), z.unknown()), z.string()]);
+const retries = z.int().min(0).max(planLimits.retries).optional().describe("Extra attempts, where a resend is safe.");
 
 const input = z.strictObject({
   type: z
@@ -43,11 +50,30 @@ const input = z.strictObject({
   maximum: z.number().optional().describe("The greatest number allowed."),
 });
 
+const paging = z.strictObject({
+  items: z
+    .string()
+    .optional()
+    .describe("CEL that gives one page's items, such as output.items. The default is output."),
+  next: z
+    .record(z.string(), z.string())
+    .refine((next) => Object.keys(next).length > 0, "it must name an argument")
+    .optional()
+    .describe("The next page's arguments, each as CEL, as in { cursor: output.next }. Without it, Link is followed."),
+  max: z.int().min(1).max(planLimits.reads).optional().describe("The step fails if there are more pages than this."),
+});
+
+const undo = z.strictObject({
+  call: capabilityId.describe("The capability that takes the write back, such as hr/delete."),
+  with: args.optional().describe("Its arguments. Their ${{ }} also see the step's own output and args."),
+  timeout: duration.optional().describe("The longest that one attempt may take, such as 30s."),
+  retries,
+});
+
 const step = z.strictObject({
-  call: capabilityId.describe("The capability to call, such as bank/transfer."),
+  call: capabilityId.optional().describe("The capability to call, such as bank/transfer."),
   description: z.string().optional().describe("What the step is for."),
-  with: z
-    .union([z.record(z.string(), z.unknown()), z.string()])
+  with: args
     .optional()
     .describe("The arguments: a mapping whose text may hold ${{ }}, or one ${{ }} that gives a mapping."),
   needs: stepIds.optional().describe("Steps that must complete first, as in [a, b]. A reference implies this."),
@@ -60,11 +86,30 @@ const step = z.strictObject({
     .union([z.string(), z.array(z.unknown())])
     .optional()
     .describe("A list, or CEL that gives one. The step runs once for each item and index."),
+  get steps(): z.ZodType {
+    return body;
+  },
+  output: z.unknown().optional().describe("What the steps within this one give. Its text may hold ${{ }}."),
+  playbook: z.string().min(1).optional().describe("A playbook to run in place of a call. Its inputs go under with."),
+  get plan(): z.ZodType {
+    return subPlan;
+  },
+  label: z.string().optional().describe("CEL that gives what reports call an item, such as item.id."),
+  concurrency: z.int().min(1).max(planLimits.items).optional().describe("How many items may be at work at once."),
+  pages: z
+    .union([z.literal(true), paging])
+    .optional()
+    .describe("Reads page after page, and gives all their items. true follows the Link header."),
+  until: z.string().optional().describe("A CEL condition over the result. The read is repeated until it holds."),
+  every: longDuration.optional().describe("The pause between two reads of until, such as 5m."),
+  undo: undo.optional().describe("The call that takes this write back if its plan or item does not complete."),
   expect: z.string().optional().describe("A CEL condition over output and text that the result must meet."),
   optional: z.boolean().optional().describe("Lets the step fail without failing the run."),
-  timeout: duration.optional().describe("The longest that one attempt may take, such as 30s."),
+  timeout: longDuration
+    .optional()
+    .describe("The longest that one attempt may take, such as 30s. With until or host/event, the longest to wait."),
   idleTimeout: duration.optional().describe("The longest silence in one attempt, such as 30s. Progress resets it."),
-  retries: z.int().min(0).max(planLimits.retries).optional().describe("Extra attempts, where a resend is safe."),
+  retries,
   retryOnError: z.boolean().optional().describe("Lets a write retry or fall back after the peer reported failure."),
   fallback: z
     .array(capabilityId)
@@ -95,6 +140,12 @@ export const planSchema = z
     output: z.unknown().optional().describe("The run's output. Its text may hold ${{ }}."),
   })
   .describe("A hostproof plan.");
+
+const body = z
+  .record(name, step)
+  .optional()
+  .describe("Steps to run in place of a call. With each, once for each item.");
+const subPlan = planSchema.optional().describe("Written by hostproof: the playbook as it was when the run began.");
 
 /** Copies as plain JSON. A plan from a program may be cyclic or hold anything, and may change after it is checked. */
 class Copier {
@@ -165,11 +216,34 @@ function checkSizeAndVersion({ version, steps }: JsonObject, locate: Locate): vo
 }
 
 /** zod passes over a key named `__proto__`, which is a valid name. */
-function checkProtoEntries(plan: JsonObject, locate: Locate): void {
-  for (const [section, schema] of Object.entries({ steps: step, inputs: input })) {
-    const entry = Object.getOwnPropertyDescriptor(plan[section] ?? {}, "__proto__");
-    if (entry) checkShape(schema, entry.value, (path) => locate([section, "__proto__", ...path]), "plan");
+function checkProtoEntry(schema: z.ZodType, entries: object | undefined, locate: Locate): void {
+  const entry = Object.getOwnPropertyDescriptor(entries ?? {}, "__proto__");
+  if (entry) checkShape(schema, entry.value, (path) => locate(["__proto__", ...path]), "plan");
+}
+
+/** What the schema cannot say of a block and those within it. */
+function checkBlock(block: Block, locate: Locate, problems: Problem[] = []): Problem[] {
+  const { plan, steps, owner } = block;
+  const within: Locate = (path) => locate([...block.path, ...path]);
+  checkProtoEntry(step, steps, (path) => within(["steps", ...path]));
+  if (!owner) {
+    checkProtoEntry(input, plan.inputs, (path) => within(["inputs", ...path]));
+    Object.values(plan.inputs ?? {}).forEach(keepDigitsAsText);
+    problems.push(...checkInputs(plan, within));
   }
+  for (const id of Object.keys(steps)) {
+    if (problems.length >= documentLimits.problems) break;
+    const placed = { id, step: steps[id] as PlanStep, block };
+    placed.step.call ??= groupCall;
+    const fault = checkKeys(placed.step);
+    if (fault) {
+      const { code, key, clause, remedy } = fault;
+      problems.push({ code, cause: `Step "${nameIn(placed)}" ${clause}.`, remedy, ...locate(pathOf(placed, key)) });
+    }
+    const inner = blockWithin(placed);
+    if (inner) checkBlock(inner, locate, problems);
+  }
+  return problems;
 }
 
 /** Checks a plan's shape and inputs, and returns a copy. It also takes the Run that `--dry-run --json` prints. */
@@ -220,15 +294,12 @@ function* readOwnPlan(value: unknown, locate: Locate): Pausable<Plan> {
     for (const key of Object.keys(json)) if (key.startsWith("$schema")) delete json[key];
     checkSizeAndVersion(json, locate);
   }
-  const hasExactInputs = copier.hasExact && isObject(json) && isObject(json.inputs);
   // zod takes an exact bound for a mapping.
-  const shape = hasExactInputs ? { ...json, inputs: approximate(json.inputs as Json) } : json;
+  const shape = copier.hasExact ? approximate(json) : json;
   if (!z.validate(schemaFor(steps), shape)) checkShape(planSchema, shape, locate, "plan");
   if (isLarge) yield;
-  checkProtoEntries(json as JsonObject, locate);
   const plan = json as unknown as Plan;
-  if (hasExactInputs) Object.values(plan.inputs ?? {}).forEach(keepDigitsAsText);
-  const problems = checkInputs(plan, locate);
+  const problems = checkBlock(blockOf(plan), locate);
   if (problems.length > 0) throw new ProblemError(problems);
   return plan;
 }

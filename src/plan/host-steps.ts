@@ -3,6 +3,9 @@ import type { JsonObject } from "../common/json.ts";
 
 export const isHostCall = (id: string): boolean => id.startsWith("host/");
 
+/** It sends nothing, and holds no slot, process or worker while it waits. */
+export const isHostWait = (id: string): boolean => id === "host/sleep" || id === "host/event";
+
 function hostStep(name: string, description: string, inputSchema: JsonObject): [string, Capability] {
   const id = `host/${name}`;
   return [id, { id, entity: "host", name, protocol: "host", effect: "read", description, inputSchema }];
@@ -14,6 +17,8 @@ const takes = (properties: JsonObject, required: string[]): JsonObject => ({
   required,
   additionalProperties: false,
 });
+
+export const eventNamePattern = /^[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}$/;
 
 const text = { description: "The material to work from. Anything but text is written as JSON." };
 
@@ -46,6 +51,28 @@ export const hostCapabilities: ReadonlyMap<string, Capability> = new Map([
         schema: { type: "object", description: "The JSON Schema of the answer. Without it, the answer is text." },
       },
       ["prompt"],
+    ),
+  ),
+  hostStep(
+    "sleep",
+    "Waits for a time, or until a time. Give one of the two.",
+    takes(
+      {
+        for: { type: "string", description: "How long, such as 30s, 5m, 6h or 2d." },
+        until: { type: "string", description: "A timestamp with its zone, such as 2030-01-31T09:00:00Z." },
+      },
+      [],
+    ),
+  ),
+  hostStep(
+    "event",
+    "Waits for an event from outside. The output is the event's data.",
+    takes(
+      {
+        name: { type: "string", pattern: eventNamePattern.source, description: "The kind of event, such as signed." },
+        key: { type: ["string", "number"], description: "Which one, such as an order's id. It is compared as text." },
+      },
+      ["name", "key"],
     ),
   ),
 ]);

@@ -16,8 +16,33 @@ export interface PlanInput {
   maximum?: JsonNumber;
 }
 
-export interface PlanStep {
+export interface Paging {
+  /** CEL over one page's result, which gives its items. */
+  items?: string;
+  /** The arguments that change for the next page, each as CEL over this page's result. */
+  next?: Record<string, string>;
+  max?: number;
+}
+
+/** The call that takes a step's write back. Its `with` also sees that step's `output` and `args`. */
+export interface Undo {
   call: string;
+  with?: JsonObject | string;
+  timeout?: string;
+  retries?: number;
+}
+
+/** Walk a whole plan with `allSteps` (blocks.ts). */
+export interface PlanStep {
+  /** For a step with `steps` or `playbook`, `readPlan` makes it `host/steps`. */
+  call: string;
+  /** A body: with `each`, one copy runs for each item. */
+  steps?: Record<string, PlanStep>;
+  /** What a body gives. Without it, the outputs of its last steps. */
+  output?: Json;
+  playbook?: string;
+  /** The playbook as it was when the run began. */
+  plan?: Plan;
   description?: string;
   /** A mapping, or one `${{ }}` that gives a mapping. */
   with?: JsonObject | string;
@@ -25,6 +50,12 @@ export interface PlanStep {
   after?: string[];
   if?: string | boolean;
   each?: string | Json[];
+  label?: string;
+  concurrency?: number;
+  pages?: true | Paging;
+  until?: string;
+  every?: string;
+  undo?: Undo;
   expect?: string;
   optional?: boolean;
   timeout?: string;
@@ -49,6 +80,11 @@ export interface Plan {
   output?: Json;
 }
 
+/** A plan before `readPlan`, in which a step that holds other steps has no `call`. */
+export interface WrittenPlan extends Omit<Plan, "steps"> {
+  steps: Record<string, Partial<Omit<PlanStep, "steps">> & Partial<Pick<WrittenPlan, "steps">>>;
+}
+
 /** Finds the line of a path such as `["steps", "buy", "call"]`, or of its nearest ancestor. */
 export type Locate = (path: readonly (string | number)[]) => Place;
 
@@ -58,13 +94,30 @@ export interface Playbook {
   locate: Locate;
 }
 
-/** A step with its edges resolved: `needs` includes what its references imply. */
+/** Steps that are written side by side: those of a plan, a body or a sub-plan. */
+export interface Block {
+  /** The plan or sub-plan whose `inputs` they read. */
+  plan: Plan;
+  steps: Record<string, PlanStep>;
+  output: Json | undefined;
+  /** Leads from the outermost plan to the mapping that holds `steps`. */
+  path: (string | number)[];
+  /** Stands before their ids in a name, as `settle/` does in `settle/pay`. */
+  prefix: string;
+  /** The step that has this body, and whose neighbours it can read. A sub-plan has none: it reads nothing outside. */
+  owner?: { id: string; step: PlanStep; block: Block };
+}
+
+/** A step with its edges resolved: `needs` includes what its references imply, and those of its body. */
 export interface DagNode {
   id: string;
   step: PlanStep;
-  /** Positions in `TaskDag.nodes`. No position is in both. */
+  block: Block;
+  /** Positions among the nodes of its block. No position is in both. */
   needs: number[];
   after: number[];
+  /** The steps of its body or sub-plan. */
+  body?: DagNode[];
 }
 
 export interface TaskDag {

@@ -1,8 +1,10 @@
 // The check of a plan before anything is sent. A run, the start of a run and `verify PLAN` all make it here.
+
 import { type Capability, type CapabilityLookup, entityOf } from "../common/capability.ts";
 import type { Problem } from "../common/problem.ts";
 import { inSlices } from "../common/slices.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
+import { callsOfPlan } from "../plan/blocks.ts";
 import { checkingCalls } from "../plan/check.ts";
 import { buildingDag } from "../plan/dag.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
@@ -34,15 +36,6 @@ export const lookupIn =
   (id) =>
     hostCapabilities.get(id) ?? (mayCall(scopes, id) ? directory.standing(id, user).capability : undefined);
 
-function callsOf({ nodes }: TaskDag): string[] {
-  const calls = new Set<string>();
-  for (const { step } of nodes) {
-    calls.add(step.call);
-    if (step.fallback) for (const fallback of step.fallback) calls.add(fallback);
-  }
-  return [...calls];
-}
-
 /** Reaches only the entities that the plan needs, so that one which is down elsewhere costs nothing. */
 async function discover(calls: string[], directory: Directory, applicant: Applicant): Promise<void> {
   const entitiesOf = (ids: string[]): string[] => [...new Set(ids.map(entityOf))].filter((entity) => entity !== "host");
@@ -63,12 +56,8 @@ async function mistakenCalls(dag: TaskDag, directory: Directory, applicant: Appl
   };
   const isUnknown = (call: string): boolean =>
     !hostCapabilities.has(call) && mayCall(scopes, call) && directory.standing(call, user).status === "unknown";
-  const isMistake = ({ code, step }: Problem): boolean => {
-    const written = code === "PLAN_UNKNOWN_CAPABILITY" && step !== undefined ? dag.plan.steps[step] : undefined;
-    return !written || [written.call, ...(written.fallback ?? [])].some(isUnknown);
-  };
   const lookup = lookupIn(directory, applicant);
-  return (await inSlices(checkingCalls(dag, { lookup, known, author: "user", locate }))).filter(isMistake);
+  return inSlices(checkingCalls(dag, { lookup, known, isUnknown, author: "user", locate }));
 }
 
 /** A plan that was found sound, and the capabilities that it fitted. It is checked again only if one has changed. */
@@ -85,7 +74,7 @@ export async function findMistakes(
     ? { dag: before.dag, problems: [] }
     : await inSlices(buildingDag(plan, applicant.locate));
   if (problems.length > 0) return { dag, mistakes: problems };
-  const calls = callsOf(dag);
+  const calls = callsOfPlan(plan);
   if (!applicant.offline) await discover(calls, directory, applicant);
   const capabilities = calls.map(lookupIn(directory, applicant));
   const isAsBefore = capabilities.every((now, at) => now !== undefined && now === before?.capabilities[at]);

@@ -1,11 +1,13 @@
 import { setOwn } from "../common/document-parts.ts";
 import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { findStep } from "../plan/blocks.ts";
 import type { Reference } from "../plan/expression/analyze.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { expressionsOf, isTemplate, parseBare, parseTemplate } from "../plan/expression/template.ts";
 import type { Meter } from "../plan/expression/values.ts";
 import { isHostCall } from "../plan/host-steps.ts";
 import { Renderer, type Traced } from "../plan/render.ts";
+import { inputsOfSubPlan } from "../plan/sub-plans.ts";
 import type { DagNode, Origin, Plan, PlanStep, Scope, Sourced } from "../plan/types.ts";
 
 /** A call's arguments before the run. `open` names those whose value is not yet known. */
@@ -30,6 +32,17 @@ export class Foresight {
     return new Foresight(this.#plan, { ...this.#scope, item }, this.#meter);
   }
 
+  /** The view of the steps within a step. A sub-plan has the inputs that are known by now, and no item. */
+  within(node: DagNode): Foresight {
+    const { plan } = node.step;
+    if (!plan) return this;
+    const foreseen = this.arguments(node);
+    const originsOf = (name: string): Origin[] => foreseen?.args.parts?.get(name)?.origins ?? [];
+    const inputs = foreseen ? inputsOfSubPlan(plan, foreseen.args.value as JsonObject, originsOf).inputs : {};
+    for (const name of foreseen?.open ?? []) delete inputs[name];
+    return new Foresight(plan, { ...this.#scope, author: plan.author ?? "user", inputs, item: undefined }, this.#meter);
+  }
+
   /** Undefined where only the run can tell. */
   condition(source: PlanStep["if"] = true): boolean | undefined {
     if (typeof source === "boolean") return source;
@@ -43,13 +56,13 @@ export class Foresight {
     });
   }
 
-  arguments({ step }: DagNode): Foreseen | undefined {
-    const written = step.with ?? {};
+  arguments(node: DagNode): Foreseen | undefined {
+    const written = node.step.with ?? {};
     return this.#attempt((renderer) => {
       if (this.#knowsAll(written)) return { args: renderer.arguments(written), open: new Set() };
       if (typeof written === "string") return undefined;
       const open = new Set(Object.keys(written).filter((name) => !this.#knowsAll(written[name] ?? null)));
-      return { args: this.#sketch(written, renderer, step), open };
+      return { args: this.#sketch(written, renderer, node), open };
     });
   }
 
@@ -79,22 +92,22 @@ export class Foresight {
   }
 
   /** Renders what is known. For the rest it has null, with the origins that the value is sure to carry. */
-  #sketch(template: Json, renderer: Renderer, step: PlanStep): Traced {
+  #sketch(template: Json, renderer: Renderer, node: DagNode): Traced {
     if (!isContainer(template)) {
       if (!isTemplate(template) || this.#knowsAll(template)) return renderer.render(template);
       const references = expressionsOf(parseTemplate(template)).flatMap((expression) => expression.references);
-      return { value: null, origins: references.flatMap((reference) => this.#sureOrigins(reference, step)) };
+      return { value: null, origins: references.flatMap((reference) => this.#sureOrigins(reference, node)) };
     }
-    const parts = new Map(Object.entries(template).map(([key, item]) => [key, this.#sketch(item, renderer, step)]));
+    const parts = new Map(Object.entries(template).map(([key, item]) => [key, this.#sketch(item, renderer, node)]));
     const object: JsonObject = {};
     for (const [key, { value }] of parts) setOwn(object, key, value);
     const origins = [...parts.values()].flatMap((part) => part.origins);
     return { value: isObject(template) ? object : Object.values(object), origins, parts };
   }
 
-  #sureOrigins({ root, path: [name] }: Reference, step: PlanStep): Origin[] {
+  #sureOrigins({ root, path: [name] }: Reference, { step, block }: DagNode): Origin[] {
     if (root !== "steps" || typeof name !== "string" || step.after?.includes(name)) return [];
-    const source = Object.hasOwn(this.#plan.steps, name) ? this.#plan.steps[name] : undefined;
+    const source = findStep(block, name)?.step;
     if (!source || source.each !== undefined || source.fallback?.length) return [];
     if (!isHostCall(source.call)) return [source.call];
     return source.call === "host/extract" || source.call === "host/generate" ? ["model"] : [];

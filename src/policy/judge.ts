@@ -5,12 +5,14 @@
 // - require, origin, totals and neverTogether depend on data, or on what else runs. They refuse only a step that is
 //   sure to be tried if nothing fails, and that the plan cannot do without.
 // - A fallback may never be needed, so it is judged at the gate.
+
 import type { Capability, CapabilityLookup } from "../common/capability.ts";
 import type { JsonObject } from "../common/json.ts";
 import { addNumbers, compareNumbers, type JsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { inOneGo, type Pausable } from "../common/slices.ts";
 import { documentLimits, planLimits } from "../limits/plan.ts";
+import { nameIn, pathOf } from "../plan/blocks.ts";
 import { ExpressionLimitError } from "../plan/expression/interpret.ts";
 import type { Expression } from "../plan/expression/parse.ts";
 import { Meter } from "../plan/expression/values.ts";
@@ -48,7 +50,27 @@ interface Profile {
   binding: Rule[];
 }
 
+/** What a block of steps is judged in. */
+interface Around {
+  /** The marks that can have been set by what must complete before it begins. */
+  before: ReadonlySet<string>;
+  /** What is known for every copy of it. */
+  view: Foresight;
+  /** One view for each copy that is sure to run, and that the plan cannot do without. */
+  sure: Foresight[];
+}
+
 const none: ReadonlySet<string> = new Set();
+
+/** Sets are shared until they differ, so a long chain costs no copies. */
+function joined(sets: ReadonlySet<string>[]): ReadonlySet<string> {
+  let marks = none;
+  for (const more of sets) {
+    if (marks.size === 0) marks = more;
+    else if (more !== marks && more.size > 0) marks = new Set([...marks, ...more]);
+  }
+  return marks;
+}
 
 /** The arguments that are known, as the gate will have them. Each of the others keeps the null that stands for it. */
 function asSent(args: JsonObject, open: ReadonlySet<string>, { inputSchema }: Capability): JsonObject {
@@ -61,11 +83,8 @@ class Judge {
   readonly #rules: readonly Rule[];
   readonly #options: JudgeOptions;
   readonly #meter = new Meter();
-  readonly #foresight: Foresight;
+  readonly foresight: Foresight;
   readonly #profiles = new Map<string, Profile>();
-  readonly #reach: Reach[] = [];
-  /** For each step, the marks that it and its ancestors over `needs` can set by completing. */
-  readonly #completed: ReadonlySet<string>[] = [];
   /** For each mark of `neverTogether`, the first step that is sure to set it. */
   readonly #invoked = new Map<string, DagNode>();
   readonly #totals = new Map<string, { sum: JsonNumber; steps: Set<string>; isReported: boolean }>();
@@ -82,27 +101,44 @@ class Judge {
       step: () => undefined,
       earlier: () => undefined,
     };
-    this.#foresight = new Foresight(plan, scope, this.#meter);
+    this.foresight = new Foresight(plan, scope, this.#meter);
   }
 
-  /** Steps must come parents first. */
-  visit(node: DagNode, position: number): void {
-    const { step, needs } = node;
-    const { denial, ordering, binding } = this.#profile(step.call);
-    const own = this.#foresight.condition(step.if);
-    const isDead =
-      (own === false && step.each === undefined) || needs.some((parent) => this.#reach[parent] === "never");
-    const isSure = needs.every((parent) => this.#reach[parent] === "surely");
-    // An `each` completes whatever its `if` says of the items.
-    this.#reach[position] = isDead ? "never" : isSure && (own || step.each !== undefined) ? "surely" : "maybe";
-    const before = this.#inherit(needs);
-    this.#completed[position] = this.#provide(node, before);
-    if (isDead || own === false) return;
+  /** Gives the marks that these steps can set by completing, with those from before them. */
+  *block(nodes: readonly DagNode[], around: Around): Pausable<ReadonlySet<string>> {
+    const reach: Reach[] = [];
+    /** For each step, the marks that it and its ancestors over `needs` can set by completing. */
+    const completed: ReadonlySet<string>[] = [];
+    for (const position of sortTopologically(nodes)) {
+      if (this.problems.length >= documentLimits.problems) break;
+      const node = nodes[position] as DagNode;
+      const { step, needs, body } = node;
+      const view = step.each === undefined ? around.view : around.view.withItem(undefined);
+      const own = view.condition(step.if);
+      const isDead = (own === false && step.each === undefined) || needs.some((parent) => reach[parent] === "never");
+      const isSure = needs.every((parent) => reach[parent] === "surely");
+      // An `each` completes whatever its `if` says of the items.
+      reach[position] = isDead ? "never" : isSure && (own || step.each !== undefined) ? "surely" : "maybe";
+      const before = joined([around.before, ...needs.map((parent) => completed[parent] ?? none)]);
+      const sure = isSure && !step.optional ? around.sure : [];
+      completed[position] = body ? before : this.#provide(node, before);
+      if (isDead || own === false) continue;
+      if (body) {
+        const copies = this.#sureCalls(node, sure).map((copy) => copy.within(node));
+        completed[position] = yield* this.block(body, { before, view: view.within(node), sure: copies });
+      } else yield this.#checkStep(node, before, sure);
+    }
+    return joined([around.before, ...completed]);
+  }
 
+  #checkStep(node: DagNode, before: ReadonlySet<string>, sure: Foresight[]): void {
+    const { denial, ordering, binding } = this.#profile(node.step.call);
+    const undoDenial = node.step.undo && this.#profile(node.step.undo.call).denial;
+    if (undoDenial) this.#report(node, undoDenial, "undo");
     if (denial) this.#report(node, denial, "call");
     else this.#checkPreceded(node, ordering, before);
-    if (denial || !isSure || step.optional || binding.length + ordering.whenInvoked.length === 0) return;
-    const calls = this.#sureCalls(node, own);
+    if (denial || binding.length + ordering.whenInvoked.length === 0) return;
+    const calls = this.#sureCalls(node, sure);
     if (calls.length > 0) this.#checkTogether(node, ordering);
     if (binding.length > 0) calls.every((foresight) => this.#checkCall(node, binding, foresight));
   }
@@ -119,20 +155,10 @@ class Judge {
     return profile;
   }
 
-  #report({ id }: DagNode, { code, cause, remedy }: Problem, field: string): void {
-    const place = this.#options.locate?.(["steps", id, field]);
-    this.problems.push({ code, cause: `Step "${id}" is ruled out. ${cause}`, remedy, step: id, ...place });
-  }
-
-  /** Sets are shared until they differ, so a long chain costs no copies. */
-  #inherit(needs: number[]): ReadonlySet<string> {
-    let marks = none;
-    for (const parent of needs) {
-      const more = this.#completed[parent] ?? none;
-      if (marks.size === 0) marks = more;
-      else if (more !== marks && more.size > 0) marks = new Set([...marks, ...more]);
-    }
-    return marks;
+  #report(node: DagNode, { code, cause, remedy }: Problem, field: string): void {
+    const place = this.#options.locate?.(pathOf(node, field));
+    const step = nameIn(node);
+    this.problems.push({ code, cause: `Step "${step}" is ruled out. ${cause}`, remedy, step, ...place });
   }
 
   #provide({ step }: DagNode, before: ReadonlySet<string>): ReadonlySet<string> {
@@ -154,13 +180,16 @@ class Judge {
     }
   }
 
-  /** One view of the scope for each call that the step is sure to make. */
-  #sureCalls({ step }: DagNode, own: boolean | undefined): Foresight[] {
-    if (step.each === undefined) return own ? [this.#foresight] : [];
-    const items = (this.#itemsLeft > 0 && this.#foresight.items(step.each)) || [];
-    this.#itemsLeft -= items.length;
-    const views = items.map((item, index) => this.#foresight.withItem({ ...item, index }));
-    return views.filter((view) => view.condition(step.if));
+  /** One view of the scope for each call, or copy of its body, that the step is sure to make. */
+  #sureCalls({ step }: DagNode, sure: Foresight[]): Foresight[] {
+    const { each } = step;
+    const viewsOf = (view: Foresight): Foresight[] => {
+      if (each === undefined) return [view];
+      const items = (this.#itemsLeft > 0 && view.items(each)) || [];
+      this.#itemsLeft -= items.length;
+      return items.map((item, index) => view.withItem({ ...item, index }));
+    };
+    return sure.flatMap(viewsOf).filter((view) => view.condition(step.if));
   }
 
   #checkTogether(node: DagNode, { excludes, whenInvoked }: Ordering): void {
@@ -169,7 +198,9 @@ class Judge {
     if (mark === undefined) return;
     const { label, pattern } = readMark(this.#rules, mark);
     const other = this.#options.marks.includes(mark) ? undefined : this.#invoked.get(mark);
-    const rival = other ? `${other.step.call}, which step "${other.id}" calls` : `${pattern}, which was already called`;
+    const rival = other
+      ? `${other.step.call}, which step "${nameIn(other)}" calls`
+      : `${pattern}, which was already called`;
     const cause = `Under ${label}, ${node.step.call} may not share a request with ${rival}.`;
     this.#report(
       node,
@@ -209,7 +240,7 @@ class Judge {
     const total = this.#totals.get(amount.key) ?? { sum: 0, steps: new Set(), isReported: false };
     this.#totals.set(amount.key, total);
     total.sum = addNumbers(total.sum, amount.amount);
-    total.steps.add(node.id);
+    total.steps.add(nameIn(node));
     if (compareNumbers(total.sum, amount.atMost) <= 0 || total.isReported) return;
     total.isReported = true;
     const cause = `${describeLimit(this.#rules, amount)}, and the plan reaches ${total.sum} with ${listOf([...total.steps])}.`;
@@ -224,10 +255,6 @@ export const judgePlan = (dag: TaskDag, rules: readonly Rule[], options: JudgeOp
 export function* judgingPlan(dag: TaskDag, rules: readonly Rule[], options: JudgeOptions): Pausable<Problem[]> {
   if (rules.length === 0 && !options.scopes) return [];
   const judge = new Judge(dag, rules, options);
-  for (const position of sortTopologically(dag.nodes)) {
-    if (judge.problems.length >= documentLimits.problems) break;
-    judge.visit(dag.nodes[position] as DagNode, position);
-    yield;
-  }
+  yield* judge.block(dag.nodes, { before: none, view: judge.foresight, sure: [judge.foresight] });
   return judge.problems.slice(0, documentLimits.problems);
 }

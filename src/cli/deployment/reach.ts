@@ -1,7 +1,9 @@
 // The calls that a request can lead to, from host to host, read from playbooks and policies alone.
+
 import { entityOf } from "../../common/capability.ts";
 import type { Place } from "../../common/problem.ts";
 import { localUser } from "../../common/user.ts";
+import { allSteps, callsOfStep, nameIn, pathOf } from "../../plan/blocks.ts";
 import { isHostCall } from "../../plan/host-steps.ts";
 import type { Playbook } from "../../plan/types.ts";
 import { checkAccess } from "../../policy/access.ts";
@@ -75,14 +77,16 @@ export class Deployment {
   }
 
   #hopsOf(host: Deployed, { name, plan, locate }: Playbook): Hop[] {
-    const branches = Object.values(plan.steps).some((step) => step.if !== undefined && step.if !== true);
-    return Object.entries(plan.steps).flatMap(([id, step]) =>
-      [step.call, ...(step.fallback ?? [])].flatMap((call, position) => {
+    const steps = [...allSteps(plan)];
+    const branches = steps.some(({ step }) => step.if !== undefined && step.if !== true);
+    return steps.flatMap((placed) =>
+      callsOfStep(placed.step).flatMap((call, position) => {
+        const { step, block } = placed;
         const entity = host.settings.entities.find(({ name }) => name === entityOf(call));
         if (!entity || entity.disabled || isHostCall(call) || step.if === false) return [];
-        const sure = !branches && position === 0 && step.each === undefined;
-        const by = `step ${id} of playbook ${name}`;
-        return [{ host, entity, call, by, place: locate(["steps", id, "call"]), sure, link: this.linkOf(entity) }];
+        const sure = !branches && position === 0 && step.each === undefined && block.prefix === "";
+        const by = `step ${nameIn(placed)} of playbook ${name}`;
+        return [{ host, entity, call, by, place: locate(pathOf(placed, "call")), sure, link: this.linkOf(entity) }];
       }),
     );
   }
