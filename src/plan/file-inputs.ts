@@ -7,7 +7,10 @@ import type { Playbook, WrittenPlan } from "./types.ts";
  * words may come to any playbook, so there a name counts only if every playbook that has it takes a file by it.
  * `plan` need not have been checked yet.
  */
-export function fileInputsOf(asked: { plan?: WrittenPlan; playbook?: string }, playbooks: readonly Playbook[]): string[] {
+export function fileInputsOf(
+  asked: { plan?: WrittenPlan; playbook?: string },
+  playbooks: readonly Playbook[],
+): string[] {
   const candidates = playbooks.filter(({ name }) => name === (asked.playbook ?? name)).map(({ plan }) => plan);
   const inputs = (asked.plan ? [asked.plan] : candidates).flatMap((plan) => Object.entries(plan.inputs ?? {}));
   const others = new Set(inputs.filter(([, input]) => input?.type !== "file").map(([name]) => name));
