@@ -190,6 +190,11 @@ Exit codes:
     .option("--rate-limit <count>", "requests a minute for each user (default: 30000)", count)
     .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
     .addOption(logLevel());
+  command("triggers [name]", "list schedules and webhooks, with their last and next firing", [
+    "triggers",
+    "triggers weekdays   its latest firings, and why any started nothing",
+  ]);
+  command("notices", "list the notices that have not been delivered, and why", ["notices --json"]);
   command("mcp", "serve MCP on stdio, for a client such as Claude or Cursor", [
     "mcp --config /srv/books/hostproof.yaml",
   ])

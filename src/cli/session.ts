@@ -9,7 +9,7 @@ import { exitCodeOf } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
 import { Interrupts } from "./interrupts.ts";
 import { type NextCommand, nextCommandOf } from "./next-command.ts";
-import { print, streamJson } from "./output.ts";
+import { cleanLine, note, paint, print, streamJson } from "./output.ts";
 import { printReport } from "./screen/report.ts";
 import { openWorkspace, type WorkspaceOptions } from "./settings.ts";
 
@@ -71,6 +71,10 @@ export async function withSession(
   const ledgerLines = demo ? (await import("./demo-ledger.ts")).watchLedger(demo) : undefined;
   const next = nextCommandOf(demo ? { ...flags, config: undefined, data: demo } : flags);
   const host = await openHost(settings);
+  const undelivered = new Map<string, string>();
+  // A server does so with its log, and once it has an address for the links.
+  const delivers = !options.offline && !options.serving && !flags.dryRun;
+  if (delivers) host.deliverNotices({ undelivered: ({ to, problem }) => undelivered.set(to, problem.cause) });
 
   const answering = { next, user: flags.user, users: settings.users };
 
@@ -100,6 +104,8 @@ export async function withSession(
     throw new ProblemError(error.problems.map((problem) => hideProblem(problem, settings.secrets)));
   } finally {
     await host.close();
+    for (const [to, cause] of undelivered)
+      note(paint("yellow", cleanLine(`A try to notify ${to} failed: ${cause} See "hostproof notices".`)));
     await workspace.close();
   }
 }

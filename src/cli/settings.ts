@@ -18,6 +18,8 @@ export interface WorkspaceOptions {
   noEngine?: boolean;
   /** The command makes new runs, so the demo's folder is used only if the flags name it. */
   fresh?: boolean;
+  /** It takes webhooks, and so needs their secrets. */
+  serving?: boolean;
 }
 
 async function startPlanner(data: string): Promise<() => Promise<void>> {
@@ -37,7 +39,7 @@ async function startPlanner(data: string): Promise<() => Promise<void>> {
 
 export async function openWorkspace(
   flags: Flags,
-  { offline, noEngine, fresh }: WorkspaceOptions = {},
+  { offline, noEngine, fresh, serving }: WorkspaceOptions = {},
 ): Promise<Workspace> {
   const demo = namedDemoData(flags) ?? (fresh ? undefined : impliedDemoData(flags));
   if (demo) prepareDemo(demo);
@@ -46,7 +48,7 @@ export async function openWorkspace(
     import("../config/load.ts"),
   ]);
   const where = demo ? { config: plannerConfig(demo), data: demo } : { config: flags.config, data: flags.data };
-  const settings = await loadSettings({ ...where, model: flags.model, offline, noEngine });
+  const settings = await loadSettings({ ...where, model: flags.model, offline, noEngine, serving });
   return { settings, demo, close: async () => await stop?.() };
 }
 

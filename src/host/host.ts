@@ -1,4 +1,5 @@
 // Wires the parts into a host.
+
 import { randomInt } from "node:crypto";
 import { type Json, jsonOf } from "../common/json.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
@@ -14,17 +15,26 @@ import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
 import type { Locate } from "../plan/types.ts";
 import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
+import type { Store } from "../store/store.ts";
+import { Dispatcher } from "./notices/dispatcher.ts";
+import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
 import { type Caller, checkUser, prepareStart } from "./start.ts";
 import type { Host, RunOptions } from "./types.ts";
+
+/** Of a run that no person or agent asked for. */
+export type Automatic = Pick<Start, "trigger" | "hops" | "notice">;
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
   settings: Settings;
   registry: Registry;
   runner: Runner;
+  store: Store;
+  /** From now until it is closed, this process is one of those that empty the outbox. */
+  deliverNotices(log?: NoticeLog): void;
   /** `locate` places the problems of a plan that came from a file. */
-  run(options: RunOptions & Caller & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
+  run(options: RunOptions & Caller & Automatic & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
   answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string; key?: string }): Promise<Run>;
 }
@@ -55,15 +65,23 @@ export async function openHost(settings: Settings): Promise<Engine> {
     checkOpen();
     return run;
   };
-  return {
+  let dispatcher: Dispatcher | undefined;
+  const host: Engine = {
     settings,
     registry,
     runner,
+    store,
+    deliverNotices(log = {}) {
+      dispatcher ??= new Dispatcher(host, log, () => services.clock.now());
+    },
     async run(options) {
       checkOpen();
       const { start, attachments } = await prepareStart(settings, registry, newRunId(), options);
       checkOpen();
       start.key = options.key;
+      const { trigger, hops, notice } = options;
+      Object.assign(start, { trigger, hops, notice });
+      if (trigger || notice) start.asked.origin = trigger ? `trigger/${trigger}` : "notice";
       return runner.start(start, options, attachments);
     },
     async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
@@ -94,11 +112,15 @@ export async function openHost(settings: Settings): Promise<Engine> {
       const cause = `Run ${id} has no file with the hash ${String(hash).slice(0, 64)}.`;
       throw new ProblemError({ code: "FILE_UNKNOWN", cause, remedy: "Give the hash of one of its steps' files." });
     },
-    close() {
+    async close() {
+      // First, as a notice may need a run.
+      if (settings.notify.length > 0) await dispatcher?.finish();
+      dispatcher?.stop();
       closing ??= runner.close().finally(() => registry.close());
       return closing;
     },
   };
+  return host;
 }
 
 function readAnswerValue(value: unknown): Json {
@@ -112,6 +134,8 @@ function readAnswerValue(value: unknown): Json {
 
 /** Opens a host. It starts no entity until a request needs it. */
 export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const { run, runs, show, resume, answer, cancel, file, close } = await openHost(await settingsFrom(options));
+  const host = await openHost(await settingsFrom(options));
+  host.deliverNotices();
+  const { run, runs, show, resume, answer, cancel, file, close } = host;
   return { run, runs, show, resume, answer, cancel, file, close };
 }

@@ -5,6 +5,10 @@ import type { TaskState } from "../kernel/lifecycle.ts";
 import type { Plan, PlanInput } from "../plan/types.ts";
 import type { Proof } from "../verify/kernel.ts";
 
+export type { UndeliveredNotice } from "../host/notices/undelivered.ts";
+export type { TriggerSummary } from "../host/triggers.ts";
+export type { Firing } from "../store/firings.ts";
+
 export interface RunSummary {
   run: string;
   user: string;

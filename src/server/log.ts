@@ -1,5 +1,7 @@
 import { type Logger, pino } from "pino";
+import { problemsFrom } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
+import type { NoticeLog } from "../host/notices/types.ts";
 import { serverLimits } from "../limits/server.ts";
 
 /** One JSON object a line, on stderr. */
@@ -13,3 +15,9 @@ export const createLog = (level: string, secrets: Secrets): Logger =>
       },
     },
   );
+
+export const noticeLogOf = (log: Logger): NoticeLog => ({
+  undelivered: ({ problem, ...about }) => log.warn({ ...about, code: problem.code }, "notice not delivered"),
+  dropped: () => log.error("old notices dropped undelivered"),
+  failed: (error) => log.error({ problems: problemsFrom(error) }, "outbox cannot be read"),
+});

@@ -1,4 +1,5 @@
 // Logs and Prometheus metrics. Neither holds a request's words, arguments or outputs.
+
 import type { RequestHandler } from "express";
 import type { Logger } from "pino";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
@@ -7,6 +8,7 @@ import type { Run, RunUpdate } from "../journal/run.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
 import type { Observer } from "../orchestrator/runner.ts";
 import { mayCall } from "../policy/scopes.ts";
+import type { Firing } from "../store/firings.ts";
 
 const stepCounter = (registers: Registry[]): Counter =>
   new Counter({
@@ -25,6 +27,7 @@ export class Monitoring implements Observer {
   readonly #violations = this.#counter("violations_total", "Properties that an ended run violated.", ["property"]);
   readonly #tokens = this.#counter("model_tokens_total", "Model tokens that ended runs used.");
   readonly #resumed = this.#counter("runs_resumed_total", "Runs taken up after a stop, or for a due deadline.");
+  readonly #firings = this.#counter("firings_total", "Firings of schedules that this process decided.", ["status"]);
   readonly #requests = this.#counter("http_requests_total", "HTTP requests.", ["method", "route", "status"]);
   readonly #requestSeconds = new Histogram({
     name: "hostproof_http_request_duration_seconds",
@@ -98,6 +101,11 @@ export class Monitoring implements Observer {
   resumed(run: string): void {
     this.#resumed.inc();
     this.#log.info({ run }, "run resumed");
+  }
+
+  fired(trigger: string, { at, status, run, count, problem }: Firing): void {
+    this.#firings.inc({ status }, count);
+    this.#log[problem ? "warn" : "info"]({ trigger, at, run, count, code: problem?.code }, `firing ${status}`);
   }
 
   failed(error: unknown, run?: string): void {

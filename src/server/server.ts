@@ -1,15 +1,18 @@
 // Listens, and stops without cutting a call short if it can.
+
 import { once } from "node:events";
 import { createServer, type Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host/host.ts";
+import { consoleUrlKey } from "../host/notices/notice.ts";
 import { serverLimits } from "../limits/server.ts";
 import { createApp } from "./http/app.ts";
 import { Streams } from "./http/stream.ts";
-import { createLog } from "./log.ts";
+import { createLog, noticeLogOf } from "./log.ts";
 import { Monitoring } from "./monitoring.ts";
 import { RunService } from "./service.ts";
+import { Scheduler } from "./triggers/scheduler.ts";
 
 export interface ServerOptions {
   port?: number;
@@ -61,17 +64,35 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
   monitoring.gauge("waits_open", "Waits that a person has yet to answer.", async () =>
     (await service.inbox.runs()).reduce((sum, { waiting }) => sum + waiting.length, 0),
   );
+  monitoring.gauge("notices_failing", "Notices whose last try failed.", async () =>
+    (await host.store.outbox.undelivered()).reduce((sum, { problem }) => sum + (problem ? 1 : 0), 0),
+  );
   monitoring.gauge("event_streams", "Open event streams.", () => streams.size);
   const url = (options.publicUrl ?? local).replace(/\/+$/, "");
-  const ready = createApp({ service, streams, monitoring, log, url, names: [name, ...allowHost], token, rateLimit });
+  const scheduler = new Scheduler(service, monitoring);
+  const ready = createApp({
+    service,
+    scheduler,
+    streams,
+    monitoring,
+    log,
+    url,
+    names: [name, ...allowHost],
+    token,
+    rateLimit,
+  });
   // The app needs the port, so a request may come before it is made.
   http.on("request", (request, response) => void ready.then((app) => app(request, response)));
   await ready;
+  await host.store.keyValues.set(consoleUrlKey, url).catch((error: unknown) => monitoring.failed(error));
+  host.deliverNotices(noticeLogOf(log));
+  scheduler.start();
 
   return {
     url: local,
     async close(signal) {
       log.info({ active: service.active }, "draining");
+      scheduler.stop();
       const left = await service.drain(signal);
       service.close();
       // Lets streams send the last entries of the runs that have just ended.

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attachment } from "../common/file.ts";
 import { canonical, type Json, type JsonObject } from "../common/json.ts";
-import type { Engine } from "../host/host.ts";
+import type { Automatic, Engine } from "../host/host.ts";
 import { findPlaybook } from "../host/start.ts";
 import type { RunOptions } from "../host/types.ts";
 import { sha256 } from "../journal/chain.ts";
@@ -83,7 +83,7 @@ export class RunService {
   }
 
   /** Resolves once the request is on disk. A user's `key` starts one run, for good. `inputs` are JSON, files too. */
-  async start(user: string, options: RunOptions, key?: string): Promise<Started> {
+  async start(user: string, options: RunOptions & Automatic, key?: string): Promise<Started> {
     const keyed = key === undefined ? undefined : { id: sha256(key), asked: askedHash(options) };
     const earlier = keyed && (await this.#repeat(user, keyed));
     if (earlier) return earlier;

@@ -21,6 +21,9 @@ export interface Batch {
   problem?: Problem;
 }
 
+/** Starts the idempotency key of a run that delivers a notice. Every other key is a hash. */
+export const noticeKeyPrefix = "notice:";
+
 export const announcing = ({ subscription, id, kind, run, at, dueAt, count, items }: Announcement): SqlStatement => [
   `INSERT INTO hostproof.notices (subscription, id, kind, run, at, due_at, count, items)
    VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
@@ -79,10 +82,20 @@ export class Outbox {
   /** Nothing once it has been delivered. */
   async read(notice: string): Promise<(Batch & { items: NoticeItem[] }) | undefined> {
     const [batch] = await this.#batches(batches("notice = $1", "min(at)"), notice);
-    const sql = `SELECT items FROM hostproof.notices WHERE notice = $1 ORDER BY at, length(id), id LIMIT $2`;
-    const rows = await this.#sql.read<{ items: string }>(sql, notice, noticeLimits.itemsListed);
-    const items = rows.flatMap((row) => parseJson(row.items) as unknown as NoticeItem[]);
-    return batch && items.length > 0 ? { ...batch, items: items.slice(0, noticeLimits.itemsListed) } : undefined;
+    const items = batch ? await this.itemsOf(batch) : [];
+    return batch && items.length > 0 ? { ...batch, items } : undefined;
+  }
+
+  /** The first, in the order in which they were announced. */
+  async itemsOf({ notice, subscription, kind, run }: Batch): Promise<NoticeItem[]> {
+    const [where, ...values]: SqlStatement =
+      notice === null
+        ? ["notice IS NULL AND subscription = $1 AND kind = $2 AND run = $3", subscription, kind, run]
+        : ["notice = $1", notice];
+    const { itemsListed } = noticeLimits;
+    const sql = `SELECT items FROM hostproof.notices WHERE ${where} ORDER BY at, length(id), id LIMIT ${itemsListed}`;
+    const rows = await this.#sql.read<{ items: string }>(sql, ...values);
+    return rows.flatMap((row) => parseJson(row.items) as unknown as NoticeItem[]).slice(0, itemsListed);
   }
 
   async postpone(notice: string, dueAt: number, tries: number, problem: Problem): Promise<void> {

@@ -5,7 +5,11 @@ import { expect, test } from "vitest";
 import { collect, eventsOf, officeProject, serve, step, tokens } from "./serving.ts";
 
 test("the OpenAPI document is valid, and each of its operations replies as it says", async () => {
-  const { local } = await serve(officeProject());
+  const triggers = {
+    yearly: { cron: "0 0 1 1 *", playbook: "pay", inputs: { amount: 1 } },
+    hook: { webhook: { secret: tokens.local, signature: "bearer" }, playbook: "pay", inputs: { amount: 2 } },
+  };
+  const { local } = await serve(officeProject({ triggers, notify: [{ on: "question", call: "desk/fail" }] }));
   const document = (await local.get("/openapi.json")).body;
   expect(await validate(structuredClone(document))).toMatchObject({ valid: true });
 
@@ -33,6 +37,10 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     ["post", "/api/runs/{id}/cancel", {}],
     ["get", "/api/runs/{id}/events"],
     ...["runs", "runs?view=summary", "playbooks", "registry", "me"].map((path) => ["get", `/api/${path}`] as never),
+    ["post", "/api/triggers/{name}/run"],
+    ["post", "/hooks/{name}", {}],
+    ["get", "/api/triggers"],
+    ["get", "/api/notices"],
     ["get", "/metrics"],
     ["get", "/healthz"],
   ];
@@ -41,6 +49,7 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     const filled = path
       .replace("{id}/files/{hash}", `${withFile.run}/files/${withFile.inputs.file.hash}`)
       .replace("{id}", run)
+      .replace("{name}", path.startsWith("/hooks") ? "hook" : "yearly")
       .replace("{step}", "rates");
     const { status, headers, body: reply } = await local[method](filled, body as never);
     const type = headers.get("Content-Type")?.split(";")[0]?.replace("/", "~1");

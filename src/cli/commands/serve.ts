@@ -63,7 +63,7 @@ export async function serve(_args: string[], flags: ServeFlags, ready?: (link: s
   const options = { ...flags, port: readPort(flags.port), publicUrl: readPublicUrl(flags.publicUrl) };
   const drainMs = readDrain(flags.drain);
   const loading = import("../../server/server.ts");
-  return await withSession(flags, { fresh: true }, async ({ host, interrupts }) => {
+  return await withSession(flags, { fresh: true, serving: true }, async ({ host, interrupts }) => {
     const { token, made } = tokenFor(host.settings);
     const server = await (await loading).startServer(host, { ...options, token });
     const { publicUrl } = options;

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { withEnginePackages } from "../../common/optional.ts";
+import { openHost } from "../../host/host.ts";
 import { openServices } from "../../host/parts.ts";
-import { createLog } from "../../server/log.ts";
+import { createLog, noticeLogOf } from "../../server/log.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { Interrupts } from "../interrupts.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -23,6 +24,9 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
   const { startWorker } = await withEnginePackages(() => import("../../orchestrator/temporal/worker.ts"));
   const log = createLog(flags.logLevel ?? "info", settings.secrets);
   const services = await openServices(settings, { worker: true });
+  // A notice through a capability is a run, which a worker starts as any client does.
+  const client = settings.notify.length > 0 ? await openHost(settings) : undefined;
+  client?.deliverNotices(noticeLogOf(log));
   try {
     const { name, running, stop } = await startWorker(engine, services, {
       adopted: (run) => log.info({ run }, "run taken"),
@@ -43,7 +47,7 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
     }
     return 0;
   } finally {
-    await Promise.all([services.registry.close(), services.tracer?.close()]);
+    await Promise.all([client?.close(), services.registry.close(), services.tracer?.close()]);
     await services.store.close();
   }
 }

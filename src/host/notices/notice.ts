@@ -23,6 +23,9 @@ export type Notice = { [Field in Shared]: NonNullable<NoticeItem[Field]> | null 
 
 export const noticeIdPrefix = "notice_";
 
+/** Where `serve` leaves its address, so that a notice from any process of the store can link to the console. */
+export const consoleUrlKey = "console url";
+
 const headings: Record<NoticeKind, string> = {
   approval: "calls wait for approval",
   outcome: "calls may or may not have happened, and someone must check",

@@ -7,6 +7,7 @@ import { consoleFolder } from "../package.ts";
 import { peerRoutes } from "../peers/index.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
+import type { Scheduler } from "../triggers/scheduler.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors } from "./errors.ts";
 import { createGuard, userOf } from "./guard.ts";
@@ -15,10 +16,12 @@ import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
 import { runRoutes } from "./runs.ts";
 import type { Streams } from "./stream.ts";
+import { triggerRoutes, webhookRoute } from "./triggers.ts";
 import { verifyRoute } from "./verify.ts";
 
 export interface AppOptions {
   service: RunService;
+  scheduler: Scheduler;
   streams: Streams;
   monitoring: Monitoring;
   log: Logger;
@@ -59,9 +62,17 @@ export async function createApp(options: AppOptions): Promise<Express> {
     const { scopes } = service.answerer(userOf(response));
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.metricsWithin(scopes));
   });
+  app.use(webhookRoute(service));
   app.use(await peerRoutes(service, guard, url));
   const verify = Router().post("/verify", verifyRoute(service.host));
-  app.use("/api", ...guard, runRoutes(service, streams), catalogueRoutes(service.host), verify);
+  app.use(
+    "/api",
+    ...guard,
+    runRoutes(service, streams),
+    catalogueRoutes(service.host),
+    triggerRoutes(service, options.scheduler),
+    verify,
+  );
   app.use(serveConsole(), notFound, answerErrors(log));
   return app;
 }

@@ -5,14 +5,14 @@ import { messageOf, type Problem, ProblemError } from "../../common/problem.ts";
 import { serverLimits } from "../../limits/server.ts";
 
 const statuses: [RegExp, number][] = [
-  [/^UNAUTHORIZED$/, 401],
+  [/^(UNAUTHORIZED$|SIGNATURE_)/, 401],
   [/FORBIDDEN$/, 403],
   [/^(NOT_FOUND|RUN_UNKNOWN|WAIT_UNKNOWN|FILE_UNKNOWN)$/, 404],
-  [/^(WAIT_CLOSED|RUN_OWNED|RUN_MOVED|KEY_REUSED|DIFF_CHANGED)$/, 409],
+  [/^(WAIT_CLOSED|RUN_OWNED|RUN_MOVED|KEY_REUSED|DIFF_CHANGED|TRIGGER_BUSY)$/, 409],
   [/^(LIMIT_BODY|LIMIT_REQUEST)$/, 413],
   [/^(LIMIT_RATE|LIMIT_RUNS|LIMIT_STREAMS)$/, 429],
   [/^(INTERNAL$|JOURNAL_)/, 500],
-  [/^(DRAINING$|HOST_CLOSED$|STORE_|CONSOLE_MISSING$)/, 503],
+  [/^(DRAINING$|HOST_CLOSED$|STORE_|ENGINE_UNREACHABLE$|CONSOLE_MISSING$)/, 503],
 ];
 
 function problemsOf(error: unknown): Problem[] {

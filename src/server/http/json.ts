@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import express, { type RequestHandler, type Response } from "express";
-import { isContainer, maskText } from "../../common/json.ts";
+import { isContainer, type Json, maskText, parseJson } from "../../common/json.ts";
 import { jsonPieces } from "../../common/json-pieces.ts";
 import { messageOf } from "../../common/problem.ts";
 import { serverLimits } from "../../limits/server.ts";
@@ -71,6 +71,15 @@ export const readJson = [
   express.text({ limit: serverLimits.bodyBytes, type: () => true, verify: checkEncoding }),
   parseMasked,
 ];
+
+/** A body that was read as bytes, because a signature covers those. It has the same limits as any other. */
+export function readJsonBytes(bytes: Uint8Array): Json {
+  checkEncoding(undefined, undefined, Buffer.from(bytes), "utf-8");
+  const text = new TextDecoder().decode(bytes) || "{}";
+  checkSize(text);
+  parseRounded(text);
+  return parseJson(text);
+}
 
 /** In place of `response.json`, which would turn an exact number into text. */
 export async function sendJson(response: Response, value: unknown): Promise<void> {

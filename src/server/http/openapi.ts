@@ -127,6 +127,35 @@ const paths = (): JsonObject => ({
       200: reply("The playbooks.", record({ playbooks: list(ref("Playbook")) })),
     }),
   },
+  "/api/triggers": {
+    get: operation("listTriggers", "List the triggers that act as you, or that your scopes name as trigger/NAME", {
+      200: reply("In the order of the config.", record({ triggers: list(ref("Trigger")) })),
+    }),
+  },
+  "/api/triggers/{name}/run": {
+    post: operation(
+      "runTrigger",
+      "Fire a schedule now, as the trigger's user",
+      { 202: reply("Its run is on disk.", ref("Firing")) },
+      { parameters: [inPath("name")] },
+    ),
+  },
+  "/api/notices": {
+    get: operation("listNotices", "List the notices of your runs that have not been delivered", {
+      200: reply("Newest first.", record({ notices: list(ref("UndeliveredNotice")) })),
+    }),
+  },
+  "/hooks/{name}": {
+    post: operation(
+      "deliverWebhook",
+      "Deliver a webhook, signed as its trigger says",
+      {
+        202: reply("Its run or event is on disk.", ref("Receipt")),
+        200: reply("Its key had come before, or the trigger is not for it.", ref("Receipt")),
+      },
+      { parameters: [inPath("name")], security: [], requestBody: { content: { "application/json": { schema: {} } } } },
+    ),
+  },
   "/api/verify": {
     post: operation(
       "verifyPlan",

@@ -1,5 +1,7 @@
 // The JSON Schemas of what the API returns. A test holds real replies against them.
+
 import type { JsonObject } from "../../common/json.ts";
+import { noticeKinds } from "../../journal/notices.ts";
 import { lifecycle } from "../../kernel/lifecycle.ts";
 
 export const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
@@ -151,6 +153,42 @@ export const schemas: Record<string, JsonObject> = {
     capabilities: list(
       record({ id: text(), effect, status: standing, description: text(), "problems?": problems, "diff?": text() }),
     ),
+  }),
+  Firing: record({
+    at: time,
+    status: oneOf("started", "delivered", "skipped", "failed"),
+    "run?": text(),
+    "by?": text("Who asked for it out of turn."),
+    "count?": { ...integer, description: "How many were skipped together." },
+    "problem?": ref("Problem"),
+  }),
+  Trigger: record({
+    name: text(),
+    kind: oneOf("schedule", "webhook"),
+    user: text(),
+    firings: list(ref("Firing")),
+    runnable: flag,
+    "description?": text(),
+    "cron?": text(),
+    "timezone?": text(),
+    "path?": text(),
+    "playbook?": text(),
+    "event?": text(),
+    "next?": time,
+    "last?": ref("Firing"),
+  }),
+  Receipt: record({ status: oneOf("started", "delivered", "repeated", "ignored"), "run?": text() }),
+  UndeliveredNotice: record({
+    to: text(),
+    kind: oneOf(...noticeKinds),
+    at: time,
+    text: text(),
+    tries: integer,
+    "id?": text(),
+    "run?": text(),
+    "trigger?": text(),
+    "next?": time,
+    "problem?": ref("Problem"),
   }),
   Identity: record({ user: text(), "scopes?": names, host: text(), version: text(), model: flag }),
 };
