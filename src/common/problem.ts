@@ -53,3 +53,7 @@ export function problemsFrom(error: unknown): Problem[] {
     { code: "INTERNAL", cause: `hostproof failed: ${messageOf(error)}`, remedy: "This is a bug. Please report it." },
   ];
 }
+
+/** Whether what was thrown is first of all the problem with this code. */
+export const hasCode = (error: unknown, code: string): boolean =>
+  error instanceof ProblemError && error.problems[0]?.code === code;

@@ -2,6 +2,7 @@
 import type { Attachment } from "../common/file.ts";
 import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
 import type { Entry, Start } from "../journal/entry.ts";
+import { Lister } from "../journal/listing.ts";
 import { RunRecord } from "../journal/record.ts";
 import { armedTimers, isAtWork, loadState } from "../journal/stored-state.ts";
 import { initialState } from "../kernel/state.ts";
@@ -120,12 +121,14 @@ export class Orchestrator {
   async #restore(row: RunRow, probe: boolean): Promise<RunLoop> {
     const { store, registry, clock } = this.services;
     const entries: Entry[] = [];
+    const lister = new Lister();
     let monitor: RunMonitor | undefined;
     let violation: Problem | undefined;
     for await (const page of pagesOf(store, row)) {
       monitor ??= new RunMonitor(page[0]?.facts?.start as Start);
       for (const entry of page) {
         violation = monitor.observe(entry.event, entry.moves) ?? violation;
+        lister.add(entry);
         entries.push(entry);
       }
     }
@@ -140,6 +143,7 @@ export class Orchestrator {
     const loop = new RunLoop(context, this.#committer, {
       state,
       monitor: monitor as RunMonitor,
+      lister,
       seq: row.length,
       head: row.head,
     });

@@ -5,6 +5,7 @@ import { inOneGo, inSlices } from "../common/slices.ts";
 import { firstHash } from "../journal/chain.ts";
 import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
 import { hideRun } from "../journal/hiding.ts";
+import { Lister } from "../journal/listing.ts";
 import { announcementsOf } from "../journal/notices.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Run } from "../journal/run.ts";
@@ -54,6 +55,7 @@ export interface RunListener {
 export interface Position {
   state: HostState;
   monitor: RunMonitor;
+  lister?: Lister;
   seq: number;
   head?: string;
 }
@@ -72,6 +74,7 @@ export class RunLoop {
   closed = false;
   readonly #committer: Committer;
   readonly #monitor: RunMonitor;
+  readonly #lister: Lister;
   /** Messages that were dealt with, whose receipts may not be on disk yet. */
   readonly #read = new Set<number>();
   #state: HostState;
@@ -81,7 +84,7 @@ export class RunLoop {
   #committing = false;
   #stopping = false;
 
-  constructor(context: RunContext, committer: Committer, { state, monitor, seq, head }: Position) {
+  constructor(context: RunContext, committer: Committer, { state, monitor, lister, seq, head }: Position) {
     this.context = context;
     this.record = context.record;
     this.yes = context.record.start.yes === true;
@@ -89,6 +92,7 @@ export class RunLoop {
     this.#committer = committer;
     this.#state = state;
     this.#monitor = monitor;
+    this.#lister = lister ?? new Lister();
     this.#seq = seq;
     this.#head = head ?? firstHash(this.record.start.run);
     this.executor = new Executor(context, this.pending, {
@@ -185,6 +189,7 @@ export class RunLoop {
     }
     const { link, stored } = this.context.values.store(entry, this.#head);
     record.addNotes(stored);
+    this.#lister.add(stored);
     ready.append.links.push(link);
     for (const announcement of announcementsOf(this.context.services.notify, record, stored, this.yes)) {
       ready.append.announcements ??= [];
@@ -224,6 +229,7 @@ export class RunLoop {
     append.status = status ?? (this.#isWaiting ? "waiting" : "running");
     append.dueAt = append.status === "waiting" ? this.executor.deadlines.earliest() : null;
     append.leave ||= status !== undefined || (this.#stopping && this.pending.size === 0);
+    if (append.create || append.leave) append.listing = this.#lister.listing(this.record);
     append.progressed = moves.some((move) => move.type === "enter" && isTerminal(move.state));
     Object.assign(append, this.context.values.takeUnsaved());
     this.#committing = true;

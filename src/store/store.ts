@@ -4,12 +4,14 @@
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Link } from "../journal/chain.ts";
+import type { Listing } from "../journal/listing.ts";
 import type { Announcement } from "../journal/notices.ts";
 import type { RunStatus } from "../journal/run.ts";
 import type { Amount } from "../plan/types.ts";
 import type { Answered, Answers } from "./answers.ts";
 import type { Firings } from "./firings.ts";
 import type { KeyValues } from "./key-values.ts";
+import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** What anyone may ask of the process that owns a run. */
@@ -57,6 +59,8 @@ export interface Append {
   announcements?: Announcement[];
   /** Messages that have been dealt with. */
   receipts: { id: number; problem?: Problem }[];
+  /** Replaces what lists and searches know of the run. */
+  listing?: Listing;
   status: RunStatus;
   /** The earliest deadline of a run that waits. */
   dueAt: number | null;
@@ -79,6 +83,8 @@ export type Progress = Record<string, { message?: string; fraction?: number }>;
 export interface RunRow {
   run: string;
   user: string;
+  /** Milliseconds since 1970. */
+  startedAt: number;
   status: RunStatus;
   length: number;
   head: string;
@@ -93,12 +99,8 @@ export interface RunRow {
   quietMs?: number;
 }
 
-export interface RunQuery {
+export interface RunQuery extends RunFilters {
   limit: number;
-  unfinished?: boolean;
-  user?: string;
-  /** A run's id. */
-  before?: string;
 }
 
 /** The read side. */
@@ -124,16 +126,17 @@ export interface Journals {
 
 /** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
+  readonly listings: Listings;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
   /** Durable, and all or nothing for each run. Safe to repeat when its reply was lost. */
   commit(appends: readonly Append[]): Promise<Committed>;
   /**
-   * Takes an unfinished run that has no living owner, or with `force` from any owner. Lifts its `trouble`.
+   * Takes an unfinished run that has no living owner. Lifts its `trouble`.
    * Gives its row as it is afterwards, or nothing if it cannot be had.
    */
-  claim(run: string, force?: boolean): Promise<RunRow | undefined>;
+  claim(run: string): Promise<RunRow | undefined>;
   /** Lets go of a run without a commit, and sets its `crashes` to 0. With `trouble`, sets it aside. */
   leave(run: string, trouble?: Problem[]): Promise<void>;
   /** Tells other machines that the owner of these runs lives. Gives those that it turns out to own no longer. */

@@ -149,6 +149,38 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     expect(ids(await other.rows(["b", "absent", "b\0"]))).toEqual(["b"]);
   });
 
+  test("runs are searched by their rows and their latest listings", async () => {
+    const listing = { title: "Pay\0 é", playbook: "pay", dryRun: false, unknown: false, words: "pay é\n100%" };
+    const create = { user: "bob", startedAt: 5000 };
+    await one.commit([appendOf("a", 0, 1, { listing })]);
+    await one.commit([appendOf("b", 0, 1, { listing, create })]);
+    const later = { ...listing, playbook: undefined, unknown: true, words: "inv_17" };
+    await one.commit([appendOf("b", 1, 1, { listing: later, status: "failed", leave: true })]);
+    const found = async (filters) => ids(await other.list({ limit: 9, ...filters })).join("");
+    const cases = [
+      [{ find: "PAY  E\u0301" }, "a"],
+      [{ find: "%" }, "a"],
+      [{ find: "_" }, "b"],
+      [{ find: "é 100" }, ""],
+      [{ playbook: "pay" }, "a"],
+      [{ unknown: true }, "b"],
+      [{ unknown: false }, "a"],
+      [{ statuses: ["failed", "running"] }, "ba"],
+      [{ statuses: ["failed"], user: "ann" }, ""],
+      [{ since: 5000 }, "b"],
+      [{ runs: [] }, ""],
+      [{ runs: ["a", "absent"], unfinished: true, find: "pay", before: "b" }, "a"],
+    ];
+    for (const [filters, expected] of cases) expect(await found(filters), JSON.stringify(filters)).toBe(expected);
+    await one.listings.setUnknown("b", false);
+    await one.listings.fill(new Map([["a", later]]));
+    expect(Object.fromEntries(await other.listings.of(["a", "b", "absent"]))).toEqual({
+      a: { ...listing, words: undefined },
+      b: { title: listing.title, dryRun: false, unknown: false },
+    });
+    expect(await other.row("b")).toMatchObject({ startedAt: 5000 });
+  });
+
   test("an idempotency key starts one run, also within one commit", async () => {
     const keyed = (run) => appendOf(run, 0, 1, { create: { user: "ann", key: "k", startedAt: 0 } });
     expect((await one.commit([keyed("a"), keyed("b")])).refused).toEqual(["b"]);
@@ -161,7 +193,8 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     await one.reserve("a", "a 0", "d", [amount(5, 5)]);
     const id = await one.post("a", { type: "cancel" });
     expect(await other.claim("a")).toBeUndefined();
-    expect(await other.claim("a", true)).toMatchObject({ owned: true, crashes: 1 });
+    await one.leave("a");
+    expect(await other.claim("a")).toMatchObject({ owned: true, crashes: 0 });
     const late = appendOf("a", 1, 1, { releases: ["a 0"], receipts: [{ id }], blobs: new Map([["x", "1"]]) });
     expect(await one.commit([late, appendOf("b", 2, 1), appendOf("c", 1, 1)])).toEqual({
       refused: ["a", "b"],

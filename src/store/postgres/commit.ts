@@ -1,6 +1,7 @@
 // A commit of any number of runs. The usual one is a single statement, and so a single round trip.
 
 import { type AnswerColumns, answerColumns } from "../answers.ts";
+import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
 import type { Append, Committed } from "../store.ts";
@@ -32,6 +33,12 @@ const appending = {
     INSERT INTO hostproof.entries SELECT number, seq, body, hash, payload
     FROM unnest($4::text[], $5::integer[], $6::text[], $7::text[], $8::text[]) AS link (id, seq, body, hash, payload)
     JOIN landed USING (id)
+  ), listed AS (
+    INSERT INTO hostproof.listings SELECT number, title, playbook, dry_run, has_unknown, words
+    FROM unnest($11::text[], $12::text[], $13::text[], $14::integer[], $15::integer[], $16::text[])
+      AS listing (id, title, playbook, dry_run, has_unknown, words) JOIN landed USING (id)
+    ON CONFLICT (run) DO UPDATE SET title = excluded.title, playbook = excluded.playbook, dry_run = excluded.dry_run,
+      has_unknown = excluded.has_unknown, words = excluded.words
   ), receipted AS (
     UPDATE hostproof.inbox SET receipt = given.receipt FROM unnest($9::bigint[], $10::text[]) AS given (id, receipt)
     WHERE inbox.id = given.id AND run IN (SELECT id FROM landed)
@@ -66,6 +73,7 @@ type Landed = InboxRow | { run: string; id: null; message: null };
 function append(query: Query, owner: string, appends: readonly Append[]): Promise<Landed[]> {
   const entries = appends.flatMap(({ run, seq, links }) => links.map((link, at) => ({ run, seq: seq + at, ...link })));
   const receipts = appends.flatMap(({ receipts }) => receipts);
+  const listings = appends.flatMap(({ run, listing }) => (listing ? [[run, ...listingColumns(listing)]] : []));
   return query<Landed>(appending, [
     owner,
     JSON.stringify(appends.map(describe)),
@@ -73,6 +81,7 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
     ...(["run", "seq", "body", "hash", "payload"] as const).map((name) => entries.map((entry) => entry[name])),
     receipts.map(({ id }) => id),
     receipts.map(({ problem }) => JSON.stringify({ problem })),
+    ...[0, 1, 2, 3, 4, 5].map((column) => listings.map((row) => row[column])),
   ]);
 }
 

@@ -94,12 +94,13 @@ class Copy {
     return twin ? null : key;
   }
 
-  /** Dated long ago, so that the workers' next sweep takes it up if it has work to do. */
+  /** Dated long ago, so that the workers' next sweep takes it up if it has work to do. Its listing is made anew. */
   async insertRun(): Promise<string> {
     const { id, user, session, started_at, status, length, head, due_at } = this.#run;
-    const sql = `INSERT INTO hostproof.runs
+    const sql = `WITH run AS (INSERT INTO hostproof.runs
                  (id, "user", session, key, started_at, status, length, head, due_at, trouble, touched_at, nudged_at)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'epoch', 'epoch') RETURNING number`;
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'epoch', 'epoch') RETURNING number)
+                 INSERT INTO hostproof.listings (run) SELECT number FROM run RETURNING run AS number`;
     const names = [id, user, session, await this.#freeKey()];
     const state = [status, length, head, due_at && Math.ceil(due_at), isUnfinished(this.#run) ? held : null];
     return (await this.#query<{ number: string }>(sql, [...names, started_at, ...state]))[0]?.number as string;

@@ -60,5 +60,11 @@ export const migrations = [
             regexp_replace(coalesce(payload, body), '\\\\u(0000|d[89a-f]..)', '\\\\u0020', 'g')::json #> '{facts,answer}' AS answer
      FROM hostproof.entries WHERE body LIKE '%"event":{"type":"answered"%' AND body NOT LIKE '%"blanket":true%')
    INSERT INTO hostproof.answers SELECT id, answer ->> 'wait', (answer -> 'by')::text, "user", at
-     FROM answered JOIN hostproof.runs ON number = run WHERE answer IS NOT NULL ON CONFLICT DO NOTHING;`,
+     FROM answered JOIN hostproof.runs ON number = run WHERE answer IS NOT NULL ON CONFLICT DO NOTHING;
+   -- A listing with no title is yet to be made from its run's journal.
+   CREATE TABLE hostproof.listings (
+     run bigint PRIMARY KEY, title text, playbook text, dry_run integer, has_unknown integer, words text);
+   CREATE INDEX listings_missing ON hostproof.listings (run) WHERE title IS NULL;
+   CREATE INDEX listings_unknown ON hostproof.listings (run) WHERE has_unknown = 1;
+   INSERT INTO hostproof.listings (run) SELECT number FROM hostproof.runs;`,
 ];

@@ -11,6 +11,7 @@ import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
 import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
+import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
@@ -19,7 +20,7 @@ import { durably, isOutage, type Postgres } from "./database.ts";
 import { sharedSqlOf } from "./shared-sql.ts";
 import { lockTotals, reserve } from "./totals.ts";
 
-interface Row extends Pick<RunRow, "run" | "user" | "length" | "head" | "owned" | "crashes" | "quietMs"> {
+interface Row extends Pick<RunRow, "run" | "user" | "startedAt" | "length" | "head" | "owned" | "crashes" | "quietMs"> {
   status: RunStatus;
   trouble: string | null;
   progress: string | null;
@@ -31,8 +32,8 @@ const unfinished = "status IN ('running', 'waiting')";
 const owned = `(owned_by IS NOT NULL AND greatest(touched_at, pg_postmaster_start_time())
                 > now() - interval '${clusterLimits.heartbeatMs} milliseconds')`;
 
-const columns = `id AS run, "user", status, length, head, ${owned} AS owned, crashes, trouble, progress,
-                 extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
+const columns = `id AS run, "user", started_at::float8 AS "startedAt", status, length, head, ${owned} AS owned, crashes,
+                 trouble, progress, extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
 
 const due = `${unfinished} AND trouble IS NULL AND NOT ${owned}
              AND (status = 'running' OR due_at <= extract(epoch FROM now()) * 1000
@@ -47,6 +48,7 @@ const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
 
 export class PostgresStore implements Store {
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
+  readonly listings: Listings;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
@@ -59,6 +61,7 @@ export class PostgresStore implements Store {
     this.database = database;
     this.#patient = patient;
     const shared = sharedSqlOf(database);
+    this.listings = new Listings(shared);
     this.outbox = new Outbox(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
@@ -97,12 +100,9 @@ export class PostgresStore implements Store {
   }
 
   async list(query: RunQuery): Promise<RunRow[]> {
-    const { limit, user, before } = query;
-    if (before !== undefined && !isId(before)) return [];
-    const where = `WHERE ($1::text IS NULL OR number < (SELECT number FROM hostproof.runs WHERE id = $1))
-                   AND ($2::text IS NULL OR "user" = $2) ${query.unfinished ? `AND ${unfinished}` : ""}
-                   ORDER BY number DESC LIMIT $3`;
-    return await this.#rows(where, [before, user === undefined ? null : quoted(user), limit]);
+    if (query.before !== undefined && !isId(query.before)) return [];
+    const [clauses, ...values] = searching(query, query.limit);
+    return await this.#rows(clauses, values);
   }
 
   async keyed(user: string, key: string): Promise<string | undefined> {
@@ -136,11 +136,11 @@ export class PostgresStore implements Store {
     return this.#persist(() => commit(this.database, this.#owner, appends));
   }
 
-  async claim(run: string, force = false): Promise<RunRow | undefined> {
+  async claim(run: string): Promise<RunRow | undefined> {
     const sql = `UPDATE hostproof.runs SET crashes = crashes + coalesce(owned_by <> $2, false)::integer, owned_by = $2,
                  touched_at = now(), progress = NULL, trouble = NULL
-                 WHERE id = $1 AND ${unfinished} AND ($3 OR owned_by = $2 OR NOT ${owned}) RETURNING ${columns}`;
-    return isId(run) ? (await this.database.query<Row>(sql, [run, this.#owner, force])).map(describe)[0] : undefined;
+                 WHERE id = $1 AND ${unfinished} AND (owned_by = $2 OR NOT ${owned}) RETURNING ${columns}`;
+    return isId(run) ? (await this.database.query<Row>(sql, [run, this.#owner])).map(describe)[0] : undefined;
   }
 
   async leave(run: string, trouble?: Problem[]): Promise<void> {

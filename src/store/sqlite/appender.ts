@@ -1,6 +1,7 @@
 // Writes the appends of one commit, in a few statements however many runs they are of.
 
 import { answerColumns } from "../answers.ts";
+import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { quoted } from "../rows.ts";
 import type { Append } from "../store.ts";
@@ -27,6 +28,8 @@ const allRunningOn = bulk(
 );
 
 const inserting = bulk(5, (rows) => `INSERT INTO entries VALUES ${rows}`);
+
+const listing = "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?)";
 
 const landedBefore = `SELECT 1 FROM runs JOIN entries ON run = number AND seq = ?2 - 1
                       WHERE id = ?1 AND hash = ?3 AND (?4 OR (owned_by = ?5 AND length = ?2))`;
@@ -74,6 +77,7 @@ export class Appender {
       }
       let next = seq;
       for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
+      if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       this.#addTheRest(append);
     }
     this.#sql.runBulk(inserting, entries);

@@ -57,5 +57,11 @@ export const migrations = [
             user, body ->> '$.at'
      FROM entries JOIN runs ON number = run
      WHERE body LIKE '%"event":{"type":"answered"%' AND body NOT LIKE '%"blanket":true%'
-       AND json_valid(body) AND json_valid(coalesce(payload, body));`,
+       AND json_valid(body) AND json_valid(coalesce(payload, body));
+   -- A listing with no title is yet to be made from its run's journal.
+   CREATE TABLE listings (
+     run INTEGER PRIMARY KEY, title TEXT, playbook TEXT, dry_run INTEGER, has_unknown INTEGER, words TEXT);
+   CREATE INDEX listings_missing ON listings (run) WHERE title IS NULL;
+   CREATE INDEX listings_unknown ON listings (run) WHERE has_unknown = 1;
+   INSERT INTO listings (run) SELECT number FROM runs;`,
 ];

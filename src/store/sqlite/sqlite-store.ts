@@ -7,6 +7,7 @@ import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
 import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
+import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
@@ -22,7 +23,7 @@ import {
   whenUnlocked,
 } from "./database.ts";
 import { isLiving, type Owners } from "./owner.ts";
-import { sharedSqlOf } from "./shared-sql.ts";
+import { runShared, sharedSqlOf } from "./shared-sql.ts";
 import { Spool } from "./spool.ts";
 import { Statements } from "./statements.ts";
 import { reserve } from "./totals.ts";
@@ -31,6 +32,7 @@ interface Row {
   number: number;
   id: string;
   user: string;
+  started_at: number;
   status: RunStatus;
   length: number;
   head: string;
@@ -40,7 +42,7 @@ interface Row {
   trouble: string | null;
 }
 
-const columns = "number, runs.id, user, status, length, head, owned_by, lease_until, crashes, trouble";
+const columns = "number, runs.id, user, started_at, status, length, head, owned_by, lease_until, crashes, trouble";
 const unfinished = "status IN ('running', 'waiting')";
 
 /** How long a cancel waits for the lock before it goes to the spool. */
@@ -49,6 +51,7 @@ const cancelWaitMs = 200;
 /** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
+  readonly listings: Listings;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
@@ -71,6 +74,7 @@ export class SqliteStore implements Store {
     this.#statements = new Statements(database);
     this.#appender = new Appender(this.#statements);
     const shared = sharedSqlOf(this.#statements, this.#read.bind(this), this.#write.bind(this));
+    this.listings = new Listings(shared);
     this.outbox = new Outbox(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
@@ -157,9 +161,19 @@ export class SqliteStore implements Store {
   }
 
   #describe(row: Row): RunRow {
-    const { id, status, length, head, crashes } = row;
+    const { id: run, started_at: startedAt, status, length, head, crashes } = row;
     const user = JSON.parse(row.user) as string;
-    return { run: id, user, status, length, head, owned: this.#isOwned(row), crashes, ...troubleOf(row.trouble) };
+    return {
+      run,
+      user,
+      startedAt,
+      status,
+      length,
+      head,
+      owned: this.#isOwned(row),
+      crashes,
+      ...troubleOf(row.trouble),
+    };
   }
 
   #described(run: string): RunRow | undefined {
@@ -188,15 +202,9 @@ export class SqliteStore implements Store {
   }
 
   list(query: RunQuery): Promise<RunRow[]> {
-    const { limit, user, before } = query;
-    const sql = `SELECT ${columns} FROM runs ${query.unfinished ? "INDEXED BY runs_unfinished" : ""} WHERE number < ?
-                 ${query.unfinished ? `AND ${unfinished}` : ""} ${user === undefined ? "" : "AND user = ?"}
-                 ORDER BY number DESC LIMIT ?`;
-    return this.#read(() => {
-      const end = before === undefined ? Number.MAX_SAFE_INTEGER : (this.#row(before)?.number ?? 0);
-      const rows = this.#sql(sql).all(end, ...(user === undefined ? [] : [quoted(user)]), limit) as Row[];
-      return rows.map((row) => this.#describe(row));
-    });
+    const [clauses, ...values] = searching(query, query.limit);
+    const sql = `SELECT ${columns} FROM runs ${query.unfinished ? "INDEXED BY runs_unfinished" : ""} ${clauses}`;
+    return this.#read(() => runShared(this.#statements, [sql, ...values]).map((row) => this.#describe(row as Row)));
   }
 
   async keyed(user: string, key: string): Promise<string | undefined> {
@@ -239,11 +247,11 @@ export class SqliteStore implements Store {
     });
   }
 
-  async claim(run: string, force = false): Promise<RunRow | undefined> {
+  async claim(run: string): Promise<RunRow | undefined> {
     const isFree = (): boolean => {
       const row = this.#row(run);
       if (row?.status !== "running" && row?.status !== "waiting") return false;
-      return force || row.owned_by === this.#owners.self || !this.#isOwned(row);
+      return row.owned_by === this.#owners.self || !this.#isOwned(row);
     };
     const sql = `UPDATE runs SET crashes = crashes + coalesce(owned_by != ?1, 0), owned_by = ?1, lease_until = ?2,
                  trouble = NULL WHERE id = ?3`;

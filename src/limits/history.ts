@@ -1,0 +1,12 @@
+/** Of finding, starting again and removing runs. */
+export const historyLimits = {
+  titleChars: 200,
+  /** Of one run's text that a search reads. */
+  searchedChars: 256 * 1024,
+  /** A longer input or argument is a document rather than a name, and only its start is searched. */
+  searchedValueChars: 200,
+  findChars: 200,
+  /** Runs of an earlier release whose listings are stored in one write. */
+  listedAtOnce: 100,
+  idempotencyKeyChars: 255,
+} as const;
