@@ -55,6 +55,8 @@ export class RunContext {
   readonly #results = new Map<TaskRecord, StepResult>();
   /** The earlier requests of its dialogue that it has read, by name. */
   readonly #earlier = new Map<string, RunRecord | undefined>();
+  /** By hash, whether this user's calls had reached a target when the store was asked. */
+  readonly #targets = new Map<string, boolean>();
   /** The computation in hand keeps missing values, so it is given each step that it names whole. */
   #readsWhole = false;
 
@@ -178,6 +180,26 @@ export class RunContext {
     if (/^p\d+$/.test(name)) return plans.slice(0, plans.indexOf(current))[Number(name.slice(1)) - 1];
     if (!this.#earlier.has(name)) this.values.lacks(name, () => this.#readEarlier(name));
     return this.#earlier.get(name)?.plans.at(-1);
+  }
+
+  /** Only within `evaluate`. The sub-tasks that came before a plan: this request's, and then its dialogue's. */
+  *earlierTasks(plan: PlanRecord): Generator<TaskRecord[]> {
+    const [first] = plan.steps.values();
+    yield this.record.tasks.slice(0, first?.index);
+    const shown = (plan.proposal.seen ?? []).flatMap(({ result }) => /^r\d+/.exec(result) ?? []);
+    for (const name of new Set(shown)) this.#earlierPlan(name, plan);
+    for (const record of this.#earlier.values()) yield record?.tasks ?? [];
+  }
+
+  /** Only within `evaluate`. */
+  usedTargets(hashes: readonly string[]): Set<string> {
+    const unasked = hashes.filter((hash) => !this.#targets.has(hash));
+    const ask = async (): Promise<void> => {
+      const known = await this.services.store.targets.known(unasked);
+      for (const hash of unasked) this.#targets.set(hash, known.includes(hash));
+    };
+    if (unasked.length > 0) this.values.lacks(`targets ${unasked}`, ask);
+    return new Set(hashes.filter((hash) => this.#targets.get(hash)));
   }
 
   async #readEarlier(name: string): Promise<void> {

@@ -8,6 +8,7 @@ import type { ApprovalNeed } from "../plan/evaluator-types.ts";
 import { explainMark, explainTotal } from "../policy/ordering.ts";
 import type { RunContext } from "./context.ts";
 import type { Deadlines } from "./deadlines.ts";
+import { groundsOf } from "./evidence.ts";
 
 type Ask = Extract<Move, { type: "ask" }>;
 
@@ -54,7 +55,8 @@ const repeat: ApprovalNeed = {
   why: "An earlier plan of this request already called it, so this could do the same thing twice.",
 };
 
-function describeWait({ record, values }: RunContext, move: Ask): Omit<OpenWait, "id" | "task" | "expires"> {
+function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "task" | "expires"> {
+  const { record, values } = context;
   const task = record.tasks[move.task];
   const call = task && targetOf(task).capability;
   const about = task && { step: task.spec.id, call };
@@ -66,7 +68,8 @@ function describeWait({ record, values }: RunContext, move: Ask): Omit<OpenWait,
     }
     const { id, why, ...who } = approvals?.find(({ id }) => id === move.approval) ?? repeat;
     const basis = id === "model" || id === "steered" || id === "repeat" ? id : "rule";
-    return { kind: "approval", ...about, prompt: `Call ${call}? ${why}`, args, origins, basis, ...who };
+    const grounds = groundsOf(context, task, who.by !== undefined || who.notRequester === true);
+    return { kind: "approval", ...about, prompt: `Call ${call}? ${why}`, args, origins, basis, ...grounds, ...who };
   }
   if (move.wait === "trust") {
     const prompt = `${call} has changed since it was pinned. Read the change and accept it with "hostproof registry trust ${call}", then answer to go on.`;

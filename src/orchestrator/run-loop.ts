@@ -29,6 +29,7 @@ import { needsNotes, notesOn } from "./notes.ts";
 import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
 import type { Report } from "./reports.ts";
+import { noteTargets } from "./targets.ts";
 
 /**
  * Work that the kernel has decided on. Commit `append` BEFORE running `commands`.
@@ -191,6 +192,7 @@ export class RunLoop {
     record.addNotes(stored);
     this.#lister.add(stored);
     ready.append.links.push(link);
+    noteTargets(this.context, entry.moves, ready.append);
     for (const announcement of announcementsOf(this.context.services.notify, record, stored, this.yes)) {
       ready.append.announcements ??= [];
       ready.append.announcements.push(announcement);

@@ -13,6 +13,7 @@ import type { Firings } from "./firings.ts";
 import type { KeyValues } from "./key-values.ts";
 import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
+import type { Targets } from "./targets.ts";
 
 /** What anyone may ask of the process that owns a run. */
 export type Message =
@@ -55,6 +56,8 @@ export interface Append {
   releases: string[];
   /** The waits that people answered in these entries. */
   answered?: Answered[];
+  /** The hashes of the targets that calls reached in these entries. */
+  targets?: string[];
   /** For the outbox. */
   announcements?: Announcement[];
   /** Messages that have been dealt with. */
@@ -106,6 +109,7 @@ export interface RunQuery extends RunFilters {
 /** The read side. */
 export interface Journals {
   readonly answers: Answers;
+  readonly targets: Targets;
   row(run: string): Promise<RunRow | undefined>;
   /** Of those that exist, in any order. */
   rows(runs: readonly string[]): Promise<RunRow[]>;

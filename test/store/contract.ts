@@ -50,6 +50,13 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     expect(await other.row("a")).toMatchObject({ user: "ann", length: 3, head: "h2", owned: true, crashes: 0 });
   });
 
+  test("a target is known once a commit that names it has landed", async () => {
+    await one.commit([appendOf("a", 0, 1, { targets: ["x", "x"] }), appendOf("b", 0, 1, { targets: ["x", "y"] })]);
+    await other.commit([appendOf("a", 1, 1, { targets: ["z"] })]); // Not its run.
+    expect((await other.targets.known(["x", "y", "z"])).sort()).toEqual(["x", "y"]);
+    expect(await other.targets.known([])).toEqual([]);
+  });
+
   test("answers are listed for who gave them and for whose run got them, newest first and in pages", async () => {
     const answered = (run, wait, answerer, at) => ({ run, wait, answerer, requester: "ann", at });
     const [first, second] = [answered("a", "w1", "b\0b", 5), answered("a", "w2", "b\0b", 5)];

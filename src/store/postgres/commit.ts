@@ -85,10 +85,16 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
   ]);
 }
 
-const needsTransaction = ({ announcements, answered, create, releases, blobs, files }: Append): boolean =>
+const needsTransaction = ({ announcements, answered, create, releases, blobs, files, targets }: Append): boolean =>
   create?.session !== undefined ||
   releases.length > 0 ||
-  Boolean(announcements || answered || blobs?.size || files?.size);
+  Boolean(announcements || answered || targets || blobs?.size || files?.size);
+
+export async function addTargets(query: Query, runs: readonly Pick<Append, "run" | "targets">[]): Promise<void> {
+  const hashes = runs.flatMap(({ targets = [] }) => targets);
+  const sql = "INSERT INTO hostproof.targets SELECT * FROM unnest($1::text[], $2::text[]) ON CONFLICT DO NOTHING";
+  if (hashes.length > 0) await query(sql, [runs.flatMap(({ run, targets = [] }) => targets.map(() => run)), hashes]);
+}
 
 export async function addAnswers(query: Query, rows: readonly AnswerColumns[]): Promise<void> {
   const sql = `INSERT INTO hostproof.answers SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[])
@@ -116,6 +122,7 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     const sql = `INSERT INTO hostproof.${table} VALUES ($1, $2) ON CONFLICT DO NOTHING`;
     for (const hash of [...contents.keys()].sort()) await query(sql, [hash, contents.get(hash)]);
   }
+  await addTargets(query, landed);
   await addAnswers(
     query,
     landed.flatMap(({ answered = [] }) => answered.map(answerColumns)),

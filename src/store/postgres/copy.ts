@@ -2,7 +2,7 @@
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { attachedTo, firstHash, type Link, sealedFileMark, sha256, verifyLink } from "../../journal/chain.ts";
 import type { Handover, StoredRun } from "../sqlite/handover.ts";
-import { addAnswers } from "./commit.ts";
+import { addAnswers, addTargets } from "./commit.ts";
 import { lock, type Postgres, type Query } from "./database.ts";
 import { addShares, lockTotals } from "./totals.ts";
 
@@ -146,6 +146,7 @@ class Copy {
   async insertRest(): Promise<void> {
     for (const message of isUnfinished(this.#run) ? this.#source.unread(this.#run) : [])
       await this.#query("INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2)", [this.#run.id, message]);
+    await addTargets(this.#query, [{ run: this.#run.id, targets: this.#source.targets(this.#run) }]);
     await addAnswers(this.#query, this.#source.answers(this.#run));
     await copyRows(this.#query, this.#source, "notices", this.#run.id);
     const shares = this.#source.shares(this.#run);

@@ -49,6 +49,8 @@ export const migrations = [
      name text NOT NULL, id text NOT NULL, at double precision NOT NULL, run text, firing text NOT NULL,
      PRIMARY KEY (name, id));
    CREATE TABLE hostproof.key_values (key text PRIMARY KEY, value text NOT NULL, until double precision);
+   CREATE TABLE hostproof.targets (run text NOT NULL, hash text NOT NULL, PRIMARY KEY (run, hash));
+   CREATE INDEX targets_used ON hostproof.targets (hash);
    CREATE TABLE hostproof.answers (
      run text COLLATE "C" NOT NULL, wait text COLLATE "C" NOT NULL, answerer text NOT NULL, requester text NOT NULL,
      at bigint NOT NULL, PRIMARY KEY (run, wait));

@@ -15,6 +15,7 @@ import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
+import { targetsIn } from "../targets.ts";
 import { commit } from "./commit.ts";
 import { durably, isOutage, type Postgres } from "./database.ts";
 import { sharedSqlOf } from "./shared-sql.ts";
@@ -47,6 +48,7 @@ const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
 });
 
 export class PostgresStore implements Store {
+  readonly targets = targetsIn("hostproof.targets", "$", (sql, values) => this.database.query(sql, values));
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
   readonly listings: Listings;
   readonly outbox: Outbox;

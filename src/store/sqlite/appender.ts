@@ -150,12 +150,13 @@ export class Appender {
     return this.#sql.of(advancing).run(length, head, until, kept, next, status, dueAt, number, owner, seq).changes > 0;
   }
 
-  #addTheRest({ announcements, answered, blobs, files, releases, receipts }: Append): void {
+  #addTheRest({ announcements, answered, blobs, files, releases, receipts, run, targets }: Append): void {
     const sql = this.#sql;
     if (blobs) for (const [hash, body] of blobs) sql.of("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
     // The driver binds no bytes as NULL.
     if (files)
       for (const file of files) sql.of("INSERT OR IGNORE INTO files VALUES (?, coalesce(?, x''))").run(...file);
+    for (const hash of targets ?? []) sql.of("INSERT OR IGNORE INTO targets VALUES (?, ?)").run(run, hash);
     for (const one of answered ?? [])
       sql.of("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?)").run(...answerColumns(one));
     for (const one of announcements ?? []) runShared(sql, announcing(one));

@@ -129,6 +129,10 @@ export class Handover {
     return this.#all("SELECT * FROM daily_shares WHERE holder > ? AND holder < ?", `${id} `, `${id}!`);
   }
 
+  targets({ id }: StoredRun): string[] {
+    return this.#all<{ hash: string }>("SELECT hash FROM targets WHERE run = ?", id).map(({ hash }) => hash);
+  }
+
   answers({ id }: StoredRun): AnswerColumns[] {
     const sql = "SELECT run, wait, answerer, requester, at FROM answers WHERE run = ?";
     return this.#all<object>(sql, id).map((row) => Object.values(row) as AnswerColumns);

@@ -47,6 +47,8 @@ export const migrations = [
      name TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, run TEXT, firing TEXT NOT NULL,
      PRIMARY KEY (name, id));
    CREATE TABLE key_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, until INTEGER);
+   CREATE TABLE targets (run TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
+   CREATE INDEX targets_used ON targets (hash);
    CREATE TABLE answers (
      run TEXT NOT NULL, wait TEXT NOT NULL, answerer TEXT NOT NULL, requester TEXT NOT NULL, at INTEGER NOT NULL,
      PRIMARY KEY (run, wait));

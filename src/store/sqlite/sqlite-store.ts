@@ -11,6 +11,7 @@ import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
+import { targetsIn } from "../targets.ts";
 import { Appender } from "./appender.ts";
 import {
   closeDatabase,
@@ -50,6 +51,7 @@ const cancelWaitMs = 200;
 
 /** A call does its work before it returns, unless another process holds the lock. */
 export class SqliteStore implements Store {
+  readonly targets = targetsIn("targets", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly listings: Listings;
   readonly outbox: Outbox;
