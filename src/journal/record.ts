@@ -3,7 +3,7 @@ import type { FileValue } from "../common/file.ts";
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
-import { itemSpec } from "../kernel/orchestrator.ts";
+import { partSpec } from "../kernel/parts.ts";
 import {
   type Cause,
   type Ending,
@@ -266,7 +266,7 @@ export class RunRecord {
     } else if (move.type === "expand") {
       task.items ??= [];
       for (let index = task.items.length, end = index + move.count; index < end; index++)
-        task.items.push(this.#addTask(itemSpec(task.spec, index), task.plan, task.step, { of: task, index }));
+        task.items.push(this.#addTask(partSpec(task.spec, index), task.plan, task.step, { of: task, index }));
     }
   }
 }

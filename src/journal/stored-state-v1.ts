@@ -78,6 +78,8 @@ class Conversion {
       questions,
       repairs,
       replans,
+      rounds: 0,
+      looks: false,
       authored,
       worded,
       ending,

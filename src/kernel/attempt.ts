@@ -93,7 +93,8 @@ function abandon(update: TaskUpdate, cause: Cause): void {
 export function interrupt(update: TaskUpdate, cause: "canceled" | "timeout" | "expired"): void {
   const { task } = update;
   if (task.stage === "question") abandon(update, cause);
-  else if (task.stage === "sign-in") fail(update, "nothing-ran", cause);
+  else if (task.stage === "sign-in" || task.stage === "timer" || task.stage === "event")
+    fail(update, "nothing-ran", cause);
   else if (task.stage !== "reply")
     return; // A doubt outlives a cancel.
   else if (task.timer === "abort" || task.exchange === "reconcile") {

@@ -2,9 +2,11 @@
 import type { Amount } from "../plan/types.ts";
 import { advance, type TaskInput } from "./advance.ts";
 import { isTerminal } from "./lifecycle.ts";
+import { partSpec } from "./parts.ts";
+import { hasPlace, nextPlaced, trackPlace } from "./places.ts";
 import { edit, join, leave } from "./queue.ts";
 import { type DagPlace, type HostState, NO_TASK, type Node, type Step, union } from "./state.ts";
-import { type Context, createdTask, isInternal, none, type Task } from "./task.ts";
+import { type Context, createdTask, hasParts, isInternal, none, type Task } from "./task.ts";
 import { gateRefusalOf, tally } from "./totals.ts";
 import { at, put } from "./vector.ts";
 import type { GateRefusal, Target, TaskSpec } from "./vocabulary.ts";
@@ -12,21 +14,30 @@ import type { GateRefusal, Target, TaskSpec } from "./vocabulary.ts";
 export type Agenda = [index: number, input: TaskInput][];
 
 const contextChanged: TaskInput = { type: "contextChanged" };
+const placeOffered: TaskInput = { type: "placeOffered" };
 const slotOffered: TaskInput = { type: "slotOffered" };
 
-/** Runs to completion: the agenda, all that it leads to, and then the queue while slots are free. */
+/** Runs to completion: the agenda, all that it leads to, and then the queues while slots and places are free. */
 export function orchestrate(step: Step, agenda: Agenda): void {
-  const { state } = step;
   for (let next = 0; ; next++) {
     if (next === agenda.length) {
-      if (state.queueHead === NO_TASK || state.slotsUsed >= state.settings.concurrency) return;
-      // An offer to one that does not wait would be made again for ever.
-      if (at(state.nodes, state.queueHead).task.stage !== "slot") throw new Error("The queue for slots is broken.");
-      agenda.push([state.queueHead, slotOffered]);
+      const offer = nextOffer(step.state);
+      if (!offer) return;
+      agenda.push(offer);
     }
     const [index, input] = agenda[next] as Agenda[number];
     updateTask(step, index, input, agenda);
   }
+}
+
+function nextOffer(state: HostState): Agenda[number] | undefined {
+  if (state.queueHead !== NO_TASK && state.slotsUsed < state.settings.concurrency) {
+    // An offer to one that does not wait would be made again for ever.
+    if (at(state.nodes, state.queueHead).task.stage !== "slot") throw new Error("The queue for slots is broken.");
+    return [state.queueHead, slotOffered];
+  }
+  const placed = nextPlaced(state);
+  return placed === undefined ? undefined : [placed, placeOffered];
 }
 
 /** The given input for each sub-task of the current plan that has not ended. */
@@ -39,13 +50,18 @@ export function toUnfinished(state: HostState, input: TaskInput = contextChanged
 }
 
 export function addPlan(state: HostState, specs: readonly TaskSpec[]): void {
+  state.first = state.nodes.size;
+  addSteps(state, specs, NO_TASK);
+}
+
+/** Their edges are positions among themselves. */
+function addSteps(state: HostState, specs: readonly TaskSpec[], owner: number): void {
   const first = state.nodes.size;
-  const places = specs.map((spec): DagPlace => ({ spec, neededBy: none, followedBy: none, owner: NO_TASK }));
+  const places = specs.map((spec): DagPlace => ({ spec, neededBy: none, followedBy: none, owner }));
   specs.forEach((spec, position) => {
     for (const parent of spec.needs) link(places[parent], "neededBy", first + position);
     for (const parent of spec.after) link(places[parent], "followedBy", first + position);
   });
-  state.first = first;
   for (const place of places) addNode(state, place);
 }
 
@@ -62,35 +78,36 @@ function addNode(state: HostState, place: DagPlace): void {
   state.unfinished += 1;
 }
 
-/** The spec of one item of an `each` step. */
-export function itemSpec({ each: _, ...spec }: TaskSpec, position: number): TaskSpec {
-  return { ...spec, id: `${spec.id}[${position}]`, needs: [], after: [] };
-}
-
 export const isCanceled = (state: HostState, { canceled, place }: Node): boolean =>
-  state.ending !== null || canceled || (place.owner !== NO_TASK && at(state.nodes, place.owner).canceled);
+  state.ending !== null || canceled || (place.owner !== NO_TASK && isCanceled(state, at(state.nodes, place.owner)));
 
 class NodeContext implements Context {
   readonly settings: Context["settings"];
   readonly parents: Context["parents"];
   readonly canceled: boolean;
   readonly #state: HostState;
+  readonly #index: number;
 
-  constructor(state: HostState, node: Node) {
-    // A dead parent dooms a sub-task at once, but an `each` step outlasts all its items.
+  constructor(state: HostState, index: number, node: Node) {
+    // A dead parent dooms a sub-task at once, but a sub-task outlasts all its parts.
     const waiting = node.pending > 0 && (!node.dead || node.task.stage === "items");
     this.settings = state.settings;
     this.parents = waiting ? "pending" : node.dead ? "dead" : "completed";
     this.canceled = isCanceled(state, node);
     this.#state = state;
+    this.#index = index;
   }
 
   isValid(capability: string): boolean {
     return !this.#state.invalid.includes(capability);
   }
 
-  isRepeat(capability: string): boolean {
-    return this.#state.repeats.includes(capability);
+  hasPlace(): boolean {
+    return this.#state.atWork === null || hasPlace(this.#state, this.#index);
+  }
+
+  isRepeat({ effect, repeatable }: Target): boolean {
+    return effect !== "read" && !repeatable && this.#state.repeats.length > 0;
   }
 
   refusal(target: Target, amounts: readonly Amount[]): GateRefusal | undefined {
@@ -102,39 +119,39 @@ function updateTask(step: Step, index: number, input: TaskInput, agenda: Agenda)
   const { state } = step;
   const node = at(state.nodes, index);
   const before = node.task;
-  const context = new NodeContext(state, node);
+  const context = new NodeContext(state, index, node);
   const task = advance({ index, spec: node.place.spec, task: before, context }, input, step);
   if (task === before) return;
   edit(state, index).task = task;
 
   if (before.stage === "slot" && task.stage !== "slot") leave(state, index);
   if (before.stage !== "slot" && task.stage === "slot") join(state, index);
+  if (node.place.owner !== NO_TASK) trackPlace(state, index, before.stage, task.stage);
   state.slotsUsed += Number(task.slot) - Number(before.slot);
   if (task.held !== before.held) state.totals = tally(tally(state.totals, before.held, -1), task.held, 1);
 
   if (task.attempt > before.attempt) noteInvoke(state, node.place.spec, task);
   if (task.items > before.items) {
-    for (let item = addItems(state, index, before.items, task.items); item < state.nodes.size; item++)
-      agenda.push([item, contextChanged]);
+    for (let part = addParts(state, index, before.items, task.items); part < state.nodes.size; part++)
+      agenda.push([part, contextChanged]);
   } else if (task.stage === "items" && before.stage !== "items") agenda.push([index, contextChanged]); // An empty list.
   if (isTerminal(task.state)) noteEnd(state, index, agenda);
 }
 
 function noteInvoke(state: HostState, spec: TaskSpec, task: Task): void {
   const target = spec.targets[task.target] as Target;
-  if (spec.each) return;
+  if (hasParts(spec)) return;
   if (target.ordering) state.marks = union(state.marks, target.ordering.whenInvoked);
   if (state.settings.callsMax !== null && !isInternal(spec, target)) state.calls += 1;
 }
 
-/** Adds the items of an `each` step at these positions of its list, and returns the number of the first. */
-export function addItems(state: HostState, owner: number, from: number, to: number): number {
+/** Adds a sub-task's parts at these positions, and returns the number of the first. */
+export function addParts(state: HostState, owner: number, from: number, to: number): number {
   const { spec } = at(state.nodes, owner).place;
   const first = state.nodes.size;
   edit(state, owner).pending += to - from;
-  for (let position = from; position < to; position++) {
-    addNode(state, { spec: itemSpec(spec, position), neededBy: none, followedBy: none, owner });
-  }
+  const specs = Array.from({ length: to - from }, (_, offset) => partSpec(spec, from + offset));
+  addSteps(state, specs, owner);
   return first;
 }
 
@@ -148,7 +165,9 @@ function noteEnd(state: HostState, index: number, agenda: Agenda): void {
   const completed = task.state === "COMPLETED";
   const ordering = spec.targets[task.target]?.ordering;
   state.unfinished -= 1;
-  if (completed && ordering && !spec.each) state.marks = union(state.marks, ordering.whenCompleted);
+  // One that adopted a result was never invoked, but counts as if it had been.
+  if (completed && ordering && !hasParts(spec))
+    state.marks = union(state.marks, [...ordering.whenInvoked, ...ordering.whenCompleted]);
 
   const tell = (other: number, dooms: boolean): void => {
     if (isTerminal(at(state.nodes, other).task.state)) return;

@@ -1,8 +1,18 @@
 // The host's own phases: intent, planning, the check of a plan, aggregation and the response.
+import { finalRefusals } from "./gate.ts";
 import { addPlan, isShortfall, orchestrate, toUnfinished } from "./orchestrator.ts";
 import { type HostState, NO_TASK, type Node, type Phase, type Step, union } from "./state.ts";
 import { toArray } from "./vector.ts";
-import { type Ending, HOST, REQUEST, type Status, type Target, type TaskSpec, type Timer } from "./vocabulary.ts";
+import {
+  type Ending,
+  HOST,
+  type HostEvent,
+  REQUEST,
+  type Status,
+  type Target,
+  type TaskSpec,
+  type Timer,
+} from "./vocabulary.ts";
 
 const work = { intent: "resolveIntent", planning: "plan", checking: "checkPlan", responding: "word" } as const;
 
@@ -38,8 +48,14 @@ export function receiveRequest(step: Step): void {
   } else clarify(step);
 }
 
-export function clarify(step: Step): void {
+export function hearAnswer(step: Step): void {
   closeQuestion(step);
+  // Between rounds the intent stands, and it is the planner that asked.
+  if (step.state.looks) begin(step, "planning");
+  else clarify(step);
+}
+
+function clarify(step: Step): void {
   step.moves.push({ type: "clarify" }); // HP12
   begin(step, "intent");
 }
@@ -47,7 +63,7 @@ export function clarify(step: Step): void {
 export function askUser(step: Step): void {
   const { state } = step;
   // Work has been done by the time of a replan, so the request is past being reinterpreted.
-  if (state.nodes.size > 0) conclude(step, "failed");
+  if (state.nodes.size > 0 && !state.looks) conclude(step, "failed");
   else if (state.questions >= state.settings.questionsMax) conclude(step, "unclear");
   else {
     state.questions += 1;
@@ -71,7 +87,7 @@ export function rejectPlan(step: Step, status: "declined" | "failed"): void {
   } else conclude(step, status);
 }
 
-export function admitPlan(step: Step, tasks: readonly TaskSpec[], invalid: readonly string[]): void {
+export function admitPlan(step: Step, { tasks, invalid, looks }: Extract<HostEvent, { type: "planChecked" }>): void {
   const { state, moves } = step;
   state.invalid = union([], invalid);
   moves.push({ type: "discover" });
@@ -82,6 +98,7 @@ export function admitPlan(step: Step, tasks: readonly TaskSpec[], invalid: reado
   else {
     state.phase = "executing";
     state.repairs = state.questions = 0;
+    state.looks = looks === true;
     arm(step, null);
     moves.push({ type: "dag", first: state.nodes.size, count: tasks.length });
     addPlan(state, tasks);
@@ -107,37 +124,40 @@ export function stop(step: Step, ending: "canceled" | "overdue" | "halted"): voi
 const currentSteps = (state: HostState): Node[] =>
   toArray(state.nodes, state.first).filter(({ place }) => place.owner === NO_TASK);
 
-/** Every sub-task has ended. */
+/** Every sub-task has ended. The planner has its look, or plans again after a failure, or the host responds. */
 export function finishPlan(step: Step): void {
   const { state } = step;
-  const nodes = toArray(state.nodes, state.first);
-  const mayReplan =
-    state.authored &&
-    state.ending === null &&
-    state.replans < state.settings.replansMax &&
-    statusOf(state) === "failed" &&
-    // A new plan could repeat what is unknown, or get round a person's word.
-    nodes.every(
-      ({ task }) => task.effect !== "unknown" && !["denied", "expired", "canceled"].includes(task.cause ?? ""),
-    );
-  if (!mayReplan) {
+  const { replansMax, roundsMax = 1 } = state.settings;
+  const failed = statusOfPlan(state) === "failed";
+  const wantsPlan = state.looks || (failed && state.authored && state.replans < replansMax);
+  if (state.ending !== null || !wantsPlan || toArray(state.nodes, state.first).some(forbidsNewPlan)) {
     conclude(step, state.ending);
     return;
   }
-  for (const { place, task } of nodes) {
-    const target = place.spec.targets[task.target] as Target;
-    const mayHaveRun = task.effect === "done" || (task.committed && target.effect === "write");
-    if (mayHaveRun) state.repeats = union(state.repeats, [target.capability]);
+  if (state.looks && state.rounds + 1 >= roundsMax) {
+    conclude(step, "rounds");
+    return;
   }
-  state.replans += 1;
-  step.moves.push({ type: "replan" });
+  if (failed) state.repeats = union(state.repeats, toArray(state.nodes).flatMap(possibleWrite));
+  if (state.looks) state.rounds += 1;
+  else state.replans += 1;
+  step.moves.push(state.looks ? { type: "replan", round: true } : { type: "replan" });
   begin(step, "planning");
+}
+
+/** A new plan could repeat what is unknown, or get round a person's word. */
+const forbidsNewPlan = ({ task: { effect, cause } }: Node): boolean =>
+  effect === "unknown" || cause === "canceled" || finalRefusals.includes(cause);
+
+function possibleWrite({ place, task }: Node): string[] {
+  const { capability, effect } = place.spec.targets[task.target] as Target;
+  return task.effect === "done" || (task.committed && effect === "write") ? [capability] : [];
 }
 
 /** The host always aggregates and responds, whatever went wrong (HP1, HP6). */
 export function conclude(step: Step, ending: Ending | null): void {
   const { state } = step;
-  const ranToEnd = state.phase === "executing" && ending === null;
+  const ranToEnd = (state.phase === "executing" && ending === null) || ending === "done";
   closeQuestion(step);
   state.ending = ending;
   step.moves.push({ type: "aggregate", ...(ending && { ending }) });
@@ -155,12 +175,25 @@ export function respond(step: Step): void {
 
 function statusOf(state: HostState): Status {
   const { ending } = state;
+  const stopped = ending === "canceled" ? "canceled" : "failed";
   if (state.nodes.size === 0) {
-    if (ending === null) return "completed";
-    if (ending === "canceled") return "canceled";
-    return ending === "declined" || ending === "unclear" || ending === "circular" ? "declined" : "failed";
+    if (ending === null || ending === "done") return "completed";
+    return ending === "declined" || ending === "unclear" || ending === "circular" ? "declined" : stopped;
   }
   if (ending === "halted") return "failed";
+  if (!state.looks) return statusOfPlan(state);
+  if (ending !== "done") return stopped;
+  // The planner has seen how its reads went, and a failed one may be the very answer. Not so a write.
+  return currentSteps(state).some(({ place: { spec }, task }) => isShortfall(task) && !spec.optional && mayWrite(spec))
+    ? "failed"
+    : "completed";
+}
+
+const mayWrite = ({ targets, body }: TaskSpec): boolean =>
+  body ? body.some(mayWrite) : targets.some(({ effect }) => effect !== "read");
+
+function statusOfPlan(state: HostState): Status {
+  const { ending } = state;
   const short = currentSteps(state).filter(({ task }) => isShortfall(task));
   const required = short.filter(({ place }) => !place.spec.optional);
   // A cancel that came too late to stop anything must not invite a second run.

@@ -1,7 +1,17 @@
 // How an attempt ends, and what may follow. These rules are why nothing is paid twice (X1).
 import type { FailureKind } from "../common/capability.ts";
 import { fallBack, hasFallback } from "./gate.ts";
-import { arm, end, enter, freshAttempt, releaseTotals, stopWaiting, type TaskUpdate, targetOf } from "./task.ts";
+import {
+  arm,
+  end,
+  enter,
+  freshAttempt,
+  giveUp,
+  releaseTotals,
+  stopWaiting,
+  type TaskUpdate,
+  targetOf,
+} from "./task.ts";
 import type { Cause } from "./vocabulary.ts";
 
 export function succeed(update: TaskUpdate): void {
@@ -17,12 +27,6 @@ export function rejectResult(update: TaskUpdate): void {
   }
   update.task.effect = "done";
   giveUp(update, "rejected");
-}
-
-export function giveUp(update: TaskUpdate, cause: Cause): void {
-  stopWaiting(update);
-  enter(update, "FAILED", { cause });
-  end(update, "ERROR", cause);
 }
 
 export function fail(update: TaskUpdate, failure: FailureKind, cause: Cause): void {

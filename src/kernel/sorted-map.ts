@@ -18,6 +18,12 @@ export function lookUp<T>(map: SortedMap<T>, key: string): T | undefined {
   return node?.value;
 }
 
+/** The value of the least key that is not before `key`. */
+export function firstFrom<T>(map: SortedMap<T>, key: string): T | undefined {
+  if (map === null) return undefined;
+  return map.key < key ? firstFrom(map.right, key) : (firstFrom(map.left, key) ?? map.value);
+}
+
 /** Sets an entry, or with `undefined` removes it. */
 export function withEntry<T>(map: SortedMap<T>, key: string, value: T | undefined): SortedMap<T> {
   const [less, greater] = split(map, key);

@@ -1,6 +1,6 @@
-import type { JsonNumber } from "../common/number.ts";
 import type { SortedMap } from "./sorted-map.ts";
 import type { Task } from "./task.ts";
+import { type Totals, tally } from "./totals.ts";
 import { emptyVector, type Vector } from "./vector.ts";
 import type { Command, Ending, KernelSettings, Move, TaskSpec, Timer } from "./vocabulary.ts";
 
@@ -12,7 +12,7 @@ export interface DagPlace {
   /** The sub-tasks that list it in `needs`, and in `after`. */
   neededBy: readonly number[];
   followedBy: readonly number[];
-  /** The `each` step that it is an item of, or `NO_TASK`. */
+  /** The sub-task that it is a part of, or `NO_TASK`. */
   owner: number;
 }
 
@@ -20,9 +20,9 @@ export interface DagPlace {
 export interface Node {
   place: DagPlace;
   task: Task;
-  /** Parents, or later an `each` step's items, that have not ended. */
+  /** Parents, or later its parts, that have not ended. */
   pending: number;
-  /** One that it needs did not complete, or an item failed. */
+  /** One that it needs did not complete, or a part failed. */
   dead: boolean;
   /** This one step was canceled. */
   canceled: boolean;
@@ -43,6 +43,9 @@ export interface HostState {
   questions: number;
   repairs: number;
   replans: number;
+  /** The looks that the planner has had, and whether it is owed another before the request is done. */
+  rounds: number;
+  looks: boolean;
   authored: boolean;
   worded: boolean;
   /** Set by a cancel, the request's deadline or the monitor, or when there will be no plan. */
@@ -55,12 +58,16 @@ export interface HostState {
   slotsUsed: number;
   queueHead: number;
   queueTail: number;
+  /** For a step with a `concurrency`, its items that are at work. For such an item, its sub-tasks that are. */
+  atWork: SortedMap<number>;
+  placeQueue: SortedMap<number>;
 
   // These belong to the request, and survive a replan. The lists are sorted.
   invalid: readonly string[];
   marks: readonly string[];
+  /** The writes that may have run before a plan failed. */
   repeats: readonly string[];
-  totals: SortedMap<JsonNumber>;
+  totals: Totals;
   calls: number;
 }
 
@@ -78,6 +85,8 @@ export const initialState = (settings: KernelSettings): HostState => ({
   questions: 0,
   repairs: 0,
   replans: 0,
+  rounds: 0,
+  looks: false,
   authored: false,
   worded: false,
   ending: null,
@@ -87,10 +96,12 @@ export const initialState = (settings: KernelSettings): HostState => ({
   slotsUsed: 0,
   queueHead: NO_TASK,
   queueTail: NO_TASK,
+  atWork: null,
+  placeQueue: null,
   invalid: [],
-  marks: [],
+  marks: union([], settings.carried?.marks ?? []),
   repeats: [],
-  totals: null,
+  totals: tally(null, settings.carried?.amounts ?? [], 1),
   calls: 0,
 });
 
@@ -103,6 +114,8 @@ export const copyState = (state: HostState): HostState => ({
   questions: state.questions,
   repairs: state.repairs,
   replans: state.replans,
+  rounds: state.rounds,
+  looks: state.looks,
   authored: state.authored,
   worded: state.worded,
   ending: state.ending,
@@ -112,6 +125,8 @@ export const copyState = (state: HostState): HostState => ({
   slotsUsed: state.slotsUsed,
   queueHead: state.queueHead,
   queueTail: state.queueTail,
+  atWork: state.atWork,
+  placeQueue: state.placeQueue,
   invalid: state.invalid,
   marks: state.marks,
   repeats: state.repeats,

@@ -5,9 +5,9 @@ import {
   admitPlan,
   askUser,
   begin,
-  clarify,
   conclude,
   finishPlan,
+  hearAnswer,
   isWorking,
   receiveRequest,
   rejectPlan,
@@ -20,7 +20,7 @@ import { at } from "./vector.ts";
 import { HOST, type HostEvent, REQUEST, type TaskEvent } from "./vocabulary.ts";
 
 /** Journals record this. It changes whenever the same events would give other moves. */
-export const kernelVersion = 2;
+export const kernelVersion = 3;
 
 /**
  * Every decision of the host. It has no I/O, clock or randomness, and never changes its arguments.
@@ -61,7 +61,7 @@ function route(next: Step, event: HostEvent): void {
       if (phase === "planning" || phase === "checking") rejectPlan(next, event.status);
       break;
     case "planChecked":
-      if (phase === "checking") admitPlan(next, event.tasks, event.invalid);
+      if (phase === "checking") admitPlan(next, event);
       break;
     case "responseWorded":
       if (phase === "responding") respond(next);
@@ -85,6 +85,7 @@ function route(next: Step, event: HostEvent): void {
       else orchestrate(next, toUnfinished(state, event));
       break;
     case "evaluated":
+    case "foreseen":
     case "reserved":
     case "handled":
     case "returned":
@@ -104,7 +105,7 @@ function deliver(next: Step, event: TaskEvent): void {
   const { phase, timer, waits } = next.state;
   if (isTask(next.state, event.task)) orchestrate(next, [[event.task, event]]);
   else if (event.type === "answered") {
-    if (event.task === HOST && phase === "asking" && event.number === waits && !event.blanket) clarify(next);
+    if (event.task === HOST && phase === "asking" && event.number === waits && !event.blanket) hearAnswer(next);
   } else if (event.type !== "deadlinePassed") return;
   else if (event.task === REQUEST) stop(next, "overdue");
   else if (event.task !== HOST || event.timer !== timer) return;
@@ -119,8 +120,8 @@ function cancelStep(next: Step, index: number): void {
   if (canceled || isTerminal(task.state)) return;
   edit(state, index).canceled = true;
   next.moves.push({ type: "cancel", task: index });
-  const affected = toUnfinished(state).filter(
-    ([other]) => other === index || at(state.nodes, other).place.owner === index,
-  );
+  const isWithin = (other: number): boolean =>
+    other === index || (other > index && isWithin(at(state.nodes, other).place.owner));
+  const affected = toUnfinished(state).filter(([other]) => isWithin(other));
   orchestrate(next, affected);
 }

@@ -2,8 +2,9 @@
 // Users keep these for months. The names and defaults here are a stored format: to change one, raise `savedVersion`
 // and migrate the older records as data.
 import { isTerminal } from "./lifecycle.ts";
-import { addItems, addPlan } from "./orchestrator.ts";
+import { addParts, addPlan } from "./orchestrator.ts";
 import { isWorking, timerOf } from "./phases.ts";
+import { trackPlace } from "./places.ts";
 import { join } from "./queue.ts";
 import { type HostState, initialState, NO_TASK, type Node, type Step } from "./state.ts";
 import { copyTask, none, type Stage, type Task } from "./task.ts";
@@ -27,6 +28,8 @@ const hostFields = [
   "questions",
   "repairs",
   "replans",
+  "rounds",
+  "looks",
   "authored",
   "worded",
   "ending",
@@ -47,7 +50,7 @@ export interface SavedTask extends Partial<Task> {
   is: Standing;
   /** This one step was canceled. */
   canceled?: true;
-  /** An item of this `each` step failed. */
+  /** One of its parts failed. */
   dead?: true;
 }
 
@@ -75,6 +78,8 @@ const blank: Task = {
   items: 0,
   itemsLeft: 0,
   args: null,
+  required: none,
+  earlier: null,
   approvals: none,
   asking: null,
   wanted: none,
@@ -97,6 +102,12 @@ const usual: Record<Standing, Task> = {
   evaluation: blankBut({ stage: "evaluation", timer: "gate" }),
   trust: blankBut({ stage: "trust", timer: "trust" }),
   approval: blankBut({ stage: "approval", timer: "approval" }),
+  place: blankBut({ stage: "place" }),
+  lookup: blankBut({ stage: "lookup", timer: "gate" }),
+  key: blankBut({ stage: "key", timer: "key" }),
+  earlier: blankBut({ stage: "earlier", timer: "earlier" }),
+  timer: blankBut({ ...started, stage: "timer", timer: "timer", slot: false }),
+  event: blankBut({ ...started, stage: "event", timer: "event", slot: false }),
   reservation: blankBut({ stage: "reservation", timer: "gate", reserved: true }),
   slot: blankBut({ stage: "slot" }),
   items: blankBut({ ...started, stage: "items", slot: false }),
@@ -143,7 +154,7 @@ const differs = (before: Node, after: Node): boolean =>
   before.dead !== after.dead ||
   (before.task !== after.task && taskFields.some((field) => before.task[field] !== after.task[field]));
 
-/** How the DAG grew: by a plan, or by the next items of an `each` step. */
+/** How the DAG grew: by a plan, or by the next parts of a sub-task. */
 export type Growth = { specs: readonly TaskSpec[] } | { owner: number; count: number };
 
 export function growthOf(event: HostEvent, moves: readonly Move[]): Growth[] {
@@ -163,7 +174,7 @@ export function restore(settings: KernelSettings, growth: Iterable<Growth>, reco
     if ("specs" in grown) addPlan(state, grown.specs);
     else {
       const from = added.get(grown.owner) ?? 0;
-      addItems(state, grown.owner, from, from + grown.count);
+      addParts(state, grown.owner, from, from + grown.count);
       added.set(grown.owner, from + grown.count);
     }
   }
@@ -188,6 +199,7 @@ export function restore(settings: KernelSettings, growth: Iterable<Growth>, reco
     node.task = record ? taskOf(record) : usual.parents;
     node.canceled = record?.canceled === true;
     node.dead = record?.dead === true;
+    if (node.place.owner !== NO_TASK) trackPlace(state, index, "nothing", node.task.stage);
     state.slotsUsed += Number(node.task.slot);
     state.totals = tally(state.totals, node.task.held, 1);
   });
@@ -221,5 +233,5 @@ export const isAtWork = (state: HostState): boolean =>
   isWorking(state.phase) ||
   toArray(state.nodes, state.first).some(
     ({ task: { stage, itemsLeft } }) =>
-      stage === "evaluation" || stage === "reservation" || stage === "reply" || itemsLeft > 0,
+      stage === "evaluation" || stage === "lookup" || stage === "reservation" || stage === "reply" || itemsLeft > 0,
   );

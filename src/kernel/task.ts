@@ -17,7 +17,17 @@ import type {
 
 /** What a resting sub-task waits for. */
 export type Stage =
-  "nothing" | "parents" | "backoff" | "evaluation" | "reservation" | "slot" | "items" | "reply" | WaitKind;
+  | "nothing"
+  | "parents"
+  | "backoff"
+  | "place"
+  | "evaluation"
+  | "lookup"
+  | "reservation"
+  | "slot"
+  | "items"
+  | "reply"
+  | WaitKind;
 
 export interface Task {
   state: TaskState;
@@ -36,13 +46,17 @@ export interface Task {
   waits: number;
   /** That wait was for an outcome, and nothing that could change the outcome has been sent since. */
   sameDoubt: boolean;
-  /** Of an `each` step: the items that it has added, and those that it has yet to add. */
+  /** The parts that it has added, and those that it has yet to add. */
   items: number;
   itemsLeft: number;
 
   // The gate, for the coming attempt.
   /** The hash of the arguments. It is kept until the attempt ends. */
   args: string | null;
+  /** The approvals that the evaluator asked for. */
+  required: readonly string[];
+  /** What the ledger last said that it would repeat. */
+  earlier: string | null;
   /** Approvals given for `args` and not yet used. */
   approvals: readonly string[];
   asking: string | null;
@@ -51,7 +65,7 @@ export interface Task {
   // The grant.
   slot: boolean;
   held: readonly Amount[];
-  /** The store may hold a share of a daily total for it. */
+  /** The store may hold a share of a daily total, or a claim in the ledger, for it. */
   reserved: boolean;
 
   // The attempt in progress.
@@ -69,12 +83,14 @@ export interface Task {
 /** All that a sub-task can see of the others. Verification of large plans rests on there being nothing else. */
 export interface Context {
   settings: KernelSettings;
-  /** `dead`: one that it needs did not complete. For an `each` step in progress, this speaks of its items. */
+  /** `dead`: one that it needs did not complete. For one that has added parts, this speaks of them. */
   parents: "pending" | "completed" | "dead";
   canceled: boolean;
   isValid(capability: string): boolean;
-  /** An earlier plan of the request may have used it to some effect. */
-  isRepeat(capability: string): boolean;
+  /** Each `each` step that it lies within lets its item be at work. */
+  hasPlace(): boolean;
+  /** It is a write, and a plan of the request failed after a write may have run. */
+  isRepeat(target: Target): boolean;
   /** What scopes, ordering rules and the request's totals say against this call now. */
   refusal(target: Target, amounts: readonly Amount[]): GateRefusal | undefined;
 }
@@ -92,8 +108,8 @@ export interface TaskUpdate {
 export const none: readonly never[] = [];
 
 export function clearGate(task: Task): void {
-  task.asking = null;
-  task.approvals = task.wanted = none;
+  task.asking = task.earlier = null;
+  task.required = task.approvals = task.wanted = none;
 }
 
 export const freshAttempt = {
@@ -121,6 +137,8 @@ export const createdTask: Task = {
   waits: 0,
   items: 0,
   itemsLeft: 0,
+  required: none,
+  earlier: null,
   approvals: none,
   asking: null,
   wanted: none,
@@ -147,6 +165,8 @@ export const copyTask = (task: Task): Task => ({
   items: task.items,
   itemsLeft: task.itemsLeft,
   args: task.args,
+  required: task.required,
+  earlier: task.earlier,
   approvals: task.approvals,
   asking: task.asking,
   wanted: task.wanted,
@@ -163,7 +183,10 @@ export const copyTask = (task: Task): Task => ({
 
 export const targetOf = ({ spec, task }: TaskUpdate): Target => spec.targets[task.target] as Target;
 
-export const isInternal = (spec: TaskSpec, target: Target): boolean => spec.each === true || target.protocol === "host";
+export const hasParts = ({ each, body, series }: TaskSpec): boolean =>
+  each === true || body !== undefined || series !== undefined;
+
+export const isInternal = (spec: TaskSpec, target: Target): boolean => hasParts(spec) || target.protocol === "host";
 
 type Why = { cause?: Cause; detail?: string; effect?: TaskEffect };
 
@@ -181,6 +204,9 @@ export function arm({ task, index, commands }: TaskUpdate, timer: Timer | null):
   task.timer = timer;
 }
 
+/** The deadline of a wait at the gate gives way only to that of a later one here. So no run of answers lasts for ever. */
+export const gateWaits: readonly (Timer | null)[] = ["trust", "key", "earlier", "approval"];
+
 export function ask(update: TaskUpdate, wait: WaitKind, approval?: string): void {
   const { task } = update;
   if (wait !== "outcome" || !task.sameDoubt) task.waits += 1;
@@ -190,15 +216,24 @@ export function ask(update: TaskUpdate, wait: WaitKind, approval?: string): void
   if (approval !== undefined) move.approval = approval;
   if (isCoverable(task)) move.coverable = true;
   update.moves.push(move);
-  // One deadline covers all of a call's approvals, from the first being asked until they are used, and one its
-  // waits for trust. So no run of answers keeps it at the gate for ever.
-  if (task.timer !== "approval" && task.timer !== wait) arm(update, wait);
+  const rank = gateWaits.indexOf(wait);
+  if (rank < 0 ? task.timer !== wait : rank > gateWaits.indexOf(task.timer)) arm(update, wait);
 }
 
-/** `--yes` stands for a person's leave to run a model's plan. It gives no rule's approval, and allows no repeat. */
+/** `--yes` stands for a person's leave to run a model's plan. It gives no rule's approval, and allows no repeat or steered call. */
 export const isCoverable = (task: Task): boolean => task.asking === "model";
 
-const waits: readonly Stage[] = ["approval", "question", "sign-in", "outcome", "trust"];
+const waits: readonly Stage[] = [
+  "approval",
+  "question",
+  "sign-in",
+  "outcome",
+  "trust",
+  "key",
+  "earlier",
+  "timer",
+  "event",
+];
 
 /** Ends whatever the sub-task waited for, and says so where a peer or a person is on the other side. */
 export function stopWaiting({ task, index, moves }: TaskUpdate): void {
@@ -208,7 +243,7 @@ export function stopWaiting({ task, index, moves }: TaskUpdate): void {
   task.exchange = null;
 }
 
-/** Gives back its share of the totals, unless an attempt may have had an effect. */
+/** Gives back its share of the totals and its claim in the ledger, unless an attempt may have had an effect. */
 export function releaseTotals({ task, index, commands }: TaskUpdate): void {
   if (task.effect !== "none") return;
   if (task.reserved) commands.push({ type: "release", task: index });
@@ -233,6 +268,12 @@ export function end(
   // Forgetting the rest lets the checker's states merge.
   const isPlain = state === "COMPLETED" && task.target === 0 && !task.committed && task.held === none && !cause;
   update.task = isPlain && task.effect !== "unknown" ? plainlyCompleted[task.effect] : endedTask(task, state, cause);
+}
+
+export function giveUp(update: TaskUpdate, cause: Cause): void {
+  stopWaiting(update);
+  enter(update, "FAILED", { cause });
+  end(update, "ERROR", cause);
 }
 
 function endedTask(task: Task, state: TaskState, cause: Cause | undefined): Task {

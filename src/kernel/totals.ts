@@ -1,11 +1,17 @@
 import { matchesPattern } from "../common/capability.ts";
-import { addNumbers, compareNumbers, negated } from "../common/number.ts";
+import { addNumbers, compareNumbers, type JsonNumber, negated } from "../common/number.ts";
 import type { Amount } from "../plan/types.ts";
-import { lookUp, withEntry } from "./sorted-map.ts";
-import type { HostState } from "./state.ts";
-import type { GateRefusal, Target } from "./vocabulary.ts";
+import { lookUp, type SortedMap, withEntry } from "./sorted-map.ts";
+import type { GateRefusal, KernelSettings, Target } from "./vocabulary.ts";
 
-type Totals = HostState["totals"];
+export type Totals = SortedMap<JsonNumber>;
+
+interface CallsSoFar {
+  settings: KernelSettings;
+  marks: readonly string[];
+  totals: Totals;
+  calls: number;
+}
 
 /** Counts a grant's share in (+1) or out (-1), exactly. Daily totals are the store's to keep. */
 export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1): Totals {
@@ -19,7 +25,7 @@ export function tally(totals: Totals, amounts: readonly Amount[], sign: 1 | -1):
 }
 
 /** What the scopes, and the request's earlier calls, say against this one. */
-export function gateRefusalOf(state: HostState, target: Target, amounts: readonly Amount[]): GateRefusal | undefined {
+export function gateRefusalOf(state: CallsSoFar, target: Target, amounts: readonly Amount[]): GateRefusal | undefined {
   const { marks, totals, calls, settings } = state;
   const covers = (patterns: string[]): boolean => patterns.some((one) => matchesPattern(one, target.capability));
   if (target.protocol !== "host" && settings.scopes?.every(covers) === false) return { cause: "scope" }; // X8

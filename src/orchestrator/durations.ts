@@ -34,6 +34,10 @@ export function durationOf(context: RunContext, index: number, timer: Timer, now
     case "approval":
     case "sign-in":
     case "trust":
+    case "key":
+    case "earlier":
+    case "timer":
+    case "event":
       return { ms: limits.waitMs };
     case "backoff": {
       const doubled = limits.backoffMs * 2 ** (task.attempts - 1);

@@ -227,6 +227,12 @@ export type Evaluation =
   | { kind: "refused" }
   /** The target changed since it was pinned, and awaits `hostproof trust`. Never for an `each` step itself. */
   | { kind: "untrusted" }
+  /** For a sub-task with parts. After a read of a series, `count` is 1 if it takes another, and else 0. */
   | { kind: "items"; count: number }
-  /** `args` is a hash. Each of `approvals` needs its own yes: `model`, or a rule's id. */
-  | { kind: "ready"; args: string; approvals: string[]; amounts: Amount[] };
+  /** The run that this one retries completed it. */
+  | { kind: "adopted"; effect: "none" | "done" }
+  /**
+   * `args` is a hash. `approvals` are `model`, `steered`, or the ids of rules. With `ledger`, the ledger of effects must
+   * clear it. `undoes`: it undoes a write of another run.
+   */
+  | { kind: "ready"; args: string; approvals: string[]; amounts: Amount[]; ledger?: true; undoes?: true };

@@ -52,8 +52,11 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
         refused: `The policy refused ${step}.`,
         untrusted: `The capability of ${step} has changed since it was pinned.`,
         items: `${step} got its list of items.`,
+        adopted: `${step} took its result from the run that this one retries.`,
         ready: `The arguments of ${step} passed the rules.`,
       }[event.evaluation.kind];
+    case "foreseen":
+      return `The arguments of ${step} are known ahead of its turn.`;
     case "reserved":
       return event.refused ? `${step} would exceed a daily total.` : `${step} reserved its share of the daily totals.`;
     case "expanded":

@@ -55,6 +55,18 @@ export const taskAtoms = {
   has_cause: 1 << 29,
 } as const;
 
+/** Worked out only at an invoke. Bitwise operators see 32 bits, so these lie apart from the others. */
+export const invokeAtoms = {
+  in_ledger: 1 << 0,
+  key_free: 1 << 1,
+  repeats: 1 << 2,
+  repeat_approved: 1 << 3,
+  undoes: 1 << 4,
+  known_done: 1 << 5,
+  steered: 1 << 6,
+  person_approved: 1 << 7,
+} as const;
+
 const bitsSpan = 2 ** 30;
 const states: readonly (string | null)[] = [
   null,
@@ -72,16 +84,28 @@ const states: readonly (string | null)[] = [
 ] satisfies (TaskState | null)[];
 const numberOf = new Map(states.map((state, index) => [state, index]));
 
-export const taskLetter = (bits: number, state: TaskState | null, previous: TaskState | null): Letter =>
-  bits + bitsSpan * ((numberOf.get(state) as number) * states.length + (numberOf.get(previous) as number));
+const statesSpan = bitsSpan * states.length ** 2;
+
+export const taskLetter = (
+  bits: number,
+  state: TaskState | null,
+  previous: TaskState | null,
+  atInvoke: number,
+): Letter =>
+  bits +
+  bitsSpan * ((numberOf.get(state) as number) * states.length + (numberOf.get(previous) as number)) +
+  statesSpan * atInvoke;
 
 export const bitOf = (bit: number, truth: boolean): number => (truth ? bit : 0);
 
 /** The test of an atom of the properties. They are our own text, so an unknown one is a bug. */
 export function meaningOf(scope: "host" | "task", { name, args }: Atom): (letter: Letter) => boolean {
   const wanted = numberOf.get(args[0] ?? "");
-  if (name === "state" && wanted) return (letter) => Math.floor(letter / bitsSpan / states.length) === wanted;
+  if (name === "state" && wanted)
+    return (letter) => Math.floor(letter / bitsSpan / states.length) % states.length === wanted;
   if (name === "previous_state" && wanted) return (letter) => Math.floor(letter / bitsSpan) % states.length === wanted;
+  const atInvoke = invokeAtoms[name as "steered"];
+  if (atInvoke !== undefined) return (letter) => (Math.floor(letter / statesSpan) & atInvoke) !== 0;
   const bit = (scope === "host" ? hostAtoms : (taskAtoms as Record<string, number>))[name as "DAG"];
   if (bit === undefined) throw new Error(`There is no ${scope} atom ${name}.`);
   return (letter) => ((letter % bitsSpan) & bit) !== 0;

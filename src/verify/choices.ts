@@ -3,6 +3,7 @@ import {
   type ExchangeKind,
   HOST,
   type HostEvent,
+  type LedgerAnswer,
   REQUEST,
   type Reply,
   type TaskSpec,
@@ -12,7 +13,7 @@ import {
 import type { Amount, Evaluation } from "../plan/types.ts";
 import type { Observer } from "./observer.ts";
 import type { Shape } from "./shape.ts";
-import { type Placement, type TaskView, targetOf } from "./task-view.ts";
+import { isComposite, isFinal, type Placement, type TaskView, targetOf } from "./task-view.ts";
 import type { Pending, World } from "./world.ts";
 
 export function choices(world: World, shape: Shape, observer: Observer): HostEvent[] {
@@ -20,15 +21,11 @@ export function choices(world: World, shape: Shape, observer: Observer): HostEve
   if (world.stage === "before") return [{ type: "requestReceived" }];
   const events = hostChoices(world, shape, observer);
   world.tasks.forEach((owed, index) => {
-    taskChoices(
-      events,
-      world,
-      shape,
-      index,
-      observer.placements[index] as Placement,
-      observer.views[index] as TaskView,
-      owed,
-    );
+    const [placement, view] = [observer.placements[index] as Placement, observer.views[index] as TaskView];
+    taskChoices(events, world, shape, index, placement, view, owed);
+    if (!faults.foresee || view.args !== null || !awaitsParents(observer, index)) return;
+    for (const evaluation of evaluations(world, shape, placement, view))
+      if (evaluation.kind === "ready") events.push({ type: "foreseen", task: index, evaluation });
   });
   const isPlanning = world.job !== null || world.asked > 0;
   if (isPlanning && !faults.planning) return events;
@@ -52,6 +49,12 @@ export function choices(world: World, shape: Shape, observer: Observer): HostEve
   return events;
 }
 
+function awaitsParents({ placements, views }: Observer, index: number): boolean {
+  const { spec, first } = placements[index] as Placement;
+  const isPending = (position: number): boolean => !isFinal(views[first + position]?.state);
+  return views[index]?.state === "AWAITING_DEPENDENCY" && [...spec.needs, ...spec.after].some(isPending);
+}
+
 export const capabilitiesOf = (specs: readonly TaskSpec[]): string[] => [
   ...new Set(
     specs.flatMap(({ targets }) =>
@@ -71,10 +74,12 @@ function hostChoices({ job, timer, timed, asked, disruptions }: World, shape: Sh
   else if (job === "checkPlan") {
     const tasks = (observer.request.planned ? plans.at(-1) : plans[0]) as TaskSpec[];
     events.push({ type: "planChecked", tasks, invalid: [] });
+    if (faults.look) events.push({ type: "planChecked", tasks, invalid: [], looks: true });
     if (faults.deregister && disruptions > 0)
       for (const capability of capabilitiesOf(tasks))
         events.push({ type: "planChecked", tasks, invalid: [capability] });
   }
+  if (job === "plan" && faults.look) events.push({ type: "coreStopped", status: "done" });
   if (asked) events.push({ type: "answered", task: HOST, wait: "question", number: asked, answer: "yes" });
   if (timed) events.push({ type: "deadlinePassed", task: REQUEST, timer: "request" });
   if (!faults.planning) return events;
@@ -97,7 +102,7 @@ function taskChoices(
   task: number,
   placement: Placement,
   view: TaskView,
-  { job, flight, timer, wanted }: Pending,
+  { job, flight, timer, wanted, ledger, despite }: Pending,
 ): void {
   const { faults } = shape;
   if (job === "evaluate")
@@ -107,22 +112,38 @@ function taskChoices(
   if (job === "reserve") {
     if (storeHasRoom(world, task, wanted)) events.push({ type: "reserved", task });
     // Other requests draw on the same day.
-    events.push({ type: "reserved", task, refused: wanted[0]?.key ?? "" });
+    if (wanted[0]) events.push({ type: "reserved", task, refused: wanted[0].key });
+    if (ledger !== null && faults.ledger)
+      for (const answer of ledgerAnswers(world, view, despite)) events.push({ type: "reserved", task, ledger: answer });
   }
   if (flight)
     for (const reply of repliesTo(flight.exchange, shape)) events.push({ type: "returned", task, ...flight, reply });
   if (flight && faults.talk && flight.exchange !== "reconcile")
     events.push({ type: "handled", task, attempt: flight.attempt });
   const { wait, number } = view;
-  if (wait !== null && (wait !== "trust" || world.disruptions > 0)) {
+  const isOutcome = wait === "outcome" || wait === "earlier";
+  const mayAdopt = view.evaluation !== null;
+  if (wait !== null && wait !== "timer" && (wait !== "trust" || world.disruptions > 0)) {
     if (view.asking === "model") events.push({ type: "answered", task, wait, number, answer: "yes", blanket: true });
     events.push({ type: "answered", task, wait, number, answer: "yes" });
-    if (wait === "outcome" || (wait === "approval" && faults.refuse))
+    if (view.asking === "repeat" && faults.ledger && mayAdopt)
+      events.push({ type: "answered", task, wait, number, answer: "skip" });
+    if (isOutcome || (wait === "approval" && faults.refuse))
       events.push({ type: "answered", task, wait, number, answer: "no" });
-    if (wait === "outcome") events.push({ type: "answered", task, wait, number, answer: "unknown" });
+    if (isOutcome) events.push({ type: "answered", task, wait, number, answer: "unknown" });
   }
-  if (timer !== null && (faults.stall || timer === "backoff")) events.push({ type: "deadlinePassed", task, timer });
+  if (timer !== null && (faults.stall || timer === "backoff" || timer === "timer"))
+    events.push({ type: "deadlinePassed", task, timer });
   if (faults.cancelStep && !view.canceled) events.push({ type: "cancelRequested", task });
+}
+
+/** Whatever makes the call wait draws on the disruptions: other runs cannot keep it at the gate for ever. */
+function ledgerAnswers({ disruptions }: World, { earlier }: TaskView, despite: string | null): LedgerAnswer[] {
+  const answers: LedgerAnswer[] = [{ is: "adopt" }, { is: "taken" }, { is: "needless" }];
+  if (disruptions <= 0) return answers;
+  answers.push({ is: "busy" }, { is: "doubt" }, { is: "repeat", earlier: earlier === "one" ? "another" : "one" });
+  if (earlier !== null && despite === null) answers.push({ is: "repeat", earlier });
+  return answers;
 }
 
 function storeHasRoom({ tasks }: World, task: number, wanted: readonly Amount[]): boolean {
@@ -140,23 +161,34 @@ function repliesTo(exchange: ExchangeKind, { faults }: Shape): Reply[] {
   return replies;
 }
 
-function evaluations({ drifted }: World, shape: Shape, { spec }: Placement, { given, target }: TaskView): Evaluation[] {
+function evaluations(
+  { drifted }: World,
+  shape: Shape,
+  { spec }: Placement,
+  { given, target, state }: TaskView,
+): Evaluation[] {
   const { faults, gates, items = 2 } = shape;
   const found: Evaluation[] = [];
   if (spec.each) for (let count = 0; count <= items; count++) found.push({ kind: "items", count });
+  else if (isComposite(spec)) found.push({ kind: "items", count: 1 });
   else {
-    for (const { approvals = [], amounts = [] } of gates?.[spec.id.replace(/\[\d+\]$/, "")] ?? [{}]) {
-      if (!drifted) found.push({ kind: "ready", args: `same for ${target}`, approvals, amounts });
-      if (drifted || (faults.drift && given.length > 0))
-        found.push({ kind: "ready", args: `changed for ${target}`, approvals, amounts });
+    for (const gate of gates?.[spec.id.replace(/\[\d+\]/g, "")] ?? [{}]) {
+      const ready = { kind: "ready" as const, approvals: [], amounts: [], ...gate };
+      if (!drifted) found.push({ ...ready, args: `same for ${target}` });
+      if (drifted || (faults.drift && given.length > 0)) found.push({ ...ready, args: `changed for ${target}` });
     }
   }
-  if (!spec.each && (faults.trust || (faults.bypass && target + 1 < spec.targets.length)))
+  if (state === "IN_PROGRESS") found.push({ kind: "items", count: 0 });
+  else if (faults.ledger && state === "AWAITING_DEPENDENCY")
+    found.push({ kind: "adopted", effect: spec.targets[target]?.effect === "read" ? "none" : "done" });
+  if (!isComposite(spec) && (faults.trust || (faults.bypass && target + 1 < spec.targets.length)))
     found.push({ kind: "untrusted" });
   if (faults.skip) found.push({ kind: "skip" });
   if (faults.refuse) found.push({ kind: "refused" }, { kind: "error" });
   return found;
 }
+
+const sends = ({ spec }: Placement): boolean => !isComposite(spec) && !spec.targets[0]?.waits;
 
 type Returned = Extract<HostEvent, { type: "returned" }>;
 
@@ -165,7 +197,7 @@ export function lateReplies({ tasks }: World, { faults }: Shape, { placements, v
   const events: Returned[] = [];
   if (!faults.late) return events;
   views.forEach((view, task) => {
-    if (view.attempt === 0 || placements[task]?.spec.each) return;
+    if (view.attempt === 0 || !sends(placements[task] as Placement)) return;
     const { flight } = tasks[task] as Pending;
     const late = (exchange: ExchangeKind, attempt: number, ...replies: Reply[]): void => {
       if (flight?.exchange === exchange && flight.attempt === attempt) return;
@@ -179,11 +211,22 @@ export function lateReplies({ tasks }: World, { faults }: Shape, { placements, v
   return events;
 }
 
-const waits: readonly WaitKind[] = ["approval", "question", "sign-in", "outcome", "trust"];
+const waits: readonly WaitKind[] = [
+  "approval",
+  "question",
+  "sign-in",
+  "outcome",
+  "trust",
+  "key",
+  "earlier",
+  "timer",
+  "event",
+];
 const timers: readonly Timer[] = [...waits, "gate", "backoff", "call", "abort", "model"];
 
 /** Events that nobody waits for now. The kernel must ignore each. */
-export function strayEvents(world: World, shape: Shape, { views, placements }: Observer): HostEvent[] {
+export function strayEvents(world: World, shape: Shape, observer: Observer): HostEvent[] {
+  const { views, placements } = observer;
   const { stage, job } = world;
   const events: HostEvent[] = [];
   const unless = (isAwaited: boolean, ...strays: HostEvent[]): void => {
@@ -204,10 +247,13 @@ export function strayEvents(world: World, shape: Shape, { views, placements }: O
     const view = views[task];
     const pending = world.tasks[task];
     const attempt = view?.attempt ?? 0;
-    const isCalling = view?.state === "IN_PROGRESS" && !placements[task]?.spec.each;
+    const isCalling = view?.state === "IN_PROGRESS" && sends(placements[task] as Placement);
     const open = task === HOST ? world.asked > 0 && "question" : view?.wait;
     const number = task === HOST ? world.asked : (view?.number ?? world.asked);
     unless(pending?.job === "evaluate", { type: "evaluated", task, evaluation: { kind: "error" } });
+    const ready: Evaluation = { kind: "ready", args: "stray", approvals: ["rule"], amounts: [] };
+    unless(view?.args === null && awaitsParents(observer, task), { type: "foreseen", task, evaluation: ready });
+    events.push({ type: "foreseen", task, evaluation: { kind: "error" } });
     unless(pending?.job === "reserve", { type: "reserved", task });
     unless(pending?.job === "expand", { type: "expanded", task });
     unless(view !== undefined && !view.canceled, { type: "cancelRequested", task });
@@ -221,7 +267,9 @@ export function strayEvents(world: World, shape: Shape, { views, placements }: O
       unless(timer === (task === HOST ? world.timer : pending?.timer), { type: "deadlinePassed", task, timer });
     for (const wait of task === HOST ? (["question"] as const) : waits) {
       const answer = { type: "answered", task, wait, number, answer: wait === "outcome" ? "no" : "yes" } as const;
-      if (wait !== open) events.push(answer, ...(task === HOST ? [{ ...answer, number: 1 }] : []));
+      const maySkip = task === HOST || (view?.asking === "repeat" && view.evaluation !== null);
+      if (wait === open && !maySkip) events.push({ ...answer, answer: "skip" });
+      if (wait !== open || wait === "timer") events.push(answer, ...(task === HOST ? [{ ...answer, number: 1 }] : []));
       else
         events.push(
           { ...answer, number: number - 1 },

@@ -85,8 +85,13 @@ export class Keys {
   outside(world: World, { request, views }: Observer): string {
     let key = this.#keyOf(walk(walk(this.#roots.world, world), request));
     for (const [index, view] of views.entries()) {
-      const { timer, job, flight, wanted, holds, reserved } = world.tasks[index] as Pending;
-      const trie = walk(this.#roots.view, view).child(timer).child(job).child(flight?.exchange);
+      const { timer, job, flight, ledger, despite, wanted, holds, reserved } = world.tasks[index] as Pending;
+      const trie = walk(this.#roots.view, view)
+        .child(timer)
+        .child(job)
+        .child(flight?.exchange)
+        .child(ledger)
+        .child(despite);
       key += this.#keyOf(trie.child(wanted.length).child(holds.length).child(reserved));
     }
     return key;

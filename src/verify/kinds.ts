@@ -1,7 +1,7 @@
 // Every kind of sub-task at once: the transition function alone, against every way in which its context can evolve.
 // Whenever it looks at a trait (a key, a fallback, `retryOnError`) or a bound, both answers are explored.
 import type { TaskInput } from "../kernel/advance.ts";
-import { type Context, copyTask, createdTask, type Task } from "../kernel/task.ts";
+import { type Context, copyTask, createdTask, gateWaits, type Task } from "../kernel/task.ts";
 import type { Command, HostEvent, KernelSettings, Move, Target, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Amount } from "../plan/types.ts";
 import { choices, lateReplies } from "./choices.ts";
@@ -10,7 +10,7 @@ import { type Kernel, realKernel } from "./kernel-api.ts";
 import { Keys } from "./keys.ts";
 import type { Macrostep, MoveSystem } from "./kripke.ts";
 import { Observer } from "./observer.ts";
-import { type Shape, smallSettings } from "./shape.ts";
+import { type Faults, type Shape, smallSettings } from "./shape.ts";
 import { isHeard, letters, macrostepOf, type Situation } from "./system.ts";
 import { changed, isFinal, nothing, type TaskView } from "./task-view.ts";
 import { mayStall, newWorld } from "./world.ts";
@@ -37,6 +37,10 @@ const reconcileRead = "the reconcile read";
 const questions = {
   [entity]: ["By now its entity is not valid."],
   [reconcileRead]: ["By now its reconcile read is not valid."],
+  placed: ["It has no place."],
+  repeat: ["", "An earlier plan may have written."],
+  reads: ["It has made all the reads that it may."],
+  paced: ["", "It waits between its reads."],
   cleared: ["A rule bars it."],
   retries: ["It has no retries left."],
   crashes: ["It has no free retries left."],
@@ -63,14 +67,28 @@ const parent: TaskSpec = {
 // Stands for every rule that the other sub-tasks can turn against it.
 const ordering = { requires: ["cleared"], excludes: [], whenInvoked: [], whenCompleted: [] };
 
+const forms = {
+  call: "one call alone: any effect, key, fallbacks and bounds, in every context",
+  gate: "one write alone at the gate: any word of the ledger, places, and approvals ahead of its turn",
+  each: "one each step alone, in every context",
+  body: "one sub-plan, or one item with a body, alone",
+  series: "one step that pages or polls, alone",
+  timer: "one sleep alone",
+  event: "one wait for an event, alone",
+};
+
+type Form = keyof typeof forms;
+
 /** A spec that asks `is` for each trait as that is read. */
-function openSpec(each: boolean, effect: Target["effect"], is: Answers, knowsReconcile = false): TaskSpec {
+function openSpec(form: Form, effect: Target["effect"], is: Answers, knowsReconcile = false): TaskSpec {
+  const waits = form === "timer" || form === "event" ? form : undefined;
   const target: Target = {
     capability: entity,
     effect,
     ordering,
+    waits,
     get protocol() {
-      return is("internal") ? "host" : "mcp";
+      return waits || is("internal") ? "host" : "mcp";
     },
     get keyed() {
       return is("keyed");
@@ -80,11 +98,21 @@ function openSpec(each: boolean, effect: Target["effect"], is: Answers, knowsRec
     },
   };
   const targets: Target[] = Object.create([target, target], { length: { get: () => (is("fallback") ? 2 : 1) } });
+  const series = {
+    get max() {
+      return Number(is("reads"));
+    },
+    get paced() {
+      return is("paced");
+    },
+  };
   return {
     id: "the sub-task",
     needs: [0],
     after: [0],
-    each,
+    each: form === "each",
+    body: form === "body" ? [parent] : undefined,
+    series: form === "series" ? series : undefined,
     targets,
     get retries() {
       return Number(is("retries"));
@@ -103,22 +131,30 @@ const contextChanged: TaskInput = { type: "contextChanged" };
 /** What the observer and the world hear when only the context changes. */
 const silence: HostEvent = { type: "handled", task: 0, attempt: 0 };
 
-const shapeOf = (name: string, about: string): Shape => ({
-  name,
-  about,
-  plans: [],
-  settings: { ...smallSettings, itemsPerEventMax: 1 },
-  gates: { "the sub-task": [{}, { amounts: share }, { approvals: ["one", "another"], amounts: share }] },
-  faults: {
-    ...{ fail: true, lose: true, stall: true, late: true, talk: true, skip: true, refuse: true, drift: true },
-    ...{ trust: true, cancel: true, crash: true, disruptions: Number.POSITIVE_INFINITY },
-  },
-});
+const atGate: Faults = {
+  ...{ fail: true, stall: true, skip: true, refuse: true, trust: true, cancel: true, crash: true },
+  disruptions: Number.POSITIVE_INFINITY,
+};
+const plainGates = [{}, { amounts: share }, { approvals: ["one", "another"], amounts: share }];
+const ledgerGate = { approvals: ["steered", "rule"], ledger: true as const, undoes: true as const };
 
-export const kinds: readonly Shape[] = [
-  shapeOf("any call", "one call alone: any effect, key, fallbacks and bounds, in every context"),
-  shapeOf("any each", "one each step alone, in every context"),
-];
+/** The ledger acts only at the gate, and lost replies only past it. Each multiplies the other, so they are explored apart. */
+function shapeOf(form: Form): Shape {
+  const faults = {
+    call: { ...atGate, lose: true, late: true, talk: true, drift: true },
+    gate: { ...atGate, ledger: true, foresee: true },
+  }[form as string];
+  return {
+    name: `any ${form}`,
+    about: forms[form],
+    plans: [],
+    settings: { ...smallSettings, itemsPerEventMax: 1 },
+    gates: { "the sub-task": form === "call" ? plainGates : [form === "gate" ? ledgerGate : {}] },
+    faults: faults ?? { ...atGate, ledger: true },
+  };
+}
+
+export const kinds: readonly Shape[] = (Object.keys(forms) as Form[]).map(shapeOf);
 
 /** What a sub-task does, and the answers that it got every time that it did just that. */
 interface Behaviour {
@@ -137,8 +173,20 @@ interface Variation {
   isLate?: boolean;
 }
 
+/** Its parts are explored as sub-tasks of their own. Here they are only its context. */
+function forgetParts(situation: IsolatedSituation): void {
+  const { observer, world } = situation;
+  const kept = SUBJECT + 1;
+  if (observer.views.length <= kept) return;
+  observer.request.open -= observer.views.length - kept;
+  observer.views.length = observer.placements.length = kept;
+  observer.views[SUBJECT] = changed(observer.views[SUBJECT] as TaskView, { items: 0 });
+  situation.world = { ...world, tasks: world.tasks.slice(0, kept) };
+}
+
 export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSystem<IsolatedSituation> {
-  const each = shape === kinds[1];
+  const form = Object.keys(forms)[kinds.indexOf(shape)] as Form;
+  const possibleEffects: readonly Target["effect"][] = form === "call" ? effects : [form === "gate" ? "write" : "read"];
   const keys = new Keys();
   // Counters stay at 0, and each look at a bound may find it reached or not. That covers bounds of any size.
   let consult: Answers;
@@ -148,12 +196,14 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
     callQuestionsMax: bound("questions"),
   });
   const isValid: Context["isValid"] = (capability) => consult(capability as Question);
+  const hasPlace = (): boolean => form === "call" || consult("placed");
+  const isRepeat = ({ effect }: Target): boolean => form === "gate" && effect !== "read" && consult("repeat");
   const refusal: Context["refusal"] = () => (consult("cleared") ? undefined : { cause: "order" });
-  const specs = effects.map((effect) => openSpec(each, effect, (question) => consult(question)));
+  const specs = effects.map((effect) => openSpec(form, effect, (question) => consult(question)));
   // The observer takes what is not sure to be false, which is the harder case for every property.
   let confirmed: readonly Question[] = nothing;
   const placements = effects.map((effect) => ({
-    spec: openSpec(each, effect, (question) => confirmed.includes(question), effect === "write"),
+    spec: openSpec(form, effect, (question) => confirmed.includes(question), effect === "write"),
     first: 0,
   }));
   const placementOf = ({ effect }: Isolated): (typeof placements)[number] =>
@@ -170,7 +220,7 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
         if (!asked.includes(question)) asked.push(question);
         return script[asked.indexOf(question)] ?? true;
       };
-      const context: Context = { settings, parents, canceled, isValid, isRepeat: () => false, refusal };
+      const context: Context = { settings, parents, canceled, isValid, hasPlace, isRepeat, refusal };
       const out = { moves: [] as Move[], commands: [] as Command[] };
       const next = advance({ index: SUBJECT, spec, task, context }, input, out);
       for (let flip = script.length; flip < asked.length; flip++)
@@ -196,11 +246,11 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
     const { isolated: before = from.kernel, lead = nothing, aside, isLate } = variation;
     for (const { out, task: counted, yes, no } of behavioursOf(before, input)) {
       if (isLate && !isHeard(out) && isSame(counted, before.task)) continue;
-      const spends = counted.retries + counted.crashes + counted.questions + counted.target > 0;
+      const spends = counted.retries + counted.crashes + counted.questions + counted.target + counted.items > 0;
       // Of the cause of an interruption, only whether it was a crash decides anything.
       const cause = counted.cause === null || counted.cause === "crash" ? counted.cause : "failed";
       const task = copyTask(counted);
-      Object.assign(task, { retries: 0, crashes: 0, questions: 0, target: 0, cause, sameDoubt: false });
+      Object.assign(task, { retries: 0, crashes: 0, questions: 0, target: 0, items: 0, cause, sameDoubt: false });
       // Past the gate its arguments, like the numbers of its waits, are only passed on. The contract checks those.
       if (task.state === "IN_PROGRESS") task.args = null;
       const moves = [...lead, ...out.moves];
@@ -215,10 +265,12 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
       request.marks = yes.includes("cleared") ? ["cleared"] : nothing;
       const macrostep = macrostepOf(from, event, { moves, commands: out.commands, state }, letters, observer);
       confirmed = request.invalid = request.marks = request.written = nothing;
+      forgetParts(macrostep.next);
       const words = [aside, ...no.map((one) => questions[one][0]), ...yes.map((one) => questions[one][1])];
       macrostep.aside = words.filter(Boolean).join(" ");
       // The gate may start again and again only under a deadline that stays armed (C3), and that fires in the end.
-      const isSticky = task.timer === "trust" || (task.timer === "approval" && before.task.stage !== "approval");
+      const isSticky =
+        gateWaits.includes(task.timer) && (before.task.stage !== "approval" || before.task.earlier !== null);
       macrostep.bounded = spends || event.type === "recovered" || (isSticky && task.stage === "evaluation");
       if (event === silence) macrostep.event = undefined;
       found.push(...(counted.target > 0 ? atNextTarget(macrostep) : [macrostep]));
@@ -228,7 +280,7 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
   /** The fallback becomes the present target, with each effect that it may have. */
   function atNextTarget(macrostep: Macrostep<IsolatedSituation>): Macrostep<IsolatedSituation>[] {
     const { kernel, world } = macrostep.next;
-    return effects.map((effect) => {
+    return possibleEffects.map((effect) => {
       const observer = macrostep.next.observer.copy();
       const state = { ...kernel, effect };
       observer.views[SUBJECT] = changed(observer.views[SUBJECT] as TaskView, { target: 0, effectsAt: -1 });
@@ -238,7 +290,7 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
   }
 
   function start(found: Macrostep<IsolatedSituation>[], from: IsolatedSituation): void {
-    for (const effect of each ? effects.slice(0, 1) : effects) {
+    for (const effect of possibleEffects) {
       const state = { ...from.kernel, effect };
       const event: HostEvent = { type: "planChecked", tasks: [parent, placementOf(state).spec], invalid: [] };
       const lead: Move[] = [{ type: "discover" }, { type: "dag", first: 0, count: 2 }];
@@ -251,6 +303,7 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
   function changeContext(found: Macrostep<IsolatedSituation>[], from: IsolatedSituation): void {
     const { task, parents } = from.kernel;
     if (task.stage === "slot") react(found, from, silence, { type: "slotOffered" }, { aside: "A slot is free." });
+    if (task.stage === "place") react(found, from, silence, { type: "placeOffered" });
     if (task.stage === "trust")
       react(found, from, silence, { type: "validated", capability: entity }, { aside: "Its entity is trusted." });
     if (parents !== "pending" || isFinal(task.state)) return;
@@ -287,10 +340,12 @@ export function isolated(shape: Shape, { advance }: Kernel = realKernel): MoveSy
     key: ({ kernel: { task, parents, canceled, effect }, world, observer }) =>
       `${keys.task(task)}${parents[0]}${effect[0]}${Number(canceled)}${keys.outside(world, observer)}`,
     row: ({ observer }) => letters(observer),
-    // Parents end, by induction along the DAG, and a waiter gets its slot, as the whole plans show.
+    // Parents end, by induction along the DAG, and a waiter gets its slot or place, as the whole plans show.
     mayStall: ({ kernel: { task, parents }, world, observer }) => {
       const isOwed =
-        task.stage === "slot" || (parents === "pending" && (task.stage === "parents" || task.stage === "items"));
+        task.stage === "slot" ||
+        task.stage === "place" ||
+        (parents === "pending" && (task.stage === "parents" || task.stage === "items"));
       return observer.views.length > 0 && !isOwed && mayStall(world);
     },
     macrosteps,

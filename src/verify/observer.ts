@@ -11,7 +11,8 @@ import {
   type TaskMove,
   type TaskSpec,
 } from "../kernel/vocabulary.ts";
-import { bitOf, hostAtoms, taskAtoms as is, type Letter, taskLetter } from "./atoms.ts";
+import type { Amount } from "../plan/types.ts";
+import { bitOf, hostAtoms, invokeAtoms, taskAtoms as is, type Letter, taskLetter } from "./atoms.ts";
 import type { CallAtoms, CallChange } from "./call-atoms.ts";
 import { hasCallsLeft, isInOrder, isInScope, isWithin, newRequest, type RequestView, spend } from "./request-view.ts";
 import {
@@ -21,9 +22,12 @@ import {
   effectsOf,
   hear,
   including,
+  isComposite,
   isFinal,
+  isGiven,
   nothing,
   type Placement,
+  partOf,
   sendCopy,
   type TaskView,
   targetOf,
@@ -35,6 +39,14 @@ export interface ObserverOptions {
   calls?: CallAtoms;
   /** The request lies within one day, so its own calls can be held against daily totals too. */
   oneDay?: boolean;
+}
+
+/** What other runs have done with a call's key. One run has only the ledger's word for this. */
+export interface AcrossRuns {
+  keyFree: boolean;
+  repeats: boolean;
+  /** Of an undo: the write is done, and has not been undone. */
+  knownDone: boolean;
 }
 
 type Entering = Extract<Move, { type: "enter" }>;
@@ -53,13 +65,19 @@ export class Observer {
   mover = HOST;
   /** The sub-tasks from here on joined the DAG with the current move. */
   joined = Number.POSITIVE_INFINITY;
+  /** For the current event, from a world that sees every run. */
+  acrossRuns?: AcrossRuns;
   readonly #options: ObserverOptions;
   #hostBits = 0;
   #taskBits = 0;
+  #invokeBits = 0;
 
   constructor(options: ObserverOptions) {
     this.#options = options;
-    this.request = { ...newRequest, spent: new Map(), counts: options.calls?.none ?? nothing };
+    const { marks = nothing, amounts = nothing } = options.settings.carried ?? {};
+    const counts = options.calls?.none ?? nothing;
+    this.request = { ...newRequest, marks: including(nothing, marks), spent: new Map(), counts };
+    spend(this.request, amounts.filter(isPerRun), 1);
   }
 
   copy(): Observer {
@@ -83,7 +101,7 @@ export class Observer {
       visit(move);
       this.mover = HOST;
       this.joined = Number.POSITIVE_INFINITY;
-      this.#hostBits = this.#taskBits = 0;
+      this.#hostBits = this.#taskBits = this.#invokeBits = 0;
     }
   }
 
@@ -102,24 +120,24 @@ export class Observer {
       bitOf(is.DAG, index >= this.joined) |
       bitOf(is.Resp, (this.#hostBits & hostAtoms.Resp) !== 0) |
       bitOf(is.WasInvoked, view.attempt > 0) |
-      bitOf(is.Skipped, state === "CANCELED" && view.attempt === 0) |
+      bitOf(is.Skipped, (state === "CANCELED" || state === "COMPLETED") && view.attempt === 0) |
       bitOf(is.terminal, isFinal(state)) |
-      bitOf(is.external_entity_needed, !placement.spec.each && targetOf(placement, view).protocol !== "host") |
+      bitOf(is.external_entity_needed, !isComposite(placement.spec) && targetOf(placement, view).protocol !== "host") |
       bitOf(is.has_fallbacks, view.target + 1 < placement.spec.targets.length) |
       bitOf(is.wrote, view.wrote) |
       bitOf(is.took_effect_twice, effectsOf(placement, view) > 1) |
       bitOf(is.canceled, this.#isCanceled(placement, view)) |
       bitOf(is.has_cause, view.hasCause);
-    return taskLetter(bits, state, view.previous);
+    return taskLetter(bits, state, view.previous, index === this.mover ? this.#invokeBits : 0);
   }
 
-  /** By a cancel of the request, of the step, or of the `each` step that it is an item of. */
+  /** By a cancel of the request, of the step, or of one that it is a part of. */
   isCanceled(index: number): boolean {
     return this.#isCanceled(this.placements[index] as Placement, this.views[index] as TaskView);
   }
 
   #isCanceled({ owner }: Placement, view: TaskView): boolean {
-    return this.request.stopped || view.canceled || (owner !== undefined && (this.views[owner] as TaskView).canceled);
+    return this.request.stopped || view.canceled || (owner !== undefined && this.isCanceled(owner));
   }
 
   #hear(event: HostEvent): void {
@@ -146,7 +164,8 @@ export class Observer {
     if (move.type === "request") this.#hostBits = hostAtoms.Req;
     else if (move.type === "clarify") this.#hostBits = hostAtoms.Clarify_Intent;
     else if (move.type === "intent") this.#hostBits = hostAtoms.Intent;
-    else if (move.type === "replan") request.earlier = request.written;
+    else if (move.type === "replan")
+      request.earlier = move.round && !request.failed ? request.earlier : request.written;
     else if (move.type === "respond") this.#hostBits = hostAtoms.Resp | bitOf(hostAtoms.Declined, !request.planned);
     else if (move.type === "aggregate") {
       this.#hostBits = hostAtoms.aggregate;
@@ -160,6 +179,7 @@ export class Observer {
       optional === true || targets.some(({ capability }) => !this.request.invalid.includes(capability));
     this.#hostBits = hostAtoms.DAG | bitOf(hostAtoms.is_valid_discover, discovered && specs.every(isVouchedFor));
     this.request.planned = true;
+    this.request.failed = false;
     const first = this.placements.length;
     this.#join(specs.map((spec) => ({ spec, first })));
   }
@@ -194,6 +214,7 @@ export class Observer {
           evaluation: null,
           args: null,
           given: nothing,
+          earlier: null,
           reserved: false,
         });
       case "grant":
@@ -201,6 +222,8 @@ export class Observer {
         return view;
       case "invoke":
         return this.#invoke(placement, view, move.attempt);
+      case "adopt":
+        return this.#adopt(placement, view, event);
       case "send": {
         const { exchange } = move;
         const acts = exchange === "answer" || exchange === "repeat" || exchange === "resend";
@@ -212,22 +235,13 @@ export class Observer {
         this.#taskBits = is.A2A_Response | is.MCP_Response;
         return view;
       case "expand": {
-        const { id, targets, retries, retryOnError, optional, slotless } = placement.spec;
-        const item = (_: unknown, position: number): Placement => ({
-          spec: {
-            id: `${id}[${view.items + position}]`,
-            targets,
-            needs: [],
-            after: [],
-            retries,
-            retryOnError,
-            optional,
-            slotless,
-          },
-          first: placement.first,
+        const first = this.placements.length;
+        const part = (_: unknown, offset: number): Placement => ({
+          spec: partOf(placement.spec, view.items + offset),
+          first,
           owner: move.task,
         });
-        this.#join(Array.from({ length: move.count }, item));
+        this.#join(Array.from({ length: move.count }, part));
         return changed(view, { items: view.items + move.count });
       }
       case "ask":
@@ -262,10 +276,40 @@ export class Observer {
         this.#parents(placement, spec.needs).every((parent) => parent?.state === "COMPLETED"),
       ) |
       bitOf(is.after_ended, this.#parents(placement, spec.after).every(isOver));
-    if (!spec.each) return this.#call(placement, view, attempt);
-    // An `each` step calls nothing itself.
+    if (!isComposite(spec)) return this.#call(placement, view, attempt);
+    // It calls nothing itself.
     this.#taskBits |= is.VM | is.within_totals | bitOf(is.permitted, view.evaluation?.kind === "items");
     return changed(view, { attempt, evaluation: null });
+  }
+
+  /** Formulas and ordering rules take it for a call that was made. */
+  #adopt(placement: Placement, view: TaskView, event: HostEvent): TaskView {
+    const { spec } = placement;
+    const target = targetOf(placement, view);
+    if (!isComposite(spec)) this.#noteInvoked(target);
+    const isSkipped = event.type === "answered" && event.answer === "skip" && !event.blanket;
+    const isOffered = isSkipped || view.ledger === "adopt" || view.evaluation?.kind === "adopted";
+    const isDue = this.#parents(placement, spec.needs).every((parent) => parent?.state === "COMPLETED");
+    return changed(view, { hasCause: isOffered && isDue });
+  }
+
+  #noteInvoked(target: Target): void {
+    if (target.ordering) this.request.marks = including(this.request.marks, target.ordering.whenInvoked);
+    this.#count(target, "invoked");
+  }
+
+  #ledgerBits({ repeatable }: Target, view: TaskView): number {
+    if (view.evaluation?.kind !== "ready" || !view.evaluation.ledger) return 0;
+    const isCleared = view.ledger === "free";
+    const { keyFree = true, repeats = false, knownDone = true } = this.acrossRuns ?? {};
+    return (
+      invokeAtoms.in_ledger |
+      bitOf(invokeAtoms.key_free, isCleared && keyFree) |
+      bitOf(invokeAtoms.repeats, repeats || (this.request.earlier.length > 0 && !repeatable)) |
+      bitOf(invokeAtoms.repeat_approved, view.given.includes("repeat")) |
+      bitOf(invokeAtoms.undoes, view.evaluation.undoes === true) |
+      bitOf(invokeAtoms.known_done, isCleared && knownDone)
+    );
   }
 
   #call(placement: Placement, view: TaskView, attempt: number): TaskView {
@@ -273,12 +317,12 @@ export class Observer {
     const { settings, oneDay } = this.#options;
     const target = targetOf(placement, view);
     const ready = view.evaluation?.kind === "ready" ? view.evaluation : undefined;
-    const { approvals = nothing, amounts = nothing } = ready ?? {};
+    const { approvals = [] as string[], amounts = nothing } = ready ?? {};
     const external = target.protocol !== "host";
     const isCharged = view.charged.length > 0;
     const isReserved = view.reserved || isCharged || amounts.every(({ per }) => per !== "day");
     const permitted = isInOrder(request, target) && isReserved && (!external || hasCallsLeft(request, settings));
-    const counted = oneDay ? amounts : amounts.filter(({ per }) => per === "run");
+    const counted = oneDay ? amounts : amounts.filter(isPerRun);
     if (!isCharged) spend(request, counted, 1);
     this.#taskBits |=
       is.sent |
@@ -286,20 +330,23 @@ export class Observer {
       bitOf(is.needs_approval, approvals.length > 0) |
       bitOf(
         is.approved,
-        approvals.every((id) => view.given.includes(id)),
+        approvals.every((id) => isGiven(view, id)),
       ) |
       bitOf(is.permitted, ready !== undefined && permitted) |
       bitOf(is.within_totals, isWithin(request, counted));
 
     if (external && settings.callsMax !== null) request.calls += 1;
-    if (target.ordering) request.marks = including(request.marks, target.ordering.whenInvoked);
-    this.#count(target, "invoked");
+    this.#invokeBits =
+      this.#ledgerBits(target, view) |
+      bitOf(invokeAtoms.steered, approvals.includes("steered")) |
+      bitOf(invokeAtoms.person_approved, isGiven(view, "steered"));
+    this.#noteInvoked(target);
     // A person may ask for an earlier plan's write to be made again. Nothing else may.
-    const repeats = request.earlier.includes(target.capability) && !view.given.includes("repeat");
+    const repeats = request.earlier.includes(target.capability) && !target.repeatable && !view.given.includes("repeat");
     const next = copyOf(sendCopy(placement, repeats ? changed(view, { effects: 1 }) : view, "call"));
     next.attempt = attempt;
     if (!isCharged) next.charged = amounts;
-    next.evaluation = next.args = null;
+    next.evaluation = next.args = next.ledger = next.earlier = null;
     next.given = nothing;
     next.reserved = false;
     return next;
@@ -319,11 +366,13 @@ export class Observer {
     if (state !== view.state) next.previous = view.state;
     if (view.state === "IN_PROGRESS" && state !== "IN_PROGRESS") {
       this.#taskBits = is.return_result;
-      if (!placement.spec.each) this.#endAttempt(target, next);
+      if (!isComposite(placement.spec)) this.#endAttempt(target, next);
     }
     request.open += Number(isOver(view)) - Number(isOver(next));
     if (!isOver(next)) return next;
 
+    const isRequired = placement.owner === undefined && !placement.spec.optional;
+    request.failed ||= isRequired && state !== "COMPLETED" && move.cause !== "condition" && move.cause !== "dependency";
     const effects = effectsOf(placement, next);
     if (effects > 0 && target.effect === "write" && !request.written.includes(target.capability))
       request.written = including(request.written, [target.capability]);
@@ -335,8 +384,9 @@ export class Observer {
     ended.attempt = next.attempt;
     ended.wrote = next.wrote;
     ended.effects = effects;
-    ended.hasCause = state === "CANCELED" && view.attempt === 0 && this.#isCause(placement, view, move, event);
-    ended.canceled = next.canceled && placement.spec.each === true;
+    ended.hasCause =
+      view.attempt === 0 && (state === "CANCELED" ? this.#isCause(placement, view, move, event) : view.hasCause);
+    ended.canceled = next.canceled && isComposite(placement.spec);
     return ended;
   }
 
@@ -347,7 +397,7 @@ export class Observer {
     if (completed && target.ordering) request.marks = including(request.marks, target.ordering.whenCompleted);
     next.carried ||= next.copy !== "none" && next.copy !== "reported";
     if (completed || next.carried) return;
-    spend(request, this.#options.oneDay ? next.charged : next.charged.filter(({ per }) => per === "run"), -1);
+    spend(request, this.#options.oneDay ? next.charged : next.charged.filter(isPerRun), -1);
     next.charged = nothing;
   }
 
@@ -360,7 +410,13 @@ export class Observer {
     const isAbout = "task" in event && event.task === task;
     switch (cause) {
       case "condition":
-        return evaluation?.kind === "skip";
+        return evaluation?.kind === "skip" || view.ledger === "needless";
+      case "once":
+        return view.ledger === "taken";
+      case "key":
+        return (
+          isAbout && (event.type === "deadlinePassed" || (event.type === "answered" && event.answer === "unknown"))
+        );
       case "dependency":
         return this.#parents(placement, placement.spec.needs).some(
           (parent) => isOver(parent) && parent?.state !== "COMPLETED",
@@ -369,7 +425,7 @@ export class Observer {
         return this.#isCanceled(placement, view);
       case "error":
       case "refused":
-        return evaluation !== null && evaluation.kind !== (placement.spec.each ? "items" : "ready");
+        return evaluation !== null && evaluation.kind !== (isComposite(placement.spec) ? "items" : "ready");
       case "denied":
         return isAbout && event.type === "answered" && event.answer !== "yes";
       case "expired":
@@ -393,5 +449,7 @@ export class Observer {
     }
   }
 }
+
+const isPerRun = ({ per }: Amount): boolean => per === "run";
 
 const isOver = (view: TaskView | undefined): boolean => isFinal(view?.state);

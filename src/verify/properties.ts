@@ -1,4 +1,4 @@
-// The paper's tables 1 and 2, and our nine. The checker, the monitor and the docs all read them from here.
+// The paper's tables 1 and 2, and our twelve. The checker, the monitor and the docs all read them from here.
 
 export interface Property {
   id: string;
@@ -126,4 +126,19 @@ export const properties: readonly Property[] = [
     "No call exceeds the scopes of whoever asked, or serves a circular delegation.",
   ),
   task("X9", "AG(invoke -> after_ended)", "A sub-task is invoked only once its after steps have ended."),
+  task(
+    "X10",
+    "AG(invoke && in_ledger -> key_free && (repeats -> repeat_approved))",
+    "Across runs, a once key takes effect at most once unless it was undone, and a repeat is sent only with a person's yes.",
+  ),
+  task(
+    "X11",
+    "AG(invoke && undoes -> known_done)",
+    "Only a write that is known to be done is undone, and at most once.",
+  ),
+  task(
+    "X12",
+    "AG(invoke && steered -> person_approved)",
+    "A call that outside text has steered is sent only with a person's yes.",
+  ),
 ];

@@ -12,9 +12,11 @@ export interface RequestView {
   aggregated: boolean;
   /** Sub-tasks that have not ended. */
   open: number;
+  /** A required step of the current plan has failed. */
+  failed: boolean;
   invalid: readonly string[];
   marks: readonly string[];
-  /** Writes that may have happened, and those of them that an earlier plan made. */
+  /** Writes that may have happened, and those of them that came before a plan failed. */
   written: readonly string[];
   earlier: readonly string[];
   /** By each total's key. It is changed in place, so that a call costs the same however many keys there are. */
@@ -29,6 +31,7 @@ export const newRequest: RequestView = {
   planned: false,
   aggregated: false,
   open: 0,
+  failed: false,
   invalid: nothing,
   marks: nothing,
   written: nothing,

@@ -23,6 +23,12 @@ export interface Faults {
   trust?: boolean;
   /** A target that has a fallback is passed over. Any number may be. */
   bypass?: boolean;
+  /** The ledger holds something against a call, or a run that this one retries has its result. */
+  ledger?: boolean;
+  /** A call's arguments are known before its parents have ended. */
+  foresee?: boolean;
+  /** A plan asks to look at its results, and the planner may then see nothing left to do. */
+  look?: boolean;
   /** Events that are stale, doubled or out of place, and `--yes` where it does not apply. */
   stray?: boolean;
   cancel?: boolean;
@@ -32,7 +38,7 @@ export interface Faults {
   planning?: boolean;
   crash?: boolean;
   deregister?: boolean;
-  /** How many crashes, changes of the Registry and answers to a wait for trust there may be in all. */
+  /** How many crashes, changes of the Registry or the ledger, and answers to a wait for trust there may be in all. */
   disruptions?: number;
 }
 
@@ -48,7 +54,7 @@ export interface Shape {
   worded?: boolean;
   settings: KernelSettings;
   /** By step: what the policy may ask of its calls. */
-  gates?: Record<string, { approvals?: string[]; amounts?: Amount[] }[]>;
+  gates?: Record<string, { approvals?: string[]; amounts?: Amount[]; ledger?: true; undoes?: true }[]>;
   /** The most items of an `each` step. */
   items?: number;
   faults: Faults;

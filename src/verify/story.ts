@@ -1,11 +1,20 @@
 // Tells a path through the kernel in the paper's words.
 import type { Scene } from "../common/problem.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
-import { type Cause, HOST, type HostEvent, type Move, REQUEST, type TaskSpec } from "../kernel/vocabulary.ts";
+import {
+  type Cause,
+  HOST,
+  type HostEvent,
+  type LedgerAnswer,
+  type Move,
+  REQUEST,
+  type TaskSpec,
+} from "../kernel/vocabulary.ts";
 import type { Trace } from "../logic/explore.ts";
 import type { Counterexample } from "../logic/report.ts";
 import type { Evaluation } from "../plan/types.ts";
 import type { Edge, Macrostep } from "./kripke.ts";
+import { isComposite, partOf } from "./task-view.ts";
 
 const replies = {
   ok: "returns a result",
@@ -23,7 +32,17 @@ const evaluations: Record<Evaluation["kind"], string> = {
   untrusted: "its entity has changed, and awaits trust",
   refused: "the policy refuses the call",
   items: "it has a list",
+  adopted: "the run that this one retries has its result",
   ready: "the call is in order",
+};
+
+const ledgerAnswers: Record<LedgerAnswer["is"], string> = {
+  repeat: "would repeat a write of another run",
+  adopt: "was done by another run",
+  taken: "has a key that another call has used",
+  busy: "has a key whose call is under way",
+  doubt: "has a key whose call is in doubt",
+  needless: "has nothing to undo",
 };
 
 const causes: Partial<Record<Cause, string>> = {
@@ -66,6 +85,7 @@ export class Teller {
       case "questionRaised":
         return "The host needs to ask the user something.";
       case "coreStopped":
+        if (event.status === "done") return "The LLM sees nothing left to do.";
         return event.status === "declined" ? "The LLM finds that no entity can do this." : "The LLM fails.";
       case "planProposed":
       case "responseWorded":
@@ -86,8 +106,11 @@ export class Teller {
       case "evaluated":
         if (event.evaluation.kind === "ready" && !event.evaluation.args.startsWith("changed")) return undefined;
         return `At the gate of ${this.#name(event.task)}, ${event.evaluation.kind === "ready" ? "the arguments have changed" : evaluations[event.evaluation.kind]}.`;
+      case "foreseen":
+        return `The arguments of ${this.#name(event.task)} are known ahead of its turn.`;
       case "reserved":
-        return `The daily total has ${event.refused === undefined ? "room" : "no room"} for ${this.#name(event.task)}.`;
+        if (event.ledger) return `The ledger says that ${this.#name(event.task)} ${ledgerAnswers[event.ledger.is]}.`;
+        return `The store has ${event.refused === undefined ? "nothing against" : "no room in a daily total for"} ${this.#name(event.task)}.`;
       case "handled":
         return `${this.#entity(event.task)} names a task that can be reattached.`;
       case "returned": {
@@ -113,7 +136,7 @@ export class Teller {
         const spec = this.#specs[move.task] as TaskSpec;
         const added = this.#items[move.task] ?? 0;
         this.#items[move.task] = added + move.count;
-        for (let item = 0; item < move.count; item++) this.#specs.push({ ...spec, id: `${spec.id}[${added + item}]` });
+        for (let item = 0; item < move.count; item++) this.#specs.push(partOf(spec, added + item));
         return { text: `${spec.id} adds ${move.count} to the DAG.`, step: spec.id };
       }
       case "aim":
@@ -121,13 +144,16 @@ export class Teller {
         return undefined;
       case "invoke": {
         const step = this.#name(move.task);
-        if (this.#specs[move.task]?.each && !step.endsWith("]")) return undefined;
+        const spec = this.#specs[move.task];
+        if (spec && isComposite(spec)) return undefined;
         return {
           text: `The Communication Layer invokes ${this.#entity(move.task)} for ${step}.`,
           step,
           state: "IN_PROGRESS",
         };
       }
+      case "adopt":
+        return { text: `${this.#name(move.task)} takes the result of another run.`, step: this.#name(move.task) };
       case "send":
         return {
           text: `The host sends the ${move.exchange} for ${this.#name(move.task)}.`,
@@ -135,7 +161,7 @@ export class Teller {
         };
       case "ask":
         if (move.task === HOST) return undefined;
-        return { text: `${this.#name(move.task)} waits for a person: ${move.wait}.`, step: this.#name(move.task) };
+        return { text: `${this.#name(move.task)} waits: ${move.wait}.`, step: this.#name(move.task) };
       case "enter": {
         const { state, cause } = move;
         if (!isTerminal(state) && state !== "RETRY_SCHEDULED" && state !== "FALLBACK_SELECTED") return undefined;

@@ -1,13 +1,13 @@
 // What the observer knows of one sub-task. Its truth comes from what the world said, not from what the kernel believes.
 import type { TaskState } from "../kernel/lifecycle.ts";
-import type { ExchangeKind, Reply, Target, TaskEvent, TaskSpec, WaitKind } from "../kernel/vocabulary.ts";
+import type { ExchangeKind, LedgerAnswer, Reply, Target, TaskEvent, TaskSpec, WaitKind } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 
-/** Where a sub-task stands in the DAG. `first` is the number of its plan's first sub-task. */
+/** Where a sub-task stands in the DAG. `first` is the number of the first sub-task of its plan or body. */
 export interface Placement {
   spec: TaskSpec;
   first: number;
-  /** The `each` step that it is an item of. */
+  /** The sub-task that it is a part of. */
   owner?: number;
   /** It moved without being in any DAG. */
   stray?: true;
@@ -29,7 +29,7 @@ export interface TaskView {
   wait: WaitKind | null;
   /** The number of its latest wait. */
   number: number;
-  /** The items that an `each` step has added. */
+  /** The parts that it has added. */
   items: number;
 
   // The gate.
@@ -39,6 +39,9 @@ export interface TaskView {
   asking: string | null;
   given: readonly string[];
   reserved: boolean;
+  /** The ledger's word since the last evaluation, and the earlier effect that it named as repeated. */
+  ledger: LedgerAnswer["is"] | "free" | null;
+  earlier: string | null;
 
   // Real effects.
   wrote: boolean;
@@ -78,6 +81,8 @@ export const unseen: TaskView = {
   asking: null,
   given: nothing,
   reserved: false,
+  ledger: null,
+  earlier: null,
   wrote: false,
   copy: "none",
   effects: 0,
@@ -102,6 +107,8 @@ export const copyOf = (view: TaskView): TaskView => ({
   asking: view.asking,
   given: view.given,
   reserved: view.reserved,
+  ledger: view.ledger,
+  earlier: view.earlier,
   wrote: view.wrote,
   copy: view.copy,
   effects: view.effects,
@@ -112,6 +119,23 @@ export const copyOf = (view: TaskView): TaskView => ({
 
 /** Several times slower than setting the fields of a `copyOf`, which is what the moves of every sub-task do. */
 export const changed = (view: TaskView, change: Partial<TaskView>): TaskView => Object.assign(copyOf(view), change);
+
+export const isComposite = (spec: TaskSpec): boolean => Boolean(spec.each || spec.body || spec.series);
+
+/** What a sub-task adds at this position: an item, a step of its body, or a read of its series. */
+export function partOf(spec: TaskSpec, position: number): TaskSpec {
+  const { id, targets, retries, retryOnError, optional, slotless, each, body, series } = spec;
+  const step = each ? undefined : body?.[position];
+  if (step) return { ...step, id: `${id}/${step.id}` };
+  const call = { id: `${id}[${position}]`, targets, needs: [], after: [], retries, retryOnError, slotless };
+  return each ? { ...call, optional, body, series } : call;
+}
+
+/** A yes to a repeat covers a steered call, and a yes to either covers a model's plan. */
+export const isGiven = ({ given }: TaskView, approval: string): boolean =>
+  given.includes(approval) ||
+  (approval === "model" && given.includes("steered")) ||
+  ((approval === "model" || approval === "steered") && given.includes("repeat"));
 
 export const targetOf = ({ spec }: Placement, { target }: TaskView): Target =>
   (spec.targets[target] ?? spec.targets.at(-1)) as Target;
@@ -131,7 +155,7 @@ export function closeCopy(placement: Placement, view: TaskView): TaskView {
 
 export function sendCopy(placement: Placement, view: TaskView, exchange: "call" | "repeat" | "resend"): TaskView {
   const { effect, keyed } = targetOf(placement, view);
-  if (effect === "read" || placement.spec.each) return view;
+  if (effect === "read" || isComposite(placement.spec)) return view;
   if (exchange === "resend" && keyed) return view.copy === "landed" ? view : changed(view, { copy: "resend" });
   const next = copyOf(closeCopy(placement, view));
   next.copy = exchange;
@@ -153,13 +177,28 @@ export function hear(placement: Placement, view: TaskView, event: TaskEvent): Ta
     case "evaluated": {
       const next = copyOf(view);
       next.evaluation = event.evaluation;
+      next.ledger = null;
       if (event.evaluation.kind !== "ready" || event.evaluation.args === view.args) return next;
       next.args = event.evaluation.args;
       next.given = nothing;
+      next.earlier = null;
       return next;
     }
-    case "reserved":
-      return changed(view, { reserved: event.refused === undefined });
+    case "foreseen":
+      return view.args === null && event.evaluation.kind === "ready"
+        ? changed(view, { args: event.evaluation.args })
+        : view;
+    case "reserved": {
+      const { refused, ledger } = event;
+      const next = copyOf(view);
+      next.reserved = refused === undefined && ledger === undefined;
+      next.ledger = ledger?.is ?? "free";
+      if (ledger?.is === "repeat") {
+        if (ledger.earlier !== view.earlier) next.given = view.given.filter((id) => id !== "repeat");
+        next.earlier = ledger.earlier;
+      } else if (!ledger && !view.given.includes("repeat")) next.earlier = null;
+      return next;
+    }
     case "returned": {
       if (event.attempt !== view.attempt || !view.wrote || targetOf(placement, view).effect === "read") return view;
       const next = copyOf(view);

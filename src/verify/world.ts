@@ -23,6 +23,9 @@ export interface Pending {
   timer: Timer | null;
   job: "evaluate" | "reserve" | "expand" | null;
   flight: Flight | null;
+  /** What the job `reserve` asks of the ledger. */
+  ledger: "look" | "claim" | null;
+  despite: string | null;
   /** Shares of daily totals: those asked of the store, and those that it holds. */
   wanted: readonly Amount[];
   holds: readonly Amount[];
@@ -39,14 +42,23 @@ export interface World {
   timed: boolean;
   /** The number of the open question about the request, or 0. */
   asked: number;
-  /** What is left of crashes, changes of the Registry, and answers to a wait for trust. */
+  /** What is left of crashes, changes of the Registry or the ledger, and answers to a wait for trust. */
   disruptions: number;
   /** Arguments have changed between two evaluations. */
   drifted: boolean;
   tasks: readonly Pending[];
 }
 
-export const idle: Pending = { timer: null, job: null, flight: null, wanted: nothing, holds: nothing, reserved: false };
+export const idle: Pending = {
+  timer: null,
+  job: null,
+  flight: null,
+  ledger: null,
+  despite: null,
+  wanted: nothing,
+  holds: nothing,
+  reserved: false,
+};
 
 export const newWorld = ({ faults }: Shape): World => ({
   stage: "before",
@@ -92,13 +104,16 @@ export function react(
   const tasks = observer.views.map((_, index) => before.tasks[index] ?? idle);
   const world: World = { ...before, tasks };
   const change = (index: number, fields: Partial<Pending>): void => {
-    tasks[index] = { ...(tasks[index] ?? idle), ...fields };
+    const owed = { ...(tasks[index] ?? idle), ...fields };
+    if (owed.job !== "reserve") owed.ledger = owed.despite = null;
+    tasks[index] = owed;
   };
   say(world, event, change);
   for (const move of moves) {
     if (move.type === "enter") world.drifted = false;
     if (move.type === "respond") Object.assign(world, { stage: "after", job: null, disruptions: 0, drifted: false });
     else if (move.type === "ask" || move.type === "close") {
+      if (move.type === "ask" && event.type === "reserved" && event.ledger) world.disruptions -= 1;
       if (move.task === HOST) world.asked = move.type === "ask" ? move.number : 0;
     } else if (move.type === "result") change(move.task, { flight: null });
     else if (move.type === "expand" || (move.type === "enter" && move.state === "FAILED"))
@@ -114,9 +129,10 @@ export function react(
       else if (timer === null && tasks[command.task]?.job === "expand") change(command.task, { timer, job: null });
       else change(command.task, { timer });
     } else if (command.type === "evaluate" || command.type === "expand") change(command.task, { job: command.type });
-    else if (command.type === "reserve")
-      change(command.task, { job: "reserve", wanted: command.amounts, reserved: true });
-    else if (command.type === "release") change(command.task, { holds: nothing, wanted: nothing, reserved: false });
+    else if (command.type === "reserve") {
+      const { task, amounts: wanted, ledger = null, despite = null } = command;
+      change(task, { job: "reserve", wanted, ledger, despite, ...(ledger !== "look" && { reserved: true }) });
+    } else if (command.type === "release") change(command.task, { holds: nothing, wanted: nothing, reserved: false });
     else if (command.type === "send")
       change(command.task, { flight: { attempt: command.attempt, exchange: command.exchange } });
     else if (command.type !== "abort") world.job = command.type;
@@ -141,7 +157,8 @@ function say(world: World, event: HostEvent, change: (index: number, fields: Par
       break;
     case "reserved": {
       const { wanted } = world.tasks[event.task] as Pending;
-      change(event.task, { job: null, wanted: nothing, ...(event.refused === undefined && { holds: wanted }) });
+      const isGranted = event.refused === undefined && event.ledger === undefined && wanted.length > 0;
+      change(event.task, { job: null, wanted: nothing, ...(isGranted && { holds: wanted }) });
       break;
     }
     case "returned": {
