@@ -133,6 +133,7 @@ export class RunContext {
   baseScope({ author, inputs, plan, seen }: Proposal): Omit<Scope, "step" | "earlier"> {
     return {
       runId: this.record.start.run,
+      runStarted: this.record.startedAt,
       author: plan.author ?? author,
       inputs,
       seen: seen && carriedAfterLook(unionOf(seen.map(({ origins }) => origins)), this.isTrusted),

@@ -20,6 +20,12 @@ export interface Traced extends Sourced {
 export const holdsFile = (value: Json, scope: Scope): boolean =>
   scope.hasFile !== undefined && fileValuesIn(value).some(({ hash }) => scope.hasFile?.(hash));
 
+/** `run`, in a plan's expressions and a rule's. */
+export const runVariable = ({ runId, runStarted }: Pick<Scope, "runId" | "runStarted">): Mapping => ({
+  id: runId,
+  started: runStarted === undefined ? undefined : new Date(runStarted),
+});
+
 /** No prototype, so that any name is an ordinary key. */
 const table = (): Mapping => Object.create(null) as Mapping;
 
@@ -206,7 +212,7 @@ export class Renderer {
       for (const name of given) inputs[name] = scope.inputs[name]?.value;
       return given.map((name) => scope.inputs[name]);
     }
-    if (root === "run") variables.run = { id: scope.runId };
+    if (root === "run") variables.run = runVariable(scope);
     if (!scope.item || (root !== "item" && root !== "index")) return [];
     variables[root] = root === "item" ? scope.item.value : BigInt(scope.item.index);
     return [scope.item];

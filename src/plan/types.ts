@@ -162,6 +162,8 @@ export interface StepResult {
 /** Everything that a plan's expressions can read. */
 export interface Scope {
   runId: string;
+  /** Milliseconds since 1970. Absent before there is a run. */
+  runStarted?: number;
   /** Who wrote the plan's literals. A model's literal is `request` if it is a whole token of `words`. */
   author: "user" | "model";
   /** What a model's literals carry besides, because it had looked at results before it wrote them. */

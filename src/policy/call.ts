@@ -7,7 +7,7 @@ import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
 import { type Expression, ExpressionError } from "../plan/expression/parse.ts";
 import { parseBare } from "../plan/expression/template.ts";
 import { kindOf, type Mapping, type Meter } from "../plan/expression/values.ts";
-import type { Traced } from "../plan/render.ts";
+import { runVariable, type Traced } from "../plan/render.ts";
 import type { Amount, Rule } from "../plan/types.ts";
 import { shorten } from "../plan/wording.ts";
 import { conditionInWords } from "./condition-words.ts";
@@ -21,6 +21,7 @@ export interface JudgedCall {
   args: Traced;
   user: string;
   runId: string;
+  runStarted?: number;
   /** Before the run, only some arguments are known. An expression for which this is false is passed over. */
   canDecide?(expression: Expression): boolean;
 }
@@ -40,7 +41,7 @@ export class CallJudge {
     this.#rules = rules;
     this.#call = call;
     this.#meter = meter;
-    this.#variables = { args: call.args.value, call: call.id, user: call.user, run: { id: call.runId } };
+    this.#variables = { args: call.args.value, call: call.id, user: call.user, run: runVariable(call) };
   }
 
   /** Returns the first refusal by any of `binding`, the rules that bind the call. */

@@ -114,7 +114,14 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   const steering = steeringOf(traced, deciders, request.isTrusted ?? (() => false));
   if (wrong) return { ...stop("error", request, wrong), args, origins, steering };
 
-  const call = { id: capability.id, capability, args: { ...rendered.value, value: args }, user, runId: scope.runId };
+  const call = {
+    id: capability.id,
+    capability,
+    args: { ...rendered.value, value: args },
+    user,
+    runId: scope.runId,
+    runStarted: scope.runStarted,
+  };
   const judge = new CallJudge(rules, call, new Meter());
   const binding = rules.filter((rule) => binds(rule, ids));
   const refusal = judge.judge(binding) ?? refuseSteered(rules, binding, capability, steering);

@@ -51,6 +51,7 @@ export function scopeOf(steps: Record<string, StepResult> = {}, more: Partial<Sc
   const step = (id: string): StepResult | undefined => new Map(Object.entries(steps)).get(id);
   return {
     runId: "run-1",
+    runStarted: Date.parse("2026-03-28T12:00:00Z"),
     author: "user",
     words: "",
     inputs: {},

@@ -13,7 +13,7 @@ export interface Reference {
 
 export interface Analysis {
   references: Reference[];
-  /** What the whole expression is, if it is one reference or a filter of one. */
+  /** What the whole expression is, if it is one reference, or a choice of the items of one. */
   alias: Reference | undefined;
   /** The functions it calls, each as `name/arguments`, with a leading dot for a method. */
   calls: string[];
@@ -38,14 +38,21 @@ export const typeNames = new Set([
   "type",
   "null_type",
 ]);
-export const comprehensions = new Set(["all", "exists", "exists_one", "map", "filter"]);
+export const comprehensions = new Set(["all", "exists", "exists_one", "map", "filter", "sortBy"]);
 
 /** Functions that hand on their operand, at most in another type. */
 const transparent = new Set(["dyn", "string", "double", "orValue", "or", "value", "trim", "of"]);
 
+/** Methods that give some of a list's items as they are. Their arguments only select. */
+const selecting = new Set(["sort", "distinct", "reverse", "slice", "flatten"]);
+
 const outlining = new Set(["size", "has"]);
 
 export const isNamespace = (node: ASTNode, name: string): boolean => node.op === "id" && node.args === name;
+
+/** `lists.range(n)` is CEL's name for `range(n)`. */
+export const isListsRange = (name: string, receiver: ASTNode): boolean =>
+  name === "range" && isNamespace(receiver, "lists");
 
 function keyOf(node: ASTNode): Key {
   if (node.op !== "value") return null;
@@ -122,6 +129,12 @@ class Analyzer implements Analysis {
   }
 
   #method([name, receiver, args]: [string, ASTNode, ASTNode[]], bound: Bound, flows: boolean): Reference | undefined {
+    if (isListsRange(name, receiver) && !bound.has("lists")) {
+      this.calls.push(`${name}/${args.length}`);
+      this.computes ||= flows;
+      for (const argument of args) this.use(argument, bound, flows);
+      return undefined;
+    }
     this.calls.push(`.${name}/${args.length}`);
     const [variable, ...body] = args;
     if (variable?.op === "id" && name === "bind" && isNamespace(receiver, "cel") && body[0] && body[1]) {
@@ -132,8 +145,14 @@ class Analyzer implements Analysis {
       const range = this.use(receiver, bound, flows, "outline");
       const inner = new Map(bound).set(variable.args, extend(range, null));
       for (const part of body) this.use(part, inner, flows && name === "map" && part === body.at(-1));
-      this.computes ||= flows && name !== "map" && name !== "filter";
-      return name === "filter" ? range : undefined;
+      const keepsItems = name === "filter" || name === "sortBy";
+      this.computes ||= flows && name !== "map" && !keepsItems;
+      return keepsItems ? range : undefined;
+    }
+    if (selecting.has(name)) {
+      for (const argument of args) this.use(argument, bound, false);
+      const items = this.use(receiver, bound, flows);
+      return name === "flatten" ? undefined : items;
     }
     this.computes ||= flows && !transparent.has(name);
     if (!isNamespace(receiver, "optional") || bound.has("optional"))

@@ -30,8 +30,12 @@ export function checkNames(expression: Expression, variables: readonly string[])
         expression.source,
       );
     }
-    if (root === "run" && typeof path[0] === "string" && path[0] !== "id") {
-      throw new ExpressionError(`run has no field "${path[0]}"`, "It has only run.id.", expression.source);
+    if (root === "run" && typeof path[0] === "string" && !["id", "started"].includes(path[0])) {
+      throw new ExpressionError(
+        `run has no field "${path[0]}"`,
+        "It has only run.id and run.started.",
+        expression.source,
+      );
     }
   }
   for (const call of expression.calls) {

@@ -48,6 +48,44 @@ test.each<[string, Json]>([
   [`'}}' + "}}" + '\\'}}' + '\${{'`, "}}}}'}}${{"],
   ["[timestamp(0).getHours('-02:30'), {2u: 'a'}[2], [7][0u], string(b'ÿ'), b'a' < b'b']", [21, "a", 7, "ÿ", true]],
   ["D.trap", "${{ run.id }}"],
+  [
+    "[[10, 9, 2.5].sort(), ['b', 'B', 'a'].sort(), [].sort(), [2u, 1u].sort()]",
+    [[2.5, 9, 10], ["B", "a", "b"], [], [1, 2]],
+  ],
+  [
+    "[D.rows.sortBy(r, -r.n).map(r, r.s), ['bb', 'a', 'aa'].sortBy(s, size(s))]",
+    [
+      ["b", "a"],
+      ["a", "bb", "aa"],
+    ],
+  ],
+  ["['2026-01-01T09:00:00+09:00', '2026-01-01T01:00:00Z'].sortBy(t, timestamp(t))[1]", "2026-01-01T01:00:00Z"],
+  [
+    "[2, D.two, 2u, '2', null, 'null', {'a': 1, 'b': 2}, {'b': 2.0, 'a': 1}, [2], [2]].distinct()",
+    [2, "2", null, "null", { a: 1, b: 2 }, [2]],
+  ],
+  ["[[1, [2, [3]], []].flatten(), [1, [2, [3]]].flatten(2), [[1]].flatten(0)]", [[1, 2, [3]], [1, 2, 3], [[1]]]],
+  ["[lists.range(3), range(D.two), range(0), range(5).reverse().slice(1, 3)]", [[0, 1, 2], [0, 1], [], [3, 2]]],
+  [
+    "[run.started, (run.started - duration('30d')).day(), run.started.day('Pacific/Auckland')]",
+    ["2026-03-28T12:00:00.000Z", "2026-02-26", "2026-03-29"],
+  ],
+  ["[date('2026-03-01') < run.started, duration('-1d12h') == duration('-36h')]", [true, true]],
+  [
+    "[date('2026-07-01', 'Europe/Berlin'), date(run.started, '-05:00')].map(t, string(t))",
+    ["2026-06-30T22:00:00Z", "2026-03-28T05:00:00Z"],
+  ],
+  ["[1, 13, -2].map(n, date('2023-01-31').addMonths(n).day())", ["2023-02-28", "2024-02-29", "2022-11-30"]],
+  [
+    "[run.started.addDays(1, 'Europe/Berlin') - run.started, run.started.addDays(1) - run.started]",
+    ["82800s", "86400s"],
+  ],
+  // Berlin's clocks skip 02:30 on 29 March, and show it twice on 25 October.
+  [
+    "['2026-03-28T02:30:00+01:00', '2026-10-24T02:30:00+02:00'].map(t, string(timestamp(t).addDays(1, 'Europe/Berlin')))",
+    ["2026-03-29T01:30:00Z", "2026-10-25T00:30:00Z"],
+  ],
+  ["[run.started.getHours('Europe/Berlin'), run.started.getDayOfWeek('Pacific/Auckland')]", [13, 0]],
 ])("%s", (source, value) => {
   expect(fill(`\${{${source}}}`)).toEqual({ ok: true, value });
 });
@@ -77,6 +115,10 @@ test.each([
   [
     "[round(D.fine, 15), round(D.id, -1), type(D.id) == double, string(1e-7)]",
     '[0.123456789012346,9007199254740990,true,"0.0000001"]',
+  ],
+  [
+    "[D.id + 1, D.id, 9007199254740993, D.id - 1, 9007199254740992.0].distinct().sort()",
+    "[9007199254740992,9007199254740993,9007199254740994]",
   ],
   ["string(timestamp('2026-01-02T03:04:05.123456+01:30'))", '"2026-01-02T01:34:05.123456Z"'],
   ["timestamp('2026-01-02T03:04:05.000001Z') > timestamp('2026-01-02T03:04:05Z')", "true"],
@@ -116,6 +158,17 @@ test.each([
   ["9223372036854775807 + 1 > 0", "overflows"],
   ["double('nan')", "not a finite number"],
   ["json('{')", "not JSON"],
+  ["D.rows.sort()", "list.sortBy(x, x.field)"],
+  ["[1, 'a'].sort()", "a number and text cannot be sorted together"],
+  ["D.rows.slice(0, 3)", "a list of 2 has no slice from 0 to 3"],
+  ["range(1.5)", "whole number"],
+  ["range(1000000000)", "limit"],
+  ["range(5000).map(n, range(5000)).flatten()", "limit"],
+  ["run.started > '2026-01-01'", "read it with timestamp(), date()"],
+  ["'2026-01-01'.addDays(1)", "with date()"],
+  ["date('2026-02-30')", "there is no 2026-02-30"],
+  ["run.started.addDays(1e15)", "outside the years"],
+  ["run.started.day('Berlin')", "Europe/Berlin"],
   ["1 +", "EXPRESSION_FAILED"],
   ["'open", "never closed"],
 ])("%s fails", (source, words) => {

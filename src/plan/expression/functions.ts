@@ -2,36 +2,15 @@ import { parseJson, stringifyJson } from "../../common/json.ts";
 import { ExactNumber, negated, numberOf, plainDigits } from "../../common/number.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { rounded } from "../decimal.ts";
+import { type Builtin, expecting, list, number, text } from "./builtin.ts";
+import { calendarFunctions, clockIn } from "./calendar.ts";
+import { listFunctions } from "./lists.ts";
 import { exactly, order, toInt } from "./numbers.ts";
 import { binary, inLibrary } from "./operators.ts";
 import { ExpressionError, library } from "./parse.ts";
-import { atOffset, isTime, parseTimestamp, timestampOfSeconds, timeText } from "./time.ts";
-import {
-  isMapping,
-  isNumber,
-  keysOf,
-  kindOf,
-  type Meter,
-  Optional,
-  sizes,
-  spliced,
-  toJson,
-  type Value,
-} from "./values.ts";
+import { isTime, parseTimestamp, timestampOfSeconds, timeText } from "./time.ts";
+import { isMapping, isNumber, keysOf, type Meter, Optional, sizes, spliced, toJson, type Value } from "./values.ts";
 
-/** A method's receiver is its first operand. */
-type Builtin = (operands: Value[], meter: Meter) => Value;
-
-function expecting<T>(kind: string, fits: (value: Value) => value is T): (value: Value) => T {
-  return (value) => {
-    if (fits(value)) return value;
-    throw new ExpressionError(`a function got ${kindOf(value)} where it needs ${kind}`);
-  };
-}
-
-const text = expecting("text", (value) => typeof value === "string");
-const number = expecting("a number", isNumber);
-const list = expecting("a list", (value): value is Value[] => Array.isArray(value));
 const optional = expecting("an optional, as .? gives", (value) => value instanceof Optional);
 
 const rounding =
@@ -72,6 +51,14 @@ const timestamp: Builtin = ([value], meter) => {
   if (value instanceof Date) return value;
   if (typeof value === "bigint" || Number.isInteger(value)) return timestampOfSeconds(BigInt(value as number));
   return parseTimestamp(text(value));
+};
+
+/** CEL's units end at hours. A day is 24 of them, as in a plan's `timeout`. */
+const duration: Builtin = ([value], meter) => {
+  if (isTime(value) && !(value instanceof Date)) return value;
+  const [, sign = "", days, rest] = (typeof value === "string" && /^(-?)(\d{1,7})d(\d.*)?$/.exec(value)) || [];
+  meter.spend(10);
+  return inLibrary("duration(v0)", [days ? `${sign}${Number(days) * 24}h${rest ?? ""}` : value]);
 };
 
 const matches: Builtin = ([whole, pattern], meter) => {
@@ -140,6 +127,8 @@ const extreme =
 /** What CEL lacks, and what must be metered or take any JSON. The library has the rest. */
 const builtins = new Map<string, Builtin>(
   Object.entries({
+    ...listFunctions,
+    ...calendarFunctions,
     "round/1": rounding("round"),
     "round/2": rounding("round"),
     "json/1": json,
@@ -151,7 +140,7 @@ const builtins = new Map<string, Builtin>(
     "uint/1": ([value]) => inLibrary("uint(v0)", [value instanceof ExactNumber ? plainDigits(value) : value]),
     "double/1": ([value]) => (isNumber(value) ? Number(value) : inLibrary("double(v0)", [value])),
     "timestamp/1": timestamp,
-    "duration/1": ([value]) => (isTime(value) && !(value instanceof Date) ? value : inLibrary("duration(v0)", [value])),
+    "duration/1": duration,
     "matches/2": matches,
     ".matches/1": matches,
     "sum/1": sum,
@@ -212,10 +201,10 @@ export function callFunction(name: string, isMethod: boolean, operands: Value[],
   const builtin = builtins.get(`${isMethod ? "." : ""}${name}/${count}`);
   for (const operand of operands) if (typeof operand === "string") meter.scan(operand);
   if (builtin) return builtin(operands, meter);
-  const local = isMethod && count === 1 ? atOffset(operands[0], operands[1]) : undefined;
-  if (local) return callFunction(name, true, [local], meter);
-  // A time zone makes the library build a formatter, which is slow.
-  meter.spend(operands[0] instanceof Date && count > 0 ? 2000 : 10);
+  // The library builds a formatter for each use of a time zone, and knows no offsets.
+  if (isMethod && count === 1 && operands[0] instanceof Date)
+    return callFunction(name, true, [clockIn(operands[0], operands[1], meter)], meter);
+  meter.spend(10);
   if (operands[0] instanceof Uint8Array) meter.allocate(operands[0].length * 6);
   // A position that comes from JSON is a double, and the library wants an int.
   const given = operands.map((value, at) =>

@@ -5,8 +5,10 @@ import { jsonSpelling, setOwn } from "../../common/document-parts.ts";
 import type { Json } from "../../common/json.ts";
 import { messageOf } from "../../common/problem.ts";
 import { LimitError } from "../time-limit.ts";
-import { comprehensions, isNamespace, typeNames } from "./analyze.ts";
+import { comprehensions, isListsRange, isNamespace, typeNames } from "./analyze.ts";
+import { list } from "./builtin.ts";
 import { callFunction } from "./functions.ts";
+import { sortedBy } from "./lists.ts";
 import { decimalLiteral } from "./numbers.ts";
 import { binary, inLibrary, isKey, lookUp, noSuchKey } from "./operators.ts";
 import { type Expression, ExpressionError } from "./parse.ts";
@@ -150,9 +152,11 @@ class Interpreter {
     if ((name === "of" || name === "none") && isNamespace(receiver, "optional")) {
       return new Optional(first && this.run(first, locals));
     }
+    if (isListsRange(name, receiver)) return this.#call(name, args, locals);
     const target = this.run(receiver, locals);
     if (comprehensions.has(name) && first?.op === "id" && second) {
       const at = (body: ASTNode) => (value: Value) => this.run(body, { name: first.args, value, outer: locals });
+      if (name === "sortBy") return sortedBy(list(target), at(second), this.#meter);
       return this.#comprehend(name, this.#range(target), at(second), third && at(third));
     }
     if ((name === "or" || name === "orValue") && first) {

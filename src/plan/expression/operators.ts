@@ -61,6 +61,10 @@ export function equals(left: Value, right: Value, meter: Meter): boolean {
 
 function viaLibrary(operator: string, left: Value, right: Value, meter: Meter): Value {
   meter.spend(20);
+  if ((isTime(left) && typeof right === "string") || (isTime(right) && typeof left === "string")) {
+    const hint = "A time in data is text: read it with timestamp(), date() or duration(). string() writes one as text.";
+    throw new ExpressionError(`${operator} does not take ${kindOf(left)} and ${kindOf(right)}`, hint);
+  }
   const [a, b] = [besideExact(left, right), besideExact(right, left)];
   if (a !== left || b !== right) return binary(operator, a, b, meter);
   for (const operand of [left, right]) if (operand instanceof Uint8Array) meter.allocate(operand.length);

@@ -28,16 +28,18 @@ function timestampAt(nanos: bigint): Date {
 
 export const timestampOfSeconds = (seconds: bigint): Date => timestampAt(seconds * nanosPerSecond);
 
+export const shifted = (time: Date, ms: number): Date => timestampAt(nanosOf(time) + BigInt(ms) * nanosPerMs);
+
 const rfc3339 = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9})0*)?(?:Z|([-+])([01]\d|2[0-3]):([0-5]\d))$/i;
 
-const offsetMsOf = (sign = "", hours = "0", minutes = "0"): number =>
-  (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
+export const offsetMsOf = (sign = "", hours = "0", minutes = "0", seconds = "0"): number =>
+  (sign === "-" ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * 1000;
 
 export function parseTimestamp(text: string): Date {
   const [, day, time, fraction = "", sign, hours, minutes] = rfc3339.exec(text) ?? [];
   if (day === undefined) {
     const hint =
-      "Write it as 2026-01-31T09:30:00Z or 2026-01-31T09:30:00.25+01:00: with a zone, and at most 9 decimals.";
+      "Write it as 2026-01-31T09:30:00Z or 2026-01-31T09:30:00.25+01:00: with a zone, and at most 9 decimals. date() reads a day alone.";
     throw new ExpressionError("timestamp() got text that is not a time of RFC 3339", hint);
   }
   const local = new Date(`${day}T${time}Z`);
@@ -70,11 +72,4 @@ export function timeText(time: Date | Duration): string {
   const size = nanos < 0n ? -nanos : nanos;
   const fraction = `.${String(size % nanosPerSecond).padStart(9, "0")}`.replace(/\.?0*$/, "");
   return `${nanos < 0n ? "-" : ""}${size / nanosPerSecond}${fraction}s`;
-}
-
-/** For a zone given as an offset, such as "+05:30": the timestamp whose clock in UTC shows the time there. */
-export function atOffset(time: unknown, zone: unknown): Date | undefined {
-  const [, sign, hours, minutes] = (typeof zone === "string" && /^([-+]?)(\d\d):([0-5]\d)$/.exec(zone)) || [];
-  if (!(time instanceof Date) || hours === undefined) return undefined;
-  return new Date(time.getTime() + offsetMsOf(sign, hours, minutes));
 }

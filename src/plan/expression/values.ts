@@ -75,6 +75,8 @@ export function kindOf(value: Value): string {
   if (typeof value === "boolean") return "a boolean";
   if (Array.isArray(value)) return "a list";
   if (value instanceof Optional) return "an optional";
+  if (isTime(value)) return value instanceof Date ? "a timestamp" : "a duration";
+  if (value instanceof Uint8Array) return "bytes";
   return isMapping(value) ? "a mapping" : "a value of another type";
 }
 
