@@ -28,6 +28,7 @@ const runFlags = (declared: Command): Command =>
       .option("--playbook <name>", "run one of the config's playbooks")
       .option("--input <name=value>", "give an input of the plan, or the path of a file input (repeatable)", collect)
       .option("--inputs <file>", "read the inputs from a JSON or YAML file")
+      .option("--idempotency-key <key>", "start one run under this key, for good: a repeat is given that run")
       .option("--dry-run", "plan and verify, send nothing, and print the plan"),
   );
 
@@ -85,9 +86,20 @@ Exit codes:
     .option("--port <port>", "with --serve: 0 takes any that is free (default: 4747)");
 
   program.commandsGroup("Follow up on runs:");
-  command("runs", "list runs, newest first", ["runs", "runs --unfinished --json"])
+  command("runs", "list or search runs, newest first", [
+    "runs",
+    "runs --status failed --playbook payables --since 7d",
+    "runs --key invoice=INV-17",
+    "runs --find acme --json",
+  ])
     .option("--limit <count>", "list at most this many", count)
-    .option("--unfinished", "list only those that have not ended");
+    .option("--unfinished", "only those that have not ended")
+    .option("--status <status>", "running, waiting, completed, failed, canceled or declined (repeatable)", collect)
+    .option("--playbook <name>", "only those of this playbook")
+    .option("--key <name=value>", "only those that claimed or adopted this key of a once rule")
+    .option("--find <text>", "only those with this text in their request, plan name, inputs or arguments")
+    .option("--since <time>", "only those that started since: 7d, 12h, or a date or time (in UTC)")
+    .option("--unknown", "only those with an unknown effect");
   command("show <run>", "show a run, by its id or the start of it", ["show 3f9a", "show 3f9a --json"]);
   drivingFlags(
     command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),

@@ -26,6 +26,7 @@ export interface RunFlags extends PlanningFlags, InputFlags {
   plan?: string;
   playbook?: string;
   dryRun?: boolean;
+  idempotencyKey?: string;
 }
 
 export const usageError = (cause: string, remedy: string): ProblemError =>

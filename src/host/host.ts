@@ -1,29 +1,24 @@
 // Wires the parts into a host.
-
-import { randomInt } from "node:crypto";
 import { type Json, jsonOf } from "../common/json.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import { type HostOptions, settingsFrom } from "../config/load.ts";
 import type { Settings } from "../config/types.ts";
-import type { Start } from "../journal/entry.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
 import { Runner } from "../orchestrator/runner.ts";
 import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
-import type { Locate } from "../plan/types.ts";
 import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Store } from "../store/store.ts";
 import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
-import { type Caller, checkUser, prepareStart } from "./start.ts";
-import type { Host, RunOptions } from "./types.ts";
-
-/** Of a run that no person or agent asked for. */
-export type Automatic = Pick<Start, "trigger" | "hops" | "notice">;
+import { findRuns } from "./search.ts";
+import { checkUser } from "./start.ts";
+import { type Started, Starter, type StartOptions } from "./starter.ts";
+import type { Host } from "./types.ts";
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
@@ -33,17 +28,10 @@ export interface Engine extends Host {
   store: Store;
   /** From now until it is closed, this process is one of those that empty the outbox. */
   deliverNotices(log?: NoticeLog): void;
-  /** `locate` places the problems of a plan that came from a file. */
-  run(options: RunOptions & Caller & Automatic & { locate?: Locate; key?: Start["key"] }): Promise<Run>;
+  start(options: StartOptions): Promise<Started>;
+  run(options: StartOptions): Promise<Run>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
   answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string; key?: string }): Promise<Run>;
-}
-
-/** Crockford's alphabet: no letters that are mistaken for digits. */
-function newRunId(): string {
-  let id = "";
-  while (id.length < 12) id += "0123456789abcdefghjkmnpqrstvwxyz"[randomInt(32)];
-  return id;
 }
 
 export async function openHost(settings: Settings): Promise<Engine> {
@@ -65,6 +53,7 @@ export async function openHost(settings: Settings): Promise<Engine> {
     checkOpen();
     return run;
   };
+  const starter = new Starter(settings, services, runner, checkOpen);
   let dispatcher: Dispatcher | undefined;
   const host: Engine = {
     settings,
@@ -74,20 +63,12 @@ export async function openHost(settings: Settings): Promise<Engine> {
     deliverNotices(log = {}) {
       dispatcher ??= new Dispatcher(host, log, () => services.clock.now());
     },
-    async run(options) {
-      checkOpen();
-      const { start, attachments } = await prepareStart(settings, registry, newRunId(), options);
-      checkOpen();
-      start.key = options.key;
-      const { trigger, hops, notice } = options;
-      Object.assign(start, { trigger, hops, notice });
-      if (trigger || notice) start.asked.origin = trigger ? `trigger/${trigger}` : "notice";
-      return runner.start(start, options, attachments);
-    },
-    async runs({ limit = runtimeLimits.runsListed, unfinished } = {}) {
+    start: (options) => starter.start(options),
+    run: async (options) => (await starter.start(options)).run,
+    async runs({ limit = runtimeLimits.runsListed, ...search } = {}) {
       checkOpen();
       const runs: Run[] = [];
-      for (const row of await store.list({ limit, unfinished })) runs.push(await loadListedRun(store, row));
+      for (const row of await findRuns(store, { ...search, limit })) runs.push(await loadListedRun(store, row));
       return runs;
     },
     show: async (run, options) => runner.show(await find(run), options),

@@ -142,7 +142,7 @@ function blobsIn(value: unknown, seen = new Set<unknown>()): Blob[] {
 }
 
 /** A copy, as the journal will give it back, in which a file stands as its value. */
-async function readInputs(
+export async function readInputs(
   given: unknown,
   { outputBytes }: RunLimits,
 ): Promise<{ inputs: JsonObject; attachments: Attachment[] }> {

@@ -1,5 +1,5 @@
 import type { Json } from "../common/json.ts";
-import type { Attendance, Run } from "../journal/run.ts";
+import type { Attendance, Run, RunStatus } from "../journal/run.ts";
 import type { WrittenPlan } from "../plan/types.ts";
 
 /** Give one of `request`, `playbook` and `plan`. */
@@ -17,6 +17,23 @@ export interface RunOptions extends Attendance {
   noPlaybooks?: boolean;
   /** Plans and verifies, and sends nothing. */
   dryRun?: boolean;
+  /** Starts one run for this user, for good. The same request under it again gives that run, and another is refused. */
+  idempotencyKey?: string;
+}
+
+/** A run must meet every filter that is given. */
+export interface RunSearch {
+  unfinished?: boolean;
+  status?: RunStatus | RunStatus[];
+  playbook?: string;
+  /** `NAME=VALUE`: a key of a `once` rule that it claimed or adopted. */
+  key?: string;
+  /** Text, in any case, within its request, its plan's name, its inputs or its calls' arguments. */
+  find?: string;
+  /** It started then or later: a time, or how long ago, as in `7d`. */
+  since?: string | Date;
+  /** An effect of it is unknown. */
+  unknown?: boolean;
 }
 
 /**
@@ -26,7 +43,7 @@ export interface RunOptions extends Attendance {
 export interface Host {
   run(options: RunOptions): Promise<Run>;
   /** Newest first. */
-  runs(options?: { limit?: number; unfinished?: boolean }): Promise<Run[]>;
+  runs(options?: RunSearch & { limit?: number }): Promise<Run[]>;
   /** `run` is a run's id, or the start of just one. */
   show(run: string, options?: { valueBytesMax?: number; step?: string }): Promise<Run>;
   resume(run: string, options?: Attendance): Promise<Run>;

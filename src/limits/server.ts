@@ -23,7 +23,6 @@ export const serverLimits = {
   runsListedMax: 500,
   /** The newest unfinished runs, whose waits the inbox shows. */
   inboxRuns: 10_000,
-  titleChars: 200,
   /** How often the store is asked for due runs, and for changes that other processes made. */
   sweepMs: 500,
   /** Runs taken up in one sweep, so that a backlog does not hold up requests. */

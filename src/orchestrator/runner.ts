@@ -114,6 +114,18 @@ export class Runner {
     return new ProblemError(error.problems.map((one) => ({ ...one, remedy: `${one.remedy} ${doubt}` })));
   }
 
+  /** Follows a run that was asked for again, as its first caller did. One that was cut short carries on. */
+  async join(id: string, attendance: Attendance): Promise<Run> {
+    // A process that serves takes up by itself what was cut short.
+    const isLeftAlone = attendance.detached && this.#observer !== undefined;
+    if (isLeftAlone || hasEnded((await this.journals.row(id)) as RunRow)) return this.show(id, attendance);
+    const follower = this.#follower(id, attendance);
+    if (this.#placement) follower.wakeLater();
+    else await follower.takeOver();
+    const settled = this.#follow(follower, attendance);
+    return attendance.detached ? this.show(id, attendance) : (settled as Promise<Run>);
+  }
+
   async resume(id: string, attendance: Attendance): Promise<Run> {
     if (this.#placement) return this.send(id, { type: "resume" }, attendance);
     const follower = this.#follower(id, attendance);

@@ -16,7 +16,10 @@ export interface RunSummary {
   started: string;
   /** The request, or the name of the playbook or plan. */
   title: string;
+  playbook?: string;
   dryRun?: boolean;
+  /** An effect of it is unknown. */
+  unknown?: boolean;
 }
 
 /** One entry of a run's journal. */

@@ -1,41 +1,26 @@
-// Lists that must stay quick however many runs are stored: they read one entry of a run, or a cache.
+// Lists that must stay quick however many runs are stored: they read listings, or a cache.
 import { ProblemError } from "../common/problem.ts";
-import { localUser } from "../common/user.ts";
-import { readChain } from "../journal/chain.ts";
+import type { Engine } from "../host/host.ts";
 import type { Wait } from "../journal/run.ts";
 import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
-import { loadPart, loadRecord } from "../orchestrator/reading.ts";
+import { loadRecord } from "../orchestrator/reading.ts";
 import type { Runner } from "../orchestrator/runner.ts";
+import { headingsOf } from "../orchestrator/search.ts";
 import { type Answerer, mayAnswer, type Requester } from "../policy/approvers.ts";
-import type { Journals, RunRow } from "../store/store.ts";
+import type { Heading } from "../store/listings.ts";
+import type { RunRow, Store } from "../store/store.ts";
 import { owns } from "./access.ts";
 import type { InboxItem, RunSummary } from "./api-types.ts";
 
-export interface ListQuery {
-  limit: number;
-  unfinished?: boolean;
-  before?: string;
+export async function summariesOf(store: Store, rows: readonly RunRow[]): Promise<RunSummary[]> {
+  const headings = await headingsOf(store, rows);
+  return rows.map(({ run, user, status, startedAt }) => {
+    const { title, playbook, dryRun, unknown } = headings.get(run) as Heading;
+    const started = new Date(startedAt).toISOString();
+    return { run, user, status, started, title, playbook, ...(dryRun && { dryRun }), ...(unknown && { unknown }) };
+  });
 }
-
-export async function summaryOf(journals: Journals, { run, user, status }: RunRow): Promise<RunSummary> {
-  // A damaged run is still listed. Opening it says what is wrong.
-  const [first] = readChain(await loadPart(journals, run, 0, 1)).entries;
-  const start = first?.facts?.start;
-  const { request, playbook, plan } = start?.asked ?? {};
-  const title = request ?? playbook ?? plan?.name ?? plan?.description ?? (plan ? "A written plan" : "Unreadable run");
-  return {
-    run,
-    user,
-    status,
-    started: new Date(first?.at ?? 0).toISOString(),
-    title: title.slice(0, serverLimits.titleChars),
-    ...(start?.settings.dryRun && { dryRun: true }),
-  };
-}
-
-export const rowsOf = async (journals: Journals, user: string, query: ListQuery): Promise<RunRow[]> =>
-  journals.list({ ...query, user: user === localUser ? undefined : user });
 
 export interface OpenRun extends RunSummary, Requester {
   waiting: Wait[];
@@ -44,9 +29,11 @@ export interface OpenRun extends RunSummary, Requester {
 /** The open waits of unfinished runs. A run is read again only once its journal has grown. */
 export class Inbox {
   readonly #runner: Runner;
+  readonly #store: Store;
   #known = new Map<string, { row: RunRow; open?: OpenRun }>();
 
-  constructor(runner: Runner) {
+  constructor({ runner, store }: Engine) {
+    this.#store = store;
     this.#runner = runner;
   }
 
@@ -57,7 +44,8 @@ export class Inbox {
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
       const waiting = [...record.waits.values()].map(publicWait);
       const { delegation } = record.start;
-      return waiting.length > 0 ? { ...(await summaryOf(journals, row)), delegation, waiting } : undefined;
+      const [summary] = waiting.length > 0 ? await summariesOf(this.#store, [row]) : [];
+      return summary && { ...summary, delegation, waiting };
     } catch (error) {
       if (error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_")) return undefined;
       throw error;

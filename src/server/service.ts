@@ -2,16 +2,16 @@
 // The HTTP API, the A2A agent and the MCP server are all ways in to this. Refusals are `ProblemError`s.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attachment } from "../common/file.ts";
-import { canonical, type Json, type JsonObject } from "../common/json.ts";
-import type { Automatic, Engine } from "../host/host.ts";
+import type { Json, JsonObject } from "../common/json.ts";
+import type { Engine } from "../host/host.ts";
+import { keyIdOf } from "../host/idempotency.ts";
 import { findPlaybook } from "../host/start.ts";
+import type { Automatic, Started } from "../host/starter.ts";
 import type { RunOptions } from "../host/types.ts";
-import { sha256 } from "../journal/chain.ts";
 import type { Run, RunStep } from "../journal/run.ts";
 import { filesOfRun } from "../journal/run-files.ts";
 import { stepNamed } from "../journal/run-steps.ts";
 import { serverLimits } from "../limits/server.ts";
-import { readPart } from "../orchestrator/reading.ts";
 import type { Observer, Supervision } from "../orchestrator/runner.ts";
 import { fileInputsOf } from "../plan/file-inputs.ts";
 import { type Answerer, answererOf } from "../policy/approvers.ts";
@@ -23,18 +23,8 @@ import { refusal } from "./refusal.ts";
 import { withUploads } from "./uploads.ts";
 import { type Listener, Watchers } from "./watchers.ts";
 
-export interface Started {
-  run: Run;
-  /** The idempotency key had been used, so this is the run that it started then. */
-  repeated: boolean;
-}
-
 /** Every Run that the service gives holds at most so much of its steps' large values. */
 const detached = { detached: true, valueBytesMax: serverLimits.runValueBytes };
-
-function askedHash({ request, playbook, plan, inputs = {}, session, dryRun = false }: RunOptions): string {
-  return sha256(canonical({ request, playbook, plan, inputs, session, dryRun } as unknown as Json));
-}
 
 export class RunService {
   readonly host: Engine;
@@ -52,7 +42,7 @@ export class RunService {
     const failed = (error: unknown, run?: string): void => observer.failed?.(error, run);
     this.host = host;
     this.journals = runner.journals;
-    this.inbox = new Inbox(runner);
+    this.inbox = new Inbox(host);
     this.#watchers = new Watchers(runner);
     this.#supervision = runner.supervise({
       update: (update) => {
@@ -84,29 +74,28 @@ export class RunService {
 
   /** Resolves once the request is on disk. A user's `key` starts one run, for good. `inputs` are JSON, files too. */
   async start(user: string, options: RunOptions & Automatic, key?: string): Promise<Started> {
-    const keyed = key === undefined ? undefined : { id: sha256(key), asked: askedHash(options) };
-    const earlier = keyed && (await this.#repeat(user, keyed));
-    if (earlier) return earlier;
-    this.#checkAccepting();
-    if (this.active + this.#starting >= serverLimits.runsActive)
-      throw refusal("LIMIT_RUNS", `${serverLimits.runsActive} runs are at work already.`, "Try again shortly.");
-    this.#starting += 1;
+    const keyId = key === undefined ? undefined : keyIdOf(key);
+    // A key outlives its playbook, so that a repeat is answered although the config has changed.
+    const isRepeat = keyId !== undefined && (await this.journals.keyed(user, keyId)) !== undefined;
+    const files = isRepeat ? fileInputsOf(options, this.host.settings.playbooks) : this.fileInputs(user, options);
+    const inputs = withUploads((options.inputs ?? {}) as JsonObject, files);
+    return this.#counted(user, (admit) => this.host.start({ ...options, inputs, user, keyId, admit, ...detached }));
+  }
+
+  /** A new run counts as at work from when `admit` lets it in. */
+  async #counted(user: string, start: (admit: () => void) => Promise<Started>): Promise<Started> {
+    let admitted = 0;
     try {
-      const run = await this.host.run({
-        ...options,
-        inputs: this.#inputs(user, options),
-        user,
-        key: keyed,
-        ...detached,
+      const { run, repeated } = await start(() => {
+        this.#checkAccepting();
+        if (this.active + this.#starting >= serverLimits.runsActive)
+          throw refusal("LIMIT_RUNS", `${serverLimits.runsActive} runs are at work already.`, "Try again shortly.");
+        admitted = 1;
+        this.#starting += 1;
       });
-      return { run: ownerView(this.answerer(user), run), repeated: false };
-    } catch (error) {
-      // Of two requests that race with one key, the store takes the first, and nothing of the other is sent.
-      const winner = keyed && (await this.#repeat(user, keyed));
-      if (winner) return winner;
-      throw error;
+      return { run: ownerView(this.answerer(user), run), repeated };
     } finally {
-      this.#starting -= 1;
+      this.#starting -= admitted;
     }
   }
 
@@ -116,20 +105,6 @@ export class RunService {
     if (!settings.playbooks.some(({ name }) => name === playbook))
       findPlaybook({ ...settings, playbooks: playbooksFor(settings, user) }, playbook);
     return fileInputsOf({ plan, playbook }, settings.playbooks);
-  }
-
-  #inputs(user: string, options: RunOptions): RunOptions["inputs"] {
-    return withUploads((options.inputs ?? {}) as JsonObject, this.fileInputs(user, options));
-  }
-
-  async #repeat(user: string, key: { id: string; asked: string }): Promise<Started | undefined> {
-    const run = await this.journals.keyed(user, key.id);
-    if (run === undefined) return undefined;
-    const [first] = await readPart(this.journals, run, 0, 1);
-    if (first?.facts?.start?.key?.asked === key.asked)
-      return { run: await this.get(user, run, serverLimits.runValueBytes), repeated: true };
-    const cause = `This idempotency key started run ${run}, which asked for something else.`;
-    throw refusal("KEY_REUSED", cause, "Use a new key for a new request.");
   }
 
   /** The user's own run, or of another's just the approvals addressed to them. By default it reads no large value. */

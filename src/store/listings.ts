@@ -1,6 +1,7 @@
 // The table that lists and searches read: one row for each run, stored when it starts and whenever its owner lets go.
 import { type Listing, searchable } from "../journal/listing.ts";
 import type { RunStatus } from "../journal/run.ts";
+import { noticeKeyPrefix } from "./outbox.ts";
 import type { SharedSql, SqlStatement } from "./sql.ts";
 
 export type Heading = Omit<Listing, "words">;
@@ -37,7 +38,7 @@ export function searching(filters: RunFilters, limit: number): SqlStatement {
   );
   const where = all(
     // The runs that deliver notices are the host's own, and matter only while they are at work.
-    "(key IS NULL OR key NOT LIKE 'notice:%' OR status IN ('running', 'waiting'))",
+    `(key IS NULL OR key NOT LIKE '${noticeKeyPrefix}%' OR status IN ('running', 'waiting'))`,
     listed && `number IN (SELECT run FROM hostproof.listings WHERE ${listed})`,
     unfinished && "status IN ('running', 'waiting')",
     user !== undefined && `"user" = ${bind(JSON.stringify(user))}`,

@@ -1,4 +1,5 @@
-// What every store must do. `open` gives two processes' holds on one empty store.
+// What every store must do. `open` gives two processes' holds on one empty store,
+// and a way to make every owner look dead.
 
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { ExactNumber } from "../../src/common/number.ts";
@@ -23,11 +24,13 @@ const exact = (text: string) => new ExactNumber(text);
 const problem = { code: "BROKEN", cause: "It broke.", remedy: "Mend it." };
 const ids = (rows) => rows.map(({ run }) => run);
 
-export function storeContract(open: () => Promise<[Store, Store]>): void {
+export function storeContract(open: () => Promise<[Store, Store, () => Promise<unknown>]>): void {
   let one: Store;
   let other: Store;
+  let silence: () => Promise<unknown>;
+  const takeOver = (store: Store, run: string) => silence().then(() => store.claim(run));
   beforeEach(async () => {
-    [one, other] = await open();
+    [one, other, silence] = await open();
   });
   afterEach(() => Promise.all([one.close(), other.close()]));
 
@@ -200,8 +203,7 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     await one.reserve("a", "a 0", "d", [amount(5, 5)]);
     const id = await one.post("a", { type: "cancel" });
     expect(await other.claim("a")).toBeUndefined();
-    await one.leave("a");
-    expect(await other.claim("a")).toMatchObject({ owned: true, crashes: 0 });
+    expect(await takeOver(other, "a")).toMatchObject({ owned: true, crashes: 1 });
     const late = appendOf("a", 1, 1, { releases: ["a 0"], receipts: [{ id }], blobs: new Map([["x", "1"]]) });
     expect(await one.commit([late, appendOf("b", 2, 1), appendOf("c", 1, 1)])).toEqual({
       refused: ["a", "b"],
@@ -225,21 +227,21 @@ export function storeContract(open: () => Promise<[Store, Store]>): void {
     expect(await one.links("a", 0, 9)).toEqual(appendOf("a", 0, 4).links);
     await one.claim("a");
     await one.commit([appendOf("a", 4, 1)]);
-    await other.claim("a", true);
+    await takeOver(other, "a");
     expect((await one.commit([appendOf("a", 4, 1)])).refused).toEqual(["a"]);
   });
 
   test("crashes count up until the run gets further or is let go, and a finished run cannot be had", async () => {
     await one.commit([appendOf("a", 0, 1)]);
-    await other.claim("a", true);
+    await takeOver(other, "a");
     await other.commit([appendOf("a", 1, 1)]);
-    expect([(await one.claim("a", true)).crashes, (await one.claim("a")).crashes]).toEqual([2, 2]);
+    expect([(await takeOver(one, "a")).crashes, (await one.claim("a")).crashes]).toEqual([2, 2]);
     await one.commit([appendOf("a", 2, 1, { progressed: true })]);
-    expect((await other.claim("a", true)).crashes).toBe(1);
+    expect((await takeOver(other, "a")).crashes).toBe(1);
     await other.commit([appendOf("a", 3, 0, { leave: true })]);
     expect(await one.claim("a")).toMatchObject({ crashes: 0, length: 3, head: "#a 2" });
     await one.commit([appendOf("a", 3, 1, { status: "completed", leave: true })]);
-    expect(await one.claim("a", true)).toBeUndefined();
+    expect(await takeOver(one, "a")).toBeUndefined();
   });
 
   test("a run is due when it was cut short, its deadline has come or it has a message, unless set aside", async () => {

@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, describe, expect, test } from "vitest";
+import { runtimeLimits } from "../../src/limits/run.ts";
 import { openDatabase } from "../../src/store/sqlite/database.ts";
 import { openStore } from "../../src/store/sqlite/open.ts";
+import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { appendOf, storeContract } from "./contract.ts";
 
 const root = mkdtempSync(join(tmpdir(), "hostproof-store-"));
@@ -13,8 +15,11 @@ afterAll(() => rmSync(root, { recursive: true }));
 
 describe("SQLite", () =>
   storeContract(async () => {
-    const dir = folder();
-    return [await openStore(dir), await openStore(dir)];
+    const file = join(folder(), "journal.db");
+    let silentMs = 0;
+    const open = (self) =>
+      new SqliteStore(openDatabase(file), file, { self, isAlive: () => undefined }, () => Date.now() + silentMs);
+    return [open("one"), open("other"), async () => (silentMs += runtimeLimits.leaseMs + 1)];
   }));
 
 test("while another process holds the lock, reads and timers go on, and writes land afterwards in order", async () => {

@@ -2,6 +2,7 @@ import { fileInputsOf } from "../../plan/file-inputs.ts";
 import type { Locate, Plan } from "../../plan/types.ts";
 import { type RunFlags, usageError } from "../flags.ts";
 import { readInputs } from "../inputs.ts";
+import { note } from "../output.ts";
 import { withSession } from "../session.ts";
 
 function checkUsage(request: string, { plan, playbook, playbooks }: RunFlags): void {
@@ -27,7 +28,7 @@ async function readWrittenPlan(file: string | undefined): Promise<{ plan?: Plan;
 export async function run(args: string[], flags: RunFlags): Promise<number> {
   const request = args.join(" ").trim();
   checkUsage(request, flags);
-  const { playbook, session, user, dryRun } = flags;
+  const { playbook, session, user, dryRun, idempotencyKey } = flags;
   const given = readInputs(flags);
   const options = {
     request: request || undefined,
@@ -37,11 +38,19 @@ export async function run(args: string[], flags: RunFlags): Promise<number> {
     session,
     user,
     dryRun,
+    idempotencyKey,
   };
   return await withSession(flags, { fresh: true }, async ({ host, attend, finish }) => {
     const plan = options.plan ?? host.settings.playbooks.find(({ name }) => name === playbook)?.plan;
     if (plan) given.checkFor(plan);
     const inputs = await given.withFiles(fileInputsOf(options, host.settings.playbooks));
-    return finish(await attend((attendance) => host.run({ ...options, inputs, ...attendance })));
+    let repeated = false;
+    const ended = await attend(async (attendance) => {
+      const started = await host.start({ ...options, inputs, ...attendance });
+      repeated = started.repeated;
+      return started.run;
+    });
+    if (repeated) note(`This key started run ${ended.run} earlier, so no new run was started.`);
+    return finish(ended);
   });
 }

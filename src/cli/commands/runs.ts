@@ -1,4 +1,5 @@
 import stringWidth from "fast-string-width";
+import type { RunSearch } from "../../host/types.ts";
 import type { Run } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import { exitCodeOf } from "../exit-code.ts";
@@ -34,14 +35,17 @@ function listing(runs: Run[]): string {
   return table(rows.map((row, at) => [...row, at === 0 ? paint("dim", fitted[0] ?? "") : (fitted[at] ?? "")]));
 }
 
-export function runs(_: string[], flags: Flags & { limit?: number; unfinished?: boolean }): Promise<number> {
-  const { limit = runtimeLimits.runsListed, unfinished } = flags;
+export function runs(_: string[], flags: Flags & RunSearch & { limit?: number }): Promise<number> {
+  const { limit = runtimeLimits.runsListed, unfinished, status, playbook, key, find, since, unknown } = flags;
+  const filters = { status, playbook, key, find, since, unknown };
+  const isSearch = Object.values(filters).some((filter) => filter !== undefined);
+  const none = isSearch ? "No run matches." : `No ${unfinished ? "unfinished runs" : "runs yet"}.`;
   return withSession(flags, { offline: true }, async ({ host }) => {
-    const found = await host.runs({ limit: limit + 1, unfinished });
+    const found = await host.runs({ limit: limit + 1, unfinished, ...filters });
     const listed = found.slice(0, limit);
     if (flags.json) await streamJson({ runs: listed });
-    else print(listed.length > 0 ? listing(listed) : `No ${unfinished ? "unfinished runs" : "runs yet"}.`);
-    if (found.length === 0 && !unfinished && host.settings.engine)
+    else print(listed.length > 0 ? listing(listed) : none);
+    if (found.length === 0 && !unfinished && !isSearch && host.settings.engine)
       note(paint("dim", 'Runs from before the config named an engine are listed after "hostproof migrate".'));
     if (found.length > limit) note(paint("dim", "There are older runs. A higher --limit lists them."));
     return 0;

@@ -47,10 +47,16 @@ export const trustBody = z.strictObject({
   diff: z.string().optional().describe("The capability's diff as you read it. If it has changed, nothing is pinned."),
 });
 
-export const listQuery = z.object({
+export const listQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(serverLimits.runsListedMax).default(serverLimits.runsListed),
   before: z.string().optional().describe("The `next` of the page before."),
   unfinished: z.enum(["true", "false"]).optional().describe("Only runs that have not ended."),
+  status: z.string().optional().describe("Only runs with one of these statuses, with commas between."),
+  playbook: z.string().optional().describe("Only runs of this playbook."),
+  key: z.string().optional().describe("`NAME=VALUE`: only runs that claimed or adopted this key of a `once` rule."),
+  find: z.string().optional().describe("Text, in any case, within the request, plan name, inputs or arguments."),
+  since: z.string().optional().describe("Only runs that started since: `7d` ago, or an ISO date or time."),
+  unknown: z.enum(["true", "false"]).optional().describe("Whether an effect of the run is unknown."),
   view: z.enum(["full", "summary"]).default("full").describe("`summary` reads no steps, so it is quicker."),
 });
 

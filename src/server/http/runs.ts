@@ -2,12 +2,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Request, Router } from "express";
 import type { Json } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
-import type { RunOptions } from "../../host/types.ts";
+import { checkKey } from "../../host/idempotency.ts";
+import { findRuns } from "../../host/search.ts";
+import type { RunOptions, RunSearch } from "../../host/types.ts";
 import type { Run } from "../../journal/run.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { loadListedRun, loadRunAt } from "../../orchestrator/reading.ts";
 import { approverView, ownerView } from "../access.ts";
-import { rowsOf, summaryOf } from "../listing.ts";
+import { summariesOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
@@ -18,9 +20,7 @@ import type { Streams } from "./stream.ts";
 
 function keyOf(request: Request): string | undefined {
   const key = request.get("Idempotency-Key");
-  if (key === undefined || (key !== "" && key.length <= serverLimits.keyChars)) return key;
-  const cause = `An Idempotency-Key has 1 to ${serverLimits.keyChars} characters.`;
-  throw refusal("REQUEST_INVALID", cause, "Send a UUID, or leave the header out.");
+  return key === undefined ? undefined : checkKey(key);
 }
 
 export function runRoutes(service: RunService, streams: Streams): Router {
@@ -46,19 +46,28 @@ export function runRoutes(service: RunService, streams: Streams): Router {
 
   router.get("/runs", async (request, response) => {
     const user = userOf(response);
-    const { limit, before, unfinished, view } = readQuery(listQuery, request.query);
+    const { limit, before, unfinished, view, unknown, ...filters } = readQuery(listQuery, request.query);
     if (before !== undefined) await service.checkOwner(user, before);
-    const rows = await rowsOf(journals, user, { limit: limit + 1, before, unfinished: unfinished === "true" });
+    const rows = await findRuns(service.host.store, {
+      ...(filters as RunSearch),
+      unfinished: unfinished === "true",
+      unknown: unknown && unknown === "true",
+      user: user === localUser ? undefined : user,
+      limit: limit + 1,
+      before,
+    });
     const page = rows.slice(0, limit);
     const next = rows.length > limit ? page.at(-1)?.run : undefined;
     if (view === "summary") {
-      response.json({ runs: await Promise.all(page.map((row) => summaryOf(journals, row))), next });
+      response.json({ runs: await summariesOf(service.host.store, page), next });
       return;
     }
     const own: Run[] = [];
     for (const row of page)
       own.push(ownerView(service.answerer(user), await nextTurn(await loadListedRun(journals, row))));
-    const others = before === undefined ? (await addressedTo(user)).slice(0, limit) : [];
+    // A search reads what a run holds, which an approver may not.
+    const isSearch = unknown !== undefined || Object.keys(filters).length > 0;
+    const others = before === undefined && !isSearch ? (await addressedTo(user)).slice(0, limit) : [];
     const runs = others.length > 0 ? [...others, ...own].sort((a, b) => b.started.localeCompare(a.started)) : own;
     await sendJson(response, { runs, next });
   });

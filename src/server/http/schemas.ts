@@ -112,7 +112,7 @@ export const schemas: Record<string, JsonObject> = {
     tokens: integer,
     head: text("The hash of the journal's last entry."),
   }),
-  RunSummary: record({ ...runHead, title: text() }),
+  RunSummary: record({ ...runHead, title: text(), "playbook?": text(), "unknown?": { type: "boolean" } }),
   RunEvent: record({
     seq: integer,
     at: time,
