@@ -105,7 +105,7 @@ export interface Facts {
   files?: FileValue[];
   /** The peer asked not to be called again for this long. */
   retryAfterMs?: number;
-  answer?: { wait: string; value: Json; by: string; key?: string };
+  answer?: { wait: string; value: Json; by: string; key?: string; reason?: string };
   wording?: string;
 }
 

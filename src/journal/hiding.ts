@@ -67,7 +67,7 @@ const facts = fields<Facts>({
   resume: whole,
   result: fields({ output: whole, text: whole, files, http: fields({ headers: whole }) }),
   files,
-  answer: fields({ value: whole }),
+  answer: fields({ value: whole, reason: whole }),
   wording: whole,
 });
 
@@ -86,7 +86,7 @@ export const hideProblem: Hide<Problem> = problem;
 const evidence = listOf(fields<Evidence>({ argument: whole, excerpt: whole }));
 
 export const hideNotes: Hide<Notes> = fields<Notes>({
-  waits: listOf(fields<OpenWait>({ prompt: whole, args: whole, schema: whole, diff: whole, evidence })),
+  waits: listOf(fields<OpenWait>({ prompt: whole, purpose: whole, args: whole, schema: whole, diff: whole, evidence })),
   reasons: listOf(fields({ problem })),
   output: fields({ value: whole }),
   problems: listOf(problem),
@@ -108,6 +108,7 @@ const runAlone = fields<Run>({
   plan,
   planner: whole,
   inputs: whole,
+  answers: listOf(fields({ value: whole, reason: whole })),
   problems: listOf(problem),
 });
 

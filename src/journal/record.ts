@@ -19,7 +19,7 @@ import {
 import type { Clarification, PlanningHistory, Proposal } from "../plan/request.ts";
 import type { Amount, Plan, PlanStep } from "../plan/types.ts";
 import type { Entry, Facts, Items, Notes, OpenWait, Output, Start } from "./entry.ts";
-import type { PropertyVerdict } from "./run.ts";
+import type { PropertyVerdict, RunAnswer } from "./run.ts";
 
 export interface PlanRecord {
   proposal: Proposal;
@@ -49,6 +49,8 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   answer?: Json;
   /** Its shares of the totals, as last evaluated. */
   amounts?: Amount[];
+  /** When its last attempt was sent. */
+  sentAt?: number;
   /** How a doubt ended, or news that came after the end. */
   remark?: string;
   /** The wait for this attempt's outcome. Asked again, it keeps its deadline, and its id while its number stands. */
@@ -59,6 +61,16 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   timeout?: Problem;
   /** The peer at `target` asked not to be called for `forMs`, at the time `at`. */
   pause?: { target: number; at: number; forMs: number };
+}
+
+/** A wait, open or ended. */
+export interface WaitRecord {
+  wait: OpenWait;
+  openedAt: number;
+  /** Of its sub-task, when it was opened. */
+  attempts: number;
+  answer?: Omit<RunAnswer, "wait" | "step">;
+  expired?: true;
 }
 
 export const targetOf = (task: TaskRecord): Target => task.spec.targets[task.target] as Target;
@@ -89,8 +101,8 @@ export class RunRecord {
   readonly waits = new Map<number, OpenWait>();
   /** When the last wait of each sub-task, or of `HOST`, expires. An approval's deadline outlasts its answer. */
   readonly expiries = new Map<number, string>();
-  /** Who answered each wait that has been answered. */
-  readonly answeredBy = new Map<string, string>();
+  /** By id. */
+  readonly waitsEver = new Map<string, WaitRecord>();
   /** The files that its steps may use and its user may fetch, by hash. */
   readonly files = new Map<string, FileValue>();
   /** The room that its arguments, results and files take. */
@@ -110,6 +122,8 @@ export class RunRecord {
   outputProblems: Problem[] = [];
   tokens = 0;
   ending?: Ending;
+  /** The whole run has been canceled. */
+  canceled = false;
   status?: Status;
   output?: Output;
   wording?: string;
@@ -144,17 +158,38 @@ export class RunRecord {
       for (const file of facts.result?.files ?? []) this.files.set(file.hash, file);
       const task = "task" in event && event.task !== undefined ? this.tasks[event.task] : undefined;
       this.tokens += facts.tokens ?? 0;
-      if (facts.answer) this.answeredBy.set(facts.answer.wait, facts.answer.by);
+      // An answer that moved nothing was refused by the kernel.
+      if (facts.answer && moves.length > 0) this.#addAnswer(facts.answer, event, at);
       if (task) addToTask(task, event, facts, moves.length > 0, at);
       else this.#addToHost(event, facts, moves);
     }
-    for (const move of moves) this.#apply(move, event);
+    if (event.type === "cancelRequested" && event.task === undefined && moves.length > 0) this.canceled = true;
+    for (const move of moves) this.#apply(move, event, at);
   }
 
-  addNotes({ notes, bytes = 0, facts }: Entry): void {
+  #addAnswer({ wait, value, by, reason }: NonNullable<Facts["answer"]>, event: HostEvent, at: number): void {
+    const asked = this.waitsEver.get(wait);
+    const blanket = event.type === "answered" && event.blanket;
+    if (asked)
+      asked.answer = {
+        by,
+        at: new Date(at).toISOString(),
+        value,
+        ...(reason && { reason }),
+        ...(blanket && { blanket }),
+      };
+  }
+
+  #close(task: number, event: HostEvent): void {
+    const asked = this.waitsEver.get(this.waits.get(task)?.id ?? "");
+    if (asked && event.type === "deadlinePassed" && event.task === task) asked.expired = true;
+    this.waits.delete(task);
+  }
+
+  addNotes({ at, notes, bytes = 0, facts }: Entry): void {
     if (facts?.gate || facts?.result || facts?.items) this.bytes += bytes;
     if (facts?.result?.large || notes?.output?.large) this.hasLarge = true;
-    if (notes) this.#note(notes);
+    if (notes) this.#note(notes, at);
   }
 
   /** The part of a run's last notes that its summary tells of. `addNotes` then takes them as stored. */
@@ -165,7 +200,7 @@ export class RunRecord {
     if (this.#outputFailed && this.status === "completed") this.status = "failed";
   }
 
-  #note(notes: Notes): void {
+  #note(notes: Notes, at: number): void {
     const { waits, output, summary, verdicts } = notes;
     this.addOutcome(notes);
     for (const wait of waits ?? []) {
@@ -173,6 +208,8 @@ export class RunRecord {
       this.waitsOpened = Math.max(this.waitsOpened, Number(wait.id.slice(1)));
       if (task && wait.kind === "outcome") task.doubt = wait;
       this.waits.set(wait.task, wait);
+      const { openedAt = at, attempts = task?.attempts ?? 0 } = this.waitsEver.get(wait.id) ?? {};
+      this.waitsEver.set(wait.id, { wait, openedAt, attempts });
       this.expiries.set(wait.task, wait.expires);
     }
     this.output = output ?? this.output;
@@ -199,15 +236,15 @@ export class RunRecord {
     }
   }
 
-  #apply(move: Move, event: HostEvent): void {
+  #apply(move: Move, event: HostEvent, at: number): void {
     this.phase = move.type === "ask" && move.task === HOST ? "asking" : (phaseAfter[move.type] ?? this.phase);
     if (move.type === "dag" && event.type === "planChecked") this.#addPlan(event.tasks);
     else if (move.type === "clarify") this.repairs = [];
     else if (move.type === "aggregate") this.ending = move.ending;
     else if (move.type === "respond")
       this.status = this.#outputFailed && move.status === "completed" ? "failed" : move.status;
-    else if (move.type === "close") this.waits.delete(move.task);
-    else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move);
+    else if (move.type === "close") this.#close(move.task, event);
+    else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move, at);
   }
 
   #addPlan(specs: TaskSpec[]): void {
@@ -243,6 +280,7 @@ export class RunRecord {
       result: undefined,
       question: undefined,
       resume: undefined,
+      sentAt: undefined,
       remark: undefined,
       timeout: undefined,
     };
@@ -250,7 +288,7 @@ export class RunRecord {
     return task;
   }
 
-  #applyToTask(move: TaskMove): void {
+  #applyToTask(move: TaskMove, at: number): void {
     const task = this.tasks[move.task] as TaskRecord;
     if (move.type === "enter") {
       task.state = move.state;
@@ -261,6 +299,7 @@ export class RunRecord {
     } else if (move.type === "aim") task.target = move.target;
     else if (move.type === "invoke") {
       task.attempts = move.attempt;
+      task.sentAt = at;
       task.problem = task.handle = task.doubt = task.cause = task.result = task.timeout = undefined;
       if (!task.spec.each && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
     } else if (move.type === "expand") {
@@ -290,6 +329,8 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
   else if (event.type === "answered") {
     task.answer = facts.answer?.value;
     if (event.wait === "outcome" && event.answer === "yes") task.remark = `${facts.answer?.by} said that it happened.`;
+    else if (event.wait === "approval" && event.answer === "no" && facts.answer?.reason)
+      task.remark = `${facts.answer.by} said: ${facts.answer.reason}`;
   } else if (event.type === "returned" && moved) {
     if (event.exchange === "reconcile" && event.reply !== "ok") return;
     task.result = facts.result;

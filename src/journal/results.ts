@@ -93,13 +93,14 @@ function lastSteps({ specs, steps }: PlanRecord): TaskRecord[] {
 }
 
 /** The steps whose outputs stand for the run's. None if its plan has an `output` of its own. */
-export function outputSteps({ plans, output }: RunRecord): TaskRecord[] {
+export function outputSteps({ plans, output, status }: RunRecord): TaskRecord[] {
   const plan = plans.at(-1);
-  return output || !plan || plan.proposal.plan.output !== undefined ? [] : lastSteps(plan);
+  return output || !plan || status === "canceled" || plan.proposal.plan.output !== undefined ? [] : lastSteps(plan);
 }
 
 /** O.aggregate in the paper: the plan's `output`, or else the outputs of its last steps. */
 export function outputOfRun(record: RunRecord, fill: Fill): Json {
+  if (record.status === "canceled") return null;
   if (record.output) return fill(record.output).value ?? null;
   const outputs = outputSteps(record).map((task): [string, Json] => [task.spec.id, outputOf(task, fill)]);
   return outputs.length > 1 ? Object.fromEntries(outputs) : (outputs[0]?.[1] ?? null);

@@ -52,6 +52,8 @@ export interface Wait {
   step?: string;
   call?: string;
   prompt: string;
+  /** What the call is for: the description of its step, of its playbook, or of the capability. */
+  purpose?: string;
   args?: JsonObject;
   origins?: Record<string, string[]>;
   /** What the answer to a question must fit. */
@@ -70,8 +72,24 @@ export interface Wait {
   signIn?: string;
   /** The capability that has changed, to accept with `registry trust` before answering. */
   trust?: string;
+  /** For an outcome: when the call was last sent, as ISO time. */
+  sent?: string;
+  /** For an outcome: what the answer `not-done` leads to. */
+  ifNotDone?: "resend" | "fallback" | "fail";
   /** ISO time. */
   expires: string;
+}
+
+export interface RunAnswer {
+  wait: string;
+  step?: string;
+  by: string;
+  /** ISO time. */
+  at: string;
+  value: Json;
+  reason?: string;
+  /** `--yes` gave it. */
+  blanket?: true;
 }
 
 export interface PropertyVerdict {
@@ -105,6 +123,10 @@ export interface Run {
   /** After a replan, the steps of the first plan are keyed `p1.ID`. */
   steps: Record<string, RunStep>;
   waiting: Wait[];
+  /** Oldest first. */
+  answers: RunAnswer[];
+  /** It has been canceled, and has not ended yet: calls in flight are being stopped. */
+  canceling?: true;
   properties: PropertyVerdict[];
   problems: Problem[];
   tokens: number;

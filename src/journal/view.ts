@@ -9,6 +9,7 @@ import { problemOf, problemOfEnding } from "./reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { effectOf, type Fill, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
+import { answersOf } from "./waits.ts";
 
 export const publicWait = ({ task: _, number: __, coverable: ___, ...wait }: OpenWait): Wait => wait;
 
@@ -161,6 +162,8 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
     }),
     steps,
     waiting: [...record.waits.values()].map(publicWait),
+    answers: answersOf(record),
+    ...(record.canceled && !status && { canceling: true }),
     properties: record.verdicts ?? progress.verdicts(),
     problems: [...(progress.trouble ?? []), ...problemsOf(record)],
     tokens: record.tokens,

@@ -94,6 +94,9 @@ export const runtimeLimits = {
   busyMs: 10_000,
   /** Unfit answers to one prompt, before its wait is left open. */
   answerTries: 10,
+  answerReasonChars: 1000,
+  /** Of what a wait says that its call is for. */
+  purposeChars: 200,
   runsListed: 100,
   /** A response lists this many steps under each heading, and every one whose effect is unknown. */
   stepsListed: 20,

@@ -3,13 +3,15 @@ import { type Json, type JsonObject, mapLeaves, stringifyJson } from "../common/
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { hidden, Secrets } from "../common/secrets.ts";
 import { didYouMean } from "../common/suggest.ts";
-import type { OpenWait } from "../journal/entry.ts";
+import type { Entry, OpenWait } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { WaitKind } from "../kernel/vocabulary.ts";
+import { runtimeLimits } from "../limits/run.ts";
 import type { Evaluated } from "../plan/evaluator-types.ts";
 import { readAnswer } from "../plan/inputs.ts";
 import { passwordsIn } from "../plan/passwords.ts";
 import { refuseAnswerer } from "../policy/approvers.ts";
+import type { Answered } from "../store/answers.ts";
 import type { Message } from "../store/store.ts";
 import type { Input } from "./context.ts";
 import type { Services } from "./services.ts";
@@ -37,8 +39,17 @@ const words = {
 export const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
   [...record.waits.values()].find((wait) => wait.id === id);
 
+function readReason(secrets: Secrets, reason: unknown): string | undefined {
+  if (reason === undefined) return undefined;
+  if (typeof reason === "string" && reason.length <= runtimeLimits.answerReasonChars)
+    return secrets.redactText(reason.trim()) || undefined;
+  const cause = `A reason is text of at most ${runtimeLimits.answerReasonChars} characters.`;
+  throw new ProblemError({ code: "ANSWER_INVALID", cause, remedy: "Shorten it, and answer again." });
+}
+
 /** The message as it may be stored. Throws if it can be refused already, so that a mistyped answer starts nothing. */
-export function prepareMessage({ secrets, sealer }: Services, record: RunRecord, message: Message): Message {
+export function prepareMessage({ secrets, sealer }: Services, record: RunRecord, given: Message): Message {
+  const message = given.type === "answer" ? { ...given, reason: readReason(secrets, given.reason) } : given;
   if (message.type !== "answer" && message.type !== "cancel") return message;
   const read =
     message.type === "answer" ? readAnswerTo(record, message, readAsShown) : readCancel(record, message.step);
@@ -77,6 +88,14 @@ export const blanketYes = ({ start }: RunRecord, { task, number = 0, id }: OpenW
   facts: { answer: { wait: id, value: "yes", by: start.user } },
 });
 
+/** For the store's index, if this entry took a person's answer. */
+export function answeredIn({ start, waitsEver }: RunRecord, { facts, at }: Entry): Answered | undefined {
+  const wait = facts?.answer?.wait;
+  const answer = wait === undefined ? undefined : waitsEver.get(wait)?.answer;
+  if (wait === undefined || !answer || answer.blanket) return undefined;
+  return { run: start.run, wait, answerer: answer.by, requester: start.user, at };
+}
+
 const hidesSecret = (schema: JsonObject | undefined): boolean => stringifyJson(schema ?? null).includes(hidden);
 
 const readAsShown = ({ schema }: OpenWait, value: Json): Evaluated<Json> => readAnswer(schema, value);
@@ -100,14 +119,14 @@ function readAsAsked(record: RunRecord, wait: OpenWait, value: Json): Evaluated<
 }
 
 function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof readAsShown): Input | Problem {
-  const { value, user, key } = message;
+  const { value, user, key, reason } = message;
   const wait = openWait(record, message.wait);
   if (!wait) return notOpen(record, message.wait);
   const refusal = refuseAnswerer(record.start, wait, message);
   if (refusal) return refusal;
   const input = (kind: WaitKind, answer: Said, value: Json): Input => ({
     event: { type: "answered", task: wait.task, wait: kind, number: wait.number ?? 0, answer },
-    facts: { answer: { wait: wait.id, value, by: user, key } },
+    facts: { answer: { wait: wait.id, value, by: user, key, reason } },
   });
   if (wait.kind === "question") {
     const resume = record.tasks[wait.task]?.resume;
@@ -122,7 +141,7 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
   }
   const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();
   const said = words[wait.kind].get(word);
-  if (said) return input(wait.kind, said, word);
+  if (said) return input(wait.kind, said, wait.kind === "approval" ? said : word);
   return {
     code: "ANSWER_INVALID",
     cause: `${stringifyJson(value)} does not answer the ${wait.kind} ${wait.id}.`,
@@ -132,10 +151,12 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
 
 export function notOpen(record: RunRecord, id: string): Problem {
   const open = [...record.waits.values()].map((wait) => wait.id);
-  const by = record.answeredBy.get(id);
+  const asked = record.waitsEver.get(id);
+  const { by, at, value } = asked?.answer ?? {};
+  const said = asked?.wait.kind === "question" ? "" : `, with ${value}`;
   const ended = /^w\d+$/.test(id) && Number(id.slice(1)) <= record.waitsOpened;
   const story = by
-    ? `was already answered by ${by}`
+    ? `was already answered by ${by}${said}, at ${at}`
     : ended
       ? "has ended: it expired or was withdrawn"
       : "does not exist";

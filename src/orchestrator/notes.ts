@@ -3,9 +3,11 @@ import type { Problem } from "../common/problem.ts";
 import type { Notes, OpenWait } from "../journal/entry.ts";
 import { doubtOf } from "../journal/reasons.ts";
 import { targetOf } from "../journal/record.ts";
+import type { HostState } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
 import { explainMark, explainTotal } from "../policy/ordering.ts";
+import { circumstancesOf } from "./circumstances.ts";
 import type { RunContext } from "./context.ts";
 import type { Deadlines } from "./deadlines.ts";
 import { groundsOf } from "./evidence.ts";
@@ -16,7 +18,11 @@ export const needsNotes = (move: Move): boolean =>
   move.type === "ask" || move.type === "aggregate" || (move.type === "enter" && move.detail !== undefined);
 
 /** Only within `RunContext.evaluate`. */
-export function notesOn(context: RunContext, moves: readonly Move[], deadlines: Deadlines): Notes {
+export function notesOn(
+  context: RunContext,
+  { state, moves }: { state: HostState; moves: readonly Move[] },
+  deadlines: Deadlines,
+): Notes {
   const { record } = context;
   const notes: Notes = {};
   for (const move of moves) {
@@ -32,6 +38,7 @@ export function notesOn(context: RunContext, moves: readonly Move[], deadlines: 
         coverable: move.coverable,
         expires: new Date(deadlines.dueAt(move.task)).toISOString(),
         ...describeWait(context, move),
+        ...circumstancesOf(context, state, move),
       });
     } else if (move.type === "enter" && move.detail !== undefined) {
       notes.reasons ??= [];

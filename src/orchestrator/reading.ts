@@ -217,7 +217,7 @@ export async function loadListedRun(journals: Journals, row: RunRow): Promise<Ru
   } catch (error) {
     if (!(error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_"))) throw error;
     const { run, user, status } = row;
-    const nothing = { steps: {}, waiting: [], properties: [], tokens: 0, head: "" };
+    const nothing = { steps: {}, waiting: [], answers: [], properties: [], tokens: 0, head: "" };
     return { run, user, status, started: new Date(0).toISOString(), ...nothing, problems: error.problems };
   }
 }

@@ -24,7 +24,7 @@ import type { Committer } from "./committer.ts";
 import type { Input, RunContext } from "./context.ts";
 import { Executor } from "./executor.ts";
 import { holderOf } from "./gate.ts";
-import { blanketYes, readMessage } from "./inbox.ts";
+import { answeredIn, blanketYes, readMessage } from "./inbox.ts";
 import { needsNotes, notesOn } from "./notes.ts";
 import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
@@ -176,7 +176,7 @@ export class RunLoop {
     executor.reports.stepped(entry);
     if (isLarge) await this.#committer.nextSlice();
 
-    const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, moves, executor.deadlines)));
+    const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, next, executor.deadlines)));
     this.#write(entry, notes || undefined);
   }
 
@@ -192,6 +192,8 @@ export class RunLoop {
     record.addNotes(stored);
     this.#lister.add(stored);
     ready.append.links.push(link);
+    const answered = answeredIn(record, entry);
+    if (answered) ready.append.answered = [...(ready.append.answered ?? []), answered];
     noteTargets(this.context, entry.moves, ready.append);
     for (const announcement of announcementsOf(this.context.services.notify, record, stored, this.yes)) {
       ready.append.announcements ??= [];

@@ -24,10 +24,10 @@ export function ownerView({ scopes }: Answerer, run: Run): Run {
   return isWithheld && !mayRun(scopes, plan) ? rest : run;
 }
 
-/** Another user's run as an approver sees it: what they are asked, and nothing else. */
+/** Another user's run as an approver sees it: what they are asked and what they answered, and nothing else. */
 export function approverView(
   approver: Answerer,
-  run: Pick<Run, "run" | "user" | "status" | "started" | "waiting">,
+  run: Pick<Run, "run" | "user" | "status" | "started" | "waiting"> & Partial<Pick<Run, "answers">>,
 ): Run {
   return {
     run: run.run,
@@ -36,6 +36,7 @@ export function approverView(
     started: run.started,
     steps: {},
     waiting: run.waiting.filter((wait) => mayAnswer(run, wait, approver)),
+    answers: run.answers?.filter(({ by }) => by === approver.user) ?? [],
     properties: [],
     problems: [],
     tokens: 0,
