@@ -11,6 +11,7 @@ import type { Amount } from "../plan/types.ts";
 import type { Answered, Answers } from "./answers.ts";
 import type { Firings } from "./firings.ts";
 import type { KeyValues } from "./key-values.ts";
+import type { Ledger, LedgerAppend } from "./ledger.ts";
 import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Targets } from "./targets.ts";
@@ -58,6 +59,7 @@ export interface Append {
   answered?: Answered[];
   /** The hashes of the targets that calls reached in these entries. */
   targets?: string[];
+  ledger?: LedgerAppend;
   /** For the outbox. */
   announcements?: Announcement[];
   /** Messages that have been dealt with. */
@@ -131,6 +133,7 @@ export interface Journals {
 /** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
   readonly listings: Listings;
+  readonly ledger: Ledger;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;

@@ -6,6 +6,7 @@ import { announcing } from "../outbox.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
 import type { Append, Committed } from "../store.ts";
 import { durably, lock, type Postgres, type Query } from "./database.ts";
+import { newestRun, rowsAsJson, writingRows } from "./ledger.ts";
 import { lockTotals, release } from "./totals.ts";
 
 /** Rows are locked in the order of their ids, here and in `renew`, so that the two never deadlock. */
@@ -14,16 +15,20 @@ const appending = {
   text: `
   WITH append AS (
     SELECT * FROM json_to_recordset($2) AS append (id text, "user" text, session text, key text, started_at bigint,
-      seq integer, length integer, head text, status text, due_at bigint, progressed boolean, leave boolean)
+      seq integer, length integer, head text, status text, due_at bigint, progressed boolean, leave boolean,
+      request text, request_words text)
   ), created AS (
-    INSERT INTO hostproof.runs (id, "user", session, key, started_at, status, length, head, due_at, owned_by)
+    INSERT INTO hostproof.runs (id, "user", session, key, started_at, status, length, head, due_at, owned_by,
+                                request, request_words)
     SELECT id, "user", session, key, started_at, status, length, coalesce(head, ''), due_at,
-           CASE WHEN NOT leave THEN $1::text END
+           CASE WHEN NOT leave THEN $1::text END, request, request_words
     FROM append WHERE "user" IS NOT NULL ON CONFLICT DO NOTHING RETURNING id, number
   ), advanced AS (
     UPDATE hostproof.runs SET status = append.status, length = append.length, head = coalesce(append.head, runs.head),
       due_at = append.due_at, touched_at = now(), owned_by = CASE WHEN NOT leave THEN owned_by END,
-      progress = CASE WHEN NOT leave THEN progress END, crashes = CASE WHEN progressed OR leave THEN 0 ELSE crashes END
+      progress = CASE WHEN NOT leave THEN progress END, crashes = CASE WHEN progressed OR leave THEN 0 ELSE crashes END,
+      request = coalesce(append.request, runs.request), request_words = coalesce(append.request_words, runs.request_words),
+      resumed_at = CASE runs.status WHEN 'waiting' THEN ${newestRun} ELSE resumed_at END
     FROM append WHERE runs.id = append.id AND append."user" IS NULL AND owned_by = $1 AND runs.length = seq
       AND number = ANY(ARRAY(SELECT number FROM hostproof.runs WHERE id = ANY($3) ORDER BY id FOR UPDATE))
     RETURNING runs.id, number
@@ -39,7 +44,7 @@ const appending = {
       AS listing (id, title, playbook, dry_run, has_unknown, words) JOIN landed USING (id)
     ON CONFLICT (run) DO UPDATE SET title = excluded.title, playbook = excluded.playbook, dry_run = excluded.dry_run,
       has_unknown = excluded.has_unknown, words = excluded.words
-  ), receipted AS (
+  ), ${writingRows("$17", "SELECT id FROM landed")}, receipted AS (
     UPDATE hostproof.inbox SET receipt = given.receipt FROM unnest($9::bigint[], $10::text[]) AS given (id, receipt)
     WHERE inbox.id = given.id AND run IN (SELECT id FROM landed)
   )
@@ -48,7 +53,7 @@ const appending = {
   ORDER BY inbox.id`,
 };
 
-function describe({ run, create, seq, links, status, dueAt, progressed = false, leave }: Append): object {
+function describe({ run, create, seq, links, status, dueAt, progressed = false, leave, ledger }: Append): object {
   return {
     id: run,
     ...(create && {
@@ -64,6 +69,8 @@ function describe({ run, create, seq, links, status, dueAt, progressed = false, 
     due_at: dueAt === null ? null : Math.ceil(dueAt),
     progressed,
     leave,
+    request: ledger?.request,
+    request_words: ledger?.words,
   };
 }
 
@@ -82,6 +89,7 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
     receipts.map(({ id }) => id),
     receipts.map(({ problem }) => JSON.stringify({ problem })),
     ...[0, 1, 2, 3, 4, 5].map((column) => listings.map((row) => row[column])),
+    rowsAsJson(appends.flatMap(({ ledger }) => ledger?.rows ?? [])),
   ]);
 }
 

@@ -1,9 +1,11 @@
 // Copies an embedded store. A run, its shares of daily totals and its inbox arrive in one transaction, or not at all.
+
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { attachedTo, firstHash, type Link, sealedFileMark, sha256, verifyLink } from "../../journal/chain.ts";
 import type { Handover, StoredRun } from "../sqlite/handover.ts";
 import { addAnswers, addTargets } from "./commit.ts";
 import { lock, type Postgres, type Query } from "./database.ts";
+import { copyEffects, markingRestored } from "./ledger.ts";
 import { addShares, lockTotals } from "./totals.ts";
 
 export interface Copied {
@@ -148,7 +150,7 @@ class Copy {
       await this.#query("INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2)", [this.#run.id, message]);
     await addTargets(this.#query, [{ run: this.#run.id, targets: this.#source.targets(this.#run) }]);
     await addAnswers(this.#query, this.#source.answers(this.#run));
-    await copyRows(this.#query, this.#source, "notices", this.#run.id);
+    for (const table of ["notices", "ledger_backlog"]) await copyRows(this.#query, this.#source, table, this.#run.id);
     const shares = this.#source.shares(this.#run);
     if (shares.length > 0) await lockTotals(this.#query);
     await addShares(this.#query, shares);
@@ -177,7 +179,9 @@ async function copyRun(query: Query, { source, target, force }: Route, run: Stor
     throw conflict(run, "it is unfinished, and was handed to another database", remedy);
   }
   await copy.checkDialogue();
-  await copy.insertEntries(await copy.insertRun());
+  const number = await copy.insertRun();
+  await copy.insertEntries(number);
+  await copyEffects(query, source.effects(run), { ...run, shift: Number(number) - run.number });
   // Before the commit: a crash between the two leaves the run with nobody until the next copy, and never with both.
   if (isUnfinished(run)) source.handOver(run, target);
   await copy.insertRest();
@@ -207,6 +211,8 @@ export async function copyStore(
   await database.transact(async (query) => {
     await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
     for (const table of ["firings", "key_values"]) await copyRows(query, source, table);
+    for (const pruned of source.prunedRuns()) await copyEffects(query, source.effects(pruned));
+    if (source.rowsOf("restored").length > 0) await query(markingRestored);
   });
   await database.query("UPDATE hostproof.runs SET trouble = NULL WHERE trouble = $1", [held]);
   return result;

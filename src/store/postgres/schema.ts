@@ -68,5 +68,18 @@ export const migrations = [
      run bigint PRIMARY KEY, title text, playbook text, dry_run integer, has_unknown integer, words text);
    CREATE INDEX listings_missing ON hostproof.listings (run) WHERE title IS NULL;
    CREATE INDEX listings_unknown ON hostproof.listings (run) WHERE has_unknown = 1;
-   INSERT INTO hostproof.listings (run) SELECT number FROM hostproof.runs;`,
+   INSERT INTO hostproof.listings (run) SELECT number FROM hostproof.runs;
+   CREATE TABLE hostproof.effects (
+     key text COLLATE "C" NOT NULL, until bigint NOT NULL, run text COLLATE "C" NOT NULL, task integer NOT NULL,
+     state text NOT NULL, detail text NOT NULL, PRIMARY KEY (key, until, run, task));
+   ALTER TABLE hostproof.runs ADD COLUMN request text, ADD COLUMN request_words text,
+     ADD COLUMN resumed_at bigint NOT NULL DEFAULT 0;
+   CREATE INDEX runs_of_request ON hostproof.runs (request, status, number) WHERE request IS NOT NULL;
+   CREATE INDEX runs_of_words ON hostproof.runs (request_words, status) WHERE request_words IS NOT NULL;
+   CREATE INDEX runs_resumed ON hostproof.runs (resumed_at) WHERE resumed_at > 0;
+   CREATE TABLE hostproof.restored (last_run bigint NOT NULL);
+   -- A run that completed before any other stalled can concern no later one.
+   CREATE TABLE hostproof.ledger_backlog (run text COLLATE "C" PRIMARY KEY);
+   INSERT INTO hostproof.ledger_backlog SELECT id FROM hostproof.runs
+     WHERE number >= (SELECT min(number) FROM hostproof.runs WHERE status <> 'completed');`,
 ];

@@ -18,6 +18,8 @@ import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, St
 import { targetsIn } from "../targets.ts";
 import { commit } from "./commit.ts";
 import { durably, isOutage, type Postgres } from "./database.ts";
+import { closeRows, newestRun, PostgresLedger } from "./ledger.ts";
+import { owned, stalled } from "./owner.ts";
 import { sharedSqlOf } from "./shared-sql.ts";
 import { lockTotals, reserve } from "./totals.ts";
 
@@ -28,10 +30,6 @@ interface Row extends Pick<RunRow, "run" | "user" | "startedAt" | "length" | "he
 }
 
 const unfinished = "status IN ('running', 'waiting')";
-
-/** By the database's clock, which all machines share. After a restart of the server, owners get time to come back. */
-const owned = `(owned_by IS NOT NULL AND greatest(touched_at, pg_postmaster_start_time())
-                > now() - interval '${clusterLimits.heartbeatMs} milliseconds')`;
 
 const columns = `id AS run, "user", started_at::float8 AS "startedAt", status, length, head, ${owned} AS owned, crashes,
                  trouble, progress, extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
@@ -51,6 +49,7 @@ export class PostgresStore implements Store {
   readonly targets = targetsIn("hostproof.targets", "$", (sql, values) => this.database.query(sql, values));
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
   readonly listings: Listings;
+  readonly ledger: PostgresLedger;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
@@ -64,6 +63,7 @@ export class PostgresStore implements Store {
     this.#patient = patient;
     const shared = sharedSqlOf(database);
     this.listings = new Listings(shared);
+    this.ledger = new PostgresLedger(database, this.#owner, (work) => this.#persist(work));
     this.outbox = new Outbox(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
@@ -134,13 +134,17 @@ export class PostgresStore implements Store {
     return isId(hash) ? (await this.database.query<{ bytes: Uint8Array }>(sql, [hash]))[0]?.bytes : undefined;
   }
 
-  commit(appends: readonly Append[]): Promise<Committed> {
-    return this.#persist(() => commit(this.database, this.#owner, appends));
+  async commit(appends: readonly Append[]): Promise<Committed> {
+    const committed = await this.#persist(() => commit(this.database, this.#owner, appends));
+    const landed = appends.filter(({ run }) => !committed.refused.includes(run));
+    await closeRows(this.database.query, landed).catch(() => {});
+    return committed;
   }
 
   async claim(run: string): Promise<RunRow | undefined> {
     const sql = `UPDATE hostproof.runs SET crashes = crashes + coalesce(owned_by <> $2, false)::integer, owned_by = $2,
-                 touched_at = now(), progress = NULL, trouble = NULL
+                 touched_at = now(), progress = NULL, trouble = NULL,
+                 resumed_at = CASE WHEN ${stalled} THEN ${newestRun} ELSE resumed_at END
                  WHERE id = $1 AND ${unfinished} AND (owned_by = $2 OR NOT ${owned}) RETURNING ${columns}`;
     return isId(run) ? (await this.database.query<Row>(sql, [run, this.#owner])).map(describe)[0] : undefined;
   }

@@ -6,6 +6,7 @@ import { announcing } from "../outbox.ts";
 import { quoted } from "../rows.ts";
 import type { Append } from "../store.ts";
 import type { Value } from "./database.ts";
+import { appendToLedger, newestRun } from "./ledger.ts";
 import { runShared } from "./shared-sql.ts";
 import { bulk, type Statements } from "./statements.ts";
 import { release } from "./totals.ts";
@@ -14,7 +15,9 @@ const creating = `INSERT INTO runs (id, user, session, key, started_at, status, 
                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
 
 const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, crashes = crashes * ?,
-                   owned_by = ?, status = ?, due_at = ? WHERE number = ? AND owned_by = ? AND length = ?`;
+                   owned_by = ?, status = ?, due_at = ?,
+                   resumed_at = CASE status WHEN 'waiting' THEN ${newestRun} ELSE resumed_at END
+                   WHERE number = ? AND owned_by = ? AND length = ?`;
 
 // Setting the status rewrites two indexes even when it does not change, so the usual commit leaves it alone.
 const runningOn = `UPDATE runs SET length = ?, head = ?, lease_until = ?, crashes = crashes * ?
@@ -78,6 +81,7 @@ export class Appender {
       let next = seq;
       for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
+      if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       this.#addTheRest(append);
     }
     this.#sql.runBulk(inserting, entries);

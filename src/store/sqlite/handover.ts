@@ -34,6 +34,9 @@ export interface StoredRun {
   due_at: number | null;
   owned_by: string | null;
   lease_until: number | null;
+  request: string | null;
+  request_words: string | null;
+  resumed_at: number;
 }
 
 /** Triggers, because they bind every release that opens this file, and leave the runs themselves as they are. */
@@ -55,6 +58,7 @@ export class Handover {
   readonly #database: Database;
   readonly #owners = processOwners();
   readonly #statements = new Map<string, Statement>();
+  #hasEffectsByRun = false;
 
   static async open(dataDir: string): Promise<Handover> {
     const file = storeFile(dataDir);
@@ -136,6 +140,20 @@ export class Handover {
   answers({ id }: StoredRun): AnswerColumns[] {
     const sql = "SELECT run, wait, answerer, requester, at FROM answers WHERE run = ?";
     return this.#all<object>(sql, id).map((row) => Object.values(row) as AnswerColumns);
+  }
+
+  /** Its rows in the ledger of effects, which has no index by run until this makes one. */
+  effects({ id }: Pick<StoredRun, "id">): object[] {
+    if (!this.#hasEffectsByRun)
+      this.#database.exec(`CREATE TEMP TABLE effects_by_run AS SELECT * FROM effects;
+                           CREATE INDEX temp.effects_of_run ON effects_by_run (run)`);
+    this.#hasEffectsByRun = true;
+    return this.#all("SELECT * FROM effects_by_run WHERE run = ?", id);
+  }
+
+  /** Runs that were pruned, and whose keys are kept. */
+  prunedRuns(): Pick<StoredRun, "id">[] {
+    return this.#all("SELECT DISTINCT run AS id FROM effects WHERE run NOT IN (SELECT id FROM runs)");
   }
 
   /** The rows of a table whose columns are the same in both stores, as values in their order. With `run`, just its. */

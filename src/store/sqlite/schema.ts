@@ -65,5 +65,19 @@ export const migrations = [
      run INTEGER PRIMARY KEY, title TEXT, playbook TEXT, dry_run INTEGER, has_unknown INTEGER, words TEXT);
    CREATE INDEX listings_missing ON listings (run) WHERE title IS NULL;
    CREATE INDEX listings_unknown ON listings (run) WHERE has_unknown = 1;
-   INSERT INTO listings (run) SELECT number FROM runs;`,
+   INSERT INTO listings (run) SELECT number FROM runs;
+   CREATE TABLE effects (
+     key TEXT NOT NULL, until INTEGER NOT NULL, run TEXT NOT NULL, task INTEGER NOT NULL, state TEXT NOT NULL,
+     detail TEXT NOT NULL, PRIMARY KEY (key, until, run, task)) WITHOUT ROWID;
+   ALTER TABLE runs ADD COLUMN request TEXT;
+   ALTER TABLE runs ADD COLUMN request_words TEXT;
+   ALTER TABLE runs ADD COLUMN resumed_at INTEGER NOT NULL DEFAULT 0;
+   CREATE INDEX runs_of_request ON runs (request, status) WHERE request IS NOT NULL;
+   CREATE INDEX runs_of_words ON runs (request_words, status) WHERE request_words IS NOT NULL;
+   CREATE INDEX runs_resumed ON runs (resumed_at) WHERE resumed_at > 0;
+   CREATE TABLE restored (last_run INTEGER NOT NULL);
+   -- A run that completed before any other stalled can concern no later one.
+   CREATE TABLE ledger_backlog (run TEXT PRIMARY KEY) WITHOUT ROWID;
+   INSERT INTO ledger_backlog SELECT id FROM runs
+     WHERE number >= (SELECT min(number) FROM runs WHERE status != 'completed');`,
 ];

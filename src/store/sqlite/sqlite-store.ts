@@ -23,6 +23,7 @@ import {
   transact,
   whenUnlocked,
 } from "./database.ts";
+import { newestRun, SqliteLedger } from "./ledger.ts";
 import { isLiving, type Owners } from "./owner.ts";
 import { runShared, sharedSqlOf } from "./shared-sql.ts";
 import { Spool } from "./spool.ts";
@@ -54,6 +55,7 @@ export class SqliteStore implements Store {
   readonly targets = targetsIn("targets", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly listings: Listings;
+  readonly ledger: SqliteLedger;
   readonly outbox: Outbox;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
@@ -77,6 +79,13 @@ export class SqliteStore implements Store {
     this.#appender = new Appender(this.#statements);
     const shared = sharedSqlOf(this.#statements, this.#read.bind(this), this.#write.bind(this));
     this.listings = new Listings(shared);
+    this.ledger = new SqliteLedger({
+      sql: this.#statements,
+      owner: owners.self,
+      isOwned: ({ owned_by, lease_until }) => isLiving(owners, owned_by, lease_until, now()),
+      read: (work) => this.#read(work),
+      write: (work) => this.#write(work),
+    });
     this.outbox = new Outbox(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
@@ -256,7 +265,7 @@ export class SqliteStore implements Store {
       return row.owned_by === this.#owners.self || !this.#isOwned(row);
     };
     const sql = `UPDATE runs SET crashes = crashes + coalesce(owned_by != ?1, 0), owned_by = ?1, lease_until = ?2,
-                 trouble = NULL WHERE id = ?3`;
+                 trouble = NULL, resumed_at = ${newestRun} WHERE id = ?3`;
     try {
       // Looked at first without the write lock, as those who wait for an owner ask often.
       if (!this.#queue && !this.#attempt(isFree)) return undefined;
