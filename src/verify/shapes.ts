@@ -25,6 +25,9 @@ const pay = call("bank/pay", "write");
 const rates = call("tool/rates", "read");
 const store = call("tool/store", "idempotent");
 const compute = call("host/value", "read");
+const steps = call("host/steps", "read");
+const sleep = call("host/sleep", "read", { waits: "timer" });
+const event = call("host/event", "read", { waits: "event" });
 const half = (per: Amount["per"]): Amount[] => [{ key: "total", amount: 60, atMost: 100, per }];
 
 const unreliable: Faults = { fail: true, lose: true, stall: true, cancel: true };
@@ -268,6 +271,135 @@ export const shapes: readonly Shape[] = [
     "a step with up to two items",
     [task("files", search, { each: true }), task("sum", compute, { needs: [0] })],
     { fail: true, stall: true, skip: true, refuse: true, cancel: true, cancelStep: true },
+  ),
+  shape(
+    "ledger",
+    "a write with a retry and a fallback, and every word of the ledger on it",
+    [task("pay", [pay, call("agent/pay", "write")], { retries: 1, retryOnError: true })],
+    { ledger: true, fail: true, stall: true, refuse: true, cancel: true, crash: true, stray: true, disruptions: 2 },
+    { gates: { pay: [{ ledger: true, amounts: half("day") }] } },
+  ),
+  shape(
+    "reasons",
+    "a steered write that a rule also asks about, and that may be a repeat",
+    [task("pay", pay)],
+    { ledger: true, stall: true, refuse: true, drift: true, stray: true, disruptions: 2 },
+    {
+      gates: {
+        pay: [
+          { ledger: true, approvals: ["model", "steered", "rule"] },
+          { ledger: true, approvals: ["model"] },
+        ],
+      },
+    },
+  ),
+  shape(
+    "carried",
+    "a retry that starts with the marks and shares of the run before it",
+    [
+      task("rent", ordered(pay, { whenInvoked: ["paid"] })),
+      task("fees", ordered(pay, { requires: ["risk"], excludes: ["paid"] })),
+    ],
+    { ledger: true, fail: true },
+    {
+      settings: { carried: { marks: ["risk"], amounts: half("run") } },
+      gates: { rent: [{ ledger: true, amounts: half("run") }], fees: [{ ledger: true, amounts: perRun(40, "total") }] },
+    },
+  ),
+  shape(
+    "ahead",
+    "a write that is approved while the read before it is under way",
+    chain,
+    {
+      foresee: true,
+      fail: true,
+      stall: true,
+      refuse: true,
+      drift: true,
+      cancel: true,
+      crash: true,
+      stray: true,
+      disruptions: 1,
+    },
+    { gates: { pay: [{ approvals: ["steered", "rule"] }, {}] } },
+  ),
+  shape(
+    "rounds",
+    "a planner that looks, asks, and plans up to three rounds",
+    [task("search", search)],
+    { look: true, fail: true, planning: true, cancel: true },
+    { plans: [[task("search", search)]], authored: true, settings: { roundsMax: 3, repairsMax: 0 } },
+  ),
+  shape(
+    "rewrite",
+    "a second round or plan that writes through another tool, after a sub-plan's write",
+    [],
+    { look: true, fail: true, foresee: true },
+    {
+      plans: [
+        [task("bill", steps, { body: [task("pay", pay)] }), task("search", search, { needs: [0] })],
+        [
+          task("post", call("tool/post", "write", { repeatable: true })),
+          task("wire", call("bank/wire", "write"), { needs: [0] }),
+        ],
+      ],
+      authored: true,
+      settings: { roundsMax: 2, replansMax: 1 },
+      gates: { wire: [{ ledger: true }] },
+    },
+  ),
+  shape(
+    "timers",
+    "a sleep, and then a wait for an event",
+    [task("pause", sleep, { slotless: true }), task("signed", event, { slotless: true, needs: [0], retries: 1 })],
+    { stall: true, cancel: true, crash: true, stray: true, disruptions: 1 },
+    { gates: { pause: [{ approvals: ["rule"] }, {}] } },
+  ),
+  shape(
+    "pages",
+    "a list that is read in up to two pages",
+    [task("open", rates, { series: { max: 2 }, optional: true })],
+    { ...unreliable, refuse: true, cancelStep: true, crash: true, stray: true, disruptions: 1 },
+  ),
+  shape(
+    "polls",
+    "two jobs that are each polled, one at a time",
+    [task("ready", rates, { each: true, concurrency: 1, series: { max: 2, paced: true } })],
+    { cancel: true, stray: true },
+  ),
+  shape(
+    "sub-plan",
+    "a sub-plan with an optional step, and a step after it",
+    [
+      task("hire", steps, { body: [task("search", search, { optional: true }), task("pay", pay, { needs: [0] })] }),
+      task("sum", compute, { needs: [0] }),
+    ],
+    { fail: true, skip: true, cancelStep: true, crash: true, disruptions: 1 },
+  ),
+  shape(
+    "body",
+    "a write and its record for each of two items, one at a time unless one waits for approval",
+    [
+      task("settle", steps, {
+        each: true,
+        concurrency: 1,
+        body: [task("pay", pay), task("mark", store, { needs: [0] })],
+      }),
+    ],
+    { fail: true, cancel: true, crash: true, disruptions: 1 },
+    { gates: { "settle/pay": [{ approvals: ["rule"] }] } },
+  ),
+  shape(
+    "nested",
+    "items within items, one of each at a time",
+    [
+      task("teams", steps, {
+        each: true,
+        concurrency: 1,
+        body: [task("people", rates, { each: true, concurrency: 1 }), task("pause", sleep, { slotless: true })],
+      }),
+    ],
+    {},
   ),
   shape("fork", "two sub-tasks that need one", fork, coupling),
   shape("join", "a write that needs two reads", join, coupling),

@@ -1,9 +1,17 @@
 // The contract for the request as a whole: its phases, its slots and its response.
-import { type Command, type Ending, HOST, type Move, REQUEST, type Status } from "../../kernel/vocabulary.ts";
-import { including, isFinal, nothing, type Placement, type TaskView, targetOf } from "../task-view.ts";
+import {
+  type Command,
+  type Ending,
+  HOST,
+  type Move,
+  REQUEST,
+  type Status,
+  type TaskSpec,
+} from "../../kernel/vocabulary.ts";
+import { including, isComposite, isFinal, nothing, type Placement, type TaskView, targetOf } from "../task-view.ts";
 import type { Pending, World } from "../world.ts";
 import { isSame, type Occasion } from "./clauses.ts";
-import { noHistory, TaskCheck, type TaskHistory } from "./task.ts";
+import { finalCauses, noHistory, TaskCheck, type TaskHistory } from "./task.ts";
 
 /** What the events and moves so far say of the request, as far as the contract needs it. */
 export interface History {
@@ -12,6 +20,9 @@ export interface History {
   number: number;
   repairs: number;
   replans: number;
+  rounds: number;
+  /** The latest plan asked to look at its results. */
+  looks: boolean;
   authored: boolean;
   worded: boolean;
   ending: Ending | null;
@@ -29,6 +40,8 @@ export const newHistory: History = {
   number: 0,
   repairs: 0,
   replans: 0,
+  rounds: 0,
+  looks: false,
   authored: false,
   worded: false,
   ending: null,
@@ -41,6 +54,9 @@ export const newHistory: History = {
 type HostJob = NonNullable<World["job"]>;
 
 const deadlines = { resolveIntent: "model", plan: "model", checkPlan: "gate", word: "model" } as const;
+
+const writes = ({ targets, body }: TaskSpec): boolean =>
+  body?.some(writes) ?? targets.some(({ effect }) => effect !== "read");
 
 /** The checks of one event. */
 export class RequestCheck {
@@ -67,13 +83,16 @@ export class RequestCheck {
       return;
     }
     this.#meetNewTasks();
-    const { owner } = this.#on.observer.placements[move.task] ?? {};
+    const { owner, spec } = this.#on.observer.placements[move.task] ?? {};
     this.#on.require("C1", move.task < this.#tasks.length, "only a sub-task of the plan moves");
     this.#tasks[move.task]?.move(move);
     if (move.type === "grant" && move.slot) this.#granted.push(move.task);
     const fails =
-      move.type === "enter" && (move.state === "ERROR" || move.state === "CANCELED") && move.cause !== "condition";
-    if (fails && owner !== undefined) this.#tasks[owner]?.itemFailed();
+      move.type === "enter" &&
+      (move.state === "ERROR" || move.state === "CANCELED") &&
+      move.cause !== "condition" &&
+      move.cause !== "dependency";
+    if (fails && spec && owner !== undefined) this.#tasks[owner]?.partFailed(spec);
   };
 
   #meetNewTasks(): void {
@@ -96,12 +115,12 @@ export class RequestCheck {
         this.#jobDue = "plan";
         break;
       case "questionRaised":
-        if (observer.request.planned) this.#end("failed");
+        if (observer.request.planned && !past.looks) this.#end("failed");
         else if (past.questions++ >= settings.questionsMax) this.#end("unclear");
         else this.#due.push({ type: "ask", task: HOST, wait: "question", number: ++past.number });
         break;
       case "coreStopped":
-        this.#end(event.status);
+        this.#end(event.status, event.status === "done" && past.worded);
         break;
       case "planProposed":
         past.authored = event.authored;
@@ -124,6 +143,7 @@ export class RequestCheck {
         else {
           past.first = observer.views.length;
           past.repairs = past.questions = 0;
+          past.looks = event.looks === true;
           this.#due.push({ type: "dag", first: past.first, count: event.tasks.length });
         }
         break;
@@ -143,8 +163,9 @@ export class RequestCheck {
         break;
       case "answered":
         if (event.task !== HOST) break;
-        this.#due.push({ type: "close", task: HOST }, { type: "clarify" });
-        this.#jobDue = "resolveIntent";
+        this.#due.push({ type: "close", task: HOST });
+        if (!past.looks) this.#due.push({ type: "clarify" });
+        this.#jobDue = past.looks ? "plan" : "resolveIntent";
         break;
       case "deadlinePassed":
         if (event.task === REQUEST) this.#stop("overdue");
@@ -164,9 +185,9 @@ export class RequestCheck {
 
   #stop(ending: Ending): void {
     const { stage, job, asked } = this.#on.before;
-    if (stage !== "during" || this.#past.ending !== null) return;
+    if (stage !== "during") return;
     if (job === "word") this.#respond();
-    else {
+    else if (this.#past.ending === null) {
       this.#due.push({ type: "cancel" });
       this.#past.ending = ending;
       if (job !== null || asked) this.#end(ending);
@@ -186,19 +207,26 @@ export class RequestCheck {
   }
 
   #status(): Status {
-    const { ending, first } = this.#past;
-    const { placements, request } = this.#on.observer;
+    const { ending, looks } = this.#past;
+    const { request } = this.#on.observer;
     if (ending === "halted") return "failed";
     const stopped = ending === "canceled" ? "canceled" : "failed";
     if (!request.planned) {
       if (ending === "declined" || ending === "unclear" || ending === "circular") return "declined";
-      return ending === null ? "completed" : stopped;
+      return ending === null || ending === "done" ? "completed" : stopped;
     }
+    if (!looks) return this.#planStatus(stopped);
+    return ending === "done" ? this.#planStatus(stopped, writes) : stopped;
+  }
+
+  #planStatus(stopped: Status, matters = (_: TaskSpec): boolean => true): Status {
+    const { ending, first } = this.#past;
+    const { placements } = this.#on.observer;
     const shortfalls = placements.flatMap(({ spec, owner }, index) => {
       const { cause } = (this.#tasks[index] as TaskCheck).past;
       const counts =
         index >= first && owner === undefined && cause !== null && cause !== "condition" && cause !== "dependency";
-      return counts && (!spec.optional || (ending !== null && cause === "canceled")) ? [cause] : [];
+      return counts && matters(spec) && (!spec.optional || (ending !== null && cause === "canceled")) ? [cause] : [];
     });
     if (shortfalls.length === 0) return "completed";
     if (ending !== null) return stopped;
@@ -209,21 +237,27 @@ export class RequestCheck {
   #finishPlan(): void {
     const past = this.#past;
     const { views, placements } = this.#on.observer;
-    const tasks = this.#tasks.slice(past.first).map((task) => task.past);
+    const { replansMax, roundsMax = 1 } = this.#on.settings;
+    const tasks = this.#tasks.map((task) => task.past);
     const isForbidding = ({ effect, cause }: TaskHistory): boolean =>
-      effect === "unknown" || cause === "denied" || cause === "expired" || cause === "canceled";
-    const hasReplan = past.authored && past.ending === null && past.replans < this.#on.settings.replansMax;
-    if (!hasReplan || this.#status() !== "failed" || tasks.some(isForbidding)) {
+      effect === "unknown" || cause === "canceled" || finalCauses.includes(cause);
+    const failed = this.#planStatus("failed") === "failed";
+    const hasReplan = failed && past.authored && past.replans < replansMax;
+    if (past.ending !== null || !(past.looks || hasReplan) || tasks.slice(past.first).some(isForbidding)) {
       this.#end(past.ending, past.worded && past.ending === null);
       return;
     }
-    tasks.forEach(({ effect, mayHaveRun }, offset) => {
-      const target = targetOf(placements[past.first + offset] as Placement, views[past.first + offset] as TaskView);
-      if (effect === "done" || (mayHaveRun && target.effect === "write"))
+    if (past.looks && past.rounds + 1 === roundsMax) {
+      this.#end("rounds");
+      return;
+    }
+    tasks.forEach(({ effect, mayHaveRun }, index) => {
+      const target = targetOf(placements[index] as Placement, views[index] as TaskView);
+      if (failed && (effect === "done" || (mayHaveRun && target.effect === "write")))
         past.repeats = including(past.repeats, [target.capability]);
     });
-    past.replans += 1;
-    this.#due.push({ type: "replan" });
+    past[past.looks ? "rounds" : "replans"] += 1;
+    this.#due.push(past.looks ? { type: "replan", round: true } : { type: "replan" });
     this.#jobDue = "plan";
   }
 
@@ -241,12 +275,14 @@ export class RequestCheck {
     require("C1", jobs.join() === (this.#jobDue ?? ""), `the host's next job is ${this.#jobDue ?? "none"}`);
     this.#checkDeadlines(world, commands);
 
-    const waiting = this.#tasks.flatMap((task, index) => (task.atRest(world.tasks[index] as Pending) ? [index] : []));
+    for (const [index, task] of this.#tasks.entries()) task.atRest(world.tasks[index] as Pending);
+    this.#checkPlaces(world);
+    const waiting = this.#tasks.flatMap(({ past }, index) => (past.queued ? [index] : []));
     const stayed = this.#past.queue.filter((index) => waiting.includes(index));
     const queue = [...stayed, ...waiting.filter((index) => !stayed.includes(index))];
     const used = observer.views.filter(({ state }, index) => {
-      const { each, slotless } = (observer.placements[index] as Placement).spec;
-      return state === "IN_PROGRESS" && !each && !slotless;
+      const { spec } = observer.placements[index] as Placement;
+      return state === "IN_PROGRESS" && !isComposite(spec) && !spec.slotless;
     }).length;
     const served = this.#past.queue.filter((index) => this.#granted.includes(index));
     const isEarlier = (index: number): boolean =>
@@ -257,6 +293,31 @@ export class RequestCheck {
       : used <= settings.concurrency, "a call waits just while every slot is taken");
     require("C4", this.#granted.every(isEarlier), "no call is served before one that asked earlier");
     return { ...this.#past, queue: queue.length > 0 ? queue : nothing, tasks: this.#tasks.map(({ past }) => past) };
+  }
+
+  #checkPlaces({ tasks }: World): void {
+    const { observer, require } = this.#on;
+    /** The steps with a `concurrency` that a sub-task lies within, each with its item. */
+    const boundsOf = (item: number): { each: number; item: number; most: number }[] => {
+      const each = observer.placements[item]?.owner;
+      if (each === undefined) return [];
+      const most = observer.placements[each]?.spec.concurrency;
+      return [...(most === undefined ? [] : [{ each, item, most }]), ...boundsOf(each)];
+    };
+    const atWork = tasks.flatMap(({ job, flight, timer }, index) =>
+      job === "evaluate" || job === "reserve" || flight || timer === "backoff" || this.#tasks[index]?.past.queued
+        ? boundsOf(index)
+        : [],
+    );
+    const itemsAtWork = (step: number): number =>
+      new Set(atWork.flatMap(({ each, item }) => (each === step ? [item] : []))).size;
+    require("C4", atWork.every(
+      ({ each, most }) => itemsAtWork(each) <= most,
+    ), "no more items are at work than the concurrency allows");
+    for (const [index, { past }] of this.#tasks.entries()) {
+      const isBarred = (): boolean => boundsOf(index).some(({ each, most }) => itemsAtWork(each) === most);
+      require("C4", !past.placeless || isBarred(), "an item waits only while every place is taken");
+    }
   }
 
   #checkDeadlines({ stage, job, asked, timer, timed }: World, commands: readonly Command[]): void {

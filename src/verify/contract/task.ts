@@ -3,21 +3,39 @@ import type {
   Cause,
   Command,
   ExchangeKind,
+  LedgerAnswer,
   Reply,
   Target,
   TaskEffect,
   TaskMove,
   TaskSpec,
+  Timer,
   WaitKind,
 } from "../../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../../plan/types.ts";
 import { hasCallsLeft, isInScope } from "../request-view.ts";
-import { including, isFinal, nothing, type Placement, type TaskView, targetOf } from "../task-view.ts";
+import {
+  including,
+  isComposite,
+  isFinal,
+  isGiven,
+  nothing,
+  type Placement,
+  type TaskView,
+  targetOf,
+} from "../task-view.ts";
 import { idle, type Pending } from "../world.ts";
 import { isSame, type Occasion } from "./clauses.ts";
 
 /** What the moves so far say of a sub-task, as far as the contract needs it. */
 export interface TaskHistory {
+  /** The approvals that its arguments need, as last evaluated or foreseen. */
+  required: readonly string[];
+  /** It is past the rest of the gate, and waits for a slot. */
+  queued: boolean;
+  /** Its evaluation is due, but its item has no place. */
+  placeless: boolean;
+
   // The attempt in progress.
   args: string | null;
   exchange: ExchangeKind | null;
@@ -36,7 +54,7 @@ export interface TaskHistory {
   /** It may have run at this target. */
   mayHaveRun: boolean;
   itemsLeft: number;
-  /** Of an `each` step: an item failed, or was never added. */
+  /** A part of it failed, or was never added. */
   incomplete: boolean;
   /** How it ended. */
   effect: TaskEffect;
@@ -57,6 +75,9 @@ const noAttempt = {
 
 export const noHistory: TaskHistory = {
   ...noAttempt,
+  required: nothing,
+  queued: false,
+  placeless: false,
   retries: 0,
   crashes: 0,
   mayHaveRun: false,
@@ -68,6 +89,11 @@ export const noHistory: TaskHistory = {
 
 const probes = ["reattach", "resend", "reconcile"] as const;
 const acting: readonly string[] = ["call", "answer", "repeat", "resend"];
+
+/** In the order in which their deadlines give way to one another. */
+const gateWaits: readonly (Timer | null)[] = ["trust", "key", "earlier", "approval"];
+/** What no fallback and no new plan may get round. */
+export const finalCauses: readonly (Cause | null | undefined)[] = ["denied", "expired", "once", "key"];
 
 type MoveOf<Type> = Extract<TaskMove, { type: Type }>;
 
@@ -95,6 +121,8 @@ export class TaskCheck {
   #answer?: string;
   #expired?: string;
   #evaluation?: Evaluation;
+  #ledger?: LedgerAnswer["is"] | "free";
+  #foreseen = false;
 
   // What its moves have done so far.
   readonly #sends: Command[] = [];
@@ -104,6 +132,8 @@ export class TaskCheck {
   #expanded = false;
   #leftGate = false;
   #scheduled = false;
+  #adopted = false;
+  #invoked = false;
 
   constructor(on: Occasion, index: number, past: TaskHistory, repeats: readonly string[]) {
     const { event } = on;
@@ -121,7 +151,11 @@ export class TaskCheck {
     if (!("task" in event) || event.task !== index) return;
     if (event.type === "answered") this.#answer = event.answer;
     else if (event.type === "deadlinePassed") this.#expired = event.timer;
-    else if (event.type === "evaluated") this.#evaluation = event.evaluation;
+    else if (event.type === "evaluated" || event.type === "foreseen") {
+      if (event.type === "evaluated") this.#evaluation = event.evaluation;
+      else this.#foreseen = true;
+      if (event.evaluation.kind === "ready") this.#note({ required: event.evaluation.approvals });
+    } else if (event.type === "reserved") this.#ledger = event.ledger?.is ?? "free";
     else if (event.type === "handled") this.#note({ handle: true });
     else if (event.type === "returned") [this.#reply, this.#repliesTo] = [event.reply, event.exchange];
   }
@@ -178,6 +212,7 @@ export class TaskCheck {
     if (move.type === "enter") this.#enter(move);
     else if (move.type === "aim") this.#aim(move);
     else if (move.type === "grant") this.#grant(move);
+    else if (move.type === "adopt") this.#adopt();
     else if (move.type === "invoke") this.#invoke(move);
     else if (move.type === "send") this.#send(move);
     else if (move.type === "result") this.#result(move);
@@ -195,10 +230,27 @@ export class TaskCheck {
   }
 
   get #approvalsLacking(): string[] {
-    const { evaluation, given } = this.#view;
-    const needed = evaluation?.kind === "ready" ? [...evaluation.approvals] : [];
-    if (this.#repeats.includes(this.#target.capability)) needed.push("repeat");
-    return needed.filter((id) => !given.includes(id));
+    const view = this.#view;
+    const { required } = this.past;
+    const { effect, repeatable } = this.#target;
+    const isRepeat = view.earlier !== null || (this.#repeats.length > 0 && effect !== "read" && !repeatable);
+    const own = isRepeat ? "repeat" : ["steered", "model"].find((reason) => required.includes(reason));
+    const rules = required.filter((id) => id !== "steered" && id !== "model");
+    return (own ? [own, ...rules] : rules).filter((id) => !isGiven(view, id));
+  }
+
+  get #isInLedger(): boolean {
+    const { evaluation } = this.#view;
+    return evaluation?.kind === "ready" && evaluation.ledger === true;
+  }
+
+  /** It has just been evaluated, or if the ledger has a say, has just had its word. */
+  get #isCleared(): boolean {
+    return this.#isInLedger ? this.#ledger === "free" || this.#ledger === "repeat" : this.#evaluation !== undefined;
+  }
+
+  get #awaitsParents(): boolean {
+    return this.#parents([...this.#spec.needs, ...this.#spec.after]).some(({ state }) => !isFinal(state));
   }
 
   /** Whether this rule forbids the call now. With `detail`, because of that mark or total. */
@@ -239,17 +291,24 @@ export class TaskCheck {
   }
 
   #grant({ slot, amounts }: MoveOf<"grant">): void {
-    const { each, slotless } = this.#spec;
-    const { evaluation, charged } = this.#view;
-    this.#require("C4", slot === !(each || slotless), "it takes a slot unless it needs none");
-    if (each) {
-      this.#note({ itemsLeft: evaluation?.kind === "items" ? evaluation.count : 0 });
+    const { each, body, slotless } = this.#spec;
+    const { evaluation, charged, ledger } = this.#view;
+    this.#require("C4", slot === !(isComposite(this.#spec) || slotless), "it takes a slot unless it needs none");
+    if (isComposite(this.#spec)) {
+      this.#note({ itemsLeft: each && evaluation?.kind === "items" ? evaluation.count : (body?.length ?? 1) });
       return;
     }
+    const hasClaim = ledger === "free" && this.#pending.reserved;
+    this.#require("C5", !this.#isInLedger || hasClaim, "it has claimed its place in the ledger");
     const shares = charged.length > 0 ? charged : this.#wanted;
     this.#require("C5", isSame(amounts, shares.length > 0 ? shares : undefined), "its grant names its shares");
     this.#require("C8", this.#approvalsLacking.length === 0, "it has every approval that it needs");
-    this.#note({ args: evaluation?.kind === "ready" ? evaluation.args : null });
+    this.#note({ args: evaluation?.kind === "ready" ? evaluation.args : null, required: nothing });
+  }
+
+  #adopt(): void {
+    this.#require("C6", this.#isOfferedResult, "it adopts only a result that it was offered");
+    this.#adopted = true;
   }
 
   #isCauseAtGate(cause: Cause | undefined, detail?: string): boolean {
@@ -258,14 +317,22 @@ export class TaskCheck {
     const isFirst = this.#view.attempt === 0;
     switch (cause) {
       case "condition":
-        return kind === "skip" && isFirst;
+        return (kind === "skip" && isFirst) || this.#ledger === "needless";
+      case "once":
+        return this.#ledger === "taken";
+      case "key":
+        return (
+          this.#expired === "key" ||
+          this.#expired === "earlier" ||
+          (this.#wait === "earlier" && this.#answer === "unknown")
+        );
       case "dependency":
         return isFirst && this.#parents(this.#spec.needs).some(({ state }) => isFinal(state) && state !== "COMPLETED");
       case "canceled":
         return this.#canceled;
       case "error":
         if (kind === "skip") return !isFirst;
-        return kind !== undefined && (this.#spec.each ? kind !== "items" : kind === "error");
+        return kind !== undefined && (isComposite(this.#spec) ? kind !== "items" : kind === "error");
       case "refused":
         return kind === "refused";
       case "denied":
@@ -305,7 +372,8 @@ export class TaskCheck {
   #invoke({ attempt }: MoveOf<"invoke">): void {
     const { state, attempt: last } = this.#view;
     this.#require("C1", attempt === last + 1 && state === "IN_PROGRESS", "its attempts are numbered from 1");
-    if (!this.#spec.each) this.#expectSend("call", attempt);
+    this.#invoked = true;
+    if (!isComposite(this.#spec) && !this.#target.waits) this.#expectSend("call", attempt);
   }
 
   #send({ exchange }: MoveOf<"send">): void {
@@ -329,12 +397,12 @@ export class TaskCheck {
   }
 
   #result({ reply }: MoveOf<"result">): void {
-    const { exchange, incomplete, itemsLeft } = this.past;
-    if (this.#spec.each) {
+    const { exchange } = this.past;
+    if (isComposite(this.#spec)) {
       this.#require(
         "C6",
-        reply === (incomplete || itemsLeft > 0 ? "reported" : "ok"),
-        "its result is that of its items",
+        reply === (this.#shortfall === undefined ? "ok" : "reported"),
+        "its result is that of its parts",
       );
       this.#closed = true;
       return;
@@ -374,6 +442,7 @@ export class TaskCheck {
     const wait = this.#wait;
     const reachable = this.#isValid();
     const recovering = this.#on.event.type === "recovered";
+    if (wait === "timer" || wait === "event") return this.#answer || this.#expired === "timer" ? "success" : "failure";
     if (this.#reply === "ok" || (wait === "outcome" && this.#answer === "yes")) return "success";
     if (this.#isSettled || (wait === "outcome" && !recovering)) return "failure";
     if (wait === "sign-in" && this.#answer && reachable) return "repeat";
@@ -407,8 +476,19 @@ export class TaskCheck {
     this.#require("C8", coverable === (approval === "model" || undefined), "--yes covers a model's plan, and no more");
     this.#require("C8", ("approval" === wait) === (approval !== undefined), "an approval is named");
     if (wait === "approval") {
-      const isNeeded = this.#evaluation !== undefined && this.#isAllowed && approval === this.#approvalsLacking[0];
-      this.#require("C8", isNeeded, "it asks for the next approval that an allowed call lacks");
+      const isNeeded = this.#awaitsParents
+        ? this.#foreseen || this.#answer === "yes"
+        : this.#isCleared && this.#isAllowed;
+      this.#require(
+        "C8",
+        isNeeded && approval === this.#approvalsLacking[0],
+        "it asks for the next approval that an allowed call lacks",
+      );
+    } else if (wait === "key" || wait === "earlier") {
+      this.#require("C8", this.#ledger === (wait === "key" ? "busy" : "doubt"), "it waits for what the ledger says");
+    } else if (wait === "timer" || wait === "event") {
+      const isPause = wait === "timer" && this.#wantsRead && this.#spec.series?.paced === true;
+      this.#require("C8", isPause || (this.#invoked && wait === this.#target.waits), "it waits as its step says");
     } else if (wait === "trust") {
       this.#require(
         "C8",
@@ -432,7 +512,10 @@ export class TaskCheck {
     if (this.#answer || this.#expired || this.#isSettled) return true;
     if (wait === "outcome") return looksAgain && this.#hasProbe;
     const isTrusted = event.type === "registryChanged" && event.valid && event.capability === this.#target.capability;
-    return this.#canceled || (wait === "trust" && (looksAgain || isTrusted));
+    if (this.#canceled || this.#isCauseAtGate("dependency")) return true;
+    return (
+      (wait === "trust" && isTrusted) || (looksAgain && (wait === "trust" || wait === "key" || wait === "earlier"))
+    );
   }
 
   #close(): void {
@@ -442,6 +525,7 @@ export class TaskCheck {
       "a wait stays open until it is answered, or is moot",
     );
     this.#closed = true;
+    if (this.#wait === "event" && this.#expired) this.#interruptedBy("timeout");
     if (this.#wait !== "question" && this.#wait !== "sign-in") return;
     if (this.#expired) this.#interruptedBy("expired");
     else if (this.#canceled) this.#interruptedBy("canceled");
@@ -449,12 +533,35 @@ export class TaskCheck {
   }
 
   #expand({ count }: MoveOf<"expand">): void {
-    const { itemsLeft } = this.past;
-    const most = this.#on.settings.itemsPerEventMax ?? 1000;
-    const isAskedFor = this.#evaluation !== undefined || (itemsLeft > 0 && !this.#canceled);
-    this.#require("C7", isAskedFor && !this.#expanded && count === Math.min(itemsLeft, most), "it adds its next items");
+    const { each, series } = this.#spec;
+    const readsAgain = this.#expired === "timer" || (this.#wantsRead && !series?.paced);
+    const itemsLeft = readsAgain ? 1 : this.past.itemsLeft;
+    const most = each ? (this.#on.settings.itemsPerEventMax ?? 1000) : itemsLeft;
+    const isAskedFor = this.#invoked || (itemsLeft > 0 && !this.#canceled);
+    this.#require("C7", isAskedFor && !this.#expanded && count === Math.min(itemsLeft, most), "it adds its next parts");
     this.#expanded = true;
     this.#note({ itemsLeft: itemsLeft - count });
+  }
+
+  get #isSeries(): boolean {
+    return this.#spec.series !== undefined && !this.#spec.each;
+  }
+
+  /** The evaluator has just asked for another read of its series, and its bound allows one. */
+  get #wantsRead(): boolean {
+    const wantsMore = this.#evaluation?.kind === "items" && this.#evaluation.count > 0 && !this.#invoked;
+    return wantsMore && this.#view.items < (this.#spec.series?.max ?? 0);
+  }
+
+  /** Why a sub-task whose parts have ended does not complete. */
+  get #shortfall(): Cause | "unfinished" | undefined {
+    if (this.past.incomplete || this.past.itemsLeft > 0) return "items";
+    if (!this.#isSeries) return undefined;
+    if (this.#canceled) return "canceled";
+    if (this.#expired === "gate") return "timeout";
+    if (this.#evaluation === undefined || this.#wantsRead) return "unfinished";
+    if (this.#evaluation.kind !== "items") return "error";
+    return this.#evaluation.count > 0 ? "max" : undefined;
   }
 
   // How attempts and sub-tasks end.
@@ -466,15 +573,17 @@ export class TaskCheck {
     if (from === "IN_PROGRESS") this.#endAttempt(move);
     else if (from === "FAILED") this.#afterFailure(move);
     else if (state === "FAILED" || state === "CANCELED") {
-      const isTold = state === "FAILED" ? cause !== "canceled" : cause === "canceled" || from === "AWAITING_DEPENDENCY";
+      const isTold =
+        state === "FAILED"
+          ? cause !== "canceled"
+          : cause === "canceled" || cause === "condition" || from === "AWAITING_DEPENDENCY";
       this.#require("C6", isTold && this.#isCauseAtGate(cause, detail), `the gate had no cause "${cause}"`);
-      const fallsBack =
-        this.#hasFallback && (state === "FAILED" ? cause !== "denied" && cause !== "expired" : cause === "invalid");
+      const fallsBack = this.#hasFallback && (state === "FAILED" ? !finalCauses.includes(cause) : cause === "invalid");
       this.#require("C7", state === "FAILED" || !fallsBack, "it passes over an entity that is not valid");
       this.#next = fallsBack ? "FALLBACK_SELECTED" : "ERROR";
       this.#note({ cause });
     } else if (from === "READY") {
-      const isInternal = this.#spec.each === true || this.#target.protocol === "host";
+      const isInternal = isComposite(this.#spec) || this.#target.protocol === "host";
       this.#require(
         "C1",
         state === (isInternal ? "IN_PROGRESS" : "DISPATCHING"),
@@ -490,15 +599,20 @@ export class TaskCheck {
   }
 
   #endAttempt({ state, cause, effect: told }: MoveOf<"enter">): void {
-    if (this.#spec.each) {
-      const isWhole = !this.past.incomplete && this.past.itemsLeft === 0;
-      const [due, why] = isWhole ? ["COMPLETED"] : this.#canceled ? ["CANCELED", "canceled"] : ["FAILED", "items"];
+    if (this.#adopted) {
+      this.#require("C6", state === "COMPLETED" && cause === undefined, "an adoption completes it");
+      this.#note({ effect: this.#evaluation?.kind === "adopted" ? this.#evaluation.effect : "done" });
+      return;
+    }
+    if (isComposite(this.#spec)) {
+      const shortfall = this.#shortfall;
+      const [due, why] = !shortfall ? ["COMPLETED"] : this.#canceled ? ["CANCELED", "canceled"] : ["FAILED", shortfall];
       const isOver =
         this.#items().every((item) => isFinal(item.state)) && (this.past.itemsLeft === 0 || this.#canceled);
       this.#require(
         "C6",
         this.#closed && isOver && state === due && cause === why,
-        `it ends after its items, as ${due}`,
+        `it ends after its parts, as ${due}`,
       );
       this.#next = "ERROR";
       this.#note({ cause });
@@ -559,13 +673,13 @@ export class TaskCheck {
     return views.filter((_, index) => placements[index]?.owner === this.#index);
   }
 
-  /** Told of each item that did not complete. */
-  itemFailed(): void {
-    if (!this.#spec.optional || this.#canceled) this.#note({ incomplete: true });
+  /** Told of each part that fell short. */
+  partFailed({ optional }: TaskSpec): void {
+    if (!optional || this.#canceled) this.#note({ incomplete: true });
   }
 
-  /** After the last move, with what the world now owes it. Returns whether it waits for a slot. */
-  atRest(pending: Pending): boolean {
+  /** After the last move, with what the world now owes it. */
+  atRest(pending: Pending): void {
     const { job, flight, timer } = pending;
     const { state, wait } = this.#view;
     const { event } = this.#on;
@@ -581,17 +695,23 @@ export class TaskCheck {
       !this.#isSettled || this.#leftGate || state !== "IN_PROGRESS" || !this.#isCurrent,
       "a reply that settles it is taken",
     );
+    this.#require("C2", this.#adopted || !this.#isOfferedResult, "it takes a result that it is offered");
     this.#checkJobs();
     this.#checkShares(pending);
 
-    const parents = this.#parents([...this.#spec.needs, ...this.#spec.after]);
-    const waitsForOthers = [...parents, ...this.#items()].some((other) => !isFinal(other.state));
+    const waitsForOthers = this.#awaitsParents || this.#items().some(({ state }) => !isFinal(state));
     const isBackingOff = this.#scheduled || (this.#pending.timer === "backoff" && !this.#expired && !isFinal(state));
     const awaited = [job, flight, wait, isBackingOff].filter(Boolean).length;
-    const isQueued = awaited === 0 && !waitsForOthers && !isFinal(state);
+    const isIdle = awaited === 0 && !waitsForOthers && !isFinal(state);
+    const placeless = isIdle && (past.placeless || this.#isEvaluationDue);
+    const isQueued = isIdle && !placeless;
+    this.#note({ placeless, queued: isQueued });
     this.#require("C3", awaited <= Number(!isFinal(state)), "one thing is awaited at a time");
-    this.#checkDeadline(pending, isBackingOff, isQueued);
-    if (isFinal(state)) return false;
+    this.#checkDeadline(pending, isBackingOff, isIdle);
+    if (isFinal(state)) return;
+    const asksAhead =
+      this.#awaitsParents && this.#approvalsLacking.length > 0 && (this.#foreseen || this.#answer === "yes");
+    this.#require("C8", wait === "approval" || !asksAhead, "it asks ahead for every approval that is foreseen");
 
     const isDoomed = this.#isCauseAtGate("dependency");
     const isStopping = flight
@@ -608,12 +728,25 @@ export class TaskCheck {
       this.#expanded || job !== "expand" || (event.type !== "expanded" && !this.#expired),
       "it adds items when told to",
     );
-    if (isQueued || job === "reserve") {
+    if (isQueued || (job === "reserve" && pending.ledger !== "look")) {
       const isCleared = this.#view.evaluation?.kind === "ready" && this.#approvalsLacking.length === 0;
       this.#require("C4", isCleared && state !== "IN_PROGRESS" && event.type !== "recovered", "it waits for nothing");
       this.#require("C4", !isQueued || !this.#spec.slotless, "it needs no slot");
     }
-    return isQueued;
+  }
+
+  get #isOfferedResult(): boolean {
+    return this.#evaluation?.kind === "adopted" || this.#ledger === "adopt" || this.#answer === "skip";
+  }
+
+  get #isEvaluationDue(): boolean {
+    const { event } = this.#on;
+    const { state, evaluation } = this.#view;
+    if (this.#awaitsParents) return false;
+    if (state === "IN_PROGRESS")
+      return this.#isSeries && !this.#expanded && (this.#pending.job === null || event.type === "recovered");
+    const isFirst = state === "AWAITING_DEPENDENCY" && evaluation === null && this.#pending.job === null;
+    return isFirst || this.#leftGate || this.#closed || this.#expired === "backoff" || event.type === "recovered";
   }
 
   get #isCurrent(): boolean {
@@ -622,22 +755,24 @@ export class TaskCheck {
   }
 
   #checkJobs(): void {
-    const { event } = this.#on;
     const jobs = this.#commands.filter(({ type }) => type === "evaluate" || type === "reserve" || type === "expand");
     const [job] = jobs;
     this.#require("C1", jobs.length <= 1, "it is given one job at a time");
     if (job?.type === "reserve") {
       const daily = this.#wanted.filter(({ per }) => per === "day");
-      this.#require("C5", daily.length > 0 && isSame(job.amounts, daily), "it reserves its daily shares");
+      const mayClaim = this.#approvalsLacking.length === 0 && !this.#isForbiddenBy("total");
+      const ledger = !this.#isInLedger ? undefined : mayClaim ? "claim" : "look";
+      const despite = ledger === "claim" ? (this.#view.earlier ?? undefined) : undefined;
+      const isCalledFor =
+        job.ledger === ledger && job.despite === despite && (ledger !== undefined || daily.length > 0);
+      this.#require("C5", isCalledFor, "it asks the ledger first, and claims once it may be sent");
+      this.#require("C5", isSame(job.amounts, ledger === "look" ? [] : daily), "it reserves its daily shares");
     } else if (job?.type === "evaluate") {
-      const { state, evaluation } = this.#view;
-      const isDue = this.#leftGate || this.#closed || this.#expired === "backoff" || event.type === "recovered";
-      const isFirst = state === "AWAITING_DEPENDENCY" && evaluation === null && this.#pending.job === null;
-      const isReady = this.#parents([...this.#spec.needs, ...this.#spec.after]).every((parent) =>
-        isFinal(parent.state),
-      );
+      const isDue = this.#isEvaluationDue || this.past.placeless || !this.#isValid();
+      const isReady =
+        !this.#awaitsParents && this.#items().every(({ state }) => state === "COMPLETED" || state === "CANCELED");
       this.#require("C1", job.target === this.#view.target, "its own target is evaluated");
-      this.#require("C7", isReady && (isDue || isFirst || !this.#isValid()), "it is evaluated only when that is due");
+      this.#require("C7", isReady && isDue, "it is evaluated only when that is due");
       this.#require("C8", this.#wait !== "approval" || this.#answer === "yes", "only a yes approves");
     }
   }
@@ -646,7 +781,10 @@ export class TaskCheck {
     const { charged, evaluation, wait } = this.#view;
     const isGating = evaluation?.kind === "ready" && wait === null && job !== "evaluate" && !isFinal(this.#view.state);
     const { effect, cause } = this.past;
-    const keeps = isFinal(this.#view.state) ? effect !== "none" || cause === null : charged.length > 0;
+    const mayHaveRun = charged.length > 0 || effect !== "none";
+    const keeps = isFinal(this.#view.state)
+      ? effect !== "none" || cause === null
+      : mayHaveRun || this.#view.state === "IN_PROGRESS";
     const daily = charged.filter(({ per }) => per === "day");
     const released = this.#commands.some(({ type }) => type === "release");
     this.#require("C5", daily.length === 0 || isSame(holds, daily), "the store holds its daily shares");
@@ -655,20 +793,24 @@ export class TaskCheck {
       !reserved || keeps || (isGating && this.#view.state !== "IN_PROGRESS" && this.#pending.timer !== "call"),
       "it gives back what it did not use",
     );
-    this.#require("C5", !released || (this.#pending.reserved && !keeps), "it gives back only what it did not use");
+    this.#require(
+      "C5",
+      !released || (this.#pending.reserved && (!keeps || this.#adopted)),
+      "it gives back only what it did not use",
+    );
   }
 
-  #checkDeadline({ job, flight, timer }: Pending, isBackingOff: boolean, isQueued: boolean): void {
+  #checkDeadline({ job, flight, timer }: Pending, isBackingOff: boolean, isIdle: boolean): void {
     const { wait } = this.#view;
     const before = this.#pending.timer;
     const arms = this.#commands.filter(({ type }) => type === "arm").length > 0;
     const disarms = this.#commands.some(({ type }) => type === "disarm");
-    const isAtGate = job === "evaluate" || job === "reserve" || isQueued || wait === "approval" || wait === "trust";
-    const staysArmed =
-      isAtGate && !this.#leftGate && (before === "approval" || (before === "trust" && wait !== "approval"));
+    const isAtGate = this.#view.state !== "IN_PROGRESS" && !this.#leftGate && !this.#expired;
+    const staysArmed = isAtGate && gateWaits.includes(before) && gateWaits.indexOf(before) >= gateWaits.indexOf(wait);
     const isRechecked = job === "evaluate" && this.#view.evaluation?.kind === "ready" && !this.#isValid();
     let due: string | null = wait ?? (isBackingOff ? "backoff" : job && "gate");
     if (staysArmed) due = before;
+    else if (isIdle) due = null;
     else if (flight) due = this.#sends.length === 0 ? before : this.#isStopping() ? "abort" : "call";
     else if (isRechecked && this.#on.event.type !== "recovered" && !this.#leftGate && this.acted) due = "trust";
     else if (job === "evaluate" && !this.acted) due = before;
