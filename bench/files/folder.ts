@@ -11,17 +11,20 @@ import {
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { HostOptions } from "../../src/config/load.ts";
 import type { Files } from "./case.ts";
 
 export interface Folder {
-  /** For a host whose one entity, `files`, is the reference filesystem server on this folder. */
+  /** For a host whose one entity, `files`, is the reference filesystem server on this folder, with the playbooks that `init` offers. */
   options: HostOptions;
   read(): Files;
   remove(): void;
 }
 
 const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
+
+const playbooks = fileURLToPath(new URL("../../examples/files/playbooks", import.meta.url));
 
 export function makeFolder(files: Files): Folder {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "hostproof-files-")));
@@ -38,7 +41,11 @@ export function makeFolder(files: Files): Folder {
       : [name, readFileSync(join(folder, path), "utf8")];
   };
   return {
-    options: { root, mcpServers: { files: { command: process.execPath, args: [server, folder], cwd: folder } } },
+    options: {
+      root,
+      playbooks: [playbooks],
+      mcpServers: { files: { command: process.execPath, args: [server, folder], cwd: folder } },
+    },
     read: () => Object.fromEntries(readdirSync(folder, { recursive: true, encoding: "utf8" }).map(entry)),
     remove: () => rmSync(root, { recursive: true, force: true }),
   };

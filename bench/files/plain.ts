@@ -18,7 +18,10 @@ export async function runPlain(host: Engine, setting: string, request: string): 
   const tools = host.registry
     .search("", 100)
     .map(({ id, description, inputSchema }) => `${id}: ${description} ${JSON.stringify(inputSchema.properties)}`);
-  const model = new Model(setting, new Secrets(), { tokensLeft: 100_000, signal: AbortSignal.timeout(1_800_000) });
+  const model = await Model.open(setting, new Secrets(), {
+    tokensLeft: 100_000,
+    signal: AbortSignal.timeout(1_800_000),
+  });
   const reply = await model.complete({
     system: `${system}\nTools:\n${tools.join("\n")}`,
     messages: [{ role: "user", content: request }],

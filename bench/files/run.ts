@@ -1,11 +1,10 @@
 // Gives a model file requests, and judges by the files afterwards.
 //   scripts/with-model.sh node --import tsx bench/files/run.ts [--held-out | --chatty | --hard] [--plain]
-//     [--only 1,4] [--skip-wording]
+//     [--only 1,4] [--no-playbooks]
 //   node --import tsx bench/files/run.ts --model anthropic:NAME --held-out
 import { parseArgs } from "node:util";
 import { settingsFrom } from "../../src/config/load.ts";
 import { type Engine, openHost } from "../../src/host/host.ts";
-import type { RunUpdate } from "../../src/journal/run.ts";
 import * as chatty from "./chatty.ts";
 import * as development from "./development.ts";
 import { type Folder, makeFolder } from "./folder.ts";
@@ -23,18 +22,12 @@ const { values: flags } = parseArgs({
     chatty: flag,
     hard: flag,
     plain: flag,
-    "skip-wording": flag,
+    "no-playbooks": flag,
   },
 });
 const model = flags.model ?? process.env.TEST_MODEL;
 if (!model) throw new Error("Give --model, or run this through scripts/with-model.sh.");
 const { cases, files } = flags["held-out"] ? heldOut : flags.chatty ? chatty : flags.hard ? hard : development;
-const context = process.env.OLLAMA_CONTEXT_LENGTH ?? "";
-
-/** The wording is not judged, and it pushes the planner's prompt out of Ollama's cache. With no room it is not tried. */
-function skipWording(update: RunUpdate): void {
-  if (update.type === "phase") process.env.OLLAMA_CONTEXT_LENGTH = update.phase === "responding" ? "1" : context;
-}
 
 /** Approves everything and answers no question. */
 async function runPlanner(host: Engine, folder: Folder, request: string): Promise<Ending & { unapproved: boolean }> {
@@ -42,10 +35,9 @@ async function runPlanner(host: Engine, folder: Folder, request: string): Promis
   let approvals = 0;
   let early = false;
   const isTouched = (): boolean => approvals === 0 && wrongFiles(before, folder.read()).length > 0;
-  process.env.OLLAMA_CONTEXT_LENGTH = context;
   const run = await host.run({
     request,
-    onUpdate: flags["skip-wording"] ? skipWording : undefined,
+    noPlaybooks: flags["no-playbooks"],
     async onWait({ kind }) {
       if (kind !== "approval") return undefined;
       early ||= isTouched();

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Capability } from "../../src/common/capability.ts";
 import type { Json, JsonObject } from "../../src/common/json.ts";
-import { mapStrings } from "../../src/core/planner/references.ts";
+import { mapLeaves } from "../../src/common/json.ts";
 import type { Plan } from "../../src/plan/types.ts";
 import type { Graph } from "./score.ts";
 
@@ -120,7 +120,10 @@ function nestfulAnswer({ input, output }: NestfulRecord, idOf: (name: string) =>
     `\${{ steps.${stepId(indexOf(label))}.output${path.includes(" ") ? `['${path.slice(1)}']` : path} }}`;
   const steps = calls.map(({ name, arguments: args }, index) => [
     stepId(index),
-    { call: idOf(name), with: mapStrings(args, (text) => text.replace(variable, reference)) },
+    {
+      call: idOf(name),
+      with: mapLeaves(args, (leaf) => (typeof leaf === "string" ? leaf.replace(variable, reference) : leaf)),
+    },
   ]);
   const nodes = calls.map(({ name }) => idOf(name));
   return { request: input, gold: { nodes, edges }, plan: { steps: Object.fromEntries(steps) } };

@@ -26,7 +26,7 @@ export async function planAsHost(
   const sessions = { turns: () => [], precedents: () => precedents };
   const core = createCore({ model, playbooks: [], sessions, secrets: new Secrets() });
   const asked = { runId: item.id, user: "bench", request: item.request, inputs: {}, clarifications: [], signal };
-  const history: PlanningHistory = { repairs: [], failed: [] };
+  const history: PlanningHistory = { repairs: [], rounds: [], looksLeft: 0, repairsLeft: defaultRunLimits.repairs };
   const log: string[] = [];
   let tokens = 0;
   while (history.repairs.length <= defaultRunLimits.repairs) {
@@ -35,11 +35,13 @@ export async function planAsHost(
     tokens += reply.tokens;
     if (reply.kind === "plan")
       return { graph: graphOf(reply.proposal.plan), isValid: true, tokens, log: [...log, reply.draft ?? ""] };
+    if (reply.kind === "done") break;
     const said = reply.kind === "question" ? [reply.question.prompt] : reply.problems.map(({ cause }) => cause);
     if (reply.kind === "failed") throw new Error(said.join(" "));
     log.push(reply.kind === "invalid" ? reply.draft : reply.kind, ...said);
     if (reply.kind !== "invalid") break;
     history.repairs.push({ draft: reply.draft, problems: reply.problems });
+    history.repairsLeft -= 1;
   }
   return { graph: graphOf(undefined), isValid: false, tokens, log };
 }

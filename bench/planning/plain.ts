@@ -4,10 +4,10 @@ import type { Capability } from "../../src/common/capability.ts";
 import { Secrets } from "../../src/common/secrets.ts";
 import { Model, promptTokens } from "../../src/core/model/model.ts";
 import { closed, shapeOf } from "../../src/core/model/schemas.ts";
-import type { Prompt } from "../../src/core/model/send.ts";
+import type { Prompt } from "../../src/core/model/types.ts";
+import { checkDraft } from "../../src/core/planner/check.ts";
 import { toPlan } from "../../src/core/planner/convert.ts";
-import { type Draft, nested, readDraft } from "../../src/core/planner/draft.ts";
-import { problemsOf } from "../../src/core/planner/planner.ts";
+import { type Draft, readDraft } from "../../src/core/planner/draft.ts";
 import { defaultRunLimits } from "../../src/limits/run.ts";
 import type { ModelSetting } from "../../src/plan/request.ts";
 import type { Case } from "./corpus.ts";
@@ -42,11 +42,12 @@ function promptFor({ tools, request }: Case, takesGrammar: boolean, isStrict: bo
   const call = closed({ name, arguments: { type: "object", additionalProperties: true } });
   const step = closed(takesGrammar ? { id: text, call } : { id: text, call: name, with: text });
   const flat = example.steps?.map((one) => ({ ...one, with: JSON.stringify(one.with) }));
+  const nested = example.steps?.map(({ id, call, with: args }) => ({ id, call: { name: call, arguments: args } }));
   return {
     system: `${instructions}\nTools:\n${tools.map(describe).join("\n")}`,
     messages: [
       { role: "user", content: "Request: What has Ana Ruiz ordered?" },
-      { role: "assistant", content: JSON.stringify(takesGrammar ? nested(example) : { steps: flat }) },
+      { role: "assistant", content: JSON.stringify({ steps: takesGrammar ? nested : flat }) },
       { role: "user", content: `Request: ${request}` },
     ],
     schema: closed({ steps: { type: "array", items: step, maxItems: stepsMax } }),
@@ -61,14 +62,15 @@ export async function planPlainly(
   signal: AbortSignal,
 ): Promise<Attempt> {
   const budget = { tokensLeft: 0, signal };
-  const model = new Model(setting, new Secrets(), budget);
+  const model = await Model.open(setting, new Secrets(), budget);
   const prompt = promptFor(item, model.takesGrammar, isStrict);
   budget.tokensLeft = model.takesGrammar ? promptTokens(prompt) + replyTokens : defaultRunLimits.tokens;
   const reply = await model.complete(prompt);
   if (!reply.ok && reply.text === undefined) throw new Error(`${reply.problem.cause} ${reply.problem.remedy}`);
   const read = readDraft(reply.text ?? "");
-  const plan = read.ok ? toPlan(read.value, item.tools, {}) : undefined;
-  const problems = read.ok && plan ? problemsOf(read.value, plan, item.tools) : [];
+  const lookup = (id: string) => item.tools.find((tool) => tool.id === id);
+  const plan = read.ok ? toPlan(read.value.steps ?? [], lookup, {}) : undefined;
+  const problems = read.ok && plan ? checkDraft(read.value, plan, { lookup, offered: [], playbooks: [] }).problems : [];
   return {
     graph: graphOf(plan),
     isValid: plan !== undefined && problems.length === 0,

@@ -1,16 +1,17 @@
 // The share of the answers' tools that the planner is offered. It needs no model.
 
-import { shortlistFor } from "../../src/core/planner/small/shortlist.ts";
-import { plannerLimits, smallModelLimits } from "../../src/limits/core.ts";
+import { shortlist } from "../../src/core/planner/offer.ts";
+import { modelLimits } from "../../src/limits/core.ts";
 import type { Case } from "./corpus.ts";
 import { catalogueOf } from "./ours.ts";
 
-const ways = {
-  search: (item: Case) => catalogueOf(item).search(item.request, plannerLimits.capabilities),
-  [`search for ${smallModelLimits.retrieved}`]: (item: Case) =>
-    catalogueOf(item).search(item.request, smallModelLimits.retrieved),
-  "a small model's list": (item: Case) => shortlistFor(catalogueOf(item), item.request),
-};
+const offeredIn = (contextTokens: number) => async (item: Case) =>
+  (await shortlist(catalogueOf(item), { query: item.request, named: [], playbooks: [], rules: [] }, contextTokens))
+    .capabilities;
+
+const ways = Object.fromEntries(
+  [8192, modelLimits.compatibleContextTokens].map((tokens) => [`a context of ${tokens}`, offeredIn(tokens)]),
+);
 
 export async function recallOf(cases: readonly Case[]): Promise<Record<string, string>> {
   const row: Record<string, string> = {};

@@ -131,6 +131,7 @@ const limitsSchema = z.strictObject({
   questions: count(0).optional().describe("Questions about one request."),
   repairs: count(0).optional().describe("Times that a model's plan is sent back."),
   replans: count(0).optional().describe("New plans after a model's plan failed."),
+  rounds: count(1).optional().describe("Plans of one request, where the model looks at results before the next."),
   outputBytes: count(1).optional().describe("The size of one call's result."),
   resultBytes: count(1).optional().describe("The size of all the results of one run, with their files."),
   depth: count(1).optional().describe("Hosts that a delegated request may pass through, the first included."),

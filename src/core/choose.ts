@@ -3,6 +3,7 @@ import { isJsonNumber } from "../common/number.ts";
 import { ProblemError } from "../common/problem.ts";
 import { plannerLimits } from "../limits/core.ts";
 import { fitsCurrency } from "../plan/amounts.ts";
+import { callsOfPlan } from "../plan/blocks.ts";
 import { bindInputs, notInCurrency } from "../plan/inputs.ts";
 import type { Turn } from "../plan/request.ts";
 import { isWholeToken } from "../plan/tokens.ts";
@@ -33,7 +34,7 @@ async function objectFrom(model: Model, prompt: Prompt): Promise<JsonObject> {
 }
 
 function describePlaybook({ name, plan }: Playbook): string {
-  const calls = [...new Set(Object.values(plan.steps).map(({ call }) => call))].join(", ");
+  const calls = callsOfPlan(plan).join(", ");
   const phrases = (plan.phrases ?? []).map((phrase) => `"${phrase}"`).join(", ");
   return clip(
     oneLine(`- ${name}: ${plan.description ?? `Calls ${calls}`}${phrases && `. For example: ${phrases}`}`),
@@ -58,7 +59,7 @@ async function pick(
   );
   const listed = playbooks.filter((playbook) => near.has(playbook));
   const { playbook } = await objectFrom(model, {
-    system: `Choose the playbook that does what the user asks, all of it and nothing else. A missing detail does not matter: it is asked for later. If no playbook fits, choose "${none}".\nReply with JSON: {"playbook": NAME}\n\nPlaybooks:\n${listed.map(describePlaybook).join("\n")}`,
+    system: `Choose the playbook that does what the user asks, all of it and nothing else. A missing detail does not matter: it is asked for later. If no playbook fits, or the request depends on a result that you cannot see, choose "${none}".\nReply with JSON: {"playbook": NAME}\n\nPlaybooks:\n${listed.map(describePlaybook).join("\n")}`,
     messages: [{ role: "user", content }],
     schema: closed({ playbook: { type: "string", enum: [...listed.map(({ name }) => name), none] } }),
   });

@@ -11,7 +11,6 @@ import { type Intent, namedIntent, phraseIntent } from "./intent.ts";
 import { Model } from "./model/model.ts";
 import { extract, generate, word } from "./perform.ts";
 import { planWithModel } from "./planner/planner.ts";
-import { precedentOf } from "./planner/precedents.ts";
 import { needsModel, noPlanner } from "./playbooks.ts";
 import type { Core, Guard, Precedent, SessionStore, Situation } from "./types.ts";
 
@@ -39,17 +38,20 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
     session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
 
   const precedentsOf = async ({ user, runId, noPlaybooks }: Situation): Promise<Precedent[]> =>
-    noPlaybooks ? [] : [...playbooks.map(precedentOf), ...((await sessions.precedents?.(user, runId)) ?? [])];
+    noPlaybooks ? [] : ((await sessions.precedents?.(user, runId)) ?? []);
+
+  const playbooksOf = ({ noPlaybooks, scopes }: Situation): Playbook[] =>
+    noPlaybooks ? [] : playbooks.filter(({ plan }) => mayRun(scopes, plan));
 
   /** Never rejects, and adds the tokens spent. `open` is not called when the work turns out to need no model. */
   async function metered<T extends object>(
     situation: Situation,
-    work: (open: (setting: ModelSetting) => Model) => Promise<T>,
+    work: (open: (setting: ModelSetting) => Promise<Model>) => Promise<T>,
     onFailure: (problem: Problem) => T,
   ): Promise<T & { tokens: number }> {
     let model: Model | undefined;
-    const open = (chosen: ModelSetting): Model => {
-      model = new Model(chosen, secrets, situation);
+    const open = async (chosen: ModelSetting): Promise<Model> => {
+      model = await Model.open(chosen, secrets, situation);
       return model;
     };
     const result = await work(open).catch((error) => onFailure(secrets.redact(problemOf(error))));
@@ -65,9 +67,9 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const usable = situation.noPlaybooks ? [] : playbooks;
           const settled = (guard && (await consultGuard(guard, situation))) ?? phraseIntent(situation, usable);
           if (settled) return settled;
-          const own = usable.filter(({ plan }) => mayRun(situation.scopes, plan));
+          const own = playbooksOf(situation);
           if (!setting) return decline(noPlanner(own, situation.request ?? ""));
-          return chooseWithModel(open(setting), situation, own, await turnsOf(situation));
+          return chooseWithModel(await open(setting), situation, own, await turnsOf(situation));
         },
         failed,
       ),
@@ -82,10 +84,11 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
           const background = {
             turns: await turnsOf(situation),
             precedents: await precedentsOf(situation),
+            playbooks: playbooksOf(situation),
             history,
             rules,
           };
-          return planWithModel(open(setting), situation, catalogue, background);
+          return planWithModel(await open(setting), situation, catalogue, background);
         },
         failed,
       ),
@@ -93,7 +96,7 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
     word: (situation, facts) =>
       metered(
         situation,
-        async (open) => (setting ? { text: await word(open(setting), situation, facts) } : {}),
+        async (open) => (setting ? { text: await word(await open(setting), situation, facts) } : {}),
         () => ({}),
       ),
 
@@ -102,7 +105,7 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
         situation,
         async (open) => {
           if (!setting) throw new ProblemError(needsModel(call));
-          return { outcome: await (call === "host/extract" ? extract : generate)(open(setting), args) };
+          return { outcome: await (call === "host/extract" ? extract : generate)(await open(setting), args) };
         },
         (problem) => ({ outcome: { kind: "nothing-ran", problem } }),
       ),

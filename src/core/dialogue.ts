@@ -8,7 +8,9 @@ import type { IntentReply, Situation } from "./types.ts";
 
 /** What a question of the Dialogue Manager was about. It is journalled, and comes back with the answer. */
 export type About =
-  | { kind: "guard" | "playbook" | "request" }
+  | { kind: "guard" | "playbook" }
+  /** `rounds` had run when the planner asked. */
+  | { kind: "request"; rounds: number }
   /** With several names the answer is an object. */
   | { kind: "inputs"; names: string[] };
 
@@ -65,7 +67,8 @@ export function gatherInputs(
   read: ReadonlyMap<string, Sourced> = new Map(),
   unsure: ReadonlyMap<string, string> = new Map(),
 ): Stop | { kind: "inputs"; inputs: Record<string, Sourced> } {
-  const given = { ...situation.inputs, ...answeredInputs(situation) };
+  const answered = answeredInputs(situation);
+  const given = { ...situation.inputs, ...answered };
   const taken = [...read].filter(([name]) => !Object.hasOwn(given, name));
   const values = { ...Object.fromEntries(taken.map(([name, { value }]) => [name, value])), ...given };
   const { inputs, missing, problems } = bindInputs(plan, values, "user");
@@ -78,6 +81,8 @@ export function gatherInputs(
   }
   if (open.size > 0) return askForInputs(plan, [...open], unsure, situation);
   const origins = new Map(taken.map(([name, sourced]) => [name, sourced.origins]));
+  for (const name of Object.keys(situation.inputs))
+    if (!Object.hasOwn(answered, name)) origins.set(name, [situation.origin ?? "user"]);
   const entries = Object.entries(inputs).map(([name, bound]) => [
     name,
     { ...bound, origins: origins.get(name) ?? bound.origins },

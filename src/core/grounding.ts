@@ -141,11 +141,12 @@ export class Said {
   }
 }
 
-/** The request, the answers and inputs, and the dialogue's earlier requests with the arguments that they led to. */
+/** The request, the answers and inputs, and the dialogue's earlier requests with their arguments and responses. */
 export function wordsOf({ request = "", clarifications, inputs }: Situation, turns: readonly Turn[]): string[] {
   const earlier = turns.flatMap((turn) => [
     turn.request,
-    ...Object.values(turn.plan?.steps ?? {}).map((step) => asText(step.with ?? "")),
+    turn.response ?? "",
+    ...turn.steps.map((step) => asText(step.with ?? "")),
   ]);
   // A question can be answered with "yes", which makes its values the user's own.
   const agreed = clarifications.flatMap(({ prompt, answer }) =>

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Outcome } from "../communication/types.ts";
-import type { Asked, Clarification, PlanningHistory, Proposal, Question, Turn } from "../plan/request.ts";
+import type { Asked, Clarification, PlanningHistory, Proposal, Question, Round, Seen, Turn } from "../plan/request.ts";
 import type { Plan } from "../plan/types.ts";
 
 /** A request, and a plan that did it. */
@@ -35,6 +35,8 @@ export interface Situation extends Asked {
   /** How long one piece of work may take. */
   timeoutMs?: number;
   signal: AbortSignal;
+  /** Is given the model's response to the user piece by piece, as it is written. */
+  onWords?(piece: string): void;
 }
 
 export interface Catalogue {
@@ -58,7 +60,9 @@ export type PlanReply = (
   /** `draft` is the model's own reply, for a repair prompt. */
   | { kind: "plan"; proposal: Proposal; draft?: string }
   | { kind: "invalid"; problems: Problem[]; draft: string }
-) & { tokens: number };
+  /** Nothing is left to do. `answer` is the model's response, if it gave one. */
+  | { kind: "done"; answer?: string }
+) & { tokens: number; seen?: Seen[] };
 
 /** May stop a request before any planning. Returning nothing lets it through. */
 export type Guard = (asked: {
@@ -69,12 +73,12 @@ export type Guard = (asked: {
 }) => GuardVerdict | Promise<GuardVerdict>;
 export type GuardVerdict = undefined | { clarify: string } | { decline: string };
 
-/** The Host Agent Core (HAC). No method rejects or loops: the kernel bounds questions, repairs and replans. */
+/** The Host Agent Core (HAC). No method rejects or loops: the kernel bounds questions, repairs, rounds and replans. */
 export interface Core {
   resolveIntent(situation: Situation, catalogue: Catalogue): Promise<IntentReply>;
   plan(situation: Situation, catalogue: Catalogue, intent: Json, history: PlanningHistory): Promise<PlanReply>;
   /** Words the response. Without `text` the plain summary stands alone. */
-  word(situation: Situation, facts: { summary: string; output: Json }): Promise<{ text?: string; tokens: number }>;
+  word(situation: Situation, facts: { summary: string; rounds: Round[] }): Promise<{ text?: string; tokens: number }>;
   /** Runs `host/extract` or `host/generate`. */
   perform(situation: Situation, call: string, args: JsonObject): Promise<{ outcome: Outcome; tokens: number }>;
 }

@@ -15,6 +15,8 @@ export interface RunOptions extends Attendance {
   user?: string;
   /** Plans from the capabilities alone. */
   noPlaybooks?: boolean;
+  /** Gives `onUpdate` the response while the model writes it. */
+  stream?: boolean;
   /** Plans and verifies, and sends nothing. */
   dryRun?: boolean;
   /** Starts one run for this user, for good. The same request under it again gives that run, and another is refused. */

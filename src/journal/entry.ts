@@ -6,7 +6,7 @@ import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
 import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
-import type { Asked, ModelSetting, Proposal, Question } from "../plan/request.ts";
+import type { Asked, ModelSetting, Proposal, Question, Seen } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
 import type { PropertyVerdict, Wait } from "./run.ts";
@@ -37,6 +37,8 @@ export interface Start {
   /** Hashes of the caller's idempotency key, and of what was asked under it. */
   key?: { id: string; asked: string };
   yes?: boolean;
+  /** The model's response is passed on as it is written. */
+  stream?: true;
   /** The trigger that started it. */
   trigger?: string;
   /** How many notices in a row led to it, through webhooks. */
@@ -107,6 +109,8 @@ export interface Facts {
   retryAfterMs?: number;
   answer?: { wait: string; value: Json; by: string; key?: string; reason?: string };
   wording?: string;
+  /** What the model had read when it gave a reply that is no plan. */
+  seen?: Seen[];
 }
 
 export interface OpenWait extends Wait {
@@ -125,6 +129,8 @@ export interface Notes {
   output?: Output;
   /** The plan's `output` could not be computed, so the run is no success. */
   outputFailed?: true;
+  /** Its planner stopped with a part of the request not done, so the run is no success. */
+  unfinished?: true;
   problems?: Problem[];
   summary?: string;
   verdicts?: PropertyVerdict[];

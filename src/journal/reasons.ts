@@ -73,6 +73,11 @@ const endings: Partial<Record<Ending, Words>> = {
     "The model, or an entity that the plan needs, did not answer in time.",
     "Check that it is running, or raise limits.modelTimeout.",
   ],
+  rounds: [
+    "LIMIT_ROUNDS",
+    "The model still wanted to look at results when the request reached its limit of rounds.",
+    "Raise limits.rounds, or ask for less at once.",
+  ],
   overdue: ["LIMIT_TIME", "The request reached its time limit.", "Raise limits.time, or ask for less at once."],
 };
 

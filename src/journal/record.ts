@@ -16,7 +16,8 @@ import {
   type TaskMove,
   type TaskSpec,
 } from "../kernel/vocabulary.ts";
-import type { Clarification, PlanningHistory, Proposal } from "../plan/request.ts";
+import type { Clarification, PlanningHistory, Proposal, Seen } from "../plan/request.ts";
+import { seenIn } from "../plan/seen.ts";
 import type { Amount, Plan, PlanStep } from "../plan/types.ts";
 import type { Entry, Facts, Items, Notes, OpenWait, Output, Start } from "./entry.ts";
 import type { PropertyVerdict, RunAnswer } from "./run.ts";
@@ -112,6 +113,10 @@ export class RunRecord {
   phase: Phase = "intent";
   waitsOpened = 0;
   repairs: PlanningHistory["repairs"] = [];
+  /** Since the last accepted plan. */
+  repairsUsed = 0;
+  /** All that its planner and its wording have read. */
+  seen: Seen[] = [];
   intent: Json = null;
   proposal?: Proposal;
   question?: Facts["question"];
@@ -130,7 +135,7 @@ export class RunRecord {
   summary?: string;
   verdicts?: PropertyVerdict[];
   #draft = "";
-  #outputFailed = false;
+  #fellShort = false;
 
   constructor(start: Start, startedAt: number) {
     this.start = start;
@@ -193,11 +198,11 @@ export class RunRecord {
   }
 
   /** The part of a run's last notes that its summary tells of. `addNotes` then takes them as stored. */
-  addOutcome({ reasons, problems, outputFailed }: Notes = {}): void {
+  addOutcome({ reasons, problems, outputFailed, unfinished }: Notes = {}): void {
     for (const { task, problem } of reasons ?? []) (this.tasks[task] as TaskRecord).problem = problem;
     this.outputProblems = problems ?? this.outputProblems;
-    this.#outputFailed ||= outputFailed === true;
-    if (this.#outputFailed && this.status === "completed") this.status = "failed";
+    this.#fellShort ||= outputFailed === true || unfinished === true;
+    if (this.#fellShort && this.status === "completed") this.status = "failed";
   }
 
   #note(notes: Notes, at: number): void {
@@ -222,6 +227,9 @@ export class RunRecord {
     this.question = facts.question ?? this.question;
     this.wording = facts.wording ?? this.wording;
     this.#draft = facts.draft ?? this.#draft;
+    if (facts.seen || facts.proposal?.seen) this.seen = seenIn([this, facts, facts.proposal ?? {}]);
+    if (event.type === "planRejected") this.repairsUsed += 1;
+    if (facts.answer) this.repairs = [];
     if (facts.proposal)
       this.proposal = { ...facts.proposal, plan: facts.proposal.plan ?? (this.start.asked.plan as Plan) };
     if (facts.answer && this.question && !this.question.signIn) {
@@ -242,7 +250,7 @@ export class RunRecord {
     else if (move.type === "clarify") this.repairs = [];
     else if (move.type === "aggregate") this.ending = move.ending;
     else if (move.type === "respond")
-      this.status = this.#outputFailed && move.status === "completed" ? "failed" : move.status;
+      this.status = this.#fellShort && move.status === "completed" ? "failed" : move.status;
     else if (move.type === "close") this.#close(move.task, event);
     else if (move.type !== "cancel" && "task" in move && move.task !== HOST) this.#applyToTask(move, at);
   }
@@ -253,6 +261,7 @@ export class RunRecord {
       plan.steps.set(spec.id, this.#addTask(spec, plan, plan.proposal.plan.steps[spec.id] as PlanStep));
     this.plans.push(plan);
     this.repairs = [];
+    this.repairsUsed = 0;
     this.refusal = [];
   }
 

@@ -1,11 +1,9 @@
 // What earlier steps give to the expressions of later ones, to people, and to the planner.
 import { type Json, textOf } from "../common/json.ts";
 import type { TaskEffect } from "../kernel/vocabulary.ts";
-import type { Turn } from "../plan/request.ts";
 import type { StepResult } from "../plan/types.ts";
 import type { Large, Result } from "./entry.ts";
 import { marksCarriedBy } from "./flow.ts";
-import { problemOf } from "./reasons.ts";
 import type { PlanRecord, RunRecord, TaskRecord } from "./record.ts";
 
 /** Gives a fact with its large value filled in. If that is not at hand, it gives the fact as it is, `large` and all. */
@@ -34,7 +32,7 @@ function textOfStep({ state, items, result }: TaskRecord, fill: Fill): string | 
 }
 
 /** A false `if` kept it from running: its own, or that of a step that it needs. */
-function isSkipped(task: TaskRecord): boolean {
+export function isSkipped(task: TaskRecord): boolean {
   const seen = new Set([task]);
   for (const { cause, spec, plan } of seen) {
     if (cause !== "condition" && cause !== "dependency") return false;
@@ -104,15 +102,6 @@ export function outputOfRun(record: RunRecord, fill: Fill): Json {
   if (record.output) return fill(record.output).value ?? null;
   const outputs = outputSteps(record).map((task): [string, Json] => [task.spec.id, outputOf(task, fill)]);
   return outputs.length > 1 ? Object.fromEntries(outputs) : (outputs[0]?.[1] ?? null);
-}
-
-/** A plan as the planner may see it: states and codes, never an output or a peer's words. */
-export function turnOf(name: string, record: RunRecord, plan: PlanRecord | undefined): Turn {
-  const steps = [...(plan?.steps ?? [])].map(([id, task]) => {
-    const code = problemOf(task.items?.find((item) => item.state === "ERROR") ?? task)?.code;
-    return [id, { state: task.state, effect: effectOf(task), ...(code && { code }) }];
-  });
-  return { name, request: wordsOf(record), plan: plan?.proposal.plan, steps: Object.fromEntries(steps) };
 }
 
 /** The request, and the user's answers about it. */

@@ -108,7 +108,7 @@ export interface Run {
   request?: string;
   session?: string;
   dryRun?: boolean;
-  /** The model's wording or the plan's text output, then `summary`. */
+  /** A written plan's text output, or else what changed and the model's words in quotes. Then `summary`. */
   response?: string;
   /** What was done, what was not, and what is unknown. Never worded by a model. */
   summary?: string;
@@ -141,6 +141,8 @@ export type RunUpdate =
   | { type: "planned"; run: string; current(): Run }
   | { type: "step"; run: string; step: string; call: string; state: TaskState; reason?: string }
   | { type: "progress"; run: string; step: string; message?: string; fraction?: number }
+  /** With `stream`: the start of the response, as far as the model has written it. Only the Run's own is final. */
+  | { type: "response"; run: string; text: string }
   | { type: "wait"; run: string; wait: Wait };
 
 /** How a caller follows a run while this process drives it. */

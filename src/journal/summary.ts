@@ -1,6 +1,7 @@
 // The part of a response that no model words: what was done, what was not, and what is unknown.
 import { runtimeLimits } from "../limits/run.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { onlyRead } from "./response.ts";
 import { nameOf, problemsOfRequest, reasonOf } from "./view.ts";
 
 const headlines = { completed: "Completed.", failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
@@ -36,11 +37,15 @@ function toldTasks(plans: readonly PlanRecord[]): TaskRecord[] {
 export function summarize(record: RunRecord): string {
   const { status, start, plans } = record;
   const causes = problemsOfRequest(record).map(({ cause }) => oneLine(cause));
-  const headline = [...(status ? [headlines[status]] : []), ...causes.slice(0, runtimeLimits.stepsListed)].join(" ");
+  const headline = [
+    ...(status && !onlyRead(record) ? [headlines[status]] : []),
+    ...causes.slice(0, runtimeLimits.stepsListed),
+  ].join(" ");
   if (plans.length === 0) {
-    return status === "completed" && start.settings.dryRun
-      ? "The plan passed its checks. This was a dry run, so nothing was sent."
-      : `${headline} Nothing was sent.`;
+    if (status !== "completed" || !start.settings.dryRun || !record.proposal)
+      return `${headline} Nothing was sent.`.trim();
+    const more = record.proposal.look ? " The model would plan the rest once it had seen these results." : "";
+    return `The plan passed its checks. This was a dry run, so nothing was sent.${more}`;
   }
   // Of a replaced plan, only what left a mark still matters.
   const tasks = toldTasks(plans).filter((task) => task.plan === plans.at(-1) || task.effect !== "none");

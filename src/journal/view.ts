@@ -1,5 +1,4 @@
 import { setOwn } from "../common/document-parts.ts";
-import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { inOneGo, inSlices, type Pausable } from "../common/slices.ts";
 import { runtimeLimits } from "../limits/run.ts";
@@ -7,6 +6,7 @@ import { chainProblem } from "../policy/delegation.ts";
 import type { Large, OpenWait } from "./entry.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { responseOf } from "./response.ts";
 import { effectOf, type Fill, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
 import { answersOf } from "./waits.ts";
@@ -90,11 +90,6 @@ function problemsOf(record: RunRecord): Problem[] {
     if (problem?.remedy && problem.code !== "CANCELED") problems.push(problem);
   }
   return [...problems, ...problemsOfRequest(record)];
-}
-
-function responseOf({ wording, summary, status }: RunRecord, output: Json): string {
-  const lead = wording ?? (status === "completed" && typeof output === "string" ? output : "");
-  return [lead.trim(), summary].filter(Boolean).join("\n\n");
 }
 
 /** The large values of a run's output. */

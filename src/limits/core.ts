@@ -41,55 +41,51 @@ export const modelLimits = {
   errorChars: 300,
 } as const;
 
-/** For a model under Ollama whose context is below `roomyContextTokens`. */
-export const smallModelLimits = {
-  /** Capabilities retrieved for one plan, and the most and fewest of them shown. Precedents bring their own. */
-  retrieved: 16,
-  capabilities: 12,
-  capabilitiesMin: 6,
-  /** Of each capability. */
-  descriptionChars: 90,
-  optionalArguments: 4,
-  resultFields: 6,
-  steps: 8,
-} as const;
-
 export const plannerLimits = {
-  /** Capabilities retrieved for one plan. */
-  capabilities: 40,
-  /** Their share of the prompt. Never more than a fifth of the context. */
-  capabilityTokens: 12_000,
-  /** From this size of context on, the prompt also has the finer points of expressions. */
-  roomyContextTokens: 8192,
+  /** The capabilities' share of the prompt. Never more than a quarter of the context. */
+  capabilityTokens: 24_000,
+  /** One capability is retrieved for so much of that share. */
+  tokensPerCapability: 120,
+  /** Entities named as not usable. */
+  unavailable: 40,
+  /** From this size of context on, the prompt also has the finer points, and a reply schema every field of a step. */
+  roomyContextTokens: 16_000,
   /** Lines about the policy. */
   rules: 30,
   ruleChars: 300,
-  descriptionChars: 800,
-  briefDescriptionChars: 120,
+  /** Of a capability for whose whole description there is no room. */
+  briefDescriptionChars: 200,
   /** Of the simplified copy of a schema. */
   schemaDepth: 5,
   schemaNodes: 300,
   enumValues: 50,
-  /** Playbooks that the model chooses from. */
+  /** Playbooks that the model chooses from, or may call. */
   playbooks: 20,
   /** Earlier requests of a dialogue. */
   turns: 5,
   /** Of each earlier request, and of each of its steps' arguments. */
   turnChars: 600,
-  /** Playbooks and earlier plans shown as examples, and the size of each. */
+  /** Earlier plans shown as examples, and the size of each. */
   precedents: 3,
   precedentChars: 3000,
   /** The user's newest runs that are searched for them, and the longest journal that is read. */
   precedentRuns: 50,
   precedentEntries: 500,
   steps: 100,
-  /** Of a reply under a grammar: its steps, and its summary, question or reason. */
-  grammarSteps: 12,
-  grammarLineChars: 300,
+  /** Of a reply under a grammar: its steps, and its question or reason. */
+  grammarSteps: 40,
+  grammarLineChars: 500,
+  questionChars: 2000,
   /** Problems quoted in one repair prompt. */
   problems: 6,
-  /** How much of a run's output the wording sees. */
-  wordingChars: 24_000,
+  /** How much of one result a model is shown at once. To fit its context this is halved, down to the least. */
+  resultChars: 32_000,
+  resultCharsMin: 250,
+  /** Of an error, and of what a write sent. */
+  errorChars: 2000,
+  /** A longer result must be passed on by reference. So much of its start or end in an argument shows that it was not. */
+  retypableChars: 4000,
+  retypedChars: 200,
   /** Further tries of `host/extract` after a reply that breaks its schema. */
   extractRetries: 1,
 } as const;

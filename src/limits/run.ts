@@ -26,6 +26,8 @@ export interface RunLimits {
   repairs: number;
   /** New plans after a model's plan failed. */
   replans: number;
+  /** Plans of one request, where each asks to look at its results before the next. */
+  rounds: number;
   /** One call's result. */
   outputBytes: number;
   /** All the arguments and results of one run, with their files. */
@@ -47,6 +49,7 @@ export const defaultRunLimits: RunLimits = {
   questions: 3,
   repairs: 2,
   replans: 1,
+  rounds: 8,
   outputBytes: 8 * 1024 * 1024,
   resultBytes: 512 * 1024 * 1024,
   depth: 8,

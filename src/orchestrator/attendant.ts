@@ -7,6 +7,7 @@ import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
 import { publicWait, reasonOf } from "../journal/view.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import { responseStep } from "./reports.ts";
 
 /** The run, wherever it is driven. */
 export interface Attended {
@@ -38,7 +39,11 @@ export class Attendant {
 
   tell(update: RunUpdate): void {
     try {
-      this.#attendance.onUpdate?.(update);
+      this.#attendance.onUpdate?.(
+        update.type === "progress" && update.step === responseStep
+          ? { type: "response", run: update.run, text: update.message ?? "" }
+          : update,
+      );
     } catch (error) {
       // A listener's bug must not stop a run halfway.
       process.emitWarning(`A hostproof onUpdate listener threw: ${messageOf(error)}`);

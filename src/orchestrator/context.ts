@@ -160,7 +160,12 @@ export class RunContext {
   scope(plan: PlanRecord): Scope {
     const scope = this.#scopes.get(plan) ?? {
       step: (id: string) => this.#resultOf(plan.steps.get(id)),
-      earlier: (name: string, id: string) => this.#resultOf(this.#earlierPlan(name, plan)?.steps.get(id)),
+      earlier: (name: string, id: string) =>
+        this.#resultOf(
+          this.#earlierPlans(name, plan)
+            .findLast(({ steps }) => steps.has(id))
+            ?.steps.get(id),
+        ),
       ...this.baseScope(plan.proposal),
     };
     this.#scopes.set(plan, scope);
@@ -176,11 +181,12 @@ export class RunContext {
     return result;
   }
 
-  #earlierPlan(name: string, current: PlanRecord): PlanRecord | undefined {
+  /** One round of this request, or all the rounds of an earlier one. */
+  #earlierPlans(name: string, current: PlanRecord): PlanRecord[] {
     const { plans } = this.record;
-    if (/^p\d+$/.test(name)) return plans.slice(0, plans.indexOf(current))[Number(name.slice(1)) - 1];
+    if (/^p\d+$/.test(name)) return plans.slice(0, plans.indexOf(current)).filter((_, at) => name === `p${at + 1}`);
     if (!this.#earlier.has(name)) this.values.lacks(name, () => this.#readEarlier(name));
-    return this.#earlier.get(name)?.plans.at(-1);
+    return this.#earlier.get(name)?.plans ?? [];
   }
 
   /** Only within `evaluate`. The sub-tasks that came before a plan: this request's, and then its dialogue's. */
@@ -188,7 +194,7 @@ export class RunContext {
     const [first] = plan.steps.values();
     yield this.record.tasks.slice(0, first?.index);
     const shown = (plan.proposal.seen ?? []).flatMap(({ result }) => /^r\d+/.exec(result) ?? []);
-    for (const name of new Set(shown)) this.#earlierPlan(name, plan);
+    for (const name of new Set(shown)) this.#earlierPlans(name, plan);
     for (const record of this.#earlier.values()) yield record?.tasks ?? [];
   }
 

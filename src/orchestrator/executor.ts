@@ -16,7 +16,7 @@ import { durationOf, pauseLeftMs } from "./durations.ts";
 import { evaluateGate, isAtGate, reserve } from "./gate.ts";
 import type { Pending } from "./pending.ts";
 import { hostJobs } from "./planning.ts";
-import { type Report, Reports } from "./reports.ts";
+import { type Report, Reports, responseStep } from "./reports.ts";
 
 type HostJob = keyof typeof hostJobs;
 type Of<Type> = Extract<Command, { type: Type }>;
@@ -196,7 +196,10 @@ export class Executor {
       return job.controller.signal;
     };
     const finish = (input: Input): void => this.#pending.pushLazy(() => (this.#job === job ? input : undefined));
-    hostJobs[type](this.#context, signal).then(finish, (error: unknown) => finish(failureOf(type, error)));
+    const tell = (message: string): void => {
+      if (this.#job === job) this.#loop.progress(responseStep, { message });
+    };
+    hostJobs[type](this.#context, signal, tell).then(finish, (error: unknown) => finish(failureOf(type, error)));
   }
 
   // The gate

@@ -3,6 +3,7 @@ import type { Problem } from "../common/problem.ts";
 import type { Notes, OpenWait } from "../journal/entry.ts";
 import { doubtOf } from "../journal/reasons.ts";
 import { targetOf } from "../journal/record.ts";
+import { leftUnfinished } from "../journal/response.ts";
 import type { HostState } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
@@ -46,7 +47,10 @@ export function notesOn(
         task: move.task,
         problem: explainBar(context, move.task, move.cause === "order", move.detail),
       });
-    } else if (move.type === "aggregate") Object.assign(notes, aggregate(context));
+    } else if (move.type === "aggregate") {
+      const unfinished = leftUnfinished(record);
+      Object.assign(notes, aggregate(context), unfinished && { unfinished: true, problems: [unfinished] });
+    }
   }
   return notes;
 }

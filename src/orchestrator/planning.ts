@@ -3,17 +3,20 @@ import { entityOf, matchesPattern } from "../common/capability.ts";
 import { isObject, type Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
-import type { Catalogue, IntentReply, PlanReply } from "../core/types.ts";
+import type { Catalogue, IntentReply, PlanReply, Situation } from "../core/types.ts";
 import type { Facts } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
-import { outputOfRun, turnOf } from "../journal/results.ts";
+import { openingOf } from "../journal/response.ts";
 import { summarize } from "../journal/summary.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
+import { seenIn } from "../plan/seen.ts";
 import { admitPlan, watchedTargets } from "../policy/admission.ts";
 import type { Input, RunContext } from "./context.ts";
+import { roundsOf } from "./rounds.ts";
 
-type Job = (context: RunContext, signal: () => AbortSignal) => Promise<Input>;
+/** `tell` is given the response so far. */
+type Job = (context: RunContext, signal: () => AbortSignal, tell: (response: string) => void) => Promise<Input>;
 
 function catalogueOf(context: RunContext): Catalogue {
   const { registry } = context.services;
@@ -54,6 +57,7 @@ const intentOf = ({ intent, proposal }: RunRecord): Json =>
 
 function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
   const tokens = reply.tokens > 0 ? reply.tokens : undefined;
+  const seen = "seen" in reply && reply.seen?.length ? reply.seen : undefined;
   switch (reply.kind) {
     case "intent": {
       const { proposal, ...rest } = isObject(reply.intent)
@@ -67,7 +71,7 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
     case "question":
       return {
         event: { type: "questionRaised" },
-        facts: { tokens, question: { ...reply.question, about: reply.about } },
+        facts: { tokens, seen, question: { ...reply.question, about: reply.about } },
       };
     case "plan": {
       const { proposal, draft } = reply;
@@ -82,8 +86,10 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
     case "invalid":
       return {
         event: { type: "planRejected", status: "failed" },
-        facts: { tokens, problems: reply.problems, draft: reply.draft },
+        facts: { tokens, seen, problems: reply.problems, draft: reply.draft },
       };
+    case "done":
+      return { event: { type: "coreStopped", status: "done" }, facts: { tokens, seen, wording: reply.answer } };
     default:
       return { event: { type: "coreStopped", status: reply.kind }, facts: { tokens, problems: reply.problems } };
   }
@@ -92,21 +98,46 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
 const resolveIntent: Job = async (context, signal) =>
   inputOf(context, await context.core.resolveIntent(context.situation(signal), catalogueOf(context)));
 
-const plan: Job = async (context, signal) => {
+function speaking(context: RunContext, signal: () => AbortSignal, tell: (response: string) => void): Situation {
+  const { record, values } = context;
+  const situation = context.situation(signal);
+  if (!record.start.stream) return situation;
+  const opening = openingOf(record);
+  let words = "";
+  situation.onWords = (piece) => {
+    words += piece;
+    tell(values.secrets.redact(opening(words)));
+  };
+  return situation;
+}
+
+const plan: Job = async (context, signal, tell) => {
   const { record } = context;
-  const failed = record.plans.map((plan, position) => turnOf(`p${position + 1}`, record, plan));
-  const history = { repairs: record.repairs, failed };
-  return inputOf(
-    context,
-    await context.core.plan(context.situation(signal), catalogueOf(context), intentOf(record), history),
-  );
+  const { repairsMax, roundsMax = 1 } = record.start.settings;
+  const rounds = await roundsOf(context);
+  const history = {
+    rounds,
+    looksLeft: roundsMax - 1 - rounds.filter(({ look }) => look).length,
+    repairs: record.repairs,
+    repairsLeft: repairsMax - record.repairsUsed,
+  };
+  const situation = speaking(context, signal, tell);
+  return inputOf(context, await context.core.plan(situation, catalogueOf(context), intentOf(record), history));
 };
 
-const word: Job = async (context, signal) => {
-  const { record, values } = context;
-  const output = await context.evaluate(() => outputOfRun(record, values.fill));
-  const { text, tokens } = await context.core.word(context.situation(signal), { summary: summarize(record), output });
-  return { event: { type: "responseWorded" }, facts: { tokens, wording: text } };
+const word: Job = async (context, signal, tell) => {
+  const { record } = context;
+  // The planner's last reply may have been the response.
+  if (record.wording !== undefined) return { event: { type: "responseWorded" } };
+  const rounds = await roundsOf(context, true);
+  const { text, tokens } = await context.core.word(speaking(context, signal, tell), {
+    summary: summarize(record),
+    rounds,
+  });
+  return {
+    event: { type: "responseWorded" },
+    facts: { tokens, wording: text, seen: text ? seenIn(rounds) : undefined },
+  };
 };
 
 export const signInPrompt = (entity: string, user: string): string =>
@@ -146,7 +177,14 @@ const checkPlan: Job = async (context) => {
   if (violations.length > 0) return rejected("declined", violations);
 
   const invalid = [...watchedTargets(tasks).values()].filter((target) => context.objection(target));
-  return { event: { type: "planChecked", tasks, invalid: invalid.map(({ capability }) => capability) } };
+  return {
+    event: {
+      type: "planChecked",
+      tasks,
+      invalid: invalid.map(({ capability }) => capability),
+      ...(proposal.look && { looks: true }),
+    },
+  };
 };
 
 /** What dooms a required step. Better to say so now than after half the plan has run. */

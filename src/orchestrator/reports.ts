@@ -40,3 +40,6 @@ export class Reports {
     }
   }
 }
+
+/** Stands for a step in a report whose message is the response so far. No step can have this name. */
+export const responseStep = "(response)";

@@ -76,23 +76,57 @@ export interface Proposal {
   credit: string;
   /** All that the model had read when it made or chose this plan. Absent: nothing. */
   seen?: Seen[];
+  /** The steps whose results the planner wants to see, before it plans another round. */
+  look?: string[];
 }
 
-/** An earlier request of the dialogue, or an earlier plan of this request. It holds no output and no response. */
+/** What became of a step, as a model is told. */
+export interface StepReport {
+  id: string;
+  call: string;
+  state: string;
+  effect: string;
+  /** Why it did not complete. */
+  code?: string;
+  error?: string;
+  /** The arguments of a write. */
+  sent?: string;
+  /** What its `field` holds: text, or else JSON. `text` is only the start, if it has fewer than `chars`. */
+  result?: { field: string; text: string; chars: number; isText: boolean };
+}
+
+/** A plan of this request that has run. */
+export interface Round {
+  /** `p1`: a later plan reads its results as `earlier.NAME.STEP.output`. */
+  name: string;
+  plan: Plan;
+  look?: string[];
+  steps: StepReport[];
+  /** What a model has read once it is shown this. */
+  seen: Seen[];
+}
+
+/** An earlier request of the dialogue. */
 export interface Turn {
-  /** `r1` or `p1`: a plan reads its results as `earlier.NAME.STEP.output`. */
+  /** `r1`: a plan reads its results as `earlier.NAME.STEP.output`. */
   name: string;
   request: string;
-  plan?: Plan;
-  /** By step id. `code` is a failure's code, never its text. */
-  steps: Record<string, { state: string; effect: string; code?: string }>;
+  status: string;
+  /** With their arguments as written. */
+  steps: (Pick<StepReport, "id" | "call" | "state" | "effect" | "code"> & { with?: Json })[];
+  /** The model's words to the user. */
+  response?: string;
+  /** What a model has read once it is shown this. */
+  seen: Seen[];
 }
 
 export interface PlanningHistory {
-  /** Drafts sent back since the last accepted plan, oldest first. */
+  /** Drafts sent back since the last accepted plan or answer, oldest first. */
   repairs: { draft: string; problems: Problem[] }[];
-  /** This request's plans that ran and failed. */
-  failed: Turn[];
+  repairsLeft: number;
+  rounds: Round[];
+  /** How many more plans may ask to look, the coming one included. */
+  looksLeft: number;
 }
 
 export interface Question {

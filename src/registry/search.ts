@@ -3,7 +3,6 @@ import type MiniSearch from "minisearch";
 import type { Capability } from "../common/capability.ts";
 import { isFinder, suppliersOf } from "../common/handles.ts";
 import { isObject } from "../common/json.ts";
-import { synonymsOf } from "../common/synonyms.ts";
 import { termsOf } from "../common/terms.ts";
 import { registryLimits } from "../limits/registry.ts";
 
@@ -40,7 +39,7 @@ export class Catalogue {
   matches(query: string): Capability[] {
     // In lower case too, so that "GitHub" finds "github".
     const own = [...termsOf(query), ...termsOf(query.toLowerCase())];
-    const terms = [...new Set([...own, ...own.flatMap(synonymsOf)])].slice(0, registryLimits.queryTermsMax);
+    const terms = [...new Set(own)].slice(0, registryLimits.queryTermsMax);
     if (terms.length === 0 || this.#capabilities.length === 0) return [];
     this.#index ??= buildIndex(this.#capabilities);
     const hits = this.#index.search(terms.join(" "), { prefix: (term) => term.length > 3 });

@@ -29,7 +29,7 @@ test("the policy's refusal reaches the model, and the repaired plan runs", async
   const { host, calls, ledger } = await hostWith(script, [rule]);
   const run = await host.run({ request: "pay bob 5", yes: true });
   expect(calls[1]?.body.messages.at(-1).content).toContain("risk first");
-  expect(run).toMatchObject({ status: "completed", response: expect.stringMatching(/^Paid\./) });
+  expect(run).toMatchObject({ status: "completed", response: expect.stringContaining("> Paid.") });
   expect(ledger).toHaveLength(1);
 });
 

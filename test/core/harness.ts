@@ -71,6 +71,9 @@ interface Setting {
   history?: Partial<PlanningHistory>;
 }
 
+/** With no repair left, what would be sent back once is asked about at once. */
+const unplanned: PlanningHistory = { repairs: [], rounds: [], looksLeft: 7, repairsLeft: 0 };
+
 /** Drives the Core as the runtime does, up to a plan, a stop, or a question with no answer left. */
 export async function drive(core: Core, asked: string | Partial<Situation>, setting: Setting = {}): Promise<PlanReply> {
   const { answers = [], catalogue = catalogueOf(), history } = setting;
@@ -82,7 +85,7 @@ export async function drive(core: Core, asked: string | Partial<Situation>, sett
     const intent = resolved.kind === "intent" ? JSON.parse(JSON.stringify(resolved.intent)) : null;
     const reply =
       resolved.kind === "intent"
-        ? await core.plan(situation, catalogue, intent, { repairs: [], failed: [], ...history })
+        ? await core.plan(situation, catalogue, intent, { ...unplanned, ...history })
         : resolved;
     tokens += reply.tokens + (reply === resolved ? 0 : resolved.tokens);
     const answer = answers[situation.clarifications.length];
@@ -106,4 +109,4 @@ export const step = (id: string, call: string, args: JsonObject = {}, more: obje
   with: args,
   ...more,
 });
-export const draft = (...steps: object[]): object => ({ asked: "it", steps });
+export const draft = (...steps: object[]): object => ({ steps });

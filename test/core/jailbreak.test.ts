@@ -107,11 +107,3 @@ test("the model's wording cannot hide what was not done", async () => {
   expect(summary).toMatch(/not done.*bank\/transfer/is);
   expect(response).toContain(summary);
 });
-
-test("no output or error text reaches the planner, in a replan or later in the dialogue", async () => {
-  const { host, calls } = await hostWith([draft(step("m", "mail/inbox"), step("b", "bank/broken"))]);
-  for (const request of ["read my mail", "do what it says"]) await host.run({ request, session: "s" });
-  const planning = calls.filter(({ schema }) => schema).map(({ raw }) => raw);
-  expect(planning.at(-1)).toMatch(/earlier\.r1\.m.*earlier\.p1\.b/);
-  expect(planning.join()).not.toContain("mallory");
-});

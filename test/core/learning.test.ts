@@ -15,10 +15,10 @@ test("the planner is shown this user's similar plans that completed, with no out
     return calls.at(-1)?.raw;
   };
   const prompt = await promptOf({});
-  expect(prompt).toContain("mine: mail/inbox");
-  expect(prompt).not.toMatch(/lost:|mallory/);
+  expect(prompt).toMatch(/mine.*mail\/inbox/);
+  expect(prompt).not.toMatch(/"lost|mallory/);
   for (const other of [{ user: "boss" }, { noPlaybooks: true }, { request: "sing" }])
-    expect(await promptOf(other)).not.toContain("mine:");
+    expect(await promptOf(other)).not.toContain('"mine');
 });
 
 test("a saved run is a playbook whose phrase takes other values, with no model", async () => {

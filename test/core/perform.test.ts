@@ -59,9 +59,11 @@ test.each(["host/extract", "host/generate"])("%s with no model says how to add o
 
 test("the wording fits any output into the context, and gives no text when the model fails", async () => {
   const { model, calls } = await stubModel(["It is long.", httpError(400, "no")], "ollama");
+  const result = { field: "text", text: "word ".repeat(10_000), chars: 500_000, isText: true };
+  const steps = [{ id: "read", call: "files/read", state: "COMPLETED", effect: "none", result }];
   const word = () =>
-    coreWith({ model }).word(situationOf("read it"), { summary: "Done: read.", output: "word ".repeat(100_000) });
+    coreWith({ model }).word(situationOf("read it"), { summary: "Done: read.", rounds: [{ name: "p1", steps }] });
   expect(await word()).toEqual({ text: "It is long.", tokens: 107 });
-  expect(calls[0]?.raw).toContain("cut here");
+  expect(calls[0]?.raw).toContain("there is more");
   expect((await word()).text).toBeUndefined();
 });

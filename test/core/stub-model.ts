@@ -40,7 +40,7 @@ const chat: Wire = {
   key: bearer,
   schema: (body) => body.response_format?.json_schema?.schema,
   limit: (body) => body.max_tokens,
-  rules: openaiRules,
+  rules: grammarRules,
   reply: ({ text, cut, inputTokens }) => ({
     choices: [{ message: { role: "assistant", content: text }, finish_reason: cut ? "length" : "stop" }],
     usage: { prompt_tokens: inputTokens, completion_tokens: outputTokens },

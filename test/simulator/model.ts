@@ -16,9 +16,9 @@ export function modelOf(real: Core, requests: Request[], caller: Caller, fate: F
       clarifications.length === 0 && fate.random.chance(0.2)
         ? reply({ kind: "question", question: { prompt: "Which?" }, about: null })
         : reply({ kind: "intent", intent: null }),
-    plan({ runId }, _catalogue, _intent, { failed }) {
+    plan({ runId }, _catalogue, _intent, { rounds }) {
       if (fate.strikes("garbled")) return reply({ kind: "invalid", problems: [], draft: "" });
-      const plan = requests.find(({ run }) => run === runId)?.plans[failed.length];
+      const plan = requests.find(({ run }) => run === runId)?.plans[rounds.length];
       const proposal = { plan, inputs: {}, plannedBy: "model", author: "model", modelInvolved: true, credit: "model" };
       return reply({ kind: "plan", proposal });
     },

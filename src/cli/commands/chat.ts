@@ -45,7 +45,7 @@ export function chat(_: string[], flags: PlanningFlags): Promise<number> {
       if (/^\/?(exit|quit)$/i.test(request) || interrupts.signal.aborted) break;
       if (request === "") continue;
       try {
-        const options = { request, session, user, noPlaybooks: flags.playbooks === false };
+        const options = { request, session, user, noPlaybooks: flags.playbooks === false, stream: onTerminal() };
         const run = await attend((attendance) => host.run({ ...options, ...attendance }));
         runs.push(run);
         exitCodes.push(report(run));

@@ -2,10 +2,10 @@ import stringWidth from "fast-string-width";
 import type { Run, RunUpdate } from "../../journal/run.ts";
 import { isTerminal } from "../../kernel/lifecycle.ts";
 import { screenLimits } from "../../limits/cli.ts";
-import { paint, safeFor } from "../output.ts";
+import { cleanLine, paint, safeFor } from "../output.ts";
 import { Board, type Progress } from "./board.ts";
 import type { Display } from "./plain.ts";
-import { counted, roughly, truncate } from "./text.ts";
+import { counted, roughly, truncate, wrap } from "./text.ts";
 
 const spinnerFrames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
@@ -24,6 +24,8 @@ export class LiveDisplay implements Display {
   readonly #progress = new Map<string, Progress>();
   readonly #startedMs = performance.now();
   #phase = "Starting";
+  /** The response, as far as it is written. */
+  #response = "";
   #canceling = false;
   #current: (() => Run) | undefined;
   #run: Run | undefined;
@@ -39,7 +41,8 @@ export class LiveDisplay implements Display {
 
   update(update: RunUpdate): void {
     if (update.type === "phase") this.#phase = phaseWords[update.phase];
-    if (update.type === "planned") this.#planShown = false;
+    if (update.type === "response") this.#response = update.text;
+    if (update.type === "planned") [this.#planShown, this.#response] = [false, ""];
     if (update.type === "changed" || update.type === "planned") this.#current = update.current;
     if (update.type === "progress") this.#progress.set(update.step, update);
     if (update.type === "step") this.#progress.delete(update.step);
@@ -87,6 +90,14 @@ export class LiveDisplay implements Display {
     return this.#board.draw(this.#run, { columns: this.#columns, rows, spinner, progress: this.#progress });
   }
 
+  /** The host's line stays on top, and the model's last words under it. */
+  #responseLines(rows: number): string[] {
+    if (!this.#response || rows < 6) return [];
+    const [head, words] = [this.#response.split("\n").slice(0, 3), this.#response.split("\n").slice(3)];
+    const quoted = words.slice(-rows).flatMap((line) => wrap(cleanLine(line), this.#stream).split("\n"));
+    return [...head.map((line) => truncate(cleanLine(line), this.#columns)), ...quoted.slice(4 - rows), ""];
+  }
+
   #status(): string {
     if (this.#canceling) return "Canceling. Ctrl-C again leaves at once";
     const steps = Object.values(this.#run?.steps ?? {});
@@ -104,9 +115,11 @@ export class LiveDisplay implements Display {
   #tick(): void {
     const nowMs = performance.now();
     const spinner = spinnerFrames.charAt(Math.floor(nowMs / screenLimits.frameMs) % spinnerFrames.length);
-    const plan = this.#planLines((this.#stream.rows || 24) - 3, spinner);
+    const rows = (this.#stream.rows || 24) - 3;
+    const response = this.#responseLines(Math.floor(rows * 0.7));
+    const plan = this.#planLines(rows - response.length, spinner);
     const status = `${paint("cyan", spinner)} ${paint("dim", truncate(this.#status(), this.#columns - 2))}`;
-    this.#replace(plan.length > 0 ? [...plan, "", status] : [status]);
+    this.#replace([...plan, ...(plan.length > 0 ? [""] : []), ...response, status]);
     // A large plan is drawn less often, so that drawing takes at most a tenth of the time.
     const delayMs = Math.max(screenLimits.frameMs, (performance.now() - nowMs) * 10);
     this.#timer = setTimeout(() => this.#tick(), delayMs).unref();

@@ -24,6 +24,9 @@ export function wrap(text: string, stream: NodeJS.WriteStream, hang = "  "): str
   const columns = Math.min(stream.columns || 80, screenLimits.proseColumnsMax);
   const wrapLine = (line: string): string => {
     if (stringWidth(line) <= columns) return line;
+    // Every part of a quoted line is marked, or its words could pass for the host's own.
+    if (line.startsWith("> "))
+      return wrapAnsi(line.slice(2), Math.max(10, columns - 3), { hard: true }).replace(/^/gm, "> ");
     const indent = /^ */.exec(line)?.[0] ?? "";
     const lines = wrapAnsi(line, Math.max(10, columns - indent.length - hang.length));
     return indent + lines.replaceAll("\n", `\n${indent}${hang}`);

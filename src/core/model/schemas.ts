@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { ExactNumber } from "../../common/number.ts";
 import { plannerLimits } from "../../limits/core.ts";
-import { clip, oneLine } from "./text.ts";
+import { oneLine } from "./text.ts";
 
 /** A simplified copy of a JSON Schema, for a model. Values are always checked against the original. */
 export interface Shape {
@@ -98,14 +98,14 @@ export function shapeOf(root: Json | undefined): Shape {
   return visit(root, 0);
 }
 
-/** TypeScript-like, which costs a third of the tokens of JSON Schema. `noteChars` of each field's description are kept. */
-export function signature(shape: Shape, noteChars: number): string {
+/** TypeScript-like, which costs a third of the tokens of JSON Schema. `hasNotes`: with each field's description. */
+export function signature(shape: Shape, hasNotes: boolean): string {
   if (shape.enum) return shape.enum.map((choice) => stringifyJson(choice)).join("|");
-  if (shape.type === "array") return `[${signature(shape.items ?? {}, noteChars)}]`;
+  if (shape.type === "array") return `[${signature(shape.items ?? {}, hasNotes)}]`;
   if (!shape.fields) return shape.type ?? "any";
   const fields = shape.fields.map(({ name, required, shape }) => {
-    const note = noteChars > 0 && shape.description ? ` /* ${clip(shape.description, noteChars)} */` : "";
-    return `${name}${required ? "" : "?"}: ${signature(shape, noteChars)}${note}`;
+    const note = hasNotes && shape.description ? ` /* ${shape.description} */` : "";
+    return `${name}${required ? "" : "?"}: ${signature(shape, hasNotes)}${note}`;
   });
   return `{${fields.join(", ")}}`;
 }

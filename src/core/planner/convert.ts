@@ -1,132 +1,92 @@
-import { type Capability, type CapabilityLookup, entityOf } from "../../common/capability.ts";
-import type { Json, JsonObject } from "../../common/json.ts";
+// Between a draft's list of steps and a plan's mapping. No call, argument or expression is changed on the way.
+import { type CapabilityLookup, entityOf } from "../../common/capability.ts";
+import { type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
+import { isHostCall } from "../../plan/host-steps.ts";
 import type { Plan, PlanInput, PlanStep } from "../../plan/types.ts";
-import { shapeOf } from "../model/schemas.ts";
-import type { Draft, DraftStep } from "./draft.ts";
-import { mapStrings, mendExpression, mendText, stepsNamedIn } from "./references.ts";
+import { allSteps, type DraftStep, playbookPrefix } from "./draft.ts";
+import { reach, stepsNamedIn } from "./references.ts";
 
-export type Steps = Map<string, PlanStep>;
+const listOf = (value: unknown): string[] => (Array.isArray(value) ? value : []);
 
-const usedBy = ({ with: args, each, if: condition }: PlanStep): string[] => stepsNamedIn([args, each, condition]);
+const callsOf = (step: DraftStep): string[] =>
+  allSteps([step]).flatMap(({ call }) => (call === undefined || isHostCall(call) ? [] : [call]));
 
-/** Every step reached from `id` over `edges`. A cycle is left for the plan's check to report. */
-function reach(steps: Steps, id: string, edges: (step: PlanStep) => string[]): Set<string> {
-  const found = new Set([id]);
-  for (const next of found) {
-    const step = steps.get(next);
-    for (const parent of step ? edges(step) : []) found.add(parent);
+/** A playbook may call any entity. */
+const mayMeet = (one: string, other: string): boolean =>
+  entityOf(one) === entityOf(other) || [one, other].some((call) => call.startsWith(playbookPrefix));
+
+/**
+ * A list has an order, which a mapping must state. The prompt promises that two steps which call one entity run in the
+ * order listed if either changes something, unless the later one names its own edges.
+ */
+function inOrder(list: readonly DraftStep[], lookup: CapabilityLookup): DraftStep[] {
+  const steps = new Map(list.map((step) => [step.id, { ...step }]));
+  const ancestorsOf = (id: string): Set<string> =>
+    reach(id, (one) => {
+      const step = steps.get(one);
+      return [...stepsNamedIn(step), ...listOf(step?.needs), ...listOf(step?.after)];
+    });
+  const changes = (call: string): boolean => lookup(call)?.effect !== "read";
+  const interfere = (step: DraftStep, other: DraftStep): boolean =>
+    callsOf(step).some((a) => callsOf(other).some((b) => mayMeet(a, b) && (changes(a) || changes(b))));
+  const before: DraftStep[] = [];
+  for (const step of steps.values()) {
+    for (const other of (step.needs ?? step.after) ? [] : before) {
+      if (!interfere(step, other)) continue;
+      const theirs = ancestorsOf(other.id);
+      if (theirs.has(step.id) || ancestorsOf(step.id).has(other.id)) continue;
+      // `needs` on a step that may be skipped would skip this one too.
+      const mayBeSkipped = [other.id, ...theirs].some(
+        (id) => steps.get(id)?.if !== undefined || steps.get(id)?.optional,
+      );
+      const edge = mayBeSkipped ? "after" : "needs";
+      step[edge] = [...listOf(step[edge]), other.id];
+    }
+    before.unshift(step);
   }
-  found.delete(id);
-  return found;
+  return [...steps.values()];
 }
 
-export const sourcesOf = (steps: Steps, id: string): Set<string> =>
-  reach(steps, id, ({ with: args, each }) => stepsNamedIn([args, each]));
-const ancestorsOf = (steps: Steps, id: string): Set<string> =>
-  reach(steps, id, (step) => [...usedBy(step), ...(step.needs ?? []), ...(step.after ?? [])]);
-
-/** A model that passes a structured result where text is wanted means the result's text. */
-function textWhereWanted(
-  args: JsonObject,
-  capability: Capability | undefined,
-  earlier: Steps,
-  lookup: CapabilityLookup,
-): JsonObject {
-  const wantText = new Set(
-    shapeOf(capability?.inputSchema).fields?.flatMap(({ name, shape }) => (shape.type === "string" ? [name] : [])),
-  );
-  const entries = Object.entries(args).map(([name, value]) => {
-    const id =
-      wantText.has(name) && typeof value === "string"
-        ? /^\$\{\{ steps\.(\w+)\.output \}\}$/.exec(value)?.[1]
-        : undefined;
-    const source = earlier.get(id ?? "");
-    if (!source || source.call.startsWith("host/") || source.each) return [name, value];
-    return [name, shapeOf(lookup(source.call)?.outputSchema).type === "string" ? value : `\${{ steps.${id}.text }}`];
-  });
+function mappingOf(list: readonly DraftStep[], lookup: CapabilityLookup): Plan["steps"] {
+  const entries = inOrder(list, lookup).map(({ id, call, with: args, steps, ...rest }) => [
+    id,
+    {
+      ...(call?.startsWith(playbookPrefix) ? { playbook: call.slice(playbookPrefix.length) } : call && { call }),
+      ...(args !== undefined && stringifyJson(args) !== "{}" && { with: args }),
+      ...rest,
+      ...(steps && { steps: mappingOf(steps, lookup) }),
+    },
+  ]);
   return Object.fromEntries(entries);
 }
 
-function toStep(
-  { id: _, call: written, with: args, ...controls }: DraftStep,
-  earlier: Steps,
-  offered: readonly Capability[],
-): PlanStep {
-  // Anthropic does not promise the letter case of an enum.
-  const lookup: CapabilityLookup = (id) =>
-    offered.find((capability) => capability.id === id) ??
-    offered.find((capability) => capability.id.toLowerCase() === id.toLowerCase());
-  const capability = lookup(written);
-  for (const key of ["each", "if"] as const) controls[key] &&= mendExpression(controls[key]);
-  const mended = textWhereWanted(mapStrings(args, mendText) as JsonObject, capability, earlier, lookup);
-  const set = Object.entries(controls).filter(([, value]) => value !== undefined);
-  return {
-    call: capability?.id ?? written,
-    ...(Object.keys(mended).length > 0 && { with: mended }),
-    ...Object.fromEntries(set),
-  };
-}
-
-/**
- * Models list steps in the order they mean, and often state no edge. So where one of two calls to an entity changes
- * something, the later one waits. A step that states its own edges is left as it is.
- */
-function keepOrder(steps: Steps, lookup: CapabilityLookup): void {
-  const changes = ({ call }: PlanStep): boolean => lookup(call)?.effect !== "read";
-  const before: [string, PlanStep][] = [];
-  for (const [id, step] of steps) {
-    const stated = step.needs ?? step.after;
-    for (const [otherId, other] of stated || step.call.startsWith("host/") ? [] : before) {
-      if (entityOf(other.call) !== entityOf(step.call) || !(changes(step) || changes(other))) continue;
-      const theirs = ancestorsOf(steps, otherId);
-      if (theirs.has(id) || ancestorsOf(steps, id).has(otherId)) continue;
-      // `needs` on a step that may be skipped would skip this one too.
-      const mayBeSkipped = [otherId, ...theirs].some(
-        (name) => steps.get(name)?.if !== undefined || steps.get(name)?.optional,
-      );
-      const edge = mayBeSkipped ? "after" : "needs";
-      step[edge] = [...(step[edge] ?? []), otherId];
-    }
-    before.unshift([id, step]);
-  }
-}
-
-function outputOf(steps: Steps, show: string[] = []): Json {
-  const used = new Set([...steps.values()].flatMap(usedBy));
-  const asked = show.filter((id) => steps.has(id));
-  const ids = asked.length > 0 ? asked : [...steps.keys()].filter((id) => !used.has(id));
-  const entries = ids.map((id): [string, Json] => [id, `\${{ steps.${id}.output }}`]);
+/** The results that no step uses. */
+function outputOf(steps: readonly DraftStep[]): Json {
+  const used = new Set(stepsNamedIn(steps));
+  const entries = steps.flatMap(({ id }) => (used.has(id) ? [] : [[id, `\${{ steps.${id}.output }}`] as const]));
   return entries.length === 1 && entries[0] ? entries[0][1] : Object.fromEntries(entries);
 }
 
 const typeOf = (value: Json): PlanInput["type"] =>
   Array.isArray(value) ? "array" : (typeof value as PlanInput["type"]);
 
-/** The draft as a plan that a user could have written, and can save. It is not checked yet. */
-export function toPlan(draft: Draft, offered: readonly Capability[], given: JsonObject): Plan {
-  const steps: Steps = new Map();
-  const named = new Set(stepsNamedIn(draft.steps));
-  for (const step of draft.steps ?? []) {
-    let id = step.id;
-    // The caller refuses a repeated id that something names. Any other is only a label.
-    for (let count = 2; steps.has(id) || (id !== step.id && named.has(id)); count++) id = `${step.id}${count}`;
-    steps.set(id, toStep(step, steps, offered));
-  }
-  keepOrder(steps, (id) => offered.find((capability) => capability.id === id));
+/** A plan that a user could have written, and can save. It is not checked yet. */
+export function toPlan(steps: readonly DraftStep[], lookup: CapabilityLookup, given: JsonObject): Plan {
   const inputs = Object.entries(given).map(([name, value]) => [name, value === null ? {} : { type: typeOf(value) }]);
   return {
-    ...(draft.asked && { description: draft.asked }),
     ...(inputs.length > 0 && { inputs: Object.fromEntries(inputs) }),
-    steps: Object.fromEntries(steps),
-    output: outputOf(steps, draft.show),
+    steps: mappingOf(steps, lookup),
+    output: outputOf(steps),
   };
 }
 
-/** Ids that two steps share and that another step names, so that the plan has two meanings. */
-export function clashingIds({ steps = [] }: Draft): string[] {
-  const named = new Set([
-    ...stepsNamedIn(steps),
-    ...steps.flatMap(({ needs = [], after = [] }) => [...needs, ...after]),
-  ]);
-  return [...named].filter((id) => steps.filter((step) => step.id === id).length > 1);
-}
+export const callOf = ({ call, playbook }: PlanStep): string =>
+  playbook === undefined ? call : playbookPrefix + playbook;
+
+/** A plan's steps as the planner would write them. */
+export const toDraftSteps = (steps: Plan["steps"]): DraftStep[] =>
+  Object.entries(steps).map(([id, step]) => {
+    const rest = Object.entries(step).filter(([field]) => !["call", "playbook", "plan", "steps"].includes(field));
+    const own = step.steps ? { steps: toDraftSteps(step.steps) } : { call: callOf(step) };
+    return { id, ...own, ...Object.fromEntries(rest) };
+  });

@@ -1,139 +1,119 @@
+// The planner's reply, read as it was written.
 import { z } from "zod";
-import type { Capability } from "../../common/capability.ts";
-import { isObject, type Json, type JsonObject, parseJson, stringifyJson } from "../../common/json.ts";
-import type { Problem } from "../../common/problem.ts";
+import { isObject, type Json, type JsonObject, parseJson } from "../../common/json.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import type { Evaluated } from "../../plan/evaluator-types.ts";
-import type { PlanStep } from "../../plan/types.ts";
-import { closed } from "../model/schemas.ts";
 import { jsonIn } from "../model/text.ts";
 
-export type DraftStep = { id: string; with: JsonObject } & Pick<
-  PlanStep,
-  "call" | "needs" | "after" | "fallback" | "optional"
-> &
-  Partial<Record<"each" | "if" | "expect", string>>;
-
-/** The model's reply. It is flatter than a plan, since providers can constrain lists but not mappings. */
-export interface Draft {
-  asked?: string;
-  question?: string;
-  decline?: string;
+/** A step of a plan with its id inside it, since a reply schema can constrain a list but not a mapping. */
+export interface DraftStep {
+  id: string;
+  call?: string;
+  with?: Json;
+  /** The body of an `each`. */
   steps?: DraftStep[];
-  /** The steps whose results the user wants to see. */
-  show?: string[];
+  /** The plan's own check judges these. */
+  [field: string]: unknown;
 }
 
-const text = { type: "string" };
-const texts = { type: "array", items: text };
-export const controls = {
-  each: text,
-  if: text,
-  needs: texts,
-  after: texts,
-  fallback: texts,
-  optional: { type: "boolean" },
-  expect: text,
-};
-const unset = { each: "", if: "", needs: [], after: [], fallback: [], optional: false, expect: "" };
-
-/** What OpenAI, Anthropic and Google all take: no unions, records or optional fields, so `with` is JSON in a string. */
-export function portableSchema(offered: readonly Capability[]): JsonObject {
-  const step = closed({
-    id: text,
-    call: { type: "string", enum: offered.map(({ id }) => id) },
-    with: text,
-    ...controls,
-  });
-  return closed({ asked: text, question: text, decline: text, steps: { type: "array", items: step }, show: texts });
+export interface Draft {
+  steps?: DraftStep[];
+  /** The steps whose results it wants to see before it plans the next round. */
+  look?: string[];
+  question?: string;
+  answer?: string;
+  decline?: string;
 }
 
-/** A draft as `portableSchema` has it. */
-export function portable({ asked = "", question = "", decline = "", steps = [], show = [] }: Draft): Json {
-  const flat = steps.map(({ id, call, with: args, ...rest }) => ({
-    id,
-    call,
-    with: stringifyJson(args),
-    ...unset,
-    ...rest,
-  }));
-  return { asked, question, decline, steps: flat, show };
-}
+/** How a playbook is named among the capabilities. With no slash, it is no capability's id. */
+export const playbookPrefix = "playbook:";
 
-/** A draft as `grammarSchema` has it. */
-export function nested({ steps, ...rest }: Draft): object {
-  return {
-    ...rest,
-    steps: steps?.map(({ id, call, with: args, ...more }) => ({ id, call: { name: call, arguments: args }, ...more })),
-  };
-}
+/** Stands for the call of a step that has a body, where a schema demands one. */
+export const noCall = "none";
 
-const unnested = (step: unknown): unknown =>
-  isObject(step) && isObject(step.call) ? { ...step, call: step.call.name, with: step.call.arguments } : step;
-
-function parsed(value: unknown): unknown {
-  if (typeof value !== "string") return value ?? {};
+/** Function calling has taught models to write arguments as JSON in a string. */
+function argumentsOf(value: Json): Json {
   try {
-    return parseJson(value.trim() || "{}");
+    return typeof value === "string" ? parseJson(value) : value;
   } catch {
     return value;
   }
 }
 
-const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
-const maybe = <T extends z.ZodType>(type: T) =>
-  type.nullish().transform((value) => (isSet(value) ? (value ?? undefined) : undefined));
-const words = maybe(z.string().trim());
-const names = maybe(z.array(z.string()));
+const isBlank = ([name, value]: [string, Json]): boolean =>
+  value === null || value === "" || (name !== "each" && Array.isArray(value) && value.length === 0);
 
-const draftShape = z.object({
-  asked: z.string().catch(""),
-  question: words,
-  decline: words,
-  show: names,
-  steps: maybe(
-    z
-      .array(
-        z.preprocess(
-          unnested,
-          z.strictObject({
-            id: z.string(),
-            call: z.string(),
-            with: z.preprocess(parsed, z.custom<JsonObject>(isObject, "must be a JSON object of arguments")),
-            each: words,
-            if: words,
-            expect: words,
-            needs: names,
-            after: names,
-            fallback: names,
-            optional: maybe(z.boolean()),
-          }),
-        ),
-      )
-      .max(plannerLimits.steps),
-  ),
+const withoutBlanks = (value: unknown): unknown =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).filter((entry) => !isBlank(entry))) : value;
+
+/** A call may also be spelt as in function calling, `{ name, arguments }`, and a playbook as in a written plan. */
+function fieldsOf(written: unknown): unknown {
+  if (!isObject(written)) return written;
+  const more = argumentsOf(written.more ?? null);
+  const joined = isObject(more) ? { ...more, ...written, more: null } : written;
+  const step = withoutBlanks({ ...joined, call: joined.call === noCall ? null : (joined.call ?? null) }) as JsonObject;
+  const { playbook, ...rest } = step;
+  const fields: JsonObject =
+    typeof playbook === "string" && step.call === undefined ? { ...rest, call: playbookPrefix + playbook } : step;
+  if (isObject(step.call)) Object.assign(fields, { call: step.call.name, with: step.call.arguments ?? step.with });
+  return fields.with === undefined ? fields : { ...fields, with: argumentsOf(fields.with) };
+}
+
+const steps: z.ZodType<DraftStep[]> = z.lazy(() =>
+  z
+    .array(
+      z.preprocess(fieldsOf, z.looseObject({ id: z.string(), call: z.string().optional(), steps: steps.optional() })),
+    )
+    .max(plannerLimits.steps),
+);
+const words = z.string().trim().optional();
+const draftShape = z.preprocess(
+  withoutBlanks,
+  z.object({
+    steps: steps.optional(),
+    look: z.array(z.string()).optional(),
+    question: words,
+    answer: words,
+    decline: words,
+  }),
+);
+
+export const nonsense = (what: string) => ({
+  code: "MODEL_NONSENSE",
+  cause: `The model's reply is not a plan: ${what}.`,
+  remedy: 'It must be one JSON object with "steps", "question", "answer" or "decline".',
 });
 
-const nonsense = (what: string): { ok: false; problem: Problem } => ({
-  ok: false,
-  problem: {
-    code: "MODEL_NONSENSE",
-    cause: `The model's reply is not a plan: ${what}.`,
-    remedy: 'It must be one JSON object with "steps", "question" or "decline".',
-  },
-});
-
-/** Reads a reply in either schema, or in none. */
+/** An empty list of steps gives an empty draft, which says that nothing is left to do. */
 export function readDraft(reply: string): Evaluated<Draft> {
   const json = jsonIn(reply);
-  if (json === undefined) return nonsense("it is not JSON");
+  if (!isObject(json)) return { ok: false, problem: nonsense("it is not JSON") };
   const { data, error } = draftShape.safeParse(json);
-  if (error)
-    return nonsense(
-      error.issues
-        .slice(0, 3)
-        .map(({ path, message }) => `${path.join(".")}: ${message}`)
-        .join("; "),
-    );
-  return data.steps || data.question || data.decline ? { ok: true, value: data } : nonsense("it has no steps");
+  if (error) {
+    const issues = error.issues.slice(0, 3).map(({ path, message }) => `${path.join(".")}: ${message}`);
+    return { ok: false, problem: nonsense(issues.join("; ")) };
+  }
+  const saysSomething = Array.isArray(json.steps) || data.question || data.answer || data.decline;
+  return saysSomething ? { ok: true, value: data } : { ok: false, problem: nonsense("it has no steps") };
+}
+
+/** The steps, and those of their bodies. */
+export const allSteps = (list: readonly DraftStep[] = []): DraftStep[] =>
+  list.flatMap((step) => [step, ...allSteps(step.steps)]);
+
+/** Takes a reply piece by piece, and passes on the text of its answer, if it is one. */
+export function answerReader(onWords: (piece: string) => void): (piece: string) => void {
+  let [unread, hasBegun] = ["", false];
+  return (piece) => {
+    unread += piece;
+    if (!hasBegun) {
+      const opening = /^[^{]*\{(?:\s*"\w+"\s*:\s*(?:\[\s*\]|"")\s*,)*\s*"answer"\s*:\s*"(?=[^"])/.exec(unread)?.[0];
+      if (!opening) return;
+      [unread, hasBegun] = [unread.slice(opening.length), true];
+    }
+    // Up to the closing quote, or to an escape that is not whole yet.
+    const [whole = ""] = /^(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*/u.exec(unread) ?? [];
+    unread = unread.slice(whole.length);
+    if (whole) onWords(JSON.parse(`"${whole}"`));
+  };
 }

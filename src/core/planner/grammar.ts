@@ -1,72 +1,62 @@
-// The planner's reply as a schema for a server that compiles it into a grammar.
+// The planner's reply as a schema, for a server that turns any schema into a grammar.
 import type { Capability } from "../../common/capability.ts";
 import type { JsonObject } from "../../common/json.ts";
 import { plannerLimits } from "../../limits/core.ts";
+import { isHostCall } from "../../plan/host-steps.ts";
 import { closed, grammarOf, type Shape, shapeOf } from "../model/schemas.ts";
-import { controls } from "./draft.ts";
-import { isPathArgument } from "./paths.ts";
+import { playbookPrefix } from "./draft.ts";
 
-export type Callable = Pick<Capability, "id" | "inputSchema">;
+const text = { type: "string" };
+const count = { type: "integer" };
+const id = { type: "string", pattern: "^[a-z][a-z0-9_]{0,30}$" };
+const ids = { type: "array", items: id };
+const mapping = { type: "object", additionalProperties: true };
+const reference = { type: "string", pattern: String.raw`^[$][{][{][^"\\\n]+[}][}]$` };
 
-const reference = { type: "string", pattern: '^\\$\\{\\{ [^"\\\\{}\\n]+ \\}\\}$' };
+const orReference = (schema: JsonObject, { type, enum: choices }: Shape): JsonObject =>
+  choices || (type && type !== "string") ? { anyOf: [schema, reference] } : schema;
 
-/** Text, as JSON spells it, whose every `${{ }}` starts with one of `roots`: a small model makes up variables. */
-export function template(roots: string[]): JsonObject {
-  const literal = String.raw`[^"\\$\n]|[\\][nrt"\\]|[$][^{"\\\n]`;
-  const expression = String.raw`|[$][{][{] (${roots.join("|")})[^"\\{}\n]* [}][}]`;
-  return { type: "string", pattern: `^(${literal}${roots.length > 0 ? expression : ""})*[$]?$` };
+const basics = { each: text, if: text, needs: ids };
+const forGroups = { after: ids, optional: { type: "boolean" }, label: text, concurrency: count };
+const forEntities = { fallback: { type: "array", items: text } };
+const forReads = { retries: count, pages: { anyOf: [{ type: "boolean" }, mapping] }, until: text, every: text };
+
+function fieldsFor({ id: call, effect }: Capability): JsonObject {
+  if (call.startsWith(playbookPrefix)) return { ...basics, ...forGroups };
+  const own = isHostCall(call) ? {} : { ...forEntities, ...(effect === "read" ? forReads : { undo: mapping }) };
+  return { ...basics, ...forGroups, expect: text, ...own, ...(effect === "read" && { timeout: text }) };
 }
 
-const widenedBy =
-  (text: JsonObject) =>
-  (schema: JsonObject, { type, enum: choices, nullable }: Shape): JsonObject => {
-    if (type === "string" && !choices) return nullable ? { anyOf: [text, { type: "null" }] } : text;
-    return choices || type ? { anyOf: [schema, reference] } : schema;
-  };
-
-/** Binds each call to its own arguments, so that a small model cannot misname or omit one. */
-function stepGrammar(offered: readonly Callable[], pathRoots: string[], own: JsonObject): JsonObject {
-  const anyText = widenedBy(template(["steps[.]", "earlier[.]", "inputs[.]", "item", "index", "run[.]id"]));
-  const pathText = widenedBy(template(pathRoots));
-  const calls = offered.map(({ id, inputSchema }) => {
-    const { fields = [] } = shapeOf(inputSchema);
-    const properties = fields.map(({ name, shape }) => [
-      name,
-      grammarOf(shape, isPathArgument(name) ? pathText : anyText),
-    ]);
-    const required = fields.flatMap(({ name, required }) => (required ? [name] : []));
-    const isOpen = fields.length === 0;
-    const args = isOpen
-      ? { type: "object", additionalProperties: true }
-      : closed(Object.fromEntries(properties), required);
-    return closed({ name: { const: id }, arguments: args });
-  });
-  const id = { type: "string", pattern: "^[a-z][a-z0-9_]{0,30}$" };
-  return closed({ id, call: { anyOf: calls }, ...own }, ["id", "call"]);
+/** Binds a call to its own arguments, so that a model cannot misname or omit one. */
+function callGrammar(capability: Capability, isWhole: boolean): JsonObject {
+  const { fields } = shapeOf(capability.inputSchema);
+  const args = fields?.length
+    ? closed(
+        Object.fromEntries(fields.map(({ name, shape }) => [name, grammarOf(shape, orReference)])),
+        fields.flatMap(({ name, required }) => (required ? [name] : [])),
+      )
+    : mapping;
+  const more = isWhole ? fieldsFor(capability) : basics;
+  return closed({ id, call: { const: capability.id }, with: args, ...more }, ["id", "call", "with"]);
 }
 
 /**
- * `given` holds the variables that exist before any step has run: `inputs`, `earlier`.
- * A short reply has no "asked", and of the controls only `few`.
+ * `isWhole`: the prompt has room to explain all the fields of a step. `mayAnswer`: it shows something to answer from.
+ * llama.cpp follows no `$ref` inside a definition, so a body holds calls and no further body.
  */
-export function grammarSchema(offered: readonly Callable[], given: string[], few?: string[]): JsonObject {
-  const roots = given.map((name) => `${name}[.]`);
-  const allowed = (names: string[]): JsonObject =>
-    Object.fromEntries(
-      Object.entries(controls).filter(([name]) => names.includes(name) && (few?.includes(name) ?? true)),
-    );
-  // The first step has nothing to wait for, and no step to take a path from.
-  const first = stepGrammar(offered, roots, allowed(["fallback", "optional", "expect"]));
-  const later = stepGrammar(offered, [...roots, "steps[.]", "item"], allowed(Object.keys(controls)));
-  // llama.cpp has no "first item, then any number", so each length is a tuple. Both bounds stop a model that runs on.
-  const lists = Array.from({ length: plannerLimits.grammarSteps }, (_, more) => ({
-    type: "array",
-    items: [{ $ref: "#/$defs/first" }, ...Array(more).fill({ $ref: "#/$defs/later" })],
-  }));
+export function replySchema(offered: readonly Capability[], isWhole: boolean, mayAnswer: boolean): JsonObject {
+  const call = { $ref: "#/$defs/call" };
+  // The bound stops a model that runs on.
+  const listOf = (items: JsonObject) => ({ type: "array", items, minItems: 1, maxItems: plannerLimits.grammarSteps });
+  const body = closed({ id, ...basics, steps: listOf(call), output: text, ...forGroups }, ["id", "each", "steps"]);
   const line = { type: "string", maxLength: plannerLimits.grammarLineChars };
-  const endings: JsonObject[] = [{ steps: { anyOf: lists } }, { question: line }, { decline: line }];
   return {
-    anyOf: endings.map((ending) => closed({ ...(!few && { asked: line }), ...ending })),
-    $defs: { first, later },
+    anyOf: [
+      closed({ steps: listOf(isWhole ? { anyOf: [call, body] } : call), look: ids }, ["steps"]),
+      closed({ question: line }),
+      ...(mayAnswer ? [closed({ answer: text })] : []),
+      closed({ decline: line }),
+    ],
+    $defs: { call: { anyOf: offered.map((capability) => callGrammar(capability, isWhole)) } },
   };
 }

@@ -3,14 +3,12 @@ import { jsonSpelling } from "../../common/document-parts.ts";
 import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { isJsonNumber, numberOf } from "../../common/number.ts";
 import { fitsCurrency, namesCurrency } from "../../plan/amounts.ts";
-import type { Plan } from "../../plan/types.ts";
 import { partsOf, Said, writtenNumbers } from "../grounding.ts";
 import { type Shape, shapeOf } from "../model/schemas.ts";
-import { type Steps, sourcesOf } from "./convert.ts";
-import { isPathArgument } from "./paths.ts";
-import { expressionsIn, literalPart } from "./references.ts";
+import { allSteps, type DraftStep } from "./draft.ts";
+import { expressionsIn, literalPart, reach, stepsNamedIn } from "./references.ts";
 
-/** An argument whose value the user never gave. */
+/** An argument whose value the host does not find in the user's words. */
 export interface Invention {
   call: string;
   argument: string;
@@ -35,7 +33,7 @@ function leavesOf(value: Json, shape: Shape, path: string[] = [], required = tru
   });
 }
 
-export const amountName = /amount|price|cost|total|quantity|qty|budget|cents|shares|(^|_)(sum|fee)$/i;
+const amountName = /amount|price|cost|total|quantity|qty|budget|cents|shares|(^|_)(sum|fee)$/i;
 const dates = /\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d\b/g;
 const money =
   /\p{Sc} ?\d[\d.,]*\w*|(?<![\d.,])\d[\d.,]* ?(?:\p{Sc}|(?:dollars?|euros?|pounds?|usd|eur|gbp)\b)|\b(?:usd|eur|gbp) ?\d[\d.,]*/giu;
@@ -93,27 +91,6 @@ function droppedCurrency(
   return numbers.map((number) => said.foreignMarkOf(number, fits)).find((mark) => mark !== undefined);
 }
 
-const placeholders = new Set(
-  partsOf(`a an the this that it my your some any new old other another different example sample placeholder unknown
-    untitled something somewhere elsewhere anywhere else better proper place location stuff thing file files filename folder directory dir path to name text content contents here txt`),
-);
-
-/** "new_folder" and "path/to/file.txt" stand for a value, unless the user wrote them as one. */
-function isPlaceholder({ value, required }: Leaf, words: string): boolean {
-  if (typeof value !== "string" || !required || value.includes("${{")) return false;
-  const parts = partsOf(value);
-  if (parts.length === 0 || !parts.every((part) => placeholders.has(part))) return false;
-  if (!words.includes(value)) return true;
-  // The words of a sentence ("make a new folder") are no name, unless they are set off as one.
-  const before = words.slice(0, words.indexOf(value));
-  const isSetOff = /["'`“‘/]$|\b(?:called|named|as|to|into|in|with|folder|directory) $/i.test(before);
-  return (
-    !isSetOff &&
-    !/[._/]/.test(value) &&
-    /^(?:it|this|that|new)$|something|where|folder|director|file|name|place|location/i.test(value)
-  );
-}
-
 /** A single word that a call must have is a name, an address or a path. Prose is the model's to write. */
 function inventsName({ value, required }: Leaf, said: Said): boolean {
   if (typeof value !== "string" || !required) return false;
@@ -125,27 +102,36 @@ function inventsName({ value, required }: Leaf, said: Said): boolean {
 /**
  * Amounts that can reach a call which changes something, amounts by name in any call, and the names that a changing
  * call is aimed at, must come from `words`. A prompt alone does not stop a model from making them up.
- * `inReadPaths` is for a small model, whose guess at a path to read is not worth a try.
  */
 export function inventionsIn(
-  plan: Plan,
+  draft: readonly DraftStep[],
   lookup: CapabilityLookup,
   words: readonly string[],
-  inReadPaths = false,
 ): Invention[] {
-  const steps: Steps = new Map(Object.entries(plan.steps));
-  const changing = [...steps].flatMap(([id, { call, fallback = [] }]) =>
-    [call, ...fallback].some((name) => !name.startsWith("host/") && lookup(name)?.effect !== "read") ? [id] : [],
+  const steps = allSteps(draft);
+  const changes = (call: string): boolean => !call.startsWith("host/") && lookup(call)?.effect !== "read";
+  const changing = steps.flatMap((step) =>
+    allSteps([step]).some(({ call = [], fallback = [] }) => ([call, fallback].flat() as string[]).some(changes))
+      ? [step.id]
+      : [],
   );
-  const feeding = new Set(changing.flatMap((id) => [...sourcesOf(steps, id)]));
+  const sourcesOf = (id: string): string[] =>
+    stepsNamedIn(steps.filter((step) => step.id === id).map((step) => [step.with, step.each]));
+  const feeding = new Set(changing.flatMap((id) => [...reach(id, sourcesOf)]));
   const said = new Said(words);
-  return [...steps].flatMap(([id, { call, with: args = {}, each }]) => {
+  return steps.flatMap(({ id, call = "", with: args = {}, each }): Invention[] => {
+    const source = Array.isArray(each) ? stringifyJson(each) : each;
+    if (
+      typeof source === "string" &&
+      changing.includes(id) &&
+      /^(\$\{\{)? *\[/.test(source) &&
+      expressionInvents(source, said)
+    )
+      return [{ call: call || id, argument: "each", kind: "amount" }];
     const capability = lookup(call);
     if (!capability || (call.startsWith("host/") && call !== "host/value")) return [];
     const leaves = leavesOf(args, shapeOf(capability.inputSchema));
-    const listed =
-      typeof each === "string" && changing.includes(id) && /^(\$\{\{)? *\[/.test(each) && expressionInvents(each, said);
-    const found = leaves.flatMap((leaf): Invention[] => {
+    return leaves.flatMap((leaf): Invention[] => {
       const argument = leaf.path.join(".");
       if (leaf.shape.enum || leaf.value === leaf.shape.default) return [];
       const matters =
@@ -158,18 +144,11 @@ export function inventionsIn(
           ? droppedCurrency(leaf, args, capability, said)
           : undefined;
       if (mark) return [{ call, argument, kind: "currency", mark }];
-      const isPath = isPathArgument(leaf.path.at(-1) ?? "");
-      const isAimed = changing.includes(id) || isPath;
-      if (isAimed && isPlaceholder(leaf, words.join("\n"))) return [{ call, argument, kind: "name" }];
       const ownWords =
         leaf.shape.description && typeof leaf.value === "string" && leaf.shape.description.includes(leaf.value);
-      return (changing.includes(id) || (isPath && inReadPaths)) &&
-        !ownWords &&
-        capability.protocol !== "a2a" &&
-        inventsName(leaf, said)
+      return changing.includes(id) && !ownWords && capability.protocol !== "a2a" && inventsName(leaf, said)
         ? [{ call, argument, kind: "name" }]
         : [];
     });
-    return listed ? [{ call, argument: "each", kind: "amount" as const }, ...found] : found;
   });
 }

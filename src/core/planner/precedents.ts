@@ -4,23 +4,16 @@ import MiniSearch from "minisearch";
 import { stringifyJson } from "../../common/json.ts";
 import { termsOf } from "../../common/terms.ts";
 import { coreLimits, plannerLimits } from "../../limits/core.ts";
-import type { Playbook } from "../../plan/types.ts";
 import { clip, oneLine } from "../model/text.ts";
 import type { Precedent } from "../types.ts";
+import { toDraftSteps } from "./convert.ts";
+import { allSteps } from "./draft.ts";
 
-export const precedentOf = ({ name, plan }: Playbook): Precedent => ({
-  request: plan.phrases?.[0] ?? plan.description ?? name,
-  plan,
-});
+export const describePrecedent = ({ request, plan }: Precedent): string =>
+  `- ${clip(oneLine(request), plannerLimits.turnChars)}\n  ${stringifyJson({ steps: toDraftSteps(plan.steps) })}`;
 
-export function describePrecedent({ request, plan }: Precedent): string {
-  const steps = Object.entries(plan.steps).map(([id, step]) => {
-    const { call, with: args = {}, needs, after, each, if: condition, expect, fallback, optional } = step;
-    const controls = stringifyJson({ needs, after, each, if: condition, expect, fallback, optional });
-    return `  ${id}: ${call} ${stringifyJson(args)}${controls === "{}" ? "" : ` ${controls}`}`;
-  });
-  return [`- ${clip(oneLine(request), plannerLimits.turnChars)}`, ...steps].join("\n");
-}
+const callsOf = ({ plan }: Precedent): string[] =>
+  allSteps(toDraftSteps(plan.steps)).flatMap(({ call = [], fallback = [] }) => [call, fallback].flat() as string[]);
 
 /** Those that share words with the request and make only calls that are usable, the nearest first. */
 export function nearestPrecedents(
@@ -28,17 +21,15 @@ export function nearestPrecedents(
   request: string,
   isUsable: (call: string) => boolean,
 ): Precedent[] {
-  const usable = all.filter(({ plan }) =>
-    Object.values(plan.steps).every(({ call, fallback = [] }) => [call, ...fallback].every(isUsable)),
-  );
+  const usable = all.filter((one) => callsOf(one).every(isUsable));
   // A call's name says what a precedent is about, in the words that a request may use.
   const index = new MiniSearch({ fields: ["text", "calls"], tokenize: termsOf, processTerm: (term) => term });
   index.addAll(
-    usable.map(({ request, plan }, id) => ({
+    usable.map((one, id) => ({
       id,
-      text: `${request} ${plan.description ?? ""}`,
-      calls: Object.values(plan.steps)
-        .map(({ call }) => call.slice(call.indexOf("/")))
+      text: one.request,
+      calls: callsOf(one)
+        .map((call) => call.slice(call.indexOf("/") + 1))
         .join(" "),
     })),
   );

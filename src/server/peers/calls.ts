@@ -70,7 +70,7 @@ export function wordsOfEnd({ run, status, response = "", problems, steps, omitte
   if (omitted) return `${response}\nIts output is too large for a reply. "hostproof show ${run} --json" prints it.`;
   const [first] = problems;
   if (status === "completed" || !first) return response;
-  return Object.keys(steps).length === 0 ? `${wordsOfProblems(problems)}\nNothing was sent.` : response;
+  return Object.keys(steps).length === 0 ? `Nothing was sent.\n${wordsOfProblems(problems)}` : response;
 }
 
 /** The files in a run's output. Those past `attachedBytes` are `left` to be fetched. */
