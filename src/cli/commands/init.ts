@@ -3,6 +3,7 @@ import { ProblemError } from "../../common/problem.ts";
 import { Secrets } from "../../common/secrets.ts";
 import { makeFolder, readBytes, shownPath, statOf, writeWhole } from "../../config/files.ts";
 import { type FoundConfig, findConfigs, findModels } from "../../config/init/find.ts";
+import { copyFilePlaybooks, filePlaybooksFolder } from "../../config/init/playbooks.ts";
 import { type Choices, firstConfig } from "../../config/init/template.ts";
 import { readModel } from "../../config/model.ts";
 import { noteUrl } from "../../config/secrecy.ts";
@@ -35,9 +36,12 @@ function serversOf({ servers }: FoundConfig): string {
   return cleanLine(servers.slice(0, 5).join(", ")) + more;
 }
 
+const fileServerOf = ({ configs, imports }: Pick<Choices, "configs" | "imports">): string | undefined =>
+  configs.find(({ path, fileServer }) => fileServer && imports.includes(path))?.fileServer;
+
 /** Undefined if the user backs out. */
 async function ask(defaults: Choices, asksModel: boolean): Promise<Choices | undefined> {
-  const { isCancel, multiselect, select } = await import("@clack/prompts");
+  const { confirm, isCancel, multiselect, select } = await import("@clack/prompts");
   const choices = { ...defaults };
   if (choices.configs.length > 0) {
     const imports = await multiselect({
@@ -52,6 +56,14 @@ async function ask(defaults: Choices, asksModel: boolean): Promise<Choices | und
     if (isCancel(imports)) return undefined;
     choices.imports = imports;
   }
+  const fileServer = fileServerOf(choices);
+  const wantsPlaybooks =
+    fileServer &&
+    (await confirm({
+      message: `Add playbooks for everyday jobs on ${cleanLine(fileServer)}, such as copying a file?`,
+    }));
+  if (isCancel(wantsPlaybooks)) return undefined;
+  choices.fileServer = wantsPlaybooks ? fileServer : undefined;
   if (asksModel && choices.models.length > 0) {
     const offers = choices.models.map(({ model, source }) => ({ value: model, label: model, hint: source }));
     const model = await select({
@@ -92,6 +104,7 @@ function describe(file: string, choices: Choices, backup: string | undefined, ne
     const status = choices.imports.includes(config.path) ? "Imports" : "Offered, as a comment:";
     print(`  ${status} ${config.path} (${serversOf(config)})`);
   }
+  if (choices.fileServer) print(`  Playbooks for ${cleanLine(choices.fileServer)}: ${filePlaybooksFolder}`);
   print(choices.model ? `  Model: ${choices.model}` : "  No model is set, so only plans and playbooks run.");
   for (const { model, source } of choices.model ? [] : choices.models)
     print(`  Offered, as a comment: ${model} (${source})`);
@@ -108,7 +121,13 @@ export async function init(_args: string[], flags: InitFlags): Promise<number> {
   const models = given ? [] : await findModels();
   const imports = configs.filter(({ client }) => !client).map(({ path }) => path);
   // A hosted model costs money, so it is set only when someone says so.
-  const defaults = { configs, imports, models, model: given ?? (flags.yes ? models[0]?.model : undefined) };
+  const defaults = {
+    configs,
+    imports,
+    models,
+    fileServer: fileServerOf({ configs, imports }),
+    model: given ?? (flags.yes ? models[0]?.model : undefined),
+  };
   const canAsk = process.stdin.isTTY && process.stdout.isTTY && !flags.yes && !flags.json;
   const choices = canAsk ? await ask(defaults, !given) : defaults;
   if (!choices) {
@@ -119,11 +138,21 @@ export async function init(_args: string[], flags: InitFlags): Promise<number> {
   makeFolder(root);
   const backup = flags.force && statOf(file) ? backUp(file) : undefined;
   if (!writeWhole(file, firstConfig(root, choices), { keep: !backup })) throw alreadyThere(file);
+  if (choices.fileServer) copyFilePlaybooks(root, choices.fileServer);
 
   const next = nextCommands(choices, flags);
   if (flags.json) {
     const found = configs.map((config) => ({ ...config, imported: choices.imports.includes(config.path) }));
-    printJson({ config: file, backup, model: choices.model ?? null, models, configs: found, problems, next });
+    printJson({
+      config: file,
+      backup,
+      model: choices.model ?? null,
+      models,
+      configs: found,
+      playbooks: choices.fileServer && filePlaybooksFolder,
+      problems,
+      next,
+    });
     return 0;
   }
   for (const { file: where, line, cause, remedy } of problems) {

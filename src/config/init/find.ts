@@ -8,6 +8,7 @@ import { configLimits } from "../../limits/config.ts";
 import { statOf } from "../files.ts";
 import { projectConfigs, userConfigs } from "../import/clients.ts";
 import { readImportFile } from "../import/file.ts";
+import { isFileServer } from "./playbooks.ts";
 
 /** Another client's config that has servers in it. */
 export interface FoundConfig {
@@ -16,6 +17,8 @@ export interface FoundConfig {
   /** The client whose user-level file it is. Absent for a file of the project. */
   client?: string;
   servers: string[];
+  /** Which of them is the reference filesystem server. */
+  fileServer?: string;
 }
 
 export interface FoundModel {
@@ -41,7 +44,8 @@ export function findConfigs(root: string): { configs: FoundConfig[]; problems: P
     if (!statOf(file)?.isFile()) continue;
     try {
       const entities = readImportFile(file, root, new Secrets()).map(({ entity }) => entity);
-      if (entities.length > 0) configs.push({ path, client, servers: entities.map(({ name }) => name) });
+      const [servers, fileServer] = [entities.map(({ name }) => name), entities.find(isFileServer)?.name];
+      if (entities.length > 0) configs.push({ path, client, servers, fileServer });
       if (!client) problems.push(...entities.flatMap((entity) => (entity.disabled ? [] : (entity.problems ?? []))));
     } catch (error) {
       if (!(error instanceof ProblemError)) throw error;

@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
 import { statOf } from "../files.ts";
 import type { FoundConfig, FoundModel } from "./find.ts";
+import { filePlaybooksFolder } from "./playbooks.ts";
 
 export interface Choices {
   model?: string;
@@ -12,6 +13,8 @@ export interface Choices {
   configs: FoundConfig[];
   /** The paths of the chosen `configs`. */
   imports: string[];
+  /** The server for which the file playbooks are copied. */
+  fileServer?: string;
 }
 
 const schemaPath = "schemas/config.schema.json";
@@ -70,7 +73,7 @@ agents:
   # market: { url: "http://127.0.0.1:4101" }
 
 # Folders of written plans that a request can select.
-# playbooks: [playbooks]
+${choices.fileServer ? `playbooks: [playbooks, ${filePlaybooksFolder}]` : "# playbooks: [playbooks]"}
 
 # Rules that every call must pass, whoever made the plan.
 policy:
