@@ -113,6 +113,7 @@ Exit codes:
     ]),
   )
     .option("--user <name>", "answer as one of the config's users")
+    .option("--reason <text>", "say why: it is kept with the answer, and the requester sees it")
     .option("--decline", "decline a tool's form, and let the tool go on without it");
   command("files <run> [names...]", "list a run's files, or save them", [
     "files 3f9a",

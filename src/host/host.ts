@@ -7,11 +7,11 @@ import type { Settings } from "../config/types.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
-import { Runner } from "../orchestrator/runner.ts";
+import { Runner, type Sent } from "../orchestrator/runner.ts";
 import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
 import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
-import type { Store } from "../store/store.ts";
+import type { Message, Store } from "../store/store.ts";
 import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
@@ -19,6 +19,12 @@ import { findRuns } from "./search.ts";
 import { checkUser } from "./start.ts";
 import { type Started, Starter, type StartOptions } from "./starter.ts";
 import type { Host } from "./types.ts";
+
+export interface GivenAnswer {
+  wait: string;
+  value: Json;
+  reason?: string;
+}
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
@@ -31,7 +37,14 @@ export interface Engine extends Host {
   start(options: StartOptions): Promise<Started>;
   run(options: StartOptions): Promise<Run>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
-  answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string; key?: string }): Promise<Run>;
+  answer(
+    run: string,
+    wait: string,
+    value: Json,
+    options?: Attendance & { user?: string; reason?: string; key?: string },
+  ): Promise<Run>;
+  /** Each answer is taken or refused by itself. */
+  answerAll(run: string, answers: readonly GivenAnswer[], options?: Attendance & { user?: string }): Promise<Sent>;
 }
 
 export async function openHost(settings: Settings): Promise<Engine> {
@@ -74,16 +87,12 @@ export async function openHost(settings: Settings): Promise<Engine> {
     show: async (run, options) => runner.show(await find(run), options),
     resume: async (run, options = {}) => runner.resume(await find(run), options),
     async answer(run, wait, value, options = {}) {
-      const { user, scopes } = answererOf(settings.users, checkUser(settings, options.user ?? localUser));
-      const message = {
-        type: "answer",
-        wait,
-        value: readAnswerValue(value),
-        user,
-        scopes: scopes?.slice(),
-        key: options.key,
-      } as const;
+      const message = answerMessage(settings, options.user, { wait, value, reason: options.reason }, options.key);
       return runner.send(await find(run), message, options);
+    },
+    async answerAll(run, answers, options = {}) {
+      const messages = answers.map((answer) => answerMessage(settings, options.user, answer));
+      return runner.sendAll(await find(run), messages, options);
     },
     cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),
     async file(run, hash) {
@@ -102,6 +111,12 @@ export async function openHost(settings: Settings): Promise<Engine> {
     },
   };
   return host;
+}
+
+function answerMessage(settings: Settings, by: string | undefined, given: GivenAnswer, key?: string): Message {
+  const { user, scopes } = answererOf(settings.users, checkUser(settings, by ?? localUser));
+  const { wait, value, reason } = given;
+  return { type: "answer", wait, value: readAnswerValue(value), user, scopes: scopes?.slice(), key, reason };
 }
 
 function readAnswerValue(value: unknown): Json {

@@ -23,6 +23,13 @@ export const serverLimits = {
   runsListedMax: 500,
   /** The newest unfinished runs, whose waits the inbox shows. */
   inboxRuns: 10_000,
+  /** In one `POST /api/answers`, and on one page of the record. */
+  answersAtOnce: 1000,
+  runsAnsweredAtOnce: 25,
+  /** In one `GET /api/waits`. */
+  waitsAtOnce: 200,
+  /** The last requests of a dialogue, which its page shows. */
+  turnsListed: 50,
   /** How often the store is asked for due runs, and for changes that other processes made. */
   sweepMs: 500,
   /** Runs taken up in one sweep, so that a backlog does not hold up requests. */

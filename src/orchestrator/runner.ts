@@ -1,6 +1,6 @@
 // Starts, resumes, answers and cancels runs, on either engine. The ways in know no more of an engine than this.
 import type { Attachment } from "../common/file.ts";
-import { ProblemError } from "../common/problem.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
 import type { Start } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
@@ -47,6 +47,19 @@ export interface Supervision {
   readonly busy: number;
   /** Takes up no more runs of its own accord. The observer still hears of those that are active. */
   windDown(): void;
+}
+
+/** What came of several messages to one run. */
+export interface Sent {
+  /** Absent if every one was refused. */
+  run?: Run;
+  /** In the order of the messages: why each was refused, if it was. */
+  problems: (Problem | undefined)[];
+}
+
+function problemIn(error: unknown): Problem {
+  if (error instanceof ProblemError) return error.problems[0] as Problem;
+  throw error;
 }
 
 const isAttended = ({ onUpdate, onWait, signal, yes }: Attendance): boolean =>
@@ -143,27 +156,51 @@ export class Runner {
     });
   }
 
-  /** Every message goes through the inbox, so two at once are heard one after the other, and a wait takes only one. */
-  async send(id: string, given: Message, attendance: Attendance): Promise<Run> {
-    const follower = this.#follower(id, attendance, given.type === "answer" ? given.user : undefined);
+  async send(id: string, message: Message, attendance: Attendance): Promise<Run> {
+    const { run, problems } = await this.sendAll(id, [message], attendance);
+    if (run) return run;
+    throw new ProblemError(problems[0] as Problem);
+  }
+
+  /**
+   * One user's messages, on one reading of the journal. Every message goes through the inbox, so two at once are heard
+   * one after the other, and a wait takes only one.
+   */
+  async sendAll(id: string, given: readonly Message[], attendance: Attendance): Promise<Sent> {
+    const follower = this.#follower(id, attendance, given[0]?.type === "answer" ? given[0].user : undefined);
     const record = await follower.open();
-    const message = prepareMessage(this.#services, record, given);
-    if (record.status) return this.show(id, attendance);
+    const prepared = given.map((one) => {
+      try {
+        return prepareMessage(this.#services, record, one);
+      } catch (error) {
+        return problemIn(error);
+      }
+    });
+    const refused = prepared.map((one) => ("code" in one ? one : undefined));
+    if (refused.every(Boolean)) return { problems: refused };
+    if (record.status) return { run: await this.show(id, attendance), problems: refused };
     await this.#placement?.connect();
     const observing = this.#placement && (await this.#observe(id));
-    const asksToLookAgain = message.type === "answer" && openWait(record, message.wait)?.trust !== undefined;
+    const post = async (message: Message): Promise<Problem | undefined> => {
+      const asksToLookAgain = message.type === "answer" && openWait(record, message.wait)?.trust !== undefined;
+      const problem = await follower.post(message).catch((error: unknown) => follower.excuse(error));
+      // Taking a run up looks at the Registry again, which ends a wait for trust before its answer is read.
+      return problem && !(asksToLookAgain && problem.code === "WAIT_CLOSED") ? problem : undefined;
+    };
     const stopHearing = follower.hearSignal();
-    const posting = follower.post(message);
-    void observing?.lingerFor(posting).catch(() => {});
-    const problem = await posting.catch((error: unknown) => follower.excuse(error)).finally(stopHearing);
-    // Taking a run up looks at the Registry again, which ends a wait for trust before its answer is read.
-    if (problem && !(asksToLookAgain && problem.code === "WAIT_CLOSED")) {
+    const posting = Promise.allSettled(prepared.map((one) => ("code" in one ? one : post(one))));
+    void observing?.lingerFor(posting);
+    const posted = await posting.finally(stopHearing);
+    const failed = posted.find((one) => one.status === "rejected");
+    if (failed && posted.every((one) => one.status === "rejected" || one.value)) throw failed.reason;
+    const problems = posted.map((one) => (one.status === "fulfilled" ? one.value : problemIn(one.reason)));
+    if (problems.every(Boolean)) {
       // What fell due meanwhile must not be cut short by the caller's exit.
       if (!attendance.detached) await follower.untilAtRest();
-      throw new ProblemError(problem);
+      return { problems };
     }
     const settled = this.#follow(follower, attendance);
-    return attendance.detached ? follower.show() : (settled as Promise<Run>);
+    return { run: await (attendance.detached ? follower.show() : settled), problems };
   }
 
   async show(id: string, options: ShowOptions = {}): Promise<Run> {

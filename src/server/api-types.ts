@@ -1,6 +1,8 @@
 // What the HTTP API returns besides a Run. The console reads the same types.
 
-import type { RunStatus, Wait } from "../journal/run.ts";
+import type { Problem } from "../common/problem.ts";
+import type { Run, RunAnswer, RunStatus, Wait } from "../journal/run.ts";
+import type { CallResultWord } from "../journal/waits.ts";
 import type { TaskState } from "../kernel/lifecycle.ts";
 import type { Plan, PlanInput } from "../plan/types.ts";
 import type { Proof } from "../verify/kernel.ts";
@@ -32,6 +34,8 @@ export interface RunEvent {
   step?: string;
   /** Each lifecycle state that a step entered, in order. */
   moves: { step: string; state: TaskState }[];
+  /** What it says of each step by itself. `plan` counts from 1. */
+  parts: { step: string; plan: number; text: string }[];
   /** The waits that it opened. */
   waits?: Wait[];
   /** On the last entry. */
@@ -46,7 +50,32 @@ export interface InboxItem extends Wait {
   title?: string;
   /** Whether the caller may answer it. */
   answerable: boolean;
+  /** ISO time. */
+  opened: string;
 }
+
+/** A wait, open or ended. */
+export interface WaitReport extends InboxItem {
+  status: "open" | "answered" | "expired" | "withdrawn";
+  answer?: RunAnswer;
+  /** What became of its call. */
+  result?: CallResultWord;
+}
+
+export interface AnswerReport
+  extends RunAnswer,
+    Pick<WaitReport, "run" | "user" | "kind" | "call" | "purpose" | "prompt" | "args" | "result"> {}
+
+/** What came of one answer among many. */
+export interface AnswerResult {
+  run: string;
+  wait: string;
+  ok: boolean;
+  problems?: Problem[];
+}
+
+/** One request of a dialogue. */
+export type DialogueTurn = Pick<Run, "run" | "status" | "started" | "request" | "dryRun" | "response" | "summary">;
 
 export interface Outline {
   id: string;

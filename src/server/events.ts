@@ -3,6 +3,7 @@
 import type { Entry, Start } from "../journal/entry.ts";
 import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { publicWait } from "../journal/view.ts";
+import { isTerminal } from "../kernel/lifecycle.ts";
 import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
 import { readPart } from "../orchestrator/reading.ts";
@@ -92,6 +93,29 @@ function sayMoves(moves: readonly Move[], { tasks, status }: RunRecord): string[
   ];
 }
 
+/** One event can move many steps. Each is told only what is about itself. */
+function partsOf(
+  { moves }: Entry,
+  record: RunRecord,
+  subject: TaskRecord | undefined,
+  said: string,
+): RunEvent["parts"] {
+  const texts = new Map<TaskRecord, string[]>(subject ? [[subject, [said]]] : []);
+  for (const move of moves) {
+    const task = "task" in move && move.task !== undefined ? record.tasks[move.task] : undefined;
+    if (!task) continue;
+    const isEnded = move.type === "enter" && isTerminal(move.state) && task !== subject;
+    const ending = isEnded ? [`It ended as ${task.state === "ERROR" ? "failed" : task.state.toLowerCase()}.`] : [];
+    const own = [...sayMoves([move], record), ...ending];
+    if (own.length > 0) texts.set(task, [...(texts.get(task) ?? []), ...own]);
+  }
+  return [...texts].map(([{ spec, plan }, own]) => ({
+    step: spec.id,
+    plan: record.plans.indexOf(plan) + 1,
+    text: own.join(" "),
+  }));
+}
+
 /** Reads on from where it stopped, so that following a run costs time in proportion to its journal. */
 export class JournalReader {
   readonly #journals: Journals;
@@ -121,16 +145,19 @@ export class JournalReader {
     this.#record ??= new RunRecord(facts?.start as Start, at);
     const record = this.#record;
     record.add(entry);
-    const step = "task" in event && event.task !== undefined ? record.tasks[event.task]?.spec.id : undefined;
+    const subject = "task" in event && event.task !== undefined ? record.tasks[event.task] : undefined;
+    const step = subject?.spec.id;
+    const said = sayEvent(event, entry, record, step);
     return {
       seq,
       at: new Date(at).toISOString(),
       type: event.type,
-      text: [sayEvent(event, entry, record, step), ...sayMoves(moves, record)].join(" "),
+      text: [said, ...sayMoves(moves, record)].join(" "),
       step,
       moves: moves.flatMap((move) =>
         move.type === "enter" ? [{ step: (record.tasks[move.task] as TaskRecord).spec.id, state: move.state }] : [],
       ),
+      parts: partsOf(entry, record, subject, said),
       waits: notes?.waits?.map(publicWait),
       status: record.status,
     };

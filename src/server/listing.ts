@@ -23,7 +23,7 @@ export async function summariesOf(store: Store, rows: readonly RunRow[]): Promis
 }
 
 export interface OpenRun extends RunSummary, Requester {
-  waiting: Wait[];
+  waiting: (Wait & Pick<InboxItem, "opened">)[];
 }
 
 /** The open waits of unfinished runs. A run is read again only once its journal has grown. */
@@ -42,7 +42,10 @@ export class Inbox {
     try {
       // Not a whole Run, whose verdicts cost far more than its waits.
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
-      const waiting = [...record.waits.values()].map(publicWait);
+      const waiting = [...record.waits.values()].map((wait) => ({
+        ...publicWait(wait),
+        opened: new Date(record.waitsEver.get(wait.id)?.openedAt ?? 0).toISOString(),
+      }));
       const { delegation } = record.start;
       const [summary] = waiting.length > 0 ? await summariesOf(this.#store, [row]) : [];
       return summary && { ...summary, delegation, waiting };

@@ -3,7 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attachment } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
-import type { Engine } from "../host/host.ts";
+import { type Problem, ProblemError } from "../common/problem.ts";
+import type { Engine, GivenAnswer } from "../host/host.ts";
 import { keyIdOf } from "../host/idempotency.ts";
 import { findPlaybook } from "../host/start.ts";
 import type { Automatic, Started } from "../host/starter.ts";
@@ -17,14 +18,19 @@ import { fileInputsOf } from "../plan/file-inputs.ts";
 import { type Answerer, answererOf } from "../policy/approvers.ts";
 import type { Journals } from "../store/store.ts";
 import { approverView, ownerView, owns, playbooksFor, unknownRun } from "./access.ts";
+import type { AnswerResult } from "./api-types.ts";
 import { Inbox } from "./listing.ts";
 import { Notifier } from "./notifier.ts";
 import { refusal } from "./refusal.ts";
 import { withUploads } from "./uploads.ts";
+import { concerns, recordOf } from "./wait-reports.ts";
 import { type Listener, Watchers } from "./watchers.ts";
 
 /** Every Run that the service gives holds at most so much of its steps' large values. */
 const detached = { detached: true, valueBytesMax: serverLimits.runValueBytes };
+
+const notAddressed = (): ProblemError =>
+  refusal("ANSWER_FORBIDDEN", "That wait is not addressed to you.", "Answer one that your inbox lists.");
 
 export class RunService {
   readonly host: Engine;
@@ -168,13 +174,45 @@ export class RunService {
     value: Json,
     options?: Parameters<Engine["answer"]>[3],
   ): Promise<Run> {
-    const seen = await this.get(user, id);
-    const own = owns(user, seen.user);
-    if (!own && !seen.waiting.some((open) => open.id === wait))
-      throw refusal("ANSWER_FORBIDDEN", "That wait is not addressed to you.", "Answer one that your inbox lists.");
+    const isAddressed = await this.#addressedIn(user, id);
+    if (!isAddressed(wait)) throw notAddressed();
     this.#checkAccepting();
     const run = await this.host.answer(id, wait, value, { ...options, user, ...detached });
-    return (own ? ownerView : approverView)(this.answerer(user), run);
+    return (owns(user, run.user) ? ownerView : approverView)(this.answerer(user), run);
+  }
+
+  /** Each is taken or refused by itself. The results are in the order given. */
+  async answerAll(user: string, answers: readonly (GivenAnswer & { run: string })[]): Promise<AnswerResult[]> {
+    this.#checkAccepting();
+    const refused = new Map<GivenAnswer, Problem[]>();
+    const answerRun = async (id: string): Promise<void> => {
+      let own = answers.filter(({ run }) => run === id);
+      try {
+        const isAddressed = await this.#addressedIn(user, id);
+        for (const one of own) if (!isAddressed(one.wait)) refused.set(one, notAddressed().problems);
+        own = own.filter((one) => !refused.has(one));
+        const { problems } = await this.host.answerAll(id, own, { user, detached: true, valueBytesMax: 0 });
+        for (const [at, problem] of problems.entries()) if (problem) refused.set(own[at] as GivenAnswer, [problem]);
+      } catch (error) {
+        if (!(error instanceof ProblemError)) throw error;
+        for (const one of own) refused.set(one, error.problems);
+      }
+    };
+    const runs = [...new Set(answers.map(({ run }) => run))];
+    while (runs.length > 0) await Promise.all(runs.splice(0, serverLimits.runsAnsweredAtOnce).map(answerRun));
+    return answers.map((one) => ({ run: one.run, wait: one.wait, ok: !refused.has(one), problems: refused.get(one) }));
+  }
+
+  /** Waits that have ended count too, so that an approver who comes second is told who came first. */
+  async #addressedIn(user: string, id: string): Promise<(wait: string) => boolean> {
+    const row = await this.journals.row(id);
+    if (row && owns(user, row.user)) return () => true;
+    const record = row && (await recordOf(this.journals, id));
+    const reader = this.answerer(user);
+    const addressed = record ? [...record.waitsEver.values()].filter((one) => concerns(record, one, reader)) : [];
+    if (addressed.length === 0) throw unknownRun(id);
+    const ids = new Set(addressed.map(({ wait }) => wait.id));
+    return (wait) => ids.has(wait);
   }
 
   /** Resolves once the cancel is on disk. Calls in flight may take longer to settle. */

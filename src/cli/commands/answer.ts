@@ -2,7 +2,7 @@ import { type Flags, usageError } from "../flags.ts";
 import { readUnseen } from "../secret-input.ts";
 import { withSession } from "../session.ts";
 
-type AnswerFlags = Flags & { decline?: boolean };
+type AnswerFlags = Flags & { decline?: boolean; reason?: string };
 
 async function readValue(given: string | undefined, { decline }: AnswerFlags): Promise<string | null> {
   if (decline && given !== undefined) throw usageError("--decline takes no answer.", "Keep one or the other.");
@@ -15,6 +15,10 @@ async function readValue(given: string | undefined, { decline }: AnswerFlags): P
 export async function answer([run = "", wait = "", given]: string[], flags: AnswerFlags): Promise<number> {
   const value = await readValue(given, flags);
   return await withSession(flags, {}, async ({ host, attend, finish }) =>
-    finish(await attend((attendance) => host.answer(run, wait, value, { ...attendance, user: flags.user }))),
+    finish(
+      await attend((attendance) =>
+        host.answer(run, wait, value, { ...attendance, user: flags.user, reason: flags.reason }),
+      ),
+    ),
   );
 }

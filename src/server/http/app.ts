@@ -8,6 +8,7 @@ import { peerRoutes } from "../peers/index.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import type { Scheduler } from "../triggers/scheduler.ts";
+import { answerRoutes } from "./answers.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors } from "./errors.ts";
 import { createGuard, userOf } from "./guard.ts";
@@ -69,6 +70,7 @@ export async function createApp(options: AppOptions): Promise<Express> {
     "/api",
     ...guard,
     runRoutes(service, streams),
+    answerRoutes(service),
     catalogueRoutes(service.host),
     triggerRoutes(service, options.scheduler),
     verify,

@@ -2,7 +2,18 @@ import { z } from "zod";
 import type { JsonObject } from "../../common/json.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { version } from "../package.ts";
-import { answerBody, cancelBody, listQuery, runQuery, startBody, trustBody, verifyBody } from "./requests.ts";
+import {
+  answerBody,
+  answersBody,
+  answersQuery,
+  cancelBody,
+  listQuery,
+  runQuery,
+  startBody,
+  trustBody,
+  verifyBody,
+  waitsQuery,
+} from "./requests.ts";
 import { list, record, ref, schemas, text } from "./schemas.ts";
 
 function schemaOf(shape: z.ZodType): JsonObject {
@@ -115,6 +126,36 @@ const paths = (): JsonObject => ({
       "Cancel a run, or one of its steps",
       { 200: run("The cancel is on disk. Calls in flight may take longer to settle.") },
       { ...body(cancelBody, false), parameters: [runId] },
+    ),
+  },
+  "/api/runs/{id}/dialogue": {
+    get: operation(
+      "getDialogue",
+      "Read the last requests of the dialogue that a run is part of",
+      { 200: reply("Oldest first.", ref("Dialogue")) },
+      { parameters: [runId] },
+    ),
+  },
+  "/api/answers": {
+    post: operation(
+      "answerMany",
+      "Answer many waits, of any runs. Each is taken or refused by itself",
+      { 200: reply("A result for each, in order.", record({ results: list(ref("AnswerResult")) })) },
+      body(answersBody),
+    ),
+    get: operation(
+      "listAnswers",
+      "List the answers that you gave or got, with what became of each call, as JSON or CSV",
+      { 200: reply("Newest first.", record({ answers: list(ref("AnswerReport")), "next?": text() })) },
+      { parameters: query(answersQuery) },
+    ),
+  },
+  "/api/waits": {
+    get: operation(
+      "getWaits",
+      "Read waits, open or ended, that are yours to answer or of your runs",
+      { 200: reply("Any other is left out.", record({ waits: list(ref("WaitReport")) })) },
+      { parameters: query(waitsQuery) },
     ),
   },
   "/api/inbox": {

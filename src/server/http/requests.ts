@@ -38,6 +38,36 @@ export const answerBody = z.strictObject({
     .describe(
       "An approval takes yes or no; an outcome done, not-done or unknown; a question its answer, or null to decline a form.",
     ),
+  reason: z.string().optional().describe("Why. It is kept with the answer, and the requester sees it."),
+});
+
+export const answersBody = z.strictObject({
+  answers: z.array(answerBody.extend({ run: z.string() })).max(serverLimits.answersAtOnce),
+});
+
+export const answersQuery = z.strictObject({
+  role: z.enum(["answerer", "requester"]).default("answerer").describe("`requester`: the answers that your runs got."),
+  since: z
+    .union([z.iso.date(), z.iso.datetime({ offset: true })])
+    .optional()
+    .describe("An ISO date or time."),
+  limit: z.coerce.number().int().min(1).max(serverLimits.answersAtOnce).default(serverLimits.runsListed),
+  before: z
+    .string()
+    .regex(/^\d{1,15}\.[\w-]+\.\w+$/)
+    .optional()
+    .describe("The `next` of the page before."),
+  format: z.enum(["json", "csv"]).default("json").describe("`csv` gives every page."),
+});
+
+export const waitsQuery = z.strictObject({
+  ids: z
+    .string()
+    .refine(
+      (ids) => ids.split(",").length <= serverLimits.waitsAtOnce,
+      `it names more than ${serverLimits.waitsAtOnce}.`,
+    )
+    .describe("Each as RUN.WAIT, with commas between."),
 });
 
 export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });

@@ -9,6 +9,7 @@ import type { Run } from "../../journal/run.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { loadListedRun, loadRunAt } from "../../orchestrator/reading.ts";
 import { approverView, ownerView } from "../access.ts";
+import { dialogueOf } from "../dialogue.ts";
 import { summariesOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
@@ -106,11 +107,16 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     response.json({ steps: plan ? outlineOf(plan) : [] });
   });
 
+  router.get("/runs/:id/dialogue", async ({ params: { id } }, response) => {
+    await service.checkOwner(userOf(response), id);
+    await sendJson(response, await dialogueOf(journals, id));
+  });
+
   router.get("/runs/:id/events", (request, response) => streams.serve(request.params.id, request, response));
 
   router.post("/runs/:id/answers", async ({ params: { id }, body }, response) => {
-    const { wait, value } = readBody(answerBody, body);
-    await sendJson(response, await service.answer(userOf(response), id, wait, value as Json));
+    const { wait, value, reason } = readBody(answerBody, body);
+    await sendJson(response, await service.answer(userOf(response), id, wait, value as Json, { reason }));
   });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {

@@ -32,6 +32,9 @@ const wait = {
   id: text(),
   kind: oneOf("approval", "question", "outcome"),
   prompt: text(),
+  "purpose?": text("What the call is for."),
+  "sent?": time,
+  "ifNotDone?": oneOf("resend", "fallback", "fail"),
   expires: time,
   "step?": text(),
   "call?": text(),
@@ -56,6 +59,22 @@ const wait = {
   "trust?": text("The changed capability to trust before answering."),
 };
 
+const inboxItem = {
+  ...wait,
+  run: text(),
+  user: text("Who started the run."),
+  "title?": text(),
+  answerable: flag,
+  opened: time,
+};
+
+const answer = { wait: text(), "step?": text(), by: text(), at: time, value: {}, "reason?": text(), "blanket?": flag };
+
+const result = {
+  ...oneOf("waiting", "running", "done", "not-sent", "not-done", "unknown"),
+  description: "What became of the call.",
+};
+
 export const schemas: Record<string, JsonObject> = {
   Status: oneOf("running", "waiting", "completed", "failed", "canceled", "declined"),
   State: oneOf(...Object.keys(lifecycle)),
@@ -71,7 +90,40 @@ export const schemas: Record<string, JsonObject> = {
   }),
   Scene: record({ text: text(), "step?": text(), "state?": text() }),
   Wait: record(wait),
-  InboxItem: record({ ...wait, run: text(), user: text("Who started the run."), "title?": text(), answerable: flag }),
+  InboxItem: record(inboxItem),
+  Answer: record(answer),
+  WaitReport: record({
+    ...inboxItem,
+    status: oneOf("open", "answered", "expired", "withdrawn"),
+    "answer?": ref("Answer"),
+    "result?": result,
+  }),
+  AnswerReport: record({
+    ...answer,
+    run: text(),
+    user: text("Who started the run."),
+    kind: wait.kind,
+    prompt: text(),
+    "call?": text(),
+    "purpose?": text(),
+    "args?": object,
+    "result?": result,
+  }),
+  AnswerResult: record({ run: text(), wait: text(), ok: flag, "problems?": problems }),
+  Dialogue: record({
+    turns: list(
+      record({
+        run: text(),
+        status: ref("Status"),
+        started: time,
+        "request?": text(),
+        "dryRun?": flag,
+        "response?": text(),
+        "summary?": text(),
+      }),
+    ),
+    earlier: integer,
+  }),
   File: record({ name: text(), type: text("A media type."), size: integer, hash: text("SHA-256, in hex.") }),
   Step: record({
     call: text(),
@@ -105,6 +157,8 @@ export const schemas: Record<string, JsonObject> = {
     "inputs?": object,
     steps: mapOf(ref("Step")),
     waiting: list(ref("Wait")),
+    answers: list(ref("Answer")),
+    "canceling?": flag,
     properties: list(
       record({ id: text(), verdict: oneOf("holds", "violated", "pending", "not-exercised"), "step?": text() }),
     ),
@@ -120,6 +174,7 @@ export const schemas: Record<string, JsonObject> = {
     text: text("For people. Its wording may change."),
     "step?": text(),
     moves: list(record({ step: text(), state: ref("State") })),
+    parts: list(record({ step: text(), plan: integer, text: text() })),
     "waits?": list(ref("Wait")),
     "status?": ref("Status"),
   }),
