@@ -328,7 +328,8 @@ function remarkOn(task: TaskRecord, exchange: string, { result }: Facts): string
 
 function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean, at: number): void {
   if (facts.retryAfterMs !== undefined) task.pause = { target: task.target, at, forMs: facts.retryAfterMs };
-  if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
+  if (event.type === "foreseen") task.gate = facts.gate;
+  else if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
     task.gate = facts.gate ?? task.gate;
     task.list = facts.items;
     if (event.evaluation.kind === "ready") task.amounts = event.evaluation.amounts;

@@ -59,6 +59,7 @@ export class RunContext {
   readonly #targets = new Map<string, boolean>();
   /** The computation in hand keeps missing values, so it is given each step that it names whole. */
   #readsWhole = false;
+  #hasReadUnfinished = false;
 
   constructor(services: Services, record: RunRecord, values: Values) {
     this.services = services;
@@ -130,6 +131,13 @@ export class RunContext {
     });
   }
 
+  /** Only within `evaluate`. Nothing if the work named a step that has not ended. */
+  ifKnown<T>(work: () => T): T | undefined {
+    this.#hasReadUnfinished = false;
+    const result = work();
+    return this.#hasReadUnfinished ? undefined : result;
+  }
+
   baseScope({ author, inputs, plan, seen }: Proposal): Omit<Scope, "step" | "earlier"> {
     return {
       runId: this.record.start.run,
@@ -175,6 +183,7 @@ export class RunContext {
   /** Each item of a later `each` may read a whole list, so a finished one is put together once. */
   #resultOf(task: TaskRecord | undefined): StepResult | undefined {
     if (!task) return undefined;
+    this.#hasReadUnfinished ||= !isTerminal(task.state);
     if (this.#readsWhole) for (const result of resultsOf(task)) this.values.fill(result);
     const result = this.#results.get(task) ?? resultOf(task, this.values.fill);
     if (task.items && isTerminal(task.state)) this.#results.set(task, result);

@@ -20,6 +20,7 @@ import type { Command, Move } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Append, Posted } from "../store/store.ts";
 import type { RunMonitor } from "../verify/monitor.ts";
+import { AskingAhead } from "./asking-ahead.ts";
 import type { Committer } from "./committer.ts";
 import type { Input, RunContext } from "./context.ts";
 import { Executor } from "./executor.ts";
@@ -75,6 +76,7 @@ export class RunLoop {
   closed = false;
   readonly #committer: Committer;
   readonly #monitor: RunMonitor;
+  readonly #askingAhead: AskingAhead;
   readonly #lister: Lister;
   /** Messages that were dealt with, whose receipts may not be on disk yet. */
   readonly #read = new Set<number>();
@@ -96,6 +98,7 @@ export class RunLoop {
     this.#lister = lister ?? new Lister();
     this.#seq = seq;
     this.#head = head ?? firstHash(this.record.start.run);
+    this.#askingAhead = new AskingAhead(context, this.pending, () => this.#state);
     this.executor = new Executor(context, this.pending, {
       state: () => this.#state,
       progress: (step, report) => {
@@ -143,7 +146,7 @@ export class RunLoop {
         }
       }
       // What the host works out by itself, such as the check of a written plan, need not cost a commit.
-    } while (this.executor.takeQuickJob());
+    } while (this.executor.takeQuickJob() || (!this.closed && this.#askingAhead.look()));
   }
 
   /** Gives the kernel one event, and adds its entry and its commands to what is ready. */
@@ -174,6 +177,7 @@ export class RunLoop {
     }
     executor.forget(entry);
     executor.reports.stepped(entry);
+    this.#askingAhead.stepped(entry);
     if (isLarge) await this.#committer.nextSlice();
 
     const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, next, executor.deadlines)));

@@ -129,8 +129,21 @@ async function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
   return askValue("Your answer", wait.schema ?? { type: "string" }, true, signal);
 }
 
-/** Asks at the terminal. Esc, Ctrl-D and `signal` leave the wait open; Ctrl-C does too, and calls `onInterrupt`. */
-export async function prompt(wait: Wait, signal: AbortSignal, onInterrupt: () => void): Promise<Json | undefined> {
+function askTogether(count: number, signal: AbortSignal): Promise<Json> {
+  const choices = [
+    { value: "yes", label: `Yes, send all ${count} exactly as shown` },
+    { value: "no", label: "No to all" },
+    { value: "each", label: "Decide one by one" },
+    decideLater,
+  ];
+  return choose(`Approve these ${count} calls?`, choices, signal, 3);
+}
+
+/**
+ * Asks at the terminal. Several approvals take yes, no, or `each` to be asked one by one.
+ * Esc, Ctrl-D and `signal` leave the wait open; Ctrl-C does too, and calls `onInterrupt`.
+ */
+export async function prompt(waits: Wait[], signal: AbortSignal, onInterrupt: () => void): Promise<Json | undefined> {
   const { stdin } = process;
   const left = new AbortController();
   const onKey = (_: unknown, key?: Key): void => {
@@ -141,7 +154,8 @@ export async function prompt(wait: Wait, signal: AbortSignal, onInterrupt: () =>
   stdin.setRawMode(true).on("keypress", onKey).resume();
   try {
     await sleep(screenLimits.typeAheadMs);
-    return await ask(wait, AbortSignal.any([signal, left.signal]));
+    const over = AbortSignal.any([signal, left.signal]);
+    return await (waits.length > 1 ? askTogether(waits.length, over) : ask(waits[0] as Wait, over));
   } catch (error) {
     if (error === later) return undefined;
     throw error;

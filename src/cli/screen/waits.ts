@@ -3,18 +3,14 @@ import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
 import { isDeclinable } from "../../journal/questions.ts";
-import type { Wait } from "../../journal/run.ts";
+import type { Run, Wait } from "../../journal/run.ts";
+import { describeOrigins, isMark } from "../../plan/origins.ts";
 import { asksForPassword } from "../../plan/passwords.ts";
-import { answererOf, mayAnswer, type Requester } from "../../policy/approvers.ts";
+import { type Answerer, answererOf, mayAnswer, type Requester } from "../../policy/approvers.ts";
 import type { NextCommand } from "../next-command.ts";
 import { clean, cleanLine, paint, spellOut, table } from "../output.ts";
+import { diffLines, evidenceLines } from "./evidence.ts";
 import { roughly } from "./text.ts";
-
-const originWords = new Map([
-  ["user", "you"],
-  ["request", "your request"],
-  ["model", "the model"],
-]);
 
 /** As JSON, whole, with every invisible character spelled out: this is what is being approved. */
 const exactly = (value: Json): string => clean(stringifyJson(value)).replace(/[\p{Cf}\p{Zs}](?<! )/gu, spellOut);
@@ -30,9 +26,9 @@ export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "
   const known = new Map(Object.entries(origins));
   const leaves = Object.entries(args).flatMap(([name, value]) => leavesOf(name, value, [...known.keys()]));
   const rows = leaves.map(([path, value]) => {
-    const from = (known.get(path) ?? []).map((origin) => originWords.get(origin) ?? cleanLine(origin));
-    const source = from.length > 0 ? `  ← from ${from.join(", ")}` : "";
-    const style = known.get(path)?.includes("model") ? "yellow" : "dim";
+    const from = known.get(path) ?? [];
+    const source = from.length > 0 ? `  ← from ${cleanLine(describeOrigins(from))}` : "";
+    const style = from.some((origin) => origin === "model" || isMark(origin)) ? "yellow" : "dim";
     return [cleanLine(path), `${paint("bold", exactly(value))}${paint(style, source)}`];
   });
   return rows.length > 0 ? table(rows).split("\n") : [];
@@ -51,6 +47,8 @@ export function waitLines(wait: Wait): string[] {
       .split("\n")
       .map((line) => `  ${line}`),
     ...(wait.kind === "question" ? [] : argumentLines(wait).map((line) => `    ${line}`)),
+    ...(wait.diff === undefined ? [] : ["  It would change:", ...diffLines(wait.diff).map((line) => `    ${line}`)]),
+    ...evidenceLines(wait.evidence ?? []).map((line) => `  ${line}`),
   ];
 }
 
@@ -104,3 +102,7 @@ export function answerLines(
     ...["done", "not-done", "unknown"].map((word) => answer(word)),
   ];
 }
+
+/** The approvals that one answer may settle for this user. A repeat is always answered by itself. */
+export const approvalsTogether = (run: Pick<Run, "user" | "waiting">, answerer: Answerer): Wait[] =>
+  run.waiting.filter((wait) => wait.kind === "approval" && wait.basis !== "repeat" && mayAnswer(run, wait, answerer));
