@@ -3,7 +3,7 @@ export type { FileValue } from "./common/file.ts";
 export { ExactNumber } from "./common/number.ts";
 export { type Problem, ProblemError } from "./common/problem.ts";
 export { Refused } from "./communication/refused.ts";
-export type { HostFunction } from "./communication/types.ts";
+export type { FunctionContext, HostFunction } from "./communication/types.ts";
 export type { HostOptions } from "./config/load.ts";
 export type { Guard } from "./core/types.ts";
 export { createHost } from "./host/host.ts";

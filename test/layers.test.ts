@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 
 /** Each imports only from those before it. "" is src/index.ts. */
 const layers = `limits common logic plan kernel policy journal verify store communication registry core orchestrator
-  config credentials telemetry host inspect server cli `.split(/\s+/);
+  config credentials telemetry host testing inspect server cli `.split(/\s+/);
 const root = fileURLToPath(new URL("../src", import.meta.url));
 const layerOf = (file) => (file.includes("/") ? file.split("/")[0] : "");
 

@@ -11,7 +11,11 @@ import { licensesOf } from "./licenses.mjs";
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
 
 const out = resolve("dist/bundle");
-const libraries = { index: "dist/src/index.js", logic: "dist/src/logic/index.js" };
+const libraries = {
+  index: "dist/src/index.js",
+  logic: "dist/src/logic/index.js",
+  testing: "dist/src/testing/index.js",
+};
 const { peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Packages that are loaded from node_modules. Each must be one that `require` can load. */

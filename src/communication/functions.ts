@@ -4,24 +4,30 @@ import { failure } from "./failure.ts";
 import { argumentsFor, resultFrom } from "./function-values.ts";
 import { bounded } from "./output.ts";
 import { Refused } from "./refused.ts";
+import { isStandard, jsonSchemaOf, parseWith } from "./standard-schema.ts";
 import type {
   Call,
   Connection,
   ConnectionContext,
   Exchange,
+  FunctionContext,
   FunctionsEndpoint,
   HostFunction,
   Offer,
   Outcome,
 } from "./types.ts";
 
-const offerOf = ([name, { description, effect, inputSchema, outputSchema }]: [string, HostFunction]): Offer => ({
-  name,
-  description: description ?? "",
-  effect: effect ?? "write",
-  inputSchema: inputSchema ?? { type: "object" },
-  ...(outputSchema && { outputSchema }),
-});
+/** Throws if a schema cannot be written as JSON Schema. */
+export function offerOf([name, given]: [string, HostFunction]): Offer {
+  const outputSchema = jsonSchemaOf(given.outputSchema, "output");
+  return {
+    name,
+    description: given.description ?? "",
+    effect: given.effect ?? "write",
+    inputSchema: jsonSchemaOf(given.inputSchema, "input") ?? { type: "object" },
+    ...(outputSchema && { outputSchema }),
+  };
+}
 
 /**
  * The adapter for the functions given to `createHost`. A signal costs more than the rest of a call, so the exchange's
@@ -65,6 +71,22 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     }
   }
 
+  async function perform(host: HostFunction, call: Call, given: FunctionContext): Promise<Outcome> {
+    const { inputSchema, outputSchema } = host;
+    const copy = argumentsFor(call.args, call.files);
+    const args = isStandard(inputSchema) ? await parseWith(inputSchema, copy) : { value: copy };
+    if ("wrong" in args) {
+      const what = `was not called, as its arguments break its schema: ${args.wrong}.`;
+      const remedy = 'Correct "with", or the step or input that the value comes from.';
+      return failure("refused", problem("ARGUMENTS_INVALID", call, what, remedy));
+    }
+    const value = await host.run(args.value, given);
+    const result = isStandard(outputSchema) ? await parseWith(outputSchema, value) : { value };
+    if (!("wrong" in result)) return returned(call, result.value);
+    const what = `ran, but its result breaks its output schema: ${result.wrong}.`;
+    return { kind: "rejected", problem: problem("OUTPUT_INVALID", call, what, "Correct the function or its schema.") };
+  }
+
   async function run(host: HostFunction, call: Call, exchange: Exchange, end: (outcome: Outcome) => void) {
     let controller: AbortController | undefined;
     let unlisten: (() => void) | undefined;
@@ -90,7 +112,11 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
       if (drop.aborted) leave();
       else if (cancel.aborted) abort();
     };
-    const given = {
+    const given: FunctionContext = {
+      ...(call.caller ?? { run: "", step: "", user: "" }),
+      get idempotencyKey(): string {
+        return call.actionId;
+      },
       get signal(): AbortSignal {
         if (controller) return controller.signal;
         controller = new AbortController();
@@ -102,7 +128,7 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     running.add(leave);
     exchange.whenDropped?.(leave);
     try {
-      finish(await returned(call, await host.run(argumentsFor(call.args, call.files), given)));
+      finish(await perform(host, call, given));
     } catch (error) {
       finish(thrown(call, error));
     }

@@ -5,6 +5,7 @@ import type { Problem } from "../common/problem.ts";
 import type { Question } from "../plan/request.ts";
 import type { HttpReply } from "../plan/types.ts";
 import type { Failure } from "./failure.ts";
+import type { ArgumentsOf, Schema } from "./standard-schema.ts";
 
 /** PEM files, as absolute paths. */
 export interface TlsFiles {
@@ -72,14 +73,29 @@ export interface GrpcEndpoint extends Remote {
   proto: string;
 }
 
-export interface HostFunction {
+/** Whose call it is. */
+export interface Caller {
+  run: string;
+  step: string;
+  user: string;
+}
+
+export interface FunctionContext extends Caller {
+  /** Aborts on a cancel or a time-out. */
+  signal: AbortSignal;
+  /** The same in every attempt at this call, in any process. */
+  idempotencyKey: string;
+}
+
+/** `Input` is the type of its `inputSchema`. */
+export interface HostFunction<Input = Schema> {
   /** Default: `write`. */
   effect?: Effect;
   description?: string;
-  inputSchema?: JsonObject;
-  outputSchema?: JsonObject;
-  // biome-ignore lint/suspicious/noExplicitAny: the arguments have the shape of the caller's own schema.
-  run(args: any, context: { signal: AbortSignal }): unknown;
+  /** A JSON Schema, or a Standard Schema such as zod's. */
+  inputSchema?: Input;
+  outputSchema?: Schema;
+  run(args: ArgumentsOf<Input>, context: FunctionContext): unknown;
 }
 
 export interface FunctionsEndpoint {
@@ -135,8 +151,10 @@ export interface Call {
   name: string;
   args: JsonObject;
   effect: Effect;
-  /** The same across the attempts of one sub-task. Empty for a function. */
+  /** The same across the attempts of one sub-task. */
   actionId: string;
+  /** For a function. No peer is sent it. */
+  caller?: Caller;
   /** The bytes of the files among `args`. Each is sent as its protocol sends files, or the call fails unsent. */
   files?: FileBytes;
   /** Arguments that take a file as base64, although the tool's schema does not say so. */

@@ -95,12 +95,3 @@ export function readEngine(
   const tls = files && (offline ? {} : readTls(files, reading));
   return defined({ temporal, postgres: readPostgres(written, reading), namespace, taskQueue, apiKey, tls });
 }
-
-/** Workers are other processes, which have the config but none of this one's code. */
-export function refuseCode(what: "functions" | "guard", reading: Reading): void {
-  const [cause, remedy] = {
-    functions: ['"functions" live in this process', "Serve them from an MCP server that the workers' config names"],
-    guard: ["A guard that is a function lives in this process", "Give the path of a module that exports it"],
-  }[what];
-  reading.report(["engine"], "CONFIG_ENGINE", `${cause}, out of a worker's reach.`, `${remedy}, or leave out engine.`);
-}

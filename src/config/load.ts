@@ -8,7 +8,7 @@ import type { ModelSetting } from "../plan/request.ts";
 import type { Rule } from "../plan/types.ts";
 import { checkRules } from "../policy/rules.ts";
 import type { Entity } from "../registry/types.ts";
-import { readEngine, refuseCode } from "./engine.ts";
+import { readEngine } from "./engine.ts";
 import { readEntities } from "./entities.ts";
 import { resolvePath, statOf } from "./files.ts";
 import { lazyGuard } from "./guard.ts";
@@ -104,9 +104,10 @@ function engineOf(
   isUnset: (path: Path) => boolean,
 ): Settings["engine"] {
   if (!engine || given.noEngine) return undefined;
-  if (given.functions?.length) refuseCode("functions", reading);
-  if (given.guardInCode) refuseCode("guard", reading);
-  return readEngine(engine, reading, { offline: given.offline, isUnset });
+  const read = readEngine(engine, reading, { offline: given.offline, isUnset });
+  if (!given.functions?.length && !given.guardInCode) return read;
+  // `hostproof worker` has the config but none of this program's code, so it must not be offered this program's runs.
+  return { ...read, taskQueue: `${read.taskQueue}-functions`, hasCode: true };
 }
 
 function gatherEntities(
@@ -210,10 +211,13 @@ export async function loadSettings(
 }
 
 /** The settings of `createHost`. No file is read unless `config` names one. */
-export async function settingsFrom(options: HostOptions = {}): Promise<Settings> {
+export async function settingsFrom<Schemas>(
+  options: HostOptions<Schemas> = {},
+  unused: Pick<Given, "offline" | "noEngine"> = {},
+): Promise<Settings> {
   if (!isObject(options as unknown))
     throw badOption("The options are not an object.", "Give an object with the keys of hostproof.yaml.");
-  const { config, root: folder = ".", data, functions, guard, ...keys } = options;
+  const { config, root: folder = ".", data, functions = {}, guard, worker: _, ...keys } = options;
   for (const [key, path] of Object.entries({ config, root: folder, data })) {
     if (path !== undefined && typeof path !== "string")
       throw badOption(`The option "${key}" is not a path.`, "Give a string.");
@@ -226,7 +230,13 @@ export async function settingsFrom(options: HostOptions = {}): Promise<Settings>
   // A model named in code is as deliberate as --model.
   const model = options.model === undefined ? modelFromEnvironment() : undefined;
   const guardInCode = typeof guard === "function";
-  const settings = readSettings(source, { root, model, functions: groupFunctions(functions ?? {}), guardInCode });
+  const settings = readSettings(source, {
+    ...unused,
+    root,
+    model,
+    functions: groupFunctions(functions ?? {}),
+    guardInCode,
+  });
   const dataDir = data === undefined ? join(root, ".hostproof") : resolvePath(start, data);
   return defined({
     ...settings,

@@ -1,6 +1,7 @@
 import { entityOf } from "../common/capability.ts";
 import { isObject, type Json, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
+import { offerOf } from "../communication/functions.ts";
 import type { HostFunction } from "../communication/types.ts";
 import type { Guard } from "../core/types.ts";
 import type { Locate } from "../plan/types.ts";
@@ -9,8 +10,8 @@ import { nameProblem } from "./names.ts";
 import type { Config } from "./schema.ts";
 import type { Source } from "./source.ts";
 
-/** The keys of hostproof.yaml, and a few that only code can give. */
-export interface HostOptions extends Omit<Config, "guard"> {
+/** The keys of hostproof.yaml, and a few that only code can give. `Schemas` holds the type of each `inputSchema`. */
+export interface HostOptions<Schemas = Record<string, unknown>> extends Omit<Config, "guard"> {
   /** A config file to start from. The other options add to its lists and sections, and replace its single values. */
   config?: string;
   /** Where relative paths start. Default: the current folder. With `config`, the config's keys start at its folder. */
@@ -18,7 +19,9 @@ export interface HostOptions extends Omit<Config, "guard"> {
   /** The data folder. Default: `.hostproof` beside the config, or else in `root`. */
   data?: string;
   /** Your own capabilities, by `entity/name`. */
-  functions?: Record<string, HostFunction>;
+  functions?: { [Id in keyof Schemas]: HostFunction<Schemas[Id]> };
+  /** With `engine`: whether this process drives runs too. Default: if it has functions, or a guard that is one. */
+  worker?: boolean;
   /** A function, or the path of a module whose default export is one. */
   guard?: Guard | string;
 }
@@ -67,6 +70,12 @@ function checkFunction(id: string, given: HostFunction): void {
   if (problem) throw new ProblemError(problem);
   if (typeof given?.run !== "function") {
     throw badOption(`The function "${id}" has no "run".`, "Give { effect, run(args, { signal }) { ... } }.");
+  }
+  try {
+    offerOf([id, given]);
+  } catch (error) {
+    const cause = `A schema of the function "${id}" cannot be written as JSON Schema (${messageOf(error).split("\n", 1)[0]}).`;
+    throw badOption(cause, "Simplify that part of it, or give a JSON Schema.");
   }
   if (given.effect !== undefined && !["read", "idempotent", "write"].includes(given.effect)) {
     throw badOption(`The function "${id}" has the effect "${given.effect}".`, "Give read, idempotent or write.");

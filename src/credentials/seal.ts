@@ -21,9 +21,9 @@ function unopenable(key: Key | undefined): ProblemError {
   });
 }
 
-/** The key is read, or made, only once there is something to seal or open. */
-export function createSealer(): Sealer {
-  let key: Key | undefined;
+/** Unless it is given, the key is read, or made, only once there is something to seal or open. */
+export function createSealer(given?: Key): Sealer {
+  let key = given;
   return {
     seal(bytes) {
       key ??= findKey() ?? makeKey();

@@ -8,6 +8,7 @@ import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
 import { Runner, type Sent } from "../orchestrator/runner.ts";
+import type { Services } from "../orchestrator/services.ts";
 import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
 import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
@@ -19,6 +20,7 @@ import { findRuns } from "./search.ts";
 import { checkUser } from "./start.ts";
 import { type Started, Starter, type StartOptions } from "./starter.ts";
 import type { Host } from "./types.ts";
+import { openOwnWorker } from "./worker.ts";
 
 export interface GivenAnswer {
   wait: string;
@@ -47,14 +49,13 @@ export interface Engine extends Host {
   answerAll(run: string, answers: readonly GivenAnswer[], options?: Attendance & { user?: string }): Promise<Sent>;
 }
 
-export async function openHost(settings: Settings): Promise<Engine> {
-  const services = await openServices(settings);
+export const openHost = async (settings: Settings): Promise<Engine> => hostOn(settings, await openServices(settings));
+
+/** Closing it closes `services`. */
+export function hostOn(settings: Settings, services: Services): Engine {
   const { registry, store } = services;
   const placement = settings.engine && temporalPlacement(settings.engine);
   const runner = new Runner(services, (user) => answererOf(settings.users, user), placement);
-  // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
-  const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
-  await registry.discover(localUser, inProcess);
   let closing: Promise<void> | undefined;
   const checkOpen = (): void => {
     if (closing)
@@ -128,10 +129,21 @@ function readAnswerValue(value: unknown): Json {
   }
 }
 
-/** Opens a host. It starts no entity until a request needs it. */
-export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const host = await openHost(await settingsFrom(options));
-  host.deliverNotices();
+/** Only what the library promises. */
+export function libraryHost(host: Engine): Host {
   const { run, runs, show, resume, answer, cancel, file, close } = host;
   return { run, runs, show, resume, answer, cancel, file, close };
+}
+
+/** Opens a host. It starts no entity until a request needs it. */
+export async function createHost<Schemas extends Record<string, unknown>>(
+  options: HostOptions<Schemas> = {},
+): Promise<Host> {
+  const settings = await settingsFrom(options);
+  const host = await openHost(settings);
+  const stopWorker = await openOwnWorker(settings, options.worker).catch((error: unknown) =>
+    host.close().then(() => Promise.reject(error)),
+  );
+  host.deliverNotices();
+  return { ...libraryHost(host), close: () => host.close().finally(stopWorker) };
 }

@@ -1,4 +1,5 @@
 // Wires what a run's work needs, on either engine.
+import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { createCore } from "../core/core.ts";
 import type { Core } from "../core/types.ts";
@@ -11,16 +12,16 @@ import type { Services } from "../orchestrator/services.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import { createEvaluator } from "../policy/evaluator.ts";
 import type { PinStore } from "../registry/pin-store.ts";
+import type { Registry } from "../registry/types.ts";
 import { openStore } from "../store/sqlite/open.ts";
 import type { Store } from "../store/store.ts";
 import { openTracer } from "../telemetry/tracer.ts";
 import { withoutKey } from "./start.ts";
 import { openRegistry, openSharedPins } from "./wire.ts";
 
-function servicesOf(settings: Settings, store: Store, pins?: PinStore): Services {
+export function servicesOf(settings: Settings, store: Store, registry: Registry): Services {
   const { policy: rules, secrets, playbooks, guard } = settings;
   const tracer = openTracer(settings.name, (run) => loadEntries(store, run));
-  const registry = openRegistry(settings, pins);
   const cores = new Map<string, Core>();
   const core = (started: ModelSetting | undefined): Core => {
     const key = JSON.stringify(started ?? null);
@@ -62,7 +63,11 @@ export async function openServices(settings: Settings, { worker = false } = {}):
   const { engine, dataDir } = settings;
   const [store, pins] = engine ? await openPostgresStore(settings, engine, worker) : [await openStore(dataDir)];
   try {
-    return servicesOf(settings, store, pins);
+    const services = servicesOf(settings, store, openRegistry(settings, pins));
+    // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
+    const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
+    await services.registry.discover(localUser, inProcess);
+    return services;
   } catch (error) {
     await store.close();
     throw error;

@@ -105,6 +105,7 @@ export async function prepareStart(
     asked,
     yes: options.yes || undefined,
     stream: options.stream || undefined,
+    taskQueue: settings.engine?.hasCode ? settings.engine.taskQueue : undefined,
     model: withoutKey(settings.model),
     formulas: formulasOf(settings.policy),
     settings: Object.assign(kernelSettingsOf(limits, options.dryRun === true), delegationSettings(placed)),

@@ -45,6 +45,8 @@ export interface Start {
   hops?: number;
   /** It delivers a notice, and so makes none. */
   notice?: true;
+  /** Only the workers of this task queue have the code that it needs. */
+  taskQueue?: string;
   /** Without its key. Lets another process carry on with the same model. */
   model?: ModelSetting;
   /** The policy's `formula` rules, so that an audit needs no config. */

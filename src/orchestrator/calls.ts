@@ -183,19 +183,33 @@ function originsOf({ values }: RunContext, { gate }: TaskRecord, target: Target)
 function callOf(context: RunContext, send: Send, target: Target, { args, files }: Payload): Call {
   const { name, protocol, idempotencyHeader, base64Args } = context.capability(target);
   const { effect, keyed } = target;
-  // A function has nowhere to take an id or metadata. Its idempotency key, if any, is among the arguments.
-  // The entity may have become an agent since the plan was checked, so the Registry is asked too.
-  if (target.protocol === "function" && protocol === "function")
-    return { name, args, effect, actionId: "", files, keyed };
   const { start, startedAt, tasks } = context.record;
+  const task = tasks[send.task] as TaskRecord;
+  const caller = { run: start.run, step: task.spec.id, user: start.user };
+  // A function has nowhere to take metadata, and few read their id, which costs a hash.
+  // The entity may have become an agent since the plan was checked, so the Registry is asked too.
+  if (target.protocol === "function" && protocol === "function") {
+    return {
+      name,
+      args,
+      effect,
+      files,
+      keyed,
+      caller,
+      get actionId() {
+        return context.actionId(task, send.target);
+      },
+    };
+  }
   // A host that exports no spans passes its caller's context on as it came.
   const meta = context.services.tracer?.context(start, send.task, send.attempt) ?? { ...start.trace };
-  const actionId = context.actionId(tasks[send.task] as TaskRecord, send.target);
+  const actionId = context.actionId(task, send.target);
   return {
     name,
     args,
     effect,
     actionId,
+    caller,
     files,
     base64Args,
     keyed,

@@ -4,8 +4,8 @@ export interface Clock {
   now(): number;
   /** Milliseconds that only ever grow. */
   elapsed(): number;
-  /** Returns the way to call it off. */
-  after(ms: number, then: () => void): () => void;
+  /** Returns the way to call it off. A `poll` is set again and again, and no run is waiting for its time. */
+  after(ms: number, then: () => void, kind?: "poll"): () => void;
   /** At the end of this turn of the event loop. */
   soon(then: () => void): void;
 }

@@ -187,7 +187,9 @@ export class Orchestrator {
 
   #poll(on: boolean): void {
     this.#stopPolling?.();
-    this.#stopPolling = on ? this.services.clock.after(runtimeLimits.inboxPollMs, () => void this.#look()) : undefined;
+    this.#stopPolling = on
+      ? this.services.clock.after(runtimeLimits.inboxPollMs, () => void this.#look(), "poll")
+      : undefined;
   }
 
   /** Reads the inbox, and shows other processes that this one lives. */

@@ -24,6 +24,8 @@ export interface EngineSettings {
   postgres: string;
   namespace: string;
   taskQueue: string;
+  /** The host has functions or a guard in code, so only the workers of `taskQueue` can drive its runs. */
+  hasCode?: boolean;
   apiKey?: string;
   /** For Temporal, as PEM. Absent: no TLS. Empty: TLS with the system's authorities. */
   tls?: { ca?: string; cert?: string; key?: string };

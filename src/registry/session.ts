@@ -72,10 +72,8 @@ export class EntitySession {
 
   get connection(): Connection {
     const { entity, context } = this.#options;
-    this.#connection ??= connect(entity.endpoint, {
-      ...context(),
-      onStale: (reason) => this.#onStale(reason),
-    });
+    const open = entity.connect ?? ((given: ConnectionContext) => connect(entity.endpoint, given));
+    this.#connection ??= open({ ...context(), onStale: (reason) => this.#onStale(reason) });
     return this.#connection;
   }
 

@@ -1,7 +1,7 @@
 import type { Capability, Effect, Protocol, Reconcile } from "../common/capability.ts";
 import type { JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Connection, Endpoint } from "../communication/types.ts";
+import type { Connection, ConnectionContext, Endpoint } from "../communication/types.ts";
 
 export type Status = "valid" | "quarantined" | "unreachable" | "disabled" | "unchecked";
 
@@ -9,6 +9,8 @@ export type Status = "valid" | "quarantined" | "unreachable" | "disabled" | "unc
 export interface Entity {
   name: string;
   endpoint: Endpoint;
+  /** In place of the endpoint's adapter. */
+  connect?(context: ConnectionContext): Connection;
   disabled?: boolean;
   /** Faults in its settings, such as an unset variable. They make this entity alone unreachable. */
   problems?: Problem[];

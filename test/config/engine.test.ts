@@ -72,11 +72,10 @@ test("reading needs only PostgreSQL's variable, and some commands need none", as
   expect((await load(unset, {}, { offline: true, noEngine: true })).engine).toBeUndefined();
 });
 
-test("code that workers cannot reach is refused", async () => {
-  const { dir } = project({ "hostproof.yaml": { engine: local } });
-  const options = { config: join(dir, "hostproof.yaml"), functions: { "math/one": { run: () => 1 } }, guard: () => {} };
-  expect(await problemsOf(settingsFrom(options))).toMatchObject([
-    { code: "CONFIG_ENGINE", cause: expect.stringContaining("functions") },
-    { code: "CONFIG_ENGINE", cause: expect.stringContaining("guard") },
-  ]);
+test("a host with code of its own has a task queue of its own", async () => {
+  const config = join(project({ "hostproof.yaml": { engine: local } }).dir, "hostproof.yaml");
+  const queueOf = async (options) => (await settingsFrom({ config, ...options })).engine?.taskQueue;
+  expect(await queueOf({})).toBe("hostproof");
+  expect(await queueOf({ functions: { "math/one": { run: () => 1 } } })).toBe("hostproof-functions");
+  expect(await queueOf({ guard: () => {} })).toBe("hostproof-functions");
 });

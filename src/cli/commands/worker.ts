@@ -1,7 +1,6 @@
 import { once } from "node:events";
-import { withEnginePackages } from "../../common/optional.ts";
 import { openHost } from "../../host/host.ts";
-import { openServices } from "../../host/parts.ts";
+import { openWorker } from "../../host/worker.ts";
 import { createLog, noticeLogOf } from "../../server/log.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { Interrupts } from "../interrupts.ts";
@@ -21,14 +20,12 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
       "Add `engine: { temporal: HOST:PORT, postgres: URL }` to the config. See docs/how-to/many-machines.md.";
     throw usageError("A worker needs an engine, and the config names none.", remedy);
   }
-  const { startWorker } = await withEnginePackages(() => import("../../orchestrator/temporal/worker.ts"));
   const log = createLog(flags.logLevel ?? "info", settings.secrets);
-  const services = await openServices(settings, { worker: true });
   // A notice through a capability is a run, which a worker starts as any client does.
   const client = settings.notify.length > 0 ? await openHost(settings) : undefined;
   client?.deliverNotices(noticeLogOf(log));
   try {
-    const { name, running, stop } = await startWorker(engine, services, {
+    const { name, running, stop } = await openWorker(settings, engine, {
       adopted: (run) => log.info({ run }, "run taken"),
       left(run, why, problems) {
         if (problems) log.error({ run, problems }, "run cannot be carried on");
@@ -47,7 +44,6 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
     }
     return 0;
   } finally {
-    await Promise.all([client?.close(), services.registry.close(), services.tracer?.close()]);
-    await services.store.close();
+    await client?.close();
   }
 }

@@ -40,10 +40,8 @@ export class Model {
   readonly #budget: Budget;
   readonly #deadline: number;
   #hasHidden = false;
-  #isOpened = false;
 
-  /** Throws a `ProblemError` for a setting that cannot work. */
-  constructor(setting: ModelSetting, secrets: Secrets, budget: Budget) {
+  private constructor(setting: ModelSetting, secrets: Secrets, budget: Budget) {
     this.#provider = providerOf(setting, secrets);
     this.#options = typeof setting === "string" ? {} : setting;
     this.#secrets = budget.secrets ? [secrets, budget.secrets] : [secrets];
@@ -58,7 +56,6 @@ export class Model {
   /** Rejects with a `ProblemError` for a setting that cannot work. */
   static async open(setting: ModelSetting, secrets: Secrets, budget: Budget): Promise<Model> {
     const model = new Model(setting, secrets, budget);
-    model.#isOpened = true;
     // Its context is set by each call. Any other server is asked only about a prompt that may not fit.
     if (model.#provider.kind === "ollama") await model.askContext();
     return model;
@@ -93,7 +90,6 @@ export class Model {
 
   /** The server may be given any schema. Hosted ones take only closed objects with every field required. */
   get takesGrammar(): boolean {
-    if (!this.#isOpened) return this.#provider.kind === "ollama";
     return this.#provider.kind !== "hosted" && !this.#refusals.parameters.has("schema");
   }
 

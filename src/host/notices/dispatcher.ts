@@ -25,11 +25,11 @@ export class Dispatcher {
     this.#host = host;
     this.#log = log;
     this.#now = now;
-    this.#timer = setInterval(() => void this.#look(), noticeLimits.lookMs).unref();
+    this.#timer = setInterval(() => void this.look(), noticeLimits.lookMs).unref();
   }
 
   /** Resolves once every recipient has been served. Never rejects. */
-  async #look(): Promise<void> {
+  async look(): Promise<void> {
     for (const { name } of this.#host.settings.notify) {
       if (this.#serving.has(name)) continue;
       const serving = this.#serve(name)
@@ -121,7 +121,7 @@ export class Dispatcher {
   async finish(): Promise<void> {
     const { signal } = this.#stopped;
     // Twice, as a look that was under way may have missed the last commit.
-    const emptied = this.#look().then(() => this.#look());
+    const emptied = this.look().then(() => this.look());
     await Promise.race([emptied, sleep(noticeLimits.closeMs, undefined, { signal }).catch(() => {})]);
   }
 

@@ -13,6 +13,8 @@ export interface WorkflowInput {
 export type Driven =
   /** Only a person can move it on, or else the deadline in `dueInMs`. */
   | { type: "rest"; dueInMs: number | null }
+  /** It needs code that only the workers of another task queue have. */
+  | { type: "elsewhere"; taskQueue: string }
   /** It has ended, or with `trouble` it was set aside. */
   | { type: "over"; trouble?: string };
 

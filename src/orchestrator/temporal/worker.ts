@@ -4,12 +4,13 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { ApplicationFailure, Context } from "@temporalio/activity";
-import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { DefaultLogger, IllegalStateError, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { type Problem, problemsFrom } from "../../common/problem.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import type { PostgresStore } from "../../store/postgres/store.ts";
+import type { Store } from "../../store/store.ts";
 import { Orchestrator, type Owned } from "../orchestrator.ts";
-import { hasEnded } from "../reading.ts";
+import { hasEnded, readPart } from "../reading.ts";
 import type { EngineSettings } from "../runner.ts";
 import type { Services } from "../services.ts";
 import { addressOf, Temporal, temporalProblem } from "./connection.ts";
@@ -42,10 +43,22 @@ async function take(orchestrator: Orchestrator, run: string, canceled: AbortSign
   throw refusal("Another worker has the run.");
 }
 
+/** Nothing for a run that any worker can drive. One that cannot be read is left for `take` to report. */
+async function queueOf(store: Store, run: string): Promise<string | undefined> {
+  const [first] = await readPart(store, run, 0, 1).catch((error: unknown) => {
+    if (problemsFrom(error)[0]?.code.startsWith("STORE_")) throw error;
+    return [];
+  });
+  return first?.facts?.start?.taskQueue;
+}
+
 async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): Promise<Driven> {
   const context = Context.current();
   const timer = setInterval(() => context.heartbeat(), clusterLimits.heartbeatMs / 4);
   try {
+    // Any worker may have woken it, and so have started its workflow on that worker's queue.
+    const taskQueue = await queueOf(orchestrator.services.store, run);
+    if (taskQueue !== undefined && taskQueue !== context.info.taskQueue) return { type: "elsewhere", taskQueue };
     const owned = await take(orchestrator, run, context.cancellationSignal);
     if (!owned) return { type: "over" };
     log.adopted(run);
@@ -95,7 +108,7 @@ async function sweep(store: PostgresStore, temporal: Temporal, log: WorkerLog, s
   }
 }
 
-/** Once in a process. `warn` gets what Temporal's own SDK has to say. */
+/** The `warn` of a process's first worker gets what Temporal's own SDK has to say. */
 export async function startWorker(
   settings: EngineSettings,
   services: Services,
@@ -107,7 +120,12 @@ export async function startWorker(
   });
   const logging = { filter: { core: "WARN", other: "ERROR" }, forward: {} } as const;
   // The SDK's own signal handling would not wait for the calls in flight.
-  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
+  try {
+    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
+  } catch (error) {
+    // A process has one, and an earlier host or the program itself has made it.
+    if (!(error instanceof IllegalStateError)) throw error;
+  }
   const connection = await NativeConnection.connect(addressOf(settings)).catch((error: unknown) =>
     Promise.reject(temporalProblem(settings, error)),
   );
@@ -152,7 +170,7 @@ export async function startWorker(
       await Promise.race([orchestrator.close(), sleep(clusterLimits.stopMs, undefined, { ref: false })]);
       // With Temporal out of reach, the SDK would wait for ever to report its last results.
       await Promise.race([running.catch(() => {}), sleep(clusterLimits.stopMs, undefined, { ref: false })]);
-      await temporal.close();
+      await Promise.allSettled([temporal.close(), connection.close()]);
       return cut;
     },
   };

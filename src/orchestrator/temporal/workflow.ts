@@ -5,6 +5,7 @@ import {
   condition,
   continueAsNew,
   defineSignal,
+  makeContinueAsNewFunc,
   proxyActivities,
   setHandler,
   workflowInfo,
@@ -26,6 +27,8 @@ export async function hostproofPlacement({ run }: WorkflowInput): Promise<void> 
   while (!workflowInfo().continueAsNewSuggested) {
     woken = false;
     const driven = await drive(run);
+    if (driven.type === "elsewhere")
+      return makeContinueAsNewFunc<typeof hostproofPlacement>({ taskQueue: driven.taskQueue })({ run });
     if (driven.type === "over") {
       if (driven.trouble && woken) continue; // A message lifts the trouble.
       if (driven.trouble) throw ApplicationFailure.nonRetryable(`See "hostproof resume ${run}".`, driven.trouble);
