@@ -42,6 +42,8 @@ export interface TaskSpec {
   concurrency?: number;
   /** It adds these steps, and calls nothing itself. */
   body?: TaskSpec[];
+  /** A step of a body that must complete for the body to: it is not optional, and no `if` can skip it. */
+  certain?: boolean;
   /** It adds one read after another, for paging or polling. With `paced`, it waits between them. */
   series?: { max: number; paced?: boolean };
   /** It uses nothing scarce, so it takes no slot. Nor does one with parts. */

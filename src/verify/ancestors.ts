@@ -42,12 +42,10 @@ export function suspects(specs: readonly TaskSpec[], formula: Formula): number[]
 
   /** For each atom: the atoms that come with it, and the first step through which they do. */
   const ways = atoms.map(() => new Map<number, number>());
-  const onceCompleted: number[] = [];
-  for (const position of inOrder(specs)) {
-    const { needs, targets, each } = specs[position] as TaskSpec;
-    const before = needs.reduce((mask, parent) => mask | (onceCompleted[parent] as number), 0);
-    // An `each` may complete with no items, and any one of the targets may be the one that completes.
-    let certain = each ? 0 : invoked | completed;
+  /** Notes the ways of a call that is made after the atoms `before`, and gives the atoms that its completing makes sure. */
+  function noteCall({ targets }: TaskSpec, before: number, position: number): number {
+    // Any one of the targets may be the one that completes.
+    let certain = invoked | completed;
     for (const { capability } of targets) {
       const own = named.get(capability) ?? maskOf((atom) => speaksOf(atom, capability));
       named.set(capability, own);
@@ -59,8 +57,26 @@ export function suspects(specs: readonly TaskSpec[], formula: Formula): number[]
         if (!known.has(mask)) known.set(mask, position);
       });
     }
-    onceCompleted[position] = before | certain;
+    return certain;
   }
+
+  /** The same for a plan or a body. What happens within a body is put down to the plan's step that holds it. */
+  function noteSteps(steps: readonly TaskSpec[], outside: number, holder?: number): number {
+    const onceCompleted: number[] = [];
+    let certain = 0;
+    for (const position of inOrder(steps)) {
+      const spec = steps[position] as TaskSpec;
+      const before = spec.needs.reduce((mask, parent) => mask | (onceCompleted[parent] as number), outside);
+      const own = spec.body
+        ? noteSteps(spec.body, before, holder ?? position)
+        : noteCall(spec, before, holder ?? position);
+      // An `each` may complete with no items.
+      onceCompleted[position] = before | (spec.each ? 0 : own);
+      if (spec.certain) certain |= onceCompleted[position];
+    }
+    return certain;
+  }
+  noteSteps(specs, 0);
 
   const bits = new Map(atoms.map((atom, bit) => [atomKey(atom), 1 << bit]));
   const found = new Map<string, number[]>();

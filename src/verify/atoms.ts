@@ -55,7 +55,7 @@ export const taskAtoms = {
   has_cause: 1 << 29,
 } as const;
 
-/** Worked out only at an invoke. Bitwise operators see 32 bits, so these lie apart from the others. */
+/** Worked out only as a call is sent. Bitwise operators see 32 bits, so these lie apart from the others. */
 export const invokeAtoms = {
   in_ledger: 1 << 0,
   key_free: 1 << 1,

@@ -183,7 +183,7 @@ function evaluations(
     found.push({ kind: "adopted", effect: spec.targets[target]?.effect === "read" ? "none" : "done" });
   if (!isComposite(spec) && (faults.trust || (faults.bypass && target + 1 < spec.targets.length)))
     found.push({ kind: "untrusted" });
-  if (faults.skip) found.push({ kind: "skip" });
+  if (faults.skip && !spec.certain) found.push({ kind: "skip" });
   if (faults.refuse) found.push({ kind: "refused" }, { kind: "error" });
   return found;
 }

@@ -1,5 +1,5 @@
 // What `verify --export` draws.
-import type { Scene } from "../common/problem.ts";
+import { ProblemError, type Scene } from "../common/problem.ts";
 import { lifecycle } from "../kernel/lifecycle.ts";
 import { toArray } from "../kernel/vector.ts";
 import { logicLimits } from "../limits/logic.ts";
@@ -61,6 +61,10 @@ function eventLabel({ event }: Macrostep<Situation>): string {
 
 /** The states at rest nearest the start. */
 export function drawShape(shape: Shape, format: DiagramFormat, statesMax: number = logicLimits.drawnStates): string {
+  if (shape.plans.length === 0) {
+    const cause = `The shape "${shape.name}" is not one plan, so it cannot be drawn.`;
+    throw new ProblemError({ code: "USAGE", cause, remedy: 'Choose one that is, such as "chain".' });
+  }
   const { initial, key, macrosteps } = wholePlan(shape);
   const next = (state: Situation): { event: Macrostep<Situation>; state: Situation }[] =>
     macrosteps(state).flatMap((macrostep) =>

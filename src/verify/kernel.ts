@@ -1,4 +1,4 @@
-// `hostproof verify`: the real `step`, explored whole on small plans, and on every kind of sub-task alone.
+// `hostproof verify`: the real `step`, explored whole on small plans, on runs that share a store, and on every kind of sub-task alone.
 import { ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { verifyLimits } from "../limits/verify.ts";
@@ -11,6 +11,8 @@ import type { Kernel } from "./kernel-api.ts";
 import { isolated, kinds, SUBJECT } from "./kinds.ts";
 import { type MoveSystem, unfold } from "./kripke.ts";
 import type { Property } from "./properties.ts";
+import { type RunsShape, runsShapes } from "./runs/shapes.ts";
+import { sharedStore } from "./runs/system.ts";
 import type { Shape } from "./shape.ts";
 import { deepShapes, faultless, hostShape, printedShapes, shapes } from "./shapes.ts";
 import { storyAlong } from "./story.ts";
@@ -56,7 +58,7 @@ export const assumptions = [
   "Entities and people tell the truth about effects, and a tool with an idempotency key honours it.",
 ];
 
-export const allShapes = [...shapes, ...deepShapes, ...kinds];
+export const allShapes = [...shapes, ...runsShapes, ...deepShapes, ...kinds];
 
 export function shapeNamed(name: string): Shape {
   const found = allShapes.find((shape) => shape.name === name);
@@ -84,7 +86,7 @@ const blankReport = ({ property, text }: Claim): PropertyReport => ({
 const composed = [
   "Safety: a sub-task sees the others only through its context, and every kind was explored in every context.",
   "Liveness: the DAG has no cycle, so each sub-task's parents end, by induction.",
-  "That a waiter gets a slot, and the arithmetic of totals, are checked only on the small plans of `hostproof verify`.",
+  "That a waiter gets a slot or a place, the arithmetic of totals, and the ledger across runs are checked only on the small plans of `hostproof verify`.",
 ];
 
 /** Gathers the verdicts on one graph after another. */
@@ -131,6 +133,10 @@ class Verdicts {
       task: SUBJECT,
       calms: true,
     });
+  }
+
+  addRuns(shape: RunsShape): void {
+    this.#add(shape, sharedStore(shape, this.#options.kernel), ({ scope }) => scope === "task", {});
   }
 
   #add<State>(
@@ -183,12 +189,14 @@ export function verifyKernel(options: KernelOptions = {}): Required<Proof> {
   const chosen = options.shapes ?? [
     ...(asPrinted ? printedShapes : []),
     ...shapes,
+    ...(asPrinted ? [] : runsShapes),
     ...(deep ? deepShapes : []),
     ...(asPrinted ? [] : kinds),
   ];
   const verdicts = new Verdicts(options);
   for (const shape of chosen) {
     if (kinds.includes(shape)) verdicts.addKind(shape);
+    else if ("runs" in shape) verdicts.addRuns(shape as RunsShape);
     else verdicts.addWhole(shape);
   }
   return verdicts.proof();

@@ -1,4 +1,5 @@
 // Unfolds a system into the graph that formulas are checked on: one node for each state at rest, and one for each move.
+import { yieldThread } from "../common/slices.ts";
 import type { HostEvent, Move } from "../kernel/vocabulary.ts";
 import { verifyLimits } from "../limits/verify.ts";
 import { explore, type Graph, type Progress } from "../logic/explore.ts";
@@ -13,6 +14,8 @@ export interface Macrostep<State> {
   next: State;
   /** What else was so during this event, in words. */
   aside?: string;
+  /** Which run it happened to, where there are several. */
+  run?: number;
   /** It cannot happen forever: it is a crash, or draws on a budget. */
   bounded?: boolean;
 }
@@ -133,9 +136,6 @@ const key = <State>({ id }: KripkeNode<State>): number => id;
 export const unfold = <State>(system: MoveSystem<State>, options: UnfoldOptions): Kripke<State> =>
   explore({ ...nodesOf(system), key }, { ...options, retain: true });
 
-/** Lets the process do other work. */
-export const pause = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
-
 /** The same graph, for a process that has others to serve: the costly part is done in slices. */
 export async function unfoldInSlices<State>(system: MoveSystem<State>, statesMax: number): Promise<Kripke<State>> {
   const { initial, next } = nodesOf(system);
@@ -147,13 +147,13 @@ export async function unfoldInSlices<State>(system: MoveSystem<State>, statesMax
     const edges = next(node).map(({ state }) => ({ event: null, state }));
     successors.set(node, edges);
     for (const { state } of edges) found.add(state);
-    if (successors.size % verifyLimits.sliceStates === 0) await pause();
+    if (successors.size % verifyLimits.sliceStates === 0) await yieldThread();
   }
   const graph = explore(
     { initial, key, next: (node) => successors.get(node) ?? next(node) },
     { statesMax, retain: true },
   );
   successors.clear();
-  await pause();
+  await yieldThread();
   return graph;
 }

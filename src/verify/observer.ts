@@ -229,6 +229,8 @@ export class Observer {
         const acts = exchange === "answer" || exchange === "repeat" || exchange === "resend";
         const reached = exchange === "reconcile" ? (target.reconcile ?? target.capability) : target.capability;
         this.#taskBits = is.probe | bitOf(is.sent, acts) | this.#sending(target, reached);
+        if (acts && this.acrossRuns)
+          this.#invokeBits = invokeAtoms.in_ledger | bitOf(invokeAtoms.key_free, this.acrossRuns.keyFree);
         return exchange === "repeat" || exchange === "resend" ? sendCopy(placement, view, exchange) : view;
       }
       case "result":

@@ -5,6 +5,7 @@ import { allHold, type PropertyReport } from "../logic/report.ts";
 import { readRuleFormula } from "../policy/formula.ts";
 import type { RuleFormula } from "./call-atoms.ts";
 import type { Proof } from "./kernel.ts";
+import { stepsWithin } from "./reduce.ts";
 import { checkRule } from "./rules.ts";
 
 export interface PlanOptions {
@@ -30,7 +31,7 @@ export const checkFormulas = async (specs: readonly TaskSpec[], options: PlanOpt
 /** The same check as a report, together with `kinds`, which `verifyKinds` gave. */
 export async function verifySpecs(specs: readonly TaskSpec[], kinds: Proof, options: PlanOptions): Promise<Proof> {
   const uses = (protocol: string): boolean =>
-    specs.some(({ targets }) => targets.some((target) => target.protocol === protocol));
+    stepsWithin(specs).some(({ targets }) => targets.some((target) => target.protocol === protocol));
   const idle = [!uses("a2a") && "HP13", !uses("mcp") && "HP14"];
   const properties = kinds.properties.map(
     (report): PropertyReport =>

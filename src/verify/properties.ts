@@ -128,7 +128,7 @@ export const properties: readonly Property[] = [
   task("X9", "AG(invoke -> after_ended)", "A sub-task is invoked only once its after steps have ended."),
   task(
     "X10",
-    "AG(invoke && in_ledger -> key_free && (repeats -> repeat_approved))",
+    "AG(sent && in_ledger -> key_free && (repeats -> repeat_approved))",
     "Across runs, a once key takes effect at most once unless it was undone, and a repeat is sent only with a person's yes.",
   ),
   task(

@@ -21,13 +21,25 @@ function keptParents(
   return [needs, after];
 }
 
-/** The steps that are left out can only delay or doom the others, which the world can do to any step. */
-export function reduced(specs: readonly TaskSpec[], positions: readonly number[]): TaskSpec[] {
-  const kept = new Set(positions);
+/** These steps, and those of their bodies. */
+export const stepsWithin = (specs: readonly TaskSpec[]): TaskSpec[] =>
+  specs.flatMap((spec) => [spec, ...stepsWithin(spec.body ?? [])]);
+
+/**
+ * The steps that are left out can only delay or doom the others, which the world can do to any step.
+ * Within the bodies of the steps at `positions`, those stay that `stays`.
+ */
+export function reduced(
+  specs: readonly TaskSpec[],
+  positions: readonly number[],
+  stays: (spec: TaskSpec) => boolean = () => true,
+): TaskSpec[] {
+  const chosen = positions.map((position) => specs[position] as TaskSpec);
+  const kept = new Set([...chosen, ...stepsWithin(chosen).filter(stays)]);
   const marksOf = (isKept: boolean): Set<string> =>
     new Set(
-      specs.flatMap(({ targets }, position) =>
-        kept.has(position) === isKept ? targets.flatMap(({ ordering }) => ordering?.whenCompleted ?? []) : [],
+      stepsWithin(specs).flatMap((spec) =>
+        kept.has(spec) === isKept ? spec.targets.flatMap(({ ordering }) => ordering?.whenCompleted ?? []) : [],
       ),
     );
   const [inside, outside] = [marksOf(true), marksOf(false)];
@@ -38,12 +50,22 @@ export function reduced(specs: readonly TaskSpec[], positions: readonly number[]
     const requires = ordering.requires.filter((mark) => inside.has(mark) && !outside.has(mark));
     return { ...target, ordering: { ...ordering, requires } };
   };
-  const renumbered = (parents: Set<number>): number[] => [...parents].map((parent) => positions.indexOf(parent));
-  return positions.map((position) => {
-    const spec = specs[position] as TaskSpec;
-    const [needs, after] = keptParents(specs, position, kept);
-    return { ...spec, targets: spec.targets.map(loosened), needs: renumbered(needs), after: renumbered(after) };
-  });
+  const among = (steps: readonly TaskSpec[], order: readonly number[]): TaskSpec[] => {
+    const renumbered = (parents: Set<number>): number[] => [...parents].map((parent) => order.indexOf(parent));
+    return order.map((position) => {
+      const spec = steps[position] as TaskSpec;
+      const [needs, after] = keptParents(steps, position, new Set(order));
+      const { body, targets } = spec;
+      const inner = body && {
+        body: among(
+          body,
+          [...body.keys()].filter((one) => kept.has(body[one] as TaskSpec)),
+        ),
+      };
+      return { ...spec, ...inner, targets: targets.map(loosened), needs: renumbered(needs), after: renumbered(after) };
+    });
+  };
+  return among(specs, positions);
 }
 
 /** These steps and all that they need, in the plan's order. */

@@ -7,6 +7,7 @@ import type { Counterexample, PropertyReport } from "../logic/report.ts";
 import type { Rule } from "../plan/types.ts";
 import { binds, covers, listed } from "../policy/match.ts";
 import { readMark } from "../policy/ordering.ts";
+import { stepsWithin } from "./reduce.ts";
 import { checkRule } from "./rules.ts";
 
 const atom = (name: string, pattern: string): Formula => ({ kind: "atom", name, args: [pattern] });
@@ -68,7 +69,7 @@ export function skillWarnings(
   rules: readonly Rule[],
 ): PropertyReport[] {
   const agents = new Set(
-    specs.flatMap(({ targets }) =>
+    stepsWithin(specs).flatMap(({ targets }) =>
       targets.filter(({ protocol }) => protocol === "a2a").map(({ capability }) => entityOf(capability)),
     ),
   );

@@ -1,4 +1,5 @@
 // Checks one of the policy's `formula` rules on a plan of any size.
+import { yieldThread } from "../common/slices.ts";
 import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import { verifyLimits } from "../limits/verify.ts";
 import { atomsOf, childrenOf, type Formula, isUniversal } from "../logic/formula.ts";
@@ -6,8 +7,8 @@ import type { PropertyReport } from "../logic/report.ts";
 import { isInvariant, suspects } from "./ancestors.ts";
 import { CallAtoms, speaksOf } from "./call-atoms.ts";
 import { checkerOn } from "./judge.ts";
-import { pause, unfoldInSlices } from "./kripke.ts";
-import { reduced, withAncestors } from "./reduce.ts";
+import { unfoldInSlices } from "./kripke.ts";
+import { reduced, stepsWithin, withAncestors } from "./reduce.ts";
 import { type Shape, smallSettings } from "./shape.ts";
 import { storyOf } from "./story.ts";
 import { planOfCalls } from "./system.ts";
@@ -25,24 +26,21 @@ export interface RuleOptions {
 function shapeOf(specs: readonly TaskSpec[], formula: Formula, { concurrency }: RuleOptions["settings"]): Shape {
   // A crash may start a call again even if it has no retries. Only a formula that follows `running` in time can tell.
   const restarts = !isInvariant(formula) && atomsOf(formula).some(({ name }) => name === "running");
-  const plain = specs.map(({ targets, retries, ...spec }) => ({
+  const plain = ({ targets, retries, body, series, ...spec }: TaskSpec): TaskSpec => ({
     ...spec,
+    body: body?.map(plain),
+    series: series && { max: Math.min(series.max, 2) },
     retries: Math.min(retries + Number(restarts), 2),
     // As a read, a call is retried and falls back after any failure. A write does so after a refused connection.
-    targets: targets.map(({ capability, protocol, ordering }) => ({
-      capability,
-      protocol,
-      ordering,
-      effect: "read" as const,
-    })),
-  }));
+    targets: targets.map(({ capability, protocol, ordering }) => ({ capability, protocol, ordering, effect: "read" })),
+  });
   return {
     name: "the plan",
     about: "",
-    plans: [plain],
+    plans: [specs.map(plain)],
     settings: { ...smallSettings, concurrency },
     // Each item may end up at another target.
-    items: Math.max(2, ...specs.map(({ each, targets }) => (each ? targets.length : 0))),
+    items: Math.max(2, ...stepsWithin(specs).map(({ each, targets }) => (each ? targets.length : 0))),
     faults: { fail: true, skip: true, cancelStep: true, bypass: true },
   };
 }
@@ -87,18 +85,25 @@ export async function checkRule(
   if (open?.length === 0) return { verdict: "holds", states: 0 };
 
   const atoms = atomsOf(formula);
-  const isNamed = (position: number): boolean =>
-    (specs[position] as TaskSpec).targets.some(({ capability }) => atoms.some((atom) => speaksOf(atom, capability)));
+  const holdsNamed = ({ targets, body }: TaskSpec): boolean =>
+    body?.some(holdsNamed) ?? targets.some(({ capability }) => atoms.some((atom) => speaksOf(atom, capability)));
+  const isNamed = (position: number): boolean => holdsNamed(specs[position] as TaskSpec);
+  const namedWithin = (positions: readonly number[]): TaskSpec[] =>
+    stepsWithin(positions.map((position) => specs[position] as TaskSpec)).filter(holdsNamed);
   const named = [...specs.keys()].filter(isNamed);
-  if (!isUniversal(formula) || hasNext(formula) || (!open && named.some((position) => specs[position]?.each))) {
-    if (specs.length <= ruleSteps) return exploreRule(reduced(specs, [...specs.keys()]), formula, options);
+  if (
+    !isUniversal(formula) ||
+    hasNext(formula) ||
+    (!open && namedWithin(named).some(({ each, series }) => each || series))
+  ) {
+    if (stepsWithin(specs).length <= ruleSteps) return exploreRule(reduced(specs, [...specs.keys()]), formula, options);
     return beyond(
-      `A formula with E or X, or one that is no invariant and names an each step, is checked only on plans of up to ${ruleSteps} steps.`,
+      `A formula with E or X, or one that is no invariant and names a step that repeats, is checked only on plans of up to ${ruleSteps} steps.`,
     );
   }
   const exploreAmong = async (kept: readonly number[]): Promise<RuleOutcome> => {
-    await pause();
-    const outcome = await exploreRule(reduced(specs, kept), formula, options);
+    await yieldThread();
+    const outcome = await exploreRule(reduced(specs, kept, holdsNamed), formula, options);
     if (!outcome.counterexample || kept.length === specs.length) return outcome;
     return { ...outcome, explanation: "The plan's other steps make no difference, and are left out." };
   };
@@ -107,12 +112,13 @@ export async function checkRule(
     // What they come `after` is kept too, since its failing is often the point of the story.
     const followed = steps.flatMap((position) => (specs[position] as TaskSpec).after).filter(isNamed);
     const few = withAncestors(specs, [...steps, ...followed.slice(0, 2)]).filter(isNamed);
-    if (few.length > ruleSteps || few.length === named.length) continue;
+    if (namedWithin(few).length > ruleSteps || few.length === named.length) continue;
     const outcome = await exploreAmong(few);
     if (outcome.verdict === "violated") return outcome;
   }
-  if (named.length <= ruleSteps) return exploreAmong(named);
+  const count = namedWithin(named).length;
+  if (count <= ruleSteps) return exploreAmong(named);
   return beyond(
-    `It names ${named.length} steps, and at most ${ruleSteps} are explored together. The needs edges alone do not settle it.`,
+    `It names ${count} steps, and at most ${ruleSteps} are explored together. The needs edges alone do not settle it.`,
   );
 }

@@ -196,12 +196,15 @@ export class Teller {
 }
 
 export function storyOf(trace: Trace<unknown, Edge<unknown>> | undefined): Counterexample {
-  const teller = new Teller();
+  const tellers: Teller[] = [];
   const events: Scene[] = [];
   let loopStart: number | undefined;
   trace?.events.forEach((edge, position) => {
     if (position === trace.loopStart) loopStart = events.length;
-    if (edge !== null && edge !== "stall") events.push(...teller.tell(edge));
+    if (edge === null || edge === "stall") return;
+    const teller = tellers[edge.run ?? 0] ?? new Teller();
+    tellers[edge.run ?? 0] = teller;
+    events.push(...teller.tell(edge));
   });
   if (trace?.loopStart !== undefined) loopStart ??= events.length;
   return { events, ...(loopStart !== undefined && { loopStart }) };

@@ -128,7 +128,7 @@ export function partOf(spec: TaskSpec, position: number): TaskSpec {
   const step = each ? undefined : body?.[position];
   if (step) return { ...step, id: `${id}/${step.id}` };
   const call = { id: `${id}[${position}]`, targets, needs: [], after: [], retries, retryOnError, slotless };
-  return each ? { ...call, optional, body, series } : call;
+  return each ? { ...call, optional, body, series } : { ...call, certain: true };
 }
 
 /** A yes to a repeat covers a steered call, and a yes to either covers a model's plan. */

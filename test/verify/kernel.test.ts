@@ -16,10 +16,10 @@ describe("verify", () => {
     ({ proof, untaken } = JSON.parse((await promisify(execFile)(process.execPath, [script])).stdout));
   }, 300_000);
 
-  test("all 39 properties and the contract hold, and every trigger fires", () => {
+  test("all 42 properties and the contract hold, and every trigger fires", () => {
     const { holds, properties, contract, explored } = proof;
     expect([...properties, ...contract].filter(({ verdict }) => verdict !== "holds")).toEqual([]);
-    expect([holds, properties.length]).toEqual([true, 39]);
+    expect([holds, properties.length]).toEqual([true, 42]);
     // A change here is a change of the kernel or of its world. If the moves changed, raise kernelVersion.
     expect(Object.fromEntries(explored.map(({ name, states }) => [name, states]))).toMatchInlineSnapshot(`
       {
@@ -69,7 +69,7 @@ describe("verify", () => {
 
 test("the observer, the world and the contract take no code from the kernel", () => {
   const files = new Set(
-    ["observer", "monitor", "world", "choices", "contract/request", "contract/storage"].map(
+    ["observer", "monitor", "world", "choices", "contract/request", "contract/storage", "runs/truth"].map(
       (name) => new URL(`../../src/verify/${name}.ts`, import.meta.url).href,
     ),
   );

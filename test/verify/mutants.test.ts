@@ -3,7 +3,7 @@ import { clauses } from "../../src/verify/contract/clauses.ts";
 import { shapeNamed, verifyKernel } from "../../src/verify/kernel.ts";
 import { properties } from "../../src/verify/properties.ts";
 import { seeded } from "../logic/random.ts";
-import { build, localMutants, mutants } from "./mutants.ts";
+import { build, ledgerMutants, localMutants, mutants } from "./mutants.ts";
 import { monitoredWalk } from "./walk.ts";
 
 const violated = ({ properties, contract }) =>
@@ -11,12 +11,12 @@ const violated = ({ properties, contract }) =>
 const ids = (list) => list.map(({ id }) => id);
 
 test("every property, and every clause of the contract, is broken by some mutant", () => {
-  const broken = new Set([...mutants, ...localMutants].flatMap(({ breaks }) => breaks));
+  const broken = new Set([...mutants, ...localMutants, ...ledgerMutants].flatMap(({ breaks }) => breaks));
   expect([...ids(properties), ...Object.keys(clauses)].filter((id) => !broken.has(id))).toEqual([]);
 });
 
 /** No one run can refute a claim that some path exists, show a loop, or know the day's other requests. */
-const isBeyondOneRun = ({ name, breaks }) => /HP1[56]/.test(breaks.join()) || /daily|not counted/.test(name);
+const isBeyondOneRun = ({ name, breaks }) => /HP1[56]/.test(breaks.join()) || /daily|are not counted/.test(name);
 
 test.each([...mutants, ...localMutants])("$name", async (mutant) => {
   const kernel = await build(mutant);
@@ -35,6 +35,11 @@ test.each([...mutants, ...localMutants])("$name", async (mutant) => {
       if (verdict === "violated" || verdict === "pending") unseen.delete(id);
   }
   expect([...unseen], "what the monitor missed").toEqual([]);
+});
+
+test.each(ledgerMutants)("runs that share a store show that $name", async (mutant) => {
+  const proof = verifyKernel({ shapes: [shapeNamed(mutant.shape)], kernel: await build(mutant), statesMax: 10_000 });
+  expect(ids(violated(proof))).toEqual(expect.arrayContaining(mutant.breaks));
 });
 
 // Each takes a second or more, so these stand for the rest.

@@ -72,7 +72,11 @@ export const mutants: Mutant[] = [
     "if (step.state.settings.circular)",
     "if (false)",
   ]),
-  mutant("a replan forgets what was paid", "replan", "X1", ["phases", "if (mayHaveRun)", "if (false)"]),
+  mutant("a replan forgets what was paid", "replan", "X1", [
+    "phases",
+    "if (failed) state.repeats",
+    "if (false) state.repeats",
+  ]),
 
   // What couples sub-tasks.
   mutant("an after edge is ignored", "after", "X9", ["orchestrator", " + place.spec.after.length", ""]),
@@ -105,9 +109,9 @@ export const mutants: Mutant[] = [
     "",
   ]),
   mutant("a done write is repeated unasked", "replan", "X1", [
-    "gate",
-    "context.isRepeat(target.capability) ?",
-    "false ?",
+    "approvals",
+    " || update.context.isRepeat(targetOf(update))",
+    "",
   ]),
 
   // These once passed.
@@ -117,7 +121,7 @@ export const mutants: Mutant[] = [
     "",
   ]),
   mutant("items get retryOnError", "items", "X1", [
-    "orchestrator",
+    "parts",
     "needs: [], after: [] };",
     "needs: [], after: [], retryOnError: true };",
   ]),
@@ -137,9 +141,94 @@ export const mutants: Mutant[] = [
     "",
   ]),
 
+  // Bodies, series, rounds and approvals.
+  mutant("a body's steps do not wait for one another", "body", "HP10", [
+    "parts",
+    "return { ...step, id:",
+    "return { ...step, needs: [], id:",
+  ]),
+  mutant("a cancel of a sub-plan does not reach its steps", "sub-plan", "X2", [
+    "orchestrator",
+    " || (place.owner !== NO_TASK && isCanceled(state, at(state.nodes, place.owner)))",
+    "",
+  ]),
+  mutant("an item that waits keeps its place", "body", "C4", [
+    "places",
+    '"reply", "backoff"]',
+    '"reply", "backoff", "approval"]',
+  ]),
+  mutant("one item too many is at work", "body", "C4", ["places", ">= concurrency", "> concurrency"]),
+  mutant("a freed place is never offered", "nested", "HP1 TL5", [
+    "places",
+    "if (full < 0) return index;",
+    "if (full < 0) return undefined;",
+  ]),
+  mutant("the first pages are passed off as the whole", "pages", "C6", [
+    "parts",
+    'endParts(update, "max")',
+    "endParts(update, null)",
+  ]),
+  mutant("a failed page of an optional list is passed over", "pages", "C7", ["parts", "optional: _optional, ", ""]),
+  mutant("a sleep has no deadline", "timers", "TL1", [
+    "task",
+    "rank < 0 ? task.timer !== wait :",
+    "rank < 0 ? false :",
+  ]),
+  mutant("rounds are not counted", "rounds", "C7", ["phases", "state.rounds += 1;", "state.rounds += 0;"]),
+  mutant("a request that was left undone says that it completed", "rounds", "C6", [
+    "phases",
+    'if (ending !== "done") return stopped;',
+    "",
+  ]),
+  mutant("a new plan writes through another tool, unasked", "rewrite", "X10", [
+    "orchestrator",
+    "this.#state.repeats.length > 0",
+    'this.#state.repeats.includes("bank/wire")',
+  ]),
+  mutant("--yes answers for a steered call", "reasons", "X12", [
+    "task",
+    'task.asking === "model"',
+    'task.asking === "model" || task.asking === "steered"',
+  ]),
+  mutant("a steered call is asked about as any call of a model's", "reasons", "X12", [
+    "approvals",
+    '["repeat", "steered", "model"]',
+    '["repeat", "model", "steered"]',
+  ]),
+  mutant("a steered call keeps its yes when its arguments change", "ahead", "X12", [
+    "gate",
+    "if (task.args !== args) clearGate(task);",
+    "",
+  ]),
+  mutant("a call that was approved ahead does not wait for its parents", "ahead", "HP10", [
+    "gate",
+    'if (update.context.parents === "completed") evaluate(update);',
+    "if (true) evaluate(update);",
+  ]),
+  mutant("a yes to one repeat covers the next", "reasons", "X3", [
+    "gate",
+    "if (!looked || answer.earlier !== task.earlier)",
+    "if (task.earlier === null)",
+  ]),
+  mutant("a call is sent whatever the ledger says", "ledger", "X10", [
+    "gate",
+    "answer === undefined && !looked",
+    "!looked",
+  ]),
+  mutant("a taken key is got round by a fallback", "ledger", "C7", [
+    "gate",
+    '"expired", "once", "key"]',
+    '"expired", "key"]',
+  ]),
+  mutant("a retry forgets the shares of the run before it", "carried", "X4", [
+    "state",
+    "settings.carried?.amounts ?? []",
+    "[]",
+  ]),
+
   // The rest of the contract.
   mutant("a stale answer is taken", "keyed", "C2", ["advance", " || task.waits !== input.number", ""]),
-  mutant("each wait for trust has a new deadline", "trust", "C3", ["task", " && task.timer !== wait", ""]),
+  mutant("each wait for trust has a new deadline", "trust", "C3", ["task", "rank > gateWaits", "rank >= gateWaits"]),
   mutant("a newcomer is served first", "queue", "C4", [
     "orchestrator",
     "[state.queueHead, slotOffered]",
@@ -157,6 +246,66 @@ export const mutants: Mutant[] = [
     "step",
     "index < state.nodes.size",
     "index <= state.nodes.size",
+  ]),
+];
+
+/** Faults that show only across runs. */
+export const ledgerMutants: Mutant[] = [
+  mutant("an approved call is sent without a claim", "both", "X10", [
+    "gate",
+    "answer === undefined && !looked",
+    "!looked",
+  ]),
+  mutant("a failed run's write is forgotten", "again", "X10", [
+    "ledger",
+    'state !== "working" && state !== "completed"',
+    'state === "waiting"',
+  ]),
+  mutant("two starts that both waited do not see each other", "both", "X10", [
+    "ledger",
+    " || overlap(standing, row.standing)",
+    "",
+  ]),
+  mutant("a write of unknown effect counts only for its own request", "later", "X10", [
+    "ledger",
+    '(row.state === "unknown" ||',
+    "(false &&",
+  ]),
+  mutant("a key that is in flight is free", "once", "X10", ["ledger", "holders.find(isOpen) ?? ", ""]),
+  mutant("a key that is done is free", "once", "X10", ["ledger", "if (done[0]) return", "if (false) return"]),
+  mutant("a key binds only one tool", "two-tools", "X10", [
+    "ledger",
+    "keys.once?.includes(row.key) &&",
+    "keys.once?.includes(row.key) && row.call === keys.calls[0] &&",
+  ]),
+  mutant("a sent call lapses with its run", "once", "X10", [
+    "ledger",
+    'row.state === "claimed" && isOver(row)',
+    "isOpen(row) && isOver(row)",
+  ]),
+  mutant("an unknown effect is filed as none", "once", "X10", [
+    "ledger",
+    'if (move.effect === "unknown") state = "unknown";',
+    'if (move.effect === "unknown") state = "none";',
+  ]),
+  mutant("a restored store is trusted", "restored", "X10", ["ledger", "if (claimant.cautious)", "if (false)"]),
+  mutant("a later round makes the same write unasked", "restored", "X10", [
+    "ledger",
+    "row.task < claimant.firstTask",
+    "false",
+  ]),
+  mutant("a write in doubt is undone", "undo", "X11", ["ledger", "isOpen(original) ? original : ", ""]),
+  mutant("a refused write is undone", "undo", "X11", ["ledger", ' || original.state === "refused"', ""]),
+  mutant("two undos are sent at once", "undo", "X11", [
+    "ledger",
+    "original : undoing(undoes.effect)",
+    "original : undefined",
+  ]),
+  mutant("an undone write is undone again", "undo", "X11", ["ledger", " && !undone.has(sourceOf(row))", ""]),
+  mutant("a write that another run adopted is undone unasked", "undone", "X10", [
+    "ledger",
+    "if (reliesOnIt &&",
+    "if (false &&",
   ]),
 ];
 
@@ -192,7 +341,11 @@ export const localMutants: Mutant[] = [
     'end(update, "CANCELED", "dependency");',
     "evaluate(update);",
   ]),
-  mutant("dispatch is left out", "chain", "TL2", ["gate", "!first || !isInternal(spec, target)", "!first"]),
+  mutant("dispatch is left out", "chain", "TL2", [
+    "gate",
+    "!first || !isInternal(update.spec, targetOf(update))",
+    "!first",
+  ]),
   mutant("a fallback is selected and forgotten", "fallback", "TL3", [
     "gate",
     "  arm(update, null);\n  evaluate(update);",
@@ -200,14 +353,14 @@ export const localMutants: Mutant[] = [
   ]),
   mutant("a dispatched call is never in progress", "chain", "TL4", lawless, [
     "gate",
-    '  enter(update, "IN_PROGRESS");\n  task.attempt += 1;',
-    "  task.attempt += 1;",
+    'enter(update, "IN_PROGRESS");',
+    "",
   ]),
   mutant("READY is left out", "chain", "TL6 TL7", lawless, ["gate", 'if (first) enter(update, "READY");', ""]),
   mutant("a failure counts as a success", "chain", "TL8", lawless, [
-    "recovery",
-    '  end(update, "ERROR", cause);\n}\n\nexport function fail',
-    '  end(update, "COMPLETED");\n}\n\nexport function fail',
+    "task",
+    'end(update, "ERROR", cause);',
+    'end(update, "COMPLETED");',
   ]),
   mutant("a late success revives ERROR", "chain", "TL9", overwrites('at.task.state === "ERROR"', "ok", "COMPLETED")),
   mutant(
@@ -281,12 +434,12 @@ export const localMutants: Mutant[] = [
   mutant("a write is resent after a cancel", "keyed", "X2", ["attempt", " && !context.canceled, // X2", ","]),
   mutant("a retry goes on after a cancel", "fallback", "X2", [
     "advance",
-    '    else end(update, "CANCELED", "canceled");',
-    '    else if (task.state !== "RETRY_SCHEDULED") end(update, "CANCELED", "canceled");',
+    "else if (context.canceled) {",
+    'else if (context.canceled && task.state !== "RETRY_SCHEDULED") {',
   ]),
   mutant("an approval covers other arguments", "approval", "X3", [
     "gate",
-    "if (task.args !== ready.args) task.approvals = none;",
+    "if (task.args !== args) clearGate(task);",
     "",
   ]),
   mutant(
@@ -332,7 +485,7 @@ export async function build({ name, patches }: Mutant) {
   }
   try {
     const modules = await Promise.all(
-      ["state", "step", "advance", "stored"].map((file) => import(join(folder, `${file}.mjs`))),
+      ["state", "step", "advance", "stored", "ledger"].map((file) => import(join(folder, `${file}.mjs`))),
     );
     return Object.assign({}, ...modules) as Kernel;
   } finally {

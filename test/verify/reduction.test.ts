@@ -4,7 +4,7 @@ import { at, toArray } from "../../src/kernel/vector.ts";
 import { readRuleFormula } from "../../src/policy/formula.ts";
 import { suspects } from "../../src/verify/ancestors.ts";
 import { shapeNamed } from "../../src/verify/kernel.ts";
-import { isolated, kinds, SUBJECT } from "../../src/verify/kinds.ts";
+import { isolated, SUBJECT } from "../../src/verify/kinds.ts";
 import { checkFormulas } from "../../src/verify/plan.ts";
 import { checkRule, exploreRule } from "../../src/verify/rules.ts";
 import { smallSettings as settings } from "../../src/verify/shape.ts";
@@ -69,7 +69,7 @@ test.each(["reattach", "fallback", "idempotent", "approval", "trust", "chain", "
     eachTurn(wholePlan(shapeNamed(name)), ({ kernel }, { moves, next }) => {
       toArray(kernel.nodes).forEach(({ place, task }, index) => {
         const projection = [
-          kinds[Number(place.spec.each === true)],
+          shapeNamed(place.spec.each ? "any each" : "any call"),
           place.spec.each ? "read" : place.spec.targets[task.target].effect,
           recordOf(task),
           movesOf(moves, index),

@@ -1,0 +1,91 @@
+// What has really happened across runs. It is kept from what peers and people said, and takes nothing from the ledger.
+import type { HostEvent, Move, Status } from "../../kernel/vocabulary.ts";
+import type { AcrossRuns } from "../observer.ts";
+import type { RunShape } from "./shapes.ts";
+
+/** `out`: it may have landed. `doubted`: and its own run has lost track of it. */
+export type Fate = "none" | "out" | "doubted" | "done" | "refused" | "adopted";
+
+export interface Truth {
+  /** Of each run's latest write. */
+  fates: readonly Fate[];
+  /** Runs that began while another was waiting or cut short. */
+  overlapping: readonly boolean[];
+}
+
+/** How a run stands, as its owner would say. */
+export interface Conduct {
+  status: Status | null;
+  /** It waits, was cut short, or has ended without completing. */
+  stalled: boolean;
+}
+
+const mayHaveLanded = (fate: Fate | undefined): boolean => fate === "out" || fate === "doubted" || fate === "done";
+
+/** After an event of the run's write. */
+export function fateAfter(before: Fate, event: HostEvent | undefined, moves: readonly Move[], resends: boolean): Fate {
+  let fate = before;
+  if (event?.type === "returned" && (before === "out" || before === "doubted")) {
+    const isSure = before === "out" && event.exchange === "call";
+    if (event.reply === "ok" || event.reply === "rejected") fate = "done";
+    else if (isSure && event.reply === "reported") fate = "refused";
+    else fate = isSure && event.reply === "nothing-ran" ? "none" : "doubted";
+  } else if (event?.type === "answered" && event.wait === "outcome" && event.answer !== "unknown")
+    fate = event.answer === "yes" ? "done" : "none";
+  for (const move of moves) {
+    if (move.type === "result" && move.reply === "none" && fate === "out") fate = "doubted";
+    else if (move.type === "adopt" && fate === "none") fate = "adopted";
+    else if (move.type === "invoke" && fate !== "doubted") fate = "out";
+    else if (move.type === "send" && move.exchange === "resend" && resends && fate === "none") fate = "doubted";
+  }
+  return fate;
+}
+
+/** People tell the truth, where there is one to tell. */
+export const isTruthful = (fate: Fate | undefined, answer: string): boolean =>
+  answer === "unknown" || fate === "out" || fate === "doubted" || (answer === "yes") === (fate === "done");
+
+/** What X10 and X11 hold against this run's write, were it sent now. */
+export function acrossRuns(
+  shapes: readonly RunShape[],
+  conduct: readonly Conduct[],
+  { fates, overlapping }: Truth,
+  own: number,
+): AcrossRuns {
+  const { keys, undoes, after, apart, retry, late, repeatable, cautious } = shapes[own] as RunShape;
+  const others = [...conduct.keys()].filter((run) => run !== own);
+  const shapeOf = (run: number): RunShape => shapes[run] as RunShape;
+  const undoers = (run: number): number[] => others.filter((one) => shapeOf(one).undoes && shapeOf(one).after === run);
+  const stands = (run: number): boolean => !undoers(run).some((one) => fates[one] === "done");
+  if (undoes) {
+    const isUndone = undoers(after as number).some((run) => mayHaveLanded(fates[run]));
+    const isAdopted = others.some((run) => fates[run] === "adopted");
+    return { keyFree: true, repeats: isAdopted, knownDone: fates[after as number] === "done" && !isUndone };
+  }
+
+  const holdsKey = (run: number): boolean => shapeOf(run).keys.once?.some((key) => keys.once?.includes(key)) === true;
+  const sharesGivenKey = (run: number): boolean => keys.given !== undefined && shapeOf(run).keys.given === keys.given;
+  const isKin = (run: number): boolean => !apart && !shapeOf(run).apart;
+  const isSuperseded = (run: number): boolean =>
+    conduct[run]?.status === "failed" &&
+    conduct.some(
+      ({ status }, later) => later > run && status === "completed" && !shapeOf(later).apart && !shapeOf(later).undoes,
+    );
+  const isRepeated = (run: number): boolean => {
+    const [fate, { stalled }] = [fates[run], conduct[run] as Conduct];
+    if (holdsKey(run)) return fate === "refused" && !retry && !late;
+    if (repeatable || shapeOf(run).keys.calls[0] !== keys.calls[0] || isSuperseded(run) || !stands(run)) return false;
+    if (fate === "doubted" || (fate === "out" && stalled)) return true;
+    return fate === "done" && isKin(run) && (stalled || overlapping[Math.max(run, own)] === true);
+  };
+  const isInTheWay = (run: number): boolean =>
+    (holdsKey(run) || sharesGivenKey(run)) &&
+    mayHaveLanded(fates[run]) &&
+    stands(run) &&
+    !(late && fates[run] === "done");
+  return {
+    keyFree: !others.some(isInTheWay),
+    repeats: cautious === true || fates[own] === "done" || others.some(isRepeated),
+    knownDone: true,
+  };
+}
