@@ -218,6 +218,13 @@ Exit codes:
     .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")
     .addOption(logLevel());
 
+  program.commandsGroup("Look after the store:");
+  command("backup <file>", "write a consistent copy of the store, while hosts run", ["backup backups/monday.db"]);
+  command("restore [file]", "fill an empty store from a backup", [
+    "restore backups/monday.db --data restored",
+    "restore --confirm --data restored",
+  ]).option("--confirm", "stop asking about writes that may have been sent after the backup");
+
   program.commandsGroup("Set up:");
   command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])
     .option("--force", "replace an existing config")

@@ -9,4 +9,6 @@ export const historyLimits = {
   /** Runs of an earlier release whose listings are stored in one write. */
   listedAtOnce: 100,
   idempotencyKeyChars: 255,
+  /** Large values or files that a backup of PostgreSQL holds in memory. */
+  bulkyRowsAtOnce: 8,
 } as const;

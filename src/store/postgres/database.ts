@@ -11,7 +11,7 @@ export type Query = <Row>(sql: Sql, values?: unknown[]) => Promise<Row[]>;
 export const durably = `set_config('synchronous_commit',
   CASE current_setting('synchronous_commit') WHEN 'off' THEN 'on' ELSE current_setting('synchronous_commit') END, true)`;
 
-const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+const begin = (isolation: string): string => `BEGIN ISOLATION LEVEL ${isolation};
   SET LOCAL idle_in_transaction_session_timeout = ${clusterLimits.heartbeatMs}; SELECT ${durably}`;
 
 /** A statement with a name is planned once for each connection. */
@@ -62,10 +62,13 @@ export class Postgres {
     }
   };
 
-  async transact<T>(work: (query: Query) => Promise<T>): Promise<T> {
+  async transact<T>(
+    work: (query: Query) => Promise<T>,
+    isolation: "READ COMMITTED" | "REPEATABLE READ" = "READ COMMITTED",
+  ): Promise<T> {
     const client = await this.#pool.connect().catch((error: unknown) => Promise.reject(this.#problem(error)));
     try {
-      await client.query(begin);
+      await client.query(begin(isolation));
       const result = await work(async (sql, values) => (await client.query(statementOf(sql, values))).rows);
       await client.query("COMMIT");
       client.release();
@@ -109,7 +112,7 @@ const faults: [RegExp, code: string, what: string, remedy: string][] = [
   [/^/, "STORE_FAILED", "cannot keep the journal", "See the server's log."],
 ];
 
-async function versionOf(query: Query): Promise<number> {
+export async function versionOf(query: Query): Promise<number> {
   const [table] = await query("SELECT FROM pg_tables WHERE schemaname = 'hostproof' AND tablename = 'version'");
   const [row] = table ? await query<{ version: number }>("SELECT version FROM hostproof.version") : [];
   if ((row?.version ?? 0) <= migrations.length) return row?.version ?? 0;
@@ -117,7 +120,7 @@ async function versionOf(query: Query): Promise<number> {
   throw new ProblemError({ code: "STORE_TOO_NEW", cause, remedy: "Upgrade hostproof. Nothing was changed." });
 }
 
-async function migrate(query: Query): Promise<void> {
+export async function migrate(query: Query, upTo = migrations.length): Promise<void> {
   await lock(query, "schema");
   const [encoding] = await query<{ server_encoding: string }>("SHOW server_encoding");
   if (encoding?.server_encoding !== "UTF8") {
@@ -130,8 +133,8 @@ async function migrate(query: Query): Promise<void> {
     await query(`CREATE SCHEMA IF NOT EXISTS hostproof;
       CREATE TABLE hostproof.version (version integer NOT NULL); INSERT INTO hostproof.version VALUES (0)`);
   }
-  for (const sql of migrations.slice(version)) await query(sql);
-  await query("UPDATE hostproof.version SET version = $1", [migrations.length]);
+  for (const sql of migrations.slice(version, upTo)) await query(sql);
+  await query("UPDATE hostproof.version SET version = $1", [upTo]);
 }
 
 /**

@@ -6,7 +6,7 @@ import { processOwners } from "./owner.ts";
 import { SqliteStore } from "./sqlite-store.ts";
 
 /** The default folder lies beside a config that is meant to be committed. Any other may hold the user's own files. */
-function keepOutOfGit(dataDir: string): void {
+export function keepOutOfGit(dataDir: string): void {
   try {
     if (basename(dataDir) === ".hostproof") writeFileSync(join(dataDir, ".gitignore"), "*\n", { flag: "wx" });
   } catch {
