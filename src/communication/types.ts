@@ -162,6 +162,8 @@ export interface Call {
   /** It carries an idempotency key: among `args`, or else `actionId` in the header `idempotencyHeader`. */
   keyed?: boolean;
   idempotencyHeader?: string;
+  /** For a later page of a REST read: the `next` links that lead to it, each relative to the one before. */
+  links?: string[];
   /** Trace context. Travels in MCP `_meta`, A2A metadata or nowhere. */
   meta?: JsonObject;
   /** The delegation chain, to join `meta` only for a peer that announces support for it or has `delegate: true`. */

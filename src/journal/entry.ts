@@ -102,6 +102,8 @@ export interface Facts {
   draft?: string;
   gate?: Gate;
   items?: Items;
+  /** What reports call each of `items`. */
+  labels?: string[];
   handle?: Json;
   resume?: Json;
   result?: Result;

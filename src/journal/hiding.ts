@@ -63,6 +63,7 @@ const facts = fields<Facts>({
   draft: whole,
   gate: fields({ args: whole }),
   items: fields({ list: listOf(sourced) }),
+  labels: whole,
   handle: whole,
   resume: whole,
   result: fields({ output: whole, text: whole, files, http: fields({ headers: whole }) }),
@@ -72,7 +73,7 @@ const facts = fields<Facts>({
 });
 
 /** Facts that only people and models read. No step needs their true form, so it is not kept. */
-const onlyShown: readonly (keyof Facts)[] = ["problems", "draft", "wording", "files"];
+const onlyShown: readonly (keyof Facts)[] = ["problems", "labels", "draft", "wording", "files"];
 
 /** The facts as they may be journalled, and the names of those whose true form must be kept sealed. */
 export function hideFacts(given: Facts, secrets: Secrets): { shown: Facts; toSeal: (keyof Facts)[] } {
@@ -86,7 +87,17 @@ export const hideProblem: Hide<Problem> = problem;
 const evidence = listOf(fields<Evidence>({ argument: whole, excerpt: whole }));
 
 export const hideNotes: Hide<Notes> = fields<Notes>({
-  waits: listOf(fields<OpenWait>({ prompt: whole, purpose: whole, args: whole, schema: whole, diff: whole, evidence })),
+  waits: listOf(
+    fields<OpenWait>({
+      prompt: whole,
+      event: whole,
+      purpose: whole,
+      args: whole,
+      schema: whole,
+      diff: whole,
+      evidence,
+    }),
+  ),
   reasons: listOf(fields({ problem })),
   output: fields({ value: whole }),
   problems: listOf(problem),
@@ -112,19 +123,23 @@ const runAlone = fields<Run>({
   problems: listOf(problem),
 });
 
+function* hideStep(step: RunStep, secrets: Secrets): Pausable<RunStep> {
+  const shown = { ...stepAlone(step, secrets) };
+  yield;
+  if (step.steps) shown.steps = yield* hideSteps(step.steps, secrets);
+  if (!step.items) return shown;
+  shown.items = [];
+  for (const item of step.items) shown.items.push(yield* hideStep(item, secrets));
+  return shown;
+}
+
+function* hideSteps(steps: Run["steps"], secrets: Secrets): Pausable<Run["steps"]> {
+  const shown: Run["steps"] = {};
+  for (const name of Object.keys(steps)) setOwn(shown, name, yield* hideStep(steps[name] as RunStep, secrets));
+  return shown;
+}
+
 /** For a Run that was made from true facts, by the process that drives it. */
 export function* hideRun(run: Run, secrets: Secrets): Pausable<Run> {
-  if (secrets.isEmpty) return run;
-  const steps: Run["steps"] = {};
-  for (const name of Object.keys(run.steps)) {
-    const step = stepAlone(run.steps[name] as RunStep, secrets);
-    const items: RunStep[] = [];
-    for (const item of step.items ?? []) {
-      items.push(stepAlone(item, secrets));
-      yield;
-    }
-    setOwn(steps, name, step.items ? { ...step, items } : step);
-    yield;
-  }
-  return { ...runAlone(run, secrets), steps };
+  return secrets.isEmpty ? run : { ...runAlone(run, secrets), steps: yield* hideSteps(run.steps, secrets) };
 }

@@ -4,3 +4,6 @@ import type { Wait } from "./run.ts";
 /** A peer's form, which the answer `null` declines. */
 export const isDeclinable = ({ kind, call = "host/", signIn, trust, schema }: Wait): boolean =>
   kind === "question" && !call.startsWith("host/") && (signIn ?? trust) === undefined && schema !== undefined;
+
+/** Otherwise time or an event ends it. */
+export const needsPerson = ({ kind }: Pick<Wait, "kind">): boolean => kind !== "timer" && kind !== "event";

@@ -1,6 +1,9 @@
 // Words for why a sub-task or a request ended as it did.
+
 import type { Problem } from "../common/problem.ts";
 import type { Cause, Ending } from "../kernel/vocabulary.ts";
+import { listOf } from "../plan/wording.ts";
+import { fellShort, needsOf, shortIdOf } from "./parts.ts";
 import { type TaskRecord, targetOf } from "./record.ts";
 
 type Words = [code: string, cause: string, remedy: string];
@@ -22,16 +25,37 @@ const own: Partial<Record<Cause, Words>> = {
 
 const problemFrom = ([code, cause, remedy]: Words): Problem => ({ code, cause, remedy });
 
+function explainParts({ spec, parts = [], outputStep }: TaskRecord): Problem {
+  const failed = parts.filter(fellShort);
+  if (spec.each)
+    return problemFrom(["ITEMS_FAILED", `${failed.length} of its ${parts.length} items did not complete.`, ""]);
+  // A series fails with its last read, and a body with its output, for the very same reason.
+  const within = spec.series ? failed[0] : outputStep?.cause === "error" ? outputStep : undefined;
+  if (within?.cause) return explain(within, within.cause);
+  const names = failed.filter((part) => !part.spec.optional).map(shortIdOf);
+  return problemFrom(["STEPS_FAILED", `Of its steps, ${listOf(names)} did not complete.`, ""]);
+}
+
 function explain(task: TaskRecord, cause: Cause): Problem {
   if (cause === "dependency") {
-    const parents = task.spec.needs.map((position) => task.plan.steps.get(task.plan.specs[position]?.id ?? ""));
-    const dead = parents.find((parent) => parent?.state === "ERROR" || parent?.state === "CANCELED");
-    return problemFrom(["SKIPPED", `It needs ${dead?.spec.id}, which did not complete.`, ""]);
+    const dead = needsOf(task).find(({ state }) => state === "ERROR" || state === "CANCELED");
+    return problemFrom(["SKIPPED", `It needs ${dead && shortIdOf(dead)}, which did not complete.`, ""]);
   }
-  if (cause === "items") {
-    const failed = (task.items ?? []).filter((item) => item.state !== "COMPLETED" && item.cause !== "condition");
-    return problemFrom(["ITEMS_FAILED", `${failed.length} of its ${task.items?.length} items did not complete.`, ""]);
+  if (cause === "items") return explainParts(task);
+  if (cause === "max") {
+    const remedy = "Raise max under pages, or ask for larger pages.";
+    return problemFrom([
+      "PAGES_MAX",
+      `It has more than ${task.items?.length} pages, so its list would not be whole.`,
+      remedy,
+    ]);
   }
+  if (cause === "timeout" && targetOf(task).waits === "event")
+    return problemFrom([
+      "EVENT_TIMEOUT",
+      "Its event did not come in time.",
+      "Check the sender, or give the step a longer timeout.",
+    ]);
   if (cause === "timeout" && task.timeout) return task.timeout;
   const words = own[cause];
   if (words) return problemFrom(words);

@@ -1,9 +1,11 @@
 // A run as its journal tells it. Built from moves and facts alone, so any release can read it without the kernel.
+
 import type { FileValue } from "../common/file.ts";
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
-import { partSpec } from "../kernel/parts.ts";
+import { isGroup, partSpec } from "../kernel/parts.ts";
+import { hasParts } from "../kernel/task.ts";
 import {
   type Cause,
   type Ending,
@@ -16,6 +18,7 @@ import {
   type TaskMove,
   type TaskSpec,
 } from "../kernel/vocabulary.ts";
+import { groupCall, outputStepId } from "../plan/blocks.ts";
 import type { Clarification, PlanningHistory, Proposal, Seen } from "../plan/request.ts";
 import { seenIn } from "../plan/seen.ts";
 import type { Amount, Plan, PlanStep } from "../plan/types.ts";
@@ -34,10 +37,21 @@ export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" |
   spec: TaskSpec;
   plan: PlanRecord;
   step: PlanStep;
-  /** For an item of an `each` step. */
+  /** The sub-task that added it. */
+  owner?: TaskRecord;
+  /** The steps of its plan or body, to which the positions of its `needs` and `after` refer. */
+  siblings: readonly TaskRecord[];
+  /** All that it has added, but for `outputStep`: its `items`, or its `steps`. */
+  parts?: TaskRecord[];
+  /** For a body or a sub-plan, by their ids within it. */
+  steps?: Map<string, TaskRecord>;
+  /** Computes the `output` of a body or sub-plan, which becomes the `result` here. Reports do not show it. */
+  outputStep?: TaskRecord;
+  /** For an item of an `each` step, or a read of a series. */
   item?: { of: TaskRecord; index: number };
   /** For an `each` step: its list, and then the sub-tasks made from it. */
   list?: Items;
+  labels?: string[];
   items?: TaskRecord[];
   state: TaskState;
   history: TaskState[];
@@ -257,22 +271,33 @@ export class RunRecord {
 
   #addPlan(specs: TaskSpec[]): void {
     const plan: PlanRecord = { proposal: this.proposal as Proposal, steps: new Map(), specs };
-    for (const spec of specs)
-      plan.steps.set(spec.id, this.#addTask(spec, plan, plan.proposal.plan.steps[spec.id] as PlanStep));
+    const siblings: TaskRecord[] = [];
+    for (const spec of specs) {
+      const task = this.#addTask(spec, plan, plan.proposal.plan.steps[spec.id] as PlanStep, { siblings });
+      plan.steps.set(spec.id, task);
+      siblings.push(task);
+    }
     this.plans.push(plan);
     this.repairs = [];
     this.repairsUsed = 0;
     this.refusal = [];
   }
 
-  #addTask(spec: TaskSpec, plan: PlanRecord, step: PlanStep, item?: TaskRecord["item"]): TaskRecord {
+  #addTask(
+    spec: TaskSpec,
+    plan: PlanRecord,
+    step: PlanStep,
+    place: Pick<TaskRecord, "siblings" | "owner" | "item">,
+  ): TaskRecord {
     const index = this.tasks.length;
     const task: TaskRecord = {
       index,
       spec,
       plan,
       step,
-      item,
+      owner: place.owner,
+      siblings: place.siblings,
+      item: place.item,
       state: "CREATED",
       history: [],
       target: 0,
@@ -310,14 +335,38 @@ export class RunRecord {
       task.attempts = move.attempt;
       task.sentAt = at;
       task.problem = task.handle = task.doubt = task.cause = task.result = task.timeout = undefined;
-      if (!task.spec.each && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
-    } else if (move.type === "expand") {
-      task.items ??= [];
-      for (let index = task.items.length, end = index + move.count; index < end; index++)
-        task.items.push(this.#addTask(partSpec(task.spec, index), task.plan, task.step, { of: task, index }));
+      if (!hasParts(task.spec) && targetOf(task).effect !== "read") task.effect = "unknown"; // Until it is settled.
+    } else if (move.type === "expand") this.#addParts(task, move.count);
+  }
+
+  #addParts(owner: TaskRecord, count: number): void {
+    const { spec, plan, step } = owner;
+    owner.parts ??= [];
+    const { parts } = owner;
+    if (!isGroup(spec)) {
+      owner.items = parts;
+      for (let index = parts.length, end = index + count; index < end; index++)
+        parts.push(
+          this.#addTask(partSpec(spec, index), plan, step, { owner, siblings: noTasks, item: { of: owner, index } }),
+        );
+      return;
+    }
+    const written = (step.plan ?? step).steps ?? {};
+    owner.steps = new Map();
+    for (const [position, { id }] of spec.body.entries()) {
+      const inner = id === outputStepId ? outputStep : (written[id] as PlanStep);
+      const part = this.#addTask(partSpec(spec, position), plan, inner, { owner, siblings: parts });
+      if (inner === outputStep) owner.outputStep = part;
+      else {
+        owner.steps.set(id, part);
+        parts.push(part);
+      }
     }
   }
 }
+
+const noTasks: readonly TaskRecord[] = [];
+const outputStep: PlanStep = { call: groupCall };
 
 /** What the account says of a write that succeeded, if "done" alone would claim too much or too little. */
 function remarkOn(task: TaskRecord, exchange: string, { result }: Facts): string | undefined {
@@ -332,9 +381,15 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
   else if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
     task.gate = facts.gate ?? task.gate;
     task.list = facts.items;
+    if (facts.labels) task.labels = facts.labels;
+    if (facts.result && task.owner?.outputStep === task) task.owner.result = facts.result;
     if (event.evaluation.kind === "ready") task.amounts = event.evaluation.amounts;
     task.problem = facts.problems?.[0] ?? task.problem;
-  } else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
+  } else if (event.type === "evaluated" && task.spec.series && moved) {
+    task.result = facts.result;
+    task.problem = facts.problems?.[0];
+  } else if (event.type === "answered" && event.wait === "event" && moved) task.result = facts.result;
+  else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
   else if (event.type === "deadlinePassed") task.timeout ??= facts.problems?.[0];
   else if (event.type === "answered") {
     task.answer = facts.answer?.value;

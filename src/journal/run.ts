@@ -28,8 +28,16 @@ export interface RunStep {
   /** Why it did not complete, or how a doubt was settled. */
   reason?: string;
   code?: string;
-  /** One for each item of an `each` step. */
+  /** One for each item of an `each` step, or each read of a `series`. */
   items?: RunStep[];
+  /** How the items of an `each` step stand. `waiting`: for a person, a timer or an event. */
+  counts?: { total: number; completed: number; failed: number; skipped: number; waiting: number };
+  /** What the plan's `label` calls this item. */
+  label?: string;
+  series?: "pages" | "until";
+  /** The steps of its body or sub-plan, once it has begun. Their `needs` and `after` name each other. */
+  steps?: Record<string, RunStep>;
+  playbook?: string;
 }
 
 /** Where a value that outside text steered stands in that text. It is found with no model. */
@@ -48,7 +56,12 @@ export interface Evidence {
 
 export interface Wait {
   id: string;
-  kind: "approval" | "question" | "outcome";
+  /** A `timer` or an `event` takes no answer. */
+  kind: "approval" | "question" | "outcome" | "timer" | "event";
+  /** What the plan calls the item that its step lies within. */
+  label?: string;
+  /** What `signal` must be given to end it. */
+  event?: { name: string; key: string };
   step?: string;
   call?: string;
   prompt: string;

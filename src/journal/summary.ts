@@ -1,8 +1,11 @@
 // The part of a response that no model words: what was done, what was not, and what is unknown.
+
 import { runtimeLimits } from "../limits/run.ts";
+import { stepNameOf } from "../plan/blocks.ts";
+import { fellShort, labelledIdOf, labelsOf, toldWithin } from "./parts.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { onlyRead } from "./response.ts";
-import { nameOf, problemsOfRequest, reasonOf } from "./view.ts";
+import { nameOf, problemsOfRequest, reasonOf, sharedReasonOf } from "./view.ts";
 
 const headlines = { completed: "Completed.", failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
 
@@ -12,27 +15,45 @@ function oneLine(text: string): string {
   return flat.length > runtimeLimits.reasonChars ? `${flat.slice(0, runtimeLimits.reasonChars)}…` : flat;
 }
 
-function section(record: RunRecord, title: string, tasks: TaskRecord[], listedMax: number): string[] {
-  if (tasks.length === 0) return [];
-  const lines = tasks.slice(0, listedMax).map((task) => {
-    const reason = reasonOf(task);
-    return `- ${nameOf(record, task)} (${oneLine(targetOf(task).capability)})${reason ? `: ${oneLine(reason)}` : ""}`;
-  });
-  if (tasks.length > listedMax) lines.push(`- and ${tasks.length - listedMax} more`);
-  return [`${title}:`, ...lines];
+function section(record: RunRecord, title: string, groups: TaskRecord[][], listedMax: number): string[] {
+  if (groups.length === 0) return [];
+  const lines = groups.slice(0, listedMax).map((tasks) => lineOn(record, tasks));
+  const more = groups.slice(listedMax).reduce((sum, tasks) => sum + tasks.length, 0);
+  return [`${title}:`, ...lines, ...(more > 0 ? [`- and ${more} more`] : [])];
 }
 
-/** An `each` step is told through its items. */
-function toldTasks(plans: readonly PlanRecord[]): TaskRecord[] {
-  const tasks: TaskRecord[] = [];
-  for (const { steps } of plans) {
-    for (const step of steps.values()) {
-      if (!step.items?.length) tasks.push(step);
-      else for (const item of step.items) tasks.push(item);
-    }
-  }
-  return tasks;
+/** One sub-task, or several that come of one step and ended alike. */
+function lineOn(record: RunRecord, tasks: TaskRecord[]): string {
+  const first = tasks[0] as TaskRecord;
+  const { playbook } = first.step;
+  const call = oneLine(playbook === undefined ? targetOf(first).capability : `playbook ${playbook}`);
+  const reason = tasks.length > 1 ? sharedReasonOf(first) : reasonOf(first);
+  const why = reason ? `: ${oneLine(reason)}` : "";
+  if (tasks.length === 1) return `- ${nameOf(record, first, labelledIdOf(first))} (${call})${why}`;
+  const named = tasks.slice(0, runtimeLimits.itemsNamed).map((task) => labelsOf(task).join(" / "));
+  const items = named.join(", ") + (tasks.length > named.length ? ` and ${tasks.length - named.length} more` : "");
+  return `- ${nameOf(record, first, stepNameOf(first.spec.id))} (${call}), ${tasks.length} items [${items}]${why}`;
 }
+
+const apart = (tasks: TaskRecord[]): TaskRecord[][] => tasks.map((task) => [task]);
+
+function folded(record: RunRecord, tasks: TaskRecord[]): TaskRecord[][] {
+  const groups = new Map<string, TaskRecord[]>();
+  for (const task of tasks) {
+    const key = `${nameOf(record, task, stepNameOf(task.spec.id))} ${task.target} ${sharedReasonOf(task)}`;
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(task);
+  }
+  return [...groups.values()];
+}
+
+const isWrite = (task: TaskRecord): boolean => targetOf(task).effect !== "read";
+
+const writesFirst = (a: TaskRecord, b: TaskRecord): number => Number(isWrite(b)) - Number(isWrite(a));
+
+const toldTasks = (plans: readonly PlanRecord[]): TaskRecord[] =>
+  plans.flatMap(({ steps }) => [...steps.values()].flatMap((step) => [...toldWithin(step)]));
 
 export function summarize(record: RunRecord): string {
   const { status, start, plans } = record;
@@ -55,14 +76,16 @@ export function summarize(record: RunRecord): string {
   const unusable = known.filter(({ state, effect }) => state !== "COMPLETED" && effect === "done");
   const undone = known.filter(({ state, effect }) => state !== "COMPLETED" && effect === "none");
   const { stepsListed } = runtimeLimits;
-  // When a list must be cut, effects come before reads, and failures before what they caused to be skipped.
-  if (done.length > stepsListed) done.sort((a, b) => Number(b.effect === "done") - Number(a.effect === "done"));
-  if (undone.length > stepsListed) undone.sort((a, b) => Number(b.state === "ERROR") - Number(a.state === "ERROR"));
+  // Writes come before reads. When a list must be cut, failures come before what they caused to be skipped.
+  done.sort(writesFirst);
+  const failures = folded(record, undone.sort(writesFirst));
+  const isFailure = ([task]: TaskRecord[]): number => Number(task !== undefined && fellShort(task));
+  if (failures.length > stepsListed) failures.sort((a, b) => isFailure(b) - isFailure(a));
   return [
     ...(headline ? [headline] : []),
-    ...section(record, "Done", done, stepsListed),
-    ...section(record, "Happened, but its result was rejected", unusable, stepsListed),
-    ...section(record, "Not done", undone, stepsListed),
-    ...section(record, "Unknown", unknown, Number.POSITIVE_INFINITY),
+    ...section(record, "Done", done.length > stepsListed ? folded(record, done) : apart(done), stepsListed),
+    ...section(record, "Happened, but its result was rejected", folded(record, unusable), stepsListed),
+    ...section(record, "Not done", failures, stepsListed),
+    ...section(record, "Unknown", apart(unknown), Number.POSITIVE_INFINITY),
   ].join("\n");
 }

@@ -1,21 +1,24 @@
 import { setOwn } from "../common/document-parts.ts";
 import type { Problem } from "../common/problem.ts";
 import { inOneGo, inSlices, type Pausable } from "../common/slices.ts";
+import { isSeries } from "../kernel/parts.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import { stepNameOf } from "../plan/blocks.ts";
 import { chainProblem } from "../policy/delegation.ts";
 import type { Large, OpenWait } from "./entry.ts";
+import { afterOf, fellShort, labelOf, needsOf, shortIdOf, toldWithin } from "./parts.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
-import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { responseOf } from "./response.ts";
-import { effectOf, type Fill, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
+import { effectOf, type Fill, httpOf, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
 import { answersOf } from "./waits.ts";
 
 export const publicWait = ({ task: _, number: __, coverable: ___, ...wait }: OpenWait): Wait => wait;
 
 /** A step's name in a Run: `buy`, `files[2]`, or `p1.buy` once its plan has been replaced. */
-export function nameOf(record: RunRecord, task: TaskRecord): string {
-  return task.plan === record.plans.at(-1) ? task.spec.id : `p${record.plans.indexOf(task.plan) + 1}.${task.spec.id}`;
+export function nameOf(record: RunRecord, task: TaskRecord, id = task.spec.id): string {
+  return task.plan === record.plans.at(-1) ? id : `p${record.plans.indexOf(task.plan) + 1}.${id}`;
 }
 
 export function reasonOf(task: TaskRecord): string | undefined {
@@ -23,12 +26,15 @@ export function reasonOf(task: TaskRecord): string | undefined {
   return (cause && task.remark ? `${cause} ${task.remark}` : cause || task.remark) || undefined;
 }
 
-function namesOf(record: RunRecord, { steps, specs }: PlanRecord, positions: number[]): string[] {
-  return positions.map((position) => nameOf(record, steps.get(specs[position]?.id ?? "") as TaskRecord));
-}
+/** Its reason with no mention of which item it is, so that those of items which ended alike are equal. */
+export const sharedReasonOf = (task: TaskRecord): string | undefined =>
+  reasonOf(task)?.replaceAll(`"${task.spec.id}"`, `"${stepNameOf(task.spec.id)}"`);
+
+/** The key of a step among those that it is written beside. */
+const keyOf = (record: RunRecord, task: TaskRecord): string => (task.owner ? shortIdOf(task) : nameOf(record, task));
 
 function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
-  const { plan, spec } = task;
+  const { spec, item } = task;
   const gate = task.gate && fill(task.gate);
   const results = resultsOf(task);
   const reason = reasonOf(task);
@@ -39,8 +45,8 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
     history: task.history.slice(),
     attempts: task.attempts,
     effect: effectOf(task),
-    needs: namesOf(record, plan, spec.needs),
-    after: namesOf(record, plan, spec.after),
+    needs: needsOf(task).map((parent) => keyOf(record, parent)),
+    after: afterOf(task).map((parent) => keyOf(record, parent)),
   };
   if (gate?.args) {
     step.args = gate.args;
@@ -51,27 +57,49 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
   if (gate?.large || !isWhole)
     step.omitted = [...(gate?.large ? ["args" as const] : []), ...(isWhole ? [] : ["output" as const])];
   if (results.some(({ files }) => files)) step.files = results.flatMap(({ files }) => files ?? []);
-  if (!task.items && results[0]?.http) step.http = results[0].http;
+  if (httpOf(task)) step.http = httpOf(task);
+  if (item?.of.labels?.[item.index]) step.label = item.of.labels[item.index];
+  if (isSeries(spec)) step.series = task.step.pages ? "pages" : "until";
+  if (task.step.playbook !== undefined) step.playbook = task.step.playbook;
   if (reason) step.reason = reason;
   if (code) step.code = code;
   return step as RunStep;
 }
 
+function countsOf(items: readonly TaskRecord[], waiting: ReadonlySet<TaskRecord>): RunStep["counts"] {
+  const count = (test: (item: TaskRecord) => boolean): number => items.filter(test).length;
+  return {
+    total: items.length,
+    completed: count(({ state }) => state === "COMPLETED"),
+    failed: count(fellShort),
+    skipped: count(({ cause }) => cause === "condition"),
+    waiting: count((item) => waiting.has(item)),
+  };
+}
+
 function* stepsOf(record: RunRecord, fill: Fill): Pausable<Run["steps"]> {
-  const steps: Run["steps"] = {};
-  for (const plan of record.plans)
-    for (const task of plan.steps.values()) {
-      const step = stepOf(record, task, fill);
-      setOwn(steps, nameOf(record, task), step);
-      yield;
-      if (!task.items) continue;
-      step.items = [];
-      for (const item of task.items) {
-        step.items.push(stepOf(record, item, fill));
-        yield;
-      }
-    }
-  return steps;
+  const waiting = new Set<TaskRecord>();
+  for (const index of record.waits.keys())
+    for (let task = record.tasks[index]; task; task = task.owner) waiting.add(task);
+
+  function* withParts(task: TaskRecord): Pausable<RunStep> {
+    const step = stepOf(record, task, fill);
+    yield;
+    if (task.steps) step.steps = yield* byKey(task.steps.values());
+    if (!task.items) return step;
+    step.items = [];
+    for (const item of task.items) step.items.push(yield* withParts(item));
+    if (task.spec.each) step.counts = countsOf(task.items, waiting);
+    return step;
+  }
+
+  function* byKey(tasks: Iterable<TaskRecord>): Pausable<Run["steps"]> {
+    const steps: Run["steps"] = {};
+    for (const task of tasks) setOwn(steps, keyOf(record, task), yield* withParts(task));
+    return steps;
+  }
+
+  return yield* byKey(record.plans.flatMap(({ steps }) => [...steps.values()]));
 }
 
 /** Why the request has no plan, or was cut short. */
@@ -81,14 +109,26 @@ export function problemsOfRequest(record: RunRecord): Problem[] {
   return [...refusal, ...(ending ? [ending] : []), ...record.problems, ...record.outputProblems];
 }
 
+/** Of the items of one step that ended alike, the first stands for all. */
 function problemsOf(record: RunRecord): Problem[] {
   const problems: Problem[] = [];
-  for (const task of record.tasks) {
-    if (problems.length === runtimeLimits.problemsListed) break;
-    if (task.plan !== record.plans.at(-1) || (task.state !== "ERROR" && task.state !== "CANCELED")) continue;
-    const problem = problemOf(task);
-    if (problem?.remedy && problem.code !== "CANCELED") problems.push(problem);
+  const alike = new Map<string, { at: number; cause: string; others: number }>();
+  for (const step of record.plans.at(-1)?.steps.values() ?? []) {
+    for (const task of toldWithin(step)) {
+      const problem = fellShort(task) ? problemOf(task) : undefined;
+      if (!problem?.remedy || problem.code === "CANCELED") continue;
+      const key = `${stepNameOf(task.spec.id)} ${sharedReasonOf(task)}`;
+      const first = task.effect === "unknown" ? undefined : alike.get(key);
+      if (first) first.others += 1;
+      else if (problems.length < runtimeLimits.problemsListed) {
+        const label = labelOf(task);
+        const cause = label === undefined ? problem.cause : `${label}: ${problem.cause}`;
+        alike.set(key, { at: problems.push({ ...problem, cause }) - 1, cause, others: 0 });
+      }
+    }
   }
+  for (const { at, cause, others } of alike.values())
+    if (others > 0) (problems[at] as Problem).cause = `${cause} The same goes for ${others} more of its items.`;
   return [...problems, ...problemsOfRequest(record)];
 }
 

@@ -17,7 +17,7 @@ export const answersOf = ({ waitsEver }: RunRecord): RunAnswer[] =>
 /** What became of the call that an approval or an outcome was asked for. A question has none. */
 export function resultOfCall(record: RunRecord, { wait, attempts }: WaitRecord): CallResultWord | undefined {
   const task = record.tasks[wait.task];
-  if (!task || wait.kind === "question") return undefined;
+  if (!task || (wait.kind !== "approval" && wait.kind !== "outcome")) return undefined;
   const nothing = wait.kind === "outcome" || task.attempts > attempts ? "not-done" : "not-sent";
   // A fallback is another call, with approvals of its own.
   if (targetOf(task).capability !== wait.call) return nothing;

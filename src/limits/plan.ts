@@ -19,6 +19,8 @@ export const planLimits = {
   items: 100_000,
   /** Levels of steps within steps: bodies and sub-plans. */
   nesting: 10,
+  /** Steps and items of one run, at every depth. */
+  subTasks: 1_000_000,
   /** Reads of one step with `pages` or `until`. */
   reads: 10_000,
   /** The longest sleep, wait for an event, or time to poll. */
@@ -46,6 +48,14 @@ export const seriesDefaults = {
   /** It polls for this long, or for this many pauses if that is longer. */
   timeoutMs: 3_600_000,
   pauses: 10,
+} as const;
+
+export const eventLimits = {
+  /** How long `host/event` waits if its step sets no `timeout`. */
+  timeoutMs: 30 * 86_400_000,
+  /** How long an event that nobody waits for is kept. */
+  keptMs: 7 * 86_400_000,
+  keyChars: 500,
 } as const;
 
 export const expressionLimits = {

@@ -86,6 +86,10 @@ export const runtimeLimits = {
   crashesMax: 5,
   /** How long a cancel waits to be read by the process that has the run. It stands either way. */
   cancelHeardMs: 10_000,
+  /** A command or program stays with a run whose timer is due within this time. */
+  staysMs: 60_000,
+  /** The same for a server or worker, which is woken for a later one. */
+  wokenStaysMs: 2000,
   inboxPollMs: 100,
   /** How often a run that another process drives is looked at. */
   followMs: 25,
@@ -103,6 +107,8 @@ export const runtimeLimits = {
   runsListed: 100,
   /** A response lists this many steps under each heading, and every one whose effect is unknown. */
   stepsListed: 20,
+  /** Items that one line of a response names, when they ended alike. */
+  itemsNamed: 10,
   problemsListed: 50,
   reasonChars: 400,
 } as const;

@@ -1,7 +1,9 @@
 // Keeps one caller informed of a run, and puts its waits to them one at a time.
+
 import type { Json } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
 import type { OpenWait } from "../journal/entry.ts";
+import { needsPerson } from "../journal/questions.ts";
 import { type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
 import { publicWait, reasonOf } from "../journal/view.ts";
@@ -73,6 +75,7 @@ export class Attendant {
       if (move.type === "dag") this.tell({ type: "planned", run, current });
       if (move.type !== "enter") continue;
       const task = record.tasks[move.task] as TaskRecord;
+      if (task.owner?.outputStep === task) continue;
       const why = move.cause || move.state === "COMPLETED" ? reasonOf(task) : undefined;
       const reason = why && this.#run.redact(why);
       this.tell({ type: "step", run, step: task.spec.id, call: targetOf(task).capability, state: move.state, reason });
@@ -97,7 +100,7 @@ export class Attendant {
   #offerNext(): void {
     if (this.#prompt || !this.#attendance.onWait || this.#attendance.signal?.aborted) return;
     const wait = [...this.#run.record().waits.values()].find(
-      (one) => !this.#offered.has(one.id) && !this.#isCovered(one),
+      (one) => needsPerson(one) && !this.#offered.has(one.id) && !this.#isCovered(one),
     );
     if (!wait) return;
     const prompt = { wait, over: new AbortController(), answered: false };

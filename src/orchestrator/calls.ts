@@ -1,4 +1,5 @@
 // One round trip to an entity or a `host/*` step, and its outcome in the kernel's words.
+
 import { entityOf } from "../common/capability.ts";
 import { type FileBytes, fileValuesIn } from "../common/file.ts";
 import { isObject, type JsonObject, stringifyJson, textOf } from "../common/json.ts";
@@ -14,6 +15,7 @@ import { originsOfResult } from "../policy/steering.ts";
 import type { Input, RunContext } from "./context.ts";
 import { areApproved, overLimit } from "./gate.ts";
 import { signInPrompt } from "./planning.ts";
+import { linksTo } from "./series.ts";
 import { loadFile } from "./values.ts";
 
 export type Send = Extract<Command, { type: "send" }>;
@@ -214,6 +216,7 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
     base64Args,
     keyed,
     idempotencyHeader,
+    links: send.exchange === "reconcile" ? undefined : linksTo(tasks[send.task] as TaskRecord),
     meta,
     delegation: passOn(start, startedAt),
   };

@@ -1,4 +1,5 @@
 // What the commands of one run have at hand. A command gives an event for the kernel, and decides nothing.
+
 import { type Capability, entityOf, isKeyed } from "../common/capability.ts";
 import type { Attachment } from "../common/file.ts";
 import type { Problem } from "../common/problem.ts";
@@ -9,15 +10,18 @@ import { marksAbove } from "../journal/flow.ts";
 import { type PlanRecord, RunRecord, type TaskRecord } from "../journal/record.ts";
 import { resultOf, resultsOf, wordsOf } from "../journal/results.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
+import { isSeries } from "../kernel/parts.ts";
 import type { HostEvent, Target } from "../kernel/vocabulary.ts";
 import type { GateRequest } from "../plan/evaluator-types.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
 import { carriedAfterLook, unionOf } from "../plan/origins.ts";
 import type { Proposal } from "../plan/request.ts";
+import { inputsOfSubPlan } from "../plan/sub-plans.ts";
 import type { Origin, Scope, StepResult } from "../plan/types.ts";
 import type { Standing } from "../registry/types.ts";
 import { earlierRun } from "./dialogue.ts";
 import { loadEntries } from "./reading.ts";
+import { pagedArguments } from "./series.ts";
 import type { Services } from "./services.ts";
 import type { Values } from "./values.ts";
 
@@ -45,6 +49,10 @@ export async function restoreRecord(values: Values, entries: readonly Entry[]): 
   }
   return record;
 }
+
+/** A playbook that a model wrote keeps its need of approvals, whoever calls it. */
+const isInSavedPlaybook = ({ owner }: TaskRecord): boolean =>
+  owner !== undefined && (owner.step.plan?.author === "model" || isInSavedPlaybook(owner));
 
 export class RunContext {
   readonly services: Services;
@@ -180,13 +188,36 @@ export class RunContext {
     return scope;
   }
 
+  /** Only within `evaluate`. What the expressions of a sub-task's step can read. */
+  scopeOf({ owner, item, plan }: TaskRecord): Scope {
+    if (!owner) return this.scope(plan);
+    if (!item) return this.scopeWithin(owner);
+    const scope = this.scopeOf(owner);
+    if (!owner.spec.each) return scope;
+    const sourced = owner.list && this.values.fill(owner.list).list?.[item.index];
+    return { ...scope, item: { value: null, origins: [], ...sourced, index: item.index } };
+  }
+
+  /** Only within `evaluate`. A body also reads the steps around it, and a sub-plan nothing but its own. */
+  scopeWithin(group: TaskRecord): Scope {
+    const { steps, step, gate = {} } = group;
+    const own = (id: string): StepResult | undefined => this.#resultOf(steps?.get(id));
+    if (!step.plan) {
+      const outer = this.scopeOf(group);
+      return { ...outer, step: (id) => own(id) ?? outer.step(id) };
+    }
+    const { args = {}, origins = {} } = this.values.fill(gate);
+    const { inputs } = inputsOfSubPlan(step.plan, args, (name) => origins[name] ?? []);
+    return { ...this.scope(group.plan), author: step.plan.author ?? "user", seen: undefined, inputs, step: own };
+  }
+
   /** Each item of a later `each` may read a whole list, so a finished one is put together once. */
   #resultOf(task: TaskRecord | undefined): StepResult | undefined {
     if (!task) return undefined;
     this.#hasReadUnfinished ||= !isTerminal(task.state);
     if (this.#readsWhole) for (const result of resultsOf(task)) this.values.fill(result);
     const result = this.#results.get(task) ?? resultOf(task, this.values.fill);
-    if (task.items && isTerminal(task.state)) this.#results.set(task, result);
+    if (task.parts && isTerminal(task.state)) this.#results.set(task, result);
     return result;
   }
 
@@ -232,18 +263,19 @@ export class RunContext {
   /** Only within `evaluate`. */
   gateRequest(task: TaskRecord, target: number): GateRequest {
     const { user, scopes } = this.record.start;
-    const { item, plan } = task;
-    const scope = this.scope(plan);
+    const { owner, plan, step } = task;
     const capability = this.capability(task.spec.targets[target] as Target);
-    const sourced = item?.of.list && this.values.fill(item.of.list).list?.[item.index];
+    const isRead = owner !== undefined && isSeries(owner.spec);
     return {
       id: task.spec.id,
-      step: task.step,
+      // The `if` of a series was judged before its first read.
+      step: isRead ? { ...step, if: undefined } : step,
+      paged: isRead ? pagedArguments(this, task) : undefined,
       plan: plan.proposal.plan,
       capability,
-      scope: item ? { ...scope, item: { value: null, origins: [], ...sourced, index: item.index } } : scope,
+      scope: this.scopeOf(task),
       actionId: capability.idempotencyArg === undefined ? "" : this.actionId(task, target),
-      modelInvolved: plan.proposal.modelInvolved,
+      modelInvolved: plan.proposal.modelInvolved || isInSavedPlaybook(task),
       deciders: this.deciders(task),
       isTrusted: this.isTrusted,
       user,

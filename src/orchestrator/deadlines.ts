@@ -24,7 +24,7 @@ export interface Deadline extends Duration {
 }
 
 /** Deadlines that also pass while no process runs. The others belong to work that dies with its process. */
-const lasting: readonly Timer[] = ["approval", "question", "sign-in", "outcome", "trust", "request"];
+const lasting: readonly Timer[] = ["approval", "question", "sign-in", "outcome", "trust", "timer", "event", "request"];
 
 export const isLasting = (timer: Timer): boolean => lasting.includes(timer);
 
@@ -89,6 +89,13 @@ export class Deadlines {
     let earliest: number | null = null;
     for (const { dueAt } of this.#armed.values()) earliest = Math.min(earliest ?? dueAt, dueAt);
     return earliest;
+  }
+
+  /** Whether a sleep, or the pause of a poll, ends within this time. */
+  hasTimerWithin(ms: number): boolean {
+    const by = this.#clock.now() + ms;
+    for (const { timer, dueAt } of this.#armed.values()) if (timer === "timer" && dueAt <= by) return true;
+    return false;
   }
 
   /** Those of these kinds whose date has passed, oldest first. */

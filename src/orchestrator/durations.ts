@@ -1,4 +1,5 @@
 // How long each of the kernel's deadlines is.
+
 import { formatDuration, parseDurationMs } from "../common/duration.ts";
 import type { Problem } from "../common/problem.ts";
 import { type TaskRecord, targetOf } from "../journal/record.ts";
@@ -6,6 +7,7 @@ import type { Timer } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { RunContext } from "./context.ts";
 import type { Duration } from "./deadlines.ts";
+import { waitDurationMs } from "./waits.ts";
 
 const msOf = (text: string | undefined): number | undefined => (text === undefined ? undefined : parseDurationMs(text));
 
@@ -36,9 +38,10 @@ export function durationOf(context: RunContext, index: number, timer: Timer, now
     case "trust":
     case "key":
     case "earlier":
+      return { ms: limits.waitMs };
     case "timer":
     case "event":
-      return { ms: limits.waitMs };
+      return { ms: waitDurationMs(task, timer, now) };
     case "backoff": {
       const doubled = limits.backoffMs * 2 ** (task.attempts - 1);
       const ownMs = Math.min(doubled, Math.max(limits.backoffMs, runtimeLimits.backoffMaxMs));
@@ -64,7 +67,8 @@ const timedOut = (what: string, limit: string): Problem => ({
 function callDuration(context: RunContext, task: TaskRecord, now: number): Duration {
   const { limits } = context.record.start;
   const { protocol, timeoutMs, idleTimeoutMs } = context.capability(targetOf(task));
-  const { step } = task;
+  // The timeout of a poll is for all its reads together.
+  const step = task.step.until === undefined ? task.step : { ...task.step, timeout: undefined };
   const ownMs = msOf(step.timeout) ?? timeoutMs;
   const ms = ownMs ?? (protocol === "host" ? limits.modelTimeoutMs : limits.timeoutMs);
   const ownIdleMs = msOf(step.idleTimeout) ?? idleTimeoutMs;

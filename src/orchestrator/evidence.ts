@@ -20,14 +20,16 @@ import { hashOfTarget } from "./targets.ts";
 /** The calls whose results may lie behind a sub-task: its ancestors, nearest first, and then those of earlier plans. */
 function* callsBehind(context: RunContext, task: TaskRecord): Generator<TaskRecord> {
   const found = new Set(parentsOf(task));
+  const owners = new Set<TaskRecord>();
+  for (let owner = task.owner; owner; owner = owner.owner) owners.add(owner);
   for (const above of found) {
-    if (!above.items) yield above;
+    if (!above.parts) yield above;
     // Lists that are gone through side by side pair their items.
-    const twin = task.item && above !== task.item.of && above.items?.[task.item.index];
+    const twin = task.item && !owners.has(above) && above.items?.[task.item.index];
     if (twin) yield twin;
-    for (const next of [...parentsOf(above), ...(above === task.item?.of ? [] : (above.items ?? []))]) found.add(next);
+    for (const next of [...parentsOf(above), ...(owners.has(above) ? [] : (above.parts ?? []))]) found.add(next);
   }
-  for (const tasks of context.earlierTasks(task.plan)) yield* tasks.filter(({ items }) => !items).reverse();
+  for (const tasks of context.earlierTasks(task.plan)) yield* tasks.filter(({ parts }) => !parts).reverse();
 }
 
 /** The texts behind one sub-task. Each is read only when the nearer ones did not have what is looked for. */

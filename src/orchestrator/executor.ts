@@ -1,10 +1,12 @@
 // Carries out the kernel's commands. Whatever comes of one, failure too, is queued as an event.
+
 import { entityOf } from "../common/capability.ts";
 import { formatDuration } from "../common/duration.ts";
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import type { Entry } from "../journal/entry.ts";
 import type { TaskRecord } from "../journal/record.ts";
 import type { HostState } from "../kernel/state.ts";
+import { hasParts } from "../kernel/task.ts";
 import type { Command, Target, Timer } from "../kernel/vocabulary.ts";
 import { watchedTargets } from "../policy/admission.ts";
 import { timedOut } from "../registry/breaker.ts";
@@ -216,7 +218,7 @@ export class Executor {
       return change;
     };
     const entity = entityOf(target.capability);
-    if (task.spec.each || target.protocol === "host" || services.registry.isFresh(entity, record.start.user)) {
+    if (hasParts(task.spec) || target.protocol === "host" || services.registry.isFresh(entity, record.start.user)) {
       this.#pending.pushWork(evaluate);
       return;
     }

@@ -366,7 +366,7 @@ export class Follower {
   /** The run rests, and if the loop stays, that is for another caller's prompt or live question. */
   #mayGo(loop: RunLoop): boolean {
     if (!loop.resting || !loop.isOnDisk || this.#attendant.prompting) return false;
-    return this.#isGuest || !loop.executor.holdsCallOpen();
+    return this.#isGuest || !loop.stays;
   }
 
   /** Nothing if the loop stays only for someone else, who may be waiting for this caller. */
@@ -430,6 +430,14 @@ export class Follower {
       else if (!row.owned) await this.takeOver();
       return false;
     }
+    const wakesInMs = [...record.waits.values()].reduce(
+      (least, { kind, expires }) => (kind === "timer" ? Math.min(least, Date.parse(expires) - clock.now()) : least),
+      Number.POSITIVE_INFINITY,
+    );
+    if (wakesInMs <= 0 && placement) await this.#checkWorkers(row);
+    else if (wakesInMs <= runtimeLimits.staysMs && !placement && !row.owned) await this.takeOver();
+    else if (wakesInMs <= runtimeLimits.staysMs) this.#heardAt = clock.elapsed();
+    if (wakesInMs <= runtimeLimits.staysMs) return false;
     this.#heardAt = this.#sending.size > 0 ? this.#heardAt : clock.elapsed();
     const holdsCall = placement && row.owned && [...record.waits.values()].some(({ live }) => live);
     return !(this.#attendant.prompting || holdsCall || wasSending || this.#sending.size > 0);

@@ -1,17 +1,25 @@
 // The gate's questions to the evaluator and the store.
+
 import { fileValuesIn } from "../common/file.ts";
 import { type JsonObject, stringifyJson } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { hidden } from "../common/secrets.ts";
 import type { Facts } from "../journal/entry.ts";
 import type { RunRecord, TaskRecord } from "../journal/record.ts";
+import { isSeries } from "../kernel/parts.ts";
+import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
+import { evaluateParts } from "./parts.ts";
 
-export const isAtGate = ({ state }: TaskRecord): boolean =>
-  state === "AWAITING_DEPENDENCY" || state === "RETRY_SCHEDULED" || state === "FALLBACK_SELECTED";
+/** A series comes to the gate again after each read. */
+export const isAtGate = ({ state, spec }: TaskRecord): boolean =>
+  (state === "IN_PROGRESS" && isSeries(spec)) ||
+  state === "AWAITING_DEPENDENCY" ||
+  state === "RETRY_SCHEDULED" ||
+  state === "FALLBACK_SELECTED";
 
 /** Why a run may start no more calls. It is judged before a call, so that a write that happened keeps its result. */
 export function overLimit({ bytes, start: { limits } }: RunRecord): Problem | undefined {
@@ -44,14 +52,7 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   });
   const full = overLimit(context.record);
   if (full) return evaluated({ kind: "error" }, { problems: [full] });
-  if (task.spec.each) {
-    const list = evaluator.items(task.spec.id, task.step, context.scope(task.plan));
-    const steering = evaluator.flow({ ...task.step, if: undefined }, context.scope(task.plan), context.deciders(task));
-    const gate = steering && { steering };
-    return list.ok
-      ? evaluated({ kind: "items", count: list.value.length }, { items: { list: list.value }, gate })
-      : evaluated({ kind: "error" }, { problems: [list.problem], gate });
-  }
+  if (hasParts(task.spec)) return evaluated(...evaluateParts(context, task));
   const target = task.spec.targets[position] as Target;
   const {
     evaluation,

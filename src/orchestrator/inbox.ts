@@ -122,6 +122,7 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
   const { value, user, key, reason } = message;
   const wait = openWait(record, message.wait);
   if (!wait) return notOpen(record, message.wait);
+  if (wait.kind === "timer" || wait.kind === "event") return takesNoAnswer(wait);
   const refusal = refuseAnswerer(record.start, wait, message);
   if (refusal) return refusal;
   const input = (kind: WaitKind, answer: Said, value: Json): Input => ({
@@ -148,6 +149,12 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
     remedy: wait.kind === "approval" ? "Answer yes or no." : "Answer done or not-done, or unknown to give up.",
   };
 }
+
+const takesNoAnswer = ({ id, event, expires }: OpenWait): Problem => ({
+  code: "ANSWER_INVALID",
+  cause: `Wait ${id} takes no answer: it ends ${event ? `with the event "${event.name}"` : `by itself, at ${expires}`}.`,
+  remedy: event ? 'Deliver that with "hostproof signal".' : "To end it sooner, cancel its step or its run.",
+});
 
 export function notOpen(record: RunRecord, id: string): Problem {
   const open = [...record.waits.values()].map((wait) => wait.id);

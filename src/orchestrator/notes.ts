@@ -1,6 +1,8 @@
 // What people need to know of an event's moves: the waits it opened, why the gate refused, and the run's output.
+
 import type { Problem } from "../common/problem.ts";
 import type { Notes, OpenWait } from "../journal/entry.ts";
+import { labelOf } from "../journal/parts.ts";
 import { doubtOf } from "../journal/reasons.ts";
 import { targetOf } from "../journal/record.ts";
 import { leftUnfinished } from "../journal/response.ts";
@@ -12,6 +14,7 @@ import { circumstancesOf } from "./circumstances.ts";
 import type { RunContext } from "./context.ts";
 import type { Deadlines } from "./deadlines.ts";
 import { groundsOf } from "./evidence.ts";
+import { describeHostWait } from "./waits.ts";
 
 type Ask = Extract<Move, { type: "ask" }>;
 
@@ -70,7 +73,9 @@ function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "ta
   const { record, values } = context;
   const task = record.tasks[move.task];
   const call = task && targetOf(task).capability;
-  const about = task && { step: task.spec.id, call };
+  const about = task && { step: task.spec.id, call, label: labelOf(task) };
+  if (task && (move.wait === "timer" || move.wait === "event"))
+    return { ...about, ...describeHostWait(task, move.wait) };
   if (task && (move.wait === "approval" || move.wait === "outcome")) {
     const { args, origins, approvals } = values.fill(task.gate ?? {});
     if (move.wait === "outcome") {

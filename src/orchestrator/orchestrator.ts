@@ -44,6 +44,8 @@ export class Orchestrator {
   onTrouble?: (error: unknown) => void;
   /** Its runs are followed from other machines, so their progress goes to the store as it comes. */
   sharesProgress = false;
+  /** Something takes its runs up again when they are due, so it need not keep one that sleeps. */
+  isWoken = false;
   readonly #committer: Committer;
   readonly #owned = new Map<string, Owned & { progress: Progress }>();
   readonly #taking = new Map<string, Promise<Owned | undefined>>();
@@ -158,6 +160,7 @@ export class Orchestrator {
 
   #own(loop: RunLoop, automatic = false): Owned {
     const { run } = loop.record.start;
+    if (this.isWoken) loop.staysMs = runtimeLimits.wokenStaysMs;
     const released = loop.run().then(async (release) => {
       if (release.why === "ended") this.services.tracer?.ended(run);
       if (release.why === "failed" && loop.durable) await this.#giveUp(run, release.error, automatic);

@@ -1,4 +1,5 @@
 // The host's own jobs: those that the Host Agent Core serves, and the check of a plan.
+
 import { entityOf, matchesPattern } from "../common/capability.ts";
 import { isObject, type Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
@@ -8,10 +9,11 @@ import type { Facts } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
 import { openingOf } from "../journal/response.ts";
 import { summarize } from "../journal/summary.ts";
+import { hasParts } from "../kernel/task.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
 import { seenIn } from "../plan/seen.ts";
-import { admitPlan, watchedTargets } from "../policy/admission.ts";
+import { admitPlan, callingSpecs, watchedTargets } from "../policy/admission.ts";
 import type { Input, RunContext } from "./context.ts";
 import { roundsOf } from "./rounds.ts";
 
@@ -191,7 +193,7 @@ const checkPlan: Job = async (context) => {
 function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {
   const found = new Map<string, { entity: string; problem: Problem }>();
   const isValid = ({ capability }: Target): boolean => context.standing(capability).status === "valid";
-  for (const { id, targets, retries, optional } of tasks) {
+  for (const { id, targets, retries, optional } of callingSpecs(tasks)) {
     if (optional || targets.some(isValid)) continue;
     if (retries > 0 && targets.some((target) => !context.objection(target))) continue; // It may be back by then.
     for (const { capability } of targets) {
@@ -207,7 +209,7 @@ function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity:
 function marksOf({ tasks }: RunRecord): string[] {
   return tasks.flatMap((task) => {
     const { ordering } = targetOf(task);
-    if (!ordering || task.spec.each || task.attempts === 0) return [];
+    if (!ordering || hasParts(task.spec) || task.attempts === 0) return [];
     return task.state === "COMPLETED" ? [...ordering.whenInvoked, ...ordering.whenCompleted] : ordering.whenInvoked;
   });
 }

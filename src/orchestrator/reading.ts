@@ -1,9 +1,11 @@
 // Runs as the store has them, for any process.
+
 import { parseJson } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { yieldThread } from "../common/slices.ts";
 import { altered, attachedTo, type Chain, entriesOf, type Link, sha256 } from "../journal/chain.ts";
 import type { Entry, Large, Start } from "../journal/entry.ts";
+import { allWithin } from "../journal/parts.ts";
 import { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
 import type { Run } from "../journal/run.ts";
@@ -106,7 +108,7 @@ function largeToShow(
   let roomBytes = valueBytesMax;
   return [
     ...(bytesOf(output) <= Math.max(valueBytesMax, runtimeLimits.outputShownBytes) ? output : []),
-    ...largeOfSteps(named.flatMap((task) => [task, ...(task.items ?? [])])),
+    ...largeOfSteps(named.flatMap((task) => [...allWithin(task)])),
     ...largeOfSteps(record.tasks).filter(({ bytes }) => {
       if (bytes > roomBytes) return false;
       roomBytes -= bytes;

@@ -70,6 +70,8 @@ export class RunLoop {
   readonly listeners = new Set<RunListener>();
   /** `--yes` was given. */
   yes: boolean;
+  /** It stays for a timer that is due within this time. */
+  staysMs: number = runtimeLimits.staysMs;
   /** Something of the run is on disk. */
   durable: boolean;
   /** It takes no more events: it is being let go, or has been. */
@@ -271,7 +273,12 @@ export class RunLoop {
 
   #mayLeave(): boolean {
     if (this.#stopping) return this.pending.size === 0;
-    return this.resting && !this.executor.holdsCallOpen() && ![...this.listeners].some(({ prompting }) => prompting);
+    return this.resting && !this.stays && ![...this.listeners].some(({ prompting }) => prompting);
+  }
+
+  /** It has reason to keep a run that rests: a peer holds a call open for an answer, or a sleep is about to end. */
+  get stays(): boolean {
+    return this.executor.holdsCallOpen() || this.executor.deadlines.hasTimerWithin(this.staysMs);
   }
 
   async #leave(): Promise<Release> {

@@ -272,6 +272,7 @@ export class Runner {
       orchestrator.onOwn = (owned) =>
         this.#tellObserver(owned.loop.record.start.run, (follower) => follower.attach(owned));
       orchestrator.onTrouble = (error) => observer.failed?.(error);
+      orchestrator.isWoken = true;
       this.#sweeper = new Sweeper(orchestrator, observer);
     }
     return {

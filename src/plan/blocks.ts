@@ -5,6 +5,9 @@ import type { Block, DagNode, Plan, PlanStep } from "./types.ts";
 /** Stands where a capability would, for a step that holds other steps. Nothing can call it. */
 export const groupCall = "host/steps";
 
+/** The id of the step that computes the `output` of a body or sub-plan. No written step can have it. */
+export const outputStepId = "(output)";
+
 /** It has a body or a sub-plan, and calls nothing itself. */
 export const isGroup = (step: PlanStep): boolean => step.call === groupCall;
 

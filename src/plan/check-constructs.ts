@@ -55,7 +55,12 @@ export function checkSeries(step: PlanStep, { id, effect, protocol, inputSchema 
   // A peer that ignored a misspelt cursor would give its first page for ever.
   return Object.keys(next ?? {}).flatMap((name) => {
     const near = didYouMean(name, names);
-    if (names.includes(name) || (!near && inputSchema.additionalProperties !== false)) return [];
+    if (
+      names.includes(name) ||
+      names.includes(name.split(".")[0] ?? "") ||
+      (!near && inputSchema.additionalProperties !== false)
+    )
+      return [];
     return fault(`${id} has no argument "${name}"`, `Its arguments are: ${listOf(names)}.${near}`, "next", name);
   });
 }

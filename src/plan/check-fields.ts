@@ -101,6 +101,7 @@ export class FieldChecker {
     const [first, ...below] = rest;
     if (!source || first === undefined || field === null) return undefined;
     if (field === "files" || field === "http") return inEnvelope(`steps.${name}.${field}`, field, rest);
+    if (field === "items") return this.#inPairs(source, rest, hops);
     if (field !== "output")
       return { clause: `steps.${name}.${field} is text, with no fields`, remedy: "Use it whole." };
     const { each, pages } = source.step;
@@ -111,6 +112,16 @@ export class FieldChecker {
       clause: `the output of "${name}" is a list, ${holds}, and has no field "${first}"`,
       remedy: `Write steps.${name}.output.map(x, x.${first}), or use the list whole.`,
     };
+  }
+
+  /** In `steps.X.items`, which keeps each result with its item. */
+  #inPairs(source: Placed, [position, field, ...rest]: Key[], hops: number): Absence | undefined {
+    const what = `steps.${source.id}.items`;
+    if (typeof position === "string") return absence(what, { key: position, fields: [] });
+    if (field === "item") return rest.length > 0 ? this.#inItems(source, rest, hops) : undefined;
+    if (field === "output") return this.#inResult(source, rest, hops);
+    if (typeof field !== "string" || field === "state") return undefined;
+    return absence(what, { key: field, fields: ["item", "state", "output"] });
   }
 
   #inItems(loop: Placed | undefined, path: Key[], hops: number): Absence | undefined {

@@ -44,6 +44,8 @@ function findUses(plan: Plan): Map<string, Use[]> {
       if (root === "output" && site.id !== undefined) add(block.prefix + site.id, keys, isOutline);
       const [name, read = "output", ...rest] = keys;
       const source = root === "steps" && typeof name === "string" ? findStep(block, name) : undefined;
+      if (source && read === "items" && rest[1] === "output")
+        add(nameIn(source), inReply(source.step, rest.slice(2)), isOutline);
       if (!source || (read !== "output" && read !== null)) continue;
       const isEach = source.step.each !== undefined;
       if (!isEach || rest.length > 0 || !isOutline)

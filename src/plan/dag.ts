@@ -12,7 +12,7 @@ import { ownResultFields, placeOf, resultVariables, type Site, visitOutput, visi
 import type { Block, DagNode, Locate, Plan, PlanStep, TaskDag } from "./types.ts";
 import { listOf } from "./wording.ts";
 
-const stepFields = ["state", "effect", "text", "output", "files", "http"];
+const stepFields = ["state", "effect", "text", "output", "files", "http", "items"];
 const everywhere = ["steps", "inputs", "earlier", "run"];
 const perItem = [...everywhere, "item", "index"];
 
@@ -186,7 +186,10 @@ class Builder {
     } else {
       if (findStep(site.block, name)) this.#referred.push(name);
       else this.#unknownStep(name, site);
-      if (field !== undefined && field !== null) this.#stepField(`steps.${name}`, String(field), site);
+      if (field === "items" && findStep(site.block, name)?.step.each === undefined) {
+        const remedy = `Only a step with each has items. A field of its result is steps.${name}.output.items.`;
+        this.#wrong(site, "PLAN_UNKNOWN_FIELD", `steps.${name} has no field "items"`, () => remedy);
+      } else if (field !== undefined && field !== null) this.#stepField(`steps.${name}`, String(field), site);
     }
   }
 

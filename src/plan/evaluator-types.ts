@@ -11,6 +11,8 @@ export interface GateRequest {
   /** The step's `call`, or one of its fallbacks. */
   capability: Capability;
   scope: Scope;
+  /** For a page after the first: what replaces some of its arguments. A name may be a path, as `body.cursor` is. */
+  paged?: Map<string, Sourced>;
   /** Put in the capability's `idempotencyArg`. */
   actionId: string;
   /** A model made the plan, chose the playbook or filled an input. */

@@ -1,5 +1,6 @@
 import type { Capability } from "../common/capability.ts";
 import type { JsonObject } from "../common/json.ts";
+import { eventLimits } from "../limits/plan.ts";
 
 export const isHostCall = (id: string): boolean => id.startsWith("host/");
 
@@ -70,7 +71,12 @@ export const hostCapabilities: ReadonlyMap<string, Capability> = new Map([
     takes(
       {
         name: { type: "string", pattern: eventNamePattern.source, description: "The kind of event, such as signed." },
-        key: { type: ["string", "number"], description: "Which one, such as an order's id. It is compared as text." },
+        key: {
+          type: ["string", "number"],
+          minLength: 1,
+          maxLength: eventLimits.keyChars,
+          description: "Which one, such as an order's id. It is compared as text.",
+        },
       },
       ["name", "key"],
     ),

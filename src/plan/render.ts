@@ -34,11 +34,11 @@ function branch(parent: Mapping, name: string): Mapping {
   return parent[name] as Mapping;
 }
 
-const resultFields = ["state", "effect", "text", "output", "files", "http"] as const;
+const resultFields = ["state", "effect", "text", "output", "files", "http", "items"] as const;
 
 /** A step taken whole has `files` and `http` only if its call gave some. */
 const has = (result: StepResult, field: (typeof resultFields)[number]): boolean =>
-  field === "files" ? Boolean(result.files?.length) : field !== "http" || Boolean(result.http);
+  field === "files" ? Boolean(result.files?.length) : field !== "items" && (field !== "http" || Boolean(result.http));
 
 /** Fills in a plan's templates from one scope, and follows origins. Its methods throw `ExpressionError`. */
 export class Renderer {
@@ -72,15 +72,28 @@ export class Renderer {
   }
 
   /** A plan's `output`. A value that cannot be had because a false `if` skipped its step is null. */
-  output(template: Json): Json {
-    return mapLeaves(template, (leaf) => {
+  output(template: Json): Sourced {
+    const origins: Origin[][] = [];
+    const value = mapLeaves(template, (leaf) => {
       try {
-        return isTemplate(leaf) ? this.#text(leaf).value : leaf;
+        const part = this.render(leaf);
+        origins.push(part.origins);
+        return part.value;
       } catch (error) {
-        if (this.#hasReadSkipped && error instanceof ExpressionError && /\bnull\b/.test(error.message)) return null;
-        throw error;
+        if (!(this.#hasReadSkipped && error instanceof ExpressionError && /\bnull\b/.test(error.message))) throw error;
+        origins.push(this.originsOf([leaf]));
+        return null;
       }
     });
+    return { value, origins: unionOf(origins) };
+  }
+
+  /** CEL with or without `${{ }}`. What it takes from `own` adds no origin: the caller knows where that came from. */
+  value(source: string, own?: Mapping): Sourced {
+    const expression = parseBare(source);
+    const { variables, origins } = this.#read(expression);
+    const value = evaluate(expression, { ...variables, ...own }, this.#meter);
+    return { value, origins: unionOf(expression.hasLiteral ? [...origins, this.#written(value)] : origins) };
   }
 
   render(template: Json): Traced {
@@ -198,12 +211,12 @@ export class Renderer {
     if (root === "steps") {
       const result = scope.step(String(first));
       this.#expose(branch(variables, root), String(first), result, second);
-      return [result];
+      return second === "items" ? [result, { origins: result?.itemOrigins ?? [] }] : [result];
     }
     if (root === "earlier") {
       const result = scope.earlier(String(first), String(second));
       this.#expose(branch(branch(variables, root), String(first)), String(second), result, third);
-      return [result];
+      return third === "items" ? [result, { origins: result?.itemOrigins ?? [] }] : [result];
     }
     if (root === "inputs") {
       const inputs = branch(variables, root);

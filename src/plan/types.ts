@@ -155,6 +155,9 @@ export interface StepResult {
   files?: FileValue[];
   http?: HttpReply;
   origins: Origin[];
+  /** For an `each` step, however it ended: `{ item, state, output }` for each item. */
+  items?: Json[];
+  itemOrigins?: Origin[];
   /** A false `if` skipped it: its own, or that of a step that it needs. */
   skipped?: boolean;
 }

@@ -4,7 +4,7 @@ import { type Capability, type CapabilityLookup, entityOf } from "../common/capa
 import type { Problem } from "../common/problem.ts";
 import { inSlices } from "../common/slices.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
-import { callsOfPlan } from "../plan/blocks.ts";
+import { callsOfPlan, outputStepId } from "../plan/blocks.ts";
 import { checkingCalls } from "../plan/check.ts";
 import { buildingDag } from "../plan/dag.ts";
 import { hostCapabilities } from "../plan/host-steps.ts";
@@ -104,13 +104,23 @@ export async function admitPlan(
   const lookup = lookupIn(directory, applicant);
   const refusals = await inSlices(judgingPlan(dag, rules, { lookup, scope, user, scopes, marks, locate }));
   if (refusals.length === 0 && placed) refusals.push(...escalationsIn(dag, placed, { lookup, scope, user, marks: [] }));
-  return { dag, mistakes, refusals, specs: specsOf(dag, rules, lookup) };
+  return { dag, mistakes, refusals, specs: specsOf(dag, rules, lookup, placed?.limits.concurrency) };
 }
+
+/** The steps that make calls, at any depth, under names such as `settle/pay`. Within an optional step all are optional. */
+export const callingSpecs = (specs: readonly TaskSpec[]): TaskSpec[] =>
+  specs.flatMap((spec) =>
+    spec.body
+      ? callingSpecs(spec.body)
+          .filter(({ id }) => id !== outputStepId)
+          .map((inner) => ({ ...inner, id: `${spec.id}/${inner.id}`, optional: spec.optional || inner.optional }))
+      : spec,
+  );
 
 /** Every capability that these sub-tasks may reach, reconcile reads included. */
 export function watchedTargets(tasks: readonly TaskSpec[]): Map<string, Target> {
   const watched = new Map<string, Target>();
-  for (const { targets } of tasks) {
+  for (const { targets } of callingSpecs(tasks)) {
     for (const target of targets) {
       if (!watched.has(target.capability)) watched.set(target.capability, target);
       // A probe must stay a read, whatever else the plan does with that capability.

@@ -14,7 +14,9 @@ import { isHostCall } from "../plan/host-steps.ts";
 import { unionOf } from "../plan/origins.ts";
 import { holdsFile, Renderer } from "../plan/render.ts";
 import { compileFirstError, compileSchema, misfitOf } from "../plan/schema.ts";
-import type { CallResult, Origin, Rule } from "../plan/types.ts";
+import { replaceArgument } from "../plan/series.ts";
+import { wakeTime } from "../plan/sleep.ts";
+import type { CallResult, Origin, PlanStep, Rule } from "../plan/types.ts";
 import { failed, ok, shorten } from "../plan/wording.ts";
 import { checkAccess } from "./access.ts";
 import { approvalsOf, refuseSteered } from "./approvals.ts";
@@ -30,7 +32,7 @@ function attempt<T>(where: string, work: () => T): Evaluated<T> {
   }
 }
 
-function inStep<T>(id: string, field: string, work: () => T): Evaluated<T> {
+export function inStep<T>(id: string, field: string, work: () => T): Evaluated<T> {
   try {
     return ok(work());
   } catch (error) {
@@ -57,6 +59,12 @@ function checkArguments(
   const own = isSelfDescribed ? compileSchema(given.schema as JsonObject) : undefined;
   if (own && !own.ok) return { args: given, problem: own.problem };
   const { args, wrong } = admitArguments(given, inputSchema, (hash) => scope.hasFile?.(hash) ?? false);
+  const wake = wrong === undefined && id === "host/sleep" ? wakeTime(args, 0) : 0;
+  if (typeof wake !== "number")
+    return {
+      args,
+      problem: { code: "ARGUMENTS_INVALID", cause: `It cannot sleep: ${wake.clause}.`, remedy: wake.remedy },
+    };
   if (wrong === undefined) return { args };
   const remedy = 'Correct "with", or the step or input that the value comes from.';
   return { args, problem: { code: "ARGUMENTS_INVALID", cause: `The arguments do not fit ${id}: ${wrong}.`, remedy } };
@@ -68,8 +76,11 @@ const stop = (kind: "error" | "refused", { id }: GateRequest, problem: Problem):
 });
 
 /** The origins of what decides, at this step and above it, whether it runs and whether what needs it does. */
-function decidersOf({ step, scope, deciders = [] }: Pick<GateRequest, "step" | "scope" | "deciders">): Origin[] {
-  const sources = [step.if, scope.item ? undefined : step.each, step.expect].filter((source) => source !== undefined);
+function decidersOf(
+  { step, scope, deciders = [] }: Pick<GateRequest, "step" | "scope" | "deciders">,
+  each?: PlanStep["each"],
+): Origin[] {
+  const sources = [step.if, each, step.expect, step.until].filter((source) => source !== undefined);
   if (sources.length === 0) return deciders;
   const renderer = new Renderer(scope, new Meter());
   // One that cannot be read stops its step, and says why, when it is evaluated.
@@ -103,6 +114,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   const rendered = inStep(id, "with", () => renderer.arguments(step.with));
   if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: given, parts } = rendered.value;
+  for (const [name, value] of request.paged ?? []) replaceArgument(rendered.value, name, value, capability);
   if (capability.idempotencyArg !== undefined) {
     setOwn(given, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });
@@ -141,7 +153,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
 }
 
 /** What a condition on a call's own result can read. */
-const variablesOf = (args: JsonObject, { output, text, files = [], http }: CallResult): JsonObject => ({
+export const variablesOf = (args: JsonObject, { output, text, files = [], http }: CallResult): JsonObject => ({
   args,
   output,
   text,
@@ -220,7 +232,7 @@ function fill(template: Json, variables: JsonObject, meter: Meter): Json {
 export function createEvaluator(rules: readonly Rule[]): Evaluator {
   return {
     items: (id, step, scope) => inStep(id, "each", () => new Renderer(scope, new Meter()).items(step.each ?? [])),
-    flow: (step, scope, deciders) => steeringOfFlow(decidersOf({ step, scope, deciders })),
+    flow: (step, scope, deciders) => steeringOfFlow(decidersOf({ step, scope, deciders }, step.each)),
     gate: (request) => gate(rules, request),
     accept,
     reconcileArgs: ({ id, reconcile }, args) =>
@@ -230,6 +242,6 @@ export function createEvaluator(rules: readonly Rule[]): Evaluator {
       return done?.ok === true && done.value;
     },
     output: (template, scope) =>
-      attempt('In "output" of the plan', () => new Renderer(scope, new Meter()).output(template)),
+      attempt('In "output" of the plan', () => new Renderer(scope, new Meter()).output(template).value),
   };
 }

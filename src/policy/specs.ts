@@ -1,14 +1,43 @@
 import { type CapabilityLookup, isKeyed } from "../common/capability.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
-import type { Rule, TaskDag } from "../plan/types.ts";
+import { defaultRunLimits } from "../limits/run.ts";
+import { groupCall, isSeries, outputStepId } from "../plan/blocks.ts";
+import { pagingOf, pollingOf } from "../plan/series.ts";
+import type { DagNode, PlanStep, Rule, TaskDag } from "../plan/types.ts";
 import { orderingOf } from "./ordering.ts";
 
-const slotless = new Set(["host/value", "host/ask"]);
+const slotless = new Set(["host/value", "host/ask", "host/sleep", "host/event"]);
 
-/** A Task DAG as the kernel sees it. Steps with the same calls share their targets. */
-export function specsOf(dag: TaskDag, rules: Rule[], lookup: CapabilityLookup): TaskSpec[] {
-  const known = new Map<string, Target[]>();
-  return dag.nodes.map(({ id, step, needs, after }) => {
+const waits: Partial<Record<string, Target["waits"]>> = { "host/sleep": "timer", "host/event": "event" };
+
+const groupTargets: Target[] = [{ capability: groupCall, protocol: "host", effect: "read" }];
+
+/** An `output` is computed by a last step that follows all the others, and adds no item. */
+const outputSpecAfter = (steps: TaskSpec[]): TaskSpec => ({
+  id: outputStepId,
+  targets: groupTargets,
+  needs: [],
+  after: [...steps.keys()],
+  retries: 0,
+  each: true,
+});
+
+function seriesOf(step: PlanStep): TaskSpec["series"] {
+  return step.pages ? { max: pagingOf(step).max } : { max: pollingOf(step).readsMax, paced: true };
+}
+
+/**
+ * A Task DAG as the kernel sees it. Steps with the same calls share their targets.
+ * `concurrency` bounds the items of a body that sets none, so that they finish in turn, and not step by step together.
+ */
+export function specsOf(
+  dag: TaskDag,
+  rules: Rule[],
+  lookup: CapabilityLookup,
+  concurrency = defaultRunLimits.concurrency,
+): TaskSpec[] {
+  const known = new Map<string, Target[]>([[groupCall, groupTargets]]);
+  const specOf = ({ id, step, needs, after, body }: DagNode): TaskSpec => {
     const calls = step.fallback ? [step.call, ...step.fallback] : [step.call];
     const key = step.fallback ? calls.join("\n") : step.call;
     const targets = known.get(key) ?? calls.map((call) => targetOf(call, step.call, rules, lookup));
@@ -17,9 +46,15 @@ export function specsOf(dag: TaskDag, rules: Rule[], lookup: CapabilityLookup): 
     if (step.retryOnError) spec.retryOnError = true;
     if (step.optional) spec.optional = true;
     if (step.each !== undefined) spec.each = true;
+    if (spec.each && (step.concurrency || body)) spec.concurrency = step.concurrency ?? concurrency;
+    if (isSeries(step)) spec.series = seriesOf(step);
     if (calls.every((call) => slotless.has(call))) spec.slotless = true;
+    if (!body) return spec;
+    spec.body = body.map(specOf);
+    if ((step.plan ?? step).output !== undefined) spec.body.push(outputSpecAfter(spec.body));
     return spec;
-  });
+  };
+  return dag.nodes.map(specOf);
 }
 
 function targetOf(id: string, stepCall: string, rules: Rule[], lookup: CapabilityLookup): Target {
@@ -30,6 +65,7 @@ function targetOf(id: string, stepCall: string, rules: Rule[], lookup: Capabilit
     protocol: capability?.protocol ?? "mcp",
     effect: capability?.effect ?? "write",
   };
+  if (waits[id]) target.waits = waits[id];
   if (isKeyed(capability)) target.keyed = true;
   if (capability?.reconcile) target.reconcile = capability.reconcile.call;
   const ordering = orderingOf(rules, stepCall, id);

@@ -4,6 +4,7 @@ import type { Entry, Start } from "../journal/entry.ts";
 import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { publicWait } from "../journal/view.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
+import { hasParts } from "../kernel/task.ts";
 import type { HostEvent, Move, Reply } from "../kernel/vocabulary.ts";
 import { serverLimits } from "../limits/server.ts";
 import { readPart } from "../orchestrator/reading.ts";
@@ -80,7 +81,7 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
 
 function sayMoves(moves: readonly Move[], { tasks, status }: RunRecord): string[] {
   const sent = moves.flatMap((move) => (move.type === "invoke" ? [tasks[move.task] as TaskRecord] : []));
-  const calls = sent.filter(({ spec }) => !spec.each).map((task) => targetOf(task).capability);
+  const calls = sent.filter(({ spec }) => !hasParts(spec)).map((task) => targetOf(task).capability);
   const asked = new Set(moves.flatMap((move) => (move.type === "ask" ? [move.wait] : [])));
   return [
     ...(calls.length > 0

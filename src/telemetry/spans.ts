@@ -1,10 +1,13 @@
 // A journal as spans in OpenTelemetry's GenAI conventions. They hold no argument, output, request or peer's words.
+
 import { entityOf } from "../common/capability.ts";
 import type { Entry, Start } from "../journal/entry.ts";
+import { afterOf, needsOf } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf } from "../journal/results.ts";
 import { nameOf, problemsOfRequest } from "../journal/view.ts";
+import { hasParts } from "../kernel/task.ts";
 import { HOST, type Move, type Target, type TaskMove } from "../kernel/vocabulary.ts";
 import { actionIdOf } from "../orchestrator/context.ts";
 import { spanIdOf, traceOf } from "./context.ts";
@@ -115,7 +118,7 @@ class SpanWriter {
     const step = this.#steps.get(move.task) ?? this.#openStep(task);
     const { attempt } = step;
     if (move.type === "aim") step.target = move.target;
-    else if (move.type === "invoke" && !task.spec.each) step.attempt = this.#openAttempt(task, step, move.attempt);
+    else if (move.type === "invoke" && !hasParts(task.spec)) step.attempt = this.#openAttempt(task, step, move.attempt);
     else if (move.type === "ask") this.#mark(attempt ?? step.span, "wait", { "hostproof.wait": move.wait });
     else if (move.type === "send" && attempt) this.#mark(attempt, move.exchange);
     else if (move.type === "result" && attempt) {
@@ -191,9 +194,8 @@ class SpanWriter {
 }
 
 function describeStep(span: Span, record: RunRecord, task: TaskRecord): void {
-  const { plan, spec, state } = task;
-  const names = (positions: number[]): string[] =>
-    positions.map((position) => nameOf(record, plan.steps.get(plan.specs[position]?.id ?? "") as TaskRecord));
+  const { state } = task;
+  const names = (parents: TaskRecord[]): string[] => parents.map((parent) => nameOf(record, parent));
   span.name = `step ${nameOf(record, task)}`;
   span.attributes = {
     "hostproof.step": nameOf(record, task),
@@ -202,8 +204,8 @@ function describeStep(span: Span, record: RunRecord, task: TaskRecord): void {
     "hostproof.step.history": task.history,
     "hostproof.step.effect": effectOf(task),
     "hostproof.step.attempts": task.attempts,
-    "hostproof.step.needs": names(spec.needs),
-    "hostproof.step.after": names(spec.after),
+    "hostproof.step.needs": names(needsOf(task)),
+    "hostproof.step.after": names(afterOf(task)),
     "hostproof.step.items": task.items?.length,
     "hostproof.step.cause": task.cause,
     "error.type": state === "ERROR" ? problemOf(task)?.code : undefined,

@@ -28,7 +28,13 @@ interface Look {
   rank: 0 | 1 | 2;
 }
 
-const waitWords = { approval: "needs approval", question: "has a question", outcome: "outcome unknown" } as const;
+const waitWords = {
+  approval: "needs approval",
+  question: "has a question",
+  outcome: "outcome unknown",
+  timer: "sleeps",
+  event: "waits for an event",
+} as const;
 
 export const itemKey = (id: string, index: number): string => `${id}[${index}]`;
 

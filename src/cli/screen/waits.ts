@@ -36,7 +36,7 @@ export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "
 
 export function waitLines(wait: Wait): string[] {
   const question = wait.signIn ? "Sign-in" : wait.trust ? "Trust" : "Question";
-  const kind = { approval: "Approval", question, outcome: "Outcome" }[wait.kind];
+  const kind = { approval: "Approval", question, outcome: "Outcome", timer: "Timer", event: "Event" }[wait.kind];
   const subject = wait.step ? ` for ${cleanLine(wait.step)}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
   const expiry = Date.parse(wait.expires) - Date.now();
   const who = [wait.by?.map(cleanLine).join(" or "), wait.notRequester && "not the requester"].filter(Boolean);

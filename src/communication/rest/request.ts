@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { didYouMean } from "../../common/suggest.ts";
-import { LinkError } from "../link.ts";
+import { LinkError, originOf, parseUrl, refusal } from "../link.ts";
 import { signInNeeded } from "../remote-outcomes.ts";
 import { badArgument } from "../stateless.ts";
 import type { Call } from "../types.ts";
@@ -27,7 +27,8 @@ export function requestOf(operation: RestOperation, call: Call, base: URL, crede
   refuseStrays(operation, call.args);
   const fixedQuery = [base.search.slice(1), /\?([^#]*)/.exec(operation.path)?.[1]].filter(Boolean).join("&");
   const fixedNames = [...new URLSearchParams(fixedQuery).keys()];
-  const values = [...argumentsOf(operation, call), ...secretsOf(operation, credentials, fixedNames)];
+  const secrets = secretsOf(operation, credentials, fixedNames);
+  const values = [...argumentsOf(operation, call), ...secrets];
   const given = (place: Parameter["place"]): Given[] => values.filter(([parameter]) => parameter.place === place);
 
   const url = new URL(base);
@@ -48,7 +49,23 @@ export function requestOf(operation: RestOperation, call: Call, base: URL, crede
   const body = content === undefined ? undefined : bodyOf(operation, content, call.files);
   if (body) headers.set("content-type", body.type);
   const keyed = call.keyed === true || idempotencyHeader !== undefined || headers.has("idempotency-key");
-  return { url, method: operation.method, headers, body: body?.bytes, keyed };
+  const credentialNames = secrets.flatMap(([{ name, place }]) => (place === "query" ? name : []));
+  const target = call.links ? pageAt(url, call.links, [...fixedNames, ...credentialNames]) : url;
+  return { url: target, method: operation.method, headers, body: body?.bytes, keyed };
+}
+
+/** Follows links from the first page. A link may leave out what every request must have in its query: `kept`. */
+function pageAt(first: URL, links: string[], kept: string[]): URL {
+  const page = links.reduce<URL | undefined>((from, link) => from && parseUrl(link, from), first);
+  if (page?.origin !== first.origin || page.username !== "" || page.password !== "") {
+    const cause = `The link to the next page leads away from ${first.origin}${page ? `, to ${originOf(page)}` : ""}, and is not followed.`;
+    throw refusal("PAGES_ORIGIN", cause, "Say how to ask for the next page, with next under pages.");
+  }
+  const lacking = new URLSearchParams(
+    [...first.searchParams].filter(([name]) => kept.includes(name) && !page.searchParams.has(name)),
+  );
+  page.search = [page.search.slice(1), lacking.toString()].filter(Boolean).join("&");
+  return page;
 }
 
 function refuseStrays({ offer, parameters, bodies, credentialFields }: RestOperation, args: JsonObject): void {

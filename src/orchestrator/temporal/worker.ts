@@ -132,6 +132,7 @@ export async function startWorker(
   const name = `${hostname()}-${process.pid}-${randomBytes(3).toString("hex")}`;
   const orchestrator = new Orchestrator(services);
   orchestrator.sharesProgress = true;
+  orchestrator.isWoken = true;
   orchestrator.onTrouble = (error) => log.stalled(undefined, problemsFrom(error));
   let draining = false;
   const worker = await Worker.create({
