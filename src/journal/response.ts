@@ -1,13 +1,15 @@
 // A run's response. Where a model had a part in it, the host speaks first, and whatever is not the host's is quoted.
+
 import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import { isGroup } from "../plan/blocks.ts";
 import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { isSkipped } from "./results.ts";
 
 /** The calls themselves, without the steps that only hold others. */
 const callsOf = ({ tasks }: RunRecord): TaskRecord[] =>
-  tasks.filter(({ items, spec }) => !items?.length && spec.targets.length > 0);
+  tasks.filter(({ parts, step }) => !parts?.length && !isGroup(step));
 
 function counted(tasks: readonly TaskRecord[]): string {
   const counts = new Map<string, number>();

@@ -1,10 +1,13 @@
 // What a model is told of the plans that have run, and whose text it has then read.
+
 import { isObject, type Json, textOf } from "../common/json.ts";
 import { callOf } from "../core/planner/convert.ts";
 import { marksCarriedBy } from "../journal/flow.ts";
+import { allWithin } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf, type Fill, outputOf, resultOf } from "../journal/results.ts";
+import { hasParts } from "../kernel/task.ts";
 import { plannerLimits } from "../limits/core.ts";
 import { allSteps } from "../plan/blocks.ts";
 import { isHostCall } from "../plan/host-steps.ts";
@@ -14,12 +17,12 @@ import { visitStep } from "../plan/sites.ts";
 import type { Origin } from "../plan/types.ts";
 import type { RunContext } from "./context.ts";
 
-const withParts = (task: TaskRecord): TaskRecord[] => [task, ...(task.items ?? []).flatMap(withParts)];
+const withParts = (task: TaskRecord): TaskRecord[] => [...allWithin(task)];
 
 /** The capabilities that a step called, and the origins of what they returned. */
 export const originsOf = (step: TaskRecord): Origin[] =>
   withParts(step).flatMap((task) => {
-    const call = task.attempts > 0 && !task.items && !task.spec.each ? [targetOf(task).capability] : [];
+    const call = task.attempts > 0 && !hasParts(task.spec) ? [targetOf(task).capability] : [];
     return [...call.filter((id) => !isHostCall(id)), ...(task.result?.origins ?? [])];
   });
 
@@ -91,7 +94,7 @@ function roundOf(context: RunContext, plan: PlanRecord, name: string, showsAll: 
       result: showsAll || look?.includes(id) ? resultShown(task, fill) : undefined,
       sent: showsAll ? sentBy(task, fill) : undefined,
     };
-    const quotesOthers = step.error || step.sent || (step.result && task.items);
+    const quotesOthers = step.error || step.sent || (step.result && task.parts);
     if (quotesOthers) inReach ??= originsInReach(context, plan);
     const origins = quotesOthers ? (inReach ?? []) : step.result ? originsOf(task) : [];
     // Even its state tells what a model decided above it.
