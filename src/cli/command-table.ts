@@ -199,6 +199,10 @@ Exit codes:
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--public-url <url>", "where clients reach it, behind a proxy")
     .option("--allow-host <name>", "another host name that it answers to (repeatable)", collect)
+    .option(
+      "--trust-proxy [proxies]",
+      "believe X-Forwarded-For from one proxy, from so many, or from these addresses and ranges",
+    )
     .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
     .option("--rate-limit <count>", "requests a minute for each user (default: 30000)", count)
     .option("--drain <duration>", "how long SIGTERM waits for calls in flight (default: 25s)")

@@ -8,6 +8,7 @@ import type { ModelSetting } from "../plan/request.ts";
 import type { Rule } from "../plan/types.ts";
 import { checkRules } from "../policy/rules.ts";
 import type { Entity } from "../registry/types.ts";
+import { readOidc } from "./auth.ts";
 import { readEngine } from "./engine.ts";
 import { readEntities } from "./entities.ts";
 import { resolvePath, statOf } from "./files.ts";
@@ -25,7 +26,7 @@ import { noteEnvironment, noteUrl, noteValue } from "./secrecy.ts";
 import { configPath, readSource, type Source } from "./source.ts";
 import { readTriggers } from "./triggers.ts";
 import type { Settings } from "./types.ts";
-import { checkApprovers, readUsers } from "./users.ts";
+import { checkApprovers, readUsers, withApproversListed } from "./users.ts";
 import { expandVariables } from "./variables.ts";
 
 export type { HostOptions } from "./options.ts";
@@ -47,6 +48,7 @@ const noSource: Source = { value: {}, locate: () => ({}) };
 function isExcused(config: Json, given: Given, [section = "", name = "", field]: Path): boolean {
   if (section === "model") return Boolean(given.offline) || given.model !== undefined;
   if (section === "engine") return Boolean(given.noEngine || (given.offline && name !== "postgres"));
+  if (section === "auth") return !given.serving;
   if (section === "triggers") return !given.serving && (field === "webhook" || field === "inputs");
   if (section === "notify") return Boolean(given.offline) && field !== "call" && field !== "name";
   if (section === "users") return Boolean(given.offline) && field === "token";
@@ -149,7 +151,7 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
   const config = checkConfig(value, reading);
 
   const { guard } = config;
-  const policy = (config.policy ?? []) as Rule[];
+  const policy = ((config.policy ?? []) as Rule[]).map(withApproversListed);
   const settings = defined({
     name: config.name ?? (basename(root) || "hostproof"),
     root,
@@ -165,7 +167,8 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
     locate,
   });
   reading.problems.push(...checkRules(policy, (path) => locate(["policy", ...path])));
-  checkApprovers(policy, settings.users, reading);
+  const oidc = readOidc(config, reading, isUnset, settings);
+  checkApprovers(policy, settings.users, reading, oidc !== undefined);
   reading.stopOnProblems();
 
   // These name playbooks, users and entities, so a mistake in one of those would be reported twice.
@@ -174,7 +177,7 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
   const written = isObject(source.value) ? source.value.notify : undefined;
   const notify = readNotify(config, { ...around, entities: settings.entities.map(({ name }) => name), written });
   reading.stopOnProblems();
-  return { ...settings, triggers, notify };
+  return defined({ ...settings, oidc, triggers, notify });
 }
 
 function modelFromEnvironment(): ModelSetting | undefined {
@@ -185,7 +188,7 @@ function modelFromEnvironment(): ModelSetting | undefined {
 /**
  * The settings of a command. With no `config` named and none in the current folder, they are empty.
  * `noEngine` is for a command that touches no run and no shared pin. Only one that is `serving` needs the secrets
- * of webhooks.
+ * of webhooks and of sign-in.
  */
 export async function loadSettings(
   flags: {

@@ -161,6 +161,24 @@ const modelSchema = z.union([
 const userSchema = z.strictObject({
   token: z.string().optional().describe("This user's bearer token."),
   scopes: z.array(text).optional().describe("Patterns of the capabilities that this user may call. Default: none."),
+  groups: z.array(text).optional().describe("Groups in which they approve, for a rule's `by: [group:NAME]`."),
+});
+
+const oidcSchema = z.strictObject({
+  issuer: text.describe("The provider's issuer URL."),
+  clientId: text.describe("This host's client id there. Its redirect URI is the server's address and /auth/callback."),
+  clientSecret: z.string().optional().describe("That client's secret, if it has one."),
+  groups: z
+    .record(z.string(), z.array(text))
+    .optional()
+    .describe("The scopes of each of the provider's groups. Someone in none of them is not let in."),
+  groupsClaim: text.optional().describe("The claim that lists a user's groups. Default: groups."),
+  userClaim: text.optional().describe("The claim that names a user. They must not be able to change it. Default: sub."),
+  scope: text.optional().describe("What to ask for. Default: openid, and those of profile, email and groups on offer."),
+  audience: z
+    .union([text, z.array(text)])
+    .optional()
+    .describe("What the `aud` of a program's token may be, besides `clientId`."),
 });
 
 const secrets = z.union([z.string(), z.array(z.string()).min(1)]);
@@ -240,6 +258,10 @@ export const configSchema = z.strictObject({
     ),
   playbooks: z.array(text).nullish().describe("Folders or files of written plans that a request can select."),
   users: z.record(z.string(), userSchema).nullish().describe("Users other than the local one, who has every scope."),
+  auth: z
+    .strictObject({ oidc: oidcSchema.optional().describe("An OpenID Connect provider.") })
+    .nullish()
+    .describe("Lets people sign in to `serve` through your identity provider."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
   triggers: z.record(z.string(), triggerSchema).nullish().describe("Schedules and webhooks, which `serve` fires."),
   notify: z.array(notifySchema).nullish().describe("Who is told when a run waits or ends."),

@@ -5,6 +5,7 @@ import type { EngineSettings } from "../orchestrator/runner.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import type { Locate, Playbook, Rule } from "../plan/types.ts";
 import type { Entity, Override } from "../registry/types.ts";
+import type { OidcSettings, User } from "./auth.ts";
 import type { Recipient } from "./notify.ts";
 import type { Trigger } from "./triggers.ts";
 
@@ -25,7 +26,9 @@ export interface Settings {
   /** In the order written. */
   overrides: [pattern: string, override: Override][];
   playbooks: Playbook[];
-  users: Record<string, { token?: string; scopes: string[] }>;
+  /** A server adds those whom its provider vouches for, anew at each of their requests. */
+  users: Record<string, User>;
+  oidc?: OidcSettings;
   policy: Rule[];
   triggers: Trigger[];
   notify: Recipient[];

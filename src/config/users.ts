@@ -1,6 +1,7 @@
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
 import type { Rule } from "../plan/types.ts";
+import { groupNamedBy } from "../policy/approvers.ts";
 import { defined, type Path, type Reading } from "./reading.ts";
 import type { Config } from "./schema.ts";
 import type { Settings } from "./types.ts";
@@ -25,23 +26,35 @@ export function readUsers(config: Config, reading: Reading, isUnset: (path: Path
       ownerOf.set(token, name);
       reading.secrets.add(token);
     }
-    users[name] = defined({ token, scopes: written.scopes ?? [] });
+    users[name] = defined({ token, scopes: written.scopes ?? [], groups: written.groups });
   }
   return users;
 }
 
-export function checkApprovers(policy: Rule[], users: Settings["users"], reading: Reading): void {
-  const known = [localUser, ...Object.keys(users)];
+/** `hasProvider`: any group may turn out to have members. */
+export function checkApprovers(policy: Rule[], users: Settings["users"], reading: Reading, hasProvider: boolean): void {
+  const groups = Object.values(users).flatMap(({ groups = [] }) => groups.map((group) => `group:${group}`));
+  const known = [localUser, ...Object.keys(users), ...groups];
   policy.forEach(({ approve }, rule) => {
     if (typeof approve !== "object") return;
     approve.by?.forEach((name, index) => {
-      if (known.includes(name)) return;
+      const isGroup = groupNamedBy(name) !== undefined;
+      if (known.includes(name) || (isGroup && hasProvider)) return;
+      const [who, remedy] = isGroup
+        ? ["which nobody can be in", "Add auth.oidc, or list it under a user's groups."]
+        : ["who is not a user", `Add them under users, or write "${localUser}" for the user at the keyboard.`];
       reading.report(
         ["policy", rule, "approve", "by", index],
         "CONFIG_USER_UNKNOWN",
-        `This rule wants the approval of "${name}", who is not a user.`,
-        `Add them under users, or write "${localUser}" for the user at the keyboard.${didYouMean(name, known)}`,
+        `This rule wants the approval of "${name}", ${who}.`,
+        remedy + didYouMean(name, known),
       );
     });
   });
 }
+
+/** A rule's `by` may be written as one name. */
+export const withApproversListed = (rule: Rule): Rule =>
+  typeof rule.approve === "object" && typeof rule.approve.by === "string"
+    ? { ...rule, approve: { ...rule.approve, by: [rule.approve.by] } }
+    : rule;

@@ -115,9 +115,10 @@ export function hostOn(settings: Settings, services: Services): Engine {
 }
 
 function answerMessage(settings: Settings, by: string | undefined, given: GivenAnswer, key?: string): Message {
-  const { user, scopes } = answererOf(settings.users, checkUser(settings, by ?? localUser));
+  const { user, scopes, groups } = answererOf(settings.users, checkUser(settings, by ?? localUser));
   const { wait, value, reason } = given;
-  return { type: "answer", wait, value: readAnswerValue(value), user, scopes: scopes?.slice(), key, reason };
+  const answerer = { user, scopes: scopes?.slice(), groups: groups?.slice() };
+  return { type: "answer", wait, value: readAnswerValue(value), ...answerer, key, reason };
 }
 
 function readAnswerValue(value: unknown): Json {

@@ -16,6 +16,9 @@ export const configLimits = {
   problems: 50,
   /** How old the lock of an edit to the config may be before it counts as abandoned. */
   editLockMs: 10_000,
+  /** How often a server looks whether its config has changed, and how often it reads a wrong one again. */
+  watchMs: 500,
+  rereadMs: 10_000,
   /** One stored credential. */
   secretBytes: 64 * 1024,
   /** How long `init` waits for Ollama to list its models. */

@@ -8,11 +8,22 @@ export interface Answerer {
   user: string;
   /** As the config has them now. Absent: every scope. */
   scopes?: readonly string[];
+  groups?: readonly string[];
 }
 
+type Users = Readonly<Record<string, Omit<Answerer, "user">>>;
+
 /** A user with the scopes that the config gives them. One whom it does not name has none. */
-export const answererOf = (users: Readonly<Record<string, { scopes: readonly string[] }>>, user: string): Answerer =>
-  user === localUser ? { user } : { user, scopes: users[user]?.scopes ?? [] };
+export const answererOf = (users: Users, user: string): Answerer =>
+  user === localUser ? { user } : { user, scopes: users[user]?.scopes ?? [], groups: users[user]?.groups };
+
+/** The NAME of `group:NAME`. */
+export const groupNamedBy = (approver: string): string | undefined => /^group:(.+)$/s.exec(approver)?.[1];
+
+function isNamed(approver: string, { user, groups = [] }: Answerer): boolean {
+  const group = groupNamedBy(approver);
+  return group === undefined ? approver === user : groups.includes(group);
+}
 
 export interface Requester {
   user: string;
@@ -29,7 +40,8 @@ interface Addressed {
 }
 
 /** Why this user may not answer. A user whom a rule names in `by` needs no scope. */
-export function refuseAnswerer(requester: Requester, wait: Addressed, { user, scopes }: Answerer): Problem | undefined {
+export function refuseAnswerer(requester: Requester, wait: Addressed, answerer: Answerer): Problem | undefined {
+  const { user, scopes } = answerer;
   const refuse = (who: string): Problem => ({
     code: "ANSWER_FORBIDDEN",
     cause: `Wait ${wait.id} can be answered only by ${who}, and not by ${user}.`,
@@ -41,7 +53,8 @@ export function refuseAnswerer(requester: Requester, wait: Addressed, { user, sc
   if (isCallingHost && wait.kind === "approval" && wait.basis !== "model")
     return refuse("someone other than the host that passed the request on");
   if (wait.notRequester && isRequester) return refuse("someone other than the requester");
-  if (wait.by) return wait.by.includes(user) ? undefined : refuse(wait.by.join(" or "));
+  if (wait.by)
+    return wait.by.some((approver) => isNamed(approver, answerer)) ? undefined : refuse(wait.by.join(" or "));
   if (!wait.notRequester && !isRequester && user !== localUser) return refuse(requester.user);
 
   const call = wait.call ?? "";

@@ -26,7 +26,10 @@ export const ruleSchema = z
         z.boolean(),
         z.strictObject({
           if: z.string().optional().describe("A CEL condition over args. Without it, every call needs approval."),
-          by: z.array(z.string()).min(1).optional().describe("The users who may approve, as in [ann]."),
+          by: z
+            .union([z.string(), z.array(z.string()).min(1)])
+            .optional()
+            .describe("Who may approve, as in [ann, group:finance]."),
           notRequester: z.boolean().optional().describe("Whoever made the request may not approve."),
         }),
       ])

@@ -101,6 +101,9 @@ export interface Identity {
   user: string;
   /** Absent: every scope. */
   scopes?: readonly string[];
+  groups?: readonly string[];
+  /** Through the provider, and not with a token of the config. */
+  signedIn?: true;
   host: string;
   version: string;
   /** Whether requests that fit no playbook can be planned. */

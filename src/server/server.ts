@@ -7,6 +7,7 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host/host.ts";
 import { consoleUrlKey } from "../host/notices/notice.ts";
 import { serverLimits } from "../limits/server.ts";
+import { Authenticator } from "./auth/authenticator.ts";
 import { createApp } from "./http/app.ts";
 import { Streams } from "./http/stream.ts";
 import { createLog, noticeLogOf } from "./log.ts";
@@ -22,6 +23,7 @@ export interface ServerOptions {
   /** The local user's. */
   token?: string;
   rateLimit?: number;
+  trustProxy?: number | string;
   logLevel?: string;
 }
 
@@ -49,7 +51,7 @@ async function listen(http: HttpServer, port: number, host: string): Promise<str
 }
 
 export async function startServer(host: Engine, options: ServerOptions = {}): Promise<Server> {
-  const { port = serverLimits.port, host: name = "127.0.0.1", allowHost = [], token, rateLimit } = options;
+  const { port = serverLimits.port, host: name = "127.0.0.1", allowHost = [], token, rateLimit, trustProxy } = options;
   const { secrets } = host.settings;
   if (token) secrets.add(token);
   const log = createLog(options.logLevel ?? "info", secrets);
@@ -70,6 +72,7 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
   monitoring.gauge("event_streams", "Open event streams.", () => streams.size);
   const url = (options.publicUrl ?? local).replace(/\/+$/, "");
   const scheduler = new Scheduler(service, monitoring);
+  const authenticator = new Authenticator(host, token);
   const ready = createApp({
     service,
     scheduler,
@@ -78,8 +81,9 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
     log,
     url,
     names: [name, ...allowHost],
-    token,
+    authenticator,
     rateLimit,
+    trustProxy,
   });
   // The app needs the port, so a request may come before it is made.
   http.on("request", (request, response) => void ready.then((app) => app(request, response)));
@@ -102,6 +106,7 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
       const cut = setTimeout(() => http.closeAllConnections(), 250);
       await closed;
       clearTimeout(cut);
+      await authenticator.close();
       log.info({ left }, "stopped");
     },
   };

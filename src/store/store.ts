@@ -26,6 +26,7 @@ export type Message =
       sealed?: string;
       user: string;
       scopes?: string[];
+      groups?: string[];
       key?: string;
       reason?: string;
     }

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { isIP } from "node:net";
 import { parseDurationMs } from "../../common/duration.ts";
 import type { Settings } from "../../config/types.ts";
 import { serverLimits } from "../../limits/server.ts";
@@ -12,6 +13,7 @@ export interface ServeFlags extends Flags {
   host?: string;
   publicUrl?: string;
   allowHost?: string[];
+  trustProxy?: true | string;
   rateLimit?: number;
   drain?: string;
   logLevel?: string;
@@ -31,6 +33,19 @@ function readPublicUrl(text: string | undefined): string | undefined {
   throw usageError("--public-url is not a plain http or https address.", "Write it like https://agents.example.com.");
 }
 
+function isRange(text: string): boolean {
+  const [, address = "", bits] = /^([^/]+)(?:\/([1-9]\d*))?$/.exec(text) ?? [];
+  return text === "loopback" || (isIP(address) !== 0 && Number(bits ?? 1) <= (isIP(address) === 4 ? 32 : 128));
+}
+
+function readTrustProxy(given: ServeFlags["trustProxy"]): number | string | undefined {
+  if (given === undefined) return undefined;
+  if (given === true || /^\d{1,2}$/.test(given)) return Number(given);
+  if (given.split(",").every((one) => isRange(one.trim()))) return given;
+  const remedy = "Give how many proxies there are, or their addresses, as in 10.0.0.0/8,loopback.";
+  throw usageError(`--trust-proxy "${given}" names no proxy.`, remedy);
+}
+
 export function readDrain(text: string | undefined): number {
   const ms = text === undefined ? serverLimits.drainMs : parseDurationMs(text);
   if (ms === undefined) throw usageError(`--drain "${text}" is no duration.`, "Write it like 25s or 2m.");
@@ -38,12 +53,12 @@ export function readDrain(text: string | undefined): number {
 }
 
 /** The local user's token, and whether it was made just now. */
-function tokenFor({ users }: Settings): { token?: string; made?: string } {
+function tokenFor({ users, oidc }: Settings): { token?: string; made?: string } {
   const token = process.env.HOSTPROOF_TOKEN?.trim();
   const twin = token && Object.keys(users).find((name) => users[name]?.token?.trim() === token);
   if (twin) throw usageError(`HOSTPROOF_TOKEN is also the token of "${twin}".`, "Give each their own.");
   if (token) return { token };
-  if (Object.values(users).some((user) => user.token)) return {};
+  if (oidc || Object.values(users).some((user) => user.token)) return {};
   const made = randomBytes(24).toString("hex");
   return { token: made, made };
 }
@@ -60,7 +75,8 @@ function announce(name: string, url: string, made: string | undefined): void {
 
 /** `ready` gets the console's address, with the token if this process made it. */
 export async function serve(_args: string[], flags: ServeFlags, ready?: (link: string) => void): Promise<number> {
-  const options = { ...flags, port: readPort(flags.port), publicUrl: readPublicUrl(flags.publicUrl) };
+  const trustProxy = readTrustProxy(flags.trustProxy);
+  const options = { ...flags, port: readPort(flags.port), publicUrl: readPublicUrl(flags.publicUrl), trustProxy };
   const drainMs = readDrain(flags.drain);
   const loading = import("../../server/server.ts");
   return await withSession(flags, { fresh: true, serving: true }, async ({ host, interrupts }) => {
@@ -70,6 +86,7 @@ export async function serve(_args: string[], flags: ServeFlags, ready?: (link: s
     if (flags.json) printJson({ url: server.url, publicUrl, token: made });
     announce(host.settings.name, server.url, made);
     if (publicUrl) print(`  Public   ${publicUrl}`);
+    if (host.settings.oidc) print(`  Sign-in  redirects to ${publicUrl ?? server.url}/auth/callback`);
     if (flags.host && !/^(localhost$|127\.|::1$)/.test(flags.host) && !publicUrl?.startsWith("https:"))
       note(paint("yellow", "Tokens will cross the network in the clear. Put a TLS proxy in front, with --public-url."));
     ready?.(made ? `${server.url}/#token=${made}` : `${server.url}/`);

@@ -1,13 +1,13 @@
 // Delivers a notice as a POST that follows Standard Webhooks.
+
 import { stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
-import { classifyFetchError, createFetch } from "../../communication/http.ts";
+import { classifyFetchError } from "../../communication/http.ts";
+import { createPlainFetch } from "../../communication/plain-fetch.ts";
 import { signedHeaders } from "../../communication/webhooks.ts";
 import type { PostSubscription } from "../../config/notify.ts";
 import { noticeLimits } from "../../limits/triggers.ts";
 import type { Notice } from "./notice.ts";
-
-const noCredentials = { headers: () => ({}), env: () => ({}), read: () => undefined, write() {} };
 
 /** Gives why it was not taken. Only a 2xx counts, and no redirect is followed. */
 export async function postNotice(
@@ -15,8 +15,7 @@ export async function postNotice(
   notice: Notice,
   stopped: AbortSignal,
 ): Promise<Problem | undefined> {
-  const context = { entity: name, vault: noCredentials, outputBytesMax: 0, onStale() {}, log() {} };
-  const client = createFetch(remote, context);
+  const client = createPlainFetch(remote, name);
   const body = Buffer.from(stringifyJson(notice));
   const headers = {
     "content-type": "application/json",

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import express, { type Express, type RequestHandler, Router } from "express";
 import type { Logger } from "pino";
+import type { Authenticator } from "../auth/authenticator.ts";
 import type { Monitoring } from "../monitoring.ts";
 import { consoleFolder } from "../package.ts";
 import { peerRoutes } from "../peers/index.ts";
@@ -16,6 +17,7 @@ import { healthRoute } from "./health.ts";
 import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
 import { runRoutes } from "./runs.ts";
+import { signInRoutes } from "./sign-in.ts";
 import type { Streams } from "./stream.ts";
 import { triggerRoutes, webhookRoute } from "./triggers.ts";
 import { verifyRoute } from "./verify.ts";
@@ -30,9 +32,10 @@ export interface AppOptions {
   url: string;
   /** Host names that it answers to, besides that of `url`. */
   names: string[];
-  /** The local user's. */
-  token?: string;
+  authenticator: Authenticator;
   rateLimit?: number;
+  /** How many proxies stand in front, or their addresses. Only their X-Forwarded-For is believed. */
+  trustProxy?: number | string;
 }
 
 const serveConsole = (): RequestHandler =>
@@ -51,8 +54,11 @@ const notFound: RequestHandler = ({ method, path }) => {
 
 export async function createApp(options: AppOptions): Promise<Express> {
   const { service, streams, monitoring, log, url } = options;
-  const app = express().disable("x-powered-by").disable("etag");
-  const guard = createGuard(service.host.settings.users, options);
+  const app = express()
+    .disable("x-powered-by")
+    .disable("etag")
+    .set("trust proxy", options.trustProxy ?? false);
+  const guard = createGuard(options.authenticator, options.rateLimit);
 
   app.use(monitoring.watchRequests, setSafeHeaders, checkHostAndOrigin(options.names, url));
   app.get("/healthz", healthRoute(service));
@@ -63,7 +69,7 @@ export async function createApp(options: AppOptions): Promise<Express> {
     const { scopes } = service.answerer(userOf(response));
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.metricsWithin(scopes));
   });
-  app.use(webhookRoute(service));
+  app.use(webhookRoute(service), signInRoutes(service.host, options.authenticator, url));
   app.use(await peerRoutes(service, guard, url));
   const verify = Router().post("/verify", verifyRoute(service.host));
   app.use(

@@ -15,15 +15,15 @@ import { userOf } from "./guard.ts";
 import { sendJson } from "./json.ts";
 import { readBody, trustBody } from "./requests.ts";
 
-export function catalogueRoutes({ settings, registry }: Engine): Router {
+export function catalogueRoutes(host: Engine): Router {
   const router = Router();
-  const scopesOf = (user: string): readonly string[] | undefined => answererOf(settings.users, user).scopes;
+  const scopesOf = (user: string): readonly string[] | undefined => answererOf(host.settings.users, user).scopes;
 
   async function survey(user: string): Promise<Listing> {
     const inScope = (entity: string): boolean =>
       scopesOf(user)?.some((scope) => matchesPattern(entityOf(scope), entity)) ?? true;
-    await registry.discover(user, settings.entities.map(({ name }) => name).filter(inScope));
-    const { entities, capabilities } = registry.list(user);
+    await host.registry.discover(user, host.settings.entities.map(({ name }) => name).filter(inScope));
+    const { entities, capabilities } = host.registry.list(user);
     return {
       entities: entities.filter(({ name }) => inScope(name)),
       capabilities: capabilities.filter(({ id }) => mayCall(scopesOf(user), id)),
@@ -32,12 +32,14 @@ export function catalogueRoutes({ settings, registry }: Engine): Router {
 
   router.get("/me", (_request, response) => {
     const user = userOf(response);
-    const model = settings.model !== undefined;
-    response.json({ user, scopes: scopesOf(user), host: settings.name, version, model } satisfies Identity);
+    const model = host.settings.model !== undefined;
+    const signedIn = (user !== localUser && !host.settings.users[user]?.token) || undefined;
+    const answerer = answererOf(host.settings.users, user);
+    response.json({ ...answerer, signedIn, host: host.settings.name, version, model } satisfies Identity);
   });
 
   router.get("/playbooks", (_request, response) => {
-    const playbooks = playbooksFor(settings, userOf(response)).map(({ name, plan }): PlaybookSummary => {
+    const playbooks = playbooksFor(host.settings, userOf(response)).map(({ name, plan }): PlaybookSummary => {
       const { description, phrases = [], inputs = {} } = plan;
       return { name, description, phrases, inputs, steps: outlineOf(plan) };
     });
@@ -53,7 +55,7 @@ export function catalogueRoutes({ settings, registry }: Engine): Router {
     if (userOf(response) !== localUser)
       throw refusal("FORBIDDEN", "Only the local user can trust a capability.", "Use HOSTPROOF_TOKEN.");
     const { target, diff } = readBody(trustBody, body);
-    response.json({ trusted: await registry.trust(localUser, target, diff) });
+    response.json({ trusted: await host.registry.trust(localUser, target, diff) });
   });
 
   return router;

@@ -12,7 +12,7 @@ const statuses: [RegExp, number][] = [
   [/^(LIMIT_BODY|LIMIT_REQUEST)$/, 413],
   [/^(LIMIT_RATE|LIMIT_RUNS|LIMIT_STREAMS)$/, 429],
   [/^(INTERNAL$|JOURNAL_)/, 500],
-  [/^(DRAINING$|HOST_CLOSED$|STORE_|ENGINE_UNREACHABLE$|CONSOLE_MISSING$)/, 503],
+  [/^(DRAINING$|HOST_CLOSED$|STORE_|(ENGINE|PROVIDER)_UNREACHABLE$|CONSOLE_MISSING$)/, 503],
 ];
 
 function problemsOf(error: unknown): Problem[] {

@@ -1,10 +1,9 @@
 // What stands before every route that needs a token: who calls, how often, and with what body.
-import { createHash } from "node:crypto";
-import type { RequestHandler, Response } from "express";
-import { MemoryStore, type Options, rateLimit } from "express-rate-limit";
-import { localUser } from "../../common/user.ts";
-import type { Settings } from "../../config/types.ts";
+import type { Request, RequestHandler, Response } from "express";
+import { ipKeyGenerator, MemoryStore, type Options, rateLimit } from "express-rate-limit";
+import { hasCode } from "../../common/problem.ts";
 import { serverLimits } from "../../limits/server.ts";
+import type { Authenticator } from "../auth/authenticator.ts";
 import { refusal } from "../refusal.ts";
 import { readJson } from "./json.ts";
 
@@ -13,54 +12,76 @@ const minuteMs = 60_000;
 /** The user whose token the request carried. */
 export const userOf = (response: Response): string => response.locals.user as string;
 
-/** Tokens are looked up by hash, so that the time taken says nothing of them. */
-const digest = (token: string): string => createHash("sha256").update(token.trim()).digest("hex");
+export const tokenOf = ({ headers }: Request): string | undefined =>
+  /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1]?.trim();
 
-function authenticate(users: Settings["users"], localToken: string | undefined): RequestHandler {
-  const holders = new Map<string, string>();
-  if (localToken) holders.set(digest(localToken), localUser);
-  for (const [name, { token }] of Object.entries(users)) if (token) holders.set(digest(token), name);
+/** The caller's, also behind a proxy that is trusted. An IPv6 caller has a whole range. */
+export const addressOf = ({ ip = "" }: Request): string => ipKeyGenerator(ip);
+
+/** A session's token or a JWT, which nobody can guess. */
+const unguessable = /^hps_|^[\w-]+\.[\w-]+\.[\w-]+$/;
+
+function authenticate(authenticator: Authenticator): RequestHandler {
   const wrong = new MemoryStore();
   wrong.init({ windowMs: minuteMs } as Options);
   const lastSeenAt = new Map<string, string>();
-  return async ({ headers, socket }, response, next) => {
-    const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
-    const user = token === undefined ? undefined : holders.get(digest(token));
-    const address = socket.remoteAddress ?? "";
+  const remedy = 'Send "Authorization: Bearer TOKEN", with a user\'s token or HOSTPROOF_TOKEN.';
+
+  async function identify(request: Request, response: Response, token: string): Promise<string> {
+    const address = addressOf(request);
+    const checkTries = (tries: { totalHits: number } | undefined): void => {
+      if ((tries?.totalHits ?? 0) <= serverLimits.wrongTokensPerMinute) return;
+      response.set("Retry-After", "60");
+      throw refusal("LIMIT_RATE", "Too many wrong tokens came from your address.", "Wait a minute.");
+    };
     // Past the limit a right guess is refused too, or guessing would go on. Whoever was already in stays in.
-    if (token !== undefined && (user === undefined || lastSeenAt.get(user) !== address)) {
-      const tries = await (user === undefined ? wrong.increment(address) : wrong.get(address));
-      if ((tries?.totalHits ?? 0) > serverLimits.wrongTokensPerMinute) {
-        response.set("Retry-After", "60");
-        throw refusal("LIMIT_RATE", "Too many wrong tokens came from your address.", "Wait a minute.");
-      }
+    const holder = authenticator.holderOf(token);
+    const isExempt = holder === undefined ? unguessable.test(token) : lastSeenAt.get(holder) === address;
+    if (!isExempt) checkTries(await wrong.get(address));
+    if (holder !== undefined) {
+      lastSeenAt.set(holder, address);
+      return holder;
     }
-    if (user === undefined) {
-      const cause = token === undefined ? "This needs a bearer token." : "This token is not known here.";
-      const remedy = 'Send "Authorization: Bearer TOKEN", with a user\'s token or HOSTPROOF_TOKEN.';
-      throw refusal("UNAUTHORIZED", cause, remedy);
+    try {
+      const member = await authenticator.admit(token, request.method !== "GET");
+      if (member === undefined) throw refusal("UNAUTHORIZED", "This token is not known here.", remedy);
+      return member;
+    } catch (error) {
+      if (hasCode(error, "UNAUTHORIZED")) checkTries(await wrong.increment(address));
+      throw error;
     }
-    lastSeenAt.set(user, address);
-    response.locals.user = user;
+  }
+
+  return async (request, response, next) => {
+    const token = tokenOf(request);
+    if (token === undefined) throw refusal("UNAUTHORIZED", "This needs a bearer token.", remedy);
+    response.locals.user = await identify(request, response, token);
+    // A stream may outlast its token.
+    const recheck = async (): Promise<void> => {
+      if (await authenticator.isRevoked(token, userOf(response))) response.destroy();
+    };
+    const timer = setInterval(recheck, serverLimits.heartbeatMs).unref();
+    if (response.closed) clearInterval(timer);
+    response.once("close", () => clearInterval(timer));
     next();
   };
 }
 
-const limitRate = (limit: number): RequestHandler =>
+export const limitRate = (limit: number, keyOf: (request: Request, response: Response) => string): RequestHandler =>
   rateLimit({
     windowMs: minuteMs,
     limit,
     standardHeaders: "draft-6",
     legacyHeaders: false,
     validate: false,
-    keyGenerator: (_request, response) => userOf(response),
+    keyGenerator: keyOf,
     handler: (_request, _response, next) =>
       next(refusal("LIMIT_RATE", `You may make ${limit} requests a minute.`, "Wait as long as Retry-After says.")),
   });
 
 export function createGuard(
-  users: Settings["users"],
-  { token, rateLimit = serverLimits.requestsPerMinute }: { token?: string; rateLimit?: number },
+  authenticator: Authenticator,
+  requestsPerMinute: number = serverLimits.requestsPerMinute,
 ): RequestHandler[] {
-  return [authenticate(users, token), limitRate(rateLimit), ...readJson];
+  return [authenticate(authenticator), limitRate(requestsPerMinute, (_, response) => userOf(response)), ...readJson];
 }

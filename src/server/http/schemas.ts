@@ -245,5 +245,13 @@ export const schemas: Record<string, JsonObject> = {
     "next?": time,
     "problem?": ref("Problem"),
   }),
-  Identity: record({ user: text(), "scopes?": names, host: text(), version: text(), model: flag }),
+  Identity: record({
+    "groups?": names,
+    "signedIn?": flag,
+    user: text(),
+    "scopes?": names,
+    host: text(),
+    version: text(),
+    model: flag,
+  }),
 };

@@ -35,8 +35,9 @@ const concerns = (scopes: readonly string[] | undefined, { formula, verdict }: P
   (formula.match(/[\w.*-]+\/[^\s"',()]+/g) ?? []).every((id) => mayCall(scopes, id));
 
 export const verifyRoute =
-  ({ settings, registry }: Engine): RequestHandler =>
+  (host: Engine): RequestHandler =>
   async (request, response) => {
+    const { settings, registry } = host;
     const user = userOf(response);
     const { playbook, plan: posted, source, inputs: given = {} } = readBody(verifyBody, request.body);
     if ([playbook, posted, source].filter((given) => given !== undefined).length !== 1)

@@ -89,7 +89,7 @@ export class HostAgent implements A2ARequestHandler {
   }
 
   async getAgentCard(): Promise<AgentCard> {
-    return this.#cards.anonymous;
+    return this.#cards.anonymous();
   }
 
   getAuthenticatedExtendedAgentCard(_params: unknown, context: ServerCallContext): Promise<AgentCard> {

@@ -1,4 +1,5 @@
 // The Agent Card, and the key that signs it.
+
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,6 +13,7 @@ import type { Playbook } from "../../plan/types.ts";
 import { delegationKey } from "../../policy/delegation.ts";
 import { playbooksFor } from "../access.ts";
 import { version } from "../package.ts";
+import { byScopes } from "./by-scopes.ts";
 import { descriptionOf, inputsOf, requestSkill } from "./skills.ts";
 
 export const delegationExtension = "urn:hostproof:delegation:1";
@@ -89,18 +91,18 @@ function cardOf(name: string, url: string, playbooks: readonly Playbook[]): Agen
 export interface Cards {
   publicKey: JWK;
   /** For whoever sends no token. It lists only the playbooks that say `public: true`. */
-  anonymous: AgentCard;
+  anonymous(): Promise<AgentCard>;
   /** It also lists the playbooks that this user could run. */
   of(user: string): Promise<AgentCard>;
 }
 
-export async function signedCards(settings: Settings, url: string): Promise<Cards> {
-  const key = signingKey(settings.dataDir);
+export async function signedCards(host: { readonly settings: Settings }, url: string): Promise<Cards> {
+  const key = signingKey(host.settings.dataDir);
   const jwk = createPublicKey(key).export({ format: "jwk" }) as JWK;
   const publicKey = { ...jwk, kid: await calculateJwkThumbprint(jwk), alg: "ES256", use: "sig" };
   const header = { alg: "ES256", typ: "JOSE", kid: publicKey.kid, jku: `${url}/.well-known/jwks.json` };
   const sign = generateAgentCardSignature(key, header);
-  async function signedCard(own: readonly Playbook[]): Promise<AgentCard> {
+  async function signedCard(settings: Settings, own: readonly Playbook[]): Promise<AgentCard> {
     const listed = settings.playbooks.filter((playbook) => playbook.plan.public || own.includes(playbook));
     const card = cardOf(settings.name, url, listed);
     // The SDK leaves the security scheme out of what it signs and verifies, unless it is given the card as served.
@@ -113,14 +115,7 @@ export async function signedCards(settings: Settings, url: string): Promise<Card
     const signed = await Promise.all(forms.map(sign));
     return { ...card, signatures: signed.flatMap(({ signatures }) => signatures) };
   }
-  const cards = new Map<string, AgentCard>();
-  return {
-    publicKey,
-    anonymous: await signedCard([]),
-    async of(user) {
-      const card = cards.get(user) ?? (await signedCard(playbooksFor(settings, user)));
-      cards.set(user, card);
-      return card;
-    },
-  };
+  const anonymous = byScopes((settings) => signedCard(settings, []));
+  const own = byScopes((settings, user) => signedCard(settings, playbooksFor(settings, user)));
+  return { publicKey, anonymous: () => anonymous(host.settings, ""), of: (user) => own(host.settings, user) };
 }

@@ -1,4 +1,5 @@
 // The routes by which other agents and hosts reach this one.
+
 import { AgentCard } from "@a2a-js/sdk";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
 import { toNodeHandler } from "@modelcontextprotocol/node";
@@ -7,10 +8,11 @@ import { type Request, type RequestHandler, type Response, Router } from "expres
 import { userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
 import { HostAgent, type Sender } from "./a2a-agent.ts";
+import { byScopes } from "./by-scopes.ts";
 import { type Cards, signedCards } from "./card.ts";
 import { unmaskReplies } from "./exact.ts";
 import { createMcpServer } from "./mcp-server.ts";
-import { type Catalogue, catalogueOf } from "./mcp-tools.ts";
+import { catalogueOf } from "./mcp-tools.ts";
 
 async function senderOf({ res, headers }: Request): Promise<Sender> {
   const response = res as Response;
@@ -32,13 +34,12 @@ async function jsonRpcSenderOf(agent: HostAgent, request: Request): Promise<Send
 }
 
 function mcpRoute(service: RunService): RequestHandler {
-  const { settings } = service.host;
-  const catalogues = new Map<string, Catalogue>();
+  const catalogueFor = byScopes(catalogueOf);
   const handle = toNodeHandler(
     createMcpHandler(({ era, authInfo }) => {
       const user = authInfo?.clientId as string;
-      const catalogue = catalogues.get(user) ?? catalogueOf(settings, user);
-      catalogues.set(user, catalogue);
+      const { settings } = service.host;
+      const catalogue = catalogueFor(settings, user);
       return createMcpServer({ name: settings.name, service, catalogue, user, abortCancels: era === "modern" });
     }),
   );
@@ -56,7 +57,7 @@ function cardRoute(cards: Cards, guard: RequestHandler[]): RequestHandler[] {
   return [
     (request, response, next) => (request.headers.authorization ? authenticate(request, response, next) : next()),
     async (request, response, next) => {
-      const card = request.headers.authorization ? await cards.of(userOf(response)) : cards.anonymous;
+      const card = request.headers.authorization ? await cards.of(userOf(response)) : await cards.anonymous();
       response.vary("Authorization");
       // For 1.0 the SDK's handler would serve its own in-memory form of the security scheme, which others cannot read.
       if (request.method === "GET" && !/^(0\.|$)/.test(request.get("A2A-Version") ?? ""))
@@ -73,7 +74,7 @@ function cardRoute(cards: Cards, guard: RequestHandler[]): RequestHandler[] {
 
 /** `guard` finds the user and reads the body. `url` is where callers reach this server. */
 export async function peerRoutes(service: RunService, guard: RequestHandler[], url: string): Promise<Router> {
-  const cards = await signedCards(service.host.settings, url);
+  const cards = await signedCards(service.host, url);
   const agent = new HostAgent(service, cards);
   const a2a = { requestHandler: agent, userBuilder: senderOf, legacyCompat };
   const jsonRpc = jsonRpcHandler({ ...a2a, userBuilder: (request) => jsonRpcSenderOf(agent, request) });
