@@ -163,12 +163,12 @@ async def main():
     )
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=3600))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=3600, timeout_graceful_shutdown=1))
     print(listener.getsockname()[1], flush=True)
     serving = asyncio.create_task(server.serve(sockets=[listener]))
     # Its input closes when the benchmark ends, however that happens.
     await asyncio.to_thread(sys.stdin.read)
-    server.should_exit = server.force_exit = True
+    server.should_exit = True
     await serving
 
 

@@ -105,8 +105,9 @@ Exit codes:
     command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
   );
   drivingFlags(
-    command("answer <run> <wait> [value]", "answer what a run waits for, then carry on", [
+    command("answer <run> [wait] [value]", "answer what a run waits for, then carry on", [
       "answer 3f9a w1 yes --user ann   an approval: yes or no",
+      "answer 3f9a --all yes           the approvals that are open, but no repeat",
       "answer 3f9a w2 80.50            a question: text, a number or JSON",
       "answer 3f9a w3 done             an outcome: done, not-done or unknown",
       "answer 3f9a w4                  a password: typed unseen, or piped in",
@@ -114,6 +115,8 @@ Exit codes:
   )
     .option("--user <name>", "answer as one of the config's users")
     .option("--reason <text>", "say why: it is kept with the answer, and the requester sees it")
+    .option("--all <answer>", "say yes or no to each open approval that you may answer, but no repeat")
+    .option("--up-to <wait>", "with --all: leave those that were opened after this one")
     .option("--decline", "decline a tool's form, and let the tool go on without it");
   command("files <run> [names...]", "list a run's files, or save them", [
     "files 3f9a",

@@ -41,7 +41,7 @@ export interface Engine extends Host {
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
   answer(
     run: string,
-    wait: string,
+    wait: string | string[],
     value: Json,
     options?: Attendance & { user?: string; reason?: string; key?: string },
   ): Promise<Run>;
@@ -88,6 +88,12 @@ export function hostOn(settings: Settings, services: Services): Engine {
     show: async (run, options) => runner.show(await find(run), options),
     resume: async (run, options = {}) => runner.resume(await find(run), options),
     async answer(run, wait, value, options = {}) {
+      if (Array.isArray(wait)) {
+        const answers = wait.map((id) => ({ wait: id, value, reason: options.reason }));
+        const sent = await host.answerAll(run, answers, options);
+        if (!sent.run && answers.length > 0) throw new ProblemError(sent.problems.flatMap((problem) => problem ?? []));
+        return sent.run ?? host.show(run);
+      }
       const message = answerMessage(settings, options.user, { wait, value, reason: options.reason }, options.key);
       return runner.send(await find(run), message, options);
     },

@@ -49,8 +49,11 @@ export interface Host {
   /** `run` is a run's id, or the start of just one. */
   show(run: string, options?: { valueBytesMax?: number; step?: string }): Promise<Run>;
   resume(run: string, options?: Attendance): Promise<Run>;
-  /** Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. */
-  answer(run: string, wait: string, value: Json, options?: Attendance & { user?: string }): Promise<Run>;
+  /**
+   * Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. With a list of waits, each gets this answer, and
+   * it rejects only if none took it: the others are still in `waiting`, or have ended.
+   */
+  answer(run: string, wait: string | string[], value: Json, options?: Attendance & { user?: string }): Promise<Run>;
   cancel(run: string, step?: string, options?: Attendance): Promise<Run>;
   /** The bytes of one of a run's files, by the `hash` of its value. */
   file(run: string, hash: string): Promise<Uint8Array>;

@@ -7,7 +7,7 @@ import { clean, cleanLine, formatProblem, note, paint, print, type Style, textSt
 import { Board } from "./board.ts";
 import { fileLines } from "./files.ts";
 import { wrap } from "./text.ts";
-import { type AnswerContext, answerLines, waitLines } from "./waits.ts";
+import { type AnswerContext, answerAllLines, answerLines, waitLines } from "./waits.ts";
 
 export interface ReportOptions extends AnswerContext {
   /** Every step and the request, as `show` prints them. */
@@ -101,6 +101,7 @@ export function printReport(run: Run, options: ReportOptions): void {
     filesParagraph(run, next),
     run.problems.map((problem) => wrap(formatProblem(problem), stream)),
     ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, options)]),
+    answerAllLines(run, options),
     demo ?? [],
     [...statusLines(run, next), ...verdictLines(run, demo !== undefined && hasEnded(run), stream)],
   ];

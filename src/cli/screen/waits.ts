@@ -106,3 +106,12 @@ export function answerLines(
 /** The approvals that one answer may settle for this user. A repeat is always answered by itself. */
 export const approvalsTogether = (run: Pick<Run, "user" | "waiting">, answerer: Answerer): Wait[] =>
   run.waiting.filter((wait) => wait.kind === "approval" && wait.basis !== "repeat" && mayAnswer(run, wait, answerer));
+
+/** The commands name the last approval that is shown, so they cannot answer one that is opened later. */
+export function answerAllLines(run: Run, { next, user, users }: AnswerContext): string[] {
+  const open = approvalsTogether(run, answererOf(users, user ?? localUser));
+  if (open.length < 2) return [];
+  const last = `w${open.reduce((most, { id }) => Math.max(most, Number(id.slice(1))), 0)}`;
+  const answer = (word: string): string => commandLine(next("answer", [run.run, "--all", word, "--up-to", last], user));
+  return [`To approve or refuse ${open.length} of these at once:`, answer("yes"), answer("no")];
+}
