@@ -198,15 +198,15 @@ describe("a read", () => {
 });
 
 describe("approvals", () => {
-  const after = (needs: string, more = {}) => pay({ after: needs }, { needs: [needs], ...more });
+  const behind = (needs: string, more = {}) => pay({ after: needs }, { needs: [needs], ...more });
 
   test("of steps that run in turn are open together, and the steps still run in turn", async () => {
     const { host, sent, run } = await hostWith([]);
     const steps = {
       a: pay({ n: 1 }, { each: [1, 2] }),
       read: { ...mail, needs: ["a"] },
-      b: after("read"),
-      c: after("b"),
+      b: behind("read"),
+      c: behind("b"),
     };
     const { run: id, waiting } = await run(steps, { yes: false });
     expect(waiting.map(({ step }) => step)).toEqual(["a[0]", "a[1]", "b", "c"]);
@@ -222,10 +222,10 @@ describe("approvals", () => {
       {
         a: pay(),
         unknownArguments: pay({ ref: ref("steps.a.text") }),
-        behindThose: after("unknownArguments"),
-        unknownIf: after("a", { if: "steps.a.text == 'ok'" }),
-        behindThat: after("unknownIf"),
-        never: after("a", { if: "1 > 2" }),
+        behindThose: behind("unknownArguments"),
+        unknownIf: behind("a", { if: "steps.a.text == 'ok'" }),
+        behindThat: behind("unknownIf"),
+        never: behind("a", { if: "1 > 2" }),
       },
       { yes: false },
     );
