@@ -6,7 +6,7 @@ import { onTestFinished } from "vitest";
 import { Refused } from "../../src/communication/refused.ts";
 import { settingsFrom } from "../../src/config/load.ts";
 import { openHost } from "../../src/host/host.ts";
-import { startServer } from "../../src/server/server.ts";
+import { type ServerOptions, startServer } from "../../src/server/server.ts";
 import { clientOf, tokens } from "../server/serving.ts";
 import { project } from "../support/cli.ts";
 
@@ -40,9 +40,9 @@ export function siteOf(config: object) {
       onTestFinished(() => host.close());
       return host;
     },
-    async serve(more: object = {}) {
+    async serve(more: object = {}, options: ServerOptions = {}) {
       const host = await site.open(more);
-      const server = await startServer(host, { port: 0, token: tokens.local, logLevel: "silent" });
+      const server = await startServer(host, { port: 0, token: tokens.local, logLevel: "silent", ...options });
       onTestFinished(() => server.close(AbortSignal.abort()));
       const as = (user?: keyof typeof tokens) => clientOf(server.url, user && tokens[user]);
       return { host, url: server.url, as };
