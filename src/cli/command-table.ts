@@ -118,6 +118,10 @@ Exit codes:
     .option("--all <answer>", "say yes or no to each open approval that you may answer, but no repeat")
     .option("--up-to <wait>", "with --all: leave those that were opened after this one")
     .option("--decline", "decline a tool's form, and let the tool go on without it");
+  command("settle <run> <step> <outcome>", "say what became of an unknown effect, after its run has ended", [
+    "settle 3f9a pay done",
+    "settle 3f9a pay not-done",
+  ]).option("--user <name>", "settle as one of the config's users");
   command("files <run> [names...]", "list a run's files, or save them", [
     "files 3f9a",
     "files 3f9a invoice.pdf --to out",

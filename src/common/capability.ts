@@ -33,6 +33,10 @@ export interface Capability {
   idempotencyArg?: string;
   /** As `idempotencyArg`, for an HTTP header that the API's document does not declare. */
   idempotencyHeader?: string;
+  /** How long the peer is trusted to remember a key. */
+  idempotencyWindowMs?: number;
+  /** Doing it again is harmless, so it is never a repeat. */
+  repeatable?: boolean;
   base64Args?: string[];
   /** CEL over the result: a reply that looks like success, and is a refusal. */
   failedIf?: string;

@@ -39,7 +39,7 @@ function checkSense(
   const { idempotencyArg, idempotencyHeader, reconcile, probe } = override;
   const effect = override.effect ?? (pattern.includes("*") ? undefined : effectOf(written, pattern));
 
-  for (const key of ["idempotencyArg", "idempotencyHeader", "reconcile"] as const) {
+  for (const key of ["idempotencyArg", "idempotencyHeader", "idempotencyWindow", "reconcile"] as const) {
     if (override[key] === undefined || effect !== "read") continue;
     refuse(
       [key],
@@ -108,9 +108,10 @@ export function readOverrides(
     checkPattern(reading, path, pattern, entities);
     checkSense(reading, written, [pattern, override], entities);
     checkExpressions(reading, path, override);
-    const { timeout, idleTimeout, ...rest } = override;
+    const { timeout, idleTimeout, idempotencyWindow, ...rest } = override;
     const timeoutMs = reading.durationMs([...path, "timeout"], timeout);
     const idleTimeoutMs = reading.durationMs([...path, "idleTimeout"], idleTimeout);
-    return [pattern, defined({ ...(rest as Override), timeoutMs, idleTimeoutMs })];
+    const idempotencyWindowMs = reading.durationMs([...path, "idempotencyWindow"], idempotencyWindow);
+    return [pattern, defined({ ...(rest as Override), timeoutMs, idleTimeoutMs, idempotencyWindowMs })];
   });
 }

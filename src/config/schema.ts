@@ -99,6 +99,10 @@ const overrideSchema = z.strictObject({
     .optional()
     .describe("An MCP tool's arguments that take a file as base64, if its schema does not say so."),
   idempotencyHeader: text.optional().describe("As idempotencyArg, for a header that the API's document lacks."),
+  idempotencyWindow: duration
+    .optional()
+    .describe("How long the peer remembers an idempotency key. No call is sent again after that. Default: 15m."),
+  repeatable: z.boolean().optional().describe("Doing it twice is harmless, so nobody is asked about a repeat."),
   failedIf: text.optional().describe("CEL over the result, such as !output.ok: true if the peer refused the call."),
   reconcile: z
     .strictObject({

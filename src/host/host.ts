@@ -1,4 +1,5 @@
 // Wires the parts into a host.
+
 import { type Json, jsonOf } from "../common/json.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
@@ -6,6 +7,7 @@ import { type HostOptions, settingsFrom } from "../config/load.ts";
 import type { Settings } from "../config/types.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import { settleStep } from "../orchestrator/ledger/settle.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
 import { Runner, type Sent } from "../orchestrator/runner.ts";
 import type { Services } from "../orchestrator/services.ts";
@@ -102,6 +104,11 @@ export function hostOn(settings: Settings, services: Services): Engine {
       return runner.sendAll(await find(run), messages, options);
     },
     cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),
+    async settle(run, step, outcome, options = {}) {
+      const id = await find(run);
+      await settleStep(services, id, String(step), outcome, checkUser(settings, options.user ?? localUser));
+      return runner.show(id);
+    },
     async file(run, hash) {
       const id = await find(run);
       const bytes = await runner.file(id, hash);
@@ -138,8 +145,8 @@ function readAnswerValue(value: unknown): Json {
 
 /** Only what the library promises. */
 export function libraryHost(host: Engine): Host {
-  const { run, runs, show, resume, answer, cancel, file, close } = host;
-  return { run, runs, show, resume, answer, cancel, file, close };
+  const { run, runs, show, resume, answer, settle, cancel, file, close } = host;
+  return { run, runs, show, resume, answer, settle, cancel, file, close };
 }
 
 /** Opens a host. It starts no entity until a request needs it. */

@@ -1,9 +1,11 @@
 // Wires what a run's work needs, on either engine.
+
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { createCore } from "../core/core.ts";
 import type { Core } from "../core/types.ts";
 import { createSealer } from "../credentials/seal.ts";
+import { CredentialStore } from "../credentials/store.ts";
 import { systemClock } from "../orchestrator/clock.ts";
 import { sessionsOf } from "../orchestrator/dialogue.ts";
 import { loadEntries } from "../orchestrator/reading.ts";
@@ -11,13 +13,12 @@ import type { EngineSettings } from "../orchestrator/runner.ts";
 import type { Services } from "../orchestrator/services.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import { createEvaluator } from "../policy/evaluator.ts";
-import type { PinStore } from "../registry/pin-store.ts";
 import type { Registry } from "../registry/types.ts";
 import { openStore } from "../store/sqlite/open.ts";
 import type { Store } from "../store/store.ts";
 import { openTracer } from "../telemetry/tracer.ts";
 import { withoutKey } from "./start.ts";
-import { openRegistry, openSharedPins } from "./wire.ts";
+import { openRegistry, openSharedPins, type SharedPins } from "./wire.ts";
 
 export function servicesOf(settings: Settings, store: Store, registry: Registry): Services {
   const { policy: rules, secrets, playbooks, guard } = settings;
@@ -52,7 +53,7 @@ async function openPostgresStore(
   settings: Settings,
   engine: EngineSettings,
   patient: boolean,
-): Promise<[Store, PinStore]> {
+): Promise<[Store, SharedPins]> {
   const { database, pins } = await openSharedPins(settings, engine);
   const { PostgresStore } = await import("../store/postgres/store.ts");
   return [new PostgresStore(database, { patient }), pins];
@@ -64,6 +65,8 @@ export async function openServices(settings: Settings, { worker = false } = {}):
   const [store, pins] = engine ? await openPostgresStore(settings, engine, worker) : [await openStore(dataDir)];
   try {
     const services = servicesOf(settings, store, openRegistry(settings, pins));
+    const credentials = new CredentialStore(dataDir, pins?.credentials);
+    services.hasCredentials = (user, entity) => credentials.read({ user, entity }).length > 0;
     // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
     const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
     await services.registry.discover(localUser, inProcess);

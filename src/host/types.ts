@@ -54,6 +54,8 @@ export interface Host {
    * it rejects only if none took it: the others are still in `waiting`, or have ended.
    */
   answer(run: string, wait: string | string[], value: Json, options?: Attendance & { user?: string }): Promise<Run>;
+  /** Says what became of a step's unknown effect, after its run has ended. */
+  settle(run: string, step: string, outcome: "done" | "not-done", options?: { user?: string }): Promise<Run>;
   cancel(run: string, step?: string, options?: Attendance): Promise<Run>;
   /** The bytes of one of a run's files, by the `hash` of its value. */
   file(run: string, hash: string): Promise<Uint8Array>;

@@ -13,6 +13,7 @@ import { admitPlan, lookupIn } from "../policy/admission.ts";
 import { mayCall } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Proof } from "../verify/kernel.ts";
+import { onceWarnings } from "../verify/once-warnings.ts";
 import { verifySpecs } from "../verify/plan.ts";
 import { refusalReports, skillWarnings } from "../verify/refusals.ts";
 import { provedKinds } from "./proved-kinds.ts";
@@ -83,6 +84,7 @@ export async function verifyPlan(
     ...proof.properties,
     ...(await refusalReports(refusals, specs, rules, kernelSettings)),
     ...unseen.map(({ code, step }) => ({ id: "schemas", formula: code, verdict: "inconclusive" as const, step })),
+    ...onceWarnings(plan, rules, lookupIn(registry, applicant)),
     ...skillWarnings(
       specs,
       registry.list(user).capabilities.filter(({ id }) => mayCall(scopes, id)),

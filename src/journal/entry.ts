@@ -1,7 +1,9 @@
 // The journal's entries. Users keep journals for good, so a change here needs a new version and a fixture.
+
 import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Claimant, Keys } from "../kernel/ledger.ts";
 import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
@@ -9,7 +11,7 @@ import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
 import type { Asked, ModelSetting, Proposal, Question, Seen } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
-import type { PropertyVerdict, Wait } from "./run.ts";
+import type { Earlier, PropertyVerdict, Wait } from "./run.ts";
 
 export const journalVersion = 2;
 
@@ -39,6 +41,8 @@ export interface Start {
   yes?: boolean;
   /** The model's response is passed on as it is written. */
   stream?: true;
+  /** The run that it is a retry of. */
+  retryOf?: string;
   /** The trigger that started it. */
   trigger?: string;
   /** How many notices in a row led to it, through webhooks. */
@@ -90,6 +94,29 @@ export interface Output {
   large?: Large;
 }
 
+/** What a call is filed under in the ledger of effects, where that is more than the hash of its arguments. */
+export interface CallKeys extends Keys, Pick<Claimant, "repeatable" | "undoes"> {
+  /** For each of `once`: its name and value for people, and how long it holds. */
+  rules?: { label: string; forMs?: number }[];
+  /** Its step has an `undo`. */
+  undoable?: true;
+}
+
+/** Why the ledger holds a call back, or what the call adopts. */
+export interface LedgerFact {
+  /** The id of the other call's effect. */
+  effect?: string;
+  earlier?: Earlier;
+  why?: string;
+  skippable?: true;
+}
+
+/** A `once` key's claim. `key` is the idempotency key that derives from it, which replaces the one in the arguments. */
+export interface Claim {
+  number: number;
+  key?: { argument?: string; value: string };
+}
+
 /** The data that came with an event. The kernel never sees it. */
 export interface Facts {
   start?: Start;
@@ -104,6 +131,13 @@ export interface Facts {
   items?: Items;
   /** What reports call each of `items`. */
   labels?: string[];
+  /** The run whose `result` this is. */
+  adopted?: string;
+  keys?: CallKeys;
+  claim?: Claim;
+  ledger?: LedgerFact;
+  /** What a person said of an unknown effect, after the run had ended. */
+  settled?: "done" | "not-done";
   handle?: Json;
   resume?: Json;
   result?: Result;

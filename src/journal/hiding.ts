@@ -89,6 +89,7 @@ const evidence = listOf(fields<Evidence>({ argument: whole, excerpt: whole }));
 export const hideNotes: Hide<Notes> = fields<Notes>({
   waits: listOf(
     fields<OpenWait>({
+      earlier: fields({ result: whole }),
       prompt: whole,
       event: whole,
       purpose: whole,

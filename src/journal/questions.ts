@@ -5,5 +5,6 @@ import type { Wait } from "./run.ts";
 export const isDeclinable = ({ kind, call = "host/", signIn, trust, schema }: Wait): boolean =>
   kind === "question" && !call.startsWith("host/") && (signIn ?? trust) === undefined && schema !== undefined;
 
-/** Otherwise time or an event ends it. */
-export const needsPerson = ({ kind }: Pick<Wait, "kind">): boolean => kind !== "timer" && kind !== "event";
+/** Otherwise time, an event or another call ends it. */
+export const needsPerson = ({ kind }: Pick<Wait, "kind">): boolean =>
+  kind !== "timer" && kind !== "event" && kind !== "key";

@@ -56,6 +56,16 @@ function explain(task: TaskRecord, cause: Cause): Problem {
       "Its event did not come in time.",
       "Check the sender, or give the step a longer timeout.",
     ]);
+  if (cause === "condition" && task.ledger?.why) return problemFrom(["SKIPPED", task.ledger.why, ""]);
+  if (cause === "key") {
+    const { run, step } = task.ledger?.earlier ?? {};
+    return {
+      code: "EARLIER_UNKNOWN",
+      cause: `It was not sent: nobody learnt what became of step ${step} of run ${run}, which may have done the same.`,
+      remedy: `Find out, and say so with "hostproof settle ${run} ${step} done" or not-done, or answer that run if it still asks. Then retry this run.`,
+    };
+  }
+  if (cause === "unsettled" && task.settled) return problemFrom(["SETTLED", doubtOf(task), ""]);
   if (cause === "timeout" && task.timeout) return task.timeout;
   const words = own[cause];
   if (words) return problemFrom(words);

@@ -1,7 +1,7 @@
 // A run as its journal tells it. Built from moves and facts alone, so any release can read it without the kernel.
 
 import type { FileValue } from "../common/file.ts";
-import type { Json } from "../common/json.ts";
+import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
 import { isGroup, partSpec } from "../kernel/parts.ts";
@@ -32,7 +32,11 @@ export interface PlanRecord {
   specs: TaskSpec[];
 }
 
-export interface TaskRecord extends Pick<Facts, "gate" | "result" | "question" | "resume" | "handle"> {
+export interface TaskRecord
+  extends Pick<
+    Facts,
+    "gate" | "result" | "question" | "resume" | "handle" | "claim" | "ledger" | "settled" | "adopted"
+  > {
   index: number;
   spec: TaskSpec;
   plan: PlanRecord;
@@ -317,6 +321,8 @@ export class RunRecord {
       sentAt: undefined,
       remark: undefined,
       timeout: undefined,
+      claim: undefined,
+      ledger: undefined,
     };
     this.tasks.push(task);
     return task;
@@ -375,11 +381,39 @@ function remarkOn(task: TaskRecord, exchange: string, { result }: Facts): string
   return "An earlier attempt may have run too. It was sent again because the capability is marked as idempotent.";
 }
 
+function addFromLedger(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean): void {
+  const { settled, answer, claim, ledger, adopted, result, problems } = facts;
+  if (settled) {
+    task.settled = settled;
+    task.effect = settled === "done" ? "done" : "none";
+    task.remark = `${answer?.by} said later that it ${settled === "done" ? "happened" : "did not happen"}.`;
+  }
+  if (isTerminal(task.state) || task.state === "IN_PROGRESS") return;
+  if (event.type === "reserved") Object.assign(task, { claim, ledger, problem: problems?.[0] ?? task.problem });
+  if (adopted === undefined || !moved) return;
+  const chosen =
+    answer && task.ledger?.earlier?.effect === "unknown" ? ` ${answer.by} took its unknown effect as done.` : "";
+  Object.assign(task, {
+    adopted,
+    result,
+    ledger,
+    remark: `Nothing was sent: run ${adopted} had made this call.${chosen}`,
+  });
+}
+
+/** The arguments as they leave, with the idempotency key of a `once` key's claim. */
+export function withClaimedKey({ claim }: TaskRecord, args: JsonObject): JsonObject {
+  return claim?.key?.argument === undefined ? args : { ...args, [claim.key.argument]: claim.key.value };
+}
+
 function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean, at: number): void {
+  if (facts.settled || facts.claim || facts.ledger || event.type === "reserved")
+    addFromLedger(task, event, facts, moved);
   if (facts.retryAfterMs !== undefined) task.pause = { target: task.target, at, forMs: facts.retryAfterMs };
   if (event.type === "foreseen") task.gate = facts.gate;
   else if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
     task.gate = facts.gate ?? task.gate;
+    task.claim = task.ledger = undefined;
     task.list = facts.items;
     if (facts.labels) task.labels = facts.labels;
     if (facts.result && task.owner?.outputStep === task) task.owner.result = facts.result;
@@ -393,7 +427,8 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
   else if (event.type === "deadlinePassed") task.timeout ??= facts.problems?.[0];
   else if (event.type === "answered") {
     task.answer = facts.answer?.value;
-    if (event.wait === "outcome" && event.answer === "yes") task.remark = `${facts.answer?.by} said that it happened.`;
+    if (event.wait === "outcome" && event.answer === "yes" && !facts.settled)
+      task.remark = `${facts.answer?.by} said that it happened.`;
     else if (event.wait === "approval" && event.answer === "no" && facts.answer?.reason)
       task.remark = `${facts.answer.by} said: ${facts.answer.reason}`;
   } else if (event.type === "returned" && moved) {

@@ -14,6 +14,8 @@ export interface RunStep {
   history: TaskState[];
   attempts: number;
   effect: "none" | "done" | "unknown";
+  /** Nothing was sent: it took its result from this run. */
+  adopted?: string;
   /** The steps it waited for, those implied by references included. */
   needs: string[];
   after: string[];
@@ -54,10 +56,22 @@ export interface Evidence {
   usedBefore?: boolean;
 }
 
+/** Another call with the same arguments or the same key. */
+export interface Earlier {
+  run: string;
+  step: string;
+  /** `none`: it has not left yet, or the peer refused it. */
+  effect: "none" | "done" | "unknown";
+  /** ISO time. */
+  at: string;
+  /** The beginning of its result, as text. */
+  result?: string;
+}
+
 export interface Wait {
   id: string;
   /** A `timer` or an `event` takes no answer. */
-  kind: "approval" | "question" | "outcome" | "timer" | "event";
+  kind: "approval" | "question" | "outcome" | "key" | "timer" | "event";
   /** What the plan calls the item that its step lies within. */
   label?: string;
   /** What `signal` must be given to end it. */
@@ -76,6 +90,12 @@ export interface Wait {
   evidence?: Evidence[];
   /** What an edit would change, as the hunks of a unified diff. */
   diff?: string;
+  /** What a repeat would repeat, what a wait of the kind `key` waits for, or the other run's call that an outcome is about. */
+  earlier?: Earlier;
+  /** The answer `skip` takes the earlier result, and sends nothing. */
+  skippable?: true;
+  /** One wait for many items. Its answer is for just these, and an item's own id answers it alone. */
+  items?: { id: string; step: string; label?: string; args?: JsonObject; earlier?: Earlier }[];
   /** Who may give an approval. Absent: the run's user. */
   by?: string[];
   notRequester?: boolean;

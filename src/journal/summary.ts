@@ -72,8 +72,8 @@ export function summarize(record: RunRecord): string {
   const tasks = toldTasks(plans).filter((task) => task.plan === plans.at(-1) || task.effect !== "none");
   const unknown = tasks.filter(({ effect }) => effect === "unknown");
   const known = tasks.filter(({ effect }) => effect !== "unknown");
-  const done = known.filter(({ state }) => state === "COMPLETED");
-  const unusable = known.filter(({ state, effect }) => state !== "COMPLETED" && effect === "done");
+  const done = known.filter(({ state, settled }) => state === "COMPLETED" || settled === "done");
+  const unusable = known.filter(({ state, effect, settled }) => state !== "COMPLETED" && effect === "done" && !settled);
   const undone = known.filter(({ state, effect }) => state !== "COMPLETED" && effect === "none");
   const { stepsListed } = runtimeLimits;
   // Writes come before reads. When a list must be cut, failures come before what they caused to be skipped.

@@ -5,10 +5,11 @@ import { isSeries } from "../kernel/parts.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { stepNameOf } from "../plan/blocks.ts";
 import { chainProblem } from "../policy/delegation.ts";
+import { shownWaits } from "./batches.ts";
 import type { Large, OpenWait } from "./entry.ts";
 import { afterOf, fellShort, labelOf, needsOf, shortIdOf, toldWithin } from "./parts.ts";
 import { problemOf, problemOfEnding } from "./reasons.ts";
-import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
+import { type RunRecord, type TaskRecord, targetOf, withClaimedKey } from "./record.ts";
 import { responseOf } from "./response.ts";
 import { effectOf, type Fill, httpOf, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
@@ -49,7 +50,7 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
     after: afterOf(task).map((parent) => keyOf(record, parent)),
   };
   if (gate?.args) {
-    step.args = gate.args;
+    step.args = withClaimedKey(task, gate.args);
     step.origins = gate.origins;
   }
   const isWhole = results.every((result) => !fill(result).large);
@@ -61,6 +62,7 @@ function stepOf(record: RunRecord, task: TaskRecord, fill: Fill): RunStep {
   if (item?.of.labels?.[item.index]) step.label = item.of.labels[item.index];
   if (isSeries(spec)) step.series = task.step.pages ? "pages" : "until";
   if (task.step.playbook !== undefined) step.playbook = task.step.playbook;
+  if (task.adopted) step.adopted = task.adopted;
   if (reason) step.reason = reason;
   if (code) step.code = code;
   return step as RunStep;
@@ -196,7 +198,7 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
       inputs: Object.fromEntries(Object.entries(proposal.inputs).map(([name, { value }]) => [name, value])),
     }),
     steps,
-    waiting: [...record.waits.values()].map(publicWait),
+    waiting: shownWaits(record).map(publicWait),
     answers: answersOf(record),
     ...(record.canceled && !status && { canceling: true }),
     properties: record.verdicts ?? progress.verdicts(),

@@ -18,12 +18,12 @@ export const answersOf = ({ waitsEver }: RunRecord): RunAnswer[] =>
 export function resultOfCall(record: RunRecord, { wait, attempts }: WaitRecord): CallResultWord | undefined {
   const task = record.tasks[wait.task];
   if (!task || (wait.kind !== "approval" && wait.kind !== "outcome")) return undefined;
-  const nothing = wait.kind === "outcome" || task.attempts > attempts ? "not-done" : "not-sent";
+  const nothing = (wait.kind === "outcome" && !wait.earlier) || task.attempts > attempts ? "not-done" : "not-sent";
   // A fallback is another call, with approvals of its own.
   if (targetOf(task).capability !== wait.call) return nothing;
   if (!isTerminal(task.state)) {
     const open = record.waits.get(wait.task);
-    return open?.kind === "outcome" ? "unknown" : open ? "waiting" : "running";
+    return open?.kind === "outcome" && !open.earlier ? "unknown" : open ? "waiting" : "running";
   }
   if (task.effect === "unknown") return "unknown";
   return nothing === "not-done" && (task.state === "COMPLETED" || task.effect === "done") ? "done" : nothing;

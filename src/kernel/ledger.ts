@@ -43,6 +43,8 @@ export interface Found extends Row {
   related: boolean;
   /** It is older than the `for` of the claimant's `once` rule. */
   expired?: boolean;
+  /** It is another user's, and one of the two has their own credentials for the entity. Its result is not shared. */
+  personal?: boolean;
 }
 
 /** What a call is filed under. */
@@ -118,7 +120,7 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
   const effects = live.filter((row) => !row.undoes && !undone.has(sourceOf(row)));
   const undoing = (effect: string): Of | undefined => live.find((row) => row.undoes === effect && isOpen(row));
 
-  const chosen = effects.find((row) => sourceOf(row) === claimant.adopts && mayBeAdopted(claimant, row));
+  const chosen = effects.find((row) => sourceOf(row) === claimant.adopts && mayBeAdopted(claimant.keys, row));
   if (chosen && !undoing(sourceOf(chosen))) return { is: "adopt", row: chosen };
 
   const repeated: Of[] = [];
@@ -141,8 +143,8 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
 export const shownEffect = ({ state }: Row): "done" | "unknown" | "none" =>
   state === "done" || state === "adopted" ? "done" : state === "sent" || state === "unknown" ? "unknown" : "none";
 
-const mayBeAdopted = ({ keys }: Claimant, row: Row): boolean =>
-  keys.calls.includes(row.key) && shownEffect(row) !== "none";
+export const mayBeAdopted = (keys: Keys, row: Found): boolean =>
+  keys.calls.includes(row.key) && shownEffect(row) !== "none" && !row.personal;
 
 /** Each judge gives a verdict that ends the matter, or adds to `repeated` the rows that need a person's yes. */
 type Judge = <Of extends Found>(
@@ -168,11 +170,13 @@ const judgeUndo: Judge = ({ undoes }, effects, undoing, repeated) => {
 
 /** X10: a `once` key takes effect at most once, unless it was undone. */
 const judgeOnce: Judge = ({ keys, retry }, effects, undoing, repeated) => {
-  const holders = effects.filter((row) => keys.once?.includes(row.key) && row.state !== "adopted");
-  const done = holders.filter(({ state, expired }) => state === "done" && !expired);
-  const pending = holders.find(isOpen) ?? done.map((row) => undoing(effectId(row))).find(Boolean);
+  // An adoption holds the key only if what it adopted came before the rule, and so holds none.
+  const holds = (row: Row): boolean => row.state !== "adopted" || row.number === undefined;
+  const holders = effects.filter((row) => keys.once?.includes(row.key) && holds(row));
+  const done = holders.filter((row) => shownEffect(row) === "done" && !row.expired);
+  const pending = holders.find(isOpen) ?? done.map((row) => undoing(sourceOf(row))).find(Boolean);
   if (pending) return awaiting(pending);
-  const other = done.find(({ call }) => call !== keys.calls[0]);
+  const other = done.find(({ call, personal }) => call !== keys.calls[0] || personal);
   if (other) return { is: "taken", row: other };
   if (done[0]) return { is: "adopt", row: done[0] };
   const latest = holders.reduce((most, { number = 0 }) => Math.max(most, number), 0);
@@ -246,6 +250,12 @@ export const stateOnRelease = (before: RowState): RowState => (before === "claim
 
 /** After a person has said what became of a call that `isInDoubt`. */
 export const stateOnSettling = (happened: boolean): RowState => (happened ? "done" : "none");
+
+/**
+ * Whether a run that was cut short may send a call again, or answer its question, given its own row as it now stands.
+ * Once a person has settled the row, another run may have taken the key.
+ */
+export const mayCarryOn = (own: RowState): boolean => own === "sent" || own === "unknown";
 
 /** After the moves that one event made for the sub-task. Commit it with them. */
 export function stateAfter(before: RowState, moves: readonly Move[]): RowState {

@@ -2,6 +2,7 @@
 
 import type { Json } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
+import { lastIdOf, mayJoinBatch, shownWaits } from "../journal/batches.ts";
 import type { OpenWait } from "../journal/entry.ts";
 import { needsPerson } from "../journal/questions.ts";
 import { type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
@@ -15,6 +16,7 @@ import { responseStep } from "./reports.ts";
 export interface Attended {
   record(): RunRecord;
   view(): Run;
+  resting(): boolean;
   redact(text: string): string;
   /** Resolves once the run's owner has taken the answer or refused it. */
   answer(wait: OpenWait, value: Json): Promise<Problem | undefined>;
@@ -29,6 +31,7 @@ export class Attendant {
   readonly #offered = new Set<string>();
   #prompt?: { wait: OpenWait; over: AbortController; answered?: boolean };
   #phase = "";
+  #holdsBatch = false;
 
   constructor(run: Attended, attendance: Attendance) {
     this.#run = run;
@@ -80,12 +83,25 @@ export class Attendant {
       const reason = why && this.#run.redact(why);
       this.tell({ type: "step", run, step: task.spec.id, call: targetOf(task).capability, state: move.state, reason });
     }
-    for (const wait of isFirst || moves.some(({ type }) => type === "ask") ? record.waits.values() : []) {
+    if (isFirst || this.#holdsBatch || moves.some(({ type }) => type === "ask")) this.#announce();
+    this.tell({ type: "changed", run, current });
+  }
+
+  /** A batch grows as its items reach the gate, so it is put to a person only once the run rests. */
+  #dueWaits(): OpenWait[] {
+    const waits = shownWaits(this.#run.record());
+    const due = this.#run.resting() ? waits : waits.filter((wait) => !wait.items && !mayJoinBatch(wait));
+    this.#holdsBatch = due.length < waits.length;
+    return due;
+  }
+
+  #announce(): void {
+    const { run } = this.#run.record().start;
+    for (const wait of this.#dueWaits()) {
       if (!this.#announced.has(wait.id) && !this.#isCovered(wait))
         this.tell({ type: "wait", run, wait: publicWait(wait) });
       this.#announced.add(wait.id);
     }
-    this.tell({ type: "changed", run, current });
   }
 
   /** `--yes` is about to answer it. */
@@ -94,12 +110,12 @@ export class Attendant {
   }
 
   #isOpen({ task, id }: OpenWait): boolean {
-    return this.#run.record().waits.get(task)?.id === id;
+    return this.#run.record().waits.get(task)?.id === lastIdOf(id);
   }
 
   #offerNext(): void {
     if (this.#prompt || !this.#attendance.onWait || this.#attendance.signal?.aborted) return;
-    const wait = [...this.#run.record().waits.values()].find(
+    const wait = this.#dueWaits().find(
       (one) => needsPerson(one) && !this.#offered.has(one.id) && !this.#isCovered(one),
     );
     if (!wait) return;

@@ -7,7 +7,7 @@ import { type Problem, problemsFrom } from "../common/problem.ts";
 import { failure } from "../communication/failure.ts";
 import type { Call, Exchange, Outcome, Success } from "../communication/types.ts";
 import type { Facts, Result } from "../journal/entry.ts";
-import type { TaskRecord } from "../journal/record.ts";
+import { type TaskRecord, withClaimedKey } from "../journal/record.ts";
 import type { Command, Reply, Target } from "../kernel/vocabulary.ts";
 import type { CallResult, Origin } from "../plan/types.ts";
 import { passOn } from "../policy/delegation.ts";
@@ -124,13 +124,14 @@ export async function sendCall(context: RunContext, open: OpenCall): Promise<Inp
   let mayHaveLeft = false;
   try {
     const loading = payloadOf(context, task);
-    const payload = loading instanceof Promise ? await loading : loading;
+    const loaded = loading instanceof Promise ? await loading : loading;
     if (open.dropped) return undefined;
-    const isChanged = send.args !== null && !areApproved(context, payload.args, send.args);
+    const isChanged = send.args !== null && !areApproved(context, loaded.args, send.args);
     const withheld = open.withheld ?? (isChanged ? notApproved : send.exchange === "call" && overLimit(context.record));
     if (withheld) return returned(send, "nothing-ran", { problems: [withheld] });
 
     mayHaveLeft = true;
+    const payload = task.claim ? { ...loaded, args: withClaimedKey(task, loaded.args) } : loaded;
     if (send.exchange === "reconcile") return await reconcile(context, task, payload.args, open);
     const isLocal = task.spec.targets[send.target]?.protocol === "host";
     const { outcome, tokens } = isLocal

@@ -4,7 +4,6 @@ import { type Capability, entityOf, isKeyed } from "../common/capability.ts";
 import type { Attachment } from "../common/file.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Core, Situation } from "../core/types.ts";
-import { sha256 } from "../journal/chain.ts";
 import type { Entry, Facts, Start } from "../journal/entry.ts";
 import { marksAbove } from "../journal/flow.ts";
 import { type PlanRecord, RunRecord, type TaskRecord } from "../journal/record.ts";
@@ -20,6 +19,7 @@ import { inputsOfSubPlan } from "../plan/sub-plans.ts";
 import type { Origin, Scope, StepResult } from "../plan/types.ts";
 import type { Standing } from "../registry/types.ts";
 import { earlierRun } from "./dialogue.ts";
+import { actionIdOf } from "./ledger/keys.ts";
 import { loadEntries } from "./reading.ts";
 import { pagedArguments } from "./series.ts";
 import type { Services } from "./services.ts";
@@ -31,12 +31,6 @@ export interface Input {
   facts?: Facts;
   /** The bytes of the files that `facts` name. */
   attachments?: Attachment[];
-}
-
-/** The same for every attempt at one target, and shaped as a UUID, which is what most tools expect of a key. */
-export function actionIdOf(run: string, task: number, target: number): string {
-  const hex = sha256(`${run} ${task} ${target}`);
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 
 /** A record with true facts, from a journal. */

@@ -24,7 +24,18 @@ export interface Deadline extends Duration {
 }
 
 /** Deadlines that also pass while no process runs. The others belong to work that dies with its process. */
-const lasting: readonly Timer[] = ["approval", "question", "sign-in", "outcome", "trust", "timer", "event", "request"];
+const lasting: readonly Timer[] = [
+  "approval",
+  "question",
+  "sign-in",
+  "outcome",
+  "trust",
+  "key",
+  "earlier",
+  "timer",
+  "event",
+  "request",
+];
 
 export const isLasting = (timer: Timer): boolean => lasting.includes(timer);
 

@@ -15,7 +15,8 @@ import type { Committer } from "./committer.ts";
 import type { Input, RunContext } from "./context.ts";
 import { type Deadline, Deadlines, type TimeLimit } from "./deadlines.ts";
 import { durationOf, pauseLeftMs } from "./durations.ts";
-import { evaluateGate, isAtGate, reserve } from "./gate.ts";
+import { evaluateGate, isAtGate } from "./gate.ts";
+import type { RunLedger } from "./ledger/run-ledger.ts";
 import type { Pending } from "./pending.ts";
 import { hostJobs } from "./planning.ts";
 import { type Report, Reports, responseStep } from "./reports.ts";
@@ -44,12 +45,12 @@ export class Executor {
   readonly reports: Reports;
   readonly #context: RunContext;
   readonly #pending: Pending;
+  readonly #ledger: RunLedger;
   readonly #loop: { state(): HostState; progress(step: string, report: Report): void };
   /** By sub-task. One in doubt can have several: a late reply to any of them still counts. */
   readonly #calls = new Map<number, OpenCall[]>();
   /** What waits for its commit, and is still wanted. */
   readonly #prepared = new Map<Command, OpenCall>();
-  readonly #reserving = new Map<number, Command>();
   /** Live questions that were asked through this process. Those of an earlier one died with it. */
   readonly #heldOpen = new Set<number>();
   #watched = new Map<string, Target>();
@@ -63,10 +64,12 @@ export class Executor {
   constructor(
     context: RunContext,
     pending: Pending,
+    ledger: RunLedger,
     loop: { state(): HostState; progress(step: string, report: Report): void },
   ) {
     this.#context = context;
     this.#pending = pending;
+    this.#ledger = ledger;
     this.#loop = loop;
     this.reports = new Reports((task, report) =>
       loop.progress((context.record.tasks[task] as TaskRecord).spec.id, context.values.secrets.redact(report)),
@@ -76,7 +79,7 @@ export class Executor {
   }
 
   get busy(): boolean {
-    return this.deadlines.busy || this.#discovering > 0 || this.#reserving.size > 0;
+    return this.deadlines.busy || this.#discovering > 0 || this.#ledger.busy;
   }
 
   /** A peer keeps its call open for an answer, which must therefore reach this process. */
@@ -95,12 +98,12 @@ export class Executor {
   prepare(command: Command, { event, at }: Entry): boolean {
     if (command.type === "arm") this.arm(command.task, command.timer, at);
     else if (command.type === "disarm") this.deadlines.disarm(command.task);
-    else if (command.type === "release") this.#reserving.delete(command.task);
+    else if (command.type === "release") this.#ledger.release(command.task, at);
     else if (this.suspended || this.#stopped) return true;
     else if (command.type === "evaluate") this.#evaluate(command);
     else if (command.type === "expand")
       this.#pending.pushWork(() => ({ event: { type: "expanded", task: command.task } }));
-    else if (command.type === "reserve") return !this.#reserving.set(command.task, command);
+    else if (command.type === "reserve") this.#ledger.reserve(command);
     else if (command.type === "send") return !this.#prepared.set(command, this.#openCall(command));
     else if (command.type === "abort")
       return !this.#prepareAbort(command, event.type === "deadlinePassed" && event.timer === "call");
@@ -111,18 +114,16 @@ export class Executor {
   /** Only once what decided these commands is on disk. */
   async run(commands: readonly Command[], committer: Committer): Promise<void> {
     this.deadlines.start();
-    const reservations: Of<"reserve">[] = [];
     for (const command of commands) {
       if (this.#stopped) return;
       const call = this.#prepared.get(command);
       this.#prepared.delete(command);
       if (command.type === "send") this.#send(call as OpenCall);
       else if (command.type === "abort") call?.askToStop(call.timedOut ? timedOut : undefined);
-      else if (command.type === "reserve") reservations.push(command);
       else this.#startJob(command.type as HostJob);
     }
-    // Last, as they wait for the store. A call behind them would use up its time-out, and miss a cancel given meanwhile.
-    for (const command of reservations) if (!this.#stopped) await this.#reserve(command, committer);
+    // Reservations come last, as they wait for the store. A call behind them would use up its time-out, and miss a cancel given meanwhile.
+    await this.#ledger.committed(committer);
   }
 
   /** Lets go of what an entry has made needless. */
@@ -144,6 +145,7 @@ export class Executor {
   stop(): void {
     this.#stopped = true;
     this.deadlines.stop();
+    this.#ledger.stop();
     this.#job?.controller?.abort();
     this.#job = undefined;
     for (const task of this.#calls.keys()) this.#dropCalls(task);
@@ -244,15 +246,6 @@ export class Executor {
     }
   }
 
-  /** The loop waits for it, so that no release can overtake its reservation. */
-  async #reserve(command: Of<"reserve">, committer: Committer): Promise<void> {
-    if (this.#reserving.get(command.task) !== command) return;
-    await committer.nextSlice();
-    const input = await reserve(this.#context, command.task, command.amounts);
-    this.#reserving.delete(command.task);
-    if (input) this.#pending.push(input);
-  }
-
   // Calls
 
   readonly #callListener = {
@@ -291,6 +284,7 @@ export class Executor {
     const leave = (): void => {
       if (call.dropped) return;
       if (this.#halted && (startsEffect(send) || send.exchange === "answer")) call.withheld = notSent;
+      call.withheld ??= this.#ledger.withholds(send);
       void sendCall(this.#context, call).then((input) => this.#complete(call, input));
     };
     const pauseMs = task.pause && startsEffect(send) ? pauseLeftMs(this.#context, task, services.clock.now()) : 0;

@@ -86,6 +86,7 @@ export class Follower {
       {
         record,
         view: () => (this.#owned?.loop ?? this.#reader)?.view() as Run,
+        resting: () => (this.#owned?.loop ?? this.#reader)?.resting === true,
         redact: (text) => this.#owned?.loop.context.values.secrets.redactText(text) ?? text,
         answer: async (wait, value) => {
           const { user, scopes } = answerer(record());

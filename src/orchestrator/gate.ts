@@ -12,6 +12,7 @@ import type { Target } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
+import { isKeyedHash, keyedHash, keysOfCall } from "./ledger/keys.ts";
 import { evaluateParts } from "./parts.ts";
 
 /** A series comes to the gate again after each read. */
@@ -31,16 +32,11 @@ export function overLimit({ bytes, start: { limits } }: RunRecord): Problem | un
   };
 }
 
-const keyedMark = "keyed:";
-
-/** The journal holds each call's hash. A plain one would give away a password that can be guessed. */
-const keyed = ({ services }: RunContext, hash: string): string => keyedMark + services.sealer.keyedHash(hash);
-
 /** Whether these are the arguments that passed the gate with this hash, and are the true ones. */
 export function areApproved(context: RunContext, args: JsonObject, hash: string): boolean {
   // Version 1 of the journal kept no true form of what it hid.
   if (context.record.start.journal === 1 && stringifyJson(args).includes(hidden)) return false;
-  return hash === (hash.startsWith(keyedMark) ? keyed(context, hashOf(args)) : hashOf(args));
+  return hash === (isKeyedHash(hash) ? keyedHash(context.services.sealer, hashOf(args)) : hashOf(args));
 }
 
 /** Only within `RunContext.evaluate`. */
@@ -54,18 +50,20 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   if (full) return evaluated({ kind: "error" }, { problems: [full] });
   if (hasParts(task.spec)) return evaluated(...evaluateParts(context, task));
   const target = task.spec.targets[position] as Target;
-  const {
-    evaluation,
-    problem: fault,
-    args,
-    origins,
-    approvals,
-    steering,
-  } = evaluator.gate(context.gateRequest(task, position));
+  const request = context.gateRequest(task, position);
+  const answer = evaluator.gate(request);
+  const { evaluation, problem: fault, args, origins, approvals, steering } = answer;
   if (evaluation.kind === "ready" && context.values.secrets.redact(args) !== args)
-    evaluation.args = keyed(context, evaluation.args);
+    evaluation.args = keyedHash(context.services.sealer, evaluation.args);
   const objection = context.objection(target);
   const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined, steering } };
+  if (evaluation.kind === "ready" && target.effect !== "read") {
+    // A notice is delivered at least once.
+    const repeatable = request.capability.repeatable || context.record.start.notice;
+    const hasher = { secrets: context.values.secrets, sealer: context.services.sealer };
+    facts.keys = keysOfCall(hasher, task, { ...request.capability, effect: target.effect, repeatable }, answer);
+    if ((target.effect === "write" && !repeatable) || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
+  }
   const problem = objection ?? fault;
   if (problem) facts.problems = [problem];
   // A file of an earlier run becomes this run's too, so that it can be sent after a restart.

@@ -1,8 +1,10 @@
 // A person's answer or cancel: checked before it is posted, and again by the run's owner, who makes an event of it.
+
 import { type Json, type JsonObject, mapLeaves, stringifyJson } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { hidden, Secrets } from "../common/secrets.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { lastIdOf, shownWaits, waitsNamed } from "../journal/batches.ts";
 import type { Entry, OpenWait } from "../journal/entry.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { WaitKind } from "../kernel/vocabulary.ts";
@@ -18,7 +20,7 @@ import type { Services } from "./services.ts";
 import { openValue, sealValue } from "./values.ts";
 
 type Answer = Extract<Message, { type: "answer" }>;
-type Said = "yes" | "no" | "unknown";
+type Said = "yes" | "no" | "unknown" | "skip";
 
 const words = {
   approval: new Map<string, Said>([
@@ -36,8 +38,8 @@ const words = {
   ]),
 };
 
-export const openWait = (record: RunRecord, id: string): OpenWait | undefined =>
-  [...record.waits.values()].find((wait) => wait.id === id);
+/** For a batch, its last item's. */
+export const openWait = (record: RunRecord, id: string): OpenWait | undefined => waitsNamed(record, id).at(-1);
 
 function readReason(secrets: Secrets, reason: unknown): string | undefined {
   if (reason === undefined) return undefined;
@@ -129,6 +131,10 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
     event: { type: "answered", task: wait.task, wait: kind, number: wait.number ?? 0, answer },
     facts: { answer: { wait: wait.id, value, by: user, key, reason } },
   });
+  if (wait.kind === "key") {
+    const remedy = `It goes on by itself when that call has ended. See "hostproof show ${wait.earlier?.run}".`;
+    return { code: "ANSWER_INVALID", cause: `Wait ${message.wait} is for another call, and takes no answer.`, remedy };
+  }
   if (wait.kind === "question") {
     const resume = record.tasks[wait.task]?.resume;
     if (wait.trust !== undefined) return input("trust", "yes", "done");
@@ -141,12 +147,21 @@ function readAnswerTo(record: RunRecord, message: Answer, readValue: typeof read
     return read.ok ? input("question", "yes", read.value) : read.problem;
   }
   const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();
-  const said = words[wait.kind].get(word);
-  if (said) return input(wait.kind, said, wait.kind === "approval" ? said : word);
+  const said = wait.skippable && word === "skip" ? word : words[wait.kind].get(word);
+  if (said)
+    return input(
+      wait.kind === "outcome" && wait.earlier ? "earlier" : wait.kind,
+      said,
+      wait.kind === "approval" ? said : word,
+    );
   return {
     code: "ANSWER_INVALID",
-    cause: `${stringifyJson(value)} does not answer the ${wait.kind} ${wait.id}.`,
-    remedy: wait.kind === "approval" ? "Answer yes or no." : "Answer done or not-done, or unknown to give up.",
+    cause: `${stringifyJson(value)} does not answer the ${wait.kind} ${message.wait}.`,
+    remedy: wait.skippable
+      ? "Answer yes, no or skip."
+      : wait.kind === "approval"
+        ? "Answer yes or no."
+        : "Answer done or not-done, or unknown to give up.",
   };
 }
 
@@ -156,8 +171,9 @@ const takesNoAnswer = ({ id, event, expires }: OpenWait): Problem => ({
   remedy: event ? 'Deliver that with "hostproof signal".' : "To end it sooner, cancel its step or its run.",
 });
 
-export function notOpen(record: RunRecord, id: string): Problem {
-  const open = [...record.waits.values()].map((wait) => wait.id);
+export function notOpen(record: RunRecord, given: string): Problem {
+  const id = lastIdOf(given);
+  const open = shownWaits(record).map((wait) => wait.id);
   const asked = record.waitsEver.get(id);
   const { by, at, value } = asked?.answer ?? {};
   const said = asked?.wait.kind === "question" ? "" : `, with ${value}`;
@@ -169,7 +185,7 @@ export function notOpen(record: RunRecord, id: string): Problem {
       : "does not exist";
   return {
     code: by || ended ? "WAIT_CLOSED" : "WAIT_UNKNOWN",
-    cause: `Wait ${id} of run ${record.start.run} ${story}. This answer changed nothing.`,
+    cause: `Wait ${given} of run ${record.start.run} ${story}. This answer changed nothing.`,
     remedy:
       open.length > 0
         ? `Its open waits are ${open.slice(0, 10).join(", ")}.`

@@ -66,7 +66,7 @@ function explainBar({ services, record }: RunContext, task: number, order: boole
 
 const repeat: ApprovalNeed = {
   id: "repeat",
-  why: "An earlier plan of this request already called it, so this could do the same thing twice.",
+  why: "An earlier plan of this request failed after it may have changed something, so this could do the same thing twice.",
 };
 
 function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "task" | "expires"> {
@@ -76,6 +76,24 @@ function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "ta
   const about = task && { step: task.spec.id, call, label: labelOf(task) };
   if (task && (move.wait === "timer" || move.wait === "event"))
     return { ...about, ...describeHostWait(task, move.wait) };
+  if (task && (move.wait === "key" || move.wait === "earlier")) {
+    const { why: prompt = "", earlier } = task.ledger ?? {};
+    const kind = move.wait === "key" ? "key" : "outcome";
+    return { kind, ...about, prompt, args: values.fill(task.gate ?? {}).args, earlier };
+  }
+  if (task && move.approval === "repeat" && task.ledger) {
+    const { args, origins } = values.fill(task.gate ?? {});
+    const { why, earlier, skippable } = task.ledger;
+    const repeated = { basis: "repeat", earlier, skippable, ...groundsOf(context, task, false) } as const;
+    return {
+      kind: "approval",
+      ...about,
+      prompt: `Call ${call}${skippable ? " again" : ""}? ${why}`,
+      args,
+      origins,
+      ...repeated,
+    };
+  }
   if (task && (move.wait === "approval" || move.wait === "outcome")) {
     const { args, origins, approvals } = values.fill(task.gate ?? {});
     if (move.wait === "outcome") {

@@ -1,4 +1,5 @@
 // The runs that this process owns: starts their loops, takes runs over from the store, and brings them their messages.
+
 import type { Attachment } from "../common/file.ts";
 import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
 import type { Entry, Start } from "../journal/entry.ts";
@@ -12,6 +13,7 @@ import { RunMonitor } from "../verify/monitor.ts";
 import { Committer } from "./committer.ts";
 import { RunContext, restoreRecord } from "./context.ts";
 import { isLasting } from "./deadlines.ts";
+import { Filings } from "./ledger/filings.ts";
 import { pagesOf } from "./reading.ts";
 import { type Release, RunLoop } from "./run-loop.ts";
 import type { Services } from "./services.ts";
@@ -146,6 +148,7 @@ export class Orchestrator {
       state,
       monitor: monitor as RunMonitor,
       lister,
+      filings: await Filings.of(record, entries, values, this.services.sealer),
       seq: row.length,
       head: row.head,
     });
@@ -154,7 +157,9 @@ export class Orchestrator {
       loop.executor.arm(task, timer, clock.now(), expires === undefined ? undefined : Date.parse(expires));
     }
     if (violation) loop.executor.halt(violation);
-    recover(loop, isAtWork(state), probe || unread.some(({ message }) => message.type === "resume"), unread);
+    await loop.ledger.restore(entries);
+    const cutShort = isAtWork(state) || loop.ledger.mayHaveLostClaims(row.status === "running");
+    recover(loop, cutShort, probe || unread.some(({ message }) => message.type === "resume"), unread);
     return loop;
   }
 
@@ -240,8 +245,11 @@ function recover(loop: RunLoop, cutShort: boolean, probe: boolean, unread: reado
     loop.deliver(cancels);
     suspend(false);
   }
-  const canProbe = [...record.waits.values()].some(({ kind, trust }) => kind === "outcome" || trust !== undefined);
+  const canProbe = [...record.waits.values()].some(
+    ({ kind, trust, earlier }) => (kind === "outcome" && !earlier) || trust !== undefined,
+  );
   if (cutShort || (probe && canProbe && cancels.length === 0)) pending.push({ event: { type: "recovered", probe } });
+  loop.ledger.answerSettled();
   executor.expireOverdue();
   loop.deliver(unread);
   if (loop.yes) {

@@ -6,6 +6,7 @@ type LazyInput = () => Input | undefined | Promise<Input | undefined>;
 
 /** What one run's loop has yet to step through. */
 export class Pending {
+  readonly #first = new Queue<Input | LazyInput>();
   readonly #events = new Queue<Input | LazyInput>();
   /** Work that makes more work. It comes after what has happened, so that results do not pile up behind it. */
   readonly #work = new Queue<LazyInput>();
@@ -14,7 +15,7 @@ export class Pending {
   #wake: (() => void) | undefined;
 
   get size(): number {
-    return this.#events.size + this.#work.size;
+    return this.#first.size + this.#events.size + this.#work.size;
   }
 
   get hasCancel(): boolean {
@@ -28,6 +29,12 @@ export class Pending {
 
   pushLazy(make: LazyInput): void {
     this.#events.push(make);
+    this.wake();
+  }
+
+  /** Ahead of all that was queued otherwise: the events of one message, which nothing may come between. */
+  pushFirst(input: Input | LazyInput): void {
+    this.#first.push(input);
     this.wake();
   }
 
@@ -45,7 +52,7 @@ export class Pending {
   }
 
   take(): ReturnType<LazyInput> {
-    const next = this.#events.shift() ?? this.#work.shift();
+    const next = this.#first.shift() ?? this.#events.shift() ?? this.#work.shift();
     return typeof next === "function" ? next() : next;
   }
 

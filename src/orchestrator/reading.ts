@@ -181,10 +181,13 @@ export class RunReader {
     }
   }
 
+  get resting(): boolean {
+    return this.#row.status === "waiting" && this.#row.length === this.#length && this.record.waits.size > 0;
+  }
+
   readonly #state = (): RunState => {
-    const { status, head, length, trouble } = this.#row;
-    const resting = status === "waiting" && length === this.#length && this.record.waits.size > 0;
-    return { resting, head, trouble, verdicts: () => this.#monitor?.verdicts() ?? [] };
+    const { head, trouble } = this.#row;
+    return { resting: this.resting, head, trouble, verdicts: () => this.#monitor?.verdicts() ?? [] };
   };
 
   /** With no large value. */

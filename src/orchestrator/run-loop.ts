@@ -26,6 +26,9 @@ import type { Input, RunContext } from "./context.ts";
 import { Executor } from "./executor.ts";
 import { holderOf } from "./gate.ts";
 import { answeredIn, blanketYes, readMessage } from "./inbox.ts";
+import { concernsLedger, eventsOfAnswer } from "./ledger/answers.ts";
+import type { Filings } from "./ledger/filings.ts";
+import { RunLedger } from "./ledger/run-ledger.ts";
 import { needsNotes, notesOn } from "./notes.ts";
 import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
@@ -58,6 +61,7 @@ export interface Position {
   state: HostState;
   monitor: RunMonitor;
   lister?: Lister;
+  filings?: Filings;
   seq: number;
   head?: string;
 }
@@ -66,6 +70,7 @@ export class RunLoop {
   readonly context: RunContext;
   readonly record: RunRecord;
   readonly pending = new Pending();
+  readonly ledger: RunLedger;
   readonly executor: Executor;
   readonly listeners = new Set<RunListener>();
   /** `--yes` was given. */
@@ -89,7 +94,7 @@ export class RunLoop {
   #committing = false;
   #stopping = false;
 
-  constructor(context: RunContext, committer: Committer, { state, monitor, lister, seq, head }: Position) {
+  constructor(context: RunContext, committer: Committer, { state, monitor, lister, filings, seq, head }: Position) {
     this.context = context;
     this.record = context.record;
     this.yes = context.record.start.yes === true;
@@ -101,7 +106,8 @@ export class RunLoop {
     this.#seq = seq;
     this.#head = head ?? firstHash(this.record.start.run);
     this.#askingAhead = new AskingAhead(context, this.pending, () => this.#state);
-    this.executor = new Executor(context, this.pending, {
+    this.ledger = new RunLedger(context, this.pending, filings);
+    this.executor = new Executor(context, this.pending, this.ledger, {
       state: () => this.#state,
       progress: (step, report) => {
         for (const listener of this.listeners) listener.progress?.(step, report);
@@ -166,6 +172,7 @@ export class RunLoop {
     this.#state = next.state;
     context.values.receive(record, entry, attachments);
     record.addEvent(entry);
+    this.ledger.stepped(entry);
     if (isLarge) await this.#committer.nextSlice();
 
     const violation = this.#monitor.observe(event, moves);
@@ -237,7 +244,8 @@ export class RunLoop {
   async #commit({ append, moves }: Pick<Ready, "append" | "moves">): Promise<boolean> {
     const { status } = this.record;
     append.status = status ?? (this.#isWaiting ? "waiting" : "running");
-    append.dueAt = append.status === "waiting" ? this.executor.deadlines.earliest() : null;
+    append.dueAt = append.status === "waiting" ? this.dueAt : null;
+    append.ledger = this.ledger.takeAppend(append.status);
     append.leave ||= status !== undefined || (this.#stopping && this.pending.size === 0);
     if (append.create || append.leave) append.listing = this.#lister.listing(this.record);
     append.progressed = moves.some((move) => move.type === "enter" && isTerminal(move.state));
@@ -259,6 +267,12 @@ export class RunLoop {
       return;
     }
     await this.executor.run(commands, this.#committer);
+  }
+
+  /** When a run that rests must be taken up again. */
+  get dueAt(): number | null {
+    const [deadline, look] = [this.executor.deadlines.earliest(), this.ledger.watch.dueAt];
+    return look === undefined ? deadline : Math.ceil(Math.min(deadline ?? look, look));
   }
 
   /** Nothing is in flight or due: only a person can move it on. */
@@ -316,15 +330,18 @@ export class RunLoop {
       // An answer that comes too late counts for nothing.
       if (message.type === "answer") this.executor.expireOverdue();
       if (message.type === "yes") this.giveYes();
-      const read = (): Input | undefined => {
+      const receipt = (problem?: Problem): undefined =>
+        void this.#open().append.receipts.push({ id, problem: this.context.values.secrets.redact(problem) });
+      const read = (): Input | undefined | Promise<undefined> => {
         const isEvent = message.type === "answer" || message.type === "cancel";
         const input = isEvent ? readMessage(this.context.services, this.record, message) : undefined;
-        const problem = input && !("event" in input) ? input : undefined;
-        this.#open().append.receipts.push({
-          id,
-          problem: this.context.values.secrets.redact<Problem | undefined>(problem),
+        if (input && !("event" in input)) return receipt(input);
+        if (!input || message.type !== "answer" || !concernsLedger(message.wait, input)) return receipt() ?? input;
+        return eventsOfAnswer(this.ledger, this.record, message.wait, input).then((events) => {
+          if (!Array.isArray(events)) return receipt(events);
+          for (const event of events.slice(0, -1)) this.pending.pushFirst(event);
+          return void this.pending.pushFirst(() => receipt() ?? events.at(-1));
         });
-        return problem ? undefined : (input as Input | undefined);
       };
       if (message.type === "cancel") this.pending.pushCancel(read);
       else this.pending.pushLazy(read);

@@ -41,6 +41,8 @@ export interface Services {
   core(model: ModelSetting | undefined): Core;
   /** Who is told of waits and endings. Absent: nobody. */
   notify?: readonly Subscription[];
+  /** Whether the user has credentials of their own for the entity. Absent: nobody has. */
+  hasCredentials?(user: string, entity: string): boolean;
   /** Absent unless the user has named a collector. */
   tracer?: Tracer;
   /** The model check of a plan against the policy's formulas, before anything is sent. */

@@ -13,7 +13,7 @@ export interface GateRequest {
   scope: Scope;
   /** For a page after the first: what replaces some of its arguments. A name may be a path, as `body.cursor` is. */
   paged?: Map<string, Sourced>;
-  /** Put in the capability's `idempotencyArg`. */
+  /** Put in the capability's `idempotencyArg`, unless a written plan gives a key. */
   actionId: string;
   /** A model made the plan, chose the playbook or filled an input. */
   modelInvolved: boolean;
@@ -45,6 +45,14 @@ export interface Steering {
   carries: Origin[];
 }
 
+/** A key of a `once` rule. */
+export interface OnceKey {
+  name: string;
+  text: string;
+  /** Absent: for ever. */
+  forMs?: number;
+}
+
 /** The kernel gets `evaluation`; the rest is journalled beside it. */
 export interface GateAnswer {
   evaluation: Evaluation;
@@ -53,6 +61,9 @@ export interface GateAnswer {
   origins?: Record<string, Origin[]>;
   approvals?: ApprovalNeed[];
   steering?: Steering;
+  once?: OnceKey[];
+  /** Its idempotency key is the plan's own. */
+  hasOwnKey?: boolean;
   /** With `error` and `refused`. */
   problem?: Problem;
 }

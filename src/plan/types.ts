@@ -194,6 +194,10 @@ export interface Rule {
   origin?: Record<string, string[]>;
   steered?: "allow" | "ask" | "deny";
   total?: { of: string; atMost: JsonNumber; per?: "run" | "day"; by?: string };
+  /** Business keys: for each name, CEL that gives its value. */
+  once?: Record<string, string>;
+  /** How long they hold. Absent: for ever. */
+  for?: string;
   atMost?: number;
   per?: "run" | "day";
   by?: string;

@@ -1,7 +1,7 @@
 import type { Capability } from "../common/capability.ts";
 import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
-import type { ApprovalNeed } from "../plan/evaluator-types.ts";
+import type { ApprovalNeed, OnceKey } from "../plan/evaluator-types.ts";
 import { explainError } from "../plan/expression/explain.ts";
 import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
 import { type Expression, ExpressionError } from "../plan/expression/parse.ts";
@@ -12,6 +12,7 @@ import type { Amount, Rule } from "../plan/types.ts";
 import { shorten } from "../plan/wording.ts";
 import { conditionInWords } from "./condition-words.ts";
 import { idOf, labelOf } from "./match.ts";
+import { addOnceKey } from "./once.ts";
 import { checkOrigins } from "./origins.ts";
 import { addAmount, type Counter, countersOf, isSummable, keyOf } from "./totals.ts";
 
@@ -30,6 +31,7 @@ export interface JudgedCall {
 export class CallJudge {
   readonly approvals: ApprovalNeed[] = [];
   readonly amounts: Amount[] = [];
+  readonly once: OnceKey[] = [];
   /** What made a rule's expression fail. */
   error: unknown;
   readonly #rules: readonly Rule[];
@@ -82,8 +84,16 @@ export class CallJudge {
     const refusal = rule.origin && checkOrigins(rule, label, this.#call.args, this.#call.capability);
     if (refusal) return refusal;
     for (const counter of countersOf(rule)) this.#count(counter);
+    if (rule.once && this.#call.capability?.effect !== "read") this.#claim(rule);
     if (rule.approve) this.#approve(rule, label, rule.approve === true ? {} : rule.approve);
     return undefined;
+  }
+
+  #claim(rule: Rule): void {
+    for (const [name, source] of Object.entries(rule.once ?? {})) {
+      const key = this.#decidable(source);
+      if (key) addOnceKey(this.once, rule, name, key.source, evaluate(key, this.#variables, this.#meter));
+    }
   }
 
   #count(counter: Counter): void {

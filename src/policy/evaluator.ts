@@ -16,7 +16,7 @@ import { holdsFile, Renderer } from "../plan/render.ts";
 import { compileFirstError, compileSchema, misfitOf } from "../plan/schema.ts";
 import { replaceArgument } from "../plan/series.ts";
 import { wakeTime } from "../plan/sleep.ts";
-import type { CallResult, Origin, PlanStep, Rule } from "../plan/types.ts";
+import type { CallResult, Origin, PlanStep, Rule, Sourced } from "../plan/types.ts";
 import { failed, ok, shorten } from "../plan/wording.ts";
 import { checkAccess } from "./access.ts";
 import { approvalsOf, refuseSteered } from "./approvals.ts";
@@ -70,6 +70,10 @@ function checkArguments(
   return { args, problem: { code: "ARGUMENTS_INVALID", cause: `The arguments do not fit ${id}: ${wrong}.`, remedy } };
 }
 
+/** A model's key is replaced: it may give a new one for the same call, or one that it has used before. */
+const isWrittenKey = ({ author }: GateRequest["scope"], key: Sourced | undefined): boolean =>
+  author === "user" && key !== undefined && key.value !== null && key.value !== "" && !key.origins.includes("model");
+
 const stop = (kind: "error" | "refused", { id }: GateRequest, problem: Problem): GateAnswer => ({
   evaluation: { kind },
   problem: { ...problem, step: id },
@@ -115,7 +119,9 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: given, parts } = rendered.value;
   for (const [name, value] of request.paged ?? []) replaceArgument(rendered.value, name, value, capability);
-  if (capability.idempotencyArg !== undefined) {
+  const hasOwnKey =
+    capability.idempotencyArg !== undefined && isWrittenKey(scope, parts.get(capability.idempotencyArg));
+  if (capability.idempotencyArg !== undefined && !hasOwnKey) {
     setOwn(given, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });
   }
@@ -149,6 +155,8 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
     origins,
     approvals,
     steering,
+    once: judge.once,
+    hasOwnKey,
   };
 }
 

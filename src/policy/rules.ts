@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { durationPattern } from "../common/duration.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { checkNames, explainError } from "../plan/expression/explain.ts";
@@ -52,6 +53,15 @@ export const ruleSchema = z
       })
       .optional()
       .describe("Limits the sum of an amount over calls."),
+    once: z
+      .record(z.string().regex(/^[^=\s]+$/, "a key's name has no space or ="), z.string())
+      .optional()
+      .describe("Business keys, each a name and CEL over args. A key takes effect at most once, across all runs."),
+    for: z
+      .string()
+      .regex(durationPattern, "a duration is written like 90m, 24h or 400d")
+      .optional()
+      .describe("How long a key of once holds after its call. Default: for ever."),
     atMost: z.int().min(0).optional().describe("The most calls allowed."),
     per,
     by,
@@ -68,7 +78,7 @@ export const ruleSchema = z
 /** What a rule's expressions can read. */
 export const ruleVariables = ["args", "call", "user", "run"];
 
-const callForms = ["precededBy", "require", "approve", "origin", "steered", "total", "atMost", "deny"] as const;
+const callForms = ["precededBy", "require", "approve", "origin", "steered", "total", "once", "atMost", "deny"] as const;
 const wholeForms = ["allow", "neverTogether", "formula"] as const;
 const authors = ["user", "request", "model"];
 
@@ -108,6 +118,9 @@ function* checkForm(rule: Rule): Generator<Finding> {
       home ? `Move it inside ${home}.` : "Remove it.",
     ];
   }
+  if (rule.for !== undefined && !rule.once) yield [["for"], "for goes with once, which this rule lacks.", "Remove it."];
+  if (rule.once && Object.keys(rule.once).length === 0)
+    yield [["once"], "once names no key.", "Give a name and an expression, as in once: { invoice: args.invoice }."];
   if (rule.neverTogether && new Set(rule.neverTogether).size < rule.neverTogether.length) {
     yield [["neverTogether"], "neverTogether names one capability twice.", "To allow one call only, use atMost: 1."];
   }
@@ -134,12 +147,20 @@ function checkFormula(text: string): Problem[] {
   }
 }
 
-function expressionsIn({ require, approve, total, atMost, by }: Rule): [path: string[], source: string | undefined][] {
+function expressionsIn({
+  require,
+  approve,
+  total,
+  once = {},
+  atMost,
+  by,
+}: Rule): [path: string[], source: string | undefined][] {
   return [
     [["require"], require],
     [["approve", "if"], typeof approve === "object" ? approve.if : undefined],
     [["total", "of"], total?.of],
     [["total", "by"], total?.by],
+    ...Object.entries(once).map(([name, source]): [string[], string] => [["once", name], source]),
     [["by"], atMost === undefined ? undefined : by],
   ];
 }

@@ -67,6 +67,7 @@ function targetOf(id: string, stepCall: string, rules: Rule[], lookup: Capabilit
   };
   if (waits[id]) target.waits = waits[id];
   if (isKeyed(capability)) target.keyed = true;
+  if (capability?.repeatable) target.repeatable = true;
   if (capability?.reconcile) target.reconcile = capability.reconcile.call;
   const ordering = orderingOf(rules, stepCall, id);
   if (Object.values(ordering).some((marks) => marks.length > 0)) target.ordering = ordering;

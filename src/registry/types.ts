@@ -26,6 +26,8 @@ export interface Override {
   outputSchema?: JsonObject;
   idempotencyArg?: string;
   idempotencyHeader?: string;
+  idempotencyWindowMs?: number;
+  repeatable?: boolean;
   base64Args?: string[];
   failedIf?: string;
   reconcile?: Reconcile;

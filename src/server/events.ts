@@ -60,7 +60,16 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
     case "foreseen":
       return `The arguments of ${step} are known ahead of its turn.`;
     case "reserved":
-      return event.refused ? `${step} would exceed a daily total.` : `${step} reserved its share of the daily totals.`;
+      if (event.refused) return `${step} would exceed a daily total.`;
+      return {
+        free: `No earlier call or daily total stands in the way of ${step}.`,
+        repeat: `${step} may repeat an earlier call.`,
+        adopt: `${step} took the result of an earlier call.`,
+        taken: `The key of ${step} has been used by another call.`,
+        busy: `${step} waits for another call to end.`,
+        doubt: `${step} waits to learn what became of another call.`,
+        needless: `${step} has nothing to undo.`,
+      }[event.ledger?.is ?? "free"];
     case "expanded":
       return `${step} added more of its items.`;
     case "handled":

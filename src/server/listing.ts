@@ -1,6 +1,8 @@
 // Lists that must stay quick however many runs are stored: they read listings, or a cache.
+
 import { ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host/host.ts";
+import { lastIdOf, shownWaits } from "../journal/batches.ts";
 import type { Wait } from "../journal/run.ts";
 import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
@@ -42,9 +44,9 @@ export class Inbox {
     try {
       // Not a whole Run, whose verdicts cost far more than its waits.
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
-      const waiting = [...record.waits.values()].map((wait) => ({
+      const waiting = shownWaits(record).map((wait) => ({
         ...publicWait(wait),
-        opened: new Date(record.waitsEver.get(wait.id)?.openedAt ?? 0).toISOString(),
+        opened: new Date(record.waitsEver.get(lastIdOf(wait.id))?.openedAt ?? 0).toISOString(),
       }));
       const { delegation } = record.start;
       const [summary] = waiting.length > 0 ? await summariesOf(this.#store, [row]) : [];

@@ -5,11 +5,14 @@ import type { Row, RowState, Standing } from "../kernel/ledger.ts";
 
 /** A row with what people are told of it. It holds no payload. */
 export interface StoredRow extends Row {
+  user: string;
   step: string;
   /** When it came to its state. */
   at: number;
   /** The journal entry that holds its result. */
   result?: { run: string; seq: number };
+  /** While it may be in doubt: all the keys that its call is filed under, if there are several. */
+  keys?: string[];
   /** Who said what became of it, while its run was cut short. */
   settledBy?: string;
 }

@@ -9,7 +9,7 @@ import { effectOf } from "../journal/results.ts";
 import { nameOf, problemsOfRequest } from "../journal/view.ts";
 import { hasParts } from "../kernel/task.ts";
 import { HOST, type Move, type Target, type TaskMove } from "../kernel/vocabulary.ts";
-import { actionIdOf } from "../orchestrator/context.ts";
+import { actionIdOf } from "../orchestrator/ledger/keys.ts";
 import { spanIdOf, traceOf } from "./context.ts";
 
 type Attributes = Record<string, string | number | boolean | string[] | undefined>;

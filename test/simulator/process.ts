@@ -21,7 +21,17 @@ export interface Machine {
 
 const killed = new ProblemError({ code: "KILLED", cause: "The process is dead.", remedy: "None." });
 const full = new ProblemError({ code: "STORE_FULL", cause: "The disk is full.", remedy: "None." });
-const writes = new Set(["commit", "claim", "leave", "renew", "post", "discard", "reserve"]);
+const writes = new Set([
+  "commit",
+  "claim",
+  "leave",
+  "renew",
+  "post",
+  "discard",
+  "reserve",
+  "ledger.change",
+  "ledger.settle",
+]);
 
 export class Process implements Caller {
   readonly name: string;
@@ -51,7 +61,11 @@ export class Process implements Caller {
       after,
       soon: (work: () => void) => void after(0, work),
     };
-    const store = new Proxy({} as Store, { get: (_, method: string) => this.#use.bind(this, method) });
+    const partOf = (part: string) =>
+      new Proxy({}, { get: (_, name: string) => this.#use.bind(this, `${part}.${name}`) });
+    const store = new Proxy({} as Store, {
+      get: (_, name: string) => (name === "ledger" || name === "listings" ? partOf(name) : this.#use.bind(this, name)),
+    });
     this.runner = new Runner({ ...machine.services(this), store, clock }, (user) => ({ user }));
   }
 
@@ -103,7 +117,9 @@ export class Process implements Caller {
     if (this.alive && isWrite && machine.crashesNow()) this.#end(`is killed before ${method}`);
     if (!this.alive) throw killed;
     if (isWrite && fate.strikes("fullDisk", 0.15)) throw full;
-    const result = await disk.as(this.name)[method](...args);
+    const [name, inner] = method.split(".") as [string, string?];
+    const store = disk.as(this.name);
+    const result = await (inner ? store[name][inner](...args) : store[name](...args));
     if (method === "commit") {
       for (const append of args[0] as Append[]) {
         if (result.refused.includes(append.run)) count(fate.tally, "fenced");

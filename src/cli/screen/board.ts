@@ -34,6 +34,7 @@ const waitWords = {
   outcome: "outcome unknown",
   timer: "sleeps",
   event: "waits for an event",
+  key: "waits for another call",
 } as const;
 
 export const itemKey = (id: string, index: number): string => `${id}[${index}]`;

@@ -105,6 +105,16 @@ async function ask(wait: Wait, signal: AbortSignal): Promise<Json | undefined> {
   if (wait.signIn) return choose("Signed in?", [{ value: "done", label: "Yes, try again" }, decideLater], signal);
   if (wait.trust) return choose("Trusted?", [{ value: "done", label: "Yes, go on" }, decideLater], signal);
   // The cursor starts on the choice that changes nothing, so a stray Enter neither pays nor refuses.
+  if (wait.skippable) {
+    const them = wait.items ? `all ${wait.items.length}` : "it";
+    const choices = [
+      { value: "skip", label: `Skip ${them}`, hint: "nothing is sent, and the run goes on with the earlier result" },
+      { value: "yes", label: `Send ${them} again`, hint: "it may then happen twice" },
+      { value: "no", label: "No", hint: "the step fails" },
+      decideLater,
+    ];
+    return choose("Repeat?", choices, signal, 3);
+  }
   if (wait.kind === "approval") {
     const choices = [{ value: "yes", label: "Yes, send exactly this" }, { value: "no", label: "No" }, decideLater];
     return choose("Approve?", choices, signal, 2);

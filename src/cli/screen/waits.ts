@@ -36,7 +36,14 @@ export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "
 
 export function waitLines(wait: Wait): string[] {
   const question = wait.signIn ? "Sign-in" : wait.trust ? "Trust" : "Question";
-  const kind = { approval: "Approval", question, outcome: "Outcome", timer: "Timer", event: "Event" }[wait.kind];
+  const kind = {
+    approval: wait.basis === "repeat" ? "Repeat" : "Approval",
+    question,
+    outcome: "Outcome",
+    key: "Waiting",
+    timer: "Timer",
+    event: "Event",
+  }[wait.kind];
   const subject = wait.step ? ` for ${cleanLine(wait.step)}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
   const expiry = Date.parse(wait.expires) - Date.now();
   const who = [wait.by?.map(cleanLine).join(" or "), wait.notRequester && "not the requester"].filter(Boolean);
@@ -90,6 +97,19 @@ export function answerLines(
   const answer = (...words: string[]): string => commandLine(next("answer", [run.run, wait.id, ...words], answerer));
   if (wait.signIn) return [...signInLines(wait.signIn, next, user), "  Then, to carry on:", answer("done")];
   if (wait.trust) return [...trustLines(wait.trust, next), "  Then, to carry on:", answer("done")];
+  if (wait.kind === "key")
+    return [
+      "  To see that run, and then to carry on:",
+      commandLine(next("show", [wait.earlier?.run ?? ""])),
+      commandLine(next("resume", [run.run])),
+    ];
+  if (wait.skippable)
+    return [
+      "  To take the earlier result, to send it again, or to refuse:",
+      answer("skip"),
+      answer("yes"),
+      answer("no"),
+    ];
   if (wait.kind === "approval") return ["  To approve or refuse:", answer("yes"), answer("no")];
   if (wait.kind === "question") {
     const lines = asksForPassword(wait.schema)

@@ -67,7 +67,7 @@ async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): P
     log.left(run, release.why === "ended" ? "over" : release.why === "resting" ? "rest" : "lost");
     if (release.why === "ended") return { type: "over" };
     if (release.why !== "resting") throw refusal("This worker no longer has the run.");
-    const dueAt = owned.loop.executor.deadlines.earliest();
+    const { dueAt } = owned.loop;
     return { type: "rest", dueInMs: dueAt === null ? null : Math.ceil(dueAt - Date.now()) };
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;

@@ -9,6 +9,7 @@ import {
   cancelBody,
   listQuery,
   runQuery,
+  settleBody,
   startBody,
   trustBody,
   verifyBody,
@@ -118,6 +119,14 @@ const paths = (): JsonObject => ({
       "Answer an approval, a question or a write in doubt",
       { 200: run("The answer is on disk.") },
       { ...body(answerBody), parameters: [runId] },
+    ),
+  },
+  "/api/runs/{id}/settle": {
+    post: operation(
+      "settleStep",
+      "Say what became of an unknown effect, after its run has ended",
+      { 200: run("The step's effect is now known.") },
+      { ...body(settleBody), parameters: [runId] },
     ),
   },
   "/api/runs/{id}/cancel": {

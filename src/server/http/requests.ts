@@ -70,6 +70,11 @@ export const waitsQuery = z.strictObject({
     .describe("Each as RUN.WAIT, with commas between."),
 });
 
+export const settleBody = z.strictObject({
+  step: z.string().describe("A step whose effect is unknown, such as pay or pay[3]."),
+  outcome: z.enum(["done", "not-done"]),
+});
+
 export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
 
 export const trustBody = z.strictObject({

@@ -16,7 +16,7 @@ import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import { userOf } from "./guard.ts";
 import { sendJson } from "./json.ts";
-import { answerBody, cancelBody, listQuery, readBody, readQuery, runQuery, startBody } from "./requests.ts";
+import { answerBody, cancelBody, listQuery, readBody, readQuery, runQuery, settleBody, startBody } from "./requests.ts";
 import type { Streams } from "./stream.ts";
 
 function keyOf(request: Request): string | undefined {
@@ -117,6 +117,14 @@ export function runRoutes(service: RunService, streams: Streams): Router {
   router.post("/runs/:id/answers", async ({ params: { id }, body }, response) => {
     const { wait, value, reason } = readBody(answerBody, body);
     await sendJson(response, await service.answer(userOf(response), id, wait, value as Json, { reason }));
+  });
+
+  router.post("/runs/:id/settle", async ({ params: { id }, body }, response) => {
+    const user = userOf(response);
+    const { step, outcome } = readBody(settleBody, body);
+    await service.checkOwner(user, id);
+    await service.host.settle(id, step, outcome, { user });
+    await sendJson(response, await service.get(user, id, serverLimits.runValueBytes));
   });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {

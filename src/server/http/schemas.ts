@@ -28,9 +28,17 @@ const effect = oneOf("read", "idempotent", "write");
 
 const runHead = { run: text(), user: text(), status: ref("Status"), started: time, "dryRun?": flag };
 
+const earlier = record({
+  run: text(),
+  step: text(),
+  effect: oneOf("none", "done", "unknown"),
+  at: time,
+  "result?": text(),
+});
+
 const wait = {
   id: text(),
-  kind: oneOf("approval", "question", "outcome"),
+  kind: oneOf("approval", "question", "outcome", "key"),
   prompt: text(),
   "purpose?": text("What the call is for."),
   "sent?": time,
@@ -52,6 +60,9 @@ const wait = {
     }),
   ),
   "diff?": text("What an edit would change, as the hunks of a unified diff."),
+  "earlier?": { ...earlier, description: "The other call that it would repeat, waits for, or asks about." },
+  "skippable?": { ...flag, description: "The answer skip takes the earlier result." },
+  "items?": list(record({ id: text(), step: text(), "label?": text(), "args?": object, "earlier?": earlier })),
   "by?": { ...names, description: "Who may give the approval." },
   "notRequester?": flag,
   "live?": flag,
@@ -129,6 +140,7 @@ export const schemas: Record<string, JsonObject> = {
     call: text(),
     state: ref("State"),
     history: list(ref("State")),
+    "adopted?": text("The run whose result it took."),
     attempts: integer,
     effect: oneOf("none", "done", "unknown"),
     needs: names,

@@ -57,6 +57,7 @@ const whereToAnswer = (run: string, { id, by }: Wait): string =>
 /** A wait in words, with the arguments that an approval is for. */
 export function wordsOfWait(run: string, wait: Wait): string {
   const lines = [wait.prompt, wait.args && `Arguments: ${stringifyJson(wait.args)}`];
+  if (wait.kind === "key") return wait.prompt;
   if (!callerMayAnswer(wait)) lines.push(`A calling agent cannot answer this. ${whereToAnswer(run, wait)}`);
   else if (wait.kind === "approval") lines.push("Answer yes or no.");
   return lines.filter(Boolean).join("\n");

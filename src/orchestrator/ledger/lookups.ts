@@ -1,0 +1,97 @@
+// Puts one run's calls to `decide`, with the rows that the store gave.
+import { entityOf } from "../../common/capability.ts";
+import { type TaskRecord, targetOf } from "../../journal/record.ts";
+import { type Claimant, decide, type Found, keysToRead, type Standing, type Verdict } from "../../kernel/ledger.ts";
+import type { Kinship, Lookup, Reading, RowOfRun, StoredRow } from "../../store/ledger.ts";
+import type { RunContext } from "../context.ts";
+import type { Filing } from "./filings.ts";
+import { areRelated, kinshipOf } from "./keys.ts";
+import { byKey } from "./shared.ts";
+
+export type FoundRow = Found & StoredRow;
+
+export type Judge = (filing: Filing, said?: Pick<Claimant, "despite" | "adopts">) => Verdict<FoundRow>;
+
+/** Of a run that is not contested: it overlaps no other. */
+const uncontested: Standing = { state: "working", order: Number.POSITIVE_INFINITY, resumedAt: 0 };
+
+export const keysOfFiling = ({ keys }: Filing): string[] => keysToRead({ keys, undoes: keys.undoes });
+
+export class Lookups {
+  readonly #context: RunContext;
+  #kinship: { of: number; value: Kinship } | undefined;
+
+  constructor(context: RunContext) {
+    this.#context = context;
+  }
+
+  /** It is complete once the run has a plan. */
+  get kinship(): Kinship {
+    const { record, values, services } = this.#context;
+    const of = Math.min(record.plans.length, 1);
+    if (this.#kinship?.of !== of)
+      this.#kinship = { of, value: kinshipOf({ secrets: values.secrets, sealer: services.sealer }, record) };
+    return this.#kinship.value;
+  }
+
+  lookupOf(filings: readonly Filing[]): Lookup {
+    const keys = [...new Set(filings.flatMap(keysOfFiling))];
+    return { run: this.#context.record.start.run, keys, whole: filings.some(({ keys }) => keys.undoes) };
+  }
+
+  /** For the rows of a glance. */
+  glancing(rows: Map<string, RowOfRun[]>): Judge {
+    return this.#judge(rows, { standing: uncontested });
+  }
+
+  /** `add` makes rows that are being written count for the calls that are judged after them. */
+  reading(reading: Reading): { judge: Judge; add(rows: readonly StoredRow[]): void } {
+    const rows = byKey(reading.rows.filter(({ row }) => !this.#isBeside(row)));
+    const add = (added: readonly StoredRow[]): void => {
+      for (const row of added) {
+        if (this.#isBeside(row)) continue;
+        const others = rows.get(row.key)?.filter(({ row: { run, task } }) => run !== row.run || task !== row.task);
+        rows.set(row.key, [...(others ?? []), { row, standing: reading.standing, kinship: this.kinship }]);
+      }
+    };
+    return { judge: this.#judge(rows, reading), add };
+  }
+
+  get #firstTask(): number {
+    return this.#context.record.plans.at(-1)?.steps.values().next().value?.index ?? 0;
+  }
+
+  /** A plan may make one call many times. Leaving those rows out keeps a long list of them from costing its square. */
+  #isBeside({ run, task, key, undoes }: StoredRow): boolean {
+    return run === this.#context.record.start.run && task >= this.#firstTask && key.startsWith("c") && !undoes;
+  }
+
+  #judge(rows: Map<string, RowOfRun[]>, { standing, restoredUpTo }: Omit<Reading, "rows">): Judge {
+    const { start } = this.#context.record;
+    const firstTask = this.#firstTask;
+    const retry = start.retryOf !== undefined;
+    const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry);
+    return (filing, said) => {
+      const { task, keys } = filing;
+      const { repeatable, undoes } = keys;
+      const cautious = mayLackRun || (restoredUpTo !== undefined && (keys.once ?? undoes) !== undefined);
+      const found = keysOfFiling(filing).flatMap((key) => rows.get(key)?.map((one) => this.#found(filing, one)) ?? []);
+      const claimant = { run: start.run, task, keys, standing, firstTask, repeatable, retry, cautious, undoes };
+      return decide({ ...claimant, ...said }, found);
+    };
+  }
+
+  #found({ task, keys }: Filing, { row, standing, kinship }: RowOfRun): FoundRow {
+    const { record, services } = this.#context;
+    const forMs = keys.rules?.[keys.once?.indexOf(row.key) ?? -1]?.forMs;
+    const users = [record.start.user, row.user];
+    const entity = entityOf(targetOf(record.tasks[task] as TaskRecord).capability);
+    return {
+      ...row,
+      standing,
+      related: areRelated(this.kinship, kinship),
+      expired: forMs !== undefined && services.clock.now() - row.at >= forMs,
+      personal: users[0] !== users[1] && users.some((user) => services.hasCredentials?.(user, entity)),
+    };
+  }
+}
