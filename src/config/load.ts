@@ -38,6 +38,9 @@ interface Given {
   offline?: boolean;
   noEngine?: boolean;
   serving?: boolean;
+  file?: string;
+  /** Those of an earlier reading, to add to. */
+  secrets?: Secrets;
   functions?: Entity[];
   guardInCode?: boolean;
 }
@@ -144,7 +147,7 @@ function gatherEntities(
 function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | "lockFile"> {
   const { root } = given;
   const { locate } = source;
-  const reading = new Reading(root, locate, new Secrets());
+  const reading = new Reading(root, locate, given.secrets ?? new Secrets());
   noteEnvironment(reading.secrets);
   const { value, isUnset } = expandVariables(source.value, reading, (path) => isExcused(source.value, given, path));
   reading.stopOnProblems();
@@ -155,6 +158,9 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
   const settings = defined({
     name: config.name ?? (basename(root) || "hostproof"),
     root,
+    sources: [given.file ?? [], config.import ?? [], config.playbooks ?? []]
+      .flat()
+      .map((path) => resolvePath(root, path)),
     model: modelOf(config, given, reading, isUnset),
     guard: guard ? reading.attempt(["guard"], () => lazyGuard(resolvePath(root, guard))) : undefined,
     engine: engineOf(config, given, reading, isUnset),
@@ -198,6 +204,7 @@ export async function loadSettings(
     offline?: boolean;
     noEngine?: boolean;
     serving?: boolean;
+    secrets?: Secrets;
   } = {},
 ): Promise<Settings> {
   const path = configPath(flags.config);
@@ -206,7 +213,15 @@ export async function loadSettings(
   const source = file === undefined ? noSource : readSource(file);
   const model = flags.model === undefined ? modelFromEnvironment() : readModel(flags.model, "--model");
   return defined({
-    ...readSettings(source, { root, model, offline: flags.offline, noEngine: flags.noEngine, serving: flags.serving }),
+    ...readSettings(source, {
+      root,
+      model,
+      offline: flags.offline,
+      noEngine: flags.noEngine,
+      serving: flags.serving,
+      file,
+      secrets: flags.secrets,
+    }),
     file,
     dataDir: flags.data === undefined ? join(root, ".hostproof") : resolvePath(process.cwd(), flags.data),
     lockFile: join(root, "hostproof.lock"),

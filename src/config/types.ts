@@ -14,6 +14,8 @@ export interface Settings {
   name: string;
   /** The config, if one was read. */
   file?: string;
+  /** The files and folders that it was read from. */
+  sources: string[];
   /** The config's folder. */
   root: string;
   dataDir: string;

@@ -5,14 +5,22 @@ import { join } from "node:path";
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import { configLimits } from "../limits/config.ts";
 
-async function stampOf(path: string, isListed = true): Promise<string> {
+interface Stamp {
+  path: string;
+  /** Absent for a file that is missing. */
+  inode?: number;
+  size?: number;
+  changedAt?: number;
+}
+
+async function stampsOf(path: string, isListed = true): Promise<Stamp[]> {
   try {
     const stats = await stat(path);
-    if (!stats.isDirectory()) return `${path} ${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+    if (!stats.isDirectory()) return [{ path, inode: stats.ino, size: stats.size, changedAt: stats.ctimeMs }];
     const names = isListed ? (await readdir(path)).filter((name) => !name.startsWith(".")).sort() : [];
-    return (await Promise.all(names.map((name) => stampOf(join(path, name), false)))).join("\n");
+    return (await Promise.all(names.map((name) => stampsOf(join(path, name), false)))).flat();
   } catch {
-    return `${path} missing`;
+    return [{ path }];
   }
 }
 
@@ -48,11 +56,13 @@ export class ConfigWatcher {
   }
 
   async #look(): Promise<void> {
-    const stamp = (await Promise.all(this.#watched.sources().map((path) => stampOf(path)))).join("\n");
+    const stamps = (await Promise.all(this.#watched.sources().map((path) => stampsOf(path)))).flat();
+    const stamp = JSON.stringify(stamps);
     // Half of a config can be a valid one with no policy, so a file is read only once it has stopped changing.
     const isSteady = stamp === this.#seen;
     this.#seen = stamp;
-    this.#tried ??= stamp;
+    // A file that changed while this process was starting may have been read before that.
+    this.#tried ??= stamps.some(({ changedAt = 0 }) => changedAt >= performance.timeOrigin) ? "" : stamp;
     // What mends a wrong config may be a file that the one in force does not name.
     const isRetryDue = this.problems && performance.now() - this.#triedAt > configLimits.rereadMs;
     if (isSteady && (stamp !== this.#tried || isRetryDue) && !this.#stopped) await this.#reload(stamp);

@@ -19,6 +19,8 @@ export const configLimits = {
   /** How often a server looks whether its config has changed, and how often it reads a wrong one again. */
   watchMs: 500,
   rereadMs: 10_000,
+  /** How often the connections of an earlier config are looked at, to be closed if no run uses them. */
+  retireMs: 3000,
   /** One stored credential. */
   secretBytes: 64 * 1024,
   /** How long `init` waits for Ollama to list its models. */
