@@ -241,6 +241,10 @@ Exit codes:
     .option("--force", "replace an existing config")
     .option("-y, --yes", "take the defaults, and ask nothing")
     .option("--model <provider:name>", "the model to write into the config");
+  command("doctor", "try the model and each entity, and say what is wrong", [
+    "doctor",
+    "doctor --model ollama:qwen3",
+  ]).option("--model <provider:name>", "try this model in place of the config's");
   command("registry <action> [args...]", "list, search, add, remove, lock or trust entities", [
     "registry list",
     "registry search 'send money' --limit 5",

@@ -107,9 +107,12 @@ export function table(rows: string[][]): string {
 
 export const pad = (text: string, width: number): string => text + " ".repeat(Math.max(0, width - stringWidth(text)));
 
-export function formatProblem({ file, line, column, code, cause, remedy }: Problem): string {
+export function formatProblem(
+  { file, line, column, code, cause, remedy }: Problem,
+  level: "error" | "warning" = "error",
+): string {
   const place = [file, line, column].filter((part) => part !== undefined).join(":");
-  const head = `${paint("red", "error")} ${place ? `${paint("bold", cleanLine(place))}: ` : ""}`;
+  const head = `${paint(level === "error" ? "red" : "yellow", level)} ${place ? `${paint("bold", cleanLine(place))}: ` : ""}`;
   const indent = (text: string): string => clean(text).replaceAll("\n", "\n  ");
   return `${head}${indent(cause)} ${paint("dim", `[${cleanLine(code)}]`)}\n  ${indent(remedy)}`;
 }

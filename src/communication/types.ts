@@ -218,6 +218,8 @@ export interface ConnectionContext {
   entity: string;
   vault: Vault;
   outputBytesMax: number;
+  /** `describe` also tries the address of an API, whose description comes from elsewhere. */
+  triesAddress?: boolean;
   /** What `describe` returned may be stale: the peer said so (`changed`), or the link was `lost`. */
   onStale(reason?: "changed" | "lost"): void;
   /** A line for the entity's log, such as a server's stderr. */

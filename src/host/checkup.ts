@@ -43,10 +43,15 @@ const question = {
   schema: { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"], additionalProperties: false },
 };
 
-async function tryModel(setting: ModelSetting, { secrets, limits }: Settings): Promise<Partial<Finding>> {
+async function tryModel(
+  setting: ModelSetting,
+  { secrets, limits }: Settings,
+  stop: AbortSignal,
+): Promise<Partial<Finding>> {
   const { tokens: tokensLeft, modelTimeoutMs: timeoutMs } = limits;
   const began = performance.now();
-  const model = await Model.open(setting, secrets, { tokensLeft, timeoutMs, signal: AbortSignal.timeout(timeoutMs) });
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(timeoutMs)]);
+  const model = await Model.open(setting, secrets, { tokensLeft, timeoutMs, signal });
   const reply = await model.complete(question);
   if (!reply.ok) throw new ProblemError(reply.problem);
   const seconds = ((performance.now() - began) / 1000).toFixed(1);
@@ -124,7 +129,7 @@ async function tryWithPins(settings: Settings, signal: AbortSignal): Promise<Fin
   }
 }
 
-/** `signal` ends the entities that were started. */
+/** `signal` ends the tries, and the entities that were started for them. */
 export async function checkUp(settings: Settings, signal: AbortSignal): Promise<Finding[]> {
   const { model, engine, secrets } = settings;
   const none = { status: "off", detail: "only written plans and playbook phrases will run" } as const;

@@ -56,6 +56,14 @@ async function documented({ endpoint }: Entity, context: Link.ConnectionContext,
   return described.profile.offers;
 }
 
+/** A fake has no address, so a later page's link reaches it as arguments. */
+function withQueryOfLink(call: Link.Call): Link.Call {
+  const query = new URLSearchParams(call.links?.at(-1)?.split("?")[1]);
+  if (query.size === 0) return call;
+  const given = [...query].map(([name, value]) => [name, parsedOrText(value)]);
+  return { ...call, args: { ...call.args, ...Object.fromEntries(given) } };
+}
+
 /** What a REST API's reply with this status would mean. */
 function withReply(outcome: Link.Outcome, { name, keyed }: Link.Call, entity: string, reply: Response): Link.Outcome {
   if (outcome.kind !== "ok") return outcome;
@@ -97,7 +105,8 @@ export function faked(entity: Entity, fakes: Record<string, Fake>, pins: Pins | 
     return {
       ...inProcess(),
       describe: (signal) => describe(context, signal),
-      async invoke(call, exchange) {
+      async invoke(asked, exchange) {
+        const call = withQueryOfLink(asked);
         const id = `${prefix}/${call.name}`;
         const fake = own.get(call.name);
         if (!fake) return noFake(id);

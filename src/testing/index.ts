@@ -15,8 +15,7 @@ import { Dispatcher } from "../host/notices/dispatcher.ts";
 import { servicesOf } from "../host/parts.ts";
 import type { Services } from "../orchestrator/services.ts";
 import { LockFile } from "../registry/lock.ts";
-import type { Pins } from "../registry/pin.ts";
-import type { PinStore } from "../registry/pin-store.ts";
+import { memoryPins } from "../registry/memory-pins.ts";
 import { createRegistry } from "../registry/registry.ts";
 import type { Registry } from "../registry/types.ts";
 import { openDatabase } from "../store/sqlite/database.ts";
@@ -46,16 +45,6 @@ function memoryStore(time: Time): Store {
     return commit(appends);
   };
   return store;
-}
-
-function memoryPins(): PinStore {
-  const kept = new Map<string, Pins | undefined>();
-  return {
-    pins: (entity) => kept.get(entity),
-    load() {},
-    reload() {},
-    update: async (entity, change) => void kept.set(entity, change(kept.get(entity))),
-  };
 }
 
 const emptyVault: Vault = { headers: () => ({}), env: () => ({}), read: () => undefined, write() {} };

@@ -25,13 +25,13 @@ function der(tag: number, ...parts: Buffer[]): Buffer {
 const sequence = (...parts: Buffer[]): Buffer => der(0x30, ...parts);
 const hex = (text: string): Buffer => Buffer.from(text, "hex");
 
-/** A new self-signed certificate for 127.0.0.1 and localhost. Node cannot make one, and the tests need only Node. */
-export function identity(commonName: string): Identity {
+/** A new self-signed certificate for 127.0.0.1 and `host`. Node cannot make one, and the tests need only Node. */
+export function identity(commonName: string, host = "localhost"): Identity {
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const ecdsaWithSha256 = sequence(hex("06082a8648ce3d040302"));
   const name = sequence(der(0x31, sequence(hex("0603550403"), der(0x0c, Buffer.from(commonName)))));
   const validity = sequence(der(0x17, Buffer.from("200101000000Z")), der(0x18, Buffer.from("21200101000000Z")));
-  const addresses = sequence(der(0x87, hex("7f000001")), der(0x82, Buffer.from("localhost")));
+  const addresses = sequence(der(0x87, hex("7f000001")), der(0x82, Buffer.from(host)));
   const extensions = der(0xa3, sequence(sequence(hex("0603551d11"), der(0x04, addresses))));
   const [version3, serial] = [hex("a003020102"), hex("020101")];
   const subjectKey = publicKey.export({ type: "spki", format: "der" });

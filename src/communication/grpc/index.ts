@@ -45,8 +45,20 @@ export function connectGrpc(endpoint: GrpcEndpoint, context: ConnectionContext):
     };
   }
 
-  async function load(): Promise<Api> {
+  /** Asks gRPC's standard health service. A server that lacks it says so, which shows as well that it is there. */
+  async function tryAddress(signal: AbortSignal): Promise<void> {
+    const empty = (): Buffer => Buffer.alloc(0);
+    const check = { path: "/grpc.health.v1.Health/Check", requestSerialize: empty, responseDeserialize: empty };
+    try {
+      for await (const _ of channel.call(check, undefined, signal));
+    } catch (error) {
+      if (error instanceof LinkError) throw error;
+    }
+  }
+
+  async function load(signal: AbortSignal): Promise<Api> {
     addressOf(endpoint, entity);
+    if (context.triesAddress) await tryAddress(signal);
     const { services, missing } = readProto(endpoint.proto);
     const operations: Operation[] = [];
     const warnings: Problem[] = [];

@@ -1,5 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { isObject, type Json } from "../../common/json.ts";
+import type { Problem } from "../../common/problem.ts";
 import { createFetch, type HttpClient } from "../http.ts";
 import {
   badUrl,
@@ -73,6 +74,15 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
     };
   }
 
+  /** An API need serve nothing at its base, so nearly any reply shows that it is there. */
+  async function tryAddress(base: URL, remote: Remote, signal: AbortSignal): Promise<Problem[]> {
+    const { status } = await fetchFor(remote, context)(base, { method: "HEAD", redirect: "manual", signal });
+    const cause = `${entity} answered HTTP ${status} at ${originOf(base)}.`;
+    if ([502, 503, 504].includes(status)) throw refusal("ENTITY_UNREACHABLE", cause, "Check that the API is running.");
+    const remedy = `If its operations do too, correct its headers, or run "hostproof credentials set ${entity}".`;
+    return status === 401 ? [{ code: "AUTH_REQUIRED", cause, remedy }] : [];
+  }
+
   async function load(signal: AbortSignal): Promise<Api> {
     const source = isLocal ? pathToFileURL(endpoint.openapi) : parseUrl(endpoint.openapi);
     if (!source) throw badUrl(entity, "http or https");
@@ -105,6 +115,7 @@ export function connectRest(endpoint: RestEndpoint, context: ConnectionContext):
         remedy: `If it needs them, make that address the url of ${entity}.`,
       });
     }
+    if (context.triesAddress) warnings.push(...(await tryAddress(base, remote, signal)));
     const bound = operations.map((operation) => {
       const own = endpoint.url === undefined ? serverOf(operation.servers, source) : undefined;
       return bind(operation, own ?? base, remote);
