@@ -55,12 +55,12 @@ const isModels = ({ proposal, tokens }: RunRecord): boolean => (proposal ? propo
 export function responseOf(record: RunRecord, output: Json): string {
   const { wording, summary, status, start } = record;
   const text = status === "completed" && typeof output === "string" ? output.trim() : "";
-  const isWritten = !isModels(record) || (start.settings.dryRun && status === "completed");
+  const isWritten = record.tokens === 0 || (start.settings.dryRun && status === "completed");
   const lead = wording
     ? [openingOf(record)(wording)]
     : isWritten
       ? [text]
-      : [changeLine(record), text && quoted("The result:", text)];
+      : [changeLine(record), text && quoted("The result, in which a model had a part:", text)];
   return [...lead, summary].filter(Boolean).join("\n\n");
 }
 

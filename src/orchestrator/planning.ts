@@ -14,6 +14,7 @@ import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
 import { seenIn } from "../plan/seen.ts";
 import { admitPlan, callingSpecs, watchedTargets } from "../policy/admission.ts";
+import type { PastCalls } from "../policy/formula.ts";
 import type { Input, RunContext } from "./context.ts";
 import { roundsOf } from "./rounds.ts";
 
@@ -175,7 +176,8 @@ const checkPlan: Job = async (context) => {
       obstacles.map(({ problem }) => problem),
     );
 
-  const violations = formulas.length > 0 ? await services.verify(tasks, { settings, formulas }) : [];
+  const violations =
+    formulas.length > 0 ? await services.verify(tasks, { settings, formulas, past: pastCalls(record) }) : [];
   if (violations.length > 0) return rejected("declined", violations);
 
   const invalid = [...watchedTargets(tasks).values()].filter((target) => context.objection(target));
@@ -203,6 +205,12 @@ function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity:
     }
   }
   return [...found.values()];
+}
+
+function pastCalls({ tasks }: RunRecord): PastCalls {
+  const sent = tasks.filter(({ attempts, spec }) => attempts > 0 && !hasParts(spec));
+  const idsOf = (some: typeof sent): string[] => [...new Set(some.map((task) => targetOf(task).capability))];
+  return { invoked: idsOf(sent), completed: idsOf(sent.filter(({ state }) => state === "COMPLETED")) };
 }
 
 /** The marks that earlier plans left, for the early refusal. The kernel's own decide at the gate. */

@@ -8,6 +8,7 @@ import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Evaluator } from "../plan/evaluator-types.ts";
 import type { ModelSetting } from "../plan/request.ts";
 import type { Rule } from "../plan/types.ts";
+import type { PastCalls } from "../policy/formula.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Store } from "../store/store.ts";
 import type { Clock } from "./clock.ts";
@@ -46,5 +47,8 @@ export interface Services {
   /** Absent unless the user has named a collector. */
   tracer?: Tracer;
   /** The model check of a plan against the policy's formulas, before anything is sent. */
-  verify(tasks: TaskSpec[], options: { settings: KernelSettings; formulas: Start["formulas"] }): Promise<Problem[]>;
+  verify(
+    tasks: TaskSpec[],
+    options: { settings: KernelSettings; formulas: Start["formulas"]; past?: PastCalls },
+  ): Promise<Problem[]>;
 }

@@ -1,7 +1,8 @@
 import { ProblemError } from "../common/problem.ts";
-import { type Atom, atomsOf, type Formula } from "../logic/formula.ts";
+import { type Atom, atomsOf, type Formula, mapAtoms, truth } from "../logic/formula.ts";
 import { unknownAtom } from "../logic/labels.ts";
 import { parseFormula } from "../logic/parse.ts";
+import { covers } from "./match.ts";
 
 /** What a rule's formula can say of the capabilities that fit a pattern. */
 export const ruleAtoms = ["invoked", "running", "completed"];
@@ -23,6 +24,16 @@ export function readRuleFormula(text: string): Formula {
   atomsOf(formula).forEach(checkAtom);
   return formula;
 }
+
+/** The capabilities that a request's earlier plans have called, and those of them that completed. */
+export type PastCalls = Record<"invoked" | "completed", readonly string[]>;
+
+/** What a formula asks of the next plan. `invoked` and `completed` stay true for the rest of the request. */
+export const givenPast = (formula: Formula, past?: PastCalls): Formula =>
+  mapAtoms(formula, (atom) => {
+    const calls = atom.name === "invoked" || atom.name === "completed" ? (past?.[atom.name] ?? []) : [];
+    return calls.some((call) => covers(atom.args[0] as string, call)) ? truth : atom;
+  });
 
 /** None for a formula that does not read, which `checkRules` reports. */
 export function patternsInFormula(text: string): string[] {

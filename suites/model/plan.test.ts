@@ -22,7 +22,7 @@ async function attempt(request: string) {
     folder.remove();
   });
   const before = folder.read();
-  const waiting = await host.run({ request });
+  const waiting = await host.run({ request, noPlaybooks: true });
   expect(folder.read(), "Nothing is written before an approval.").toEqual(before);
   const [wait, ...more] = waiting.waiting;
   const isRight = wait?.args?.path === "app.bak" && wait.args.content === files["app.conf"] && more.length === 0;

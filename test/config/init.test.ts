@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -82,3 +83,16 @@ test("replaces a config only with --force, and keeps the old one", async () => {
   expect([read("hostproof.yaml.bak"), read("hostproof.yaml.bak2")]).toEqual(["older", "mine: ["]);
   expect((await load(read("hostproof.yaml"))).model).toEqual({ name: "m", url: "http://127.0.0.1:1/v1" });
 });
+
+test("init copies the file playbooks for the filesystem server, under the user's name for it", async () => {
+  const server = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
+  const { cli, read } = project({
+    ".mcp.json": { mcpServers: { disk: { command: process.execPath, args: [server, "."] } } },
+    "playbooks/files/show-file.yaml": "steps: { mine: { call: host/value } }",
+    "a.txt": "hello",
+  });
+  expect((await cli(["init"])).stdout).toContain("Playbooks for disk");
+  await cli(["run", "--playbook", "copy-file", "--input", "source=a.txt", "--input", "destination=b.txt"]);
+  expect(read("b.txt")).toBe("hello");
+  expect(read("playbooks/files/show-file.yaml")).toContain("mine");
+}, 120_000);

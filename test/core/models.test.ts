@@ -174,7 +174,7 @@ test("secrets reach neither a prompt nor a problem", async () => {
   const replies = [
     await drive(core, `use ${secret}`, { catalogue: leaky }),
     await core.perform(situationOf(""), "host/generate", { text: { secret }, instructions: "go" }),
-    await core.word(situationOf(secret), { summary: secret, output: secret }),
+    await core.word(situationOf(secret), { summary: secret, rounds: [] }),
   ];
   expect(calls.map(({ raw }) => raw.includes("[secret]") && !raw.includes("of-the-bank"))).toEqual([true, true, true]);
   expect(JSON.stringify(replies)).not.toContain(stubKey);

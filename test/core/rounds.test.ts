@@ -1,4 +1,5 @@
 // A planner that looks at results, inside the real host.
+import type { ServerResponse } from "node:http";
 import { expect, test } from "vitest";
 import { draft, step } from "./harness.ts";
 import { hostWith } from "./real-host.ts";
@@ -85,11 +86,14 @@ test.each<[object, number]>([
   [{ call: "bank/transfer", total: { of: "args.amount", atMost: 8 } }, 0],
   [{ neverTogether: ["bank/wire", "bank/transfer"] }, 0],
   [{ formula: 'AG(invoked("bank/transfer") -> !invoked("bank/wire"))' }, 0],
+  [{ formula: 'AG(invoked("bank/transfer") -> completed("bank/wire"))' }, 1],
   [{ call: "bank/transfer", precededBy: "bank/wire" }, 1],
 ])("%j spans the rounds", async (rule, paid) => {
   const first = step("first", "total" in rule ? "bank/transfer" : "bank/wire", { to: "ann", amount: 5 });
   const { host, ledger } = await hostWith([looking(first), draft(pay()), { decline: "No." }], [rule]);
-  await host.run({ request: "pay ann 5, then bob 5", onWait: yes });
+  const { problems } = await host.run({ request: "pay ann 5, then bob 5", onWait: yes });
+  // The plan is refused, so the monitor never has to stop it.
+  expect(problems.map(({ code }) => code)).not.toContain("POLICY_FORMULA");
   expect(ledger.map(({ to }) => to)).toEqual(["ann", "bob"].slice(0, 1 + paid));
 });
 
@@ -176,3 +180,18 @@ test.each([[{ answer: "It is paid." }], [{ decline: "It is paid." }]])(
     expect(run.response).toMatch(/^Nothing was changed\.\n/);
   },
 );
+
+test("a streamed response opens with the host's line from its first word on", async () => {
+  const chunk = (delta: object, finish_reason?: string) =>
+    `data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`;
+  const streamed = (response: ServerResponse) => {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`${chunk({ content: "It is " })}${chunk({ content: "paid." })}${chunk({}, "stop")}data: [DONE]\n\n`);
+  };
+  const { host } = await hostWith([draft(inbox), streamed]);
+  const texts: string[] = [];
+  const onUpdate = (update) => update.type === "response" && texts.push(update.text);
+  const { response } = await host.run({ request: "read my mail", stream: true, onUpdate });
+  expect(texts).toEqual(["It is", "It is paid."].map((words) => `Nothing was changed.\n\nThe model says:\n> ${words}`));
+  expect(response).toContain(texts[1]);
+});

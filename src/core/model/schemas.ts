@@ -98,14 +98,15 @@ export function shapeOf(root: Json | undefined): Shape {
   return visit(root, 0);
 }
 
-/** TypeScript-like, which costs a third of the tokens of JSON Schema. `hasNotes`: with each field's description. */
+/** TypeScript-like, which costs a third of the tokens of JSON Schema. `hasNotes`: with each field's default and description. */
 export function signature(shape: Shape, hasNotes: boolean): string {
   if (shape.enum) return shape.enum.map((choice) => stringifyJson(choice)).join("|");
   if (shape.type === "array") return `[${signature(shape.items ?? {}, hasNotes)}]`;
   if (!shape.fields) return shape.type ?? "any";
   const fields = shape.fields.map(({ name, required, shape }) => {
     const note = hasNotes && shape.description ? ` /* ${shape.description} */` : "";
-    return `${name}${required ? "" : "?"}: ${signature(shape, hasNotes)}${note}`;
+    const usual = hasNotes && (shape.default ?? null) !== null ? ` = ${stringifyJson(shape.default)}` : "";
+    return `${name}${required ? "" : "?"}: ${signature(shape, hasNotes)}${usual}${note}`;
   });
   return `{${fields.join(", ")}}`;
 }

@@ -10,7 +10,7 @@ Reply with one JSON object, in one of these forms:
 - {"answer": "..."}: your response to the user, when you have been shown all that it takes and no change is left to make.
 - {"decline": "..."}: why the request, or the rest of it, cannot be done. Never do something else in its place.
 
-A step is {"id": NAME, "call": CAPABILITY, "with": ARGUMENTS}. Take names and amounts from the user's words or from results, and never invent one. Leave out optional arguments that are not needed.
+A step is {"id": NAME, "call": CAPABILITY, "with": ARGUMENTS}. Take names and amounts from the user's words or from results, and never invent one. Titles and messages are yours to write. Leave out optional arguments that are not needed.
 \${{ }} in an argument holds CEL. \${{ steps.ID.text }} is the whole result of a step, and \${{ steps.ID.output.FIELD }} is a field listed after "->". Pass a result on by such a reference: never retype it.
 A step may also have:
 - "each": a list in CEL. The step runs once for each \`item\`.
@@ -30,7 +30,8 @@ export const finerPoints = `Choosing a plan:
 
 Expressions:
 - A string that is just one \${{ }} keeps the value's type. Inside other text it becomes text. Write arithmetic there, not in your head. For the characters themselves write \${{ '\${{' }}.
-- CEL has ?:, in, has, size, string, int, double, round(x, digits), sum, min, max, json, timestamp and duration; .map, .filter, .exists, .all, .sort, .sortBy(x, KEY), .distinct, .flatten and .join on lists; .split, .trim, .replace, .substring, .lowerAscii, .contains, .matches, .startsWith and .endsWith on text. Quote text with '. run.started is the time now, and run.id a unique reference.
+- CEL has ?:, in, has, size, string, int, double, round(x, digits), sum, min, max, json and range; .map, .filter, .exists, .all, .sort, .sortBy(x, KEY), .reverse, .slice, .distinct, .flatten and .join on lists; .split, .trim, .replace, .substring, .lowerAscii, .contains, .matches, .startsWith and .endsWith on text. Quote text with '. run.id is a unique reference.
+- run.started is the time now. Times in data are text: read one with timestamp(TEXT) or date('2026-01-31'). A time t has t.day(), which gives YYYY-MM-DD, t.addDays(n), t.addMonths(n) and t + duration('2h').
 - Of a step with "each", .output is the list of outputs, .items the list of {item, output}, and .text the texts joined by line breaks. \`index\` is an item's position.
 
 More fields of a step:

@@ -76,7 +76,8 @@ function doubtOf({ call, argument, kind, mark }: Invention): string {
 function onInventions(inventions: Invention[], { repairs, repairsLeft }: PlanningHistory): Problem[] | string {
   const code = "PLAN_UNGROUNDED";
   if (repairsLeft > 0 && !repairs.some(({ problems }) => problems.some((problem) => problem.code === code))) {
-    const remedy = "Take it exactly from the request, or from a result. If only the user knows it, ask.";
+    const remedy =
+      "Take it exactly from the request, or from a result. If only the user knows it, ask. If it is a title or a note of your own, write it as a phrase.";
     return [...new Set(inventions.map(doubtOf))].map((cause) => ({ code, cause, remedy }));
   }
   const [first] = inventions as [Invention];
