@@ -122,6 +122,12 @@ Exit codes:
     "settle 3f9a pay done",
     "settle 3f9a pay not-done",
   ]).option("--user <name>", "settle as one of the config's users");
+  command("signal <name> <key> [json]", "deliver an event to the runs that wait for it", [
+    "signal signed order-17",
+    `signal signed order-17 '{"by": "Ada"}'`,
+  ])
+    .option("--user <name>", "send it as one of the config's users")
+    .option("--id <id>", "name this delivery, so that a second one changes nothing");
   command("files <run> [names...]", "list a run's files, or save them", [
     "files 3f9a",
     "files 3f9a invoice.pdf --to out",

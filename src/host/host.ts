@@ -7,6 +7,7 @@ import { type HostOptions, settingsFrom } from "../config/load.ts";
 import type { Settings } from "../config/types.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
+import { storeEvent } from "../orchestrator/events.ts";
 import { settleStep } from "../orchestrator/ledger/settle.ts";
 import { findRun, loadListedRun } from "../orchestrator/reading.ts";
 import { Runner, type Sent } from "../orchestrator/runner.ts";
@@ -19,9 +20,10 @@ import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
 import { findRuns } from "./search.ts";
+import { readSignal } from "./signal.ts";
 import { checkUser } from "./start.ts";
 import { type Started, Starter, type StartOptions } from "./starter.ts";
-import type { Host } from "./types.ts";
+import type { Host, Signaled, SignalOptions } from "./types.ts";
 import { openOwnWorker } from "./worker.ts";
 
 export interface GivenAnswer {
@@ -47,6 +49,8 @@ export interface Engine extends Host {
     value: Json,
     options?: Attendance & { user?: string; reason?: string; key?: string },
   ): Promise<Run>;
+  /** Stores the event, and gives the ids of the runs that waited for it. The caller must wake them. */
+  signalOnly(name: unknown, key: unknown, data: unknown, options?: SignalOptions): Promise<Signaled<string>>;
   /** Each answer is taken or refused by itself. */
   answerAll(run: string, answers: readonly GivenAnswer[], options?: Attendance & { user?: string }): Promise<Sent>;
 }
@@ -109,6 +113,17 @@ export function hostOn(settings: Settings, services: Services): Engine {
       await settleStep(services, id, String(step), outcome, checkUser(settings, options.user ?? localUser));
       return runner.show(id);
     },
+    async signalOnly(name, key, data, { user, id } = {}) {
+      checkOpen();
+      const runs = await storeEvent(services, readSignal(settings, { name, key, data, user, id }));
+      return { status: !runs ? "repeated" : runs.length > 0 ? "delivered" : "kept", runs: runs ?? [] };
+    },
+    async signal(name, key, data, options = {}) {
+      const { status, runs } = await host.signalOnly(name, key, data, options);
+      if (options.detached) await runner.wake(runs);
+      const followed = options.detached ? [] : runs.map((run) => runner.send(run, { type: "resume" }, options));
+      return { status, runs: await Promise.all(followed) };
+    },
     async file(run, hash) {
       const id = await find(run);
       const bytes = await runner.file(id, hash);
@@ -145,8 +160,8 @@ function readAnswerValue(value: unknown): Json {
 
 /** Only what the library promises. */
 export function libraryHost(host: Engine): Host {
-  const { run, runs, show, resume, answer, settle, cancel, file, close } = host;
-  return { run, runs, show, resume, answer, settle, cancel, file, close };
+  const { run, runs, show, resume, answer, signal, settle, cancel, file, close } = host;
+  return { run, runs, show, resume, answer, signal, settle, cancel, file, close };
 }
 
 /** Opens a host. It starts no entity until a request needs it. */

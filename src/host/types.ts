@@ -23,6 +23,19 @@ export interface RunOptions extends Attendance {
   idempotencyKey?: string;
 }
 
+export interface SignalOptions {
+  /** Who sends it. They need the scope `event/NAME`. Default: the local user. */
+  user?: string;
+  id?: string;
+}
+
+export interface Signaled<Woken = Run> {
+  /** `kept`: no run waits for it yet. `repeated`: this delivery had come before. */
+  status: "delivered" | "kept" | "repeated";
+  /** The runs that waited for it. With `detached`, none is read. */
+  runs: Woken[];
+}
+
 /** A run must meet every filter that is given. */
 export interface RunSearch {
   unfinished?: boolean;
@@ -39,7 +52,7 @@ export interface RunSearch {
 }
 
 /**
- * Each method that drives a run resolves once the run has ended or only waits for a person.
+ * Each method that drives a run resolves once the run has ended or only waits: for a person, an event, or more than a minute.
  * Bad input rejects with a `ProblemError`, and then nothing ran.
  */
 export interface Host {
@@ -56,6 +69,16 @@ export interface Host {
   answer(run: string, wait: string | string[], value: Json, options?: Attendance & { user?: string }): Promise<Run>;
   /** Says what became of a step's unknown effect, after its run has ended. */
   settle(run: string, step: string, outcome: "done" | "not-done", options?: { user?: string }): Promise<Run>;
+  /**
+   * Delivers an event to every `host/event` step that waits for this name and key, and carries their runs on.
+   * With none, it is kept for 7 days. A second delivery with the same `id` changes nothing.
+   */
+  signal(
+    name: string,
+    key: string | number | bigint,
+    data?: unknown,
+    options?: SignalOptions & Attendance,
+  ): Promise<Signaled>;
   cancel(run: string, step?: string, options?: Attendance): Promise<Run>;
   /** The bytes of one of a run's files, by the `hash` of its value. */
   file(run: string, hash: string): Promise<Uint8Array>;

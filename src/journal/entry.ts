@@ -129,6 +129,8 @@ export interface Facts {
   draft?: string;
   gate?: Gate;
   items?: Items;
+  /** Who sent the event whose data is `result`. */
+  sender?: string;
   /** What reports call each of `items`. */
   labels?: string[];
   /** The run whose `result` this is. */

@@ -422,8 +422,10 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
   } else if (event.type === "evaluated" && task.spec.series && moved) {
     task.result = facts.result;
     task.problem = facts.problems?.[0];
-  } else if (event.type === "answered" && event.wait === "event" && moved) task.result = facts.result;
-  else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
+  } else if (event.type === "answered" && event.wait === "event" && moved) {
+    task.result = facts.result;
+    task.remark = `Its event was sent by ${facts.sender}.`;
+  } else if (event.type === "handled" && event.attempt === task.attempts) task.handle = facts.handle;
   else if (event.type === "deadlinePassed") task.timeout ??= facts.problems?.[0];
   else if (event.type === "answered") {
     task.answer = facts.answer?.value;

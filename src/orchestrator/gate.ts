@@ -12,6 +12,7 @@ import type { Target } from "../kernel/vocabulary.ts";
 import type { Amount, Evaluation } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
+import { refuseWaiter } from "./events.ts";
 import { isKeyedHash, keyedHash, keysOfCall } from "./ledger/keys.ts";
 import { evaluateParts } from "./parts.ts";
 
@@ -64,6 +65,9 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
     facts.keys = keysOfCall(hasher, task, { ...request.capability, effect: target.effect, repeatable }, answer);
     if ((target.effect === "write" && !repeatable) || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
   }
+  const isWaiter = target.waits === "event" && evaluation.kind === "ready";
+  const refusal = isWaiter ? refuseWaiter(context.record, task, String(args?.name)) : undefined;
+  if (refusal) return evaluated({ kind: "refused" }, { ...facts, problems: [refusal] });
   const problem = objection ?? fault;
   if (problem) facts.problems = [problem];
   // A file of an earlier run becomes this run's too, so that it can be sent after a restart.

@@ -250,6 +250,8 @@ function recover(loop: RunLoop, cutShort: boolean, probe: boolean, unread: reado
   );
   if (cutShort || (probe && canProbe && cancels.length === 0)) pending.push({ event: { type: "recovered", probe } });
   loop.ledger.answerSettled();
+  // An event is in the inbox only if it came in time, however late it is read.
+  if (cancels.length === 0) loop.deliver(unread.filter(({ message }) => message.type === "event"));
   executor.expireOverdue();
   loop.deliver(unread);
   if (loop.yes) {

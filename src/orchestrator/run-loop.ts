@@ -23,6 +23,7 @@ import type { RunMonitor } from "../verify/monitor.ts";
 import { AskingAhead } from "./asking-ahead.ts";
 import type { Committer } from "./committer.ts";
 import type { Input, RunContext } from "./context.ts";
+import { noteEventWaits, readEvent } from "./events.ts";
 import { Executor } from "./executor.ts";
 import { holderOf } from "./gate.ts";
 import { answeredIn, blanketYes, readMessage } from "./inbox.ts";
@@ -207,6 +208,7 @@ export class RunLoop {
     ready.append.links.push(link);
     const answered = answeredIn(record, entry);
     if (answered) ready.append.answered = [...(ready.append.answered ?? []), answered];
+    noteEventWaits(record, entry, ready.append);
     noteTargets(this.context, entry.moves, ready.append);
     for (const announcement of announcementsOf(this.context.services.notify, record, stored, this.yes)) {
       ready.append.announcements ??= [];
@@ -243,7 +245,9 @@ export class RunLoop {
   /** False if it was refused. */
   async #commit({ append, moves }: Pick<Ready, "append" | "moves">): Promise<boolean> {
     const { status } = this.record;
-    append.status = status ?? (this.#isWaiting ? "waiting" : "running");
+    // An event that came early is found by this very commit, so only the next can say that the run waits.
+    const mayFindEvent = !this.closed && append.eventWaits?.some(({ opens }) => opens) === true;
+    append.status = status ?? (this.#isWaiting && !mayFindEvent ? "waiting" : "running");
     append.dueAt = append.status === "waiting" ? this.dueAt : null;
     append.ledger = this.ledger.takeAppend(append.status);
     append.leave ||= status !== undefined || (this.#stopping && this.pending.size === 0);
@@ -257,6 +261,7 @@ export class RunLoop {
     this.durable = true;
     this.executor.reports.committed();
     this.deliver(unread);
+    if (mayFindEvent) this.pending.pushLazy(() => void this.#open());
     return true;
   }
 
@@ -327,6 +332,10 @@ export class RunLoop {
     for (const { id, message } of messages) {
       if (this.#read.has(id) || this.closed) continue;
       this.#read.add(id);
+      if (message.type === "event") {
+        this.pending.pushLazy(() => readEvent(this.context.services, this.record, message));
+        continue;
+      }
       // An answer that comes too late counts for nothing.
       if (message.type === "answer") this.executor.expireOverdue();
       if (message.type === "yes") this.giveYes();

@@ -205,6 +205,14 @@ export class Runner {
     return { run: await (attendance.detached ? follower.show() : settled), problems };
   }
 
+  /** Has these runs read their inboxes, and does not follow them. One that cannot be woken now is found by a sweep. */
+  async wake(runs: readonly string[]): Promise<void> {
+    for (const run of runs) {
+      const waking = this.#placement ? this.#placement.wake(run) : this.orchestrator.takeOver(run);
+      await waking.catch((error: unknown) => this.#observer?.failed?.(error, run));
+    }
+  }
+
   async show(id: string, options: ShowOptions = {}): Promise<Run> {
     const loop = this.orchestrator.owned(id)?.loop;
     // Reading large values takes time, in which the loop could get ahead of the disk.

@@ -9,6 +9,7 @@ import type { Announcement } from "../journal/notices.ts";
 import type { RunStatus } from "../journal/run.ts";
 import type { Amount } from "../plan/types.ts";
 import type { Answered, Answers } from "./answers.ts";
+import type { EventMessage, Events, EventWait } from "./events.ts";
 import type { Firings } from "./firings.ts";
 import type { KeyValues } from "./key-values.ts";
 import type { Ledger, LedgerAppend } from "./ledger.ts";
@@ -30,6 +31,7 @@ export type Message =
       key?: string;
       reason?: string;
     }
+  | EventMessage
   | { type: "cancel"; step?: string }
   /** Looks again at the writes in doubt. */
   | { type: "resume" }
@@ -61,6 +63,8 @@ export interface Append {
   /** The hashes of the targets that calls reached in these entries. */
   targets?: string[];
   ledger?: LedgerAppend;
+  /** In the order in which they were opened and closed. */
+  eventWaits?: EventWait[];
   /** For the outbox. */
   announcements?: Announcement[];
   /** Messages that have been dealt with. */
@@ -136,6 +140,7 @@ export interface Store extends Journals {
   readonly listings: Listings;
   readonly ledger: Ledger;
   readonly outbox: Outbox;
+  readonly events: Events;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
   /** Durable, and all or nothing for each run. Safe to repeat when its reply was lost. */

@@ -7,6 +7,7 @@ import {
   answersBody,
   answersQuery,
   cancelBody,
+  eventBody,
   listQuery,
   runQuery,
   settleBody,
@@ -143,6 +144,19 @@ const paths = (): JsonObject => ({
       "Read the last requests of the dialogue that a run is part of",
       { 200: reply("Oldest first.", ref("Dialogue")) },
       { parameters: [runId] },
+    ),
+  },
+  "/api/events": {
+    post: operation(
+      "sendEvent",
+      "Deliver an event to the runs that wait for it. A second delivery under one Idempotency-Key changes nothing",
+      {
+        202: reply(
+          "The event is on disk. `kept`: no run waits for it yet.",
+          record({ status: { type: "string", enum: ["delivered", "kept", "repeated"] } }),
+        ),
+      },
+      body(eventBody),
     ),
   },
   "/api/answers": {

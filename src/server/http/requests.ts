@@ -75,6 +75,15 @@ export const settleBody = z.strictObject({
   outcome: z.enum(["done", "not-done"]),
 });
 
+export const eventBody = z.strictObject({
+  name: z.string().describe("The kind of event. It needs the scope `event/NAME`."),
+  key: z
+    .unknown()
+    .refine((value) => value !== undefined, "it is missing.")
+    .meta({ type: ["string", "number"], description: "Which one, such as an order's id. It is compared as text." }),
+  data: z.unknown().optional().describe("The output of the step that waits for it."),
+});
+
 export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
 
 export const trustBody = z.strictObject({

@@ -16,7 +16,17 @@ import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
 import { userOf } from "./guard.ts";
 import { sendJson } from "./json.ts";
-import { answerBody, cancelBody, listQuery, readBody, readQuery, runQuery, settleBody, startBody } from "./requests.ts";
+import {
+  answerBody,
+  cancelBody,
+  eventBody,
+  listQuery,
+  readBody,
+  readQuery,
+  runQuery,
+  settleBody,
+  startBody,
+} from "./requests.ts";
 import type { Streams } from "./stream.ts";
 
 function keyOf(request: Request): string | undefined {
@@ -129,6 +139,14 @@ export function runRoutes(service: RunService, streams: Streams): Router {
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {
     await sendJson(response, await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
+  });
+
+  router.post("/events", async (request, response) => {
+    const { name, key, data } = readBody(eventBody, request.body);
+    const options = { user: userOf(response), id: keyOf(request), detached: true };
+    // Not which runs waited for it: they may be another user's.
+    const { status } = await service.host.signal(name, key as string, data, options);
+    response.status(202).json({ status });
   });
 
   router.get("/inbox", async (_request, response) => {

@@ -38,7 +38,9 @@ const earlier = record({
 
 const wait = {
   id: text(),
-  kind: oneOf("approval", "question", "outcome", "key"),
+  kind: oneOf("approval", "question", "outcome", "key", "timer", "event"),
+  "label?": text("What the plan calls the item that its step lies within."),
+  "event?": record({ name: text(), key: text() }),
   prompt: text(),
   "purpose?": text("What the call is for."),
   "sent?": time,
@@ -153,7 +155,12 @@ export const schemas: Record<string, JsonObject> = {
     "omitted?": { ...list(oneOf("args", "output")), description: "Too large for this document. Read the step alone." },
     "reason?": text(),
     "code?": text(),
-    "items?": list(ref("Step")),
+    "items?": { ...list(ref("Step")), description: "One for each item of an each step, or each read of a series." },
+    "counts?": record({ total: integer, completed: integer, failed: integer, skipped: integer, waiting: integer }),
+    "label?": text("What the plan calls this item."),
+    "series?": oneOf("pages", "until"),
+    "steps?": { ...mapOf(ref("Step")), description: "The steps of its body or sub-plan." },
+    "playbook?": text(),
   }),
   Run: record({
     ...runHead,

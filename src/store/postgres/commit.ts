@@ -1,6 +1,7 @@
 // A commit of any number of runs. The usual one is a single statement, and so a single round trip.
 
 import { type AnswerColumns, answerColumns } from "../answers.ts";
+import { changingWait, eventsLock } from "../events.ts";
 import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
@@ -93,10 +94,19 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
   ]);
 }
 
-const needsTransaction = ({ announcements, answered, create, releases, blobs, files, targets }: Append): boolean =>
+const needsTransaction = ({
+  eventWaits,
+  announcements,
+  answered,
+  create,
+  releases,
+  blobs,
+  files,
+  targets,
+}: Append): boolean =>
   create?.session !== undefined ||
   releases.length > 0 ||
-  Boolean(announcements || answered || targets || blobs?.size || files?.size);
+  Boolean(eventWaits || announcements || answered || targets || blobs?.size || files?.size);
 
 export async function addTargets(query: Query, runs: readonly Pick<Append, "run" | "targets">[]): Promise<void> {
   const hashes = runs.flatMap(({ targets = [] }) => targets);
@@ -120,6 +130,7 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     create?.session === undefined ? [] : `dialogue ${quoted(create.user)} ${quoted(create.session)}`,
   );
   for (const name of dialogues.sort()) await lock(query, name);
+  if (appends.some(({ eventWaits }) => eventWaits)) await lock(query, eventsLock);
   if (appends.some(({ releases }) => releases.length > 0)) await lockTotals(query);
 
   const rows = await append(query, owner, appends);
@@ -137,6 +148,9 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
   );
   for (const [sql, ...values] of landed.flatMap(({ announcements = [] }) => announcements.map(announcing)))
     await query(sql, values);
+  for (const { run, eventWaits = [] } of landed)
+    for (const [sql, ...values] of eventWaits.flatMap((wait) => changingWait(run, wait)))
+      rows.push(...(await query<Landed>(sql, values)));
   const holders = landed.flatMap(({ releases }) => releases);
   if (holders.length > 0) await release(query, holders);
   return rows;

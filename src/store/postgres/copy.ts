@@ -150,7 +150,8 @@ class Copy {
       await this.#query("INSERT INTO hostproof.inbox (run, message) VALUES ($1, $2)", [this.#run.id, message]);
     await addTargets(this.#query, [{ run: this.#run.id, targets: this.#source.targets(this.#run) }]);
     await addAnswers(this.#query, this.#source.answers(this.#run));
-    for (const table of ["notices", "ledger_backlog"]) await copyRows(this.#query, this.#source, table, this.#run.id);
+    for (const table of ["notices", "event_waits", "ledger_backlog"])
+      await copyRows(this.#query, this.#source, table, this.#run.id);
     const shares = this.#source.shares(this.#run);
     if (shares.length > 0) await lockTotals(this.#query);
     await addShares(this.#query, shares);
@@ -210,7 +211,7 @@ export async function copyStore(
   }
   await database.transact(async (query) => {
     await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
-    for (const table of ["firings", "key_values"]) await copyRows(query, source, table);
+    for (const table of ["firings", "events", "key_values"]) await copyRows(query, source, table);
     for (const pruned of source.prunedRuns()) await copyEffects(query, source.effects(pruned));
     if (source.rowsOf("restored").length > 0) await query(markingRestored);
   });

@@ -48,6 +48,16 @@ export const migrations = [
    CREATE TABLE hostproof.firings (
      name text NOT NULL, id text NOT NULL, at double precision NOT NULL, run text, firing text NOT NULL,
      PRIMARY KEY (name, id));
+   CREATE TABLE hostproof.events (
+     id text PRIMARY KEY, topic text NOT NULL, number integer NOT NULL, until double precision NOT NULL, message text);
+   CREATE INDEX events_of_topic ON hostproof.events (topic, number);
+   CREATE INDEX events_expiring ON hostproof.events (until);
+   CREATE TABLE hostproof.event_waits (
+     run text COLLATE "C" NOT NULL, task integer NOT NULL, topic text NOT NULL, until double precision NOT NULL,
+     event text, PRIMARY KEY (run, task));
+   CREATE INDEX event_waits_of_topic ON hostproof.event_waits (topic);
+   CREATE INDEX runs_due ON hostproof.runs ((CASE status WHEN 'running' THEN 0 ELSE due_at END))
+     WHERE status IN ('running', 'waiting');
    CREATE TABLE hostproof.key_values (key text PRIMARY KEY, value text NOT NULL, until double precision);
    CREATE TABLE hostproof.targets (run text NOT NULL, hash text NOT NULL, PRIMARY KEY (run, hash));
    CREATE INDEX targets_used ON hostproof.targets (hash);

@@ -1,5 +1,5 @@
 import type { SharedSql } from "../sql.ts";
-import type { Postgres } from "./database.ts";
+import { lock, type Postgres } from "./database.ts";
 
 export const sharedSqlOf = (database: Postgres): SharedSql => ({
   read: (text, ...values) => database.query(text, values),
@@ -8,5 +8,12 @@ export const sharedSqlOf = (database: Postgres): SharedSql => ({
       if ((await query(text, values)).length === 0) return false;
       for (const [text, ...values] of rest) await query(text, values);
       return true;
+    }),
+  locked: (name, statements) =>
+    database.transact(async (query) => {
+      await lock(query, name);
+      const rows: unknown[][] = [];
+      for (const [text, ...values] of statements) rows.push(await query(text, values));
+      return rows;
     }),
 });

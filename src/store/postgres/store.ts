@@ -9,6 +9,7 @@ import type { RunStatus } from "../../journal/run.ts";
 import { clusterLimits } from "../../limits/cluster.ts";
 import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
+import { Events } from "../events.ts";
 import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
 import { Listings, searching } from "../listings.ts";
@@ -34,9 +35,12 @@ const unfinished = "status IN ('running', 'waiting')";
 const columns = `id AS run, "user", started_at::float8 AS "startedAt", status, length, head, ${owned} AS owned, crashes,
                  trouble, progress, extract(epoch FROM now() - touched_at)::float8 * 1000 AS "quietMs"`;
 
-const due = `${unfinished} AND trouble IS NULL AND NOT ${owned}
-             AND (status = 'running' OR due_at <= extract(epoch FROM now()) * 1000
-                  OR id IN (SELECT run FROM hostproof.inbox WHERE receipt IS NULL))`;
+/** Each half has an index, so runs that sleep cost a sweep nothing. */
+const due = `${unfinished} AND trouble IS NULL AND NOT ${owned} AND number = ANY(ARRAY(
+               SELECT number FROM hostproof.runs WHERE ${unfinished}
+               AND (CASE status WHEN 'running' THEN 0 ELSE due_at END) <= (extract(epoch FROM now()) * 1000)::bigint
+               UNION ALL SELECT number FROM hostproof.runs
+               WHERE id = ANY(ARRAY(SELECT run FROM hostproof.inbox WHERE receipt IS NULL))))`;
 
 const describe = ({ user, trouble, progress, ...rest }: Row): RunRow => ({
   ...rest,
@@ -51,6 +55,7 @@ export class PostgresStore implements Store {
   readonly listings: Listings;
   readonly ledger: PostgresLedger;
   readonly outbox: Outbox;
+  readonly events: Events;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
   readonly database: Postgres;
@@ -65,6 +70,7 @@ export class PostgresStore implements Store {
     this.listings = new Listings(shared);
     this.ledger = new PostgresLedger(database, this.#owner, (work) => this.#persist(work));
     this.outbox = new Outbox(shared);
+    this.events = new Events(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
   }

@@ -1,6 +1,7 @@
 // Writes the appends of one commit, in a few statements however many runs they are of.
 
 import { answerColumns } from "../answers.ts";
+import { changingWait } from "../events.ts";
 import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { quoted } from "../rows.ts";
@@ -83,6 +84,8 @@ export class Appender {
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       this.#addTheRest(append);
+      for (const wait of append.eventWaits ?? [])
+        for (const statement of changingWait(run, wait)) runShared(this.#sql, statement);
     }
     this.#sql.runBulk(inserting, entries);
     return refused;

@@ -46,6 +46,14 @@ export const migrations = [
    CREATE TABLE firings (
      name TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, run TEXT, firing TEXT NOT NULL,
      PRIMARY KEY (name, id));
+   CREATE TABLE events (
+     id TEXT PRIMARY KEY, topic TEXT NOT NULL, number INTEGER NOT NULL, until INTEGER NOT NULL, message TEXT);
+   CREATE INDEX events_of_topic ON events (topic, number);
+   CREATE INDEX events_expiring ON events (until);
+   CREATE TABLE event_waits (
+     run TEXT NOT NULL, task INTEGER NOT NULL, topic TEXT NOT NULL, until INTEGER NOT NULL, event TEXT,
+     PRIMARY KEY (run, task));
+   CREATE INDEX event_waits_of_topic ON event_waits (topic);
    CREATE TABLE key_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, until INTEGER);
    CREATE TABLE targets (run TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
    CREATE INDEX targets_used ON targets (hash);

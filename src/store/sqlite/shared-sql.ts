@@ -15,4 +15,5 @@ export const sharedSqlOf = (statements: Statements, read: Access, write: Access)
       for (const statement of rest) runShared(statements, statement);
       return true;
     }),
+  locked: (_lock, all) => write(() => all.map((statement) => runShared(statements, statement))),
 });

@@ -5,6 +5,7 @@ import type { RunStatus } from "../../journal/run.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
+import { Events } from "../events.ts";
 import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
 import { Listings, searching } from "../listings.ts";
@@ -57,6 +58,7 @@ export class SqliteStore implements Store {
   readonly listings: Listings;
   readonly ledger: SqliteLedger;
   readonly outbox: Outbox;
+  readonly events: Events;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
   readonly #database: Database;
@@ -87,6 +89,7 @@ export class SqliteStore implements Store {
       write: (work) => this.#write(work),
     });
     this.outbox = new Outbox(shared);
+    this.events = new Events(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
     this.#spool = file === ":memory:" ? undefined : new Spool(file);
