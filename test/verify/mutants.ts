@@ -169,11 +169,7 @@ export const mutants: Mutant[] = [
     "endParts(update, null)",
   ]),
   mutant("a failed page of an optional list is passed over", "pages", "C7", ["parts", "optional: _optional, ", ""]),
-  mutant("a sleep has no deadline", "timers", "TL1", [
-    "task",
-    "rank < 0 ? task.timer !== wait :",
-    "rank < 0 ? false :",
-  ]),
+  mutant("a sleep has no deadline", "timers", "C3", ["task", "rank < 0 ? task.timer !== wait :", "rank < 0 ? false :"]),
   mutant("rounds are not counted", "rounds", "C7", ["phases", "state.rounds += 1;", "state.rounds += 0;"]),
   mutant("a request that was left undone says that it completed", "rounds", "C6", [
     "phases",
@@ -446,7 +442,7 @@ export const localMutants: Mutant[] = [
     "an approval is used again",
     "approval",
     "X3",
-    ["gate", "clearGate(task); // X3", "task.wanted = none; //"],
+    ["gate", "clearGate(task); // X3: the", "task.wanted = none; //"],
     ["recovery", "{ slot: false, cause: null }", "{ slot: false, cause: null, args: task.args }"],
   ),
   mutant("an approval outlives its deadline", "approval", "X3", [
