@@ -59,7 +59,7 @@ export function declareCommands(program: Command, onChosen: (command: Command) =
 
 Exit codes:
   0 completed   1 failed, declined, canceled or violated   2 bad usage or file
-  3 waiting for a person   4 an effect is unknown: do not just run it again`,
+  3 waiting for a person   4 an effect is unknown: find out whether it happened`,
     );
 
   program.commandsGroup("Run requests:");
@@ -104,6 +104,7 @@ Exit codes:
   drivingFlags(
     command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
   );
+  drivingFlags(command("retry <run>", "do what is left of a run that failed or was canceled", ["retry 3f9a"]));
   drivingFlags(
     command("answer <run> [wait] [value]", "answer what a run waits for, then carry on", [
       "answer 3f9a w1 yes --user ann   an approval: yes or no",

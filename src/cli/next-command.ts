@@ -21,7 +21,7 @@ function programWords(): string[] {
 export function nextCommandOf({ config, data, yes }: Flags): NextCommand {
   const where = [...(config ? ["--config", resolve(config)] : []), ...(data ? ["--data", resolve(data)] : [])];
   return (command, args, user) => {
-    const approval = yes && (command === "answer" || command === "resume") ? ["--yes"] : [];
+    const approval = yes && ["answer", "resume", "retry"].includes(command) ? ["--yes"] : [];
     const words = [command, ...args, ...(user ? ["--user", user] : []), ...approval, ...where];
     return [...programWords(), ...words].map(quote).join(" ");
   };

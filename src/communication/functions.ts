@@ -138,7 +138,7 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
     const host = Object.hasOwn(functions, call.name) ? functions[call.name] : undefined;
     if (host && !closed) return new Promise((end, reject) => void run(host, call, exchange, end).catch(reject));
     const why = host
-      ? problem("CANCELED", call, "was canceled before it began.", "Run it again if it is needed.")
+      ? problem("CANCELED", call, "was canceled before it began.", "Retry the run if it is still wanted.")
       : problem("UNKNOWN_TOOL", call, "does not exist.", "Check the function's name.");
     return Promise.resolve(failure("unsent", why));
   }

@@ -12,6 +12,6 @@ export function withEffect(outcome: Outcome, metadata: unknown): Outcome {
   if (effect === "unknown") return { ...outcome, kind: "unknown" };
   if (effect === "none" && outcome.kind !== "nothing-ran") return { ...outcome, kind: "reported" };
   if (effect !== "done") return outcome;
-  const remedy = "Some of its steps took effect, so see that host's run before you ask again.";
+  const remedy = "Some of its steps took effect, so see that host's run, and retry it there.";
   return { kind: "rejected", problem: { ...outcome.problem, remedy } };
 }

@@ -12,7 +12,7 @@ export const canceledUnsent = (entity: string): Outcome =>
   failure("unsent", {
     code: "CANCELED",
     cause: `The call was canceled before it was sent to ${entity}.`,
-    remedy: "Run it again if it is still wanted.",
+    remedy: "Retry the run if it is still wanted.",
   });
 
 export const stoppedListening = (entity: string, canceled: boolean): Outcome =>

@@ -42,6 +42,9 @@ export interface Engine extends Host {
   deliverNotices(log?: NoticeLog): void;
   start(options: StartOptions): Promise<Started>;
   run(options: StartOptions): Promise<Run>;
+  retry(run: string, options?: Attendance & Pick<StartOptions, "admit">): Promise<Run>;
+  /** A hash of what is asked, against which no guess at a secret can be tested. */
+  fingerprint(options: StartOptions): Promise<string>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
   answer(
     run: string,
@@ -85,6 +88,8 @@ export function hostOn(settings: Settings, services: Services): Engine {
     },
     start: (options) => starter.start(options),
     run: async (options) => (await starter.start(options)).run,
+    retry: async (run, options = {}) => starter.retry(await find(run), options),
+    fingerprint: async (options) => (await starter.fingerprint(options)).hash,
     async runs({ limit = runtimeLimits.runsListed, ...search } = {}) {
       checkOpen();
       const runs: Run[] = [];
@@ -160,8 +165,8 @@ function readAnswerValue(value: unknown): Json {
 
 /** Only what the library promises. */
 export function libraryHost(host: Engine): Host {
-  const { run, runs, show, resume, answer, signal, settle, cancel, file, close } = host;
-  return { run, runs, show, resume, answer, signal, settle, cancel, file, close };
+  const { run, retry, runs, show, resume, answer, signal, settle, cancel, file, close } = host;
+  return { run, retry, runs, show, resume, answer, signal, settle, cancel, file, close };
 }
 
 /** Opens a host. It starts no entity until a request needs it. */

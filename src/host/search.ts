@@ -4,6 +4,7 @@ import { ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import type { RunStatus } from "../journal/run.ts";
 import { historyLimits } from "../limits/history.ts";
+import { onceKey } from "../orchestrator/ledger/keys.ts";
 import { searchRuns } from "../orchestrator/search.ts";
 import type { RunQuery, RunRow, Store } from "../store/store.ts";
 import type { RunSearch } from "./types.ts";
@@ -31,6 +32,12 @@ export function readSince(given: string | Date): number {
   return refuse(`${shown(given)} is not a time to look back to.`, remedy);
 }
 
+function readKey(given: string): string {
+  const [, name, value = ""] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(given) ?? [];
+  if (name !== undefined) return onceKey(name, value);
+  return refuse(`${shown(given)} is not a key.`, "Give the name in a once rule and a value, as in invoice=INV-17.");
+}
+
 function readFind(given: string): string {
   if (given.length <= historyLimits.findChars) return given;
   return refuse(`The text to find has more than ${historyLimits.findChars} characters.`, "Search for a part of it.");
@@ -41,7 +48,7 @@ export async function findRuns(
   store: Store,
   search: RunSearch & Pick<RunQuery, "limit" | "user" | "before">,
 ): Promise<RunRow[]> {
-  const { limit, user, before, unfinished, status, playbook, find, since, unknown } = search;
+  const { limit, user, before, unfinished, status, playbook, key, find, since, unknown } = search;
   return searchRuns(store, {
     limit,
     user,
@@ -49,6 +56,7 @@ export async function findRuns(
     unfinished,
     playbook,
     unknown,
+    runs: key === undefined ? undefined : await store.ledger.runsOfKey(readKey(String(key))),
     statuses: status === undefined ? undefined : readStatuses(String(status)),
     find: find === undefined ? undefined : readFind(String(find)),
     since: since === undefined ? undefined : readSince(since),

@@ -69,6 +69,9 @@ export const formulasOf = (rules: readonly Rule[]): Start["formulas"] =>
     formula === undefined ? [] : [{ id: name ?? `rule ${position + 1}`, text: formula }],
   );
 
+const scopesOf = ({ users }: Settings, user: string): string[] | undefined =>
+  user === localUser ? undefined : users[user]?.scopes;
+
 export async function prepareStart(
   settings: Settings,
   registry: Registry,
@@ -76,7 +79,7 @@ export async function prepareStart(
   options: RunOptions & Caller & { locate?: Locate },
 ): Promise<{ start: Start; attachments: Attachment[] }> {
   const user = checkUser(settings, options.user ?? localUser);
-  const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
+  const scopes = scopesOf(settings, user);
   const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
   const asked = await readAsked(options, inputs);
   const written = asked.plan
@@ -87,11 +90,18 @@ export async function prepareStart(
     checkRuleTargets(settings, registry, user),
     written && checkWritten(written, inputs, registry, { user, scopes }),
   ]);
+  return { start: startOf(settings, run, asked, options), attachments };
+}
+
+/** `user` must have been checked. */
+export function startOf(settings: Settings, run: string, asked: Asked, options: RunOptions & Caller): Start {
+  const { user = localUser } = options;
+  const scopes = scopesOf(settings, user);
   const { name: host } = settings;
   const { delegation, trace } = options;
   const limits = delegation ? narrowLimits(settings.limits, host, delegation, Date.now()) : settings.limits;
   const placed = { host, delegation, limits, scopes };
-  const start: Start = {
+  return {
     journal: journalVersion,
     kernel: kernelVersion,
     run,
@@ -110,7 +120,6 @@ export async function prepareStart(
     formulas: formulasOf(settings.policy),
     settings: Object.assign(kernelSettingsOf(limits, options.dryRun === true), delegationSettings(placed)),
   };
-  return { start, attachments };
 }
 
 async function readAsked(

@@ -4,11 +4,12 @@ import { hasCode } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
-import type { Run } from "../journal/run.ts";
+import type { Attendance, Run } from "../journal/run.ts";
 import type { Runner } from "../orchestrator/runner.ts";
 import type { Services } from "../orchestrator/services.ts";
 import type { Locate } from "../plan/types.ts";
 import { checkKey, Fingerprint, keyIdOf, runOfKey } from "./idempotency.ts";
+import { checkNotRetried, prepareRetry } from "./retry.ts";
 import { type Caller, checkUser, prepareStart, readInputs } from "./start.ts";
 import type { RunOptions } from "./types.ts";
 
@@ -57,8 +58,7 @@ export class Starter {
     const { idempotencyKey: given, user = localUser } = options;
     const id = given === undefined ? options.keyId : keyIdOf(checkKey(given));
     if (id === undefined) return this.#startNew(options, options.key);
-    const { inputs } = await readInputs(options.inputs ?? {}, this.#settings.limits);
-    const asked = new Fingerprint(this.#services, options, inputs);
+    const asked = await this.fingerprint(options);
     const join = async (): Promise<Started | undefined> => {
       const run = await runOfKey(this.#services, checkUser(this.#settings, user), id, asked);
       return run === undefined ? undefined : { run: await this.#runner.join(run, options), repeated: true };
@@ -67,6 +67,30 @@ export class Starter {
     const joinWinner = async (error: unknown): Promise<Started> =>
       (hasCode(error, "KEY_REUSED") && (await join())) || Promise.reject(error);
     return (await join()) ?? this.#startNew(options, { id, asked: asked.hash }).catch(joinWinner);
+  }
+
+  /** `retryOf` is the whole id of a run that exists. */
+  async retry(retryOf: string, options: Attendance & Pick<StartOptions, "admit">): Promise<Run> {
+    const { start, attachments } = await prepareRetry(
+      this.#settings,
+      this.#services,
+      { run: newRunId(), retryOf },
+      options,
+    );
+    options.admit?.();
+    this.#checkOpen();
+    try {
+      return await this.#runner.start(start, options, attachments);
+    } catch (error) {
+      if (hasCode(error, "KEY_REUSED")) await checkNotRetried(this.#services.store, { run: retryOf, user: start.user });
+      throw error;
+    }
+  }
+
+  /** The same for the same request. No guess at a secret in it can be tested against it. */
+  async fingerprint(options: RunOptions): Promise<Fingerprint> {
+    const { inputs } = await readInputs(options.inputs ?? {}, this.#settings.limits);
+    return new Fingerprint(this.#services, options, inputs);
   }
 
   async #startNew(options: StartOptions, key: Start["key"]): Promise<Started> {

@@ -61,6 +61,9 @@ export interface Host {
   runs(options?: RunSearch & { limit?: number }): Promise<Run[]>;
   /** `run` is a run's id, or the start of just one. */
   show(run: string, options?: { valueBytesMax?: number; step?: string }): Promise<Run>;
+  /** Starts a linked run that adopts what this one completed, and does the rest. It resolves with that run. */
+  retry(run: string, options?: Attendance): Promise<Run>;
+  /** A run that has ended is given as it is. */
   resume(run: string, options?: Attendance): Promise<Run>;
   /**
    * Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. With a list of waits, each gets this answer, and

@@ -8,7 +8,7 @@ import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
 import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
-import type { Asked, ModelSetting, Proposal, Question, Seen } from "../plan/request.ts";
+import type { Asked, Clarification, ModelSetting, Proposal, Question, Seen } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
 import type { Earlier, PropertyVerdict, Wait } from "./run.ts";
@@ -43,6 +43,8 @@ export interface Start {
   stream?: true;
   /** The run that it is a retry of. */
   retryOf?: string;
+  /** How many of that run's plans it goes through. */
+  retryPlans?: number;
   /** The trigger that started it. */
   trigger?: string;
   /** How many notices in a row led to it, through webhooks. */
@@ -123,6 +125,8 @@ export interface Facts {
   tokens?: number;
   problems?: Problem[];
   intent?: Json;
+  /** In a retry: what the user had said to questions about the request. */
+  clarifications?: Clarification[];
   question?: Question & { about?: Json; entity?: string };
   /** It has no `plan` if that is the one that the caller gave. */
   proposal?: Omit<Proposal, "plan"> & Partial<Proposal>;

@@ -58,6 +58,7 @@ const facts = fields<Facts>({
   start: fields({ asked: fields({ request: whole, plan, inputs: whole }), model: whole }),
   problems: listOf(problem),
   intent: whole,
+  clarifications: listOf(fields({ prompt: whole, about: whole, answer: whole })),
   question: fields({ prompt: whole, schema: whole, about: whole }),
   proposal: fields({ plan, inputs: mappingOf(sourced), credit: whole }),
   draft: whole,

@@ -8,7 +8,7 @@ import { type TaskRecord, targetOf } from "./record.ts";
 
 type Words = [code: string, cause: string, remedy: string];
 
-const again = "Run the request again if it is still wanted.";
+const again = 'If it is still wanted, "hostproof retry" does what is left of the run.';
 
 /** Causes for which the kernel's own word is the whole story. For the others, someone said what went wrong. */
 const own: Partial<Record<Cause, Words>> = {
@@ -86,7 +86,7 @@ export function problemOf(task: TaskRecord): Problem | undefined {
     code: "EFFECT_UNKNOWN",
     step: task.spec.id,
     cause: `${story} It may or may not have taken effect.`,
-    remedy: `Find out whether ${targetOf(task).capability} did it before you run this again.`,
+    remedy: `Find out whether ${targetOf(task).capability} did it, and say so with "hostproof settle".`,
   };
 }
 

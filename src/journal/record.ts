@@ -242,6 +242,7 @@ export class RunRecord {
 
   #addToHost(event: HostEvent, facts: Facts, moves: readonly Move[]): void {
     this.intent = facts.intent ?? this.intent;
+    this.clarifications.push(...(facts.clarifications ?? []));
     this.question = facts.question ?? this.question;
     this.wording = facts.wording ?? this.wording;
     this.#draft = facts.draft ?? this.#draft;
@@ -415,6 +416,12 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
     task.gate = facts.gate ?? task.gate;
     task.claim = task.ledger = undefined;
     task.list = facts.items;
+    if (event.evaluation.kind === "adopted")
+      Object.assign(task, {
+        adopted: facts.adopted,
+        result: facts.result,
+        remark: `Adopted from run ${facts.adopted}.`,
+      });
     if (facts.labels) task.labels = facts.labels;
     if (facts.result && task.owner?.outputStep === task) task.owner.result = facts.result;
     if (event.evaluation.kind === "ready") task.amounts = event.evaluation.amounts;

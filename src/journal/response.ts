@@ -71,7 +71,7 @@ export const onlyRead = (record: RunRecord): boolean =>
 const unfinished = (cause: string): Problem => ({
   code: "REQUEST_UNFINISHED",
   cause,
-  remedy: "Ask again for what is left.",
+  remedy: '"hostproof retry" does what is left of the run.',
 });
 
 /**

@@ -141,6 +141,9 @@ export interface Run {
   request?: string;
   session?: string;
   dryRun?: boolean;
+  /** The run that this one retries, and the run that retries this one. */
+  retryOf?: string;
+  retriedBy?: string;
   /** A written plan's text output, or else what changed and the model's words in quotes. Then `summary`. */
   response?: string;
   /** What was done, what was not, and what is unknown. Never worded by a model. */

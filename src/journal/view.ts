@@ -189,6 +189,7 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
     started: new Date(record.startedAt).toISOString(),
     ...(start.asked.request !== undefined && { request: start.asked.request }),
     ...(start.session !== undefined && { session: start.session }),
+    ...(start.retryOf !== undefined && { retryOf: start.retryOf }),
     ...(start.settings.dryRun && { dryRun: true }),
     ...(status && endOf(record, fill)),
     ...(proposal && {

@@ -9,6 +9,10 @@ export const historyLimits = {
   /** Runs of an earlier release whose listings are stored in one write. */
   listedAtOnce: 100,
   idempotencyKeyChars: 255,
+  /** How long an MCP call with no reply is joined when it comes again: past a night, and short of a daily job's next turn. */
+  undeliveredMs: 12 * 3_600_000,
+  /** How long such a call waits to hear whether the earlier one is still being answered. */
+  deliveryNewsMs: 100,
   /** Large values or files that a backup of PostgreSQL holds in memory. */
   bulkyRowsAtOnce: 8,
 } as const;

@@ -94,7 +94,8 @@ const returned = ({ task, attempt, exchange }: Send, reply: Reply, facts?: Facts
 const notApproved: Problem = {
   code: "ARGUMENTS_CHANGED",
   cause: "It was not sent: its stored arguments are not those that the plan gave.",
-  remedy: "If an earlier release began this run and hid a secret in them, start what is left as a new request.",
+  remedy:
+    "If an earlier release began this run and hid a secret in them, ask for the steps that are left, and no others.",
 };
 
 /** The arguments, and the bytes of the files among them. */

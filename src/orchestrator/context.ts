@@ -113,7 +113,7 @@ export class RunContext {
     return {
       code: "CAPABILITY_CHANGED",
       cause: `The effect or the idempotency key of ${target.capability} changed after this plan was accepted.`,
-      remedy: "Start what is left as a new request, so that it is checked against the new settings.",
+      remedy: "Retry the run, so that what is left is checked against the new settings.",
     };
   }
 

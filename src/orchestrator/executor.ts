@@ -27,7 +27,7 @@ type Of<Type> = Extract<Command, { type: Type }>;
 const notSent: Problem = {
   code: "NOT_SENT",
   cause: "It was stopped before it left.",
-  remedy: "Ask for this step again if it is still wanted.",
+  remedy: "Retry the run if it is still wanted.",
 };
 
 const failureOf = (type: HostJob, error: unknown): Input => ({

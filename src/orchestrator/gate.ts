@@ -9,12 +9,13 @@ import type { RunRecord, TaskRecord } from "../journal/record.ts";
 import { isSeries } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
-import type { Amount, Evaluation } from "../plan/types.ts";
+import type { Amount } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
 import { refuseWaiter } from "./events.ts";
 import { isKeyedHash, keyedHash, keysOfCall } from "./ledger/keys.ts";
-import { evaluateParts } from "./parts.ts";
+import { evaluateParts, type Judged } from "./parts.ts";
+import { judgeAsRetry } from "./retry.ts";
 
 /** A series comes to the gate again after each read. */
 export const isAtGate = ({ state, spec }: TaskRecord): boolean =>
@@ -42,14 +43,16 @@ export function areApproved(context: RunContext, args: JsonObject, hash: string)
 
 /** Only within `RunContext.evaluate`. */
 export function evaluateGate(context: RunContext, task: TaskRecord, position: number): Input {
-  const { evaluator } = context.services;
-  const evaluated = (evaluation: Evaluation, facts: Facts): Input => ({
-    event: { type: "evaluated", task: task.index, evaluation },
-    facts,
-  });
+  const afresh = (): Judged =>
+    hasParts(task.spec) ? evaluateParts(context, task) : evaluateCall(context, task, position);
+  const judge = (): Judged => (context.record.start.retryOf ? judgeAsRetry(context, task, position, afresh) : afresh());
   const full = overLimit(context.record);
-  if (full) return evaluated({ kind: "error" }, { problems: [full] });
-  if (hasParts(task.spec)) return evaluated(...evaluateParts(context, task));
+  const [evaluation, facts]: Judged = full ? [{ kind: "error" }, { problems: [full] }] : judge();
+  return { event: { type: "evaluated", task: task.index, evaluation }, facts };
+}
+
+function evaluateCall(context: RunContext, task: TaskRecord, position: number): Judged {
+  const { evaluator } = context.services;
   const target = task.spec.targets[position] as Target;
   const request = context.gateRequest(task, position);
   const answer = evaluator.gate(request);
@@ -67,7 +70,7 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   }
   const isWaiter = target.waits === "event" && evaluation.kind === "ready";
   const refusal = isWaiter ? refuseWaiter(context.record, task, String(args?.name)) : undefined;
-  if (refusal) return evaluated({ kind: "refused" }, { ...facts, problems: [refusal] });
+  if (refusal) return [{ kind: "refused" }, { ...facts, problems: [refusal] }];
   const problem = objection ?? fault;
   if (problem) facts.problems = [problem];
   // A file of an earlier run becomes this run's too, so that it can be sent after a restart.
@@ -76,7 +79,7 @@ export function evaluateGate(context: RunContext, task: TaskRecord, position: nu
   if (borrowed.length > 0) facts.files = borrowed;
   const standing = objection && context.standing(target.capability);
   const awaitsTrust = standing !== undefined && standing.status !== "valid" && standing.awaitsTrust;
-  return evaluated(awaitsTrust && evaluation.kind !== "skip" ? { kind: "untrusted" } : evaluation, facts);
+  return [awaitsTrust && evaluation.kind !== "skip" ? { kind: "untrusted" } : evaluation, facts];
 }
 
 export const holderOf = ({ start }: RunRecord, task: number): string => `${start.run} ${task}`;

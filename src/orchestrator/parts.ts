@@ -11,7 +11,7 @@ import { conditionHolds, groupOutput, type InScope, labelsFor, subPlanArguments 
 import type { RunContext } from "./context.ts";
 import { judgeRead, refuseSeries } from "./series.ts";
 
-type Judged = [Evaluation, Facts];
+export type Judged = [Evaluation, Facts];
 
 const adds = (count: number, facts: Facts = {}): Judged => [{ kind: "items", count }, facts];
 const stops = (problem: Problem): Judged => [{ kind: "error" }, { problems: [problem] }];

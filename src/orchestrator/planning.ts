@@ -8,6 +8,7 @@ import type { Catalogue, IntentReply, PlanReply, Situation } from "../core/types
 import type { Facts } from "../journal/entry.ts";
 import { type RunRecord, targetOf } from "../journal/record.ts";
 import { openingOf } from "../journal/response.ts";
+import { marksOf } from "../journal/retry.ts";
 import { summarize } from "../journal/summary.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
@@ -16,6 +17,7 @@ import { seenIn } from "../plan/seen.ts";
 import { admitPlan, callingSpecs, watchedTargets } from "../policy/admission.ts";
 import type { PastCalls } from "../policy/formula.ts";
 import type { Input, RunContext } from "./context.ts";
+import { loadRetry } from "./retry.ts";
 import { roundsOf } from "./rounds.ts";
 
 /** `tell` is given the response so far. */
@@ -98,8 +100,15 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
   }
 }
 
-const resolveIntent: Job = async (context, signal) =>
-  inputOf(context, await context.core.resolveIntent(context.situation(signal), catalogueOf(context)));
+const resolveIntent: Job = async (context, signal) => {
+  const planned = (await loadRetry(context))?.planned;
+  if (!planned)
+    return inputOf(context, await context.core.resolveIntent(context.situation(signal), catalogueOf(context)));
+  return {
+    event: { type: "intentResolved" },
+    facts: { intent: planned.intent, clarifications: planned.clarifications },
+  };
+};
 
 function speaking(context: RunContext, signal: () => AbortSignal, tell: (response: string) => void): Situation {
   const { record, values } = context;
@@ -116,6 +125,11 @@ function speaking(context: RunContext, signal: () => AbortSignal, tell: (respons
 
 const plan: Job = async (context, signal, tell) => {
   const { record } = context;
+  const retried = (await loadRetry(context))?.proposal;
+  // A plan that a model mended would be another plan, in which nothing that was done could be recognised.
+  if (retried && record.repairs.length > 0)
+    return inputOf(context, { kind: "failed", problems: record.refusal, tokens: 0 });
+  if (retried) return inputOf(context, { kind: "plan", proposal: retried, tokens: 0 });
   const { repairsMax, roundsMax = 1 } = record.start.settings;
   const rounds = await roundsOf(context);
   const history = {
@@ -164,7 +178,8 @@ const checkPlan: Job = async (context) => {
   if (mistakes.length > 0) return rejected("failed", mistakes);
   if (refusals.length > 0) return rejected("declined", refusals);
 
-  const obstacles = obstaclesTo(context, tasks);
+  const retry = await loadRetry(context);
+  const obstacles = obstaclesTo(context, retry ? tasks.filter(({ id }) => !retry.hasCompleted(id)) : tasks);
   const signIn = obstacles.find(({ problem }) => problem.code === "AUTH_REQUIRED");
   if (signIn && !settings.dryRun) {
     const question = { prompt: signInPrompt(signIn.entity, user), signIn: true, entity: signIn.entity };
@@ -186,7 +201,7 @@ const checkPlan: Job = async (context) => {
       type: "planChecked",
       tasks,
       invalid: invalid.map(({ capability }) => capability),
-      ...(proposal.look && { looks: true }),
+      ...((proposal.look || retry?.continues) && { looks: true }),
     },
   };
 };
@@ -208,18 +223,9 @@ function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity:
 }
 
 function pastCalls({ tasks }: RunRecord): PastCalls {
-  const sent = tasks.filter(({ attempts, spec }) => attempts > 0 && !hasParts(spec));
+  const sent = tasks.filter(({ attempts, adopted, spec }) => (attempts > 0 || adopted) && !hasParts(spec));
   const idsOf = (some: typeof sent): string[] => [...new Set(some.map((task) => targetOf(task).capability))];
   return { invoked: idsOf(sent), completed: idsOf(sent.filter(({ state }) => state === "COMPLETED")) };
-}
-
-/** The marks that earlier plans left, for the early refusal. The kernel's own decide at the gate. */
-function marksOf({ tasks }: RunRecord): string[] {
-  return tasks.flatMap((task) => {
-    const { ordering } = targetOf(task);
-    if (!ordering || hasParts(task.spec) || task.attempts === 0) return [];
-    return task.state === "COMPLETED" ? [...ordering.whenInvoked, ...ordering.whenCompleted] : ordering.whenInvoked;
-  });
 }
 
 /** By the command that asks for each. */

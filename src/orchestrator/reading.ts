@@ -8,6 +8,7 @@ import type { Entry, Large, Start } from "../journal/entry.ts";
 import { allWithin } from "../journal/parts.ts";
 import { RunRecord } from "../journal/record.ts";
 import type { Fill } from "../journal/results.ts";
+import { retryKeyOf } from "../journal/retry.ts";
 import type { Run } from "../journal/run.ts";
 import { largeOfOutput, largeOfSteps, nameOf, type RunState, viewOf, viewOfEnded } from "../journal/view.ts";
 import { runtimeLimits } from "../limits/run.ts";
@@ -205,8 +206,15 @@ export class RunReader {
 export const loadRecord = async (journals: Journals, run: string): Promise<RunRecord> =>
   (await RunReader.open(journals, await rowOf(journals, run), false)).record;
 
+/** A journal ends with its run, so it does not tell of a retry. */
+async function withRetry(journals: Journals, run: Run): Promise<Run> {
+  const mayBeRetried = hasEnded(run) && run.status !== "completed";
+  const retriedBy = mayBeRetried ? await journals.keyed(run.user, retryKeyOf(run.run)) : undefined;
+  return retriedBy === undefined ? run : { ...run, retriedBy };
+}
+
 export const loadRun = async (journals: Journals, run: string, options: ShowOptions = {}): Promise<Run> =>
-  (await RunReader.open(journals, await rowOf(journals, run))).show(options);
+  withRetry(journals, await (await RunReader.open(journals, await rowOf(journals, run))).show(options));
 
 /** A run as it stood just after entry `seq`, which is not its last. */
 export async function loadRunAt(journals: Journals, run: string, seq: number, options: ShowOptions = {}): Promise<Run> {
@@ -218,7 +226,7 @@ export async function loadRunAt(journals: Journals, run: string, seq: number, op
 /** For a list, in which one damaged journal must not hide the others. It reads no large value. */
 export async function loadListedRun(journals: Journals, row: RunRow): Promise<Run> {
   try {
-    return (await RunReader.open(journals, row)).view();
+    return await withRetry(journals, (await RunReader.open(journals, row)).view());
   } catch (error) {
     if (!(error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_"))) throw error;
     const { run, user, status } = row;

@@ -141,6 +141,6 @@ export function refuseSeries(series: TaskRecord): Problem | undefined {
   return {
     code: "PLAN_SERIES",
     cause: `${capability} was not known to ${effect === "read" && lacksLinks ? "send Link headers" : "be a read"} when the plan was accepted, so it is not called again and again.`,
-    remedy: "Run the request again once its entity can be reached.",
+    remedy: "Retry the run once its entity can be reached.",
   };
 }

@@ -80,6 +80,11 @@ export class Values {
     this.#needs.missing.set(name, fetch);
   }
 
+  /** Within `compute`: it has missed a value, so nothing that it has worked out may be kept. */
+  get isLacking(): boolean {
+    return this.#needs?.missing !== undefined;
+  }
+
   /**
    * Runs a computation that has no side effect, until it has had all the values that it reads.
    * It gives a promise only if it had to wait for the store. `tries` counts from 0.

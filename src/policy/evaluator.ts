@@ -181,7 +181,7 @@ function checkRefusal({ id, failedIf }: Capability, args: JsonObject, result: Ca
   return {
     code: "CALL_REFUSED",
     cause: `${id} refused the call, as \`${shorten(failedIf)}\` shows: ${shorten(result.text || textOf(result.output), 300)}`,
-    remedy: "Correct what its reply names, and run the step again.",
+    remedy: "Correct what its reply names, and then retry the run.",
   };
 }
 
@@ -218,7 +218,7 @@ function accept(request: GateRequest, args: JsonObject, result: CallResult): Pro
   return {
     code: "EXPECT_FAILED",
     cause: `The result of ${capability.id} does not meet \`${shorten(expect)}\`.`,
-    remedy: "Check what it returned before you run the step again.",
+    remedy: "Check what it returned before you retry the run.",
     step: id,
   };
 }

@@ -56,5 +56,5 @@ export const unreachableEntity = (entity: string, why: string): Problem => ({
 export const notSent = (id: string): Problem => ({
   code: "CANCELED",
   cause: `The call to ${id} was stopped while its entity was being validated.`,
-  remedy: "Run it again if it is still wanted.",
+  remedy: "Retry the run if it is still wanted.",
 });

@@ -7,7 +7,7 @@ import { type Problem, ProblemError } from "../common/problem.ts";
 import type { Engine, GivenAnswer } from "../host/host.ts";
 import { keyIdOf } from "../host/idempotency.ts";
 import { findPlaybook } from "../host/start.ts";
-import type { Automatic, Started } from "../host/starter.ts";
+import type { Started, StartOptions } from "../host/starter.ts";
 import type { RunOptions } from "../host/types.ts";
 import type { Run, RunStep } from "../journal/run.ts";
 import { filesOfRun } from "../journal/run-files.ts";
@@ -79,13 +79,23 @@ export class RunService {
   }
 
   /** Resolves once the request is on disk. A user's `key` starts one run, for good. `inputs` are JSON, files too. */
-  async start(user: string, options: RunOptions & Automatic, key?: string): Promise<Started> {
-    const keyId = key === undefined ? undefined : keyIdOf(key);
+  async start(user: string, options: StartOptions, key?: string): Promise<Started> {
+    const keyId = key === undefined ? options.keyId : keyIdOf(key);
     // A key outlives its playbook, so that a repeat is answered although the config has changed.
     const isRepeat = keyId !== undefined && (await this.journals.keyed(user, keyId)) !== undefined;
     const files = isRepeat ? fileInputsOf(options, this.host.settings.playbooks) : this.fileInputs(user, options);
     const inputs = withUploads((options.inputs ?? {}) as JsonObject, files);
     return this.#counted(user, (admit) => this.host.start({ ...options, inputs, user, keyId, admit, ...detached }));
+  }
+
+  /** Resolves once the linked run is on disk. It is the run of whoever started the first. */
+  async retry(user: string, id: string): Promise<Run> {
+    await this.checkOwner(user, id);
+    const start = async (admit: () => void): Promise<Started> => ({
+      run: await this.host.retry(id, { admit, ...detached }),
+      repeated: false,
+    });
+    return (await this.#counted(user, start)).run;
   }
 
   /** A new run counts as at work from when `admit` lets it in. */

@@ -16,6 +16,7 @@ import type { Ledger, LedgerAppend } from "./ledger.ts";
 import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Targets } from "./targets.ts";
+import type { UndeliveredCalls } from "./undelivered.ts";
 
 /** What anyone may ask of the process that owns a run. */
 export type Message =
@@ -138,6 +139,7 @@ export interface Journals {
 /** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
   readonly listings: Listings;
+  readonly undelivered: UndeliveredCalls;
   readonly ledger: Ledger;
   readonly outbox: Outbox;
   readonly events: Events;

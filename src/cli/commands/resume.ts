@@ -1,6 +1,6 @@
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import type { Run } from "../../journal/run.ts";
-import { gravest } from "../exit-code.ts";
+import { gravest, hasEnded } from "../exit-code.ts";
 import type { Flags } from "../flags.ts";
 import { note, print, printProblems, streamJson } from "../output.ts";
 import { type Session, withAllValues, withSession } from "../session.ts";
@@ -34,6 +34,12 @@ async function resumeAll({ host, attend, report, interrupts }: Session, { json }
 export function resume([run]: string[], flags: Flags): Promise<number> {
   return withSession(flags, {}, async (session) => {
     if (run === undefined) return await resumeAll(session, flags);
+    const before = await session.host.show(run, { valueBytesMax: 0 });
+    if (hasEnded(before)) {
+      const rest =
+        before.status === "completed" ? "" : ' "hostproof retry" does what is left of a run that did not complete.';
+      note(`Run ${before.run} has ended, so resume did nothing.${rest}`);
+    }
     return await session.finish(await session.attend((attendance) => session.host.resume(run, attendance)));
   });
 }

@@ -56,7 +56,7 @@ function statusLines(run: Run, next: NextCommand): string[] {
   const status = run.dryRun && run.status === "completed" ? "verified, and nothing was sent" : run.status;
   const head = `${paint("bold", "Run")} ${run.run}: ${paint(statusStyles[run.status], status)}`;
   if (hasEnded(run) && exitCodeOf(run) === 4) {
-    return [head, paint("magenta", "An effect is unknown. Find out whether it happened before you run this again.")];
+    return [head, paint("magenta", "An effect is unknown. Find out whether it happened.")];
   }
   if (awaitsCancel(run)) {
     const follow = `    ${paint("cyan", next("show", [run.run]))}`;
@@ -64,6 +64,15 @@ function statusLines(run: Run, next: NextCommand): string[] {
   }
   if (run.status !== "running" || run.problems.some(({ code }) => code === "ENGINE_NO_WORKER")) return [head];
   return [head, "  If its process has stopped, carry on with:", `    ${paint("cyan", next("resume", [run.run]))}`];
+}
+
+/** A run that never had a plan has nothing to adopt, so its own remedy says what to do. */
+function retryLines({ run, status, retryOf, retriedBy, steps }: Run, next: NextCommand): string[] {
+  const lines = retryOf === undefined ? [] : [`  It retries run ${retryOf}.`];
+  if (retriedBy !== undefined) return [...lines, `  It was retried by run ${retriedBy}.`];
+  const hasWorkLeft = ["failed", "canceled", "declined"].includes(status) && (retryOf || Object.keys(steps).length > 0);
+  if (hasWorkLeft) lines.push("  To do what is left, and nothing twice:", `    ${paint("cyan", next("retry", [run]))}`);
+  return lines;
 }
 
 function planLines(run: Run, whole: boolean | undefined, stream: NodeJS.WriteStream): string[] {
@@ -103,7 +112,11 @@ export function printReport(run: Run, options: ReportOptions): void {
     ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, options)]),
     answerAllLines(run, options),
     demo ?? [],
-    [...statusLines(run, next), ...verdictLines(run, demo !== undefined && hasEnded(run), stream)],
+    [
+      ...statusLines(run, next),
+      ...retryLines(run, next),
+      ...verdictLines(run, demo !== undefined && hasEnded(run), stream),
+    ],
   ];
   write(paragraphs.flatMap((lines) => (lines.length > 0 ? [lines.join("\n")] : [])).join("\n\n"));
 }

@@ -83,7 +83,7 @@ function judge(said: Said, entity: string, quote: Quote, keyed: boolean): Fault 
   };
   const isLimited =
     http === 429 || (retryAfterMs !== undefined && (http === 403 || status === grpc.RESOURCE_EXHAUSTED));
-  if (isLimited) return fault("not-taken-up", "busy", "AGENT_BUSY", "Give the step retries, or run it again later.");
+  if (isLimited) return fault("not-taken-up", "busy", "AGENT_BUSY", "Give the step retries, or retry the run later.");
   if (http === 401 || http === 403 || status === grpc.UNAUTHENTICATED || status === grpc.PERMISSION_DENIED) {
     return { failure: failure("not-taken-up", signInNeeded(entity, http ? `HTTP ${http}` : label)), sort: "auth" };
   }

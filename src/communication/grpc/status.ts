@@ -25,6 +25,6 @@ export function failureOf(error: ServiceError, entity: string, call: Call, parti
       code: "UNKNOWN_CAPABILITY",
       remedy: `Check that the .proto file matches what ${entity} serves.`,
     });
-  } else if (evidence === "not-taken-up") problem.remedy = "Give the step retries, or run it again later.";
+  } else if (evidence === "not-taken-up") problem.remedy = "Give the step retries, or retry the run later.";
   return { ...proved, problem };
 }

@@ -77,7 +77,7 @@ export const unanswered = (entity: string, call: Call): Outcome =>
     "refused",
     "CANCELED",
     `${entity}/${call.name} stopped at a question that was not answered.`,
-    "Run it again if needed.",
+    "Retry the run if it is still wanted.",
   );
 
 /** Sends a call, or its next round, and sees it through to an outcome. */
@@ -98,7 +98,7 @@ export async function callTool(
     if ("code" in ready) return afterRound(failure("unsent", ready), round);
     if (round?.kind === "call" && !ready.session.modern) {
       const cause = `${entity} no longer speaks the version of MCP in which it asked, so the answer was not sent.`;
-      return failed("refused", "PROTOCOL_MISMATCH", cause, "Run the call again.");
+      return failed("refused", "PROTOCOL_MISMATCH", cause, "Retry the run.");
     }
     const { session, tool } = ready;
     const converted = withFiles(call, tool?.offer.inputSchema, entity);

@@ -130,6 +130,14 @@ const paths = (): JsonObject => ({
       { ...body(settleBody), parameters: [runId] },
     ),
   },
+  "/api/runs/{id}/retry": {
+    post: operation(
+      "retryRun",
+      "Start a linked run that adopts what this one completed, and does the rest",
+      { 202: run("The linked run, which is on disk.") },
+      { parameters: [runId] },
+    ),
+  },
   "/api/runs/{id}/cancel": {
     post: operation(
       "cancelRun",

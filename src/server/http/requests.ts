@@ -84,6 +84,8 @@ export const eventBody = z.strictObject({
   data: z.unknown().optional().describe("The output of the step that waits for it."),
 });
 
+export const emptyBody = z.strictObject({});
+
 export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
 
 export const trustBody = z.strictObject({

@@ -19,6 +19,7 @@ import { sendJson } from "./json.ts";
 import {
   answerBody,
   cancelBody,
+  emptyBody,
   eventBody,
   listQuery,
   readBody,
@@ -135,6 +136,13 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     await service.checkOwner(user, id);
     await service.host.settle(id, step, outcome, { user });
     await sendJson(response, await service.get(user, id, serverLimits.runValueBytes));
+  });
+
+  router.post("/runs/:id/retry", async ({ params: { id }, body }, response) => {
+    readBody(emptyBody, body);
+    const run = await service.retry(userOf(response), id);
+    response.status(202).location(`/api/runs/${run.run}`);
+    await sendJson(response, run);
   });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {

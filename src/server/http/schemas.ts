@@ -132,6 +132,8 @@ export const schemas: Record<string, JsonObject> = {
         "request?": text(),
         "dryRun?": flag,
         "response?": text(),
+        "retryOf?": text("The run that this one retries."),
+        "retriedBy?": text("The run that retries this one."),
         "summary?": text(),
       }),
     ),

@@ -1,5 +1,6 @@
 // The routes by which other agents and hosts reach this one.
 
+import { finished } from "node:stream/promises";
 import { AgentCard } from "@a2a-js/sdk";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
 import { toNodeHandler } from "@modelcontextprotocol/node";
@@ -40,11 +41,23 @@ function mcpRoute(service: RunService): RequestHandler {
       const user = authInfo?.clientId as string;
       const { settings } = service.host;
       const catalogue = catalogueFor(settings, user);
-      return createMcpServer({ name: settings.name, service, catalogue, user, abortCancels: era === "modern" });
+      const delivery = (): Promise<boolean> => authInfo?.extra?.delivered as Promise<boolean>;
+      return createMcpServer({
+        name: settings.name,
+        service,
+        catalogue,
+        user,
+        abortCancels: era === "modern",
+        delivery,
+      });
     }),
   );
   return async (request, response) => {
-    const auth = { clientId: userOf(response), token: "", scopes: [] };
+    const delivered = finished(response).then(
+      () => true,
+      () => false,
+    );
+    const auth = { clientId: userOf(response), token: "", scopes: [], extra: { delivered } };
     await handle(Object.assign(request, { auth }), response, request.body);
   };
 }

@@ -22,6 +22,7 @@ import { version } from "../package.ts";
 import type { RunService } from "../service.ts";
 import { answerAsCaller, callerIn, callerMayAnswer } from "./calls.ts";
 import { unmasked } from "./exact.ts";
+import { RepeatableCall } from "./mcp-calls.ts";
 import { elicit, type FormResponse, formResponseIn } from "./mcp-questions.ts";
 import { refusalResult, statusResult, workResult } from "./mcp-result.ts";
 import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-tools.ts";
@@ -35,12 +36,15 @@ export interface McpOptions {
   user: string;
   /** A call that is aborted was canceled. Not so over HTTP before 2026, where it may only have lost its link. */
   abortCancels: boolean;
+  /** Resolves once the reply to this request has been handed to the client's link, or with false once it cannot be. */
+  delivery(request: ServerContext["mcpReq"]): Promise<boolean>;
 }
 
 type Result = CallToolResult | InputRequiredResult;
 
 const instructions = `hostproof runs work that must not go wrong, under a policy, and never sends a write twice by itself.
 If a call times out or says that a run has not finished, do not repeat it: follow the run with "status".
+If a run fails or is canceled, "retry" does what is left of it.
 Some approvals are a person's. Tell the user where to give them.`;
 
 function read<T>(schema: z.ZodType<T>, args: unknown): T {
@@ -59,6 +63,9 @@ class ToolCall {
   readonly #request: ServerContext["mcpReq"];
   readonly #headers: Record<string, string>;
   readonly #showsForms: boolean;
+  /** Of a call that starts a run and has no idempotency key. */
+  #repeatable: RepeatableCall | undefined;
+  #hasReply = false;
 
   constructor(options: McpOptions, { mcpReq, http }: ServerContext, declared: ClientCapabilities | undefined) {
     this.#with = options;
@@ -96,6 +103,12 @@ class ToolCall {
         this.hasRun = true;
         return statusResult(service, await this.#settled(answer.run, peerLimits.settleMs));
       }
+      case "retry": {
+        const reply = this.#formResponse;
+        const { run } = reply ?? (await service.retry(user, read(ownArguments.retry, args).run));
+        this.hasRun = true;
+        return this.#see(run, reply);
+      }
       case "cancel": {
         const { run, step } = read(ownArguments.cancel, args);
         await service.cancel(user, run, step);
@@ -109,21 +122,63 @@ class ToolCall {
   async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<Run> {
     const { service, user } = this.#with;
     const options = { ...(asked as RunOptions), ...callerIn(this.#request._meta, this.#headers) };
-    const { run } = await service.start(user, options, key === undefined ? undefined : `mcp\n${key}`);
+    const run = await (key === undefined
+      ? this.#startRepeatably(options)
+      : service.start(user, options, `mcp\n${key}`).then(({ run }) => run));
     this.hasRun = true;
     return run;
   }
 
+  async #startRepeatably(options: RunOptions): Promise<Run> {
+    const { service, user, delivery } = this.#with;
+    const { signal } = this.#request;
+    const call = new RepeatableCall(service, user, options);
+    const delivered = delivery(this.#request);
+    this.#repeatable = call;
+    try {
+      return await call.start();
+    } finally {
+      signal.addEventListener("abort", call.letGo);
+      if (signal.aborted) call.letGo();
+      // If it cannot be forgotten, the same call is joined once more, and told so.
+      delivered
+        .then((isDelivered) => (isDelivered && this.#hasReply ? call.delivered() : call.letGo()))
+        .catch(() => {});
+    }
+  }
+
+  /** Call it with what the client is to be sent. */
+  reply(result: Result): Result {
+    this.#hasReply = !this.#request.signal.aborted;
+    if (!this.#repeatable?.joined || !Array.isArray(result.content)) return result;
+    const text =
+      "The same call came before, and its reply was not delivered. This is its run: no second one was started.";
+    return { ...result, content: [...result.content, { type: "text", text }] } as Result;
+  }
+
+  get #formResponse(): FormResponse | undefined {
+    return formResponseIn(this.#request.requestState(), unmasked(this.#request.inputResponses));
+  }
+
   /** Each round of an elicitation comes here afresh, and only the first starts a run. */
   async #work(asked: z.infer<typeof ownArguments.start>): Promise<Result> {
+    const reply = this.#formResponse;
+    return this.#see(reply?.run ?? (await this.#start(asked)).run, reply);
+  }
+
+  /** Sees a run through, for a tool that stands for the work itself. */
+  async #see(id: string, reply?: FormResponse): Promise<Result> {
     const { service, user, abortCancels } = this.#with;
-    const { signal, inputResponses } = this.#request;
-    const reply = formResponseIn(this.#request.requestState(), unmasked(inputResponses));
-    const id = reply?.run ?? (await this.#start(asked)).run;
+    const { signal } = this.#request;
     const unfit = reply ? await this.#takeReply(reply) : [];
     const run = await this.#follow(id, signal);
     // A host that is shutting down drops its connections too, and then the run is to be resumed.
-    if (signal.aborted && abortCancels && !service.draining) return workResult(service, await service.cancel(user, id));
+    if (signal.aborted && abortCancels && !service.draining) {
+      await this.#repeatable?.dropped();
+      return workResult(service, await service.cancel(user, id));
+    }
+    const retry = signal.aborted ? undefined : await this.#repeatable?.carryOn(run);
+    if (retry) return this.#see(retry.run);
     const wait = run.status === "waiting" ? run.waiting.find(callerMayAnswer) : undefined;
     // MCP forbids a form that asks for a secret.
     const isForm = wait && this.#showsForms && !asksForPassword(wait.schema);
@@ -178,9 +233,9 @@ export function createMcpServer(options: McpOptions): Server {
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const call = new ToolCall(options, context, server.getClientCapabilities());
     try {
-      return await call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject);
+      return call.reply(await call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject));
     } catch (error) {
-      if (error instanceof ProblemError) return refusalResult(error.problems, call.hasRun);
+      if (error instanceof ProblemError) return call.reply(refusalResult(error.problems, call.hasRun));
       throw error;
     }
   });

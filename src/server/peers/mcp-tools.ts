@@ -1,4 +1,4 @@
-// The tools that the host offers: five of its own, and one for each playbook.
+// The tools that the host offers: six of its own, and one for each playbook.
 import type { Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import type { Settings } from "../../config/types.ts";
@@ -42,6 +42,7 @@ export const ownArguments = {
     wait: name.describe("The wait's id, such as w1."),
     value: z.string().describe("The answer: yes or no for an approval; else text, a number or JSON."),
   }),
+  retry: z.strictObject({ run }),
   cancel: z.strictObject({ run, step: z.string().optional().describe("Cancels only this step.") }),
 };
 
@@ -56,6 +57,10 @@ const ownTools: Record<OwnTool, Pick<Tool, "description" | "annotations">> = {
   },
   answer: {
     description: "Answers a question of a run, or approves a call that its model planned, and lets the run go on.",
+  },
+  retry: {
+    description:
+      "Does what is left of a run that failed or was canceled, in a linked run that adopts what was done. Use it rather than the same request again.",
   },
   cancel: {
     description: "Cancels a run. What has been done stays done, and the result says what that is.",

@@ -211,7 +211,7 @@ export async function copyStore(
   }
   await database.transact(async (query) => {
     await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
-    for (const table of ["firings", "events", "key_values"]) await copyRows(query, source, table);
+    for (const table of ["undelivered", "firings", "events", "key_values"]) await copyRows(query, source, table);
     for (const pruned of source.prunedRuns()) await copyEffects(query, source.effects(pruned));
     if (source.rowsOf("restored").length > 0) await query(markingRestored);
   });

@@ -91,5 +91,8 @@ export const migrations = [
    -- A run that completed before any other stalled can concern no later one.
    CREATE TABLE hostproof.ledger_backlog (run text COLLATE "C" PRIMARY KEY);
    INSERT INTO hostproof.ledger_backlog SELECT id FROM hostproof.runs
-     WHERE number >= (SELECT min(number) FROM hostproof.runs WHERE status <> 'completed');`,
+     WHERE number >= (SELECT min(number) FROM hostproof.runs WHERE status <> 'completed');
+   CREATE TABLE hostproof.undelivered (
+     key text PRIMARY KEY, call text NOT NULL, dropped integer NOT NULL, until bigint NOT NULL);
+   CREATE INDEX undelivered_calls ON hostproof.undelivered (call);`,
 ];

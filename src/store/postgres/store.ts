@@ -17,6 +17,7 @@ import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
+import { UndeliveredCalls } from "../undelivered.ts";
 import { commit } from "./commit.ts";
 import { durably, isOutage, type Postgres } from "./database.ts";
 import { closeRows, newestRun, PostgresLedger } from "./ledger.ts";
@@ -53,6 +54,7 @@ export class PostgresStore implements Store {
   readonly targets = targetsIn("hostproof.targets", "$", (sql, values) => this.database.query(sql, values));
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
   readonly listings: Listings;
+  readonly undelivered: UndeliveredCalls;
   readonly ledger: PostgresLedger;
   readonly outbox: Outbox;
   readonly events: Events;
@@ -67,6 +69,7 @@ export class PostgresStore implements Store {
     this.database = database;
     this.#patient = patient;
     const shared = sharedSqlOf(database);
+    this.undelivered = new UndeliveredCalls(shared);
     this.listings = new Listings(shared);
     this.ledger = new PostgresLedger(database, this.#owner, (work) => this.#persist(work));
     this.outbox = new Outbox(shared);

@@ -87,5 +87,7 @@ export const migrations = [
    -- A run that completed before any other stalled can concern no later one.
    CREATE TABLE ledger_backlog (run TEXT PRIMARY KEY) WITHOUT ROWID;
    INSERT INTO ledger_backlog SELECT id FROM runs
-     WHERE number >= (SELECT min(number) FROM runs WHERE status != 'completed');`,
+     WHERE number >= (SELECT min(number) FROM runs WHERE status != 'completed');
+   CREATE TABLE undelivered (key TEXT PRIMARY KEY, call TEXT NOT NULL, dropped INTEGER NOT NULL, until INTEGER NOT NULL);
+   CREATE INDEX undelivered_calls ON undelivered (call);`,
 ];

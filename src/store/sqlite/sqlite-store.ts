@@ -13,6 +13,7 @@ import { Outbox } from "../outbox.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
+import { UndeliveredCalls } from "../undelivered.ts";
 import { Appender } from "./appender.ts";
 import {
   closeDatabase,
@@ -56,6 +57,7 @@ export class SqliteStore implements Store {
   readonly targets = targetsIn("targets", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly listings: Listings;
+  readonly undelivered: UndeliveredCalls;
   readonly ledger: SqliteLedger;
   readonly outbox: Outbox;
   readonly events: Events;
@@ -80,6 +82,7 @@ export class SqliteStore implements Store {
     this.#statements = new Statements(database);
     this.#appender = new Appender(this.#statements);
     const shared = sharedSqlOf(this.#statements, this.#read.bind(this), this.#write.bind(this));
+    this.undelivered = new UndeliveredCalls(shared);
     this.listings = new Listings(shared);
     this.ledger = new SqliteLedger({
       sql: this.#statements,

@@ -1,0 +1,75 @@
+// What is checked before a retry exists. A problem here means that nothing ran and nothing was journalled.
+import { type Attachment, fileValuesIn } from "../common/file.ts";
+import { ProblemError } from "../common/problem.ts";
+import type { Settings } from "../config/types.ts";
+import type { Start } from "../journal/entry.ts";
+import { carriedFrom, countPlansToRetry, retryKeyOf } from "../journal/retry.ts";
+import type { Attendance } from "../journal/run.ts";
+import { sharedLedger } from "../orchestrator/ledger/shared.ts";
+import { hasEnded } from "../orchestrator/reading.ts";
+import { loadLineage } from "../orchestrator/retry.ts";
+import type { Services } from "../orchestrator/services.ts";
+import { loadFile, Values } from "../orchestrator/values.ts";
+import type { RunRow, Store } from "../store/store.ts";
+import { checkRuleTargets, checkUser, startOf } from "./start.ts";
+
+function refuse(cause: string, remedy: string, code = "RETRY_REFUSED"): never {
+  throw new ProblemError({ code, cause, remedy });
+}
+
+export async function checkNotRetried(store: Store, { run, user }: Pick<RunRow, "run" | "user">): Promise<void> {
+  const retry = await store.keyed(user, retryKeyOf(run));
+  if (retry === undefined) return;
+  const remedy = `See it with "hostproof show ${retry}". If that did not complete either, retry that one.`;
+  refuse(`Run ${run} has been retried already, by run ${retry}.`, remedy, "RUN_RETRIED");
+}
+
+async function checkRetriable(store: Store, row: RunRow): Promise<void> {
+  const { run, status } = row;
+  if (!hasEnded(row)) {
+    const remedy =
+      status === "waiting"
+        ? `"hostproof show ${run}" says what it waits for.`
+        : `Carry on with "hostproof resume ${run}".`;
+    refuse(`Run ${run} has not ended: it is ${status}.`, remedy);
+  }
+  if (status === "completed")
+    refuse(`Run ${run} completed, so nothing is left of it.`, "To do it all a second time, start a new run.");
+  await checkNotRetried(store, row);
+  const later = await store.ledger.completedLater(run);
+  if (later !== undefined)
+    refuse(
+      `A later run of the same request, ${later}, has completed, so nothing is left of run ${run}.`,
+      `See it with "hostproof show ${later}".`,
+    );
+}
+
+/** It is the same user's request, under today's policy, limits and scopes. */
+export async function prepareRetry(
+  settings: Settings,
+  services: Services,
+  { run, retryOf }: { run: string; retryOf: string },
+  { yes }: Attendance,
+): Promise<{ start: Start; attachments: Attachment[] }> {
+  const { store, registry } = services;
+  await sharedLedger(services).ready();
+  await checkRetriable(store, (await store.row(retryOf)) as RunRow);
+  const lineage = await loadLineage(store, new Values(services, retryOf), retryOf);
+  const [{ start: first, files }] = lineage;
+  const { user, session, asked, trigger, hops, notice } = first;
+  await checkRuleTargets(settings, registry, checkUser(settings, user));
+
+  // The hosts that passed it on still bound what it may call. Their deadline was for the first run.
+  const delegation = first.delegation && { ...first.delegation, deadline: undefined };
+  const start = startOf(settings, run, asked, { user, session, delegation, yes, dryRun: first.settings.dryRun });
+  const retryPlans = countPlansToRetry(lineage);
+  Object.assign(start, { retryOf, retryPlans, trigger, hops, notice, key: { id: retryKeyOf(retryOf), asked: "" } });
+  start.model ??= first.model;
+  start.settings.carried = carriedFrom(lineage);
+  start.settings.roundsMax = (start.settings.roundsMax ?? 1) + Math.max(0, retryPlans - 1);
+
+  const attachments: Attachment[] = [];
+  for (const file of fileValuesIn(asked.inputs).filter(({ hash }) => files.has(hash)))
+    attachments.push({ file, bytes: await loadFile(services, retryOf, file.hash) });
+  return { start, attachments };
+}

@@ -1,0 +1,102 @@
+// A client that gets no reply sends its call again. So a call with no idempotency key is given one, which is stored
+// before its run starts and forgotten once the reply has been handed over. Until then, the same call takes that key.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../../common/problem.ts";
+import type { StartOptions } from "../../host/starter.ts";
+import { sha256 } from "../../journal/chain.ts";
+import type { Run } from "../../journal/run.ts";
+import { historyLimits } from "../../limits/history.ts";
+import { callKeyPrefix } from "../../store/undelivered.ts";
+import type { RunService } from "../service.ts";
+import { effectOfRun, hasEnded } from "./calls.ts";
+
+/** The keys of the calls that this process is answering. While a client waits for one, the same call is another. */
+const answering = new Set<string>();
+
+export class RepeatableCall {
+  /** An earlier call started its run. */
+  joined = false;
+  readonly #service: RunService;
+  readonly #user: string;
+  readonly #asked: StartOptions;
+  #call = "";
+  #key: string | undefined;
+  #isHeld = false;
+
+  constructor(service: RunService, user: string, asked: StartOptions) {
+    this.#service = service;
+    this.#user = user;
+    this.#asked = asked;
+  }
+
+  get #calls(): RunService["host"]["store"]["undelivered"] {
+    return this.#service.host.store.undelivered;
+  }
+
+  #hold(key: string): string {
+    answering.add(key);
+    [this.#key, this.#isHeld] = [key, true];
+    return key;
+  }
+
+  async #takeUndelivered(): Promise<string | undefined> {
+    if ((await this.#calls.like(this.#call, Date.now())).length === 0) return undefined;
+    // News of a broken link, or of another process's delivery, may be just behind this call.
+    await sleep(historyLimits.deliveryNewsMs);
+    const free = (await this.#calls.like(this.#call, Date.now())).find(({ key }) => !answering.has(key));
+    return free && this.#hold(free.key);
+  }
+
+  /** The newest run that stems from this one by retries. */
+  async #latest(run: Run): Promise<Run> {
+    return run.retriedBy === undefined ? run : this.#latest(await this.#service.get(this.#user, run.retriedBy));
+  }
+
+  /** Gives the run of an undelivered call like this one, or else starts one. */
+  async start(): Promise<Run> {
+    const [service, user] = [this.#service, this.#user];
+    this.#call = sha256(`${await service.host.fingerprint(this.#asked)} ${user}`);
+    const earlier = await this.#takeUndelivered();
+    if (earlier !== undefined) {
+      const started = await service.start(user, { ...this.#asked, keyId: earlier });
+      const run = await this.#latest(started.run);
+      // One that changed nothing is better run anew than answered with old reads.
+      const isSpent = started.repeated && hasEnded(run.status) && !run.retryOf && effectOfRun(run) === "none";
+      this.joined = started.repeated && !isSpent;
+      if (!isSpent) return run;
+      await this.delivered();
+    }
+    const [keyId, now] = [this.#hold(callKeyPrefix + randomUUID()), Date.now()];
+    await this.#calls.add(this.#call, keyId, now, now + historyLimits.undeliveredMs);
+    return (await service.start(user, { ...this.#asked, keyId })).run;
+  }
+
+  /** Before its run is canceled for no other reason than that the client dropped the call. */
+  async dropped(): Promise<void> {
+    if (this.#key !== undefined) await this.#calls.markDropped(this.#key);
+  }
+
+  /** The client wants that run after all, so what is left of it is done. Nothing if it is to be told as it stands. */
+  async carryOn(run: Run): Promise<Run | undefined> {
+    if (!this.joined || run.status !== "canceled" || effectOfRun(run) === "unknown") return undefined;
+    const calls = await this.#calls.like(this.#call, Date.now());
+    if (!calls.some(({ key, dropped }) => key === this.#key && dropped)) return undefined;
+    try {
+      return await this.#service.retry(this.#user, run.run);
+    } catch (error) {
+      if (hasCode(error, "RETRY_REFUSED") || hasCode(error, "RUN_RETRIED")) return undefined;
+      throw error;
+    }
+  }
+
+  /** No reply will reach its client. */
+  readonly letGo = (): void => {
+    if (this.#isHeld) answering.delete(this.#key as string);
+    this.#isHeld = false;
+  };
+
+  async delivered(): Promise<void> {
+    if (this.#isHeld) await this.#calls.remove(this.#key as string).finally(this.letGo);
+  }
+}
