@@ -57,6 +57,7 @@ const together = (name: string, about: string, ...runs: RunShape[]): RunsShape =
 
 const lossy: Faults = { fail: true, lose: true };
 const dying: Faults = { ...lossy, crash: true, disruptions: 1 };
+const twoRounds = { ...smallSettings, roundsMax: 2 };
 const invoice = { calls: ["pay"], once: ["invoice"] };
 const byWire = { keys: { calls: ["wire"], once: ["invoice"] }, target: { capability: "bank/wire" } };
 const approved = (name: string): Details => ({ gates: { [name]: [{ approvals: ["rule"] }] } });
@@ -115,8 +116,19 @@ export const runsShapes: readonly RunsShape[] = [
   together(
     "restored",
     "a run on a restored store, and a write that a later round makes again",
-    run("first", { look: true }, { authored: true, worded: false, settings: { ...smallSettings, roundsMax: 2 } }),
+    run("first", { look: true }, { authored: true, worded: false, settings: twoRounds }),
     run("second", {}, { keys: invoice, cautious: true, apart: true }),
+  ),
+  together(
+    "rule-added",
+    "a once rule that is added after a failed run, and a later round under it",
+    run("first", {}, { fails: true }),
+    run(
+      "second",
+      { fail: true, look: true },
+      { keys: invoice, after: 0, authored: true, worded: false, settings: twoRounds },
+    ),
+    run("third", {}, { keys: invoice, after: 1 }),
   ),
   together(
     "undo",

@@ -114,6 +114,10 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
   const filingOf = ({ filings }: Runs, run: number, task: number): Filing | undefined =>
     filings.find((one) => one.run === run && one.task === task);
 
+  /** The run loop asks this just before a resend leaves. */
+  const withholds = ({ filings }: Runs, run: number): boolean =>
+    filings.some((one) => one.run === run && !kernel.mayCarryOn(one.state));
+
   function filed(from: Runs, run: number, task: number, fields: Partial<Filing> & { state: RowState }): Runs {
     const before = filingOf(from, run, task);
     const others = from.filings.filter((one) => one !== before);
@@ -152,7 +156,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     const member = from.members[run] as Member;
     const answer = kernel.step(member.kernel, event);
     const observer = member.observer.copy();
-    const isWithheld = from.filings.some((one) => one.run === run && one.settled);
+    const isWithheld = withholds(from, run);
     const across = acrossRuns(shapes.slice(0, from.members.length), from.members.map(conductOf), from.truth, run);
     const resends = answer.moves.some((move) => move.type === "send" && move.exchange === "resend");
     observer.acrossRuns = resends && isWithheld ? undefined : across;
@@ -226,7 +230,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     if (event.type === "recovered") return [];
     if (event.type === "reserved") return reserves(from, run, event.task);
     if (event.type === "returned") {
-      const isWithheld = event.exchange === "resend" && filingOf(from, run, event.task)?.settled;
+      const isWithheld = event.exchange === "resend" && withholds(from, run);
       if (!isWrite(member, event.task) || isWithheld)
         return event.reply === "ok" ? [heard(from, run, { ...event, reply: "unknown" })] : [];
     } else if (event.type === "answered") {
