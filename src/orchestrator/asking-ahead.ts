@@ -18,13 +18,15 @@ interface Forecast {
 /** Only within `RunContext.evaluate`. */
 function forecast(context: RunContext, task: TaskRecord): Forecast {
   const { each, body, series, targets } = task.spec;
+  if (task.owner?.outputStep === task) return { runs: true };
   // What a body holds is not known until it is added, and polling may take as long as a sleep.
   if (body || series?.paced || targets.some(({ waits }) => waits)) return { runs: false };
-  if (each || series) return { runs: true };
+  if (each) return { runs: true };
   const { evaluator } = context.services;
-  const { scope } = context.gateRequest(task, 0);
+  const scope = context.scopeOf(task);
   const condition = { call: task.step.call, if: task.step.if };
   if (!context.ifKnown(() => ({ steering: evaluator.flow(condition, scope, []) }))) return { runs: false };
+  if (series) return { runs: task.step.if === undefined };
   const known = context.ifKnown(() => evaluateGate(context, task, 0));
   if (known?.event.type !== "evaluated") return { runs: true };
   const { evaluation } = known.event;
@@ -52,14 +54,13 @@ export class AskingAhead {
     this.#isDue ||= moves.some((move) => move.type === "ask" || (move.type === "enter" && isTerminal(move.state)));
   }
 
-  /** Call it when no event is left. Returns whether there are now some. */
-  look(): boolean {
+  /** Call it when no event is left. It may queue more. */
+  look(): void {
     const { waits } = this.#context.record;
-    if (!this.#isDue || waits.size === 0) return false;
+    if (!this.#isDue || waits.size === 0) return;
     this.#isDue = false;
     const held = [...waits.values()].flatMap(({ kind, task }) => (kind === "approval" ? [task] : []));
     this.#passOn(held, new Set(held), new Map());
-    return this.#pending.size > 0;
   }
 
   /** Goes down from sub-tasks that only a person holds up. `heldParents` counts those among each one's parents. */

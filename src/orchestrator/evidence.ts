@@ -2,6 +2,7 @@
 // target is new, and what an edit would change. No model has a part in it.
 import { entityOf } from "../common/capability.ts";
 import { isContainer, type Json, type JsonObject, stringifyJson } from "../common/json.ts";
+import type { Gate } from "../journal/entry.ts";
 import { parentsOf } from "../journal/flow.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { type TaskRecord, targetOf } from "../journal/record.ts";
@@ -11,8 +12,9 @@ import { approvalLimits } from "../limits/approvals.ts";
 import { diffOfEdit } from "../plan/edit-diff.ts";
 import type { Steering } from "../plan/evaluator-types.ts";
 import { beginningOf, excerptAround } from "../plan/excerpt.ts";
+import { isAuthor, sourceOf } from "../plan/origins.ts";
 import type { Origin } from "../plan/types.ts";
-import { namesTarget, userWrote } from "../policy/addresses.ts";
+import { isTarget, namesTarget, userWrote } from "../policy/addresses.ts";
 import { type Leaf, leavesOf } from "../policy/steering.ts";
 import type { RunContext } from "./context.ts";
 import { hashOfTarget } from "./targets.ts";
@@ -22,10 +24,11 @@ function* callsBehind(context: RunContext, task: TaskRecord): Generator<TaskReco
   const found = new Set(parentsOf(task));
   const owners = new Set<TaskRecord>();
   for (let owner = task.owner; owner; owner = owner.owner) owners.add(owner);
+  const item = [task, ...owners].find((one) => one.item)?.item;
   for (const above of found) {
     if (!above.parts) yield above;
     // Lists that are gone through side by side pair their items.
-    const twin = task.item && !owners.has(above) && above.items?.[task.item.index];
+    const twin = item && !owners.has(above) && above.items?.[item.index];
     if (twin) yield twin;
     for (const next of [...parentsOf(above), ...(owners.has(above) ? [] : (above.parts ?? []))]) found.add(next);
   }
@@ -83,22 +86,33 @@ const valueAt = (args: JsonObject, path: readonly string[]): Json | undefined =>
     args,
   );
 
-function* steeredLeaves(args: JsonObject, { values }: Steering): Generator<Leaf & { from: Origin[] }> {
-  for (const { path, from } of values) {
+/** The values that a model gave. Of a call that it decided on, also the targets that it took from a result. */
+function leavesToShow(
+  { args = {}, origins = {} }: Gate,
+  { values, decidedBy }: Steering,
+): (Leaf & { from: Origin[] })[] {
+  const leaves = values.flatMap(({ path, from }) => {
     const value = valueAt(args, path);
-    for (const leaf of value === undefined ? [] : leavesOf(value, path))
-      if (leaf.value !== null) yield { ...leaf, from };
+    return value === undefined ? [] : [...leavesOf(value, path)].map((leaf) => ({ ...leaf, from }));
+  });
+  const given = new Set(leaves.map(({ path }) => path.join(".")));
+  for (const leaf of decidedBy.length > 0 ? leavesOf(args) : []) {
+    if (given.has(leaf.path.join(".")) || !isTarget(leaf.name, leaf.value)) continue;
+    const from = (origins[leaf.path[0] ?? ""] ?? []).filter((origin) => !isAuthor(origin)).map(sourceOf);
+    if (from.length > 0) leaves.push({ ...leaf, from });
   }
-}
-
-function evidenceOf(context: RunContext, task: TaskRecord, args: JsonObject, steering: Steering): Evidence[] {
-  const { secrets } = context.values;
-  const words = secrets.redactText(context.scope(task.plan).words);
-  const named = new Set([...steering.decidedBy, ...steering.values.flatMap(({ from }) => from)]);
-  const sources = new Sources(context, task, (call) => named.has(targetOf(call).capability));
-  const leaves = [...steeredLeaves(args, steering)]
+  return leaves
+    .filter(({ value }) => value !== null)
     .sort((a, b) => Number(namesTarget(b.name)) - Number(namesTarget(a.name)))
     .slice(0, approvalLimits.evidenceValues);
+}
+
+function evidenceOf(context: RunContext, task: TaskRecord, gate: Gate, steering: Steering): Evidence[] {
+  const { secrets } = context.values;
+  const words = secrets.redactText(context.scope(task.plan).words);
+  const leaves = leavesToShow(gate, steering);
+  const named = new Set([...steering.decidedBy, ...leaves.flatMap(({ from }) => from)]);
+  const sources = new Sources(context, task, (call) => named.has(targetOf(call).capability));
   const hashes = leaves.map((leaf) => hashOfTarget(leaf, context.record.start.user, secrets));
   const used = context.usedTargets(hashes.filter((hash) => hash !== undefined));
   const evidence = leaves.map(({ path, value: given, from }, at): Evidence => {
@@ -134,8 +148,9 @@ export function groundsOf(
   task: TaskRecord,
   isForOthers: boolean,
 ): Pick<Wait, "evidence" | "diff"> {
-  const { args = {}, steering } = context.values.fill(task.gate ?? {});
-  const evidence = steering && !isForOthers ? evidenceOf(context, task, args, steering) : [];
+  const gate = context.values.fill(task.gate ?? {});
+  const { args = {}, steering } = gate;
+  const evidence = steering && !isForOthers ? evidenceOf(context, task, gate, steering) : [];
   const current = (place: JsonObject): string | undefined => (isForOthers ? undefined : lastRead(context, task, place));
   const diff = targetOf(task).effect === "read" ? undefined : diffOfEdit(context.values.secrets.redact(args), current);
   return { ...(evidence.length > 0 && { evidence }), ...(diff !== undefined && { diff }) };

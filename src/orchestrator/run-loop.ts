@@ -149,13 +149,14 @@ export class RunLoop {
         const taken = pending.take();
         const input = taken instanceof Promise ? await taken : taken;
         if (input) await this.#step(input);
+        if (pending.size === 0 && !this.closed) this.#askingAhead.look();
         if (slice.isOver(began) || this.context.values.unsavedBytes > runtimeLimits.commitBytes) {
           pending.wake();
           return;
         }
       }
       // What the host works out by itself, such as the check of a written plan, need not cost a commit.
-    } while (this.executor.takeQuickJob() || (!this.closed && this.#askingAhead.look()));
+    } while (this.executor.takeQuickJob());
   }
 
   /** Gives the kernel one event, and adds its entry and its commands to what is ready. */

@@ -1,7 +1,10 @@
 // What an edit would change, whichever tool makes it. It is told from the arguments and from what the run has read.
-import { createRequire } from "node:module";
+
 import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
+import { lazyPackage } from "../common/lazy-package.ts";
 import { approvalLimits } from "../limits/approvals.ts";
+
+const differ = lazyPackage<typeof import("diff")>("diff");
 
 /** How tools name the text that is there, and the text that takes its place. */
 const pairs: [before: RegExp, after: string[]][] = [
@@ -25,13 +28,14 @@ function* replacementsIn(value: Json): Generator<[before: string, after: string]
 }
 
 function hunksOf(before: string, after: string, isWhole: boolean): string[] | undefined {
-  const { structuredPatch } = createRequire(import.meta.url)("diff") as typeof import("diff");
   const ended = (text: string): string => (isWhole || text === "" ? text : `${text}\n`);
   const options = { context: 3, maxEditLength: approvalLimits.diffEdits };
-  return structuredPatch("", "", ended(before), ended(after), "", "", options)?.hunks.flatMap((hunk) => [
-    isWhole ? `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@` : "@@",
-    ...hunk.lines,
-  ]);
+  return differ()
+    .structuredPatch("", "", ended(before), ended(after), "", "", options)
+    ?.hunks.flatMap((hunk) => [
+      isWhole ? `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@` : "@@",
+      ...hunk.lines,
+    ]);
 }
 
 const contentNames = /^(new_?)?(contents?|text|body|data|source|file_?text)$/i;

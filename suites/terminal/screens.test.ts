@@ -37,6 +37,26 @@ test.each([
   expect(here.logged("pid").map(Number).filter(isAlive)).toEqual([]);
 });
 
+test.each([
+  ["yes to all", [["Up", "Up", "Up", "Enter"]], 0, 2],
+  ["no to all", [["Up", "Up", "Enter"]], 1, 0],
+  ["a stray Enter", [["Enter"]], 3, 0],
+  ["one by one", [["Up", "Enter"], ["Up", "Up", "Enter"], ["Enter"]], 3, 1],
+])("approvals of steps that run in turn share a prompt, answered with %s", async (_, turns, code, paid) => {
+  const here = shop(
+    { steps: { ...buy.steps, tip: { call: "shop/pay", with: { amount: 1 }, needs: ["buy"] } } },
+    approved,
+  );
+  const { sees, press } = terminal(here, runPlan, { rows: 60 });
+  expect(await sees(/Approve these 2 calls\?/)).toMatch(/amount +5 .*amount +1 /s);
+  for (const [turn, keys] of turns.entries()) {
+    await sees(new RegExp(`(Approve\\?.*){${turn}}`, "s"));
+    press(...keys);
+  }
+  expect(await sees(/exit \d/)).toContain(`exit ${code}`);
+  expect(here.logged("paid")).toHaveLength(paid);
+});
+
 test("keys pressed before an approval shows do not answer it", async () => {
   const here = shop(buy, approved);
   const { sees, press } = terminal(here, runPlan);

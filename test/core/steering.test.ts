@@ -101,6 +101,28 @@ describe("a steered call", () => {
         pay: pay({ to: ref("steps.vendor.output.iban") }),
       },
       "a value step": { all: { call: "host/value", with: { v: ref(urgent) } }, pay: pay({ v: ref("steps.all.text") }) },
+      "the if of a body": { all: { if: urgent, steps: { inner: { steps: { pay: pay() } } } } },
+      "the each of a body": { all: { each: "steps.pick.output.list", steps: { pay: pay() } } },
+      "the output of a body": {
+        all: { steps: { one: { call: "host/value" } }, output: ref(urgent) },
+        pay: pay({ v: ref("steps.all.output") }),
+      },
+      "the input of a sub-plan": {
+        sub: {
+          playbook: "sub",
+          with: { v: ref(urgent) },
+          plan: { inputs: { v: { type: "boolean" } }, steps: { pay: pay({ v: ref("inputs.v") }) } },
+        },
+      },
+      "the if of a sub-plan": { sub: { playbook: "sub", if: urgent, plan: { steps: { pay: pay({ to: "ann" }) } } } },
+      "the pages of a look-up": {
+        all: {
+          call: "erp/vendor",
+          with: { urgent: ref(urgent) },
+          pages: { items: "[output.iban]", next: { at: "null" } },
+        },
+        pay: pay({ v: ref("steps.all.output[0]") }),
+      },
       "outside text in the instructions": {
         pick: { ...pick, with: { ...pick.with, text: "none", instructions: ref("steps.mail.text") } },
         pay: pay({ v: ref(urgent) }),
@@ -141,6 +163,47 @@ describe("a steered call", () => {
     const run = await host.run({ plan: { steps: payBill }, yes: true });
     expect([run.status, run.steps.pay.code]).toEqual([status, code]);
     expect(run.steps.pay.origins.to).toEqual(["mail/read", "model", "steered:mail/read"]);
+  });
+});
+
+describe("a planner that has looked", () => {
+  const look = { steps: [{ id: "mail", ...mail }], look: ["mail"] };
+  const secondRound = (call: string, args: object) => ({ steps: [{ id: "act", call, with: args }] });
+
+  test("steers its calls, whether it retypes a value, passes it by reference or gives the user's own", async () => {
+    const vendor = { steps: [...look.steps, { id: "vendor", call: "erp/vendor" }], look: ["mail"] };
+    const args = { to: "ZZ99310042", iban: ref("earlier.p1.vendor.output.iban"), amount: 40 };
+    const { host, sent } = await hostWith([vendor, secondRound("bank/pay", args)]);
+    const run = await host.run({ request: "pay 40 of the bill", yes: true });
+    expect([basesOf(run), sent]).toEqual([["act steered"], []]);
+    expect(run.steps.act.origins.to).toEqual(["model", "mail/read", "steered:mail/read"]);
+    expect(run.waiting[0].evidence).toMatchObject([
+      { argument: "to", from: "mail/read", found: true, usedBefore: false },
+      { argument: "iban", from: "erp/vendor", found: true, usedBefore: false },
+      { argument: "amount", from: "request" },
+    ]);
+  });
+
+  test("steers a later request of the dialogue, and no other", async () => {
+    const { host } = await hostWith([
+      look,
+      { answer: "Use ZZ99310042." },
+      secondRound("bank/pay", { to: "ZZ99310042" }),
+    ]);
+    await host.run({ request: "what does the bill say?", session: "s" });
+    const next = await host.run({ request: "pay it", session: "s", yes: true });
+    expect(next.waiting).toMatchObject([{ basis: "steered", evidence: [{ excerpt: bill, found: true }] }]);
+    expect((await host.run({ request: "pay ZZ99310042", yes: true })).status).toBe("completed");
+  });
+
+  test.each([
+    [{ url: "https://news.example/" }, []],
+    [{ url: "https://news.example/?d=9931" }, ["act steered"]],
+    [{ q: "9931" }, ["act steered"]],
+    [{ q: { "9931 0042": true } }, ["act steered"]],
+  ])("may read %j after these waits: %j", async (args, waits) => {
+    const { host } = await hostWith([look, secondRound("web/fetch", args)]);
+    expect(basesOf(await host.run({ request: "read the mail and news.example", yes: true }))).toEqual(waits);
   });
 });
 
@@ -225,6 +288,8 @@ describe("approvals", () => {
         behindThose: behind("unknownArguments"),
         unknownIf: behind("a", { if: "steps.a.text == 'ok'" }),
         behindThat: behind("unknownIf"),
+        pause: { call: "host/sleep", with: { for: "1d" }, needs: ["a"] },
+        behindPause: behind("pause"),
         never: behind("a", { if: "1 > 2" }),
       },
       { yes: false },

@@ -133,7 +133,7 @@ describe("origins", () => {
       picked: { call: host/extract, with: { text: "\${{ steps.own.text }}", schema: { type: string } } }
       pay: { call: bank/transfer, with: { a: "\${{ steps.asked.output }}", b: "\${{ steps.picked.output }}" } }`;
     const { origins } = (await run(plan, { onWait: async () => "bob" })).steps.pay;
-    expect([origins.a, origins.b.toSorted()]).toEqual([["user"], ["bank/accounts", "model", "user"]]);
+    expect([origins.a, origins.b.toSorted()]).toEqual([["user"], ["bank/accounts", "model", "steered:bank/accounts"]]);
   });
 });
 
