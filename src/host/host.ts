@@ -16,6 +16,7 @@ import { temporalPlacement } from "../orchestrator/temporal/placement.ts";
 import { answererOf } from "../policy/approvers.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Message, Store } from "../store/store.ts";
+import { Configuration } from "./configuration.ts";
 import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
@@ -34,12 +35,15 @@ export interface GivenAnswer {
 
 /** What the command line needs beyond the library's `Host`. */
 export interface Engine extends Host {
+  /** These two change with `reconfigure`, so whatever outlives a request must not keep them. */
   settings: Settings;
   registry: Registry;
   runner: Runner;
   store: Store;
   /** From now until it is closed, this process is one of those that empty the outbox. */
   deliverNotices(log?: NoticeLog): void;
+  /** See `Configuration.change`. */
+  reconfigure(settings: Settings, checked?: boolean): Promise<void>;
   start(options: StartOptions): Promise<Started>;
   run(options: StartOptions): Promise<Run>;
   retry(run: string, options?: Attendance & Pick<StartOptions, "admit">): Promise<Run>;
@@ -62,7 +66,7 @@ export const openHost = async (settings: Settings): Promise<Engine> => hostOn(se
 
 /** Closing it closes `services`. */
 export function hostOn(settings: Settings, services: Services): Engine {
-  const { registry, store } = services;
+  const { store } = services;
   const placement = settings.engine && temporalPlacement(settings.engine);
   const runner = new Runner(services, (user) => answererOf(settings.users, user), placement);
   let closing: Promise<void> | undefined;
@@ -76,15 +80,22 @@ export function hostOn(settings: Settings, services: Services): Engine {
     checkOpen();
     return run;
   };
-  const starter = new Starter(settings, services, runner, checkOpen);
+  const configuration = new Configuration(settings, services, runner.orchestrator);
+  let starter = new Starter(settings, services, runner, checkOpen);
   let dispatcher: Dispatcher | undefined;
   const host: Engine = {
     settings,
-    registry,
+    registry: services.registry,
     runner,
     store,
     deliverNotices(log = {}) {
       dispatcher ??= new Dispatcher(host, log, () => services.clock.now());
+    },
+    async reconfigure(changed, checked) {
+      await configuration.change(changed, checked);
+      ({ settings, services } = configuration);
+      starter = new Starter(settings, services, runner, checkOpen);
+      Object.assign(host, { settings, registry: services.registry });
     },
     start: (options) => starter.start(options),
     run: async (options) => (await starter.start(options)).run,
@@ -140,7 +151,7 @@ export function hostOn(settings: Settings, services: Services): Engine {
       // First, as a notice may need a run.
       if (settings.notify.length > 0) await dispatcher?.finish();
       dispatcher?.stop();
-      closing ??= runner.close().finally(() => registry.close());
+      closing ??= runner.close().finally(() => configuration.closeRegistries());
       return closing;
     },
   };

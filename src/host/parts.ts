@@ -20,9 +20,14 @@ import { openTracer } from "../telemetry/tracer.ts";
 import { withoutKey } from "./start.ts";
 import { openRegistry, openSharedPins, type SharedPins } from "./wire.ts";
 
-export function servicesOf(settings: Settings, store: Store, registry: Registry): Services {
-  const { policy: rules, secrets, playbooks, guard } = settings;
-  const tracer = openTracer(settings.name, (run) => loadEntries(store, run));
+export interface HostServices extends Services {
+  /** An engine's, for a Registry that replaces this one. */
+  pins?: SharedPins;
+}
+
+/** The part of the services that a changed config replaces. */
+export function configuredServices(settings: Settings, store: Store, registry: Registry) {
+  const { policy: rules, secrets, playbooks, guard, notify } = settings;
   const cores = new Map<string, Core>();
   const core = (started: ModelSetting | undefined): Core => {
     const key = JSON.stringify(started ?? null);
@@ -34,17 +39,16 @@ export function servicesOf(settings: Settings, store: Store, registry: Registry)
       cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
     return cores.get(key) as Core;
   };
+  return { registry, rules, secrets, core, notify, evaluator: createEvaluator(rules) } satisfies Partial<Services>;
+}
+
+export function servicesOf(settings: Settings, store: Store, registry: Registry): Services {
   return {
+    ...configuredServices(settings, store, registry),
     store,
-    registry,
-    rules,
-    secrets,
-    core,
-    tracer,
-    notify: settings.notify,
+    tracer: openTracer(settings.name, (run) => loadEntries(store, run)),
     sealer: createSealer(),
     clock: systemClock,
-    evaluator: createEvaluator(rules),
     verify: async (tasks, options) => (await import("../verify/plan.ts")).checkFormulas(tasks, options),
   };
 }
@@ -60,7 +64,7 @@ async function openPostgresStore(
 }
 
 /** The caller closes the store and the Registry. A worker's store waits out an outage. */
-export async function openServices(settings: Settings, { worker = false } = {}): Promise<Services> {
+export async function openServices(settings: Settings, { worker = false } = {}): Promise<HostServices> {
   const { engine, dataDir } = settings;
   const [store, pins] = engine ? await openPostgresStore(settings, engine, worker) : [await openStore(dataDir)];
   try {
@@ -70,7 +74,7 @@ export async function openServices(settings: Settings, { worker = false } = {}):
     // Functions have no pins to vouch for them, so a recovery could not resend to one that was never described.
     const inProcess = settings.entities.flatMap(({ name, endpoint }) => (endpoint.kind === "functions" ? [name] : []));
     await services.registry.discover(localUser, inProcess);
-    return services;
+    return { ...services, pins };
   } catch (error) {
     await store.close();
     throw error;

@@ -1,10 +1,12 @@
 // A worker with all that it needs, for `hostproof worker` and for a library host.
+
 import { withEnginePackages } from "../common/optional.ts";
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import type { Settings } from "../config/types.ts";
 import { serverLimits } from "../limits/server.ts";
 import type { EngineSettings } from "../orchestrator/runner.ts";
 import type { RunningWorker, WorkerLog } from "../orchestrator/temporal/worker.ts";
+import { Configuration } from "./configuration.ts";
 import { openServices } from "./parts.ts";
 
 /** Its `stop` also closes its store and its entities. */
@@ -12,16 +14,18 @@ export async function openWorker(
   settings: Settings,
   engine: EngineSettings,
   log: WorkerLog & { warn(message: string): void },
-): Promise<RunningWorker> {
+): Promise<RunningWorker & { configuration: Configuration }> {
   const { startWorker } = await withEnginePackages(() => import("../orchestrator/temporal/worker.ts"));
   const services = await openServices(settings, { worker: true });
+  let configuration: Configuration | undefined;
   const close = async (): Promise<void> => {
-    await Promise.all([services.registry.close(), services.tracer?.close()]);
+    await Promise.all([configuration?.closeRegistries() ?? services.registry.close(), services.tracer?.close()]);
     await services.store.close();
   };
   try {
     const worker = await startWorker(engine, services, log);
-    return { ...worker, stop: (signal) => worker.stop(signal).finally(close) };
+    configuration = new Configuration(settings, services, worker.orchestrator);
+    return { ...worker, configuration, stop: (signal) => worker.stop(signal).finally(close) };
   } catch (error) {
     await close();
     throw error;

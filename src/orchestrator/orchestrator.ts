@@ -39,7 +39,8 @@ const keepsCrashing = (run: string, crashes: number): Problem => ({
 });
 
 export class Orchestrator {
-  readonly services: Services;
+  /** For the runs that start or are taken over from now on. Each loop keeps those that it began with. */
+  services: Services;
   /** Told of each run that this process starts or takes over, before its loop has stepped. */
   onOwn?: (owned: Owned) => void;
   /** Told when reading the inbox or renewing leases begins to fail. Both are tried again. */
@@ -51,7 +52,7 @@ export class Orchestrator {
   readonly #committer: Committer;
   readonly #owned = new Map<string, Owned & { progress: Progress }>();
   readonly #taking = new Map<string, Promise<Owned | undefined>>();
-  readonly #stopListening: () => void;
+  readonly #stopListening: (() => void)[] = [];
   #stopPolling?: () => void;
   #renewedAt = 0;
   #hasProgress = false;
@@ -61,9 +62,20 @@ export class Orchestrator {
   constructor(services: Services) {
     this.services = services;
     this.#committer = new Committer(services.store, services.clock);
-    this.#stopListening = services.registry.onChange((ids) => {
+    this.#listenTo(services);
+  }
+
+  #listenTo({ registry }: Services): void {
+    const stop = registry.onChange((ids) => {
       for (const { loop } of this.#owned.values()) loop.executor.revalidate(ids);
     });
+    this.#stopListening.push(stop);
+  }
+
+  /** They must have the same store and clock. */
+  reconfigure(services: Services): void {
+    if (services.registry !== this.services.registry) this.#listenTo(services);
+    this.services = services;
   }
 
   owned(run: string): Owned | undefined {
@@ -123,7 +135,8 @@ export class Orchestrator {
 
   /** Loads the kernel's state from its stored records. Nothing is decided again. */
   async #restore(row: RunRow, probe: boolean): Promise<RunLoop> {
-    const { store, registry, clock } = this.services;
+    const { services } = this;
+    const { store, registry, clock } = services;
     const entries: Entry[] = [];
     const lister = new Lister();
     let monitor: RunMonitor | undefined;
@@ -136,14 +149,14 @@ export class Orchestrator {
         entries.push(entry);
       }
     }
-    const values = new Values(this.services, row.run);
+    const values = new Values(services, row.run);
     const record = await restoreRecord(values, entries);
     const state = loadState(entries);
     // A capability may have been trusted on another machine while the run rested.
     await registry.discover(record.start.user, []);
     const unread = await store.unread([row.run]);
 
-    const context = new RunContext(this.services, record, values);
+    const context = new RunContext(services, record, values);
     const loop = new RunLoop(context, this.#committer, {
       state,
       monitor: monitor as RunMonitor,
@@ -225,7 +238,7 @@ export class Orchestrator {
   /** Commits what has been heard, and leaves every run as it stands, to be resumed. */
   async close(): Promise<void> {
     this.#closed = true;
-    this.#stopListening();
+    for (const stop of this.#stopListening) stop();
     for (const { loop } of this.#owned.values()) loop.stop();
     await Promise.allSettled(this.#taking.values());
     await Promise.all([...this.#owned.values()].map(({ released }) => released));

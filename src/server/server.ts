@@ -3,7 +3,9 @@
 import { once } from "node:events";
 import { createServer, type Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Logger } from "pino";
 import { messageOf, ProblemError } from "../common/problem.ts";
+import type { ConfigWatcher } from "../config/watch.ts";
 import type { Engine } from "../host/host.ts";
 import { consoleUrlKey } from "../host/notices/notice.ts";
 import { serverLimits } from "../limits/server.ts";
@@ -25,6 +27,8 @@ export interface ServerOptions {
   rateLimit?: number;
   trustProxy?: number | string;
   logLevel?: string;
+  /** Begins to take up changes to the config. */
+  watchConfig?(log: Logger): ConfigWatcher;
 }
 
 export interface Server {
@@ -91,13 +95,15 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
   await host.store.keyValues.set(consoleUrlKey, url).catch((error: unknown) => monitoring.failed(error));
   host.deliverNotices(noticeLogOf(log));
   scheduler.start();
+  const watcher = options.watchConfig?.(log);
+  monitoring.gauge("config_refused", "1 while the config on disk is wrong.", () => (watcher?.problems ? 1 : 0));
 
   return {
     url: local,
     async close(signal) {
       log.info({ active: service.active }, "draining");
       scheduler.stop();
-      const left = await service.drain(signal);
+      const [left] = await Promise.all([service.drain(signal), watcher?.stop()]);
       service.close();
       // Lets streams send the last entries of the runs that have just ended.
       await new Promise((resolve) => setTimeout(resolve, 50));

@@ -6,6 +6,7 @@ import type { Settings } from "../../config/types.ts";
 import { serverLimits } from "../../limits/server.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { note, paint, print, printJson } from "../output.ts";
+import { watchConfig } from "../reload.ts";
 import { withSession } from "../session.ts";
 
 export interface ServeFlags extends Flags {
@@ -52,11 +53,16 @@ export function readDrain(text: string | undefined): number {
   return Math.min(Math.ceil(ms), 2 ** 31 - 1);
 }
 
-/** The local user's token, and whether it was made just now. */
-function tokenFor({ users, oidc }: Settings): { token?: string; made?: string } {
-  const token = process.env.HOSTPROOF_TOKEN?.trim();
+function refuseTwin({ users }: Settings, token: string | undefined): void {
   const twin = token && Object.keys(users).find((name) => users[name]?.token?.trim() === token);
   if (twin) throw usageError(`HOSTPROOF_TOKEN is also the token of "${twin}".`, "Give each their own.");
+}
+
+/** The local user's token, and whether it was made just now. */
+function tokenFor(settings: Settings): { token?: string; made?: string } {
+  const { users, oidc } = settings;
+  const token = process.env.HOSTPROOF_TOKEN?.trim();
+  refuseTwin(settings, token);
   if (token) return { token };
   if (oidc || Object.values(users).some((user) => user.token)) return {};
   const made = randomBytes(24).toString("hex");
@@ -81,7 +87,15 @@ export async function serve(_args: string[], flags: ServeFlags, ready?: (link: s
   const loading = import("../../server/server.ts");
   return await withSession(flags, { fresh: true, serving: true }, async ({ host, interrupts }) => {
     const { token, made } = tokenFor(host.settings);
-    const server = await (await loading).startServer(host, { ...options, token });
+    const reconfigure = async (changed: Settings): Promise<void> => {
+      refuseTwin(changed, token);
+      await host.reconfigure(changed);
+    };
+    const server = await (await loading).startServer(host, {
+      ...options,
+      token,
+      watchConfig: (log) => watchConfig(() => host.settings, reconfigure, { ...flags, serving: true }, log),
+    });
     const { publicUrl } = options;
     if (flags.json) printJson({ url: server.url, publicUrl, token: made });
     announce(host.settings.name, server.url, made);

@@ -86,6 +86,7 @@ async function drive(orchestrator: Orchestrator, log: WorkerLog, run: string): P
 
 export interface RunningWorker {
   name: string;
+  orchestrator: Orchestrator;
   /** Rejects if Temporal turns the worker away for good. */
   running: Promise<unknown>;
   /** Takes no more runs, and waits for its own until `signal` aborts. Returns how many it left to other workers. */
@@ -158,6 +159,7 @@ export async function startWorker(
   void sweep(services.store as PostgresStore, temporal, log, sweeping.signal);
   return {
     name,
+    orchestrator,
     running,
     async stop(signal) {
       sweeping.abort();

@@ -14,7 +14,7 @@ import { kindOf, Meter, spliced } from "../../plan/expression/values.ts";
 import type { Firing } from "../../store/firings.ts";
 import { readJsonBytes } from "../http/json.ts";
 import type { RunService } from "../service.ts";
-import { announceFailure, evaluateFor, startFiring } from "./firing.ts";
+import { announceFailure, evaluateFor, inputsOf, startFiring } from "./firing.ts";
 
 export interface Receipt {
   /** `repeated`: its key had come before. `ignored`: the trigger is not for it. */
@@ -63,9 +63,16 @@ function hopsOf({ body, headers }: Variables): number | undefined {
   return (isObject(body) && typeof body.hops === "number" ? body.hops : 0) + 1;
 }
 
-async function act(service: RunService, trigger: Webhook, id: string, variables: Variables): Promise<Receipt> {
-  const { run, repeated } = await startFiring(service, trigger, id, variables, hopsOf(variables));
-  return { status: repeated ? "repeated" : "started", run };
+async function act(service: RunService, trigger: Webhook, key: string, variables: Variables): Promise<Receipt> {
+  const { name, event, user, inputs } = trigger;
+  const id = sha256(key);
+  if (event === undefined) {
+    const { run, repeated } = await startFiring(service, trigger, id, variables, hopsOf(variables));
+    return { status: repeated ? "repeated" : "started", run };
+  }
+  const data = inputs ? inputsOf(trigger, variables) : variables.body;
+  const { status } = await service.host.signal(event, key, data, { user, id: `${name} ${id}`, detached: true });
+  return { status: status === "repeated" ? status : "delivered" };
 }
 
 /** Throws what the sender is to be told. A delivery that is signed and starts nothing is recorded, and is a notice. */
@@ -84,7 +91,7 @@ export async function receive(service: RunService, trigger: Webhook, delivery: D
     const key =
       trigger.key === undefined ? senderIdOf(trigger, variables) || unnamed : keyOf(trigger, trigger.key, variables);
     id = sha256(key);
-    const receipt = await act(service, trigger, id, variables);
+    const receipt = await act(service, trigger, key, variables);
     const { status, run } = receipt;
     if (status === "started" || status === "delivered")
       await store.firings.record(trigger.name, id, { at, status, run });
