@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import * as library from "../../src/index.ts";
 import * as logic from "../../src/logic/index.ts";
+import * as testing from "../../src/testing/index.ts";
 import { mainFile, project } from "../support/cli.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -15,6 +16,7 @@ const printedBy = (source: string): unknown =>
 test.each([
   ["hostproof", library],
   ["hostproof/logic", logic],
+  ["hostproof/testing", testing],
 ])("%s exports what its source does", (name, source) => {
   const names = printedBy(`console.log(JSON.stringify(Object.keys(await import("${name}"))))`);
   expect(names).toEqual(Object.keys(source).sort());

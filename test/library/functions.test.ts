@@ -24,7 +24,8 @@ test("a zod schema checks the plan, parses the arguments, and refuses a call bef
   });
   expect((await host.run(pay({ to: "ann", amount: 13 }))).steps.pay).toMatchObject({
     effect: "none",
-    error: { code: "ARGUMENTS_INVALID", cause: expect.stringContaining('"amount": is unlucky') },
+    code: "ARGUMENTS_INVALID",
+    reason: expect.stringContaining('"amount": is unlucky'),
   });
   await host.run(pay({ to: "ann", amount: 12 }));
   expect(got).toEqual([{ to: "ANN", amount: 12, currency: "EUR" }]);
@@ -37,7 +38,7 @@ test("an output schema gives the fields that a plan may name, and a result that 
   expect((await host.run(pay({ id: 1 }))).output).toEqual({ id: 1, at: "1970-01-01T00:00:00.000Z" });
   expect((await host.run(pay({ id: "x" }))).steps.pay).toMatchObject({
     effect: "done",
-    error: { code: "OUTPUT_INVALID" },
+    code: "OUTPUT_INVALID",
   });
   const plan = { ...pay({}).plan, output: "${{ steps.pay.output.ids }}" };
   await expect(host.run({ plan })).rejects.toMatchObject({ problems: [{ remedy: expect.stringContaining('"id"') }] });
@@ -66,7 +67,7 @@ test("a file keeps its bytes through a schema, and a library with no JSON Schema
   expect(done.steps).toMatchObject({
     zod: { output: "hi" },
     other: { output: "hi" },
-    bad: { error: { cause: expect.stringContaining('"file": is missing') } },
+    bad: { reason: expect.stringContaining('"file": is missing') },
   });
 });
 
