@@ -29,7 +29,7 @@ export interface Chain {
 }
 
 /** The specs of a plan, less what repeats: `targets` is a position in a table, and defaults are left out. */
-type PackedPlan = { type: "planChecked"; targets: Target[][]; tasks: PackedSpec[]; invalid: string[] };
+type PackedPlan = { type: "planChecked"; targets: Target[][]; tasks: PackedSpec[]; invalid: string[]; looks?: true };
 type PackedSpec = Omit<Partial<TaskSpec>, "targets"> & { targets?: number };
 
 /** What the properties are judged on. It holds no argument, result or request. */
@@ -50,7 +50,7 @@ export const sha256 = (data: string | Uint8Array): string => digest("sha256", da
 /** Starting from the run's id keeps one run's entries from passing as another's. */
 export const firstHash = (run: string): string => sha256(`hostproof ${run}`);
 
-function packPlan({ tasks, invalid }: Extract<HostEvent, { type: "planChecked" }>): PackedPlan {
+function packPlan({ tasks, invalid, looks }: Extract<HostEvent, { type: "planChecked" }>): PackedPlan {
   const table = new Map<Target[], number>();
   const pack = (spec: TaskSpec): PackedSpec => {
     if (!table.has(spec.targets)) table.set(spec.targets, table.size);
@@ -62,14 +62,19 @@ function packPlan({ tasks, invalid }: Extract<HostEvent, { type: "planChecked" }
       retries: spec.retries || undefined,
     };
   };
-  return { type: "planChecked", tasks: tasks.map(pack), targets: [...table.keys()], invalid };
+  return { type: "planChecked", tasks: tasks.map(pack), targets: [...table.keys()], invalid, ...(looks && { looks }) };
 }
 
 function unpackEvent(event: Body["event"]): HostEvent {
   if (!("targets" in event)) return event;
   const unpack = (spec: PackedSpec): TaskSpec =>
     ({ needs: [], after: [], retries: 0, ...spec, targets: event.targets[spec.targets ?? 0] }) as TaskSpec;
-  return { type: "planChecked", tasks: event.tasks.map(unpack), invalid: event.invalid };
+  return {
+    type: "planChecked",
+    tasks: event.tasks.map(unpack),
+    invalid: event.invalid,
+    ...(event.looks && { looks: true }),
+  };
 }
 
 /** Stores a text once, by its hash. */

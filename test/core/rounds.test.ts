@@ -1,6 +1,8 @@
 // A planner that looks at results, inside the real host.
 import type { ServerResponse } from "node:http";
 import { expect, test } from "vitest";
+import { loadChain } from "../../src/orchestrator/reading.ts";
+import { auditChain } from "../../src/verify/audit.ts";
 import { draft, step } from "./harness.ts";
 import { hostWith } from "./real-host.ts";
 import type { StubCall } from "./stub-model.ts";
@@ -62,6 +64,8 @@ test.each<[string, object[], string]>([
   expect(run.response).toMatch(/^Nothing was changed\.\n/);
   expect(run.response).not.toContain("Completed");
   expect(run.problems).toContainEqual(expect.objectContaining({ code }));
+  expect(await host.runs({ status: "failed" })).toMatchObject([{ status: "failed", response: run.response }]);
+  expect(auditChain(await loadChain(host.runner.journals, run.run))).toMatchObject({ holds: true, replayed: true });
 });
 
 test("the planner is told how often it may still look, and gets no more rounds than the limit", async () => {
