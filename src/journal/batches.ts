@@ -12,6 +12,8 @@ const stepOfItems = ({ step = "" }: OpenWait): string => stepNameOf(step);
 
 function batchOf(wait: OpenWait): string | undefined {
   if ((wait.basis !== "repeat" && wait.kind !== "key") || !wait.step?.includes("[")) return undefined;
+  // A steered call that was not made before is judged by its own evidence.
+  if (wait.evidence && !wait.skippable) return undefined;
   return [wait.kind, stepOfItems(wait), wait.call, wait.skippable].join(" ");
 }
 

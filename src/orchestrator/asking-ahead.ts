@@ -1,12 +1,13 @@
 // Once a call waits for approval, the calls that only wait behind it are put to the person too, so that they see a
 // plan's writes together. Nothing is asked ahead of a sleep, an event, or a condition that is not yet known.
 import type { Entry } from "../journal/entry.ts";
-import type { TaskRecord } from "../journal/record.ts";
+import { type TaskRecord, targetOf } from "../journal/record.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
 import { type HostState, NO_TASK } from "../kernel/state.ts";
 import { at } from "../kernel/vector.ts";
 import type { Input, RunContext } from "./context.ts";
 import { evaluateGate } from "./gate.ts";
+import { callKey } from "./ledger/keys.ts";
 import type { Pending } from "./pending.ts";
 
 /** `runs`: it will be tried as soon as its parents have completed. */
@@ -33,6 +34,14 @@ function forecast(context: RunContext, task: TaskRecord): Forecast {
   if (evaluation.kind !== "ready" || known.facts?.problems) return { runs: evaluation.kind === "adopted" };
   if (evaluation.approvals.length === 0) return { runs: true };
   return { runs: true, input: { ...known, event: { type: "foreseen", task: task.index, evaluation } } };
+}
+
+/** The ledger may then adopt the call, refuse it or find it a repeat, and each of those is asked about in its own way. */
+async function isInLedger({ services, record }: RunContext, { event, facts }: Input, call: string): Promise<boolean> {
+  if (event.type !== "foreseen" || event.evaluation.kind !== "ready" || !event.evaluation.ledger) return false;
+  const { calls = [callKey(call, event.evaluation.args)], once = [] } = facts?.keys ?? {};
+  const { rows } = await services.store.ledger.read({ run: record.start.run, keys: [...calls, ...once] });
+  return rows.length > 0;
 }
 
 export class AskingAhead {
@@ -86,9 +95,10 @@ export class AskingAhead {
     const context = this.#context;
     const { pending: parentsLeft, task } = at(this.#state().nodes, index);
     if (task.stage !== "parents" || task.args !== null) return undefined;
-    const { runs, input } = await context.evaluate(() => forecast(context, context.record.tasks[index] as TaskRecord));
+    const record = context.record.tasks[index] as TaskRecord;
+    const { runs, input } = await context.evaluate(() => forecast(context, record));
     this.#forecasts.set(index, { parentsLeft, runs });
     if (runs) passOn();
-    return input;
+    return input && !(await isInLedger(context, input, targetOf(record).capability)) ? input : undefined;
   }
 }

@@ -76,6 +76,14 @@ describe("a steered call", () => {
     expect((await run(payBill, { user: "ann" })).waiting[0].evidence[0].usedBefore).toBe(false);
   });
 
+  test("is still steered in a retry, which adopts what the model gave", async () => {
+    const { host, run } = await hostWith([billValues]);
+    const first = await run(payBill);
+    await host.answer(first.run, "w1", "no");
+    const { waiting } = await host.retry(first.run, { yes: true });
+    expect(waiting).toMatchObject([{ basis: "steered", evidence: [{ excerpt: bill }, { excerpt: bill }] }]);
+  });
+
   test("says so when the value is not in the text", async () => {
     const { run } = await hostWith([extracted({ to: "ZZ9931004", sum: 250.5 })]);
     expect((await run(payBill)).waiting[0].evidence.map(({ found }) => found)).toEqual([false, false]);
@@ -182,6 +190,13 @@ describe("a planner that has looked", () => {
       { argument: "iban", from: "erp/vendor", found: true, usedBefore: false },
       { argument: "amount", from: "request" },
     ]);
+  });
+
+  test("steers the retry of its plan", async () => {
+    const { host, sent } = await hostWith([look, secondRound("bank/pay", { to: "ZZ99310042" })]);
+    const first = await host.run({ request: "pay the bill" });
+    await host.answer(first.run, "w1", "no");
+    expect([basesOf(await host.retry(first.run, { yes: true })), sent]).toEqual([["act steered"], []]);
   });
 
   test("steers a later request of the dialogue, and no other", async () => {
@@ -296,6 +311,15 @@ describe("approvals", () => {
     );
     expect(waiting.map(({ step }) => step)).toEqual(["a", "behindThose"]);
     expect([(await host.answer(id, waiting[0].id, "no")).waiting, sent]).toEqual([[], []]);
+  });
+
+  test("are not asked ahead for a call whose result will be adopted", async () => {
+    const { host, run } = await hostWith([], { policy: [{ call: "bank/pay", once: { bill: "args.after" } }] });
+    const steps = { a: { call: "bank/wire" }, b: behind("a") };
+    await run(steps);
+    const again = await run(steps, { yes: false });
+    expect(basesOf(again)).toEqual(["a model"]);
+    expect((await host.answer(again.run, ["w1"], "yes")).status).toBe("completed");
   });
 
   test("of an edit show its diff", async () => {
