@@ -40,7 +40,7 @@ describe.each([
   test("playbooks are tools with their inputs, and one call runs one to its output", async () => {
     const { url, paid } = await startHost();
     const { tools, call } = await connect(http(url), { modern });
-    expect(tools.map(({ name }) => name).join(" ")).toBe("request start status answer cancel half pay slow two");
+    expect(tools.map(({ name }) => name).join(" ")).toBe("request start status answer retry cancel half pay slow two");
     expect(tools.find(({ name }) => name === "pay").inputSchema).toMatchObject({
       properties: { amount: { type: "number", description: "How much?" } },
       required: ["amount"],

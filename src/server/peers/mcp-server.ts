@@ -138,7 +138,8 @@ class ToolCall {
     try {
       return await call.start();
     } finally {
-      signal.addEventListener("abort", call.letGo);
+      // The SDK also aborts a request that it has answered.
+      signal.addEventListener("abort", () => this.#hasReply || call.letGo());
       if (signal.aborted) call.letGo();
       // If it cannot be forgotten, the same call is joined once more, and told so.
       delivered
