@@ -1,8 +1,9 @@
 import type { Run, RunStatus, RunStep } from "../journal/run.ts";
+import { partsOfStep } from "../journal/run-steps.ts";
 
 const codes: Record<RunStatus, number> = { completed: 0, running: 0, failed: 1, declined: 1, canceled: 1, waiting: 3 };
 
-const inDoubt = (step: RunStep): boolean => step.effect === "unknown" || (step.items ?? []).some(inDoubt);
+const inDoubt = (step: RunStep): boolean => step.effect === "unknown" || partsOfStep(step).some(inDoubt);
 
 export const hasUnknownEffect = (run: Run): boolean => Object.values(run.steps).some(inDoubt);
 

@@ -4,6 +4,7 @@ import { hidden, secretTag } from "../common/secrets.ts";
 import type { Engine } from "../host/host.ts";
 import { hideProblem } from "../journal/hiding.ts";
 import type { Attendance, Run, RunStep } from "../journal/run.ts";
+import { partsOfStep } from "../journal/run-steps.ts";
 import { attend } from "./attend.ts";
 import { exitCodeOf } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
@@ -45,7 +46,7 @@ async function printPlan({ plan, plannedBy }: Run): Promise<void> {
   print(unmaskText(document.toString({ lineWidth: 0 })).replace(/\n$/, ""));
 }
 
-const isCut = ({ omitted, items = [] }: RunStep): boolean => omitted !== undefined || items.some(isCut);
+const isCut = (step: RunStep): boolean => step.omitted !== undefined || partsOfStep(step).some(isCut);
 
 /** For `--json`. If the store has failed, the Run that says so is worth more than its values. */
 export async function withAllValues(host: Engine, run: Run): Promise<Run> {

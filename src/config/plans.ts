@@ -7,7 +7,7 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import { buildDag } from "../plan/dag.ts";
 import { readPlan } from "../plan/format.ts";
 import { inlinePlaybooks } from "../plan/sub-plans.ts";
-import type { Plan, Playbook } from "../plan/types.ts";
+import type { Plan, Playbook, WrittenPlan } from "../plan/types.ts";
 import { missingFile, readBytes, resolvePath, shownPath, statOf } from "./files.ts";
 import type { Reading } from "./reading.ts";
 import { checkPlanSpellings, parseSpelled } from "./spellings.ts";
@@ -21,7 +21,7 @@ const exactNumbers: ScalarTag = {
 };
 
 /** A plan as YAML, with every digit of its numbers. */
-export const planText = (plan: Plan): string =>
+export const planText = (plan: WrittenPlan): string =>
   stringify(plan, { lineWidth: 0, aliasDuplicateObjects: false, customTags: [exactNumbers] });
 
 /**

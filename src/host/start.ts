@@ -21,7 +21,7 @@ import type { Locate, Plan, Playbook, Rule } from "../plan/types.ts";
 import { findMistakes } from "../policy/admission.ts";
 import { delegationSettings, narrowLimits } from "../policy/delegation.ts";
 import { patternsOf } from "../policy/rules.ts";
-import { mayCall } from "../policy/scopes.ts";
+import { mayCall, playbooksWithin } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { RunOptions } from "./types.ts";
 
@@ -83,7 +83,7 @@ export async function prepareStart(
   const { inputs, attachments } = await readInputs(options.inputs ?? {}, settings.limits);
   const asked = await readAsked(options, inputs);
   const written = asked.plan
-    ? inlinePlaybooks({ plan: asked.plan, locate: options.locate }, settings.playbooks)
+    ? inlinePlaybooks({ plan: asked.plan, locate: options.locate }, playbooksWithin(scopes, settings.playbooks))
     : findPlaybook(settings, asked.playbook);
   asked.plan &&= written?.plan;
   await Promise.all([

@@ -10,7 +10,7 @@ import { bindInputs } from "../plan/inputs.ts";
 import { inlinePlaybooks } from "../plan/sub-plans.ts";
 import type { Locate, Plan, TaskDag } from "../plan/types.ts";
 import { admitPlan, lookupIn } from "../policy/admission.ts";
-import { mayCall } from "../policy/scopes.ts";
+import { mayCall, playbooksWithin } from "../policy/scopes.ts";
 import type { Registry } from "../registry/types.ts";
 import type { Proof } from "../verify/kernel.ts";
 import { onceWarnings } from "../verify/once-warnings.ts";
@@ -65,10 +65,13 @@ export async function verifyPlan(
   options: VerifyPlanOptions = {},
 ): Promise<Proof> {
   const { user = localUser, offline, statesMax } = options;
-  const { plan, locate } = inlinePlaybooks({ plan: written, locate: options.locate }, settings.playbooks);
+  const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
+  const { plan, locate } = inlinePlaybooks(
+    { plan: written, locate: options.locate },
+    playbooksWithin(scopes, settings.playbooks),
+  );
   const { policy: rules } = settings;
   const { inputs, problems: badInputs } = bindInputs(plan, options.inputs ?? {}, "user");
-  const scopes = user === localUser ? undefined : settings.users[user]?.scopes;
   const scope = { runId: "", author: plan.author ?? "user", words: "", inputs } as const;
   const applicant = { user, scopes, locate, offline, scope, marks: [] };
   const { dag, mistakes, refusals, specs } = await admitPlan(plan, registry, rules, applicant);

@@ -1,7 +1,9 @@
 // What lists and searches know of a run without reading its journal.
+
 import { isContainer, type Json } from "../common/json.ts";
 import { historyLimits } from "../limits/history.ts";
 import type { Entry } from "./entry.ts";
+import { needsPerson } from "./questions.ts";
 import type { RunRecord } from "./record.ts";
 
 export interface Listing {
@@ -11,6 +13,8 @@ export interface Listing {
   dryRun: boolean;
   /** An effect of it is unknown. */
   unknown: boolean;
+  /** It waits, but only for timers and events. */
+  asleep: boolean;
   /** Its request, names, inputs and arguments as `searchable` gives them, one a line. */
   words: string;
 }
@@ -70,6 +74,7 @@ export class Lister {
       playbook: this.#playbook,
       dryRun: record?.start.settings.dryRun ?? false,
       unknown: record?.tasks.some(({ effect }) => effect === "unknown") ?? false,
+      asleep: record !== undefined && record.waits.size > 0 && ![...record.waits.values()].some(needsPerson),
       words: [...this.#words].join("\n"),
     };
   }

@@ -175,7 +175,7 @@ export type RunUpdate =
   | { type: "changed"; run: string; current(): Run }
   | { type: "phase"; run: string; phase: "intent" | "planning" | "checking" | "executing" | "responding" }
   | { type: "planned"; run: string; current(): Run }
-  | { type: "step"; run: string; step: string; call: string; state: TaskState; reason?: string }
+  | { type: "step"; run: string; step: string; label?: string; call: string; state: TaskState; reason?: string }
   | { type: "progress"; run: string; step: string; message?: string; fraction?: number }
   /** With `stream`: the start of the response, as far as the model has written it. Only the Run's own is final. */
   | { type: "response"; run: string; text: string }

@@ -4,6 +4,7 @@ import type { Json } from "../common/json.ts";
 import { messageOf, type Problem } from "../common/problem.ts";
 import { lastIdOf, mayJoinBatch, shownWaits } from "../journal/batches.ts";
 import type { OpenWait } from "../journal/entry.ts";
+import { labelOf } from "../journal/parts.ts";
 import { needsPerson } from "../journal/questions.ts";
 import { type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
@@ -79,9 +80,18 @@ export class Attendant {
       if (move.type !== "enter") continue;
       const task = record.tasks[move.task] as TaskRecord;
       if (task.owner?.outputStep === task) continue;
+      const label = labelOf(task);
       const why = move.cause || move.state === "COMPLETED" ? reasonOf(task) : undefined;
       const reason = why && this.#run.redact(why);
-      this.tell({ type: "step", run, step: task.spec.id, call: targetOf(task).capability, state: move.state, reason });
+      this.tell({
+        type: "step",
+        run,
+        step: task.spec.id,
+        ...(label !== undefined && { label }),
+        call: targetOf(task).capability,
+        state: move.state,
+        reason,
+      });
     }
     if (isFirst || this.#holdsBatch || moves.some(({ type }) => type === "ask")) this.#announce();
     this.tell({ type: "changed", run, current });

@@ -5,10 +5,10 @@ import type { JsonObject } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { planLimits } from "../limits/plan.ts";
-import { isGroup } from "./blocks.ts";
+import { groupCall, isGroup } from "./blocks.ts";
 import type { Path } from "./expression/template.ts";
 import { bindInputs } from "./inputs.ts";
-import type { Locate, Origin, Plan, PlanStep, Playbook } from "./types.ts";
+import type { Locate, Origin, Plan, PlanStep, Playbook, WrittenPlan } from "./types.ts";
 import { listOf } from "./wording.ts";
 
 /** Steps with their sub-plans in place, how many they then are, and how deep they go. */
@@ -138,4 +138,11 @@ export function inputsOfSubPlan(
   for (const [name, input] of Object.entries(bound.inputs))
     if (Object.hasOwn(args, name)) input.origins = originsOf(name);
   return bound;
+}
+
+/** Steps as a person writes them: a sub-plan is only named, and a step that holds others has no `call`. */
+export function stepsAsWritten(steps: Plan["steps"]): WrittenPlan["steps"] {
+  const asWritten = ({ call, plan: _, steps, ...rest }: PlanStep): WrittenPlan["steps"][string] =>
+    call === groupCall ? { ...rest, ...(steps && { steps: stepsAsWritten(steps) }) } : { call, ...rest };
+  return Object.fromEntries(Object.entries(steps).map(([id, step]) => [id, asWritten(step)]));
 }

@@ -2,6 +2,7 @@ import { type CapabilityLookup, isKeyed } from "../common/capability.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import { defaultRunLimits } from "../limits/run.ts";
 import { groupCall, isSeries, outputStepId } from "../plan/blocks.ts";
+import { sortTopologically } from "../plan/graph.ts";
 import { pagingOf, pollingOf } from "../plan/series.ts";
 import type { DagNode, PlanStep, Rule, TaskDag } from "../plan/types.ts";
 import { orderingOf } from "./ordering.ts";
@@ -21,6 +22,16 @@ const outputSpecAfter = (steps: TaskSpec[]): TaskSpec => ({
   retries: 0,
   each: true,
 });
+
+/** Marks the steps of a body without which it cannot complete. The `if` of an `each` skips only items. */
+function markCertain(body: DagNode[], specs: TaskSpec[]): void {
+  for (const position of sortTopologically(body)) {
+    const { step, needs } = body[position] as DagNode;
+    const maySkip = step.if !== undefined && step.if !== true && step.each === undefined;
+    if (!maySkip && !step.optional && needs.every((parent) => specs[parent]?.certain))
+      (specs[position] as TaskSpec).certain = true;
+  }
+}
 
 function seriesOf(step: PlanStep): TaskSpec["series"] {
   return step.pages ? { max: pagingOf(step).max } : { max: pollingOf(step).readsMax, paced: true };
@@ -51,6 +62,7 @@ export function specsOf(
     if (calls.every((call) => slotless.has(call))) spec.slotless = true;
     if (!body) return spec;
     spec.body = body.map(specOf);
+    markCertain(body, spec.body);
     if ((step.plan ?? step).output !== undefined) spec.body.push(outputSpecAfter(spec.body));
     return spec;
   };

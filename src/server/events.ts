@@ -53,7 +53,9 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
         error: `The arguments of ${step} could not be made.`,
         refused: `The policy refused ${step}.`,
         untrusted: `The capability of ${step} has changed since it was pinned.`,
-        items: `${step} got its list of items.`,
+        items: facts?.items
+          ? `${step} got its list of items.`
+          : `${step} ${facts?.result ? "has its output" : "goes on"}.`,
         adopted: `${step} took its result from the run that this one retries.`,
         ready: `The arguments of ${step} passed the rules.`,
       }[event.evaluation.kind];
@@ -78,10 +80,12 @@ function sayEvent(event: HostEvent, { facts }: Entry, { start }: RunRecord, step
       if (event.exchange === "call") return `${step} ${replies[event.reply] ?? "failed"}.`;
       return `The ${event.exchange} of ${step} ${replies[event.reply] ?? "failed"}.`;
     case "answered": {
+      if (event.wait === "event") return `The event of ${step} came, from ${facts?.sender}.`;
       const said = event.wait === "approval" || event.wait === "outcome" ? ` ${String(facts?.answer?.value)} to` : "";
       return `${facts?.answer?.by} answered${said} the ${event.wait}${step ? ` of ${step}` : ""}.`;
     }
     case "deadlinePassed":
+      if (event.timer === "timer") return `${step} woke up.`;
       return `The ${event.timer} deadline${step ? ` of ${step}` : ""} passed.`;
     default:
       return "An event of a later release was journalled.";
@@ -96,8 +100,12 @@ function sayMoves(moves: readonly Move[], { tasks, status }: RunRecord): string[
     ...(calls.length > 0
       ? [calls.length > 3 ? `${calls.length} calls were sent.` : `Called ${calls.join(", ")}.`]
       : []),
-    ...[...asked].map(
-      (wait) => `A person's ${wait === "approval" || wait === "sign-in" ? wait : "answer"} is awaited.`,
+    ...[...asked].map((wait) =>
+      wait === "timer"
+        ? "A step sleeps."
+        : wait === "event"
+          ? "An event is awaited."
+          : `A person's ${wait === "approval" || wait === "sign-in" ? wait : "answer"} is awaited.`,
     ),
     ...moves.flatMap((move) => (move.type === "respond" ? [`The run ended as ${status ?? move.status}.`] : [])),
   ];

@@ -3,6 +3,7 @@
 import { ProblemError } from "../common/problem.ts";
 import type { Engine } from "../host/host.ts";
 import { lastIdOf, shownWaits } from "../journal/batches.ts";
+import { needsPerson } from "../journal/questions.ts";
 import type { Wait } from "../journal/run.ts";
 import { publicWait } from "../journal/view.ts";
 import { serverLimits } from "../limits/server.ts";
@@ -44,10 +45,12 @@ export class Inbox {
     try {
       // Not a whole Run, whose verdicts cost far more than its waits.
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
-      const waiting = shownWaits(record).map((wait) => ({
-        ...publicWait(wait),
-        opened: new Date(record.waitsEver.get(lastIdOf(wait.id))?.openedAt ?? 0).toISOString(),
-      }));
+      const waiting = shownWaits(record)
+        .filter(needsPerson)
+        .map((wait) => ({
+          ...publicWait(wait),
+          opened: new Date(record.waitsEver.get(lastIdOf(wait.id))?.openedAt ?? 0).toISOString(),
+        }));
       const { delegation } = record.start;
       const [summary] = waiting.length > 0 ? await summariesOf(this.#store, [row]) : [];
       return summary && { ...summary, delegation, waiting };
@@ -60,7 +63,11 @@ export class Inbox {
   /** Newest first. */
   async runs(): Promise<OpenRun[]> {
     const now = new Map<string, { row: RunRow; open?: OpenRun }>();
-    for (const row of await this.#runner.journals.list({ limit: serverLimits.inboxRuns, unfinished: true })) {
+    for (const row of await this.#runner.journals.list({
+      limit: serverLimits.inboxRuns,
+      unfinished: true,
+      awake: true,
+    })) {
       const known = this.#known.get(row.run);
       const same = known?.row.length === row.length && known.row.status === row.status;
       now.set(row.run, same ? known : { row, open: await this.#open(row) });

@@ -139,7 +139,10 @@ export class RunService {
     const step = stepNamed(await this.get(user, id), name);
     if (!step)
       throw refusal("NOT_FOUND", `Run ${id} has no such step.`, "Give a key of its steps, or one like files[2].");
-    const options = step.items ? { valueBytesMax: serverLimits.runValueBytes } : { valueBytesMax: 0, step: name };
+    const options =
+      (step.items && !step.series) || step.steps
+        ? { valueBytesMax: serverLimits.runValueBytes }
+        : { valueBytesMax: 0, step: name };
     return stepNamed(await this.host.show(id, options), name) ?? step;
   }
 

@@ -4,7 +4,7 @@ import type { RunStatus } from "../journal/run.ts";
 import { noticeKeyPrefix } from "./outbox.ts";
 import type { SharedSql, SqlStatement } from "./sql.ts";
 
-export type Heading = Omit<Listing, "words">;
+export type Heading = Omit<Listing, "words" | "asleep">;
 
 /** A run must meet all that is given. */
 export interface RunFilters {
@@ -20,6 +20,8 @@ export interface RunFilters {
   /** Text that its `words` hold. */
   find?: string;
   unknown?: boolean;
+  /** Leaves out those that were left waiting only for timers and events. */
+  awake?: boolean;
   /** A run's id: only those that were stored before it. */
   before?: string;
 }
@@ -40,6 +42,8 @@ export function searching(filters: RunFilters, limit: number): SqlStatement {
     // The runs that deliver notices are the host's own, and matter only while they are at work.
     `(key IS NULL OR key NOT LIKE '${noticeKeyPrefix}%' OR status IN ('running', 'waiting'))`,
     listed && `number IN (SELECT run FROM hostproof.listings WHERE ${listed})`,
+    filters.awake &&
+      "(owned_by IS NOT NULL OR NOT EXISTS (SELECT 1 FROM hostproof.listings WHERE run = number AND asleep = 1))",
     unfinished && "status IN ('running', 'waiting')",
     user !== undefined && `"user" = ${bind(JSON.stringify(user))}`,
     statuses && `status IN ${among(statuses)}`,
@@ -50,13 +54,21 @@ export function searching(filters: RunFilters, limit: number): SqlStatement {
   return [`WHERE ${where} ORDER BY number DESC LIMIT ${bind(limit)}`, ...values];
 }
 
-/** `title`, `playbook`, `dry_run`, `has_unknown` and `words`. Titles and names go in as JSON, which can hold a NUL. */
-export const listingColumns = ({ title, playbook, dryRun, unknown, words }: Listing): (string | number | null)[] => [
+/** `title`, `playbook`, `dry_run`, `has_unknown`, `words` and `asleep`. Titles and names go in as JSON, which can hold a NUL. */
+export const listingColumns = ({
+  title,
+  playbook,
+  dryRun,
+  unknown,
+  words,
+  asleep,
+}: Listing): (string | number | null)[] => [
   JSON.stringify(title),
   playbook === undefined ? null : JSON.stringify(playbook),
   Number(dryRun),
   Number(unknown),
   words,
+  Number(asleep),
 ];
 
 interface Row {
@@ -100,7 +112,7 @@ export class Listings {
 
   /** Leaves alone a run that has got its listing meanwhile. */
   async fill(listings: ReadonlyMap<string, Listing>): Promise<void> {
-    const sql = `UPDATE hostproof.listings SET title = $2, playbook = $3, dry_run = $4, has_unknown = $5, words = $6
+    const sql = `UPDATE hostproof.listings SET title = $2, playbook = $3, dry_run = $4, has_unknown = $5, words = $6, asleep = $7
                  WHERE ${ofRun} AND title IS NULL`;
     // In one order, so that two processes which fill at once do not deadlock.
     const sorted = [...listings].sort(([a], [b]) => (a < b ? -1 : 1));

@@ -1,4 +1,5 @@
 // What `verify --export` draws.
+
 import { ProblemError, type Scene } from "../common/problem.ts";
 import { lifecycle } from "../kernel/lifecycle.ts";
 import { toArray } from "../kernel/vector.ts";
@@ -6,7 +7,8 @@ import { logicLimits } from "../limits/logic.ts";
 import { type Diagram, type DiagramFormat, drawGraph } from "../logic/draw.ts";
 import { explore } from "../logic/explore.ts";
 import type { PropertyReport } from "../logic/report.ts";
-import type { TaskDag } from "../plan/types.ts";
+import { allNodes, nameIn } from "../plan/blocks.ts";
+import type { DagNode, TaskDag } from "../plan/types.ts";
 import type { Macrostep } from "./kripke.ts";
 import type { Shape } from "./shape.ts";
 import { type CheckedSituation as Situation, wholePlan } from "./system.ts";
@@ -19,14 +21,23 @@ export function lifecycleDiagram(): Diagram {
   return { nodes, edges };
 }
 
-export function dagDiagram({ nodes }: TaskDag): Diagram {
-  return {
-    nodes: nodes.map(({ id, step }) => `${id}\n${step.call}`),
-    edges: nodes.flatMap(({ needs, after }, to) => [
-      ...needs.map((from) => ({ from, to, label: "" })),
-      ...after.map((from) => ({ from, to, label: "after" })),
-    ]),
-  };
+/** A step that holds others leads to those of them that wait for nothing. */
+export function dagDiagram(dag: TaskDag): Diagram {
+  const all = [...allNodes(dag.nodes)];
+  const numbers = new Map(all.map((node, number) => [node, number]));
+  const edge = (from: DagNode | undefined, to: DagNode, label: string): Diagram["edges"][number] => ({
+    from: numbers.get(from as DagNode) as number,
+    to: numbers.get(to) as number,
+    label,
+  });
+  const edgesIn = (nodes: DagNode[], owner?: DagNode): Diagram["edges"] =>
+    nodes.flatMap((node) => [
+      ...node.needs.map((from) => edge(nodes[from], node, "")),
+      ...node.after.map((from) => edge(nodes[from], node, "after")),
+      ...(owner && node.needs.length + node.after.length === 0 ? [edge(owner, node, "holds")] : []),
+      ...edgesIn(node.body ?? [], node),
+    ]);
+  return { nodes: all.map((node) => `${nameIn(node)}\n${node.step.call}`), edges: edgesIn(dag.nodes) };
 }
 
 /** Each counterexample as a chain, side by side. */

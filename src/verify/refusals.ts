@@ -1,10 +1,12 @@
 // The policy's early refusals and the warnings about a plan, as a report shows them.
+
 import { type Capability, entityOf } from "../common/capability.ts";
 import type { Problem } from "../common/problem.ts";
 import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Formula } from "../logic/formula.ts";
 import type { Counterexample, PropertyReport } from "../logic/report.ts";
 import type { Rule } from "../plan/types.ts";
+import { callingSpecs } from "../policy/admission.ts";
 import { binds, covers, listed } from "../policy/match.ts";
 import { readMark } from "../policy/ordering.ts";
 import { stepsWithin } from "./reduce.ts";
@@ -19,15 +21,18 @@ async function overtaking(
   rules: readonly Rule[],
   settings: KernelSettings,
 ): Promise<Counterexample | undefined> {
-  const target = specs.find(({ id }) => id === step)?.targets[0];
+  const target = callingSpecs(specs).find(({ id }) => id === step)?.targets[0];
   // The step alone is renamed, so that the story is not about another that makes the same call.
   const own = `${target?.capability} `;
-  const ungated = specs.map((spec) => ({
-    ...spec,
-    targets: spec.targets.map(({ ordering: _, ...one }, position) =>
-      spec.id === step && position === 0 ? { ...one, capability: own } : one,
-    ),
-  }));
+  const withoutGates = (block: readonly TaskSpec[], prefix: string): TaskSpec[] =>
+    block.map((spec) => ({
+      ...spec,
+      ...(spec.body && { body: withoutGates(spec.body, `${prefix}${spec.id}/`) }),
+      targets: spec.targets.map(({ ordering: _, ...one }, position) =>
+        prefix + spec.id === step && position === 0 ? { ...one, capability: own } : one,
+      ),
+    }));
+  const ungated = withoutGates(specs, "");
   for (const mark of target?.ordering?.requires ?? []) {
     const claim: Formula = {
       kind: "implies",

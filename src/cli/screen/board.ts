@@ -1,11 +1,14 @@
 // Draws a run's steps as lines that fit a window. It writes nothing itself.
+
 import stringWidth from "fast-string-width";
 import type { Run, RunStep, Wait } from "../../journal/run.ts";
+import { partsOfStep } from "../../journal/run-steps.ts";
 import { isTerminal } from "../../kernel/lifecycle.ts";
 import { screenLimits } from "../../limits/cli.ts";
+import type { PlanStep } from "../../plan/types.ts";
 import { cleanLine, pad, paint, type Style } from "../output.ts";
 import { type GraphRow, layOut } from "./graph.ts";
-import { counted, truncate } from "./text.ts";
+import { counted, roughly, truncate } from "./text.ts";
 
 export interface Progress {
   message?: string;
@@ -28,14 +31,12 @@ interface Look {
   rank: 0 | 1 | 2;
 }
 
-const waitWords = {
+const waitWords: Partial<Record<Wait["kind"], string>> = {
   approval: "needs approval",
   question: "has a question",
   outcome: "outcome unknown",
-  timer: "sleeps",
-  event: "waits for an event",
   key: "waits for another call",
-} as const;
+};
 
 export const itemKey = (id: string, index: number): string => `${id}[${index}]`;
 
@@ -44,24 +45,47 @@ function bar(fraction: number): string {
   return `${"━".repeat(Math.round(share * 10)).padEnd(10, "┄")} ${Math.floor(share * 100)}%`;
 }
 
+/** How its items stand, beyond those that completed. */
+function tally({ counts }: RunStep): string[] {
+  return (["failed", "skipped", "waiting"] as const).flatMap((word) =>
+    counts?.[word] ? `${counts[word].toLocaleString("en")} ${word}` : [],
+  );
+}
+
+function countOfParts(step: RunStep): string {
+  const noun = step.steps ? "step" : step.series === "pages" ? "page" : step.series ? "read" : "item";
+  return counted(partsOfStep(step).length, noun);
+}
+
 function activity(step: RunStep, { message, fraction }: Progress = {}): string {
-  if (step.items?.length) {
-    const ended = step.items.filter((item) => isTerminal(item.state)).length;
-    return `${bar(ended / step.items.length)} ${ended} of ${counted(step.items.length, "item")}`;
+  const within = partsOfStep(step);
+  if (step.series) return `${countOfParts(step)} so far`;
+  if (within.length > 0) {
+    const ended = within.filter((part) => isTerminal(part.state)).length;
+    return [
+      `${bar(ended / within.length)} ${ended.toLocaleString("en")} of ${countOfParts(step)}`,
+      ...tally(step),
+    ].join(", ");
   }
   const parts = [fraction !== undefined && bar(fraction), step.attempts > 1 && `try ${step.attempts}`, message];
   return parts.filter(Boolean).join(" ");
 }
 
-function achievement({ items, attempts, effect, reason }: RunStep): string {
-  const parts = [items && counted(items.length, "item"), attempts > 1 && `on try ${attempts}`, reason];
+function achievement(step: RunStep): string {
+  const { items, steps, attempts, effect, reason } = step;
+  const parts = [(items ?? steps) && countOfParts(step), ...tally(step), attempts > 1 && `on try ${attempts}`, reason];
   return [effect === "done" && "took effect", ...parts].filter(Boolean).join(", ");
 }
 
 function lookOf(step: RunStep, key: string, waits: ReadonlyMap<string | undefined, Wait>, view: View): Look {
   const wait = waits.get(key);
   const reason = step.reason ?? "";
-  if (wait) return { icon: "?", style: "yellow", detail: waitWords[wait.kind], rank: 2 };
+  if (wait?.kind === "timer") {
+    const detail = `${step.series ? "reads again" : "wakes"} in ${roughly(Date.parse(wait.expires) - Date.now())}`;
+    return { icon: "◷", style: "cyan", detail, rank: 1 };
+  }
+  if (wait?.event) return { icon: "◷", style: "cyan", detail: `waits for the event ${wait.event.name}`, rank: 1 };
+  if (wait) return { icon: "?", style: "yellow", detail: waitWords[wait.kind] ?? "", rank: 2 };
   if (step.effect === "unknown" && isTerminal(step.state)) {
     return { icon: "!", style: "magenta", detail: `effect unknown. ${reason}`, rank: 2 };
   }
@@ -94,9 +118,43 @@ function stepsOf(run: Run): Map<string, RunStep> {
 interface BoardRow {
   row: GraphRow;
   step: RunStep;
+  call: string;
   look: Look;
-  /** Set on the line of one item of an `each` step. */
+  /** Set on the line of a step within another, such as `[INV-7]/pay`. */
   item?: string;
+}
+
+interface Within {
+  step: RunStep;
+  /** As waits and progress name it. */
+  key: string;
+  item: string;
+}
+
+/** The innermost steps of those within a step that have not completed. A series counts as one. */
+function* unfinishedWithin({ step, key, item }: Within): Generator<Within> {
+  const parts: Within[] = step.steps
+    ? Object.entries(step.steps).map(([id, part]) => ({
+        step: part,
+        key: `${key}/${id}`,
+        item: item ? `${item}/${id}` : id,
+      }))
+    : (step.series ? [] : (step.items ?? [])).map((part, at) => ({
+        step: part,
+        key: itemKey(key, at),
+        item: `${item}[${part.label ?? at}]`,
+      }));
+  for (const part of parts) {
+    if (part.step.state === "COMPLETED") continue;
+    if (partsOfStep(part.step).length > 0 && !part.step.series) yield* unfinishedWithin(part);
+    else yield part;
+  }
+}
+
+/** What a step calls, or what it holds. */
+function callOf({ call, playbook }: RunStep, written: PlanStep | undefined): string {
+  if (playbook !== undefined) return `playbook ${playbook}`;
+  return written?.steps ? Object.keys(written.steps).join(", ") : call;
 }
 
 /** The lines that matter most, in their order: failures and waits, running steps, then the neighbours of the work. */
@@ -121,12 +179,17 @@ export class Board {
     const waits = new Map(run.waiting.map((wait) => [wait.step, wait]));
     const lines = this.#rows(steps, view.columns).flatMap((row): BoardRow[] => {
       const step = steps.get(row.id) as RunStep;
-      const items = (step.items ?? [])
-        .map((item, index) => ({ row, step: item, item: `[${index}]`, key: itemKey(row.id, index) }))
-        .map((line) => ({ ...line, look: lookOf(line.step, line.key, waits, view) }))
+      const call = callOf(step, run.plan?.steps[row.id]);
+      const items = [...unfinishedWithin({ step, key: row.id, item: "" })]
+        .map((line) => ({
+          ...line,
+          row,
+          call: line.step.call === call ? "" : line.step.call,
+          look: lookOf(line.step, line.key, waits, view),
+        }))
         .filter(({ look }) => look.rank > 0)
         .sort((a, b) => b.look.rank - a.look.rank);
-      return [{ row, step, look: lookOf(step, row.id, waits, view) }, ...items.slice(0, screenLimits.itemsMax)];
+      return [{ row, step, call, look: lookOf(step, row.id, waits, view) }, ...items.slice(0, screenLimits.itemsMax)];
     });
     if (lines.length <= view.rows) return format(lines, view.columns);
     const shown = mostTelling(lines, view.rows - 1);
@@ -163,8 +226,8 @@ function detailOf({ row: { lanes, parents }, step, look }: BoardRow): string {
 function format(lines: BoardRow[], columns: number): string[] {
   const widest = (texts: string[]): number => texts.reduce((most, text) => Math.max(most, stringWidth(text)), 0);
   const lanes = lines.map(lanesOf);
-  const names = lines.map(({ row, item }) => (item ? `  ${item}` : cleanLine(row.id)));
-  const calls = lines.map(({ step, item }) => (item ? "" : cleanLine(step.call)));
+  const names = lines.map(({ row, item }) => (item ? `  ${cleanLine(item)}` : cleanLine(row.id)));
+  const calls = lines.map(({ call }) => cleanLine(call));
   const lanesWidth = widest(lanes);
   const room = columns - lanesWidth - 2;
   const nameWidth = Math.min(widest(names), Math.max(Math.floor(room / 3), Math.min(room, 10)));

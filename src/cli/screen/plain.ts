@@ -1,5 +1,6 @@
 import type { RunUpdate } from "../../journal/run.ts";
 import type { TaskState } from "../../kernel/lifecycle.ts";
+import { groupCall } from "../../plan/blocks.ts";
 import { cleanLine, note } from "../output.ts";
 
 /** Shows a run while it goes on. */
@@ -34,7 +35,8 @@ export function plainDisplay(): Display {
       announced = true;
       if (update.type === "step" && stateWords[update.state]) {
         const reason = update.reason ? `: ${update.reason}` : "";
-        note(cleanLine(`${update.step} (${update.call}) ${stateWords[update.state]}${reason}`));
+        const about = [update.label, update.call !== groupCall && update.call].filter(Boolean).join(", ");
+        note(cleanLine(`${update.step}${about && ` (${about})`} ${stateWords[update.state]}${reason}`));
       }
       if (update.type === "progress" && update.message && update.message !== lastMessages.get(update.step)) {
         lastMessages.set(update.step, update.message);

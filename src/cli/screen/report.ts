@@ -1,3 +1,4 @@
+import { needsPerson } from "../../journal/questions.ts";
 import type { PropertyVerdict, Run, RunStatus } from "../../journal/run.ts";
 import { filesOfRun } from "../../journal/run-files.ts";
 import { screenLimits } from "../../limits/cli.ts";
@@ -98,6 +99,17 @@ function filesParagraph(run: Run, next: NextCommand): string[] {
   return [paint("bold", "Files:"), ...[...lines, "To save them:", `  ${command}`].map((line) => `  ${line}`)];
 }
 
+/** Every wait for a person, and the timers and events that end soonest. */
+function waitParagraphs(run: Run, options: ReportOptions): string[][] {
+  const others = run.waiting.filter((wait) => !needsPerson(wait)).sort((a, b) => a.expires.localeCompare(b.expires));
+  const shown = [...others.slice(0, screenLimits.itemsMax), ...run.waiting.filter(needsPerson)];
+  const more = run.waiting.length - shown.length;
+  return [
+    ...shown.map((wait) => [...waitLines(wait), ...answerLines(run, wait, options)]),
+    more > 0 ? [`Timers and events that are not shown: ${more.toLocaleString("en")}.`] : [],
+  ];
+}
+
 /** Prints all that a person needs to know of a run, and what to do next. */
 export function printReport(run: Run, options: ReportOptions): void {
   const { next, whole, demo } = options;
@@ -109,7 +121,7 @@ export function printReport(run: Run, options: ReportOptions): void {
     ...responseParagraphs(run, stream),
     filesParagraph(run, next),
     run.problems.map((problem) => wrap(formatProblem(problem), stream)),
-    ...run.waiting.map((wait) => [...waitLines(wait), ...answerLines(run, wait, options)]),
+    ...waitParagraphs(run, options),
     answerAllLines(run, options),
     demo ?? [],
     [

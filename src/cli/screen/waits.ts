@@ -44,10 +44,12 @@ export function waitLines(wait: Wait): string[] {
     timer: "Timer",
     event: "Event",
   }[wait.kind];
-  const subject = wait.step ? ` for ${cleanLine(wait.step)}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
+  const step = cleanLine(wait.label === undefined ? (wait.step ?? "") : `${wait.label}, ${wait.step}`);
+  const subject = wait.step ? ` for ${step}${wait.call ? ` (${cleanLine(wait.call)})` : ""}` : "";
   const expiry = Date.parse(wait.expires) - Date.now();
+  const [ends, ended] = wait.kind === "timer" ? ["ends", "due"] : ["expires", "expired"];
   const who = [wait.by?.map(cleanLine).join(" or "), wait.notRequester && "not the requester"].filter(Boolean);
-  const terms = [who.length > 0 && `by ${who.join(", ")}`, expiry > 0 ? `expires in ${roughly(expiry)}` : "expired"];
+  const terms = [who.length > 0 && `by ${who.join(", ")}`, expiry > 0 ? `${ends} in ${roughly(expiry)}` : ended];
   return [
     `${paint("yellow", paint("bold", kind))}${subject} ${paint("dim", `· ${terms.filter(Boolean).join(" · ")}`)}`,
     ...clean(wait.prompt)
@@ -95,6 +97,16 @@ export function answerLines(
   // With no --user, it is the local user who answers.
   const answerer = isAble(user ?? localUser) ? user : (wait.by?.find(isAble) ?? "NAME");
   const answer = (...words: string[]): string => commandLine(next("answer", [run.run, wait.id, ...words], answerer));
+  if (wait.event)
+    return [
+      "  To deliver it, with its data as JSON if it has any:",
+      commandLine(next("signal", [wait.event.name, wait.event.key], user)),
+    ];
+  if (wait.kind === "timer")
+    return [
+      `  "hostproof serve" wakes it at ${wait.expires}. With no server or worker, carry on after that with:`,
+      commandLine(next("resume", [run.run])),
+    ];
   if (wait.signIn) return [...signInLines(wait.signIn, next, user), "  Then, to carry on:", answer("done")];
   if (wait.trust) return [...trustLines(wait.trust, next), "  Then, to carry on:", answer("done")];
   if (wait.kind === "key")

@@ -1,4 +1,5 @@
 // A run as an A2A task. Tasks are read from the journal and not stored, so they outlast the process as runs do.
+
 import { randomUUID } from "node:crypto";
 import { Task, TaskStatus } from "@a2a-js/sdk";
 import { isFileValue } from "../../common/file.ts";
@@ -6,6 +7,7 @@ import { type Json, mask } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { effectKey } from "../../communication/host-effect.ts";
 import { parsedOrText } from "../../communication/output.ts";
+import { needsPerson } from "../../journal/questions.ts";
 import type { Run, Wait } from "../../journal/run.ts";
 import {
   callerMayAnswer,
@@ -30,7 +32,8 @@ export interface RejectedAnswer {
 const endStates = { completed: "COMPLETED", failed: "FAILED", canceled: "CANCELED", declined: "REJECTED" } as const;
 
 /** The wait that a task shows, and that the next message answers. */
-export const shownWait = ({ waiting }: Run): Wait | undefined => waiting.find(callerMayAnswer) ?? waiting[0];
+export const shownWait = ({ waiting }: Run): Wait | undefined =>
+  waiting.find(callerMayAnswer) ?? waiting.find(needsPerson);
 
 export function stateOf(run: Run): string {
   // With no artifact, a completed task would pass its words off as the output.

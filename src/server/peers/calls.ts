@@ -1,8 +1,10 @@
 // What the A2A agent and the MCP server share: what a caller sends, what it may answer, and what it is told.
+
 import { type Attachment, type FileValue, fileValuesIn } from "../../common/file.ts";
 import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { describeProblem, type Problem, ProblemError } from "../../common/problem.ts";
 import type { Caller } from "../../host/start.ts";
+import { needsPerson } from "../../journal/questions.ts";
 import type { Run, RunStep, Wait } from "../../journal/run.ts";
 import { distinctFiles } from "../../journal/run-files.ts";
 import { peerLimits } from "../../limits/peers.ts";
@@ -58,7 +60,9 @@ const whereToAnswer = (run: string, { id, by }: Wait): string =>
 export function wordsOfWait(run: string, wait: Wait): string {
   const lines = [wait.prompt, wait.args && `Arguments: ${stringifyJson(wait.args)}`];
   if (wait.kind === "key") return wait.prompt;
-  if (!callerMayAnswer(wait)) lines.push(`A calling agent cannot answer this. ${whereToAnswer(run, wait)}`);
+  if (!needsPerson(wait))
+    lines.push(`Nobody need answer. The run goes on by itself, by ${wait.expires} at the latest.`);
+  else if (!callerMayAnswer(wait)) lines.push(`A calling agent cannot answer this. ${whereToAnswer(run, wait)}`);
   else if (wait.kind === "approval") lines.push("Answer yes or no.");
   return lines.filter(Boolean).join("\n");
 }

@@ -40,12 +40,12 @@ const appending = {
     FROM unnest($4::text[], $5::integer[], $6::text[], $7::text[], $8::text[]) AS link (id, seq, body, hash, payload)
     JOIN landed USING (id)
   ), listed AS (
-    INSERT INTO hostproof.listings SELECT number, title, playbook, dry_run, has_unknown, words
-    FROM unnest($11::text[], $12::text[], $13::text[], $14::integer[], $15::integer[], $16::text[])
-      AS listing (id, title, playbook, dry_run, has_unknown, words) JOIN landed USING (id)
+    INSERT INTO hostproof.listings SELECT number, title, playbook, dry_run, has_unknown, words, asleep
+    FROM unnest($11::text[], $12::text[], $13::text[], $14::integer[], $15::integer[], $16::text[], $17::integer[])
+      AS listing (id, title, playbook, dry_run, has_unknown, words, asleep) JOIN landed USING (id)
     ON CONFLICT (run) DO UPDATE SET title = excluded.title, playbook = excluded.playbook, dry_run = excluded.dry_run,
-      has_unknown = excluded.has_unknown, words = excluded.words
-  ), ${writingRows("$17", "SELECT id FROM landed")}, receipted AS (
+      has_unknown = excluded.has_unknown, words = excluded.words, asleep = excluded.asleep
+  ), ${writingRows("$18", "SELECT id FROM landed")}, receipted AS (
     UPDATE hostproof.inbox SET receipt = given.receipt FROM unnest($9::bigint[], $10::text[]) AS given (id, receipt)
     WHERE inbox.id = given.id AND run IN (SELECT id FROM landed)
   )
@@ -89,7 +89,7 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
     ...(["run", "seq", "body", "hash", "payload"] as const).map((name) => entries.map((entry) => entry[name])),
     receipts.map(({ id }) => id),
     receipts.map(({ problem }) => JSON.stringify({ problem })),
-    ...[0, 1, 2, 3, 4, 5].map((column) => listings.map((row) => row[column])),
+    ...[0, 1, 2, 3, 4, 5, 6].map((column) => listings.map((row) => row[column])),
     rowsAsJson(appends.flatMap(({ ledger }) => ledger?.rows ?? [])),
   ]);
 }

@@ -75,7 +75,8 @@ export const migrations = [
      FROM answered JOIN hostproof.runs ON number = run WHERE answer IS NOT NULL ON CONFLICT DO NOTHING;
    -- A listing with no title is yet to be made from its run's journal.
    CREATE TABLE hostproof.listings (
-     run bigint PRIMARY KEY, title text, playbook text, dry_run integer, has_unknown integer, words text);
+     run bigint PRIMARY KEY, title text, playbook text, dry_run integer, has_unknown integer, words text,
+     asleep integer);
    CREATE INDEX listings_missing ON hostproof.listings (run) WHERE title IS NULL;
    CREATE INDEX listings_unknown ON hostproof.listings (run) WHERE has_unknown = 1;
    INSERT INTO hostproof.listings (run) SELECT number FROM hostproof.runs;

@@ -33,7 +33,7 @@ const allRunningOn = bulk(
 
 const inserting = bulk(5, (rows) => `INSERT INTO entries VALUES ${rows}`);
 
-const listing = "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?)";
+const listing = "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?, ?)";
 
 const landedBefore = `SELECT 1 FROM runs JOIN entries ON run = number AND seq = ?2 - 1
                       WHERE id = ?1 AND hash = ?3 AND (?4 OR (owned_by = ?5 AND length = ?2))`;

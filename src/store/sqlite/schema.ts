@@ -70,7 +70,8 @@ export const migrations = [
        AND json_valid(body) AND json_valid(coalesce(payload, body));
    -- A listing with no title is yet to be made from its run's journal.
    CREATE TABLE listings (
-     run INTEGER PRIMARY KEY, title TEXT, playbook TEXT, dry_run INTEGER, has_unknown INTEGER, words TEXT);
+     run INTEGER PRIMARY KEY, title TEXT, playbook TEXT, dry_run INTEGER, has_unknown INTEGER, words TEXT,
+     asleep INTEGER);
    CREATE INDEX listings_missing ON listings (run) WHERE title IS NULL;
    CREATE INDEX listings_unknown ON listings (run) WHERE has_unknown = 1;
    INSERT INTO listings (run) SELECT number FROM runs;
