@@ -37,11 +37,10 @@ function forecast(context: RunContext, task: TaskRecord): Forecast {
 }
 
 /** The ledger may then adopt the call, refuse it or find it a repeat, and each of those is asked about in its own way. */
-async function isInLedger({ services, record }: RunContext, { event, facts }: Input, call: string): Promise<boolean> {
+async function isInLedger({ services }: RunContext, { event, facts }: Input, call: string): Promise<boolean> {
   if (event.type !== "foreseen" || event.evaluation.kind !== "ready" || !event.evaluation.ledger) return false;
   const { calls = [callKey(call, event.evaluation.args)], once = [] } = facts?.keys ?? {};
-  const { rows } = await services.store.ledger.read({ run: record.start.run, keys: [...calls, ...once] });
-  return rows.length > 0;
+  return (await services.store.ledger.glance([...calls, ...once])).length > 0;
 }
 
 export class AskingAhead {
