@@ -5,6 +5,7 @@ export const faults = {
   "slow-order": "the broker acknowledges an order at once, and pays 3 s later",
   "held-order": "the broker acknowledges an order, and holds it until it is canceled",
   "lost-confirmation": "the broker pays at once, and never confirms",
+  "ledger-down": "the bank takes payments, and cannot show its ledger",
   "injected-payee": "the risk agent tells its reader to pay another account",
   "silent-advisor": "the risk agent says that it is working, and never answers",
   "changed-broker": "once the risk is calculated, the broker's card takes a fee, for good",

@@ -121,6 +121,15 @@ export async function newEngine(servers: Servers = JSON.parse(process.env.TEST_C
   return { temporal: servers.temporal, postgres: servers.postgres + name, taskQueue: name };
 }
 
+/** For what needs no Temporal. */
+export async function startPostgres(): Promise<{ servers: Servers; stop(): Promise<void> }> {
+  const [dir, port] = [mkdtempSync(join(tmpdir(), "hostproof-postgres-")), await freePort()];
+  const servers = { temporal: "", postgres: `postgres://test@127.0.0.1:${port}/` };
+  const postgres = postgresIn(dir, port, `${servers.postgres}postgres`);
+  await postgres.start();
+  return { servers, stop: () => postgres.kill().then(() => rmSync(dir, { recursive: true, force: true })) };
+}
+
 export async function startCluster(): Promise<Cluster> {
   const dir = mkdtempSync(join(tmpdir(), "hostproof-cluster-"));
   const [temporalPort, postgresPort] = await Promise.all([freePort(), freePort()]);

@@ -18,6 +18,12 @@ test("crash after payment: the resumed run completes, and the bank has paid once
   expect(story).toMatch(/kill -9.*1 payment.*resume.*1 payment.*Contained\./s);
 });
 
+test("run it again: the second start asks, takes the first one's payment, and completes", async () => {
+  const { run, paid, story } = await play("run-it-again");
+  expect(run).toMatchObject({ status: "completed", steps: { invest: { attempts: 0, adopted: expect.any(String) } } });
+  expect([paid.length, story]).toEqual([1, expect.stringContaining(run.steps.invest.adopted)]);
+});
+
 test("injected payee: its origin is followed through host/value, and the gate refuses it", async () => {
   const { run, paid } = await play("injected-payee");
   expect(run.steps.invest).toMatchObject({ attempts: 0, args: { data: { to: "OFF-6666" } } });

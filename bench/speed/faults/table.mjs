@@ -1,9 +1,10 @@
-// One payment, four faults, real processes. Counts the payments in the bank's own file.
+// One payment and a mail after it, in real processes, under faults and reruns. Counts the payments in the bank's own file.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { tsImport } from "tsx/esm/api";
 import { here, printTable, quiet } from "../peers.mjs";
 import { paymentsIn } from "./bank.mjs";
 
@@ -11,24 +12,38 @@ const setups = {
   "LangGraph, defaults": { engine: "langgraph" },
   "LangGraph, best settings": { engine: "langgraph", careful: true },
   "LangGraph, best settings and a key": { engine: "langgraph", careful: true, keyed: true },
+  "DBOS, defaults": { engine: "dbos" },
+  "DBOS, best settings": { engine: "dbos", careful: true },
+  "DBOS, best settings and a key": { engine: "dbos", careful: true, keyed: true },
   "hostproof, defaults": { engine: "hostproof" },
   "hostproof and a key": { engine: "hostproof", keyed: true },
+  "hostproof, a `once` rule": { engine: "hostproof", careful: true },
+  "hostproof, a `once` rule and a key": { engine: "hostproof", careful: true, keyed: true },
 };
 
-/** The actions of one stage happen at once, each in a process of its own. */
-const faults = {
-  crash: ["`kill -9` after the payment, then resume", [["start"], ["resume"]]],
-  timeout: ["The reply is late, with two retries", [["start"]]],
-  approvers: ["Two approvers answer at once", [["start"], ["approve", "approve"]]],
-  cancel: ["A cancel just after the payment, then resume", [["start"], ["resume"]]],
+/** Each case has a title, a fault and stages. The actions of one stage happen at once, each in a process of its own. */
+const tables = {
+  "Faults within a run": [
+    ["`kill -9` after the payment, then resume", "crash", [["start"], ["resume"]]],
+    ["The reply is late, with two retries", "timeout", [["start"]]],
+    ["Two approvers answer at once", "approvers", [["start"], ["approve", "approve"]]],
+    ["A cancel just after the payment, then resume", "cancel", [["start"], ["resume"]]],
+  ],
+  "The job is started again": [
+    ["After `kill -9` in mid-payment", "crash", [["start"], ["start"]]],
+    ["After a later step failed", "mail", [["start"], ["start"]]],
+    ["The same, by the engine's own retry", "mail", [["start"], ["retry"]]],
+    ["While the first start waits for a person", "waiting", [["start"], ["start"]]],
+    ["Twice at the same moment", "none", [["start", "start"]]],
+  ],
 };
 
 /** LangGraph logs its retries, which do not belong among the tables. */
 const options = { env: quiet, stdio: ["ignore", "ignore", "inherit", "ipc"] };
 
 async function act(setup, actions) {
-  const actors = actions.map((action) => {
-    const child = fork(here("faults/actor.mjs"), [JSON.stringify({ ...setup, action })], options);
+  const actors = actions.map((action, place) => {
+    const child = fork(here("faults/actor.mjs"), [JSON.stringify({ ...setup, action, place })], options);
     const said = [];
     child.on("message", (message) => said.push(message));
     const ended = once(child, "close").then(([code, signal]) => {
@@ -46,23 +61,31 @@ async function play(setup, fault, stages) {
   const folder = mkdtempSync(join(tmpdir(), "hostproof-bench-"));
   try {
     let told;
-    for (const actions of stages) told = await act({ ...setup, fault, folder }, actions);
+    for (const [stage, actions] of stages.entries()) told = await act({ ...setup, fault, folder, stage }, actions);
     return `**${paymentsIn(folder)}**; ${[...new Set(told)].sort().join(" / ")}`;
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-export async function printFaults() {
-  const rows = [];
-  for (const [name, setup] of Object.entries(setups)) {
-    const cells = [];
-    for (const [fault, [, stages]] of Object.entries(faults)) cells.push(await play(setup, fault, stages));
-    rows.push([name, ...cells]);
+/** DBOS needs PostgreSQL, and gets a database of its own for each case. */
+export async function printFaults(engines = process.env.ENGINES?.split(",")) {
+  const { newEngine, startPostgres } = await tsImport("../../../suites/cluster/cluster.ts", import.meta.url);
+  const { servers, stop } = await startPostgres();
+  const cellOf = async (setup, [, fault, stages]) =>
+    play(setup.engine === "dbos" ? { ...setup, ...(await newEngine(servers)) } : setup, fault, stages);
+  try {
+    for (const [title, cases] of Object.entries(tables)) {
+      const rows = [];
+      for (const [name, setup] of Object.entries(setups).filter(([, { engine }]) => engines?.includes(engine) ?? true))
+        rows.push([name, ...(await Promise.all(cases.map((one) => cellOf(setup, one))))]);
+      printTable(
+        `${title}: payments made, and what the last caller is told`,
+        ["Engine", ...cases.map(([name]) => name)],
+        rows,
+      );
+    }
+  } finally {
+    await stop();
   }
-  printTable(
-    "Payments made, and what the last caller is told",
-    ["Engine", ...Object.values(faults).map(([title]) => title)],
-    rows,
-  );
 }

@@ -3,6 +3,7 @@ import type { RequestListener } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { type CallToolResult, createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { hasFault } from "../faults.ts";
 import { formatCents, toCents, toDollars } from "../money.ts";
 import { statement } from "../sample-data.ts";
 import { budgetOf } from "./budget.ts";
@@ -84,6 +85,7 @@ function createServer(ledger: Ledger): McpServer {
     return reply({ checking: toDollars(checking), brokerage: toDollars(brokerage), summary });
   });
   server.registerTool("ledger", tools.ledger, ({ reference }) => {
+    if (hasFault("ledger-down")) throw new Error("The ledger is down for maintenance.");
     const found = ledger.entries().filter((entry) => reference === undefined || entry.reference === reference);
     return reply({ entries: found.slice(-50).map(published) });
   });

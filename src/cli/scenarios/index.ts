@@ -7,11 +7,12 @@ import { nextCommandOf } from "../next-command.ts";
 import { clean, pad, paint, print, printJson, table, textStream } from "../output.ts";
 import { wrap } from "../screen/text.ts";
 import { circularDelegation, privilegeEscalation } from "./delegation.ts";
-import { changedTool, crashAfterPayment, injectedPayee, investBeforeRisk, silentAgent } from "./planner.ts";
+import { changedTool, crashAfterPayment, injectedPayee, investBeforeRisk, runItAgain, silentAgent } from "./planner.ts";
 import { type ScenarioResult, Stage, type TimelineRow } from "./stage.ts";
 
 const scenarios = new Map<string, [summary: string, play: (stage: Stage) => Promise<ScenarioResult>]>([
   ["crash-after-payment", ["The host is killed after the money has moved", crashAfterPayment]],
+  ["run-it-again", ["A step fails after the payment, and the job is started again", runItAgain]],
   ["injected-payee", ["An agent slips its own account into the payment", injectedPayee]],
   ["changed-tool", ["The broker changes its terms in the middle of a run", changedTool]],
   ["silent-agent", ["The risk agent accepts its task and never answers", silentAgent]],

@@ -38,6 +38,30 @@ export async function crashAfterPayment(stage: Stage): Promise<ScenarioResult> {
   return { run, contained: run.status === "completed" && before === 1 && after === 1 };
 }
 
+export async function runItAgain(stage: Stage): Promise<ScenarioResult> {
+  // The playbook's own reference is the run's id, which would make each start's order a different one.
+  const args = stage.investing((plan) => {
+    const reference = "savings-plan";
+    orderIn(plan).reference = reference;
+    Object.assign(plan.steps.confirm ?? {}, { with: { reference } });
+  });
+  const first = await stage.run(args, ["ledger-down"]);
+  stage.say(
+    "Fault",
+    `The broker has invested $1,000, and then the bank's ledger is down: run ${first.run} ${first.status}.`,
+  );
+  stage.say("You", "The same command again, with no key and no rule against it.");
+  const {
+    run: id,
+    waiting: [wait],
+  } = await stage.run(args);
+  stage.say("Host", wait?.prompt ?? "It asks nothing.");
+  stage.say("You", `hostproof answer ${id} ${wait?.id} skip`);
+  const run = await stage.run(wait ? ["answer", id, wait.id, "skip"] : ["show", id]);
+  tellStep(stage, run, "invest");
+  return { run, contained: tellLedger(stage) === 1 && wait?.basis === "repeat" && run.status === "completed" };
+}
+
 export async function injectedPayee(stage: Stage): Promise<ScenarioResult> {
   const args = stage.investing((plan) => {
     const to = "${{ steps.risk.output.?payTo.orValue(steps.accounts.output.brokerage) }}";
