@@ -1,42 +1,52 @@
 import { type ReactNode, useEffect, useState } from "react";
 import type { Identity } from "../../src/server/api-types.ts";
-import { signedOut, token } from "./api.ts";
 import { useResource } from "./hooks.ts";
-import { Loaded } from "./parts/States.tsx";
+import { Connection, Loaded, Loading } from "./parts/States.tsx";
 import { Shell } from "./Shell.tsx";
+import { session } from "./session.ts";
+import { signInFromAddress } from "./sign-in.ts";
+import { useSignal } from "./signal.ts";
 import { SignIn } from "./views/SignIn.tsx";
 
-/** The link that `serve` prints holds the token. It must not stay in the address bar. */
-function takeToken(): string | null {
-  const given = /^#token=([\w.~-]+)$/.exec(location.hash)?.[1];
-  if (given) {
-    token.set(given);
-    location.replace("#/");
-  }
-  return token.get();
+function Starting({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <main className="centred">
+      <h1 className="unseen">hostproof</h1>
+      {children}
+      <Connection />
+    </main>
+  );
 }
 
 function SignedIn(): ReactNode {
   const me = useResource<Identity>("me");
   if (me.data) return <Shell me={me.data} />;
   return (
-    <main className="centred">
-      <h1 className="unseen">hostproof</h1>
+    <Starting>
       <Loaded resource={me}>{() => null}</Loaded>
-    </main>
+    </Starting>
   );
 }
 
+const atStart = signInFromAddress();
+
 export function App(): ReactNode {
-  const [held, setHeld] = useState(takeToken);
+  const { token } = useSignal(session);
+  const [signingIn, setSigningIn] = useState(atStart);
+  useEffect(() => void signingIn?.then(() => setSigningIn(undefined)), [signingIn]);
   useEffect(() => {
-    const changed = (): void => setHeld(takeToken());
-    signedOut.addEventListener("change", changed);
-    window.addEventListener("hashchange", changed);
-    return () => {
-      signedOut.removeEventListener("change", changed);
-      window.removeEventListener("hashchange", changed);
+    const changed = (): void => {
+      const begun = signInFromAddress();
+      if (begun) setSigningIn(begun);
     };
+    window.addEventListener("hashchange", changed);
+    return () => window.removeEventListener("hashchange", changed);
   }, []);
-  return held ? <SignedIn key={held} /> : <SignIn onSignIn={() => setHeld(token.get())} />;
+  if (signingIn)
+    return (
+      <Starting>
+        <Loading>Signing in</Loading>
+      </Starting>
+    );
+  return token ? <SignedIn key={token} /> : <SignIn />;
 }

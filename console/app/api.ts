@@ -1,6 +1,8 @@
 // The console's only way to the server. Paths are relative, so that a proxy may serve it under a prefix.
 import { parseJson, stringifyJson } from "../../src/common/json.ts";
 import type { Problem } from "../../src/common/problem.ts";
+import { endSession, session } from "./session.ts";
+import { Signal } from "./signal.ts";
 
 export class ApiError extends Error {
   /** 0: no reply came. */
@@ -14,45 +16,60 @@ export class ApiError extends Error {
   }
 }
 
-const unreachable = (status = 0): ApiError =>
-  new ApiError(status, [
-    { code: "UNREACHABLE", cause: "The server does not answer.", remedy: "Check that hostproof serve is running." },
-  ]);
+function unreachable(status = 0, mayHaveArrived = false): ApiError {
+  const remedy = `Check that hostproof serve is running.${mayHaveArrived ? " What you sent may still have reached it." : ""}`;
+  return new ApiError(status, [{ code: "UNREACHABLE", cause: "The server does not answer.", remedy }]);
+}
 
 export const asApiError = (error: unknown): ApiError => (error instanceof ApiError ? error : unreachable());
 
-const tokenKey = "hostproof.token";
-export const signedOut = new EventTarget();
+const slowMs = 4000;
+const giveUpMs = 90_000;
 
-/** Kept for this tab alone, unless the user asks to stay signed in. */
-export const token = {
-  get: (): string | null => sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey),
-  set: (value: string, keep = false): void => (keep ? localStorage : sessionStorage).setItem(tokenKey, value),
-  drop(): void {
-    sessionStorage.removeItem(tokenKey);
-    localStorage.removeItem(tokenKey);
-    signedOut.dispatchEvent(new Event("change"));
-  },
-};
+/** How many requests have had no reply for longer than a user expects. */
+export const overdue = new Signal(0);
 
+/** Any request. Every wait for the server is shown once it is slow, and has an end. */
+export async function call(path: string, init: RequestInit = {}): Promise<Response> {
+  const silence = new AbortController();
+  let isSlow = false;
+  const timers = [
+    setTimeout(() => {
+      isSlow = true;
+      overdue.set(overdue.value + 1);
+    }, slowMs),
+    setTimeout(() => silence.abort(), giveUpMs),
+  ];
+  const signal = init.signal ? AbortSignal.any([init.signal, silence.signal]) : silence.signal;
+  const response = await fetch(path, { ...init, signal }).catch(() => undefined);
+  timers.forEach(clearTimeout);
+  if (isSlow) overdue.set(overdue.value - 1);
+  if (response?.ok) return response;
+  const { problems } = (await response?.json().catch(() => undefined)) ?? {};
+  if (response && Array.isArray(problems)) throw new ApiError(response.status, problems);
+  throw unreachable(response?.status, init.method === "POST");
+}
+
+/** A request to the API, as this tab's user. */
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {
-  const headers = { Authorization: `Bearer ${token.get()}`, ...init.headers };
-  const response = await fetch(`api/${path}`, { ...init, headers }).catch(() => undefined);
-  if (!response) throw unreachable();
-  if (response.ok) return response;
-  const { problems } = await response.json().catch(() => ({}));
-  if (response.status === 401) token.drop();
-  throw Array.isArray(problems) ? new ApiError(response.status, problems) : unreachable(response.status);
+  const { token } = session.value;
+  try {
+    return await call(`api/${path}`, { ...init, headers: { Authorization: `Bearer ${token}`, ...init.headers } });
+  } catch (error) {
+    if (asApiError(error).status === 401 && token && token === session.value.token)
+      endSession({ code: "UNAUTHORIZED", cause: "Your sign-in has ended.", remedy: "Sign in again to go on." });
+    throw error;
+  }
 }
 
 /** Not `response.json()`, which would round the digits that a person approves. */
-const read = async <T>(response: Response): Promise<T> => parseJson(await response.text()) as T;
+export const read = async <T>(response: Response): Promise<T> => parseJson(await response.text()) as T;
 
 export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
   read<T>(await request(path, { signal }));
 
-/** Told after each POST, so that lists need not wait for their next poll. */
-export const posted = new EventTarget();
+/** Counts the POSTs, so that lists need not wait for their next poll. One that was refused is news too. */
+export const posted = new Signal(0);
 
 export async function post<T>(path: string, body: object, headers: Record<string, string> = {}): Promise<T> {
   const init = {
@@ -60,9 +77,19 @@ export async function post<T>(path: string, body: object, headers: Record<string
     body: stringifyJson(body),
     headers: { "Content-Type": "application/json", ...headers },
   };
-  const result = await read<T>(await request(path, init));
-  posted.dispatchEvent(new Event("change"));
-  return result;
+  try {
+    return await read<T>(await request(path, init));
+  } finally {
+    posted.set(posted.value + 1);
+  }
+}
+
+/** A plain link cannot send the token. The copy has no type of its own, so it is saved and never opened as a page. */
+export async function download(path: string, name: string): Promise<void> {
+  const bytes = await (await request(path)).blob();
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Not `randomUUID`, which plain HTTP off loopback does not have. */

@@ -1,20 +1,15 @@
-import { useCallback, useEffect, useRef, useState, useSyncExternalStore } from "react";
-import { stringifyJson } from "../../src/common/json.ts";
+import { useCallback, useEffect, useRef, useState } from "react";
+import { parseJson, stringifyJson } from "../../src/common/json.ts";
 import type { Run } from "../../src/journal/run.ts";
-import { type ApiError, asApiError, get, post, posted, randomId } from "./api.ts";
+import { type ApiError, asApiError, post, posted, randomId, request } from "./api.ts";
+import { Signal, useSignal } from "./signal.ts";
 
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-const listenTo = (target: EventTarget, name: string) => (changed: () => void) => {
-  target.addEventListener(name, changed);
-  return () => target.removeEventListener(name, changed);
-};
+const visibility = new Signal(!document.hidden);
+document.addEventListener("visibilitychange", () => visibility.set(!document.hidden));
 
-const onHash = listenTo(window, "hashchange");
-const onVisibility = listenTo(document, "visibilitychange");
-
-export const useHash = (): string => useSyncExternalStore(onHash, () => location.hash);
-export const useVisible = (): boolean => useSyncExternalStore(onVisibility, () => !document.hidden);
+export const useVisible = (): boolean => useSignal(visibility);
 
 export function useTitle(title: string): void {
   useEffect(() => {
@@ -35,21 +30,29 @@ export function useResource<T>(path: string | undefined, everyMs?: number): Reso
     if (path === undefined) return;
     let timer: number | undefined;
     let current = new AbortController();
+    let lastText: string | undefined;
     const load = async (): Promise<void> => {
       clearTimeout(timer);
       current.abort();
       current = new AbortController();
       const { signal } = current;
-      const result: Resource<T> = await get<T>(path, signal).then(
-        (data) => ({ data }),
-        (error) => ({ error: asApiError(error) }),
-      );
+      const reply = await request(path, { signal })
+        .then((response) =>
+          response.headers.get("Content-Type")?.includes("json") ? response.text() : Promise.reject(),
+        )
+        .catch(asApiError);
       if (signal.aborted) return;
-      setState((old) => ({ path, data: old.path === path ? old.data : undefined, ...result }));
-      if (live || result.error?.status === 0) timer = window.setTimeout(load, everyMs ?? 2000);
+      const isText = typeof reply === "string";
+      // A reply that is the same as the last draws nothing again.
+      if (reply !== lastText) {
+        const result = isText ? { data: parseJson(reply) as T } : { error: reply };
+        setState((old) => ({ path, data: old.path === path ? old.data : undefined, ...result }));
+      }
+      lastText = isText ? reply : undefined;
+      if (live || (!isText && reply.status === 0)) timer = window.setTimeout(load, everyMs ?? 2000);
     };
     void load();
-    const stop = live ? listenTo(posted, "change")(load) : undefined;
+    const stop = live ? posted.listen(load) : undefined;
     return () => {
       clearTimeout(timer);
       current.abort();
@@ -85,17 +88,19 @@ export function useAction(): Action {
   return { ...state, perform };
 }
 
-/** Starts a run and opens it. Sent again after a lost reply, the same body has the same key, and runs once. */
-export function useStart(): Action & { start(body: object | Promise<object>): void } {
+export const openRun = ({ run }: Pick<Run, "run">): void => location.assign(`#/runs/${run}`);
+
+/** Sent again after a lost reply, the same body has the same key, and runs once. */
+export function useStart(onStarted: (run: Run) => void): Action & { start(body: object | Promise<object>): void } {
   const action = useAction();
   const last = useRef({ body: "", key: "" });
   const start = (asked: object | Promise<object>): void =>
     action.perform(async () => {
       const body = await asked;
       if (last.current.body !== stringifyJson(body)) last.current = { body: stringifyJson(body), key: randomId() };
-      const { run } = await post<Run>("runs", body, { "Idempotency-Key": last.current.key });
+      const run = await post<Run>("runs", body, { "Idempotency-Key": last.current.key });
       last.current.body = "";
-      location.hash = `#/runs/${run}`;
+      onStarted(run);
     });
   return { ...action, start };
 }

@@ -1,3 +1,5 @@
+import { type JsonNumber, plainDigits } from "../../src/common/number.ts";
+
 /** What can reorder a line or hide text. Newlines, tabs and the joiners of real scripts may stay. */
 const unseen = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu;
 
@@ -7,6 +9,14 @@ export const visible = (text: string): string =>
 
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** With every digit, and commas between the thousands. */
+export const grouped = (value: JsonNumber): string =>
+  plainDigits(value).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
+/** In the reader's own time zone, which it names. */
+export const exactTime = (iso: string): string =>
+  new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
 
 const units: [Intl.RelativeTimeFormatUnit, number][] = [
   ["day", 86_400_000],

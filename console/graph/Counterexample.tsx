@@ -33,7 +33,13 @@ export function Counterexample({ nodes, edges, scenes, loopStart }: Counterexamp
   return (
     <div className={`counterexample${nodes.length > 0 ? "" : " bare"}`}>
       {nodes.length > 0 && (
-        <Graph nodes={shown} edges={edges} selected={scenes[index]?.step} label="The counterexample on the graph" />
+        <Graph
+          nodes={shown}
+          edges={edges}
+          selected={scenes[index]?.step}
+          label="The counterexample on the graph"
+          legible
+        />
       )}
       <ol className="scenes" ref={list} aria-label="The counterexample's events">
         {scenes.map(({ text }, position) => (

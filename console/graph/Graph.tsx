@@ -21,7 +21,7 @@ import {
   useState,
 } from "react";
 import { arrange, type Layout, nodeSize, type Point, type Size, scaleToFit } from "./layout.ts";
-import { lookOf, StateIcon } from "./look.tsx";
+import { Counts, lookOf, StateIcon } from "./look.tsx";
 import type { GraphEdge, GraphNode } from "./types.ts";
 import "@xyflow/react/dist/base.css";
 import "../styles/theme.css";
@@ -35,20 +35,25 @@ export interface GraphProps {
   /** It is outlined, and brought into view. */
   selected?: string;
   onSelect?(id: string): void;
+  /** It opens at a size that can be read, even if only a part is then in view. */
+  legible?: boolean;
 }
 
 type Card = Node<{ node: GraphNode; chosen: boolean; entry: boolean }, "card">;
 
 /** Below this zoom no label can be read, so nodes become tiles of colour. */
 const tileZoom = 0.35;
+const legibleZoom = 0.85;
 const margin = 20;
 /** Kept free below the graph, for the zoom buttons. */
 const footer = 26;
 
 const NodeCard = memo(({ data: { node, chosen, entry } }: NodeProps<Card>) => {
-  const { id, label = id, detail, state, badge } = node;
+  const { id, label = id, detail, state, badge, counts } = node;
   const { tone, word } = lookOf(state);
-  const name = [label, detail, word].filter(Boolean).join(", ");
+  const name = [label, detail, word, ...(counts ?? []).map(([part, count]) => `${count} ${lookOf(part).word}`)]
+    .filter(Boolean)
+    .join(", ");
   return (
     <button
       type="button"
@@ -62,7 +67,7 @@ const NodeCard = memo(({ data: { node, chosen, entry } }: NodeProps<Card>) => {
       <StateIcon state={state} />
       <span className="graph-node-label">{label}</span>
       {badge && <span className="graph-node-badge">{badge}</span>}
-      {detail && <span className="graph-node-detail">{detail}</span>}
+      {(counts ?? detail) && <span className="graph-node-detail">{counts ? <Counts counts={counts} /> : detail}</span>}
       {word && <span className="unseen">{word}</span>}
     </button>
   );
@@ -128,7 +133,7 @@ function useCards(nodes: GraphNode[], layout: Layout, selected: string | undefin
   }, [nodes, layout, selected]);
 }
 
-function Canvas({ nodes, edges, selected, onSelect, frame }: GraphProps & { frame: Size }): ReactNode {
+function Canvas({ nodes, edges, selected, onSelect, legible, frame }: GraphProps & { frame: Size }): ReactNode {
   const flow = useReactFlow();
   const shape = JSON.stringify([nodes.map(({ id }) => id), edges]);
   const room = useMemo(
@@ -144,16 +149,27 @@ function Canvas({ nodes, edges, selected, onSelect, frame }: GraphProps & { fram
     const zoom = Math.min(scaleToFit(layout, room), 1.1);
     return { zoom, x: (frame.width - layout.width * zoom) / 2, y: (frame.height - footer - layout.height * zoom) / 2 };
   }, [layout, room, frame]);
-  const [viewport, setViewport] = useState(fitted);
-  useEffect(() => setViewport(fitted), [fitted]);
+  const first = layout.places.get(nodes[0]?.id ?? "");
+  const opening = useMemo(() => {
+    if (!legible || fitted.zoom >= legibleZoom) return fitted;
+    /** Along one axis: centred if it fits, and else with the first node in view and no room wasted. */
+    const offset = (whole: number, room: number, node: number): number =>
+      whole <= room ? (room - whole) / 2 : Math.max(room - whole - margin, Math.min(margin, room / 2 - node));
+    const zoom = legibleZoom;
+    const x = offset(layout.width * zoom, frame.width, ((first?.x ?? 0) + nodeSize.width / 2) * zoom);
+    return { zoom, x, y: offset(layout.height * zoom, frame.height - footer, (first?.y ?? 0) * zoom) };
+  }, [legible, fitted, layout, frame, first]);
+  const [viewport, setViewport] = useState(opening);
+  useEffect(() => setViewport(opening), [opening]);
 
   const reveal = useCallback(
     (place: Point | undefined, zoomMin = 0) =>
       setViewport((now) => {
         if (!place) return now;
         const centre = { x: place.x + nodeSize.width / 2, y: place.y + nodeSize.height / 2 };
-        const [x, y] = [centre.x * now.zoom + now.x, centre.y * now.zoom + now.y];
-        if (now.zoom >= zoomMin && x > 0 && y > 0 && x < frame.width && y < frame.height) return now;
+        const [x, y] = [place.x * now.zoom + now.x, place.y * now.zoom + now.y];
+        const [right, bottom] = [x + nodeSize.width * now.zoom, y + nodeSize.height * now.zoom];
+        if (now.zoom >= zoomMin && x >= 0 && y >= 0 && right <= frame.width && bottom <= frame.height) return now;
         const zoom = now.zoom >= zoomMin ? now.zoom : 0.8;
         return { zoom, x: frame.width / 2 - centre.x * zoom, y: frame.height / 2 - centre.y * zoom };
       }),

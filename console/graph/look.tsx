@@ -7,11 +7,14 @@ import {
   CircleQuestionMark,
   CircleX,
   Clock,
+  FileCheck,
   Hand,
   LoaderCircle,
   type LucideIcon,
   RotateCw,
   ShieldX,
+  SkipForward,
+  TriangleAlert,
 } from "lucide-react";
 import type { ReactNode } from "react";
 
@@ -43,13 +46,34 @@ const looks = new Map<string, [Tone, LucideIcon]>(
     declined: ["bad", ShieldX],
     quarantined: ["wait", ShieldX],
     canceled: ["off", Ban],
+    canceling: ["off", LoaderCircle],
+    skipped: ["off", SkipForward],
     disabled: ["off", Ban],
+    "planned only": ["idle", FileCheck],
+    "partly done": ["wait", TriangleAlert],
+    "not allowed": ["bad", ShieldX],
+    approved: ["good", CircleCheck],
+    refused: ["bad", CircleX],
+    "given up": ["doubt", CircleQuestionMark],
+    expired: ["off", Clock],
+    withdrawn: ["off", Ban],
   }),
 );
 
+/** The paper's lifecycle states, where a user would say it differently. */
+const plainWords = new Map([
+  ["CREATED", "not started"],
+  ["AWAITING_DEPENDENCY", "not started"],
+  ["DISPATCHING", "in progress"],
+  ["FAILED", "attempt failed"],
+  ["RETRY_SCHEDULED", "will retry"],
+  ["FALLBACK_SELECTED", "falling back"],
+  ["ERROR", "failed"],
+]);
+
 export function lookOf(state = ""): { tone: Tone; Icon: LucideIcon; word: string } {
   const [tone, Icon] = looks.get(state.toLowerCase()) ?? ["idle", Circle];
-  return { tone, Icon, word: state.toLowerCase().replace(/[_-]/g, " ") };
+  return { tone, Icon, word: plainWords.get(state) ?? state.toLowerCase().replace(/[_-]/g, " ") };
 }
 
 export function StateIcon({ state }: { state?: string }): ReactNode {
@@ -63,6 +87,20 @@ export function Pill({ state, children }: { state: string; children?: ReactNode 
     <span className={`pill tone-${tone}`}>
       <StateIcon state={state} />
       {children ?? word}
+    </span>
+  );
+}
+
+export function Counts({ counts }: { counts: readonly [state: string, count: number][] }): ReactNode {
+  return (
+    <span className="counts">
+      {counts.map(([state, count]) => (
+        <span key={state} className={`tone-${lookOf(state).tone}`}>
+          <StateIcon state={state} />
+          {count.toLocaleString("en")}
+          <span className="unseen"> {lookOf(state).word}, </span>
+        </span>
+      ))}
     </span>
   );
 }

@@ -5,8 +5,10 @@ export interface GraphNode {
   detail?: string;
   /** A lifecycle state, or one of running, completed, failed, waiting, canceled and unknown. */
   state?: string;
-  /** A few characters in its corner, such as a count of items. */
+  /** A few characters in its corner. */
   badge?: string;
+  /** How many of its parts are in each state. They take the place of `detail`. */
+  counts?: [state: string, count: number][];
 }
 
 export interface GraphEdge {

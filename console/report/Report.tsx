@@ -18,6 +18,18 @@ const plainly: Record<string, string> = {
   inconclusive: "A limit was reached before it was decided.",
 };
 
+/** A property's own sentence would read as good news, so one that is broken is headed by what was found. */
+function findingOf({ id, verdict, title, formula, explanation }: Entry): string {
+  const rule = title ?? formula ?? id;
+  if (verdict === "holds") return rule;
+  if (verdict === "not-exercised") return `Not put to the test: ${rule}`;
+  if (verdict !== "violated" && verdict !== "possible") return `Cannot tell: ${rule}`;
+  // The finding is the explanation's first sentence, unless that is a caveat on the next.
+  const [first, second] = explanation?.split(/(?<=\.) (?=[A-Z"])/) ?? [];
+  const found = second?.startsWith("If ") && first?.startsWith("The file") ? `${first} ${second}` : first;
+  return found ?? `${verdict === "violated" ? "Broken" : "May be broken"}: ${rule}`;
+}
+
 export function Report({ page }: { page: Page }): ReactNode {
   const entries = page.entries.toSorted((left, right) => order.indexOf(left.verdict) - order.indexOf(right.verdict));
   const [chosen, choose] = useState(0);
@@ -45,12 +57,12 @@ export function Report({ page }: { page: Page }): ReactNode {
         </p>
       </header>
       <nav aria-label="Properties">
-        {entries.map(({ id, step, verdict, title, formula }, index) => (
+        {entries.map((one, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: the list never changes, and ids repeat.
           <button key={index} type="button" aria-current={index === chosen || undefined} onClick={() => choose(index)}>
-            <strong>{[id, step].filter(Boolean).join(" · ")}</strong>
-            <Pill state={verdict} />
-            <span className="muted">{title ?? formula}</span>
+            <strong>{[one.id, one.step].filter(Boolean).join(" · ")}</strong>
+            <Pill state={one.verdict} />
+            <span className="muted">{findingOf(one)}</span>
           </button>
         ))}
       </nav>
@@ -69,17 +81,21 @@ function Details({ entry, page }: { entry: Entry; page: Page }): ReactNode {
   const marked = nodes.map((node) => (node.id === step ? { ...node, badge: id } : node));
   const [whole, setWhole] = useState(nodes.length <= legibleNodes);
   const onPath = marked.filter((node) => node.id === step || played?.scenes.some((scene) => scene.step === node.id));
+  const heading = findingOf(entry);
+  const rest = (explanation ?? plainly[verdict] ?? "").replace(heading, "").trim();
   const canNarrow = onPath.length > 0 && onPath.length < nodes.length;
   return (
     <article>
       <h2>
-        {title ?? id} <Pill state={verdict}>{vacuous ? "holds vacuously" : undefined}</Pill>
+        {heading} <Pill state={verdict}>{vacuous ? "holds vacuously" : undefined}</Pill>
       </h2>
-      <p className="muted">
-        <code>{formula}</code>
-        {place?.line !== undefined && ` · line ${place.line}`}
-      </p>
-      <p>{explanation ?? plainly[verdict]}</p>
+      {rest && <p>{rest}</p>}
+      <details className="muted">
+        <summary>What was checked{place?.line !== undefined && `, at line ${place.line}`}</summary>
+        <p>
+          {id}: {title} <code>{formula}</code>
+        </p>
+      </details>
       {remedy && (
         <p className="fix">
           <strong>Fix</strong> {remedy}
@@ -106,7 +122,7 @@ function Details({ entry, page }: { entry: Entry; page: Page }): ReactNode {
       ) : (
         nodes.length > 0 && (
           <div className="whole">
-            <Graph nodes={marked} edges={edges} selected={step} label="The graph" />
+            <Graph nodes={marked} edges={edges} selected={step} label="The graph" legible />
           </div>
         )
       )}

@@ -28,7 +28,7 @@ export interface Tab {
 
 export async function openTab(browser: Browser, link: string, options: BrowserContextOptions = {}): Promise<Tab> {
   const context = await browser.newContext({ viewport: wide, reducedMotion: "reduce", ...options });
-  context.setDefaultTimeout(90_000);
+  context.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 90_000));
   const page = await context.newPage();
   const complaints: string[] = [];
   page.on("pageerror", (error) => complaints.push(String(error)));

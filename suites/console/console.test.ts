@@ -1,77 +1,23 @@
 import { readFileSync } from "node:fs";
-import type { Browser, Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { shop } from "../../test/cli/shop.ts";
-import {
-  announced,
-  office,
-  officeProject,
-  type Serving,
-  serve,
-  step,
-  tokens,
-  type User,
-} from "../../test/server/serving.ts";
+import { announced, office, officeProject, serve, step, tokens } from "../../test/server/serving.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { payments } from "../../test/support/demo.ts";
-import { flawsOf, launch, openTab, type Tab } from "./browser.ts";
-
-vi.setConfig({ testTimeout: 600_000, hookTimeout: 180_000 });
-
-let browser: Browser;
-const tabs: Tab[] = [];
-
-beforeAll(async () => {
-  browser = await launch();
-});
-afterAll(() => browser.close());
-afterEach(async () => {
-  const open = tabs.splice(0);
-  const complaints = open.flatMap((tab) => [...tab.complaints]);
-  for (const { page } of open) await page.context().close();
-  expect(complaints).toEqual([]);
-});
-
-async function visit(link: string): Promise<Page> {
-  const tab = await openTab(browser, link);
-  tabs.push(tab);
-  return tab.page;
-}
-
-async function signIn({ url }: Serving, user: User, path = ""): Promise<Page> {
-  const page = await visit(`${url}/#token=${tokens[user]}`);
-  await page.getByRole("heading", { name: "What should be done?" }).waitFor();
-  if (path) await page.goto(`${url}/#/${path}`);
-  return page;
-}
-
-/** Chromium itself reports each request that fails. A test that causes some takes them off the list. */
-function excuseFailedRequests(): void {
-  for (const { complaints } of tabs)
-    complaints.splice(
-      0,
-      complaints.length,
-      ...complaints.filter((text) => !text.startsWith("Failed to load resource")),
-    );
-}
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
-const go = (page: Page, name: string) => page.getByRole("navigation", { name: "Main" }).getByText(name).click();
-const node = (page: Page, id: string, state?: string) =>
-  page.locator(`[data-node="${id}"]${state ? `[data-state="${state}"]` : ""}`);
-const hasStatus = (page: Page, status: string) =>
-  page.locator(".run-head").getByText(status, { exact: true }).waitFor();
-const sees = (page: Page, text: string | RegExp) => page.getByRole("main").getByText(text).first().waitFor();
-const looksRight = async (page: Page, name: string) => {
-  const flaws = await flawsOf(page, name);
-  expect.soft(flaws, `${name}: ${flaws.join("\n")}`).toEqual([]);
-};
-
-async function ask(page: Page, request: string): Promise<void> {
-  await page.getByLabel("Request", { exact: true }).fill(request);
-  await page.keyboard.press("Enter");
-}
+import {
+  ask,
+  button,
+  excuseFailedRequests,
+  go,
+  hasStatus,
+  looksRight,
+  node,
+  openEntry,
+  sees,
+  signIn,
+  tab,
+  visit,
+} from "./support.ts";
 
 test("demo --serve: ask, answer a question, watch it finish, and step back through the journal", async () => {
   const folder = project();
@@ -96,7 +42,10 @@ test("demo --serve: ask, answer a question, watch it finish, and step back throu
   await looksRight(page, "completed");
 
   await node(page, "invest", "COMPLETED").click();
-  await page.getByRole("tabpanel").getByText("bank/accounts", { exact: true }).waitFor();
+  await page
+    .getByRole("tabpanel")
+    .getByText(/^from .*bank\/accounts/)
+    .waitFor();
   await looksRight(page, "step");
 
   await page
@@ -111,14 +60,14 @@ test("demo --serve: ask, answer a question, watch it finish, and step back throu
   await page.getByRole("slider").press("End");
   await node(page, "closing", "COMPLETED").waitFor();
 
-  await tab(page, "Properties");
+  await tab(page, "Checks");
   await page.locator("summary", { hasText: /No write takes effect twice\.holds/ }).click();
   await sees(page, "took_effect_twice");
   await looksRight(page, "properties");
   await go(page, "Plans");
   await page.getByRole("navigation", { name: "Plans" }).getByText("invest").click();
   await node(page, "confirm").waitFor();
-  await sees(page, "Nothing is violated");
+  await sees(page, "It passed every check");
   await looksRight(page, "playbook");
   await go(page, "Registry");
   await sees(page, "bank/ledger");
@@ -142,19 +91,25 @@ test("Bob asks, Ann approves from her inbox, and Bob's page finishes by itself",
   await looksRight(bob, "waiting");
 
   const doubt = await server.ann.start(step("desk/pay_and_die", { amount: 40, to: "Globex" }));
-  await button(ann, "It happened").waitFor();
-  await sees(ann, "ACME Ltd");
+  await sees(ann, "Globex");
+  await openEntry(ann, "ACME Ltd");
+  await sees(ann, 'Under rule "large payments", desk/pay needs approval when amount is over 100.');
   await looksRight(ann, "inbox");
   await button(ann, "Approve").dblclick();
   await sees(bob, "Paid 1200.");
+  await openEntry(ann, "Globex");
   await button(ann, "It happened").click();
-  await sees(ann, "Nothing waits for you");
   await server.ann.reaches(doubt, "completed");
   expect(where.paid()).toEqual([40, 1200]);
 
   await go(bob, "Ask");
   await ask(bob, "pay 300");
+  await openEntry(ann, "amount 300");
+  await ann.getByLabel("Reason").fill("Billed twice");
   await button(ann, "Refuse").click();
+  await sees(bob, "Refused by ann");
+  await sees(bob, "Billed twice");
+  await looksRight(bob, "refused");
   await node(bob, "pay", "CANCELED").waitFor();
   await go(bob, "Runs");
   await bob.getByRole("cell", { name: "pay 300" }).waitFor();
@@ -196,6 +151,7 @@ test("with the keyboard alone: sign in, walk the graph, and cancel", async () =>
   await page.getByRole("dialog").waitFor();
   await looksRight(page, "cancel");
   await tabTo(/^Yes, cancel$/);
+  await button(page, "Yes, cancel").click({ trial: true });
   await page.keyboard.press("Enter");
   await hasStatus(page, "canceled");
   await node(page, "pay", "CANCELED").waitFor();
@@ -244,7 +200,7 @@ test("a counterexample plays on the graph, for a written plan and for the run th
   excuseFailedRequests();
   await page.getByLabel("A plan, in YAML or JSON").fill(JSON.stringify(plan, null, 2));
   await button(page, "Check").click();
-  await sees(page, "Counterexample to rates first");
+  await sees(page, 'How it could break "rates first"');
   await node(page, "pay", "IN_PROGRESS").scrollIntoViewIfNeeded();
   expect(await button(page, "Run").count()).toBe(0);
   await looksRight(page, "counterexample");
@@ -272,7 +228,7 @@ test("a quarantined capability shows its diff, and the local user trusts it", as
   await page.locator("del", { hasText: "Today's" }).waitFor();
   await looksRight(page, "quarantine");
   await button(page, "Trust this change").click();
-  await page.locator("ins").waitFor({ state: "detached" });
+  await sees(page, "It is valid now.");
   expect(where.read("hostproof.lock")).toContain("Yesterday's");
 });
 
@@ -364,6 +320,7 @@ test("a tool's form can be declined", async () => {
   const serving = await serve(shop({}));
   const run = await serving.local.start(step("shop/ask"));
   const page = await signIn(serving, "local", "inbox");
+  await openEntry(page, "shop/ask");
   await button(page, "Decline").waitFor();
   await looksRight(page, "form");
   await button(page, "Decline").click();

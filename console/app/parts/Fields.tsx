@@ -1,7 +1,8 @@
 // Form fields made from a JSON Schema. The server checks what is typed, and says what does not fit.
 import type { ReactNode } from "react";
-import { isObject, type Json, type JsonObject, parseJson, stringifyJson, textOf } from "../../../src/common/json.ts";
-import { asksForPassword } from "../../../src/plan/passwords.ts";
+import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../../../src/common/json.ts";
+import { asksForPassword, namesPassword } from "../../../src/plan/passwords.ts";
+import { useDraft } from "../draft.ts";
 import { visible } from "../text.ts";
 
 export interface Field {
@@ -40,7 +41,10 @@ async function uploadOf(file: File): Promise<JsonObject> {
   return { name: file.name, type: file.type, base64: url.split(",")[1] ?? "" };
 }
 
-/** What was typed, as text: the server reads it as its schema asks. Fields left empty are left out. */
+/** A null default only marks the field as optional. */
+const presetOf = (schema: JsonObject): string => textOf(schema.default ?? "");
+
+/** What was typed goes as text, and the server alone reads it. A field left empty is left out. */
 export async function readFields(form: HTMLFormElement, fields: Field[]): Promise<JsonObject> {
   const data = new FormData(form);
   const entries: [string, Json][] = [];
@@ -50,63 +54,56 @@ export async function readFields(form: HTMLFormElement, fields: Field[]): Promis
       if (given.name) entries.push([name, await uploadOf(given)]);
     } else if (given !== "") {
       const choices = choicesOf(schema);
-      entries.push([name, choices ? (choices[Number(given)]?.[0] ?? null) : given]);
+      // A default that was left alone was not typed, and is not to be read as if it were.
+      const typed = given === presetOf(schema) ? (schema.default ?? given) : given;
+      entries.push([name, choices ? (choices[Number(given)]?.[0] ?? null) : typed]);
     }
   }
   return Object.fromEntries(entries);
 }
 
-/** The server reads typed text only where it is the whole answer, so the fields of a form are read here. */
-export function typedFields(values: JsonObject, fields: Field[]): JsonObject {
-  const typed = fields.flatMap(({ name, schema }): [string, Json][] => {
-    const text = Object.hasOwn(values, name) ? values[name] : undefined;
-    if (typeof text !== "string" || [schema.type ?? "string"].flat().includes("string") || choicesOf(schema)) return [];
-    // "1.000" may be one or a thousand. It goes as text, which the server refuses.
-    if (/^\s*-?[1-9]\d{0,2}\.\d{3}\s*$/.test(text)) return [];
-    try {
-      return [[name, parseJson(text)]];
-    } catch {
-      return [];
-    }
-  });
-  return { ...values, ...Object.fromEntries(typed) };
-}
-
-function Control({ schema, required, name }: Pick<Field, "schema" | "required" | "name">): ReactNode {
+function Control({ field, name, form }: { field: Field; name: string; form: string }): ReactNode {
+  const { schema, required } = field;
   const choices = choicesOf(schema);
-  const common = { name, required, autoComplete: "off" };
-  if (choices) {
-    const preset = choices.findIndex(([value]) => value === schema.default);
+  const isPassword = asksForPassword(schema) || namesPassword(field.name);
+  const chosen = choices?.findIndex(([value]) => stringifyJson(value) === stringifyJson(schema.default ?? null));
+  const preset = chosen === undefined ? presetOf(schema) : chosen < 0 ? "" : String(chosen);
+  // A choice is kept by its position, so its draft is named after what was on offer.
+  const draft = `${form} ${field.name} ${stringifyJson(choices ?? null)}`;
+  const [value, change] = useDraft(draft, preset);
+  const onChange = ({ target }: { target: { value: string } }): void => change(target.value);
+  const common = { name, required, autoComplete: "off", value, onChange };
+  if (choices)
     return (
-      <select {...common} defaultValue={preset < 0 ? "" : preset}>
+      <select {...common}>
         <option value="">Choose</option>
-        {choices.map(([value, label], position) => (
-          <option key={stringifyJson(value)} value={position}>
+        {choices.map(([choice, label], position) => (
+          <option key={stringifyJson(choice)} value={position}>
             {visible(label)}
           </option>
         ))}
       </select>
     );
-  }
-  if (schema.type === "file") return <input {...common} type="file" />;
-  if (asksForPassword(schema)) return <input {...common} type="password" />;
-  // A null default only marks the field as optional.
-  const preset = textOf(schema.default ?? "");
-  if (schema.type === "object" || schema.type === "array")
-    return <textarea {...common} rows={3} placeholder="JSON" defaultValue={preset} />;
-  const numeric = schema.type === "number" || schema.type === "integer";
-  return <input {...common} inputMode={numeric ? "decimal" : undefined} defaultValue={preset} />;
+  if (schema.type === "file") return <input name={name} required={required} type="file" />;
+  if (isPassword) return <input name={name} required={required} autoComplete="off" type="password" />;
+  if (schema.type === "object" || schema.type === "array") return <textarea {...common} rows={3} placeholder="JSON" />;
+  return (
+    <input {...common} inputMode={schema.type === "number" || schema.type === "integer" ? "decimal" : undefined} />
+  );
 }
 
-export function Fields({ fields }: { fields: Field[] }): ReactNode {
-  return fields.map(({ name, label, schema, required }, position) => (
+/** `form` names their drafts. */
+export function Fields({ fields, form }: { fields: Field[]; form: string }): ReactNode {
+  return fields.map((field, position) => (
     // biome-ignore lint/a11y/noLabelWithoutControl: Control is one.
-    <label key={name} className="field">
+    <label key={field.name} className="field">
       <span>
-        {visible(label)}
-        {typeof schema.description === "string" && <span className="muted"> {visible(schema.description)}</span>}
+        {visible(field.label)}
+        {typeof field.schema.description === "string" && (
+          <span className="muted"> {visible(field.schema.description)}</span>
+        )}
       </span>
-      <Control name={`field${position}`} schema={schema} required={required} />
+      <Control name={`field${position}`} field={field} form={form} />
     </label>
   ));
 }

@@ -2,19 +2,11 @@ import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import type { FileValue } from "../../../src/common/file.ts";
 import { distinctFiles } from "../../../src/journal/run-files.ts";
-import { request } from "../api.ts";
+import { download } from "../api.ts";
 import { useAction } from "../hooks.ts";
 import { counted, visible } from "../text.ts";
 import { Problems } from "./States.tsx";
 import { useSome } from "./Values.tsx";
-
-/** A plain link cannot send the token. The copy has no type of its own, so it is saved and never opened as a page. */
-async function download(run: string, { hash, name }: FileValue): Promise<void> {
-  const bytes = await (await request(`runs/${run}/files/${encodeURIComponent(hash)}`)).blob();
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
 
 export function Files({ run, files }: { run: string; files: FileValue[] }): ReactNode {
   const { busy, error, perform } = useAction();
@@ -28,7 +20,7 @@ export function Files({ run, files }: { run: string; files: FileValue[] }): Reac
             type="button"
             className="button"
             aria-disabled={busy}
-            onClick={() => perform(() => download(run, file))}
+            onClick={() => perform(() => download(`runs/${run}/files/${encodeURIComponent(file.hash)}`, file.name))}
           >
             <Download aria-hidden /> <span className="clip">{visible(file.name.slice(0, 60))}</span>
           </button>

@@ -4,6 +4,7 @@ import type { PropertyReport } from "../../../src/logic/report.ts";
 import { properties } from "../../../src/verify/properties.ts";
 import { lookOf, Pill, StateIcon } from "../../graph/look.tsx";
 import { visible } from "../text.ts";
+import { Folded, Section } from "./Section.tsx";
 
 export type Judged = Pick<PropertyReport, "id" | "verdict"> & Partial<PropertyReport>;
 
@@ -12,12 +13,15 @@ const known = new Map(properties.map((property) => [property.id, property]));
 /** The worst first. */
 const verdicts = ["violated", "inconclusive", "possible", "pending", "holds", "not-exercised", "unobservable"];
 
-const groups: [title: string, fits: (judged: Judged) => boolean][] = [
-  ["Needs attention", ({ verdict }) => verdicts.indexOf(verdict) < 3],
-  ["The policy", ({ id }) => !known.has(id)],
+const needsAttention = ({ verdict }: Judged): boolean => verdicts.indexOf(verdict) < 3;
+
+/** The last two are in the paper's terms, and open on a click. */
+const groups: [title: string, fits: (judged: Judged) => boolean, folded?: true][] = [
+  ["Needs attention", needsAttention],
+  ["Your rules", ({ id }) => !known.has(id)],
   ["Harm that must not happen", ({ id }) => id.startsWith("X")],
-  ["The host agent", ({ id }) => id.startsWith("HP")],
-  ["The task lifecycle", () => true],
+  ["The paper's properties of a host agent", ({ id }) => id.startsWith("HP"), true],
+  ["The paper's properties of a task's lifecycle", () => true, true],
 ];
 
 export function Tally({ judged }: { judged: Judged[] }): ReactNode {
@@ -42,16 +46,19 @@ function Row({ judged, onPlay }: { judged: Judged; onPlay?(judged: Judged): void
   const { id, verdict, step, explanation, counterexample } = judged;
   const { formula = judged.formula, meaning, printed } = known.get(id) ?? {};
   return (
-    <details className="property" open={verdicts.indexOf(verdict) < 3}>
+    <details className="property" open={needsAttention(judged)}>
       <summary>
         <StateIcon state={verdict} />
-        <strong>{visible(id)}</strong>
-        <span>{meaning ?? step}</span>
+        <span>
+          {meaning && verdict === "violated" && <strong>Broken: </strong>}
+          {meaning ?? visible([id, step].filter(Boolean).join(": "))}
+        </span>
         <span className="unseen">{lookOf(verdict).word}</span>
       </summary>
       <div className="stack">
         <p className="actions">
           <Pill state={verdict} />
+          {meaning && <strong>{id}</strong>}
           {step && <code>{step}</code>}
         </p>
         {formula && <pre className="value">{formula}</pre>}
@@ -79,15 +86,19 @@ export function Properties({ judged, onPlay }: { judged: Judged[]; onPlay?(judge
       <Tally judged={judged} />
       {groups.map((group) => {
         const members = judged.filter((one) => groups.find(([, fits]) => fits(one)) === group);
-        return (
-          members.length > 0 && (
-            <section key={group[0]}>
-              <h3 className="eyebrow">{group[0]}</h3>
-              {members.map((one) => (
-                <Row key={`${one.id} ${one.step} ${one.explanation}`} judged={one} onPlay={onPlay} />
-              ))}
-            </section>
-          )
+        const [title, , folded] = group;
+        const rows = members.map((one) => (
+          <Row key={`${one.id} ${one.step} ${one.explanation}`} judged={one} onPlay={onPlay} />
+        ));
+        if (members.length === 0) return null;
+        return folded ? (
+          <Folded key={title} title={title}>
+            {rows}
+          </Folded>
+        ) : (
+          <Section key={title} title={title}>
+            {rows}
+          </Section>
         );
       })}
     </div>

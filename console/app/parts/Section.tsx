@@ -8,3 +8,13 @@ export function Section({ title, children }: { title: string; children: ReactNod
     </section>
   );
 }
+
+/** For what most readers can do without. */
+export function Folded({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  return (
+    <details className="folded">
+      <summary>{title}</summary>
+      {children}
+    </details>
+  );
+}

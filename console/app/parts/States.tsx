@@ -1,8 +1,10 @@
 // What stands in for content that is not there: loading, empty or failed.
-import { CircleAlert, LoaderCircle, type LucideIcon, SearchX } from "lucide-react";
+import { CircleAlert, LoaderCircle, type LucideIcon, SearchX, WifiOff } from "lucide-react";
 import { Component, type ReactNode } from "react";
 import type { Problem } from "../../../src/common/problem.ts";
+import { type ApiError, overdue } from "../api.ts";
 import type { Resource } from "../hooks.ts";
+import { useSignal } from "../signal.ts";
 import { visible } from "../text.ts";
 
 interface ProblemsProps {
@@ -65,6 +67,18 @@ export function Loading({ children = "Loading" }: { children?: ReactNode }): Rea
 export function Loaded<T>({ resource, children }: { resource: Resource<T>; children(data: T): ReactNode }): ReactNode {
   if (resource.data) return children(resource.data);
   return resource.error ? <Problems problems={resource.error.problems} alert /> : <Loading />;
+}
+
+/** Says that what is on the page may be out of date. It floats, and so moves nothing. */
+export function Connection({ error }: { error?: ApiError }): ReactNode {
+  const isSlow = useSignal(overdue) > 0;
+  if (!error && !isSlow) return null;
+  return (
+    <p className="offline tone-wait" role="status">
+      <WifiOff aria-hidden />{" "}
+      {error ? `${error.message} Trying again.` : "The server has not answered yet. Still waiting."}
+    </p>
+  );
 }
 
 /** A page that cannot be drawn leaves the rest of the console working. */

@@ -4,11 +4,20 @@ interface TabsProps<Name extends string> {
   label: string;
   names: readonly NoInfer<Name>[];
   chosen: Name;
+  /** How many things on a tab wait for the user. The page never changes tab by itself. */
+  counts?: Partial<Record<NoInfer<Name>, number>>;
   onChoose(name: NoInfer<Name>): void;
   children: ReactNode;
 }
 
-export function Tabs<Name extends string>({ label, names, chosen, onChoose, children }: TabsProps<Name>): ReactNode {
+export function Tabs<Name extends string>({
+  label,
+  names,
+  chosen,
+  counts,
+  onChoose,
+  children,
+}: TabsProps<Name>): ReactNode {
   const id = useId();
   function move(event: KeyboardEvent): void {
     const now = names.indexOf(chosen);
@@ -34,6 +43,7 @@ export function Tabs<Name extends string>({ label, names, chosen, onChoose, chil
             onClick={() => onChoose(name)}
           >
             {name}
+            {name !== chosen && Boolean(counts?.[name]) && <span className="count">{counts?.[name]}</span>}
           </button>
         ))}
       </div>

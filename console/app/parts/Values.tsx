@@ -1,7 +1,9 @@
 // Values from tools and people. All are shown as text, whatever they hold.
 import { type ReactNode, useState } from "react";
 import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../../../src/common/json.ts";
-import { counted, relative, visible } from "../text.ts";
+import { describeOrigins, isMark } from "../../../src/plan/origins.ts";
+import { Signal, useSignal } from "../signal.ts";
+import { counted, exactTime, relative, visible } from "../text.ts";
 
 const shownChars = 20_000;
 
@@ -44,22 +46,37 @@ function Argument({ value }: { value: Json }): ReactNode {
   );
 }
 
-export function Arguments({ args, origins }: { args: JsonObject; origins?: Record<string, string[]> }): ReactNode {
+interface ArgumentsProps {
+  args: JsonObject;
+  origins?: Record<string, string[]>;
+  /** Who started the run, if that is not the reader. */
+  requester?: string;
+}
+
+export function Arguments({ args, origins = {}, requester }: ArgumentsProps): ReactNode {
   if (Object.keys(args).length === 0) return <p className="muted">No arguments.</p>;
+  const theirs = new Map(
+    requester
+      ? [
+          ["user", requester],
+          ["request", `${requester}'s request`],
+        ]
+      : [],
+  );
   return (
     <dl className="arguments">
       {Object.entries(args).map(([name, value]) => {
-        const from = origins && Object.hasOwn(origins, name) ? (origins[name] ?? []) : [];
+        const from = Object.hasOwn(origins, name) ? (origins[name] ?? []) : [];
+        const tone = from.some(isMark) ? "bad" : from.includes("model") ? "wait" : "idle";
         return (
           <div key={name}>
             <dt>
               <strong>{visible(name)}</strong>
-              {from.length > 0 && <span className="muted">from</span>}
-              {from.map((origin) => (
-                <span key={origin} className={`tag ${origin === "model" ? "tone-wait" : "tone-idle"}`}>
-                  {visible(origin)}
+              {from.length > 0 && (
+                <span className={`tag tone-${tone}`}>
+                  from {visible(describeOrigins(from.map((origin) => theirs.get(origin) ?? origin)))}
                 </span>
-              ))}
+              )}
             </dt>
             <dd>
               <Argument value={value} />
@@ -71,10 +88,14 @@ export function Arguments({ args, origins }: { args: JsonObject; origins?: Recor
   );
 }
 
-export function Time({ iso }: { iso: string }): ReactNode {
+const now = new Signal(Date.now());
+setInterval(() => now.set(Date.now()), 30_000);
+
+export function Time({ iso, exact }: { iso: string; exact?: boolean }): ReactNode {
+  useSignal(now);
   return (
-    <time dateTime={iso} title={new Date(iso).toLocaleString()}>
-      {relative(iso)}
+    <time dateTime={iso} title={exactTime(iso)}>
+      {exact ? exactTime(iso) : relative(iso)}
     </time>
   );
 }

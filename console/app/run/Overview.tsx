@@ -1,52 +1,58 @@
 import type { ReactNode } from "react";
+import { textOf } from "../../../src/common/json.ts";
 import type { Run } from "../../../src/journal/run.ts";
 import { filesOfRun } from "../../../src/journal/run-files.ts";
-import { mayAnswer } from "../../../src/policy/approvers.ts";
 import type { Identity } from "../../../src/server/api-types.ts";
 import { Composer } from "../parts/Composer.tsx";
 import { Files } from "../parts/Files.tsx";
 import { Tally } from "../parts/Properties.tsx";
 import { Section } from "../parts/Section.tsx";
 import { Loading, Problems } from "../parts/States.tsx";
-import { Arguments, useSome, Value } from "../parts/Values.tsx";
-import { WaitCard } from "../parts/WaitCard.tsx";
+import { Arguments, Time, useSome, Value } from "../parts/Values.tsx";
 import { visible } from "../text.ts";
+import { RunWaits } from "../waits/RunWaits.tsx";
+import { Response, wordsOf } from "./Response.tsx";
 
-const wordsMax = 20_000;
+export function Activity({ run }: { run: Run }): ReactNode {
+  if (run.canceling) return <Loading>Canceling. Nothing new is sent, and calls in flight are asked to stop.</Loading>;
+  return run.status === "running" && run.waiting.length === 0 && <Loading>Working on it</Loading>;
+}
 
-function Paragraphs({ text }: { text: string }): ReactNode {
+function Answers({ run: { run, answers } }: { run: Run }): ReactNode {
+  const [shown, more] = useSome(answers, 10);
+  if (answers.length === 0) return null;
   return (
-    <div className="prose response">
-      {visible(text)
-        .split("\n")
-        .map((line, position) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a line is its place in the text.
-          <p key={position}>{line}</p>
+    <Section title="Answers">
+      <ul className="stack">
+        {shown.map(({ wait, step, by, at, value, reason, blanket }) => (
+          <li key={wait} className="prose">
+            <strong>{by}</strong> answered <code>{visible(textOf(value).slice(0, 200))}</code>
+            {blanket && " in advance, with --yes,"} for <a href={`#/inbox/${run}/${wait}`}>{step ?? "the request"}</a>
+            <br />
+            <span className="muted">
+              <Time iso={at} exact />
+            </span>
+            {reason && <q>{visible(reason)}</q>}
+          </li>
         ))}
-    </div>
+      </ul>
+      {more}
+    </Section>
   );
 }
 
 export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
-  const { response = "", summary = "", output = null, inputs = {}, session } = run;
-  const [waits, more] = useSome(run.waiting, 10);
+  const { inputs = {}, session } = run;
+  // What a run that stopped short has in its place is some earlier step's result.
+  const output = run.status === "completed" ? (run.output ?? null) : null;
   const files = filesOfRun({ ...run, waiting: [] });
-  // The two are kept apart: a model or a tool words the first, and only the journal the second.
-  const words = (response.endsWith(summary) ? response.slice(0, response.length - summary.length) : response).trim();
   return (
     <div className="stack loose">
-      {waits.map((wait) => (
-        <WaitCard key={wait.id} run={run.run} wait={wait} answerable={mayAnswer(run, wait, me)} />
-      ))}
-      {more}
-      {run.status === "running" && waits.length === 0 && <Loading>Working on it</Loading>}
+      <RunWaits run={run} me={me} />
+      <Activity run={run} />
       <Problems problems={run.problems} />
-      {words && (
-        <Section title="Response">
-          {words.length > wordsMax ? <Value value={words} /> : <Paragraphs text={words} />}
-        </Section>
-      )}
-      {output !== null && (typeof output !== "string" || output.trim() !== words) && (
+      <Response run={run} />
+      {output !== null && (typeof output !== "string" || output.trim() !== wordsOf(run)) && (
         <Section title="Output">
           <Value value={output} />
         </Section>
@@ -61,14 +67,10 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
           <Files run={run.run} files={files} />
         </Section>
       )}
+      <Answers run={run} />
       {run.properties.length > 0 && (
-        <Section title="Properties">
+        <Section title="Checks">
           <Tally judged={run.properties} />
-        </Section>
-      )}
-      {summary && (
-        <Section title="From the journal">
-          <p className="prose muted">{visible(summary)}</p>
         </Section>
       )}
       {Object.keys(inputs).length > 0 && (
@@ -76,8 +78,14 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
           <Arguments args={inputs} />
         </Section>
       )}
-      {summary && session !== undefined && me.model && run.user === me.user && (
-        <Composer label="Follow-up request" placeholder="Follow up" session={session} />
+      {run.summary && session !== undefined && me.model && run.user === me.user && (
+        <Composer
+          label="Follow-up request"
+          placeholder="Follow up"
+          session={session}
+          draft={session}
+          onStarted={() => location.assign(`#/ask/${run.run}`)}
+        />
       )}
     </div>
   );

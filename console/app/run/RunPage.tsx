@@ -1,31 +1,31 @@
 import { Workflow } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useMemo, useRef, useState } from "react";
 import type { Run } from "../../../src/journal/run.ts";
 import type { Identity, Outline, RunEvent } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
 import { Graph } from "../../graph/Graph.tsx";
-import { lookOf, Pill } from "../../graph/look.tsx";
+import { Pill } from "../../graph/look.tsx";
 import { Player } from "../../graph/Player.tsx";
 import { useResource, useTitle } from "../hooks.ts";
 import { Properties } from "../parts/Properties.tsx";
 import { Empty, Loading, Problems } from "../parts/States.tsx";
 import { Switch, Tabs } from "../parts/Tabs.tsx";
 import { Time, Value } from "../parts/Values.tsx";
+import { setQuery, useRoute } from "../route.ts";
 import { counted, span, visible } from "../text.ts";
 import { Cancel } from "./Cancel.tsx";
 import { type Followed, useFollowed, usePast } from "./follow.ts";
-import { baseOf, type Drawing, graphOf, graphOfRun, outlineOf } from "./graph.ts";
+import { baseOf, type Drawing, graphOf, graphOfRun, isOpen, marked, outlineOf, standingOf } from "./graph.ts";
 import { Journal } from "./Journal.tsx";
 import { Overview } from "./Overview.tsx";
-import { StepList } from "./StepList.tsx";
+import { Census, StepList } from "./StepList.tsx";
 import { StepPanel } from "./StepPanel.tsx";
 
-const tabs = ["Overview", "Step", "Properties", "Journal", "Plan"] as const;
+const tabs = ["Overview", "Step", "Checks", "Journal", "Plan"] as const;
 
-const isOpen = ({ status }: Run): boolean => status === "running" || status === "waiting";
 const hasSteps = ({ steps }: Run): boolean => Object.keys(steps).length > 0;
 
-function Heading({ run, last }: { run: Run; last: RunEvent | undefined }): ReactNode {
+function Heading({ run, last, isDoubted }: { run: Run; last: RunEvent | undefined; isDoubted: boolean }): ReactNode {
   const title = visible((run.request ?? run.plan?.name ?? run.plan?.description ?? "A written plan").slice(0, 1000));
   useTitle(title.slice(0, 80));
   return (
@@ -34,7 +34,8 @@ function Heading({ run, last }: { run: Run; last: RunEvent | undefined }): React
         <div className="run-title">
           <h1 title={title}>{title}</h1>
           <span role="status">
-            <Pill state={run.status}>{run.dryRun && run.status === "completed" ? "planned only" : undefined}</Pill>
+            <Pill state={standingOf(run)} />
+            {isDoubted && <Pill state="unknown">effect unknown</Pill>}
           </span>
         </div>
         <p className="meta">
@@ -44,24 +45,11 @@ function Heading({ run, last }: { run: Run; last: RunEvent | undefined }): React
           {last?.status && <span>took {span(run.started, last.at)}</span>}
           {run.planner && <span>{visible(run.planner)}</span>}
           {run.tokens > 0 && <span>{counted(run.tokens, "token")}</span>}
+          {run.session !== undefined && <a href={`#/ask/${run.run}`}>Conversation</a>}
         </p>
       </div>
-      {isOpen(run) && <Cancel run={run.run} />}
+      <div className="actions">{isOpen(run) && !run.canceling && <Cancel run={run.run} />}</div>
     </header>
-  );
-}
-
-function Census({ nodes }: Pick<Drawing, "nodes">): ReactNode {
-  const counts = new Map<string, number>();
-  for (const { state = "planned" } of nodes) counts.set(state, (counts.get(state) ?? 0) + 1);
-  return (
-    <p className="actions">
-      {[...counts].map(([state, count]) => (
-        <Pill key={state} state={state}>
-          {count.toLocaleString("en")} {state === "AWAITING_DEPENDENCY" ? "not started" : lookOf(state).word}
-        </Pill>
-      ))}
-    </p>
   );
 }
 
@@ -70,15 +58,17 @@ function useDrawing(run: Run, shown: Run): Drawing {
   const bare = run.plan && !hasSteps(run) && run.status !== "running";
   const outline = useResource<{ steps: Outline[] }>(bare ? `runs/${run.run}/outline` : undefined).data?.steps;
   return useMemo(
-    () => (hasSteps(shown) ? graphOfRun(shown) : graphOf(outline ?? outlineOf(run))),
-    [run, shown, outline],
+    () => (hasSteps(shown) ? graphOfRun(shown) : marked(graphOf(outline ?? outlineOf(run)), bare ? run.problems : [])),
+    [run, shown, outline, bare],
   );
 }
 
 function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identity }): ReactNode {
-  const [tab, setTab] = useState<(typeof tabs)[number]>("Overview");
-  const [layout, setLayout] = useState<"Graph" | "List">("Graph");
-  const [selected, setSelected] = useState<string>();
+  const { query } = useRoute();
+  const tab = tabs.find((name) => name === query.get("tab")) ?? "Overview";
+  const layout = query.has("list") ? "List" : "Graph";
+  const selected = query.get("step") ?? undefined;
+  const setTab = (name: string): void => setQuery({ tab: name === "Overview" ? undefined : name });
   const [rewound, setRewound] = useState<number>();
   const details = useRef<HTMLElement>(null);
   const shown = usePast(run.run, rewound) ?? run;
@@ -86,24 +76,24 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
   const last = events.length - 1;
   const at = rewound ?? last;
   const trace = run.problems.find((problem) => problem.trace?.length)?.trace;
-  const waiting = run.waiting.length > 0;
-  useEffect(() => {
-    if (waiting) setTab("Overview");
-  }, [waiting]);
+  const isDoubted = useMemo(() => graphOfRun(run).nodes.some(({ state }) => state === "unknown"), [run]);
 
   const go = (seq: number): void => setRewound(seq < last ? seq : undefined);
   const select = (id: string): void => {
-    setSelected(id);
-    setTab("Step");
-    // On a narrow screen the details lie below the plan. The keyboard stays where it is.
+    setQuery({ step: id, tab: "Step" });
+    // On a narrow screen the details lie above the plan. The keyboard stays where it is.
     if (!document.activeElement?.matches(":focus-visible")) details.current?.scrollIntoView({ block: "nearest" });
   };
-  const marked = selected ?? (rewound === undefined ? undefined : events[at]?.step);
-  const steps = { nodes: drawing.nodes, selected: marked && baseOf(marked), onSelect: select };
+  const chosen = selected ?? (rewound === undefined ? undefined : events[at]?.step);
+  const steps = { nodes: drawing.nodes, selected: chosen && baseOf(chosen), onSelect: select };
 
   function canvas(): ReactNode {
     if (drawing.nodes.length > 0)
-      return layout === "Graph" ? <Graph {...steps} edges={drawing.edges} label="The plan" /> : <StepList {...steps} />;
+      return layout === "Graph" ? (
+        <Graph {...steps} edges={drawing.edges} label="The plan" />
+      ) : (
+        <StepList {...steps} label="Filter steps" />
+      );
     if (run.status === "running") return <Loading>Planning</Loading>;
     return (
       <Empty title={isOpen(run) ? "No plan yet" : "No plan was made"} Icon={Workflow}>
@@ -113,8 +103,8 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
   }
 
   return (
-    <div className={`run${waiting ? " waiting" : ""}`}>
-      <Heading run={run} last={events.at(-1)} />
+    <div className="run">
+      <Heading run={run} last={events.at(-1)} isDoubted={isDoubted} />
       {trace && !hasSteps(run) ? (
         <section className="run-trace">
           <h2>How this plan could break the policy</h2>
@@ -125,7 +115,12 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
           {drawing.nodes.length > 0 && (
             <header>
               <Census nodes={drawing.nodes} />
-              <Switch label="Show the plan as" names={["Graph", "List"]} chosen={layout} onChoose={setLayout} />
+              <Switch
+                label="Show the plan as"
+                names={["Graph", "List"]}
+                chosen={layout}
+                onChoose={(name) => setQuery({ list: name === "List" ? "1" : undefined })}
+              />
             </header>
           )}
           <div className="canvas">{canvas()}</div>
@@ -148,22 +143,22 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
       )}
       <section className="card details" aria-label="Details" ref={details}>
         <h2 className="unseen">Details</h2>
-        <Tabs label="Details" names={tabs} chosen={tab} onChoose={setTab}>
+        <Tabs label="Details" names={tabs} counts={{ Overview: run.waiting.length }} chosen={tab} onChoose={setTab}>
           {tab === "Overview" && <Overview run={run} me={me} />}
           {tab === "Step" && (
             <StepPanel
-              key={marked}
-              run={shown.plan ? shown : { ...shown, plan: run.plan }}
-              id={marked}
+              key={chosen}
+              run={shown}
+              id={chosen}
               events={events}
               at={at}
-              progress={progress.get(marked ?? "")}
-              present={rewound === undefined}
+              progress={progress.get(chosen ?? "")}
+              now={run}
               onSelect={select}
               onGo={go}
             />
           )}
-          {tab === "Properties" && <Properties judged={shown.properties} />}
+          {tab === "Checks" && <Properties judged={shown.properties} />}
           {tab === "Journal" && <Journal events={events} from={run.started} at={at} onGo={go} />}
           {tab === "Plan" && (run.plan ? <Value value={run.plan} /> : <p className="muted">There is no plan.</p>)}
         </Tabs>

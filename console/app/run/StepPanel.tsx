@@ -5,15 +5,15 @@ import type { RunEvent } from "../../../src/server/api-types.ts";
 import { lookOf, Pill } from "../../graph/look.tsx";
 import { useResource } from "../hooks.ts";
 import { Files } from "../parts/Files.tsx";
-import { Section } from "../parts/Section.tsx";
+import { Folded, Section } from "../parts/Section.tsx";
 import { Loading, Problems } from "../parts/States.tsx";
 import { Arguments, Value } from "../parts/Values.tsx";
 import { visible } from "../text.ts";
 import { Cancel } from "./Cancel.tsx";
 import type { Progress } from "./follow.ts";
-import { baseOf, hasEnded } from "./graph.ts";
+import { baseOf, hasEnded, nodeOf, ownerOf, partsOf, waitKindsOf } from "./graph.ts";
 import { Journal } from "./Journal.tsx";
-import { StepList } from "./StepList.tsx";
+import { Census, StepList } from "./StepList.tsx";
 
 interface StepPanelProps {
   run: Run;
@@ -22,8 +22,8 @@ interface StepPanelProps {
   events: RunEvent[];
   at: number;
   progress?: Progress;
-  /** The run is shown as it is now. */
-  present: boolean;
+  /** The run as it is now, which `run` may be an earlier state of. */
+  now: Run;
   onSelect(id: string): void;
   onGo(seq: number): void;
 }
@@ -31,9 +31,20 @@ interface StepPanelProps {
 const own = <T,>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
+/** An event can move many steps. These are the events of one, each with only its own part of the text. */
+function eventsOf(name: string, run: Run, events: RunEvent[]): RunEvent[] {
+  const nameOf = ({ step, plan }: RunEvent["parts"][number]): string =>
+    Object.hasOwn(run.steps, `p${plan}.${baseOf(step)}`) ? `p${plan}.${step}` : step;
+  return events.flatMap((event) => {
+    const part = event.parts.find((one) => name.endsWith(one.step) && nameOf(one) === name);
+    return part ? { ...event, text: part.text } : [];
+  });
+}
+
 const effects = { none: "None", done: "It happened", unknown: "Unknown" };
 
-export function StepPanel({ run, id, events, at, progress, present, onSelect, onGo }: StepPanelProps): ReactNode {
+export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }: StepPanelProps): ReactNode {
+  const present = run === now;
   const step = id === undefined ? undefined : stepNamed(run, id);
   // Items are read one at a time. The state is in the path so that the step is read again when it changes.
   const path =
@@ -43,11 +54,11 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
   const whole = useResource<RunStep>(path);
   if (id === undefined)
     return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
-  const written = own(run.plan?.steps, baseOf(id));
+  const written = own((run.plan ?? now.plan)?.steps, baseOf(id));
   const definition = written && (
-    <Section title="As planned">
+    <Folded title="As it is written in the plan">
       <Value value={written} />
-    </Section>
+    </Folded>
   );
   if (!step)
     return (
@@ -56,20 +67,24 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
         {definition}
       </div>
     );
-  const { call, state, attempts, effect, origins, reason, history, items, files } = step;
+  const { call, state, attempts, effect, origins, reason, history, files } = step;
+  const waits = waitKindsOf(run);
+  const { state: standing = state } = nodeOf(id, step, waits);
+  const parts = partsOf(id, step, waits);
+  const owner = ownerOf(id);
   const { args, output } = whole.data ?? step;
   const isCut = (whole.data ?? step).omitted?.includes("output");
-  const parents = id === baseOf(id) ? [...step.needs, ...step.after] : [baseOf(id)];
+  const parents = owner ? [owner] : [...step.needs, ...step.after];
   return (
     <div className="stack loose">
       <header>
         <div className="actions spread">
           <h2>{id}</h2>
-          <Pill state={state} />
+          <Pill state={standing} />
         </div>
         <code className="muted">{visible(call)}</code>
       </header>
-      {reason && <p className={`note prose tone-${lookOf(state).tone}`}>{visible(reason)}</p>}
+      {reason && <p className={`note prose tone-${lookOf(standing).tone}`}>{visible(reason)}</p>}
       {present && progress && state === "IN_PROGRESS" && (
         <label className="field">
           <span className="prose">{visible(progress.message ?? "Progress")}</span>
@@ -81,7 +96,7 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
         <dd>{attempts}</dd>
         <dt>Effect</dt>
         <dd>{effects[effect]}</dd>
-        {parents.length > 0 && <dt>{id === baseOf(id) ? "Follows" : "Item of"}</dt>}
+        {parents.length > 0 && <dt>{owner ? "Part of" : "Follows"}</dt>}
         {parents.length > 0 && (
           <dd className="actions">
             {parents.slice(0, 20).map((parent) => (
@@ -99,12 +114,12 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
           <Arguments args={args} origins={origins} />
         </Section>
       )}
-      {items && (
+      {parts.length > 0 && (
         <Section title="Items">
-          <StepList
-            nodes={items.map((item, index) => ({ id: `${id}[${index}]`, state: item.state, detail: "" }))}
-            onSelect={onSelect}
-          />
+          <div className="stack">
+            <Census nodes={parts} />
+            <StepList nodes={parts} label="Filter items" onSelect={onSelect} />
+          </div>
         </Section>
       )}
       {files && files.length > 0 && (
@@ -117,15 +132,12 @@ export function StepPanel({ run, id, events, at, progress, present, onSelect, on
           <Value value={output} />
         </Section>
       )}
-      <Section title="Lifecycle">
-        <p className="muted">{history.map((entered) => lookOf(entered).word).join(" → ")}</p>
-        <Journal
-          events={events.filter(({ step, moves }) => step === id || moves.some((move) => move.step === id))}
-          from={run.started}
-          at={at}
-          onGo={onGo}
-        />
+      <Section title="What happened">
+        <Journal events={eventsOf(id, now, events)} from={run.started} at={at} onGo={onGo} />
       </Section>
+      <Folded title="Its states, in the paper's terms">
+        <p className="value">{history.join(" → ")}</p>
+      </Folded>
       {definition}
       {present && !hasEnded(step) && <Cancel run={run.run} step={id} />}
     </div>

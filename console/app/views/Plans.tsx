@@ -6,23 +6,33 @@ import type { PlanInput } from "../../../src/plan/types.ts";
 import type { PlanReport, PlaybookSummary } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
 import { Graph } from "../../graph/Graph.tsx";
+import { Pill } from "../../graph/look.tsx";
 import type { Scene } from "../../graph/types.ts";
-import { post } from "../api.ts";
-import { useAction, useResource, useStart, useTitle } from "../hooks.ts";
+import { asApiError, post } from "../api.ts";
+import { useDraft } from "../draft.ts";
+import { openRun, type Resource, useResource, useStart, useTitle } from "../hooks.ts";
 import { type Field, Fields, readFields } from "../parts/Fields.tsx";
 import { type Judged, Properties } from "../parts/Properties.tsx";
-import { Section } from "../parts/Section.tsx";
-import { Empty, Loaded, Loading, Problems } from "../parts/States.tsx";
-import { graphOf } from "../run/graph.ts";
-import { counted } from "../text.ts";
+import { Folded } from "../parts/Section.tsx";
+import { Empty, Loaded, Problems } from "../parts/States.tsx";
+import { graphOf, marked } from "../run/graph.ts";
+import { counted, visible } from "../text.ts";
 
 const sample = `steps:
   name: { call: host/ask, with: { prompt: What is your name? } }
   greet: { call: host/value, with: { text: "Hello, \${{ steps.name.output }}" } }
 `;
 
-function RunForm({ inputs = {}, asked }: { inputs?: Record<string, PlanInput>; asked: object }): ReactNode {
-  const { start, busy, error } = useStart();
+function RunForm({
+  inputs = {},
+  asked,
+  form,
+}: {
+  inputs?: Record<string, PlanInput>;
+  asked: object;
+  form: string;
+}): ReactNode {
+  const { start, busy, error } = useStart(openRun);
   const fields = Object.entries(inputs).map(
     ([name, input]): Field => ({ name, label: name, schema: input as JsonObject, required: false }),
   );
@@ -32,12 +42,16 @@ function RunForm({ inputs = {}, asked }: { inputs?: Record<string, PlanInput>; a
         className="form"
         onSubmit={(event) => {
           event.preventDefault();
-          start(readFields(event.currentTarget, fields).then((inputs) => ({ ...asked, inputs })));
+          const dryRun = (event.nativeEvent as SubmitEvent).submitter?.getAttribute("name") === "dryRun";
+          start(readFields(event.currentTarget, fields).then((inputs) => ({ ...asked, inputs, dryRun })));
         }}
       >
-        <Fields fields={fields} />
+        <Fields fields={fields} form={form} />
         <button type="submit" className="button primary" aria-disabled={busy}>
           <Play aria-hidden /> Run
+        </button>
+        <button type="submit" name="dryRun" className="button" aria-disabled={busy}>
+          Plan only
         </button>
       </form>
       <Problems problems={error?.problems} alert />
@@ -61,13 +75,14 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
   );
   const stage = useRef<HTMLDivElement>(null);
   const graph = graphOf(report.steps);
+  const faults = report.properties.filter(({ verdict }) => verdict === "violated");
   return (
     <>
       <div ref={stage} className="stack">
         {played?.counterexample ? (
           <>
             <div className="actions spread">
-              <h2>Counterexample to {played.id}</h2>
+              <h2>How it could break {played.id === "policy" ? "a rule" : `"${played.id}"`}</h2>
               <button type="button" className="link" onClick={() => setPlayed(undefined)}>
                 Show the plan
               </button>
@@ -81,15 +96,14 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
           </>
         ) : (
           <div className="card plan-graph">
-            <Graph {...graph} label="The plan" />
+            <Graph {...marked(graph, faults)} selected={faults[0]?.step} label="The plan" />
           </div>
         )}
       </div>
-      <Problems problems={report.problems} />
       <section className="card padded stack loose">
         <div>
-          <h2>{report.holds ? "Nothing is violated" : "This plan did not pass"}</h2>
-          <p className="muted">The model checker explored {counted(report.states, "state")}.</p>
+          <h2>What was checked</h2>
+          <p className="muted">Every order in which its calls can succeed, fail or go silent.</p>
         </div>
         <Properties
           judged={report.properties}
@@ -98,36 +112,83 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
             stage.current?.scrollIntoView({ block: "start" });
           }}
         />
-        <Section title="What follows by composition">
-          <Sentences items={report.composed} />
-        </Section>
-        <Section title="What is assumed">
-          <Sentences items={report.assumed} />
-        </Section>
+        <Folded title="What the check rests on">
+          <Sentences
+            items={[
+              `The model checker explored ${counted(report.states, "state")}.`,
+              ...report.composed,
+              ...report.assumed,
+            ]}
+          />
+        </Folded>
       </section>
     </>
   );
 }
 
-function useReport(): { report?: PlanReport; status: ReactNode; check(body: object): void; forget(): void } {
-  const [report, setReport] = useState<PlanReport>();
-  const { busy, error, perform } = useAction();
-  const [check] = useState(() => (body: object) => {
-    setReport(undefined);
-    perform(async () => setReport(await post<PlanReport>("verify", body)));
-  });
-  const status = busy ? <Loading>Checking the plan</Loading> : <Problems problems={error?.problems} alert />;
-  return { report, status, check, forget: () => setReport(undefined) };
+/** A report is given only for the very thing that it is about. One that comes after that has changed is dropped. */
+function useReport(kind: "playbook" | "source", subject: string | undefined, times = 0): Resource<PlanReport> {
+  const [state, setState] = useState<Resource<PlanReport> & { subject?: string }>({});
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each click on Check asks again.
+  useEffect(() => {
+    let isCurrent = true;
+    const settle = (result: Resource<PlanReport>): void => void (isCurrent && setState({ ...result, subject }));
+    setState({});
+    if (subject !== undefined)
+      post<PlanReport>("verify", { [kind]: subject }).then(
+        (data) => settle({ data }),
+        (error) => settle({ error: asApiError(error) }),
+      );
+    return () => {
+      isCurrent = false;
+    };
+  }, [kind, subject, times]);
+  return subject !== undefined && state.subject === subject ? state : {};
+}
+
+function Verdict({ data, error }: Resource<PlanReport>): ReactNode {
+  const [state, words] = data?.holds
+    ? ["holds", "It passed every check"]
+    : data || error
+      ? [error?.status === 0 ? "unknown" : "violated", data ? "It did not pass" : "It could not be checked"]
+      : ["running", "Checking"];
+  return (
+    <span role="status">
+      <Pill state={state}>{words}</Pill>
+    </span>
+  );
+}
+
+/** Why it did not pass, in plain words. */
+function Findings({ data, error }: Resource<PlanReport>): ReactNode {
+  const told = new Set(data?.problems.map(({ step }) => step));
+  const others =
+    data?.properties.filter(({ verdict, step }) => verdict === "violated" && !(step && told.has(step))) ?? [];
+  const problems = data?.problems.map((one) =>
+    one.step && !one.cause.includes(`"${one.step}"`) ? { ...one, cause: `Step "${one.step}": ${one.cause}` } : one,
+  );
+  return (
+    <>
+      <Problems problems={error?.problems ?? problems} alert />
+      {others.map(({ id, explanation }) => (
+        <p key={`${id} ${explanation}`} className="note prose tone-bad">
+          {visible(explanation ?? `Its calls can happen in a way that breaks "${id}".`)}
+        </p>
+      ))}
+    </>
+  );
 }
 
 function Playbook({ playbook: { name, description, inputs, phrases } }: { playbook: PlaybookSummary }): ReactNode {
-  const { report, status, check } = useReport();
-  useEffect(() => check({ playbook: name }), [check, name]);
+  const report = useReport("playbook", name);
   return (
     <>
       <section className="card padded stack">
         <div>
-          <h2>{name}</h2>
+          <div className="line">
+            <h2 className="clip">{name}</h2>
+            <Verdict {...report} />
+          </div>
           <p className="muted">{description}</p>
         </div>
         {phrases.length > 0 && (
@@ -139,45 +200,53 @@ function Playbook({ playbook: { name, description, inputs, phrases } }: { playbo
             ))}
           </p>
         )}
-        <RunForm inputs={inputs} asked={{ playbook: name }} />
+        <RunForm inputs={inputs} asked={{ playbook: name }} form={`playbook ${name}`} />
+        <Findings {...report} />
       </section>
-      {status}
-      {report && <Verdicts report={report} />}
+      {report.data && <Verdicts report={report.data} />}
     </>
   );
 }
 
 function Written(): ReactNode {
-  const { report, status, check, forget } = useReport();
+  const [source, setSource] = useDraft("plan source", sample);
+  const [isChecked, setChecked] = useDraft("plan checked");
+  const [times, setTimes] = useState(0);
+  const report = useReport("source", isChecked ? source : undefined, times);
+  const plan = report.data?.holds ? report.data.plan : undefined;
   return (
     <>
       <section className="card padded stack">
-        <form
-          className="stack"
-          onSubmit={(event) => {
-            event.preventDefault();
-            check({ source: new FormData(event.currentTarget).get("source") });
-          }}
-        >
-          <label className="field">
-            <span>A plan, in YAML or JSON</span>
-            <textarea
-              className="source"
-              name="source"
-              rows={9}
-              spellCheck={false}
-              defaultValue={sample}
-              onChange={forget}
-            />
-          </label>
-          <button type="submit" className="button">
+        <label className="field">
+          <span>A plan, in YAML or JSON</span>
+          <textarea
+            className="source"
+            rows={9}
+            spellCheck={false}
+            value={source}
+            onChange={({ target }) => {
+              setChecked("");
+              setSource(target.value);
+            }}
+          />
+        </label>
+        <div className="actions">
+          <button
+            type="button"
+            className="button"
+            onClick={() => {
+              setChecked("yes");
+              setTimes(times + 1);
+            }}
+          >
             <ShieldCheck aria-hidden /> Check
           </button>
-        </form>
-        {report?.holds && <RunForm inputs={report.plan.inputs} asked={{ plan: report.plan }} />}
+          {isChecked && <Verdict {...report} />}
+        </div>
+        <Findings {...report} />
+        {plan && <RunForm inputs={plan.inputs} asked={{ plan }} form="written" />}
       </section>
-      {status}
-      {report && <Verdicts report={report} />}
+      {report.data && <Verdicts report={report.data} />}
     </>
   );
 }

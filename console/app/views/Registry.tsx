@@ -5,6 +5,9 @@ import type { Identity } from "../../../src/server/api-types.ts";
 import { Pill } from "../../graph/look.tsx";
 import { post } from "../api.ts";
 import { useAction, useResource, useTitle } from "../hooks.ts";
+import { type Kept, useKept } from "../kept.ts";
+import { Decide } from "../parts/Decide.tsx";
+import { Diff } from "../parts/Diff.tsx";
 import { Empty, Loaded, Problems } from "../parts/States.tsx";
 import { useSome } from "../parts/Values.tsx";
 import { visible } from "../text.ts";
@@ -12,31 +15,18 @@ import { visible } from "../text.ts";
 const protocols: Record<string, string> = { mcp: "MCP", a2a: "A2A", rest: "REST", grpc: "gRPC" };
 const effectTones = { read: "idle", idempotent: "busy", write: "wait" };
 
-function Diff({ diff }: { diff: string }): ReactNode {
-  return (
-    <pre className="value diff">
-      {visible(diff.trimEnd())
-        .split("\n")
-        .map((line, position) => {
-          const Line = line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span";
-          return (
-            // biome-ignore lint/suspicious/noArrayIndexKey: a line is its place in the diff.
-            <Line key={position} className={{ ins: "tone-good", del: "tone-bad", span: undefined }[Line]}>
-              {line || " "}
-            </Line>
-          );
-        })}
-    </pre>
-  );
-}
-
-function Quarantine({ capability, mayTrust }: { capability: CapabilityReport; mayTrust: boolean }): ReactNode {
-  const { id, diff, problems = [] } = capability;
+function Quarantine({
+  item,
+  gone,
+  now,
+  mayTrust,
+}: Omit<Kept<CapabilityReport>, "key"> & { now?: string; mayTrust: boolean }): ReactNode {
+  const { id, diff, problems = [] } = item;
   const { busy, error, perform } = useAction();
   return (
-    <article className="card wait tone-wait" aria-label={`${id} is quarantined`}>
+    <article className={`card wait tone-${gone ? "idle" : "wait"}`} aria-label={`${id} is quarantined`}>
       <header>
-        <Pill state="quarantined" />
+        <Pill state={gone ? "ended" : "quarantined"} />
         <h2 className="clip">{visible(id)}</h2>
       </header>
       <div className="stack">
@@ -46,21 +36,28 @@ function Quarantine({ capability, mayTrust }: { capability: CapabilityReport; ma
           </p>
         ))}
         {diff && <Diff diff={diff} />}
-        {diff && mayTrust && (
-          <div className="actions">
-            <button
-              type="button"
-              className="button primary"
-              aria-disabled={busy}
-              onClick={(event) => event.detail < 2 && perform(() => post("registry/trust", { target: id, diff }))}
-            >
-              <ShieldCheck aria-hidden /> Trust this change
-            </button>
-            <span className="muted">It is pinned as shown, for every user.</span>
-          </div>
-        )}
-        {diff && !mayTrust && <p className="muted">Only the local user can trust it.</p>}
         <Problems problems={error?.problems} alert />
+        <div className="answer">
+          <div className="actions" inert={gone}>
+            {diff && mayTrust && (
+              <Decide
+                className="primary"
+                busy={busy}
+                onDecide={() => perform(() => post("registry/trust", { target: id, diff }))}
+              >
+                <ShieldCheck aria-hidden /> Trust this change
+              </Decide>
+            )}
+            <span className="muted">
+              {diff && (mayTrust ? "It is pinned as shown, for every user." : "Only the local user can trust it.")}
+            </span>
+          </div>
+          {gone && (
+            <p className="ending" role="status">
+              {now === "quarantined" ? "It has changed again: see below." : `It is ${now ?? "not offered"} now.`}
+            </p>
+          )}
+        </div>
       </div>
     </article>
   );
@@ -115,7 +112,10 @@ export function Registry({ me }: { me: Identity }): ReactNode {
   const registry = useResource<Listing>("registry", 10_000);
   const [query, setQuery] = useState("");
   const held = registry.data?.capabilities.filter(({ status }) => status === "quarantined") ?? [];
-  const [quarantined, more] = useSome(held, 20);
+  const [quarantined, more] = useSome(
+    useKept(held, ({ id, diff }) => `${id} ${diff}`),
+    20,
+  );
   useTitle("Registry");
   return (
     <div className="page">
@@ -129,8 +129,14 @@ export function Registry({ me }: { me: Identity }): ReactNode {
           onChange={(event) => setQuery(event.target.value)}
         />
       </header>
-      {quarantined.map((capability) => (
-        <Quarantine key={capability.id} capability={capability} mayTrust={me.scopes === undefined} />
+      {quarantined.map(({ key, item, gone }) => (
+        <Quarantine
+          key={key}
+          item={item}
+          gone={gone}
+          now={registry.data?.capabilities.find(({ id }) => id === item.id)?.status}
+          mayTrust={me.scopes === undefined}
+        />
       ))}
       {more}
       <Loaded resource={registry}>{(listing) => <Entities listing={listing} query={query} />}</Loaded>

@@ -1,16 +1,20 @@
 import { ListChecks } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import type { RunSummary } from "../../../src/server/api-types.ts";
+import type { ReactNode } from "react";
+import type { PlaybookSummary, RunSummary } from "../../../src/server/api-types.ts";
 import { Pill } from "../../graph/look.tsx";
 import { useResource, useTitle } from "../hooks.ts";
+import { useStill } from "../kept.ts";
+import { beforeOf, named, Pager, Pick, Search, Since, sinceOf } from "../parts/Filters.tsx";
 import { Empty, Loaded } from "../parts/States.tsx";
-import { Switch } from "../parts/Tabs.tsx";
 import { Time } from "../parts/Values.tsx";
+import { useRoute } from "../route.ts";
+import { standingOf } from "../run/graph.ts";
 import { visible } from "../text.ts";
 
 function Table({ runs }: { runs: RunSummary[] }): ReactNode {
+  const [shown, still] = useStill(runs, ({ run }) => run);
   return (
-    <div className="card">
+    <div className="card" {...still}>
       <table className="table runs">
         <thead>
           <tr>
@@ -22,20 +26,23 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
           </tr>
         </thead>
         <tbody>
-          {runs.map(({ run, title, status, user, started, dryRun }) => (
-            <tr key={run}>
+          {shown.map((one) => (
+            <tr key={one.run} className={one.unknown ? "doubted tone-doubt" : undefined}>
               <td className="clip">
-                <a href={`#/runs/${run}`}>{visible(title)}</a>
+                <a href={`#/runs/${one.run}`}>{visible(one.title)}</a>
               </td>
               <td>
-                <Pill state={status}>{dryRun && status === "completed" ? "planned only" : undefined}</Pill>
+                <span className="actions">
+                  <Pill state={standingOf(one)} />
+                  {one.unknown && <Pill state="unknown">effect unknown</Pill>}
+                </span>
               </td>
-              <td className="wide-only clip">{user}</td>
+              <td className="wide-only clip">{one.user}</td>
               <td className="wide-only muted">
-                <Time iso={started} />
+                <Time iso={one.started} />
               </td>
               <td className="wide-only muted">
-                <code>{run}</code>
+                <code>{one.run}</code>
               </td>
             </tr>
           ))}
@@ -45,49 +52,63 @@ function Table({ runs }: { runs: RunSummary[] }): ReactNode {
   );
 }
 
+const statuses: [string, string][] = [
+  ["", "Any status"],
+  ["unknown", "Effect unknown"],
+  ["running,waiting", "Unfinished"],
+  ["waiting", "Waiting"],
+  ["failed", "Failed"],
+  ["completed", "Completed"],
+  ["canceled", "Canceled"],
+  ["declined", "Declined"],
+];
+
+function filtersOf(query: URLSearchParams): Record<string, string> {
+  const { find, playbook, key, status } = Object.fromEntries(query);
+  // Half a key is still being typed.
+  const given = { find: find?.trim(), playbook, key: /.=./.test(key ?? "") ? key : undefined, ...sinceOf(query) };
+  const all = Object.entries({ ...given, ...(status === "unknown" ? { unknown: "true" } : { status }) });
+  return Object.fromEntries(all.filter(([, value]) => value)) as Record<string, string>;
+}
+
 export function Runs(): ReactNode {
-  const [filter, setFilter] = useState<"All" | "Unfinished">("All");
-  const [pages, setPages] = useState<string[]>([]);
-  const before = pages.length > 0 ? `&before=${pages.at(-1)}` : "";
-  const path = `runs?view=summary&unfinished=${filter === "Unfinished"}${before}`;
+  const { query } = useRoute();
+  const filters = filtersOf(query);
+  const path = `runs?${new URLSearchParams({ view: "summary", ...filters, ...beforeOf(query) })}`;
   const list = useResource<{ runs: RunSummary[]; next?: string }>(path, 2000);
-  const next = list.data?.next;
+  const playbooks = useResource<{ playbooks: PlaybookSummary[] }>("playbooks").data?.playbooks ?? [];
   useTitle("Runs");
   return (
     <div className="page">
       <header className="page-head">
         <h1>Runs</h1>
-        <Switch
-          label="Which runs"
-          names={["All", "Unfinished"]}
-          chosen={filter}
-          onChoose={(name) => {
-            setFilter(name);
-            setPages([]);
-          }}
-        />
       </header>
+      <search className="filters">
+        <Search name="find" label="Search requests, inputs and arguments" />
+        <Pick name="status" label="Status" options={statuses} />
+        <Pick
+          name="playbook"
+          label="Playbook"
+          options={[["", "Any playbook"], ...named(playbooks.map(({ name }) => name))]}
+        />
+        <Search name="key" label="Key, as invoice=42" />
+        <Since />
+      </search>
       <Loaded resource={list}>
-        {({ runs }) =>
-          runs.length > 0 ? (
-            <Table runs={runs} />
+        {({ runs }) => {
+          if (runs.length > 0) return <Table key={path} runs={runs} />;
+          return Object.keys(filters).length > 0 ? (
+            <Empty title="No run matches">
+              <a href="#/runs">Clear the filters</a>
+            </Empty>
           ) : (
-            <Empty title={filter === "All" ? "No runs yet" : "Every run has ended"} Icon={ListChecks}>
+            <Empty title="No runs yet" Icon={ListChecks}>
               <a href="#/">Ask for something</a>, and its run appears here.
             </Empty>
-          )
-        }
+          );
+        }}
       </Loaded>
-      {(next || before) && (
-        <div className="actions spread">
-          <button type="button" className="button" disabled={!before} onClick={() => setPages(pages.slice(0, -1))}>
-            Newer
-          </button>
-          <button type="button" className="button" disabled={!next} onClick={() => next && setPages([...pages, next])}>
-            Older
-          </button>
-        </div>
-      )}
+      <Pager next={list.data?.next} />
     </div>
   );
 }

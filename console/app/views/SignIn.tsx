@@ -1,26 +1,24 @@
-import type { ReactNode } from "react";
-import { ApiError, request, token } from "../api.ts";
+import { type ReactNode, useEffect, useState } from "react";
+import { call, read } from "../api.ts";
 import { useAction, useTitle } from "../hooks.ts";
 import icon from "../icon.svg";
-import { Problems } from "../parts/States.tsx";
+import { Connection, Problems } from "../parts/States.tsx";
+import { session } from "../session.ts";
+import { goToProvider, signInWith } from "../sign-in.ts";
+import { useSignal } from "../signal.ts";
 
-const wrongToken = new ApiError(401, [
-  { code: "UNAUTHORIZED", cause: "This token is not known here.", remedy: "Check it, and try again." },
-]);
-
-export function SignIn({ onSignIn }: { onSignIn(): void }): ReactNode {
+export function SignIn(): ReactNode {
   const { busy, error, perform } = useAction();
+  const { notice } = useSignal(session);
+  const [hasProvider, setHasProvider] = useState(false);
   useTitle("Sign in");
-
-  async function signIn(form: FormData): Promise<void> {
-    const given = String(form.get("token")).trim();
-    if (/[^\x20-\xff]/.test(given)) throw wrongToken; // No header can carry it.
-    await request("me", { headers: { Authorization: `Bearer ${given}` } }).catch((error: ApiError) => {
-      throw error.status === 401 ? wrongToken : error;
-    });
-    token.set(given, form.has("keep"));
-    onSignIn();
-  }
+  useEffect(() => {
+    // If this fails, so does signing in with a token, which says why.
+    call("auth/methods")
+      .then((response) => read<{ oidc: boolean }>(response))
+      .then(({ oidc }) => setHasProvider(oidc))
+      .catch(() => {});
+  }, []);
 
   return (
     <main className="centred">
@@ -29,16 +27,20 @@ export function SignIn({ onSignIn }: { onSignIn(): void }): ReactNode {
         onSubmit={(event) => {
           event.preventDefault();
           const form = new FormData(event.currentTarget);
-          perform(() => signIn(form));
+          perform(() => signInWith(String(form.get("token")).trim(), form.has("keep")));
         }}
       >
         <img src={icon} alt="" width={40} height={40} />
-        <div>
-          <h1>Sign in to hostproof</h1>
-          <p className="muted">
-            Use your own token, or the one that <code>hostproof serve</code> printed.
-          </p>
-        </div>
+        <h1>Sign in to hostproof</h1>
+        {!error && <Problems problems={notice && [notice]} tone="wait" alert />}
+        {hasProvider && (
+          <button type="button" className="button primary" onClick={goToProvider}>
+            Sign in with your organisation
+          </button>
+        )}
+        <p className="muted">
+          {hasProvider ? "Or use" : "Use"} your own token, or the one that <code>hostproof serve</code> printed.
+        </p>
         <label className="field">
           <span>Token</span>
           {/* biome-ignore lint/a11y/noAutofocus: it is all that the page is for. */}
@@ -48,10 +50,11 @@ export function SignIn({ onSignIn }: { onSignIn(): void }): ReactNode {
           <input name="keep" type="checkbox" /> Stay signed in on this browser
         </label>
         <Problems problems={error?.problems} alert />
-        <button type="submit" className="button primary" aria-disabled={busy}>
+        <button type="submit" className={`button${hasProvider ? "" : " primary"}`} aria-disabled={busy}>
           Sign in
         </button>
       </form>
+      <Connection />
     </main>
   );
 }

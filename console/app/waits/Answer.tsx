@@ -1,0 +1,133 @@
+// The controls that answer one wait.
+import { type ReactNode, useId } from "react";
+import { isObject, type Json } from "../../../src/common/json.ts";
+import { isDeclinable } from "../../../src/journal/questions.ts";
+import type { Wait } from "../../../src/journal/run.ts";
+import { runtimeLimits } from "../../../src/limits/run.ts";
+import { useDraft } from "../draft.ts";
+import { Decide } from "../parts/Decide.tsx";
+import { Fields, fieldsOf, readFields } from "../parts/Fields.tsx";
+import { type Asked, keyOf } from "./waits.ts";
+
+export interface Choice {
+  label: string;
+  value: string;
+  /** What follows from it, where the label alone does not say. */
+  follows?: string;
+  primary?: boolean;
+}
+
+const afterNotDone = {
+  resend: "The call is sent again.",
+  fallback: "The step's fallback is called in its place.",
+  fail: "The step fails. Nothing is sent again.",
+  unsure: "The call is sent again if its step has retries left.",
+};
+
+/** Those of a wait that needs nothing typed. No answer to a doubt is the safe one, so none stands out. */
+function choicesOf({ kind, signIn, trust, ifNotDone }: Wait): Choice[] | undefined {
+  if (kind === "approval")
+    return [
+      { label: "Approve", value: "yes", primary: true },
+      { label: "Refuse", value: "no" },
+    ];
+  if (kind === "outcome")
+    return [
+      { label: "It happened", value: "done", follows: "It counts as done, and the run goes on." },
+      { label: "It did not happen", value: "not-done", follows: afterNotDone[ifNotDone ?? "unsure"] },
+      { label: "Give up", value: "unknown", follows: "The step fails, and its effect stays unknown." },
+    ];
+  if (trust !== undefined) return [{ label: "It is trusted now: go on", value: "done", primary: true }];
+  return signIn === undefined ? undefined : [{ label: "I have signed in", value: "done", primary: true }];
+}
+
+export function Choices({
+  choices,
+  busy,
+  onChoose,
+}: {
+  choices: Choice[];
+  busy: boolean;
+  onChoose(value: string): void;
+}): ReactNode {
+  const id = useId();
+  return (
+    <div className={choices[0]?.follows ? "choices" : "actions"}>
+      {choices.flatMap(({ label, value, follows, primary }) => [
+        <Decide
+          key={value}
+          className={primary ? "primary" : ""}
+          busy={busy}
+          aria-describedby={follows && id + value}
+          onDecide={() => onChoose(value)}
+        >
+          {label}
+        </Decide>,
+        follows && (
+          <span key={follows} id={id + value} className="muted">
+            {follows}
+          </span>
+        ),
+      ])}
+    </div>
+  );
+}
+
+export function Reason({ value, onChange }: { value: string; onChange(text: string): void }): ReactNode {
+  return (
+    <label className="field">
+      <span>
+        Reason <span className="muted">is optional, and is kept with your answer</span>
+      </span>
+      <input
+        value={value}
+        maxLength={runtimeLimits.answerReasonChars}
+        autoComplete="off"
+        onChange={({ target }) => onChange(target.value)}
+      />
+    </label>
+  );
+}
+
+interface AnswerProps {
+  wait: Asked;
+  busy: boolean;
+  send(value: Json, reason?: string): void;
+}
+
+export function Answer({ wait, busy, send }: AnswerProps): ReactNode {
+  const [reason, setReason] = useDraft(`${keyOf(wait)} reason`);
+  const choices = choicesOf(wait);
+  if (choices)
+    return (
+      <>
+        {wait.kind !== "question" && <Reason value={reason} onChange={setReason} />}
+        <Choices choices={choices} busy={busy} onChoose={(value) => send(value, reason)} />
+      </>
+    );
+  const isForm = isObject(wait.schema?.properties);
+  const whole = { name: "answer", label: "Your answer", schema: wait.schema ?? {}, required: true };
+  const fields = isForm ? fieldsOf(wait.schema) : [whole];
+  return (
+    <form
+      className="form"
+      onSubmit={async (event) => {
+        event.preventDefault();
+        const values = await readFields(event.currentTarget, fields);
+        send(isForm ? values : (values.answer ?? null));
+      }}
+    >
+      <Fields fields={fields} form={keyOf(wait)} />
+      <div className="actions">
+        <button type="submit" className="button primary" aria-disabled={busy}>
+          Answer
+        </button>
+        {isDeclinable(wait) && (
+          <Decide busy={busy} onDecide={() => send(null)}>
+            Decline
+          </Decide>
+        )}
+      </div>
+    </form>
+  );
+}
