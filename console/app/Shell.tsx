@@ -160,7 +160,12 @@ export function Shell({ me }: { me: Identity }): ReactNode {
           >
             <SunMoon aria-hidden />
           </button>
-          <button type="button" className="icon-button" aria-label="Sign out" onClick={() => void signOut(false)}>
+          <button
+            type="button"
+            className="icon-button"
+            aria-label="Sign out"
+            onClick={() => void signOut(me.signedIn === true)}
+          >
             <LogOut aria-hidden />
           </button>
         </div>

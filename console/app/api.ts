@@ -56,8 +56,11 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   try {
     return await call(`api/${path}`, { ...init, headers: { Authorization: `Bearer ${token}`, ...init.headers } });
   } catch (error) {
-    if (asApiError(error).status === 401 && token && token === session.value.token)
+    const { status, problems } = asApiError(error);
+    const isCurrent = token !== undefined && token === session.value.token;
+    if (isCurrent && status === 401)
       endSession({ code: "UNAUTHORIZED", cause: "Your sign-in has ended.", remedy: "Sign in again to go on." });
+    else if (isCurrent && problems[0]?.code === "SIGN_IN_FORBIDDEN") endSession(problems[0]);
     throw error;
   }
 }

@@ -20,6 +20,7 @@ import { Configuration } from "./configuration.ts";
 import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
+import type { RetryOptions } from "./retry.ts";
 import { findRuns } from "./search.ts";
 import { readSignal } from "./signal.ts";
 import { checkUser } from "./start.ts";
@@ -46,7 +47,7 @@ export interface Engine extends Host {
   reconfigure(settings: Settings, checked?: boolean): Promise<void>;
   start(options: StartOptions): Promise<Started>;
   run(options: StartOptions): Promise<Run>;
-  retry(run: string, options?: Attendance & Pick<StartOptions, "admit">): Promise<Run>;
+  retry(run: string, options?: RetryOptions & Pick<StartOptions, "admit">): Promise<Run>;
   /** A hash of what is asked, against which no guess at a secret can be tested. */
   fingerprint(options: StartOptions): Promise<string>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */

@@ -3,7 +3,7 @@ import { type Attachment, fileValuesIn } from "../common/file.ts";
 import { ProblemError } from "../common/problem.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
-import { carriedFrom, countPlansToRetry, retryKeyOf } from "../journal/retry.ts";
+import { carriedFrom, countPlansToRetry, isPlannedOnly, retryKeyOf } from "../journal/retry.ts";
 import type { Attendance } from "../journal/run.ts";
 import { sharedLedger } from "../orchestrator/ledger/shared.ts";
 import { hasEnded } from "../orchestrator/reading.ts";
@@ -12,6 +12,11 @@ import type { Services } from "../orchestrator/services.ts";
 import { loadFile, Values } from "../orchestrator/values.ts";
 import type { RunRow, Store } from "../store/store.ts";
 import { checkRuleTargets, checkUser, startOf } from "./start.ts";
+
+export interface RetryOptions extends Attendance {
+  /** The run was a dry run: carry out just the plan that it made. */
+  execute?: boolean;
+}
 
 function refuse(cause: string, remedy: string, code = "RETRY_REFUSED"): never {
   throw new ProblemError({ code, cause, remedy });
@@ -49,21 +54,31 @@ export async function prepareRetry(
   settings: Settings,
   services: Services,
   { run, retryOf }: { run: string; retryOf: string },
-  { yes }: Attendance,
+  { yes, execute }: RetryOptions,
 ): Promise<{ start: Start; attachments: Attachment[] }> {
   const { store, registry } = services;
   await sharedLedger(services).ready();
-  await checkRetriable(store, (await store.row(retryOf)) as RunRow);
+  const row = (await store.row(retryOf)) as RunRow;
+  await (execute ? checkNotRetried(store, row) : checkRetriable(store, row));
   const lineage = await loadLineage(store, new Values(services, retryOf), retryOf);
+  if (execute && !isPlannedOnly(lineage[0]))
+    refuse(`Run ${retryOf} is no dry run whose plan passed.`, "To do what is left of a run, retry it.");
   const [{ start: first, files }] = lineage;
   const { user, session, asked, trigger, hops, notice } = first;
   await checkRuleTargets(settings, registry, checkUser(settings, user));
 
   // The hosts that passed it on still bound what it may call. Their deadline was for the first run.
   const delegation = first.delegation && { ...first.delegation, deadline: undefined };
-  const start = startOf(settings, run, asked, { user, session, delegation, yes, dryRun: first.settings.dryRun });
+  const start = startOf(settings, run, asked, {
+    user,
+    session,
+    delegation,
+    yes,
+    dryRun: first.settings.dryRun && !execute,
+  });
   const retryPlans = countPlansToRetry(lineage);
   Object.assign(start, { retryOf, retryPlans, trigger, hops, notice, key: { id: retryKeyOf(retryOf), asked: "" } });
+  if (execute) start.executes = true;
   start.model ??= first.model;
   start.settings.carried = carriedFrom(lineage);
   start.settings.roundsMax = (start.settings.roundsMax ?? 1) + Math.max(0, retryPlans - 1);

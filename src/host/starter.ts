@@ -4,12 +4,12 @@ import { hasCode } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
-import type { Attendance, Run } from "../journal/run.ts";
+import type { Run } from "../journal/run.ts";
 import type { Runner } from "../orchestrator/runner.ts";
 import type { Services } from "../orchestrator/services.ts";
 import type { Locate } from "../plan/types.ts";
 import { checkKey, Fingerprint, keyIdOf, runOfKey } from "./idempotency.ts";
-import { checkNotRetried, prepareRetry } from "./retry.ts";
+import { checkNotRetried, prepareRetry, type RetryOptions } from "./retry.ts";
 import { type Caller, checkUser, prepareStart, readInputs } from "./start.ts";
 import type { RunOptions } from "./types.ts";
 
@@ -70,7 +70,7 @@ export class Starter {
   }
 
   /** `retryOf` is the whole id of a run that exists. */
-  async retry(retryOf: string, options: Attendance & Pick<StartOptions, "admit">): Promise<Run> {
+  async retry(retryOf: string, options: RetryOptions & Pick<StartOptions, "admit">): Promise<Run> {
     const { start, attachments } = await prepareRetry(
       this.#settings,
       this.#services,

@@ -69,9 +69,19 @@ export interface Host {
    * Text is read as the wait needs it: `yes`, `done`, `80.50`, or JSON. With a list of waits, each gets this answer, and
    * it rejects only if none took it: the others are still in `waiting`, or have ended.
    */
-  answer(run: string, wait: string | string[], value: Json, options?: Attendance & { user?: string }): Promise<Run>;
+  answer(
+    run: string,
+    wait: string | string[],
+    value: Json,
+    options?: Attendance & { user?: string; reason?: string },
+  ): Promise<Run>;
   /** Says what became of a step's unknown effect, after its run has ended. */
-  settle(run: string, step: string, outcome: "done" | "not-done", options?: { user?: string }): Promise<Run>;
+  settle(
+    run: string,
+    step: string,
+    outcome: "done" | "not-done",
+    options?: { user?: string; reason?: string },
+  ): Promise<Run>;
   /**
    * Delivers an event to every `host/event` step that waits for this name and key, and carries their runs on.
    * With none, it is kept for 7 days. A second delivery with the same `id` changes nothing.

@@ -72,6 +72,12 @@ function fold(items: OpenWait[]): OpenWait {
   };
 }
 
+/** As it would be shown with just the items that an answer to `id` is for. */
+export function batchNamed(record: Waits, id: string): OpenWait | undefined {
+  const items = waitsNamed(record, id);
+  return items.length > 0 ? fold(items) : undefined;
+}
+
 /** A run's open waits as people see them, oldest first. */
 export function shownWaits({ waits }: Waits): OpenWait[] {
   const groups = new Map<string, OpenWait[]>();

@@ -43,6 +43,8 @@ export interface Start {
   stream?: true;
   /** The run that it is a retry of. */
   retryOf?: string;
+  /** That run was a dry run, whose plan this one carries out. */
+  executes?: true;
   /** How many of that run's plans it goes through. */
   retryPlans?: number;
   /** The trigger that started it. */

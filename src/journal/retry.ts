@@ -12,6 +12,10 @@ export const retryKeyOf = (run: string): string => `retry:${run}`;
 /** A run that is retried, and then each that it retried in turn. */
 export type Lineage = readonly [RunRecord, ...RunRecord[]];
 
+/** It made a plan that passed its checks, and sent nothing. */
+export const isPlannedOnly = ({ start, status }: RunRecord): boolean =>
+  start.settings.dryRun === true && status === "completed";
+
 export const isWrite = (task: TaskRecord): boolean => !hasParts(task.spec) && targetOf(task).effect !== "read";
 
 /**

@@ -8,7 +8,7 @@ import { afterOf, allWithin, needsOf, shortIdOf } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf } from "../journal/results.ts";
-import { isWrite, type Lineage, sharedPlans } from "../journal/retry.ts";
+import { isPlannedOnly, isWrite, type Lineage, sharedPlans } from "../journal/retry.ts";
 import { isSeries } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
@@ -73,7 +73,7 @@ export class Retry {
     this.#context = context;
     this.#lineage = lineage;
     this.#plans = sharedPlans(lineage, this.#count);
-    this.planned = lineage.find((_, at) => this.#plans[at]?.length);
+    this.planned = lineage.find((_, at) => this.#plans[at]?.length) ?? lineage.find(isPlannedOnly);
   }
 
   get #count(): number {
@@ -86,7 +86,8 @@ export class Retry {
 
   /** The plan that comes next. After the last of them, the planner takes over. */
   get proposal(): Proposal | undefined {
-    return this.#planAt(this.#context.record.plans.length)?.proposal;
+    const { length } = this.#context.record.plans;
+    return this.#planAt(length)?.proposal ?? (length === 0 ? this.planned?.proposal : undefined);
   }
 
   /** The plan that comes next is gone through only for its results, and another follows it. */

@@ -89,10 +89,10 @@ export class RunService {
   }
 
   /** Resolves once the linked run is on disk. It is the run of whoever started the first. */
-  async retry(user: string, id: string): Promise<Run> {
+  async retry(user: string, id: string, execute = false): Promise<Run> {
     await this.checkOwner(user, id);
     const start = async (admit: () => void): Promise<Started> => ({
-      run: await this.host.retry(id, { admit, ...detached }),
+      run: await this.host.retry(id, { admit, execute, ...detached }),
       repeated: false,
     });
     return (await this.#counted(user, start)).run;

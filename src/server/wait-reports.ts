@@ -1,5 +1,7 @@
 // Waits, open or ended, as the people whom they concern may see them.
 import { ProblemError } from "../common/problem.ts";
+import { batchNamed, lastIdOf } from "../journal/batches.ts";
+import { needsPerson } from "../journal/questions.ts";
 import type { RunRecord, WaitRecord } from "../journal/record.ts";
 import { publicWait } from "../journal/view.ts";
 import { answerOf, resultOfCall } from "../journal/waits.ts";
@@ -33,14 +35,14 @@ export async function recordOf(journals: Journals, run: string): Promise<RunReco
 async function reportsOn<Report>(
   journals: Journals,
   names: readonly WaitName[],
-  report: (record: RunRecord, wait: WaitRecord) => Report | undefined,
+  report: (record: RunRecord, wait: WaitRecord, name: WaitName) => Report | undefined,
 ): Promise<Report[]> {
   const reports = new Map<WaitName, Report | undefined>();
   for (const run of new Set(names.map(({ run }) => run))) {
     const record = await recordOf(journals, run);
     for (const name of names) {
-      const wait = name.run === run ? record?.waitsEver.get(name.wait) : undefined;
-      if (record && wait) reports.set(name, report(record, wait));
+      const wait = name.run === run ? record?.waitsEver.get(lastIdOf(name.wait)) : undefined;
+      if (record && wait) reports.set(name, report(record, wait, name));
     }
   }
   return names.flatMap((name) => reports.get(name) ?? []);
@@ -48,19 +50,23 @@ async function reportsOn<Report>(
 
 /** One that does not concern the reader is left out, just as one that does not exist. */
 export const waitReports = (journals: Journals, reader: Answerer, names: readonly WaitName[]): Promise<WaitReport[]> =>
-  reportsOn(journals, names, (record, one): WaitReport | undefined => {
-    if (!concerns(record, one, reader)) return undefined;
+  reportsOn(journals, names, (record, one, { wait: id }): WaitReport | undefined => {
+    if (!needsPerson(one.wait) || !concerns(record, one, reader)) return undefined;
     const { start } = record;
     const isOpen = record.waits.get(one.wait.task)?.id === one.wait.id;
+    // A batch is told by its last item, whose call says nothing of the others.
+    const isBatch = id !== one.wait.id;
+    const shown = isBatch && isOpen ? batchNamed(record, id) : undefined;
     return {
-      ...publicWait(one.wait),
+      ...publicWait(shown ?? one.wait),
+      id,
       run: start.run,
       user: start.user,
       opened: new Date(one.openedAt).toISOString(),
       answerable: isOpen && mayAnswer(start, one.wait, reader),
       status: isOpen ? "open" : one.answer ? "answered" : one.expired ? "expired" : "withdrawn",
       answer: answerOf(one),
-      result: resultOfCall(record, one),
+      result: isBatch ? undefined : resultOfCall(record, one),
     };
   });
 

@@ -1,5 +1,4 @@
 // Which waits people have answered. It is an index: the answers themselves are in the journals.
-import { quoted } from "./rows.ts";
 
 export interface Answered {
   run: string;
@@ -26,14 +25,14 @@ export interface Answers {
   list(query: AnswersQuery): Promise<Answered[]>;
 }
 
-/** In the order of the table's columns. */
+/** In the order of the table's columns. Names go in as JSON, as they do in `runs`. */
 export type AnswerColumns = [run: string, wait: string, answerer: string, requester: string, at: number];
 
 export const answerColumns = ({ run, wait, answerer, requester, at }: Answered): AnswerColumns => [
   run,
   wait,
-  quoted(answerer),
-  quoted(requester),
+  JSON.stringify(answerer),
+  JSON.stringify(requester),
   Math.floor(at),
 ];
 
@@ -47,7 +46,14 @@ export const answersIn = (
     const sql = `SELECT run, wait, answerer, requester, at FROM ${table}
                  WHERE ${role} = ?1 AND at >= ?2 AND (at, run, wait) < (?3, ?4, ?5)
                  ORDER BY at DESC, run DESC, wait DESC LIMIT ?6`.replaceAll("?", mark);
-    const rows = (await select(sql, [quoted(user), since, before.at, before.run, before.wait, limit])) as Answered[];
+    const rows = (await select(sql, [
+      JSON.stringify(user),
+      since,
+      before.at,
+      before.run,
+      before.wait,
+      limit,
+    ])) as Answered[];
     return rows.map(({ run, wait, answerer, requester, at }) => ({
       run,
       wait,

@@ -150,6 +150,12 @@ test("a phrase's empty slot is asked for, a plan that was only made says so, and
   const recent = page.getByRole("link", { name: /pay \{amount\} ?, planned only/ });
   expect(await recent.locator("svg").getAttribute("class")).toContain("tone-idle");
   await looksRight(page, "planned");
+  expect(where.paid()).toEqual([]);
+  await button(page, "Run this plan").click();
+  await button(page, "Yes, run it").click();
+  await sees(page, "Paid 7.");
+  await page.goBack();
+  await page.getByRole("link", { name: "See its run" }).waitFor();
 
   const steps = {
     rates: { call: "desk/rates" },
@@ -157,11 +163,12 @@ test("a phrase's empty slot is asked for, a plan that was only made says so, and
   };
   const run = await server.bob.start({ plan: { steps } });
   await page.goto(`${server.url}/#/runs/${run}`);
-  await until(() => where.paid().length > 0);
+  await until(() => where.paid().length > 1);
   await button(page, "Cancel run").click();
   await button(page, "Yes, cancel").click();
   await hasStatus(page, "canceling");
   expect(await page.getByText("Working on it").count()).toBe(0);
+  await button(page, "It happened").click();
   await hasStatus(page, "canceled");
   expect(await page.getByRole("heading", { name: "Output" }).count()).toBe(0);
   expect((await server.bob.get(`/api/runs/${run}`)).body.output).toBeNull();

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { textOf } from "../../../src/common/json.ts";
-import type { Run } from "../../../src/journal/run.ts";
+import { needsPerson } from "../../../src/journal/questions.ts";
+import type { Run, Wait } from "../../../src/journal/run.ts";
 import { filesOfRun } from "../../../src/journal/run-files.ts";
 import type { Identity } from "../../../src/server/api-types.ts";
 import { Composer } from "../parts/Composer.tsx";
@@ -11,11 +12,47 @@ import { Loading, Problems } from "../parts/States.tsx";
 import { Arguments, Time, useSome, Value } from "../parts/Values.tsx";
 import { visible } from "../text.ts";
 import { RunWaits } from "../waits/RunWaits.tsx";
+import { Settle } from "./Mend.tsx";
 import { Response, wordsOf } from "./Response.tsx";
 
+/** A wait that nobody answers: time, an event or another run ends it. */
+function Pause({ wait: { kind, step, label, prompt, event, earlier, expires } }: { wait: Wait }): ReactNode {
+  const when = <Time iso={expires} exact />;
+  return (
+    <p className="note prose tone-idle">
+      <strong>{visible(label ?? step ?? "")}</strong> {kind === "timer" && <>sleeps until {when}.</>}
+      {event && (
+        <>
+          waits for the event <code>{visible(event.name)}</code> with the key <code>{visible(event.key)}</code>, until{" "}
+          {when}.
+        </>
+      )}
+      {kind === "key" && (
+        <>
+          waits for another call. {visible(prompt)} {earlier && <a href={`#/runs/${earlier.run}`}>See that run</a>}
+        </>
+      )}
+    </p>
+  );
+}
+
 export function Activity({ run }: { run: Run }): ReactNode {
+  const [pauses, more] = useSome(
+    run.waiting.filter((wait) => !needsPerson(wait)),
+    5,
+  );
+  if (run.canceling && run.waiting.length > 0)
+    return <p className="muted">It is canceled, and ends once this is answered.</p>;
   if (run.canceling) return <Loading>Canceling. Nothing new is sent, and calls in flight are asked to stop.</Loading>;
-  return run.status === "running" && run.waiting.length === 0 && <Loading>Working on it</Loading>;
+  return (
+    <>
+      {pauses.map((wait) => (
+        <Pause key={wait.id} wait={wait} />
+      ))}
+      {more}
+      {run.status === "running" && run.waiting.length === 0 && <Loading>Working on it</Loading>}
+    </>
+  );
 }
 
 function Answers({ run: { run, answers } }: { run: Run }): ReactNode {
@@ -49,6 +86,7 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
   return (
     <div className="stack loose">
       <RunWaits run={run} me={me} />
+      <Settle run={run} />
       <Activity run={run} />
       <Problems problems={run.problems} />
       <Response run={run} />

@@ -6,15 +6,17 @@ import { visible } from "../text.ts";
 
 const wordsMax = 20_000;
 
+/** The host marks each line that is not its own with ">". */
 function Paragraphs({ text }: { text: string }): ReactNode {
   return (
     <div className="prose response">
       {visible(text)
-        .split("\n")
-        .map((line, position) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a line is its place in the text.
-          <p key={position}>{line}</p>
-        ))}
+        .split(/((?:^>.*\n?)+)/m)
+        .map((part, position) => {
+          const Part = part.startsWith(">") ? "blockquote" : "p";
+          // biome-ignore lint/suspicious/noArrayIndexKey: a part is its place in the text.
+          return part.trim() && <Part key={position}>{part.replace(/^> ?/gm, "").trim()}</Part>;
+        })}
     </div>
   );
 }

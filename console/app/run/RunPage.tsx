@@ -1,5 +1,6 @@
 import { Workflow } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
+import { needsPerson } from "../../../src/journal/questions.ts";
 import type { Run } from "../../../src/journal/run.ts";
 import type { Identity, Outline, RunEvent } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
@@ -17,6 +18,7 @@ import { Cancel } from "./Cancel.tsx";
 import { type Followed, useFollowed, usePast } from "./follow.ts";
 import { baseOf, type Drawing, graphOf, graphOfRun, isOpen, marked, outlineOf, standingOf } from "./graph.ts";
 import { Journal } from "./Journal.tsx";
+import { Retry } from "./Mend.tsx";
 import { Overview } from "./Overview.tsx";
 import { Census, StepList } from "./StepList.tsx";
 import { StepPanel } from "./StepPanel.tsx";
@@ -45,10 +47,14 @@ function Heading({ run, last, isDoubted }: { run: Run; last: RunEvent | undefine
           {last?.status && <span>took {span(run.started, last.at)}</span>}
           {run.planner && <span>{visible(run.planner)}</span>}
           {run.tokens > 0 && <span>{counted(run.tokens, "token")}</span>}
+          {run.retryOf && <a href={`#/runs/${run.retryOf}`}>follows {run.retryOf}</a>}
           {run.session !== undefined && <a href={`#/ask/${run.run}`}>Conversation</a>}
         </p>
       </div>
-      <div className="actions">{isOpen(run) && !run.canceling && <Cancel run={run.run} />}</div>
+      <div className="actions">
+        {isOpen(run) && !run.canceling && <Cancel run={run.run} />}
+        <Retry run={run} />
+      </div>
     </header>
   );
 }
@@ -143,7 +149,13 @@ function Opened({ run, events, progress, me }: Followed & { run: Run; me: Identi
       )}
       <section className="card details" aria-label="Details" ref={details}>
         <h2 className="unseen">Details</h2>
-        <Tabs label="Details" names={tabs} counts={{ Overview: run.waiting.length }} chosen={tab} onChoose={setTab}>
+        <Tabs
+          label="Details"
+          names={tabs}
+          counts={{ Overview: run.waiting.filter(needsPerson).length }}
+          chosen={tab}
+          onChoose={setTab}
+        >
           {tab === "Overview" && <Overview run={run} me={me} />}
           {tab === "Step" && (
             <StepPanel

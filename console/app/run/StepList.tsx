@@ -43,10 +43,14 @@ export function StepList({ nodes, label, selected, onSelect }: StepListProps): R
           onChange={(event) => setQuery(event.target.value)}
         />
       )}
-      {shown.map(({ id, label = id, detail, counts, state = "planned" }) => (
+      {shown.map(({ id, label = id, detail, badge, counts, state = "planned" }) => (
         <button key={id} type="button" className="row" aria-pressed={id === selected} onClick={() => onSelect(id)}>
           <strong className="clip">{label}</strong>
-          {counts ? <Counts counts={counts} /> : <code className="clip muted">{detail}</code>}
+          {counts ? (
+            <Counts counts={counts} />
+          ) : (
+            <code className="clip muted">{[detail, badge].filter(Boolean).join(" · ")}</code>
+          )}
           <Pill state={state} />
         </button>
       ))}

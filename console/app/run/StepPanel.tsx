@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Run, RunStep } from "../../../src/journal/run.ts";
 import { stepNamed } from "../../../src/journal/run-steps.ts";
+import { blockOf, findStep, stepNameOf } from "../../../src/plan/blocks.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
 import { lookOf, Pill } from "../../graph/look.tsx";
 import { useResource } from "../hooks.ts";
@@ -28,9 +29,6 @@ interface StepPanelProps {
   onGo(seq: number): void;
 }
 
-const own = <T,>(record: Record<string, T> | undefined, key: string): T | undefined =>
-  record && Object.hasOwn(record, key) ? record[key] : undefined;
-
 /** An event can move many steps. These are the events of one, each with only its own part of the text. */
 function eventsOf(name: string, run: Run, events: RunEvent[]): RunEvent[] {
   const nameOf = ({ step, plan }: RunEvent["parts"][number]): string =>
@@ -48,13 +46,14 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
   const step = id === undefined ? undefined : stepNamed(run, id);
   // Items are read one at a time. The state is in the path so that the step is read again when it changes.
   const path =
-    step?.omitted && !step.items
+    step?.omitted && !step.counts
       ? `runs/${run.run}/steps/${encodeURIComponent(id ?? "")}?state=${step.state}`
       : undefined;
   const whole = useResource<RunStep>(path);
   if (id === undefined)
     return <p className="muted">Choose a step of the plan, to see what went in and what came out.</p>;
-  const written = own((run.plan ?? now.plan)?.steps, baseOf(id));
+  const plan = run.plan ?? now.plan;
+  const written = plan && findStep(blockOf(plan), stepNameOf(id))?.step;
   const definition = written && (
     <Folded title="As it is written in the plan">
       <Value value={written} />
@@ -67,9 +66,9 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
         {definition}
       </div>
     );
-  const { call, state, attempts, effect, origins, reason, history, files } = step;
+  const { adopted, label, state, attempts, effect, origins, reason, history, files } = step;
   const waits = waitKindsOf(run);
-  const { state: standing = state } = nodeOf(id, step, waits);
+  const { state: standing = state, detail } = nodeOf(id, step, waits);
   const parts = partsOf(id, step, waits);
   const owner = ownerOf(id);
   const { args, output } = whole.data ?? step;
@@ -79,10 +78,10 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
     <div className="stack loose">
       <header>
         <div className="actions spread">
-          <h2>{id}</h2>
+          <h2>{visible(label ?? id)}</h2>
           <Pill state={standing} />
         </div>
-        <code className="muted">{visible(call)}</code>
+        <code className="muted">{label === undefined ? detail : `${id}, ${detail}`}</code>
       </header>
       {reason && <p className={`note prose tone-${lookOf(standing).tone}`}>{visible(reason)}</p>}
       {present && progress && state === "IN_PROGRESS" && (
@@ -92,6 +91,12 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
         </label>
       )}
       <dl className="facts">
+        {adopted && <dt>Result of</dt>}
+        {adopted && (
+          <dd>
+            <a href={`#/runs/${adopted}`}>run {adopted}</a>. This run sent nothing.
+          </dd>
+        )}
         <dt>Attempts</dt>
         <dd>{attempts}</dd>
         <dt>Effect</dt>
@@ -115,7 +120,7 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
         </Section>
       )}
       {parts.length > 0 && (
-        <Section title="Items">
+        <Section title={step.series ? "Reads" : step.items ? "Items" : "Steps"}>
           <div className="stack">
             <Census nodes={parts} />
             <StepList nodes={parts} label="Filter items" onSelect={onSelect} />

@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from "react";
 import type { Run } from "../../../src/journal/run.ts";
 import type { RunEvent } from "../../../src/server/api-types.ts";
-import { type ApiError, asApiError, get, readEvents, request } from "../api.ts";
+import { type ApiError, asApiError, get, posted, readEvents, request } from "../api.ts";
 import { pause, useVisible } from "../hooks.ts";
 
 export interface Progress {
@@ -84,7 +84,12 @@ export function useFollowed(id: string): Followed {
 
     refresh();
     if (visible) void listen();
-    return () => over.abort();
+    // What this user does, such as a retry, can change a run whose stream has ended.
+    const stop = posted.listen(refresh);
+    return () => {
+      over.abort();
+      stop();
+    };
   }, [id, visible]);
   return followed;
 }

@@ -1,9 +1,10 @@
 // From a plan or a run to what is drawn. Steps and items get their words and colours here, and nowhere else.
 import type { Run, RunStep, Wait } from "../../../src/journal/run.ts";
+import { groupCall } from "../../../src/plan/blocks.ts";
 import type { Outline, RunSummary } from "../../../src/server/api-types.ts";
 import { lookOf } from "../../graph/look.tsx";
 import type { GraphEdge, GraphNode } from "../../graph/types.ts";
-import { visible } from "../text.ts";
+import { counted, visible } from "../text.ts";
 
 export interface Drawing {
   nodes: GraphNode[];
@@ -30,9 +31,15 @@ export const baseOf = (name: string): string => name.replace(/[[/].*/s, "");
 /** What holds it directly. Nothing for a step of the plan. */
 export const ownerOf = (name: string): string | undefined => /^(.+)(\[\d+\]|\/[^/[]+)$/s.exec(name)?.[1];
 
+/** What a step does, for under its name. */
+function detailOf({ call, playbook, series }: Pick<RunStep, "call" | "playbook" | "series">): string {
+  if (call === groupCall) return playbook === undefined ? "several steps" : `playbook ${visible(playbook)}`;
+  return visible(series ? `${call}, ${series === "pages" ? "in pages" : "until ready"}` : call);
+}
+
 export function graphOf(steps: Outline[]): Drawing {
   return {
-    nodes: steps.map(({ id, call }) => ({ id, detail: visible(call) })),
+    nodes: steps.map((step) => ({ id: step.id, detail: detailOf(step) })),
     edges: steps.flatMap(({ id, needs, after }) => [
       ...needs.map((from) => ({ from, to: id })),
       ...after.map((from) => ({ from, to: id, dashed: true })),
@@ -45,10 +52,23 @@ export const outlineOf = ({ steps }: Run): Outline[] => Object.entries(steps).ma
 /** Of each step that waits, by its name. */
 export type WaitKinds = ReadonlyMap<string | undefined, Wait["kind"]>;
 
-export const waitKindsOf = ({ waiting }: Run): WaitKinds => new Map(waiting.map(({ step, kind }) => [step, kind]));
+export const waitKindsOf = ({ waiting }: Run): WaitKinds =>
+  new Map(waiting.flatMap((wait) => (wait.items ?? [wait]).map(({ step }) => [step, wait.kind] as const)));
 
-export const partsOf = (name: string, { items = [] }: RunStep, waits: WaitKinds): GraphNode[] =>
-  items.map((item, index) => nodeOf(`${name}[${index}]`, item, waits));
+/** Its items or reads, or the steps of its body or sub-plan, each with its whole name. */
+const namedParts = (name: string, { items, steps = {} }: RunStep): [string, RunStep][] =>
+  items?.map((item, index) => [`${name}[${index}]`, item]) ??
+  Object.entries(steps).map(([id, step]) => [`${name}/${id}`, step]);
+
+export const partsOf = (name: string, step: RunStep, waits: WaitKinds): GraphNode[] =>
+  namedParts(name, step).map(([id, part]) => ({
+    ...nodeOf(id, part, waits),
+    label: visible(part.label ?? (step.items ? id : id.slice(name.length + 1))),
+  }));
+
+/** The calls themselves, however deep they lie. */
+export const callsIn = (steps: [string, RunStep][]): [string, RunStep][] =>
+  steps.flatMap(([name, step]) => (step.items || step.steps ? callsIn(namedParts(name, step)) : [[name, step]]));
 
 /** What most needs a reader comes first. */
 const urgency = ["unknown", "failed", "partly done", "waiting", "completed"];
@@ -64,30 +84,65 @@ export function countsOf(nodes: readonly GraphNode[]): [state: string, count: nu
   return [...counts].sort(([a], [b]) => rank(a) - rank(b)).map(([, count]) => count);
 }
 
+const waitStates: Record<Wait["kind"], string> = {
+  outcome: "unknown",
+  approval: "waiting",
+  question: "waiting",
+  key: "waiting for another run",
+  event: "waiting for an event",
+  timer: "sleeping",
+};
+
 /** A wait and a doubt are no lifecycle states, but they are what a reader must see first. */
 function stateOf(step: RunStep, wait: Wait["kind"] | undefined, parts: readonly GraphNode[]): string {
-  const has = (...states: string[]): boolean => parts.some(({ state = "" }) => states.includes(state));
-  if (wait === "outcome" || has("unknown") || (step.effect === "unknown" && hasEnded(step))) return "unknown";
-  if (wait || has("waiting")) return "waiting";
-  if (step.state === "COMPLETED" && has("ERROR", "CANCELED", "partly done")) return "partly done";
+  const within = new Set(parts.map(({ state }) => state));
+  if (step.effect === "unknown" && hasEnded(step)) return "unknown";
+  const held = wait ? waitStates[wait] : Object.values(waitStates).find((state) => within.has(state));
+  if (held) return held;
+  if (step.state === "COMPLETED" && ["ERROR", "CANCELED", "partly done"].some((state) => within.has(state)))
+    return "partly done";
+  if (step.state === "COMPLETED" && step.adopted) return "taken over";
   return step.state === "CANCELED" && step.code === "SKIPPED" ? "skipped" : step.state;
 }
 
 export function nodeOf(name: string, step: RunStep, waits: WaitKinds): GraphNode {
   const parts = partsOf(name, step, waits);
+  const reads = step.series && counted(parts.length, step.series === "pages" ? "page" : "read");
   return {
     id: name,
-    detail: visible(step.call),
+    detail: detailOf(step),
     state: stateOf(step, waits.get(name), parts),
-    badge: step.attempts > 1 ? `×${step.attempts}` : undefined,
-    counts: parts.length > 0 ? countsOf(parts) : undefined,
+    badge: reads ?? (step.attempts > 1 ? `×${step.attempts}` : undefined),
+    counts: parts.length > 0 && !reads ? countsOf(parts) : undefined,
+  };
+}
+
+/** The steps of a round that is over are named `p1.ID`. Each round is drawn after the one before it. */
+function inRounds({ nodes, edges }: Drawing): Drawing {
+  const earlier = (id: string): number => Number(/^p(\d+)\./.exec(id)?.[1] ?? 0);
+  const last = nodes.reduce((most, { id }) => Math.max(most, earlier(id)), 0) + 1;
+  if (last === 1) return { nodes, edges };
+  const roundOf = (id: string): number => earlier(id) || last;
+  const [followed, following] = [new Set(edges.map(({ from }) => from)), new Set(edges.map(({ to }) => to))];
+  const ends = new Map(nodes.filter(({ id }) => !followed.has(id)).map(({ id }) => [roundOf(id), id]));
+  const links = nodes.flatMap(({ id }) => {
+    const from = following.has(id) ? undefined : ends.get(roundOf(id) - 1);
+    return from === undefined ? [] : { from, to: id, dashed: true };
+  });
+  return {
+    nodes: nodes.map((node) => ({
+      ...node,
+      label: node.id.replace(/^p\d+\./, ""),
+      badge: `round ${roundOf(node.id)}`,
+    })),
+    edges: [...edges, ...links],
   };
 }
 
 export function graphOfRun(run: Run): Drawing {
   const waits = waitKindsOf(run);
   const nodes = Object.entries(run.steps).map(([name, step]) => nodeOf(name, step, waits));
-  return { nodes, edges: graphOf(outlineOf(run)).edges };
+  return inRounds({ nodes, edges: graphOf(outlineOf(run)).edges });
 }
 
 /** Marks the steps that these problems or verdicts are about. */

@@ -27,16 +27,16 @@ const sizeOf = ({ args }: InboxItem) => amountOf(args)?.value ?? -Number.MAX_VAL
 const orders = new Map<string, [words: string, Order]>([
   ["", ["Oldest first", byAge]],
   ["newest", ["Newest first", (a, b) => byAge(b, a)]],
-  ["amount", ["Largest amount first", (a, b) => compareNumbers(sizeOf(b), sizeOf(a))]],
+  ["amount", ["Largest first", (a, b) => compareNumbers(sizeOf(b), sizeOf(a))]],
   ["expiry", ["First to expire", (a, b) => a.expires.localeCompare(b.expires)]],
 ]);
 
 const kinds: [string, string][] = [
-  ["", "All that is for you"],
+  ["", "For you"],
   ["approval", "Approvals"],
   ["question", "Questions"],
   ["outcome", "Writes in doubt"],
-  ["others", "Waiting for others"],
+  ["others", "For others"],
 ];
 
 function listed(items: InboxItem[], query: URLSearchParams): InboxItem[] {
@@ -44,8 +44,10 @@ function listed(items: InboxItem[], query: URLSearchParams): InboxItem[] {
     (name) => query.get(name) ?? "",
   );
   const words = find.toLowerCase().split(/\s+/).filter(Boolean);
-  const isFound = ({ run, user, title, purpose, prompt, step, args }: InboxItem): boolean => {
-    const text = [run, user, title, purpose, prompt, step, stringifyJson(args ?? "")].join(" ").toLowerCase();
+  const isFound = ({ run, user, title, purpose, prompt, step, label, args, items }: InboxItem): boolean => {
+    const text = [run, user, title, purpose, prompt, step, label, stringifyJson(args ?? items ?? "")]
+      .join(" ")
+      .toLowerCase();
     return words.every((word) => text.includes(word));
   };
   return items
@@ -69,7 +71,7 @@ interface RowProps {
 const Row = memo(({ item, href, gone, report, current, selected, onSelect }: RowProps) => {
   const { title, tone, Icon } = kindOf(item);
   const name = visible(titleOf(item).slice(0, 200));
-  const brief = visible([item.call, briefOf(item)].filter(Boolean).join(" · "));
+  const brief = visible([item.label, item.call, briefOf(item)].filter(Boolean).join(" · "));
   return (
     <li className={`entry${gone ? " gone" : ""}`}>
       {goesInBatch(item) ? (
@@ -91,7 +93,8 @@ const Row = memo(({ item, href, gone, report, current, selected, onSelect }: Row
       <a href={href} aria-current={current || undefined}>
         <span className="line">
           <strong className="clip">{name}</strong>
-          {item.basis === "steered" && <span className="tag tone-bad">outside text</span>}
+          {item.evidence && <span className="tag tone-bad">outside text</span>}
+          {item.basis === "repeat" && <span className="tag tone-bad">repeat</span>}
           <Amount args={item.args} />
         </span>
         <span className="line">
@@ -99,7 +102,7 @@ const Row = memo(({ item, href, gone, report, current, selected, onSelect }: Row
         </span>
         {gone ? (
           <span className="line">
-            <Pill state={report && report.status !== "open" ? endingOf(report) : "ended"} />
+            <Pill state={report ? endingOf(report) : "ended"} />
             <span className="clip muted">{report?.answer && `by ${report.answer.by}`}</span>
             <Result result={report?.result} />
           </span>
@@ -161,7 +164,7 @@ function List({ all, current, onTidy }: { all: InboxItem[]; current?: string; on
         </div>
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it. */}
         <p className="sums" tabIndex={0}>
-          <Sums calls={summed} />
+          <Sums waits={summed} />
         </p>
       </header>
       <ul>

@@ -25,7 +25,26 @@ const afterNotDone = {
 };
 
 /** Those of a wait that needs nothing typed. No answer to a doubt is the safe one, so none stands out. */
-function choicesOf({ kind, signIn, trust, ifNotDone }: Wait): Choice[] | undefined {
+function choicesOf({ kind, basis, earlier, skippable, items, signIn, trust, ifNotDone }: Wait): Choice[] | undefined {
+  if (basis === "repeat") {
+    const isSure = (items ?? [{ earlier }]).every((one) => one.earlier?.effect === "done");
+    const follows = isSure
+      ? "Nothing is sent. The run goes on with the earlier result."
+      : "Nothing is sent. It is taken as done, although nobody knows.";
+    const skip = skippable ? [{ label: "Skip", value: "skip", follows, primary: isSure }] : [];
+    const again = items ? `All ${items.length} calls are sent, and each may` : "The call is sent, and may";
+    return [
+      ...skip,
+      { label: "Send anyway", value: "yes", follows: `${again} take effect a second time.` },
+      { label: "Refuse", value: "no", follows: "Nothing is sent, and what needs it does not run." },
+    ];
+  }
+  if (kind === "outcome" && earlier)
+    return [
+      { label: "It happened", value: "done", follows: "That run's call counts as done, and this one is not sent." },
+      { label: "It did not happen", value: "not-done", follows: "This run goes on to send its own call." },
+      { label: "Give up", value: "unknown", follows: "This step stops, and sends nothing." },
+    ];
   if (kind === "approval")
     return [
       { label: "Approve", value: "yes", primary: true },

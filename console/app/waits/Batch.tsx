@@ -23,7 +23,7 @@ function Call({ wait }: { wait: Asked }): ReactNode {
     <li className="stack">
       <div className="subject">
         <div>
-          <strong>{visible(titleOf(wait))}</strong>
+          <strong>{visible([wait.label, titleOf(wait)].filter(Boolean).join(": "))}</strong>
           <p className="muted">
             <code>{visible(wait.call ?? "")}</code>, asked by {wait.user}. {visible(whyOf(wait))}
           </p>
@@ -56,7 +56,7 @@ function Dialog({
   return (
     <Confirm title={`${words}?`} yes={words} danger={value === "no"} onConfirm={send} onClose={onClose}>
       <p className="sums">
-        <Sums calls={waits} />
+        <Sums waits={waits} />
       </p>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it. */}
       <ol className="chosen" aria-label="The calls" tabIndex={0}>

@@ -45,7 +45,8 @@ export function Said({ kind, answer }: { kind: Wait["kind"]; answer: RunAnswer }
 
 export function Ending({ report }: { report: WaitReport | null | undefined }): ReactNode {
   if (report === null) return <p>It is no longer yours to answer.</p>;
-  if (!report || report.status === "open") return <p className="muted">Reading what became of it.</p>;
+  if (!report) return <p className="muted">Reading what became of it.</p>;
+  if (report.status === "open") return <p>It is now part of one question about several items.</p>;
   const { kind, answer, status, result } = report;
   return (
     <>

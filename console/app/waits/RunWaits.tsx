@@ -20,7 +20,9 @@ export function RunWaits({ run, me }: { run: Run; me: Identity }): ReactNode {
       <div className="line waits-head">
         <h2 className="clip">
           {open.length > 1 ? (
-            <a href={`#/inbox?find=${run.run}`}>{open.length.toLocaleString("en")} waiting</a>
+            <a href={`#/inbox?find=${run.run}${open.some(({ answerable }) => answerable) ? "" : "&kind=others"}`}>
+              {open.length.toLocaleString("en")} waiting
+            </a>
           ) : open.length > 0 ? (
             "Waiting"
           ) : (

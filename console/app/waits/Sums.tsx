@@ -4,7 +4,7 @@ import type { Wait } from "../../../src/journal/run.ts";
 import { amountOf } from "../../../src/server/amount.ts";
 import { counted, grouped, visible } from "../text.ts";
 
-type Call = Pick<Wait, "call" | "args">;
+type Call = Pick<Wait, "call" | "args" | "items">;
 
 export function Amount({ args }: Pick<Wait, "args">): ReactNode {
   const amount = amountOf(args);
@@ -38,7 +38,10 @@ function sumsOf(calls: readonly Call[]): Sum[] {
   return [...sums.values()];
 }
 
-export function Sums({ calls }: { calls: readonly Call[] }): ReactNode {
+export function Sums({ waits }: { waits: readonly Call[] }): ReactNode {
+  const calls = waits.flatMap(
+    (wait): Call | Call[] => wait.items?.map(({ args }) => ({ call: wait.call, args })) ?? wait,
+  );
   const sums = sumsOf(calls);
   const without = calls.length - sums.reduce((all, { count }) => all + count, 0);
   return (

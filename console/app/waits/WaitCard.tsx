@@ -1,4 +1,4 @@
-import { CircleQuestionMark, Hand, MessageCircleQuestionMark } from "lucide-react";
+import { CircleQuestionMark, Hand, MessageCircleQuestionMark, Repeat } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { fileValuesIn } from "../../../src/common/file.ts";
 import type { Json } from "../../../src/common/json.ts";
@@ -16,7 +16,12 @@ import { Grounds } from "./Grounds.tsx";
 import { Amount } from "./Sums.tsx";
 import { type Asked, keyOf, whyOf } from "./waits.ts";
 
-export function kindOf({ kind }: Pick<Asked, "kind">): { title: string; tone: string; Icon: typeof Hand } {
+export function kindOf({ kind, basis }: Pick<Asked, "kind" | "basis">): {
+  title: string;
+  tone: string;
+  Icon: typeof Hand;
+} {
+  if (basis === "repeat") return { title: "Possible repeat", tone: "bad", Icon: Repeat };
   if (kind === "approval") return { title: "Approval", tone: "wait", Icon: Hand };
   if (kind === "outcome") return { title: "Write in doubt", tone: "doubt", Icon: CircleQuestionMark };
   return { title: "Question", tone: "busy", Icon: MessageCircleQuestionMark };
@@ -44,7 +49,9 @@ export function WaitCard({ wait, me, ended, report, children }: WaitCardProps): 
     });
   const isLate = error?.problems[0]?.code === "WAIT_CLOSED";
   const isOver = ended || sent || isLate;
-  const others = wait.by?.join(" or ") ?? (wait.notRequester ? "someone other than the requester" : wait.user);
+  const others =
+    wait.by?.map((name) => name.replace(/^group:/, "anyone in ")).join(" or ") ??
+    (wait.notRequester ? "someone other than the requester" : wait.user);
   return (
     <article
       className={`card wait tone-${isOver ? "idle" : tone}`}
@@ -53,7 +60,7 @@ export function WaitCard({ wait, me, ended, report, children }: WaitCardProps): 
       <header>
         <Icon aria-hidden />
         <h2>{title}</h2>
-        {wait.step && <code className="clip">{wait.step}</code>}
+        {wait.step && <code className="clip">{visible(wait.label ?? wait.step)}</code>}
         <span className="expiry">
           {isOver ? (
             "ended"
@@ -103,7 +110,7 @@ export function WaitCard({ wait, me, ended, report, children }: WaitCardProps): 
             // biome-ignore lint/a11y/noNoninteractiveTabindex: a long reason scrolls, so the keyboard must reach it.
             <div className="ending" role="status" tabIndex={0}>
               {isLate && <p className="late tone-bad">Your answer came too late, and changed nothing.</p>}
-              <Ending report={report} />
+              <Ending report={report?.status === "open" && (sent || isLate) ? undefined : report} />
             </div>
           )}
         </div>

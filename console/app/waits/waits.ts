@@ -1,12 +1,14 @@
 // What every view of a wait shares: its name, its words, and how it ended.
 import { useEffect, useState } from "react";
 import { textOf } from "../../../src/common/json.ts";
+import { needsPerson } from "../../../src/journal/questions.ts";
 import type { Run, RunAnswer, Wait } from "../../../src/journal/run.ts";
 import { serverLimits } from "../../../src/limits/server.ts";
 import { mayAnswer } from "../../../src/policy/approvers.ts";
 import type { Identity, InboxItem, WaitReport } from "../../../src/server/api-types.ts";
 import { get, posted } from "../api.ts";
 import { useVisible } from "../hooks.ts";
+import { counted } from "../text.ts";
 
 /** A wait with its run. */
 export type Asked = Omit<InboxItem, "opened"> & { opened?: string };
@@ -14,24 +16,29 @@ export type Asked = Omit<InboxItem, "opened"> & { opened?: string };
 export const keyOf = ({ run, id }: Pick<Asked, "run" | "id">): string => `${run}.${id}`;
 
 export const askedIn = (run: Run, me: Identity): Asked[] =>
-  run.waiting.map((wait) => ({ ...wait, run: run.run, user: run.user, answerable: mayAnswer(run, wait, me) }));
+  run.waiting
+    .filter(needsPerson)
+    .map((wait) => ({ ...wait, run: run.run, user: run.user, answerable: mayAnswer(run, wait, me) }));
 
 /** A repeat has three answers and an earlier run to look at, so it is answered by itself. */
 export const goesInBatch = ({ kind, basis, answerable }: Asked): boolean =>
   answerable && kind === "approval" && basis !== "repeat";
 
 /** Why it is asked, without the question that the buttons already put. */
-export const whyOf = ({ prompt, call }: Pick<Wait, "prompt" | "call">): string => prompt.replace(`Call ${call}? `, "");
+export const whyOf = ({ prompt, call }: Pick<Wait, "prompt" | "call">): string =>
+  prompt.replace(`Call ${call}? `, "").replace(`Call ${call} again? `, "");
 
 export const titleOf = ({ kind, purpose, call, prompt }: Pick<Wait, "kind" | "purpose" | "call" | "prompt">): string =>
   kind === "question" ? prompt : (purpose ?? call ?? prompt);
 
 /** The arguments on one line. */
-export const briefOf = ({ args = {} }: Pick<Wait, "args">): string =>
-  Object.entries(args)
-    .slice(0, 8)
-    .map(([name, value]) => `${name} ${textOf(value).slice(0, 60)}`)
-    .join(" · ");
+export const briefOf = ({ args = {}, items }: Pick<Wait, "args" | "items">): string =>
+  items
+    ? counted(items.length, "item")
+    : Object.entries(args)
+        .slice(0, 8)
+        .map(([name, value]) => `${name} ${textOf(value).slice(0, 60)}`)
+        .join(" · ");
 
 const said = new Map([
   ["yes", "approved"],
@@ -47,7 +54,9 @@ const said = new Map([
 export const saidOf = (kind: Wait["kind"], { value }: RunAnswer): string =>
   kind === "question" ? "answered" : (said.get(textOf(value)) ?? "refused");
 
-export const endingOf = ({ status, kind, answer }: WaitReport): string => (answer ? saidOf(kind, answer) : status);
+/** One that is open and has left the list has joined a batch. */
+export const endingOf = ({ status, kind, answer }: WaitReport): string =>
+  answer ? saidOf(kind, answer) : status === "open" ? "asked with others" : status;
 
 /** Null: there is no such wait for this user. */
 export type Reports = ReadonlyMap<string, WaitReport | null>;

@@ -69,7 +69,7 @@ export class Lookups {
   #judge(rows: Map<string, RowOfRun[]>, { standing, restoredUpTo }: Omit<Reading, "rows">): Judge {
     const { start } = this.#context.record;
     const firstTask = this.#firstTask;
-    const retry = start.retryOf !== undefined;
+    const retry = start.retryOf !== undefined && !start.executes;
     const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry);
     return (filing, said) => {
       const { task, keys } = filing;

@@ -138,6 +138,14 @@ const paths = (): JsonObject => ({
       { parameters: [runId] },
     ),
   },
+  "/api/runs/{id}/execute": {
+    post: operation(
+      "executeRun",
+      "Start a linked run of just the plan that this dry run made",
+      { 202: run("The linked run, which is on disk.") },
+      { parameters: [runId] },
+    ),
+  },
   "/api/runs/{id}/cancel": {
     post: operation(
       "cancelRun",

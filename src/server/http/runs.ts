@@ -138,12 +138,13 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     await sendJson(response, await service.get(user, id, serverLimits.runValueBytes));
   });
 
-  router.post("/runs/:id/retry", async ({ params: { id }, body }, response) => {
-    readBody(emptyBody, body);
-    const run = await service.retry(userOf(response), id);
-    response.status(202).location(`/api/runs/${run.run}`);
-    await sendJson(response, run);
-  });
+  for (const how of ["retry", "execute"] as const)
+    router.post(`/runs/:id/${how}`, async ({ params: { id }, body }, response) => {
+      readBody(emptyBody, body);
+      const run = await service.retry(userOf(response), id, how === "execute");
+      response.status(202).location(`/api/runs/${run.run}`);
+      await sendJson(response, run);
+    });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {
     await sendJson(response, await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
