@@ -10,6 +10,9 @@ const quietTurns = 3;
 const isQuiet = (loop: RunLoop): boolean =>
   loop.isOnDisk && loop.pending.size === 0 && (loop.resting || loop.record.phase === "executing");
 
+const isPausing = ({ resting, executor, staysMs }: RunLoop): boolean =>
+  !resting || executor.deadlines.hasTimerWithin(staysMs);
+
 export class Time {
   readonly clock: VirtualClock;
   /** When each run that rests is next due. */
@@ -56,14 +59,14 @@ export class Time {
     }
   }
 
-  /** Skips each pause, such as a back-off, that `work` would wait out. */
+  /** Skips each pause, such as a back-off or a short sleep, that `work` would wait out. */
   async skipThrough<T>(orchestrator: Orchestrator, work: Promise<T>): Promise<T> {
     let isOver = false;
     const end = (): boolean => (isOver = true);
     work.then(end, end);
     while (!isOver) {
       await this.#quiet(orchestrator, () => isOver);
-      const needed = orchestrator.loops.some(({ resting }) => !resting) ? this.clock.next() : Number.POSITIVE_INFINITY;
+      const needed = orchestrator.loops.some(isPausing) ? this.clock.next() : Number.POSITIVE_INFINITY;
       if (!isOver && Number.isFinite(needed)) this.clock.moveTo(needed);
       // It waits for the test's own code, such as an `onWait`.
       else if (!isOver) await sleep(1);
