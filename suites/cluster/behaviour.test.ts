@@ -11,6 +11,7 @@ import { announced, collect, eventsOf, type Serving, serve, tokens } from "../..
 import { type Project, project, until } from "../../test/support/cli.ts";
 import { type Bank, call, startBank } from "./bank.ts";
 import { newEngine } from "./cluster.ts";
+import { accountsOf, job, payAndCheck } from "./job.ts";
 
 const policy = [
   { call: "bank/pay", approve: { if: "args.amount > 100" } },
@@ -62,13 +63,13 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
       mcpServers: { bank: { url: bank.url }, old: { url: peers.old.url }, modern: { url: peers.modern.url } },
       agents: { agent: { url: peers.agent.url } },
       users: { ann: { token: tokens.ann, scopes: ["bank/*"] }, bob: { token: tokens.bob, scopes: ["bank/*"] } },
-      playbooks: ["pay.yaml"],
+      playbooks: ["pay.yaml", "payAndCheck.yaml"],
       limits: { backoff: "10ms" },
       policy,
     };
     const folder = () =>
       project(
-        { "hostproof.yaml": config, "pay.yaml": playbook },
+        { "hostproof.yaml": config, "pay.yaml": playbook, "payAndCheck.yaml": payAndCheck },
         (cleanUp) => void cleanUps.push(cleanUp as () => void),
       );
     site = folder();
@@ -79,6 +80,40 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
 
   afterAll(async () => {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  });
+
+  describe("a job", () => {
+    test("pages, runs a sub-plan for each item, polls, sleeps, and goes on with an event over HTTP", async () => {
+      const { run: id, waiting } = await host.run({ plan: job("whole") });
+      expect(waiting).toMatchObject([{ kind: "event", step: "signed" }]);
+      const body = { name: "signed", key: "whole", data: { by: "Ada" } };
+      expect((await server.ann.post("/api/events", body)).status).toBe(403);
+      expect(await server.local.post("/api/events", body)).toMatchObject({
+        status: 202,
+        body: { status: "delivered" },
+      });
+      const { output } = await reaches(id, ({ status }) => status === "completed");
+      expect([output, accountsOf("whole").map(bank.paid)]).toEqual([
+        [accountsOf("whole"), { by: "Ada" }],
+        [[1], [1], [1]],
+      ]);
+    });
+
+    test("takes an event that came early, and one from the command line", async () => {
+      const signed = (key: string) => ({ signed: { call: "host/event", with: { name: "signed", key } } });
+      await host.signal("signed", "early", 1);
+      expect(await run(signed("early"))).toMatchObject({ status: "completed", output: 1 });
+      await run(signed("later"));
+      const { json } = await site.cli(["signal", "signed", "later", "2", "--json"]);
+      expect(json).toMatchObject({ status: "delivered", runs: [{ status: "completed", output: 2 }] });
+    });
+
+    test("is followed through a sleep for which no server or worker keeps it", async () => {
+      const pause = { pause: { call: "host/sleep", with: { for: "3s" } } };
+      const { body } = await server.ann.post("/api/runs", { plan: { steps: pause } });
+      expect((await run(pause)).status).toBe("completed");
+      await reaches(body.run, ({ status }) => status === "completed");
+    });
   });
 
   describe("a plan", () => {

@@ -34,6 +34,43 @@ export function storeContract(open: () => Promise<[Store, Store, () => Promise<u
   });
   afterEach(() => Promise.all([one.close(), other.close()]));
 
+  const event = (id: string, at = 10, topic = "t") =>
+    ({ id, topic, at, until: at + 100, message: { type: "event", value: id, user: "ann" } }) as const;
+  const waitingFor = (run: string, until = 50, topic = "t") =>
+    appendOf(run, 0, 1, { eventWaits: [{ task: 3, opens: { topic, at: 20, until } }] });
+
+  test("an event goes to the inbox of every run that still waits for it, and leaves with the wait", async () => {
+    await one.commit([waitingFor("a"), waitingFor("b"), waitingFor("late", 25), waitingFor("c", 50, "other")]);
+    expect((await other.events.add(event("e", 30)))?.sort()).toEqual(["a", "b"]);
+    expect(await other.events.add(event("e", 31))).toBeUndefined();
+    expect(await one.unread(["a"])).toMatchObject([{ message: { type: "event", task: 3, value: "e" } }]);
+    await one.commit([appendOf("a", 1, 1, { eventWaits: [{ task: 3 }] })]);
+    expect(ids(await one.unread(["a", "b", "c", "late"]))).toEqual(["b"]);
+  });
+
+  test("the commit that opens a wait is given the oldest event that is still kept", async () => {
+    for (const early of [event("old", -90), event("z"), event("y")]) expect(await other.events.add(early)).toEqual([]);
+    const taken = async (run: string) =>
+      (await one.commit([waitingFor(run)])).unread.map(({ message }) => message.value);
+    expect([await taken("a"), await taken("b"), await taken("c")]).toEqual([["z"], ["y"], []]);
+  });
+
+  test("an event and its wait that come at once find each other", async () => {
+    const runs = Array.from({ length: 20 }, (_, at) => `r${at}`);
+    for (const run of runs)
+      await Promise.all([one.commit([waitingFor(run, 50, run)]), other.events.add(event(run, 10, run))]);
+    expect(ids(await one.unread(runs))).toEqual(runs);
+  });
+
+  test("a list of the runs that are awake leaves out those that were left asleep", async () => {
+    const listing = (asleep: boolean) => ({ title: "t", dryRun: false, unknown: false, words: "", asleep });
+    const left = (run: string, asleep: boolean) =>
+      appendOf(run, 0, 1, { status: "waiting", leave: true, listing: listing(asleep) });
+    await one.commit([left("a", false), left("b", true), left("c", true)]);
+    await other.claim("c");
+    expect(ids(await one.list({ limit: 9, unfinished: true, awake: true })).sort()).toEqual(["a", "c"]);
+  });
+
   test("entries, payloads, large values and files come back as they went in", async () => {
     const links = [
       { body: '{"a":"\\u0000 \\" é 😀"}', hash: "h0", payload: '{"n":12345678901234567890}' },
