@@ -160,6 +160,8 @@ class TriggerReader {
     try {
       // The library takes text with a colon for one date, which is no schedule.
       if (cron.includes(":")) throw new Error("it is a time, and not a pattern");
+      const fields = cron.trim().split(/\s+/).length;
+      if (!cron.includes("@") && fields !== 5 && fields !== 6) throw new Error(`it has ${fields} fields`);
       const next = scheduleOf(cron.trim(), timezone);
       if (next(Date.now()) === undefined) return this.#report(["cron"], "would never fire.", remedy);
       return { ...common, kind: "schedule", playbook, cron, timezone, next, mayOverlap: overlap === "allow", lateMs };

@@ -118,3 +118,34 @@ test("a run's inputs cannot read the secret from the headers", async () => {
   expect(site.paid[0]?.to).toMatchObject({ "idempotency-key": "a" });
   expect(JSON.stringify(site.paid)).not.toContain(secret);
 });
+
+test("an event reaches the run that waits for its key, also if it comes first, and once", async () => {
+  const { server, deliver } = await hooked("standard", {
+    playbook: undefined,
+    inputs: undefined,
+    event: "signed",
+    key: "body.id",
+  });
+  const local = server.as("local");
+  const waitFor = (key: string) => ({
+    plan: {
+      steps: {
+        signed: { call: "host/event", with: { name: "signed", key } },
+        pay: { call: "bank/pay", with: { to: "${{ steps.signed.output.to }}" } },
+      },
+    },
+  });
+  const first = await local.start(waitFor("a"));
+  await local.reaches(first, "waiting");
+  const replies = [await deliver("a"), await deliver("b"), await deliver("a")];
+  expect(replies.map(({ status, body }) => `${status} ${body.status}`)).toEqual([
+    "202 delivered",
+    "202 delivered",
+    "200 repeated",
+  ]);
+  for (const run of [first, await local.start(waitFor("b"))])
+    expect((await local.reaches(run, "completed")).steps.pay).toMatchObject({
+      args: { to: "Zoë" },
+      origins: { to: ["event/signed"] },
+    });
+});

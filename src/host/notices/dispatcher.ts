@@ -18,6 +18,8 @@ export class Dispatcher {
   readonly #stopped = new AbortController();
   /** The recipients that are being served, by name. One that hangs holds up no other. */
   readonly #serving = new Map<string, Promise<void>>();
+  /** The recipients whose last message was a first try. */
+  readonly #sentNew = new Set<string>();
   readonly #timer: NodeJS.Timeout;
   #tidiedAt = 0;
 
@@ -51,11 +53,18 @@ export class Dispatcher {
         await Promise.all(due.slice(0, noticeLimits.postsAtOnce).map((batch) => this.#deliver(recipient, batch)));
         continue;
       }
-      const first = due.find(({ problem }) => problem?.code === stillOpen) ?? (due[0] as Batch);
-      const allowed = first.problem?.code === stillOpen ? 1 : await this.#takeTurn(name);
+      const open = due.find(({ problem }) => problem?.code === stillOpen);
+      if (open) {
+        await this.#deliver(recipient, open);
+        continue;
+      }
+      const allowed = await this.#takeTurn(name);
       if (allowed === 0) return;
-      const ofEveryRun = due.filter(({ notice }) => notice === null).length > allowed;
-      await this.#deliver(recipient, first, ofEveryRun);
+      // New notices and retries take turns, so that a backlog of one never holds up the other.
+      const wantsNew = !this.#sentNew.delete(name);
+      const next = due.find(({ notice }) => (notice === null) === wantsNew) ?? (due[0] as Batch);
+      if (next.notice === null) this.#sentNew.add(name);
+      await this.#deliver(recipient, next, due.filter(({ notice }) => notice === null).length > allowed);
     }
   }
 
