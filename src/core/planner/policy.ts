@@ -13,11 +13,12 @@ const sources: Record<string, string> = {
 const sourceOf = (origin: string): string =>
   Object.hasOwn(sources, origin) ? (sources[origin] as string) : `a reference to the output of ${origin}`;
 
-function* demandsOf({ deny, precededBy, origin = {}, require, total, atMost }: Rule): Generator<string> {
+function* demandsOf({ deny, precededBy, origin = {}, steered, require, total, atMost }: Rule): Generator<string> {
   if (deny) yield "is forbidden";
   if (precededBy) yield `must need a step that calls ${listed(precededBy).join(", and one that calls ")}`;
   for (const [path, origins] of Object.entries(origin))
     yield `must get "${path}" from ${origins.map(sourceOf).join(", or ")}`;
+  if (steered === "deny") yield "is forbidden after a look, and may not depend on host/extract";
   if (require) yield `must meet \`${require}\``;
   if (total) yield `may add up to ${total.atMost} of \`${total.of}\` a ${total.per ?? "run"}`;
   if (atMost !== undefined) yield `may be called ${atMost} times at most`;

@@ -84,7 +84,7 @@ export class PolicyAudit {
     if (rule.deny) judgeDeny(scope);
     if (rule.require !== undefined) judgeRequire(scope, rule.require);
     if (rule.approve) judgeApprove(scope, rule.approve === true ? undefined : rule.approve.if);
-    if (rule.origin) judgeOrigin(scope);
+    if (rule.origin || (rule.steered ?? "allow") !== "allow") judgeOrigin(scope);
     if (rule.precededBy !== undefined) judgePrecededBy(scope);
     if (rule.neverTogether) judgeNeverTogether(scope, rule.neverTogether);
     if (formula) judgeFormula(scope, formula);
@@ -101,8 +101,10 @@ export class PolicyAudit {
 
   /** X4 sums up the rules that refuse calls. It is read after `findings`. */
   summary(): Pick<Finding, "verdict" | "explanation"> {
-    const refusing = this.#entries.filter(({ rule }) =>
-      Object.keys(rule).some((key) => !["name", "call", "approve", "formula"].includes(key)),
+    const refusing = this.#entries.filter(
+      ({ rule }) =>
+        rule.steered === "deny" ||
+        Object.keys(rule).some((key) => !["name", "call", "approve", "steered", "formula"].includes(key)),
     );
     const verdictOf = ({ id }: Entry): TraceVerdict => this.#ledger.verdictOf(id);
     const verdict = strongest(refusing.map(verdictOf)) ?? "unobservable";
