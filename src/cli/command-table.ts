@@ -133,7 +133,10 @@ Exit codes:
     "files 3f9a",
     "files 3f9a invoice.pdf --to out",
   ]).option("--to <dir>", "save them in this folder");
-  command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]);
+  command("cancel <run> [step]", "cancel a run, or one of its steps", ["cancel 3f9a", "cancel 3f9a buy"]).option(
+    "--no-undo",
+    "leave things as they are: run no step's undo",
+  );
   command("save <run> <name>", "save a model's completed plan as a playbook", ["save 3f9a archive"]).option(
     "--to <dir>",
     "the folder (default: beside the other playbooks, or playbooks/)",

@@ -6,7 +6,7 @@ import { hideProblem } from "../journal/hiding.ts";
 import type { Attendance, Run, RunStep } from "../journal/run.ts";
 import { partsOfStep } from "../journal/run-steps.ts";
 import { attend } from "./attend.ts";
-import { exitCodeOf } from "./exit-code.ts";
+import { exitCodeOf, gravest } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
 import { Interrupts } from "./interrupts.ts";
 import { type NextCommand, nextCommandOf } from "./next-command.ts";
@@ -88,7 +88,13 @@ export async function withSession(
     if (!flags.json || run.status === "waiting") report(run, reportOptions);
     if (flags.json) await streamJson(await withAllValues(host, run));
     else if (run.dryRun && run.status === "completed") await printPlan(run);
-    return exitCodeOf(run);
+    if (run.undoneBy === undefined) return exitCodeOf(run);
+    const undo = await host.show(run.undoneBy, { valueBytesMax: 0 }).catch(() => undefined); // It may have been pruned.
+    if (undo && (!flags.json || undo.status === "waiting")) {
+      print();
+      report(undo);
+    }
+    return gravest([run, undo ?? run].map(exitCodeOf));
   };
   try {
     return await work({

@@ -124,7 +124,12 @@ export function hostOn(settings: Settings, services: Services): Engine {
       const messages = answers.map((answer) => answerMessage(settings, options.user, answer));
       return runner.sendAll(await find(run), messages, options);
     },
-    cancel: async (run, step, options = {}) => runner.send(await find(run), { type: "cancel", step }, options),
+    cancel: async (run, step, options = {}) =>
+      runner.send(
+        await find(run),
+        { type: "cancel", step, keepsEffects: options.undo === false || undefined },
+        options,
+      ),
     async settle(run, step, outcome, options = {}) {
       const id = await find(run);
       await settleStep(services, id, String(step), outcome, checkUser(settings, options.user ?? localUser));

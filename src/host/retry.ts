@@ -1,10 +1,12 @@
 // What is checked before a retry exists. A problem here means that nothing ran and nothing was journalled.
+
 import { type Attachment, fileValuesIn } from "../common/file.ts";
 import { ProblemError } from "../common/problem.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
 import { carriedFrom, countPlansToRetry, isPlannedOnly, retryKeyOf } from "../journal/retry.ts";
 import type { Attendance } from "../journal/run.ts";
+import { undoKeyOf } from "../journal/undo.ts";
 import { sharedLedger } from "../orchestrator/ledger/shared.ts";
 import { hasEnded } from "../orchestrator/reading.ts";
 import { loadLineage } from "../orchestrator/retry.ts";
@@ -41,6 +43,14 @@ async function checkRetriable(store: Store, row: RunRow): Promise<void> {
   if (status === "completed")
     refuse(`Run ${run} completed, so nothing is left of it.`, "To do it all a second time, start a new run.");
   await checkNotRetried(store, row);
+  let undo = await store.keyed(row.user, undoKeyOf(run));
+  for (; undo !== undefined; undo = await store.keyed(row.user, retryKeyOf(undo))) {
+    if (hasEnded((await store.row(undo)) as RunRow)) continue;
+    refuse(
+      `Run ${run} is still being undone, by run ${undo}.`,
+      `Carry that on with "hostproof resume ${undo}", and then retry.`,
+    );
+  }
   const later = await store.ledger.completedLater(run);
   if (later !== undefined)
     refuse(
@@ -64,7 +74,7 @@ export async function prepareRetry(
   if (execute && !isPlannedOnly(lineage[0]))
     refuse(`Run ${retryOf} is no dry run whose plan passed.`, "To do what is left of a run, retry it.");
   const [{ start: first, files }] = lineage;
-  const { user, session, asked, trigger, hops, notice } = first;
+  const { user, session, asked, trigger, hops, notice, undo } = first;
   await checkRuleTargets(settings, registry, checkUser(settings, user));
 
   // The hosts that passed it on still bound what it may call. Their deadline was for the first run.
@@ -77,7 +87,15 @@ export async function prepareRetry(
     dryRun: first.settings.dryRun && !execute,
   });
   const retryPlans = countPlansToRetry(lineage);
-  Object.assign(start, { retryOf, retryPlans, trigger, hops, notice, key: { id: retryKeyOf(retryOf), asked: "" } });
+  Object.assign(start, {
+    retryOf,
+    retryPlans,
+    undo,
+    trigger,
+    hops,
+    notice,
+    key: { id: retryKeyOf(retryOf), asked: "" },
+  });
   if (execute) start.executes = true;
   start.model ??= first.model;
   start.settings.carried = carriedFrom(lineage);

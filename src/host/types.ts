@@ -92,7 +92,8 @@ export interface Host {
     data?: unknown,
     options?: SignalOptions & Attendance,
   ): Promise<Signaled>;
-  cancel(run: string, step?: string, options?: Attendance): Promise<Run>;
+  /** With `undo: false`, no step's `undo` is run. */
+  cancel(run: string, step?: string, options?: Attendance & { undo?: boolean }): Promise<Run>;
   /** The bytes of one of a run's files, by the `hash` of its value. */
   file(run: string, hash: string): Promise<Uint8Array>;
   /** Ends connections and child processes. Unfinished runs stay in the journal, to be resumed. */

@@ -47,6 +47,8 @@ export interface Start {
   executes?: true;
   /** How many of that run's plans it goes through. */
   retryPlans?: number;
+  /** The run that it undoes, and by step the sub-task there that it takes back. */
+  undo?: { run: string; tasks: Record<string, number> };
   /** The trigger that started it. */
   trigger?: string;
   /** How many notices in a row led to it, through webhooks. */
@@ -104,6 +106,8 @@ export interface CallKeys extends Keys, Pick<Claimant, "repeatable" | "undoes"> 
   rules?: { label: string; forMs?: number }[];
   /** Its step has an `undo`. */
   undoable?: true;
+  /** An undo of what is not known to be done. It has no arguments yet, and may only learn how that stands. */
+  onlyAsks?: true;
 }
 
 /** Why the ledger holds a call back, or what the call adopts. */
@@ -113,6 +117,8 @@ export interface LedgerFact {
   earlier?: Earlier;
   why?: string;
   skippable?: true;
+  /** What it adopted was done by another request, and is not this run's to undo. */
+  foreign?: true;
 }
 
 /** A `once` key's claim. `key` is the idempotency key that derives from it, which replaces the one in the arguments. */
@@ -141,6 +147,8 @@ export interface Facts {
   labels?: string[];
   /** The run whose `result` this is. */
   adopted?: string;
+  /** With a cancel: nothing is to be undone. */
+  keepsEffects?: true;
   keys?: CallKeys;
   claim?: Claim;
   ledger?: LedgerFact;
@@ -179,6 +187,8 @@ export interface Notes {
   unfinished?: true;
   problems?: Problem[];
   summary?: string;
+  /** The run that undoes its writes. It is stored in the same commit. */
+  undoneBy?: string;
   verdicts?: PropertyVerdict[];
 }
 

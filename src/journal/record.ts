@@ -35,7 +35,7 @@ export interface PlanRecord {
 export interface TaskRecord
   extends Pick<
     Facts,
-    "gate" | "result" | "question" | "resume" | "handle" | "claim" | "ledger" | "settled" | "adopted"
+    "gate" | "result" | "question" | "resume" | "handle" | "keys" | "claim" | "ledger" | "settled" | "adopted"
   > {
   index: number;
   spec: TaskSpec;
@@ -62,6 +62,10 @@ export interface TaskRecord
   target: number;
   attempts: number;
   effect: TaskEffect;
+  /** Counts the run's sub-tasks as they end. */
+  endOrder: number;
+  /** Set from the ledger of effects, once its run has ended: it was undone, or may have been. */
+  undone?: "done" | "unknown";
   cause?: Cause;
   /** The latest word of the evaluator, the Registry or the peer on what went wrong. */
   problem?: Problem;
@@ -152,6 +156,10 @@ export class RunRecord {
   wording?: string;
   summary?: string;
   verdicts?: PropertyVerdict[];
+  undoneBy?: string;
+  /** It was canceled with the wish that nothing be undone. */
+  keepsEffects = false;
+  #ended = 0;
   #draft = "";
   #fellShort = false;
 
@@ -181,6 +189,7 @@ export class RunRecord {
       for (const file of facts.result?.files ?? []) this.files.set(file.hash, file);
       const task = "task" in event && event.task !== undefined ? this.tasks[event.task] : undefined;
       this.tokens += facts.tokens ?? 0;
+      if (facts.keepsEffects) this.keepsEffects = true;
       // An answer that moved nothing was refused by the kernel.
       if (facts.answer && moves.length > 0) this.#addAnswer(facts.answer, event, at);
       if (task) addToTask(task, event, facts, moves.length > 0, at);
@@ -237,6 +246,7 @@ export class RunRecord {
     }
     this.output = output ?? this.output;
     this.summary = summary ?? this.summary;
+    this.undoneBy = notes.undoneBy ?? this.undoneBy;
     this.verdicts = verdicts ?? this.verdicts;
   }
 
@@ -308,6 +318,8 @@ export class RunRecord {
       target: 0,
       attempts: 0,
       effect: "none",
+      endOrder: 0,
+      keys: undefined,
       // What every sub-task comes to have is listed, so that all have one shape.
       gate: undefined,
       list: undefined,
@@ -333,6 +345,7 @@ export class RunRecord {
     const task = this.tasks[move.task] as TaskRecord;
     if (move.type === "enter") {
       task.state = move.state;
+      if (isTerminal(move.state)) task.endOrder = ++this.#ended;
       task.history.push(move.state);
       task.effect = move.effect ?? task.effect;
       if (move.state === "FAILED" && move.effect === "unknown") task.wasInDoubt = true;
@@ -397,6 +410,7 @@ function addFromLedger(task: TaskRecord, event: HostEvent, facts: Facts, moved: 
   Object.assign(task, {
     adopted,
     result,
+    claim,
     ledger,
     remark: `Nothing was sent: run ${adopted} had made this call.${chosen}`,
   });
@@ -408,13 +422,13 @@ export function withClaimedKey({ claim }: TaskRecord, args: JsonObject): JsonObj
 }
 
 function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: boolean, at: number): void {
-  if (facts.settled || facts.claim || facts.ledger || event.type === "reserved")
+  if (facts.settled || event.type === "reserved" || (facts.ledger && event.type === "answered"))
     addFromLedger(task, event, facts, moved);
   if (facts.retryAfterMs !== undefined) task.pause = { target: task.target, at, forMs: facts.retryAfterMs };
   if (event.type === "foreseen") task.gate = facts.gate;
   else if (event.type === "evaluated" && task.state !== "IN_PROGRESS" && !isTerminal(task.state)) {
     task.gate = facts.gate ?? task.gate;
-    task.claim = task.ledger = undefined;
+    Object.assign(task, { keys: facts.keys, claim: facts.claim, ledger: facts.ledger });
     task.list = facts.items;
     if (event.evaluation.kind === "adopted")
       Object.assign(task, {

@@ -51,7 +51,13 @@ export function marksOf({ tasks, start }: RunRecord): string[] {
   const marks = new Set(start.settings.carried?.marks);
   for (const task of tasks) {
     const { ordering } = targetOf(task);
-    if (!ordering || hasParts(task.spec) || (task.attempts === 0 && task.adopted === undefined)) continue;
+    if (
+      !ordering ||
+      hasParts(task.spec) ||
+      task.undone === "done" ||
+      (task.attempts === 0 && task.adopted === undefined)
+    )
+      continue;
     for (const mark of ordering.whenInvoked) marks.add(mark);
     if (task.state === "COMPLETED") for (const mark of ordering.whenCompleted) marks.add(mark);
   }
@@ -62,7 +68,8 @@ export function marksOf({ tasks, start }: RunRecord): string[] {
 export function carriedFrom(lineage: Lineage): NonNullable<KernelSettings["carried"]> {
   const sums = new Map<string, Amount>();
   for (const task of lineage.flatMap(({ tasks }) => tasks)) {
-    if (task.attempts === 0 || (task.state !== "COMPLETED" && task.effect === "none")) continue;
+    if (task.attempts === 0 || task.undone === "done" || (task.state !== "COMPLETED" && task.effect === "none"))
+      continue;
     for (const share of task.amounts?.filter(({ per }) => per === "run") ?? [])
       sums.set(share.key, { ...share, amount: addNumbers(sums.get(share.key)?.amount ?? 0, share.amount) });
   }

@@ -144,6 +144,10 @@ export interface Run {
   /** The run that this one retries, and the run that retries this one. */
   retryOf?: string;
   retriedBy?: string;
+  /** The run that takes back the writes of its plans and items that did not complete. */
+  undoneBy?: string;
+  /** The run that it undoes. */
+  undoOf?: string;
   /** A written plan's text output, or else what changed and the model's words in quotes. Then `summary`. */
   response?: string;
   /** What was done, what was not, and what is unknown. Never worded by a model. */

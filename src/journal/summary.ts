@@ -5,6 +5,7 @@ import { stepNameOf } from "../plan/blocks.ts";
 import { fellShort, labelledIdOf, labelsOf, toldWithin } from "./parts.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
 import { onlyRead } from "./response.ts";
+import { writesToUndo } from "./undo.ts";
 import { nameOf, problemsOfRequest, reasonOf, sharedReasonOf } from "./view.ts";
 
 const headlines = { completed: "Completed.", failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
@@ -55,6 +56,9 @@ const writesFirst = (a: TaskRecord, b: TaskRecord): number => Number(isWrite(b))
 const toldTasks = (plans: readonly PlanRecord[]): TaskRecord[] =>
   plans.flatMap(({ steps }) => [...steps.values()].flatMap((step) => [...toldWithin(step)]));
 
+const toUndo = (record: RunRecord): TaskRecord[][] =>
+  record.undoneBy === undefined ? [] : folded(record, writesToUndo(record));
+
 export function summarize(record: RunRecord): string {
   const { status, start, plans } = record;
   const causes = problemsOfRequest(record).map(({ cause }) => oneLine(cause));
@@ -86,6 +90,7 @@ export function summarize(record: RunRecord): string {
     ...section(record, "Done", done.length > stepsListed ? folded(record, done) : apart(done), stepsListed),
     ...section(record, "Happened, but its result was rejected", folded(record, unusable), stepsListed),
     ...section(record, "Not done", failures, stepsListed),
+    ...section(record, `Handed to run ${record.undoneBy} to be undone`, toUndo(record), stepsListed),
     ...section(record, "Unknown", apart(unknown), Number.POSITIVE_INFINITY),
   ].join("\n");
 }

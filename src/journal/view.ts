@@ -190,6 +190,8 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
     ...(start.asked.request !== undefined && { request: start.asked.request }),
     ...(start.session !== undefined && { session: start.session }),
     ...(start.retryOf !== undefined && { retryOf: start.retryOf }),
+    ...(record.undoneBy !== undefined && { undoneBy: record.undoneBy }),
+    ...(start.undo && { undoOf: start.undo.run }),
     ...(start.settings.dryRun && { dryRun: true }),
     ...(status && endOf(record, fill)),
     ...(proposal && {

@@ -116,7 +116,9 @@ const overlap = (a: Standing, b: Standing): boolean =>
 export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[]): Verdict<Of> {
   const others = found.filter(({ run, task }) => run !== claimant.run || task !== claimant.task);
   const live = others.filter((row) => row.state !== "none" && !isLapsed(row));
-  const undone = new Set(live.flatMap(({ undoes, state }) => (undoes && state === "done" ? undoes : [])));
+  const undone = new Set(
+    live.flatMap(({ undoes, state }) => (undoes && shownEffect({ state }) === "done" ? undoes : [])),
+  );
   const effects = live.filter((row) => !row.undoes && !undone.has(sourceOf(row)));
   const undoing = (effect: string): Of | undefined => live.find((row) => row.undoes === effect && isOpen(row));
 
@@ -140,7 +142,7 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
   return { is: "free", number: numberOf(claimant, found), lapsed: others.filter(isLapsed) };
 }
 
-export const shownEffect = ({ state }: Row): "done" | "unknown" | "none" =>
+export const shownEffect = ({ state }: Pick<Row, "state">): "done" | "unknown" | "none" =>
   state === "done" || state === "adopted" ? "done" : state === "sent" || state === "unknown" ? "unknown" : "none";
 
 export const mayBeAdopted = (keys: Keys, row: Found): boolean =>

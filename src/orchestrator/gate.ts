@@ -9,6 +9,7 @@ import type { RunRecord, TaskRecord } from "../journal/record.ts";
 import { isSeries } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
+import type { GateRequest } from "../plan/evaluator-types.ts";
 import type { Amount } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
 import type { Input, RunContext } from "./context.ts";
@@ -16,6 +17,7 @@ import { refuseWaiter } from "./events.ts";
 import { isKeyedHash, keyedHash, keysOfCall } from "./ledger/keys.ts";
 import { evaluateParts, type Judged } from "./parts.ts";
 import { judgeAsRetry } from "./retry.ts";
+import { judgeUndo } from "./undo.ts";
 
 /** A series comes to the gate again after each read. */
 export const isAtGate = ({ state, spec }: TaskRecord): boolean =>
@@ -43,18 +45,20 @@ export function areApproved(context: RunContext, args: JsonObject, hash: string)
 
 /** Only within `RunContext.evaluate`. */
 export function evaluateGate(context: RunContext, task: TaskRecord, position: number): Input {
-  const afresh = (): Judged =>
-    hasParts(task.spec) ? evaluateParts(context, task) : evaluateCall(context, task, position);
+  const judgeCall = (request: GateRequest): Judged => evaluateCall(context, task, position, request);
+  const afresh = (): Judged => {
+    if (context.record.start.undo) return judgeUndo(context, task, judgeCall);
+    return hasParts(task.spec) ? evaluateParts(context, task) : judgeCall(context.gateRequest(task, position));
+  };
   const judge = (): Judged => (context.record.start.retryOf ? judgeAsRetry(context, task, position, afresh) : afresh());
   const full = overLimit(context.record);
   const [evaluation, facts]: Judged = full ? [{ kind: "error" }, { problems: [full] }] : judge();
   return { event: { type: "evaluated", task: task.index, evaluation }, facts };
 }
 
-function evaluateCall(context: RunContext, task: TaskRecord, position: number): Judged {
+function evaluateCall(context: RunContext, task: TaskRecord, position: number, request: GateRequest): Judged {
   const { evaluator } = context.services;
   const target = task.spec.targets[position] as Target;
-  const request = context.gateRequest(task, position);
   const answer = evaluator.gate(request);
   const { evaluation, problem: fault, args, origins, approvals, steering } = answer;
   if (evaluation.kind === "ready" && context.values.secrets.redact(args) !== args)

@@ -53,8 +53,7 @@ function readReason(secrets: Secrets, reason: unknown): string | undefined {
 export function prepareMessage({ secrets, sealer }: Services, record: RunRecord, given: Message): Message {
   const message = given.type === "answer" ? { ...given, reason: readReason(secrets, given.reason) } : given;
   if (message.type !== "answer" && message.type !== "cancel") return message;
-  const read =
-    message.type === "answer" ? readAnswerTo(record, message, readAsShown) : readCancel(record, message.step);
+  const read = message.type === "answer" ? readAnswerTo(record, message, readAsShown) : readCancel(record, message);
   // Only the run's owner can tell whether it is one of the options that are hidden.
   if (message.type === "answer" && "code" in read && read.code === "ANSWER_INVALID")
     if (hidesSecret(openWait(record, message.wait)?.schema))
@@ -74,7 +73,7 @@ export function readMessage(
   record: RunRecord,
   message: Extract<Message, { type: "answer" | "cancel" }>,
 ): Input | Problem {
-  if (message.type === "cancel") return readCancel(record, message.step);
+  if (message.type === "cancel") return readCancel(record, message);
   try {
     const opened = message.sealed ? { ...message, value: openValue(sealer, message.sealed) } : message;
     return readAnswerTo(record, opened, (wait, value) => readAsAsked(record, wait, value));
@@ -193,11 +192,12 @@ export function notOpen(record: RunRecord, given: string): Problem {
   };
 }
 
-function readCancel(record: RunRecord, step: string | undefined): Input | Problem {
-  if (step === undefined) return { event: { type: "cancelRequested" } };
+function readCancel(record: RunRecord, { step, keepsEffects }: Extract<Message, { type: "cancel" }>): Input | Problem {
+  const facts = keepsEffects && { keepsEffects };
+  if (step === undefined) return { event: { type: "cancelRequested" }, facts };
   const plan = record.plans.at(-1);
   const task = record.tasks.find((task) => task.plan === plan && task.spec.id === step);
-  if (task) return { event: { type: "cancelRequested", task: task.index } };
+  if (task) return { event: { type: "cancelRequested", task: task.index }, facts };
   return {
     code: "STEP_UNKNOWN",
     cause: `Run ${record.start.run} has no step "${step}".`,

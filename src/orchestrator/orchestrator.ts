@@ -4,9 +4,7 @@ import type { Attachment } from "../common/file.ts";
 import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
 import type { Entry, Start } from "../journal/entry.ts";
 import { Lister } from "../journal/listing.ts";
-import { RunRecord } from "../journal/record.ts";
 import { armedTimers, isAtWork, loadState } from "../journal/stored-state.ts";
-import { initialState } from "../kernel/state.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Posted, Progress, RunRow } from "../store/store.ts";
 import { RunMonitor } from "../verify/monitor.ts";
@@ -43,6 +41,8 @@ export class Orchestrator {
   services: Services;
   /** Told of each run that this process starts or takes over, before its loop has stepped. */
   onOwn?: (owned: Owned) => void;
+  /** Told of the undo of a run that has ended here. It is stored, and has no owner yet. */
+  onUndo?: (run: string) => void;
   /** Told when reading the inbox or renewing leases begins to fail. Both are tried again. */
   onTrouble?: (error: unknown) => void;
   /** Its runs are followed from other machines, so their progress goes to the store as it comes. */
@@ -88,10 +88,7 @@ export class Orchestrator {
 
   /** With `handOver`, only its first entry is stored. Whoever takes it over then takes stock, as after a crash. */
   start(start: Start, attachments: Attachment[] = [], handOver = false): Owned {
-    const record = new RunRecord(start, this.services.clock.now());
-    const context = new RunContext(this.services, record, new Values(this.services, start.run));
-    const position = { state: initialState(start.settings), monitor: new RunMonitor(start), seq: 0 };
-    const loop = new RunLoop(context, this.#committer, position);
+    const loop = RunLoop.create(this.services, this.#committer, start);
     const files = attachments.length > 0 ? attachments.map(({ file }) => file) : undefined;
     loop.pending.push({ event: { type: "requestReceived" }, facts: { start, files }, attachments });
     if (handOver) loop.stop();
@@ -182,6 +179,7 @@ export class Orchestrator {
     const released = loop.run().then(async (release) => {
       if (release.why === "ended") this.services.tracer?.ended(run);
       if (release.why === "failed" && loop.durable) await this.#giveUp(run, release.error, automatic);
+      if (release.why === "ended" && loop.record.undoneBy) this.onUndo?.(loop.record.undoneBy);
       this.#owned.delete(run);
       if (this.#owned.size === 0) this.#poll(false);
       return release;

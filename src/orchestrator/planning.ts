@@ -19,6 +19,7 @@ import type { PastCalls } from "../policy/formula.ts";
 import type { Input, RunContext } from "./context.ts";
 import { loadRetry } from "./retry.ts";
 import { roundsOf } from "./rounds.ts";
+import { loadUndone, specsOfUndo } from "./undo.ts";
 
 /** `tell` is given the response so far. */
 type Job = (context: RunContext, signal: () => AbortSignal, tell: (response: string) => void) => Promise<Input>;
@@ -167,8 +168,9 @@ const rejected = (status: "declined" | "failed", problems: Problem[]): Input => 
 
 const checkPlan: Job = async (context) => {
   const { services, record } = context;
-  const { user, scopes, settings, formulas } = record.start;
+  const { user, scopes, settings, undo } = record.start;
   const proposal = record.proposal as Proposal;
+  if (undo) return accept(context, await specsOfUndo(context, proposal.plan), (await loadUndone(context)).record);
   const applicant = { user, scopes, scope: context.baseScope(proposal), marks: marksOf(record), placed: record.start };
   const {
     mistakes,
@@ -190,9 +192,14 @@ const checkPlan: Job = async (context) => {
       "failed",
       obstacles.map(({ problem }) => problem),
     );
+  return accept(context, tasks, record, Boolean(proposal.look || retry?.continues));
+};
 
+/** Unless a formula forbids it, after the calls that `past` has made. */
+async function accept(context: RunContext, tasks: TaskSpec[], past: RunRecord, looks = false): Promise<Input> {
+  const { settings, formulas } = context.record.start;
   const violations =
-    formulas.length > 0 ? await services.verify(tasks, { settings, formulas, past: pastCalls(record) }) : [];
+    formulas.length > 0 ? await context.services.verify(tasks, { settings, formulas, past: pastCalls(past) }) : [];
   if (violations.length > 0) return rejected("declined", violations);
 
   const invalid = [...watchedTargets(tasks).values()].filter((target) => context.objection(target));
@@ -201,10 +208,10 @@ const checkPlan: Job = async (context) => {
       type: "planChecked",
       tasks,
       invalid: invalid.map(({ capability }) => capability),
-      ...((proposal.look || retry?.continues) && { looks: true }),
+      ...(looks && { looks }),
     },
   };
-};
+}
 
 /** What dooms a required step. Better to say so now than after half the plan has run. */
 function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {

@@ -1,5 +1,6 @@
 // A retry at work. It goes through the plans of the run that it retries, and at the gate each sub-task adopts what its
 // counterpart there completed. A write that may have happened is left to the ledger, which asks a person.
+
 import { canonical, type JsonObject } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { sha256 } from "../journal/chain.ts";
@@ -9,18 +10,20 @@ import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf } from "../journal/results.ts";
 import { isPlannedOnly, isWrite, type Lineage, sharedPlans } from "../journal/retry.ts";
+import { effectId } from "../kernel/ledger.ts";
 import { isSeries } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
-import type { Journals } from "../store/store.ts";
+import type { Store } from "../store/store.ts";
 import { type RunContext, restoreRecord } from "./context.ts";
 import type { Judged } from "./parts.ts";
 import { loadEntries } from "./reading.ts";
+import { markUndone } from "./undo.ts";
 import type { Values } from "./values.ts";
 
 /** With true facts. `values` learns the passwords that were typed into them. */
-export async function loadLineage(journals: Journals, values: Values, run: string): Promise<Lineage> {
+export async function loadLineage(journals: Store, values: Values, run: string): Promise<Lineage> {
   const lineage: RunRecord[] = [];
   for (let next: string | undefined = run; next !== undefined; next = lineage.at(-1)?.start.retryOf) {
     const entries = (await journals.row(next)) && (await loadEntries(journals, next));
@@ -33,6 +36,7 @@ export async function loadLineage(journals: Journals, values: Values, run: strin
     }
     lineage.push(await restoreRecord(values, entries));
   }
+  await markUndone(journals, lineage);
   return lineage as unknown as Lineage;
 }
 
@@ -46,9 +50,9 @@ interface Counterpart {
 /** The run that made its result. */
 const makerOf = ({ task, run }: Counterpart): string => task.adopted ?? run;
 
-/** It completed, or a person said afterwards that it had happened. */
-const isDone = ({ state, effect, cause }: TaskRecord): boolean =>
-  state === "COMPLETED" || (effect === "done" && cause !== "rejected");
+/** It completed, or a person said afterwards that it had happened, and it has not been undone. */
+const isDone = ({ state, effect, cause, undone }: TaskRecord): boolean =>
+  !undone && (state === "COMPLETED" || (effect === "done" && cause !== "rejected"));
 
 const unconfirmed = ({ task, run }: Counterpart): Problem => ({
   code: "RETRY_UNCONFIRMED",
@@ -166,9 +170,11 @@ export class Retry {
     const { args, origins, steering } = fill(task.gate ?? {});
     const result: Result = task.result ? { ...fill(task.result) } : { output: null, origins: [] };
     const effect = task.effect === "done" ? "done" : "none";
+    const { keys, claim } = task;
+    const ledger = keys && (task.adopted ? task.ledger : { effect: effectId({ run: earlier.run, task: task.index }) });
     return [
       { kind: "adopted", effect },
-      { adopted: makerOf(earlier), gate: { args, origins, steering }, result },
+      { adopted: makerOf(earlier), gate: { args, origins, steering }, result, keys, claim, ledger },
     ];
   }
 
@@ -181,7 +187,9 @@ export class Retry {
       const wasBegun = counterparts.some((earlier) => earlier.task.attempts > 0);
       return isOver && !wasBegun ? asItEnded(counterparts) : this.#keepItems(counterparts, afresh());
     }
-    const earlier = counterparts.find((one) => isDone(one.task) || one.task.effect !== "none");
+    const earlier = counterparts.find(
+      (one) => isDone(one.task) || (one.task.effect !== "none" && one.task.undone !== "done"),
+    );
     if (earlier && isDone(earlier.task) && (isOver || !this.#isStale(task, earlier))) return this.#adopt(earlier);
     if (isOver) return asItEnded(counterparts);
     const judged = afresh();

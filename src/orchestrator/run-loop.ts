@@ -3,26 +3,27 @@
 import type { Problem } from "../common/problem.ts";
 import { inOneGo, inSlices } from "../common/slices.ts";
 import { firstHash } from "../journal/chain.ts";
-import { type Entry, journalVersion, type Notes } from "../journal/entry.ts";
+import { type Entry, journalVersion, type Notes, type Start } from "../journal/entry.ts";
 import { hideRun } from "../journal/hiding.ts";
 import { Lister } from "../journal/listing.ts";
 import { announcementsOf } from "../journal/notices.ts";
-import type { RunRecord } from "../journal/record.ts";
+import { RunRecord } from "../journal/record.ts";
 import type { Run } from "../journal/run.ts";
 import { isAtWork } from "../journal/stored-state.ts";
 import { summarize } from "../journal/summary.ts";
+import { undoStartOf } from "../journal/undo.ts";
 import { type RunState, viewOf } from "../journal/view.ts";
 import { isTerminal } from "../kernel/lifecycle.ts";
-import type { HostState } from "../kernel/state.ts";
-import { step } from "../kernel/step.ts";
+import { type HostState, initialState } from "../kernel/state.ts";
+import { kernelVersion, step } from "../kernel/step.ts";
 import { save } from "../kernel/stored.ts";
 import type { Command, Move } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Append, Posted } from "../store/store.ts";
-import type { RunMonitor } from "../verify/monitor.ts";
+import { RunMonitor } from "../verify/monitor.ts";
 import { AskingAhead } from "./asking-ahead.ts";
 import type { Committer } from "./committer.ts";
-import type { Input, RunContext } from "./context.ts";
+import { type Input, RunContext } from "./context.ts";
 import { noteEventWaits, readEvent } from "./events.ts";
 import { Executor } from "./executor.ts";
 import { holderOf } from "./gate.ts";
@@ -34,7 +35,9 @@ import { needsNotes, notesOn } from "./notes.ts";
 import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
 import type { Report } from "./reports.ts";
+import type { Services } from "./services.ts";
 import { noteTargets } from "./targets.ts";
+import { Values } from "./values.ts";
 
 /**
  * Work that the kernel has decided on. Commit `append` BEFORE running `commands`.
@@ -116,6 +119,20 @@ export class RunLoop {
     });
   }
 
+  /** For a new run. Its first event is yet to be pushed. */
+  static create(services: Services, committer: Committer, start: Start): RunLoop {
+    const context = new RunContext(
+      services,
+      new RunRecord(start, services.clock.now()),
+      new Values(services, start.run),
+    );
+    return new RunLoop(context, committer, {
+      state: initialState(start.settings),
+      monitor: new RunMonitor(start),
+      seq: 0,
+    });
+  }
+
   /** Drives the run for as long as it has work here. Never rejects. */
   async run(): Promise<Release> {
     try {
@@ -192,7 +209,19 @@ export class RunLoop {
     if (isLarge) await this.#committer.nextSlice();
 
     const notes = moves.some(needsNotes) && (await context.evaluate(() => notesOn(context, next, executor.deadlines)));
+    if (record.status) record.addOutcome(notes || undefined);
+    const undo = record.status && undoStartOf(record, kernelVersion, this.yes);
+    if (undo) ready.append.next = await RunLoop.create(context.services, this.#committer, undo).#handOver();
+    record.undoneBy = undo?.run;
     this.#write(entry, notes || undefined);
+  }
+
+  /** The append that stores a new run, for whoever takes it over. */
+  async #handOver(): Promise<Append> {
+    this.stop();
+    await this.#step({ event: { type: "requestReceived" }, facts: { start: this.record.start } });
+    const listing = this.#lister.listing(this.record);
+    return { ...this.#open().append, ...this.context.values.takeUnsaved(), listing, leave: true };
   }
 
   #write(entry: Entry, notes: Notes | undefined): void {
@@ -200,8 +229,12 @@ export class RunLoop {
     const ready = this.#open();
     entry.notes = notes;
     if (record.status) {
-      record.addOutcome(notes);
-      entry.notes = { ...notes, summary: summarize(record), verdicts: this.#monitor.verdicts() };
+      entry.notes = {
+        ...notes,
+        undoneBy: record.undoneBy,
+        summary: summarize(record),
+        verdicts: this.#monitor.verdicts(),
+      };
     }
     const { link, stored } = this.context.values.store(entry, this.#head);
     record.addNotes(stored);

@@ -89,6 +89,7 @@ export class Runner {
     this.#services = services;
     this.#answererOf = answererOf;
     this.#placement = placement;
+    this.orchestrator.onUndo = (run) => void this.wake([run]);
     this.#site = {
       orchestrator: this.orchestrator,
       placement,
@@ -239,10 +240,17 @@ export class Runner {
   /** Nothing for a caller who wants no more than to know that it is on disk. */
   #follow(follower: Follower, attendance: Attendance): Promise<Run> | undefined {
     if (attendance.detached && !isAttended(attendance)) return undefined;
-    const settled = follower.follow(attendance.detached);
+    const settled = follower.follow(attendance.detached).then((run) => this.#followUndo(run, attendance));
     const over: Promise<unknown> = settled.catch(() => {}).then(() => this.#following.delete(over));
     this.#following.add(over);
     return settled;
+  }
+
+  /** A caller who waits for a run also waits for its undo, and is asked its questions. The signal that canceled it is spent. */
+  async #followUndo(run: Run, { detached, yes, onWait }: Attendance): Promise<Run> {
+    if (run.undoneBy !== undefined && !detached && !this.#closed)
+      await this.join(run.undoneBy, { yes, onWait, valueBytesMax: 0 });
+    return run;
   }
 
   /** All the runs that are followed from afar are looked at with one query. */

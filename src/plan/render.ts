@@ -225,6 +225,11 @@ export class Renderer {
       for (const name of given) inputs[name] = scope.inputs[name]?.value;
       return given.map((name) => scope.inputs[name]);
     }
+    const own = scope.own?.(root, first);
+    if (own) {
+      variables[root] = own.value;
+      return [own];
+    }
     if (root === "run") variables.run = runVariable(scope);
     if (!scope.item || (root !== "item" && root !== "index")) return [];
     variables[root] = root === "item" ? scope.item.value : BigInt(scope.item.index);

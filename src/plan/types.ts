@@ -178,6 +178,8 @@ export interface Scope {
   /** `earlier.NAME.STEP`: a step of an earlier request of the dialogue (`r1`) or plan of this request (`p1`). */
   earlier(name: string, step: string): StepResult | undefined;
   item?: Sourced & { index: number };
+  /** For an undo: `output`, `text`, `files`, `http` and `args` of the write that it takes back. */
+  own?(name: string, field: unknown): Sourced | undefined;
   /** Whether a file with this hash came with the run's inputs or results. */
   hasFile?(hash: string): boolean;
 }

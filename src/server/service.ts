@@ -229,10 +229,10 @@ export class RunService {
   }
 
   /** Resolves once the cancel is on disk. Calls in flight may take longer to settle. */
-  async cancel(user: string, id: string, step?: string): Promise<Run> {
+  async cancel(user: string, id: string, step?: string, undo?: boolean): Promise<Run> {
     if (!owns(user, (await this.get(user, id)).user))
       throw refusal("FORBIDDEN", "Only the user who started a run can cancel it.", "You can refuse its approval.");
-    return ownerView(this.answerer(user), await this.host.cancel(id, step, detached));
+    return ownerView(this.answerer(user), await this.host.cancel(id, step, { ...detached, undo }));
   }
 
   /** Takes no new work, and waits for what is in flight. Returns how many runs are left for the next start. */

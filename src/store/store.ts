@@ -33,7 +33,7 @@ export type Message =
       reason?: string;
     }
   | EventMessage
-  | { type: "cancel"; step?: string }
+  | { type: "cancel"; step?: string; keepsEffects?: true }
   /** Looks again at the writes in doubt. */
   | { type: "resume" }
   /** `--yes`, for as long as the run is at work. */
@@ -64,6 +64,8 @@ export interface Append {
   /** The hashes of the targets that calls reached in these entries. */
   targets?: string[];
   ledger?: LedgerAppend;
+  /** The first append of a new run, which is stored if and only if this one is. */
+  next?: Append;
   /** In the order in which they were opened and closed. */
   eventWaits?: EventWait[];
   /** For the outbox. */

@@ -35,6 +35,11 @@ export function resume([run]: string[], flags: Flags): Promise<number> {
   return withSession(flags, {}, async (session) => {
     if (run === undefined) return await resumeAll(session, flags);
     const before = await session.host.show(run, { valueBytesMax: 0 });
+    const undo = before.undoneBy && (await session.host.store.row(before.undoneBy));
+    if (undo && (undo.status === "running" || undo.status === "waiting")) {
+      note(`Run ${before.run} has ended. Its undo, run ${undo.run}, carries on.`);
+      return await session.finish(await session.attend((attendance) => session.host.resume(undo.run, attendance)));
+    }
     if (hasEnded(before)) {
       const rest =
         before.status === "completed" ? "" : ' "hostproof retry" does what is left of a run that did not complete.';

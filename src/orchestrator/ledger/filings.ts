@@ -89,6 +89,7 @@ export class Filings {
   add({ seq, at, event, facts, moves }: Entry, keys = facts?.keys): void {
     if (event.type === "evaluated" && event.evaluation.kind === "ready")
       this.#file(event.task, event.evaluation.args, keys, at);
+    else if (event.type === "evaluated" && keys) this.#file(event.task, "", keys, at); // A retry adopts it.
     const own = "task" in event && event.task !== undefined ? this.#current.get(event.task) : undefined;
     if (own && facts?.claim) own.number = facts.claim.number;
     if (own && facts?.settled) this.set(own, stateOnSettling(facts.settled === "done"), at);

@@ -8,7 +8,7 @@ import type { Filing } from "./filings.ts";
 import { areRelated, kinshipOf } from "./keys.ts";
 import { byKey } from "./shared.ts";
 
-export type FoundRow = Found & StoredRow;
+export type FoundRow = Found & StoredRow & { sameRequest: boolean };
 
 export type Judge = (filing: Filing, said?: Pick<Claimant, "despite" | "adopts">) => Verdict<FoundRow>;
 
@@ -90,6 +90,7 @@ export class Lookups {
       ...row,
       standing,
       related: areRelated(this.kinship, kinship),
+      sameRequest: row.adopts === undefined && areRelated({ ...this.kinship, session: undefined }, kinship),
       expired: forMs !== undefined && services.clock.now() - row.at >= forMs,
       personal: users[0] !== users[1] && users.some((user) => services.hasCredentials?.(user, entity)),
     };

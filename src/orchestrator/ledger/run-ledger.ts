@@ -25,7 +25,14 @@ import { lostInRestore, notAdoptable, settledElsewhere, windowPassed } from "./w
 
 type Reserve = Extract<Command, { type: "reserve" }>;
 
-const storedOf = ({ standing: _, related: __, expired: ___, personal: ____, ...row }: FoundRow): StoredRow => row;
+const storedOf = ({
+  standing: _,
+  related: __,
+  expired: ___,
+  personal: ____,
+  sameRequest: _____,
+  ...row
+}: FoundRow): StoredRow => row;
 
 export class RunLedger {
   readonly #context: RunContext;
@@ -44,7 +51,6 @@ export class RunLedger {
   #isRestored = false;
   readonly #ownedAt: number;
   #toldPlans = -1;
-  #changedRows = false;
   #stopped = false;
 
   constructor(context: RunContext, pending: Pending, filings = new Filings(context.record)) {
@@ -127,7 +133,7 @@ export class RunLedger {
     const rows = this.#filings.hasChanges ? this.#filings.takeChanges() : undefined;
     const closes = status === "completed" ? this.#filings.callKeys() : undefined;
     this.#toldPlans = plans;
-    this.#changedRows ||= rows !== undefined;
+    if (rows) this.watch.committing();
     if (status === "waiting") this.#contested = true;
     return (request ?? words ?? rows ?? closes?.[0]) ? { request, words, rows, closes } : undefined;
   }
@@ -202,8 +208,7 @@ export class RunLedger {
 
   /** After each commit, and before the loop steps again. */
   async committed(committer: Committer): Promise<void> {
-    this.watch.committed(this.#changedRows);
-    this.#changedRows = false;
+    this.watch.committed();
     if (this.#toTransact.length === 0) return;
     const commands = this.#toTransact.filter(this.#isAsked);
     this.#toTransact = [];
@@ -228,12 +233,13 @@ export class RunLedger {
     const { clock } = this.#context.services;
     const verdicts = await this.#transact(commands.map(this.#filingOf), (judge, filing, at) => {
       const { ledger, despite } = commands[at] as Reserve;
-      return { verdict: judge(filing, { despite }), claims: ledger === "claim" };
+      const verdict = judge(filing, { despite });
+      return { verdict, claims: ledger === "claim" && !filing.keys.onlyAsks };
     });
     if (!verdicts) return undefined;
     for (const [at, command] of commands.entries()) {
       const [filing, verdict] = [this.#filingOf(command), verdicts[at] as ReturnType<Judge>];
-      const hasClaimed = verdict.is === "free" && command.ledger === "claim";
+      const hasClaimed = verdict.is === "free" && command.ledger === "claim" && !filing.keys.onlyAsks;
       const input = hasClaimed ? claimed(this.#context, filing) : await inputOf(this.#context, filing, verdict);
       if (verdict.is === "adopt" && !input.facts?.result) this.#filings.set(filing, "none", clock.now());
       inputs.set(command, input);

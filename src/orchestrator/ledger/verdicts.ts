@@ -51,7 +51,12 @@ export async function adoptionOf(context: RunContext, filing: Filing, row: Found
   const result: Result = { output: null, ...earlier, origins: [...new Set([...(earlier?.origins ?? []), ...own])] };
   const claim = row.number === undefined ? undefined : { number: row.number };
   const effect = sourceOf(row);
-  return { result, claim, adopted: effect.slice(0, effect.indexOf("/")), ledger: { effect } };
+  return {
+    result,
+    claim,
+    adopted: effect.slice(0, effect.indexOf("/")),
+    ledger: { effect, foreign: row.sameRequest ? undefined : true },
+  };
 }
 
 /** What is known to have happened is the best to take, and then the latest. */
@@ -77,6 +82,9 @@ async function repeatFacts(
 export async function inputOf(context: RunContext, filing: Filing, verdict: Verdict<FoundRow>): Promise<Input> {
   const { task, keys } = filing;
   const { run } = context.record.start;
+  // It was settled as done after the gate began. The wait ends at once, and the gate starts again with arguments.
+  if (keys.onlyAsks && (verdict.is === "free" || verdict.is === "repeat"))
+    return reserved(task, { is: "busy" }, { ledger: { why: "The call that this would undo has just been settled." } });
   switch (verdict.is) {
     case "free":
       return reserved(task);

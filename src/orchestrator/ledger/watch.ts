@@ -24,6 +24,7 @@ export class Watch {
   readonly #watched = new Map<number, Watched>();
   /** Something has changed here since the last look began. */
   #isStale = false;
+  #isCommitting = false;
   #isLooking = false;
   #isWorthStaying = false;
   #pauseMs: number = ledgerLimits.pollMs;
@@ -37,9 +38,10 @@ export class Watch {
     this.#lookups = lookups;
   }
 
-  /** The run must not rest: a call that it waits for is under way, or may have ended. */
+  /** The run must not rest: a call that it waits for is under way, or may have ended. That may be one of its own. */
   get busy(): boolean {
-    return this.#watched.size > 0 && (this.#isStale || this.#isWorthStaying);
+    if (this.#watched.size === 0 || this.#stopped) return false;
+    return this.#isStale || this.#isWorthStaying || this.#isCommitting || this.#filings.hasChanges;
   }
 
   /** When a run that rests should be taken up to look again. */
@@ -61,10 +63,19 @@ export class Watch {
     }
   }
 
-  /** After each commit. `changedRows`: one of this run's own calls may be what another waits for. */
-  committed(changedRows: boolean): void {
+  /** The run's own rows are on their way to the store. */
+  committing(): void {
+    this.#isCommitting = true;
+  }
+
+  committed(): void {
+    this.#isStale ||= this.#isCommitting;
+    this.#isCommitting = false;
+    this.#lookSoon();
+  }
+
+  #lookSoon(): void {
     if (this.#watched.size === 0) return;
-    this.#isStale ||= changedRows;
     if (!this.#isLooking && !this.#stopped)
       this.#callOff ??= this.#context.services.clock.after(this.#pauseMs, this.#look);
   }
@@ -96,7 +107,7 @@ export class Watch {
     // So that looking at many keys takes a small part of the thread.
     this.#pauseMs = Math.max(ledgerLimits.pollMs, 10 * (clock.elapsed() - began));
     this.#isLooking = false;
-    this.committed(false);
+    this.#lookSoon();
     if (wasBusy && !this.busy) this.#pending.wake();
   };
 
@@ -121,7 +132,6 @@ export class Watch {
 
   stop(): void {
     this.#stopped = true;
-    this.#isStale = this.#isWorthStaying = false;
     this.#callOff?.();
   }
 }

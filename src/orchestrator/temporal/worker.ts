@@ -133,6 +133,9 @@ export async function startWorker(
   const name = `${hostname()}-${process.pid}-${randomBytes(3).toString("hex")}`;
   const orchestrator = new Orchestrator(services);
   orchestrator.sharesProgress = true;
+  // If this fails, a sweep finds the run.
+  orchestrator.onUndo = (run) =>
+    void temporal.wake(run).catch((error: unknown) => log.stalled(run, problemsFrom(error)));
   orchestrator.isWoken = true;
   orchestrator.onTrouble = (error) => log.stalled(undefined, problemsFrom(error));
   let draining = false;

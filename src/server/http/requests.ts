@@ -86,7 +86,10 @@ export const eventBody = z.strictObject({
 
 export const emptyBody = z.strictObject({});
 
-export const cancelBody = z.strictObject({ step: z.string().optional().describe("Cancel only this step.") });
+export const cancelBody = z.strictObject({
+  step: z.string().optional().describe("Cancel only this step."),
+  undo: z.boolean().optional().describe("false leaves things as they are."),
+});
 
 export const trustBody = z.strictObject({
   target: z.string().describe("An entity or a capability."),

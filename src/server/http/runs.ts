@@ -147,7 +147,8 @@ export function runRoutes(service: RunService, streams: Streams): Router {
     });
 
   router.post("/runs/:id/cancel", async ({ params: { id }, body }, response) => {
-    await sendJson(response, await service.cancel(userOf(response), id, readBody(cancelBody, body).step));
+    const { step, undo } = readBody(cancelBody, body);
+    await sendJson(response, await service.cancel(userOf(response), id, step, undo));
   });
 
   router.post("/events", async (request, response) => {

@@ -133,6 +133,8 @@ export const schemas: Record<string, JsonObject> = {
         "dryRun?": flag,
         "response?": text(),
         "retryOf?": text("The run that this one retries."),
+        "undoneBy?": text("The run that takes back its writes."),
+        "undoOf?": text("The run that this one undoes."),
         "retriedBy?": text("The run that retries this one."),
         "summary?": text(),
       }),

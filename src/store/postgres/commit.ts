@@ -153,6 +153,8 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
       rows.push(...(await query<Landed>(sql, values)));
   const holders = landed.flatMap(({ releases }) => releases);
   if (holders.length > 0) await release(query, holders);
+  const following = landed.flatMap(({ next }) => next ?? []);
+  if (following.length > 0) await appendWithTheRest(query, owner, following);
   return rows;
 }
 
@@ -168,7 +170,7 @@ function landedBefore(query: Query, owner: string, appends: readonly Append[]): 
 }
 
 export async function commit(database: Postgres, owner: string, appends: readonly Append[]): Promise<Committed> {
-  const rows = appends.some(needsTransaction)
+  const rows = appends.some((one) => one.next || needsTransaction(one))
     ? await database.transact((query) => appendWithTheRest(query, owner, appends))
     : await append(database.query, owner, appends);
   const missing = (): Append[] => {

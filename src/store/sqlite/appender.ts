@@ -84,6 +84,7 @@ export class Appender {
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       this.#addTheRest(append);
+      if (append.next) this.append([append.next], lease);
       for (const wait of append.eventWaits ?? [])
         for (const statement of changingWait(run, wait)) runShared(this.#sql, statement);
     }

@@ -1,0 +1,134 @@
+// An undo at work. Each of its calls is made from the scope of the write that it takes back, so its values keep their
+// origins, and a model's plan keeps its need of approvals. The ledger decides whether there is anything to undo.
+
+import { entityOf } from "../common/capability.ts";
+import { fileValuesIn } from "../common/file.ts";
+import { textOf } from "../common/json.ts";
+import type { CallKeys, Start } from "../journal/entry.ts";
+import { type RunRecord, type TaskRecord, targetOf, withClaimedKey } from "../journal/record.ts";
+import { effectId, ownKeys } from "../kernel/ledger.ts";
+import type { TaskSpec } from "../kernel/vocabulary.ts";
+import { blockOf } from "../plan/blocks.ts";
+import type { GateRequest } from "../plan/evaluator-types.ts";
+import { unionOf } from "../plan/origins.ts";
+import type { Plan, Scope, Undo } from "../plan/types.ts";
+import { lookupIn } from "../policy/admission.ts";
+import { specsOf } from "../policy/specs.ts";
+import type { Store } from "../store/store.ts";
+import { RunContext, restoreRecord } from "./context.ts";
+import { callKey } from "./ledger/keys.ts";
+import type { Judged } from "./parts.ts";
+import { loadEntries } from "./reading.ts";
+
+/** The run that is undone, as it stood when the undo had opened this many waits. */
+const undoneRuns = new WeakMap<RunContext, { undone: RunContext; waitsOpened: number }>();
+
+export async function loadUndone(context: RunContext): Promise<RunContext> {
+  const { services, values, record } = context;
+  const { waitsOpened } = record;
+  const entries = await loadEntries(services.store, record.start.undo?.run as string);
+  const undone = new RunContext(services, await restoreRecord(values, entries), values);
+  undoneRuns.set(context, { undone, waitsOpened });
+  return undone;
+}
+
+/** No step is refused ahead, nor for another's entity being down: what can be undone should be. The gate has every rule. */
+export async function specsOfUndo({ services, record }: RunContext, plan: Plan): Promise<TaskSpec[]> {
+  const { registry, rules } = services;
+  const { user, scopes, limits } = record.start;
+  const block = blockOf(plan);
+  const nodes = Object.entries(plan.steps).map(([id, step], at) => ({
+    id,
+    step,
+    block,
+    needs: [],
+    after: at > 0 ? [at - 1] : [],
+  }));
+  await registry.discover(user, [...new Set(nodes.map(({ step }) => entityOf(step.call)))]);
+  return specsOf({ plan, nodes }, rules, lookupIn(registry, { user, scopes }), limits.concurrency);
+}
+
+/** What an undo's `with` reads of the write itself. */
+function resultOfWrite({ values }: RunContext, write: TaskRecord): NonNullable<Scope["own"]> {
+  const { output = null, text, files = [], http = null, origins = [] } = write.result ? values.fill(write.result) : {};
+  const { args = {}, origins: given = {} } = values.fill(write.gate ?? {});
+  const parts = { output, text: text ?? textOf(output), files, http };
+  return (name, field) => {
+    if (name !== "args")
+      return Object.hasOwn(parts, name) ? { value: parts[name as keyof typeof parts], origins } : undefined;
+    const read = Object.entries(given).filter(([argument]) => typeof field !== "string" || argument === field);
+    return { value: withClaimedKey(write, args), origins: unionOf(read.map(([, list]) => list)) };
+  };
+}
+
+function requestOf(context: RunContext, task: TaskRecord, undone: RunContext, write: TaskRecord): GateRequest {
+  const { scope, modelInvolved, deciders = [] } = undone.gateRequest(write, write.target);
+  return {
+    ...context.gateRequest(task, 0),
+    step: { ...task.step, with: (write.step.undo as Undo).with },
+    scope: { ...scope, own: resultOfWrite(undone, write) },
+    modelInvolved,
+    deciders: unionOf([deciders, write.gate?.steering?.carries ?? []]),
+  };
+}
+
+const effectOfWrite = ({ start }: RunRecord, { adopted, ledger, index }: TaskRecord): string =>
+  (adopted && ledger?.effect) ?? effectId({ run: start.run, task: index });
+
+/** Only within `RunContext.evaluate`. `judge` is the gate's ordinary judgement of a call. */
+export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request: GateRequest) => Judged): Judged {
+  const { run, tasks } = context.record.start.undo as NonNullable<Start["undo"]>;
+  const { undone, waitsOpened } = undoneRuns.get(context) ?? {};
+  const write = undone?.record.tasks[tasks[task.spec.id] as number];
+  // A person may have settled it since.
+  if (!undone || !write || (write.effect === "unknown" && waitsOpened !== context.record.waitsOpened)) {
+    context.values.lacks("undone", () => loadUndone(context));
+    return [{ kind: "error" }, {}];
+  }
+  const undoes = { effect: effectOfWrite(undone.record, write), keys: ownKeys(write.keys as CallKeys), run };
+  const { capability, effect } = targetOf(task);
+  if (write.effect !== "done") {
+    const keys: CallKeys = { calls: [callKey(capability, undoes.effect)], undoes, onlyAsks: true };
+    const gate = { args: context.values.fill(write.gate ?? {}).args };
+    return [
+      { kind: "ready", args: "", approvals: [], amounts: [], ledger: true, undoes: true },
+      { keys, gate },
+    ];
+  }
+  const [evaluation, facts] = judge(requestOf(context, task, undone, write));
+  if (evaluation.kind === "error" && !write.result) {
+    const remedy = `The reply to ${write.spec.id} was lost, so it has no result to read. Undo it by hand.`;
+    return [evaluation, { ...facts, problems: facts.problems?.map((problem) => ({ ...problem, remedy })) }];
+  }
+  if (evaluation.kind !== "ready") return [evaluation, facts];
+  const repeatable = effect !== "write" || context.capability(targetOf(task)).repeatable;
+  const {
+    once = [],
+    rules = [],
+    ...keys
+  } = facts.keys ?? { calls: [callKey(capability, evaluation.args)], repeatable };
+  // One rule may cover a call and its undo alike, and the undo does not need the key that it frees.
+  const isOwn = (_: unknown, at: number): boolean => !undoes.keys.includes(once[at] as string);
+  const own = once.some(isOwn) && { once: once.filter(isOwn), rules: rules.filter(isOwn) };
+  const files = fileValuesIn(facts.gate?.args).filter(({ hash }) => undone.hasFile(hash));
+  return [
+    { ...evaluation, ledger: true, undoes: true },
+    { ...facts, keys: { ...keys, ...own, undoes }, files: files.length > 0 ? files : undefined },
+  ];
+}
+
+/** Sets `undone` on the writes of these ended runs that any run has undone, or may have. */
+export async function markUndone({ ledger }: Pick<Store, "ledger">, records: readonly RunRecord[]): Promise<void> {
+  for (const record of records) {
+    const writes = record.tasks.filter(({ keys, effect }) => keys && effect === "done");
+    if (writes.length === 0) continue;
+    const keys = [...new Set(writes.map(({ keys }) => keys?.calls[0] as string))];
+    const { rows } = await ledger.read({ run: record.start.run, keys, whole: true });
+    const undos = new Map<string, TaskRecord["undone"]>();
+    for (const { undoes, state } of rows.map(({ row }) => row)) {
+      if (undoes === undefined || state === "none" || state === "refused" || undos.get(undoes) === "done") continue;
+      undos.set(undoes, state === "done" || state === "adopted" ? "done" : "unknown");
+    }
+    for (const write of writes) write.undone = undos.get(effectOfWrite(record, write));
+  }
+}
