@@ -6,8 +6,8 @@ import { ExactNumber } from "../common/number.ts";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import { buildDag } from "../plan/dag.ts";
 import { readPlan } from "../plan/format.ts";
-import { inlinePlaybooks } from "../plan/sub-plans.ts";
-import type { Plan, Playbook, WrittenPlan } from "../plan/types.ts";
+import { inlinePlaybooks, stepsAsWritten } from "../plan/sub-plans.ts";
+import type { Plan, Playbook } from "../plan/types.ts";
 import { missingFile, readBytes, resolvePath, shownPath, statOf } from "./files.ts";
 import type { Reading } from "./reading.ts";
 import { checkPlanSpellings, parseSpelled } from "./spellings.ts";
@@ -20,9 +20,12 @@ const exactNumbers: ScalarTag = {
   stringify: ({ value }) => String(value),
 };
 
-/** A plan as YAML, with every digit of its numbers. */
-export const planText = (plan: WrittenPlan): string =>
-  stringify(plan, { lineWidth: 0, aliasDuplicateObjects: false, customTags: [exactNumbers] });
+/** A plan as a person would write it in YAML, with every digit of its numbers. */
+export const planText = (plan: Plan): string =>
+  stringify(
+    { ...plan, steps: stepsAsWritten(plan.steps) },
+    { lineWidth: 0, aliasDuplicateObjects: false, customTags: [exactNumbers] },
+  );
 
 /**
  * Whether this is, to the letter, what `save` wrote before it named the author. Those files start with `version`, and

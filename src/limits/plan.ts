@@ -22,7 +22,7 @@ export const planLimits = {
   /** Steps and items of one run, at every depth. */
   subTasks: 1_000_000,
   /** Reads of one step with `pages` or `until`. */
-  reads: 10_000,
+  reads: 100_000,
   /** The longest sleep, wait for an event, or time to poll. */
   waitMs: 3650 * 86_400_000,
   /** The rest of an item's label is cut off. */

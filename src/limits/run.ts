@@ -90,6 +90,8 @@ export const runtimeLimits = {
   staysMs: 60_000,
   /** The same for a server or worker, which is woken for a later one. */
   wokenStaysMs: 2000,
+  /** It stays this much longer for each entry, as a long journal is costly to load again. */
+  staysMsPerEntry: 1,
   inboxPollMs: 100,
   /** How often a run that another process drives is looked at. */
   followMs: 25,

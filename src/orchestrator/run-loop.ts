@@ -331,7 +331,8 @@ export class RunLoop {
 
   /** It has reason to keep a run that rests: a peer holds a call open for an answer, or a sleep is about to end. */
   get stays(): boolean {
-    return this.executor.holdsCallOpen() || this.executor.deadlines.hasTimerWithin(this.staysMs);
+    const withinMs = Math.min(runtimeLimits.staysMs, this.staysMs + this.#seq * runtimeLimits.staysMsPerEntry);
+    return this.executor.holdsCallOpen() || this.executor.deadlines.hasTimerWithin(withinMs);
   }
 
   async #leave(): Promise<Release> {

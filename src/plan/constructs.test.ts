@@ -48,7 +48,7 @@ test.each([
   ["a: { steps: { b: { cal: bank/pay } } }", "PLAN_UNKNOWN_KEY", 'Did you mean "call"?'],
   ["a: { playbook: hire, retries: 2 }", "PLAN_INVALID", "only a step with call"],
   ["a: { call: bank/pay, label: item }", "PLAN_INVALID", "label but no each"],
-  ["a: { call: erp/list, until: 'true', every: 1s, timeout: 9d }", "PLAN_INVALID", "more than 10000 times"],
+  ["a: { call: erp/list, until: 'true', every: 1s, timeout: 9d }", "PLAN_INVALID", "more than 100000 times"],
   ["a: { call: host/sleep, until: tomorrow }", "PLAN_INVALID", "with: { until"],
   ["a: { call: host/sleep, with: { for: 2 days } }", "PLAN_ARGUMENTS", "is not a duration"],
   ["a: { call: host/sleep, with: { until: '2030-02-30T09:00:00Z' } }", "PLAN_ARGUMENTS", "is not a timestamp"],

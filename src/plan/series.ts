@@ -3,7 +3,7 @@ import type { Capability } from "../common/capability.ts";
 import { setOwn } from "../common/document-parts.ts";
 import { parseDurationMs } from "../common/duration.ts";
 import { isObject, type JsonObject } from "../common/json.ts";
-import { seriesDefaults } from "../limits/plan.ts";
+import { planLimits, seriesDefaults } from "../limits/plan.ts";
 import { unionOf } from "./origins.ts";
 import type { Traced } from "./render.ts";
 import type { Paging, PlanStep, Sourced } from "./types.ts";
@@ -16,8 +16,8 @@ export function pagingOf({ pages }: PlanStep): Required<Pick<Paging, "items" | "
 
 export function pollingOf({ every, timeout }: PlanStep): { everyMs: number; timeoutMs: number; readsMax: number } {
   const everyMs = parseDurationMs(every ?? "") ?? seriesDefaults.everyMs;
-  const timeoutMs =
-    parseDurationMs(timeout ?? "") ?? Math.max(seriesDefaults.timeoutMs, everyMs * seriesDefaults.pauses);
+  const usualMs = Math.max(seriesDefaults.timeoutMs, everyMs * seriesDefaults.pauses);
+  const timeoutMs = parseDurationMs(timeout ?? "") ?? Math.min(usualMs, everyMs * (planLimits.reads - 1));
   // One read at the start, and one at the end of each pause. The last pause is cut short at the timeout.
   return { everyMs, timeoutMs, readsMax: Math.ceil(timeoutMs / everyMs) + 1 };
 }

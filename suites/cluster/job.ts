@@ -5,7 +5,7 @@ export const payAndCheck = {
   inputs: { to: { type: "string" } },
   steps: {
     pay: call("pay", "${{ inputs.to }}", 1),
-    seen: { ...call("find", "${{ inputs.to }}"), needs: ["pay"], until: "output.found", every: "50ms" },
+    seen: { ...call("find", "${{ inputs.to }}"), needs: ["pay"], until: "output.found", every: "50ms", timeout: "5m" },
     pause: { call: "host/sleep", needs: ["seen"], with: { for: "50ms" } },
   },
   output: "${{ steps.pay.output.to }}",

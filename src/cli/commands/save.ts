@@ -12,7 +12,6 @@ import { standalonePlan } from "../../orchestrator/dialogue.ts";
 import { loadRecord } from "../../orchestrator/reading.ts";
 import { buildDag } from "../../plan/dag.ts";
 import { readPlan } from "../../plan/format.ts";
-import { stepsAsWritten } from "../../plan/sub-plans.ts";
 import type { Plan } from "../../plan/types.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { cleanLine, print, printJson } from "../output.ts";
@@ -63,7 +62,7 @@ export function save([id = "", name = ""]: string[], flags: Flags & { to?: strin
 
     const folder = resolve(flags.to ?? folderOf(settings));
     const file = join(folder, `${name}.yaml`);
-    const text = planText({ ...plan, steps: stepsAsWritten(plan.steps) });
+    const text = planText(plan);
     const isTaken = settings.playbooks.some((playbook) => playbook.name === name);
     if (!isTaken) makeFolder(folder);
     if (isTaken || !writeWhole(file, text, { keep: true }))

@@ -23,6 +23,36 @@ const graph = (parents: Record<string, string[]>): string[] =>
 const many = (count: number, fields: (at: number) => Partial<RunStep>): Record<string, RunStep> =>
   Object.fromEntries(Array.from({ length: count }, (_, at) => [`s${at}`, step(fields(at))]));
 
+test("a body is one node with its counts, over the steps within it that need attention", () => {
+  const step = (state: string, more = {}) => ({
+    call: "bank/pay",
+    state,
+    attempts: 0,
+    effect: "none",
+    needs: [],
+    after: [],
+    ...more,
+  });
+  const item = (label: string, state: string, pay: object) =>
+    step(state, { call: "host/steps", label, steps: { pay } });
+  const items = [
+    item("INV-1", "COMPLETED", step("COMPLETED")),
+    item("INV-2", "ERROR", step("CANCELED", { code: "APPROVAL_DENIED", reason: "Refused." })),
+    item("INV-3", "IN_PROGRESS", step("AWAITING_DEPENDENCY")),
+  ];
+  const counts = { total: 3, completed: 1, failed: 1, skipped: 0, waiting: 1 };
+  const run = {
+    plan: { steps: { settle: { steps: { pay: {} } } } },
+    steps: { settle: step("IN_PROGRESS", { call: "host/steps", items, counts }) },
+    waiting: [{ kind: "approval", step: "settle[2]/pay" }],
+  };
+  expect(new Board().draw(run as never, { columns: 100, rows: 20 })).toEqual([
+    expect.stringMatching(/settle +pay .* 2 of 3 items, 1 failed, 1 waiting$/),
+    expect.stringMatching(/✗ +\[INV-2\]\/pay +bank\/pay +Refused\.$/),
+    expect.stringMatching(/\? +\[INV-3\]\/pay +bank\/pay +needs approval$/),
+  ]);
+});
+
 test("a diamond forks and joins, parents come first, and an implied edge is left out", () => {
   expect(graph({ d: ["a", "b", "c"], a: [], b: ["a"], c: ["a"] })).toEqual([
     "○   ✓ a",

@@ -96,6 +96,9 @@ function lookOf(step: RunStep, key: string, waits: ReadonlyMap<string | undefine
     case "FAILED":
       return { icon: "✗", style: "red", detail: reason, rank: 2 };
     case "CANCELED":
+      // Within a step, a line is shown only if it needs attention, and a refusal at the gate does.
+      if (/[[/]/.test(key) && step.code !== undefined && step.code !== "SKIPPED" && step.code !== "CANCELED")
+        return { icon: "✗", style: "red", detail: reason, rank: 2 };
       return { icon: "–", style: "dim", detail: step.attempts > 0 ? "canceled" : "not run", rank: 0 };
     case "RETRY_SCHEDULED":
       return { icon: "↻", style: "yellow", detail: `will try again. ${reason}`, rank: 1 };
