@@ -1,7 +1,7 @@
 // What an entry has to announce. It goes into the outbox in that entry's commit, so no crash can lose it.
 import { type JsonObject, stringifyJson } from "../common/json.ts";
 import { noticeLimits } from "../limits/triggers.ts";
-import type { Entry, OpenWait } from "./entry.ts";
+import type { Entry, OpenWait, Start } from "./entry.ts";
 import type { RunRecord } from "./record.ts";
 
 export const noticeKinds = ["approval", "outcome", "question", "completed", "failed", "canceled"] as const;
@@ -78,6 +78,22 @@ function itemOfWait({ id, step, call, basis, by, expires, args, prompt }: OpenWa
   return { wait: id, step, call, basis, by, expires, args: fits ? args : undefined, prompt: cut(prompt) };
 }
 
+const isSilent = ({ notice, settings, hops = 0 }: Start): boolean =>
+  notice || settings.dryRun || hops >= noticeLimits.hops;
+
+/** A run that is set aside has no ending, and nothing more will come of it unless someone looks. */
+export function announcementsOfSetAside(
+  subscriptions: readonly Subscription[],
+  run: string,
+  start: Start | undefined,
+  at: number,
+): Announcement[] {
+  if (start && isSilent(start)) return [];
+  const { user, trigger, hops, asked } = start ?? {};
+  const items = [{ run, user, playbook: asked?.playbook, trigger, hops, status: "set aside" }];
+  return addressed(subscriptions, { id: `${run} set aside`, kind: "failed", run, at, dueAt: at, count: 1, items });
+}
+
 /**
  * Call it with the entry as stored, whose secrets are hidden, once the record has it.
  * `yes`: the run has `--yes`, so nobody is needed for the approvals that this covers.
@@ -90,8 +106,8 @@ export function announcementsOf(
 ): Announcement[] {
   const { status, start } = record;
   if (!subscriptions?.length || (!status && !notes?.waits)) return [];
-  const { run, user, trigger, hops, notice } = start;
-  if (notice || start.settings.dryRun || (hops ?? 0) >= noticeLimits.hops) return [];
+  if (isSilent(start)) return [];
+  const { run, user, trigger, hops } = start;
   // A playbook's name is the operator's word. The request, and the name of a caller's own plan, are the caller's data.
   const { proposal } = record;
   const playbook = start.asked.playbook ?? (proposal?.credit.startsWith("playbook ") ? proposal.plan.name : undefined);

@@ -140,6 +140,8 @@ export interface Run {
   started: string;
   request?: string;
   session?: string;
+  /** The trigger that started it. */
+  trigger?: string;
   dryRun?: boolean;
   /** The run that this one retries, and the run that retries this one. */
   retryOf?: string;

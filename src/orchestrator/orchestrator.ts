@@ -4,6 +4,7 @@ import type { Attachment } from "../common/file.ts";
 import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
 import type { Entry, Start } from "../journal/entry.ts";
 import { Lister } from "../journal/listing.ts";
+import { announcementsOfSetAside } from "../journal/notices.ts";
 import { armedTimers, isAtWork, loadState } from "../journal/stored-state.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Posted, Progress, RunRow } from "../store/store.ts";
@@ -12,7 +13,7 @@ import { Committer } from "./committer.ts";
 import { RunContext, restoreRecord } from "./context.ts";
 import { isLasting } from "./deadlines.ts";
 import { Filings } from "./ledger/filings.ts";
-import { pagesOf } from "./reading.ts";
+import { pagesOf, readPart } from "./reading.ts";
 import { type Release, RunLoop } from "./run-loop.ts";
 import type { Services } from "./services.ts";
 import { Values } from "./values.ts";
@@ -126,8 +127,14 @@ export class Orchestrator {
   async #giveUp(run: string, error: unknown, automatic = false): Promise<void> {
     const problems = problemsFrom(error);
     const lasts = automatic && !problems[0]?.code.startsWith("STORE_");
+    const { store, notify, clock } = this.services;
+    if (lasts && notify?.length) {
+      // Its journal may be what is wrong.
+      const [first] = await readPart(store, run, 0, 1).catch(() => []);
+      await store.outbox.add(announcementsOfSetAside(notify, run, first?.facts?.start, clock.now())).catch(() => {});
+    }
     // If this fails too, another process can still take the run once this one has exited.
-    await this.services.store.leave(run, lasts ? problems : undefined).catch(() => {});
+    await store.leave(run, lasts ? problems : undefined).catch(() => {});
   }
 
   /** Loads the kernel's state from its stored records. Nothing is decided again. */

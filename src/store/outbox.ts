@@ -51,6 +51,11 @@ export class Outbox {
     return rows.map((row) => ({ ...row, problem: row.problem ? (JSON.parse(row.problem) as Problem) : undefined }));
   }
 
+  /** For what no entry tells of. The rest comes with its commit. */
+  async add(announcements: readonly Announcement[]): Promise<void> {
+    for (const announcement of announcements) await this.#sql.write(announcing(announcement));
+  }
+
   /** What may be sent now, the longest due first. */
   due(subscription: string, now: number): Promise<Batch[]> {
     const where = `subscription = $1 AND (due_at <= $2 OR (notice IS NULL AND ${isAtRest}))`;

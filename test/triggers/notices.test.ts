@@ -2,6 +2,7 @@ import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { Refused } from "../../src/communication/refused.ts";
 import { undeliveredNotices } from "../../src/host/notices/undelivered.ts";
+import { runtimeLimits } from "../../src/limits/run.ts";
 import { noticeLimits } from "../../src/limits/triggers.ts";
 import { until } from "../support/cli.ts";
 import { receiver, siteOf } from "./site.ts";
@@ -126,6 +127,21 @@ test("a notice meets the gate: a rule can deny it, or ask for an approval that i
     { kind: "completed", problem: { code: "NOTICE_WAITS" } },
   ]);
   expect((await other.as("local").get("/api/inbox")).body.waiting).toMatchObject([{ call: "chat/post" }]);
+});
+
+test("a run that is set aside is announced, although it has no ending", async () => {
+  const site = siteOf({ notify: [toChat] });
+  site.beforePay = () => new Promise(() => {});
+  const first = await site.open();
+  const { run } = await first.run({ ...payAda, detached: true });
+  await first.close();
+  const host = await site.open();
+  const claim = host.store.claim.bind(host.store);
+  host.store.claim = async (id) => claim(id).then((row) => row && { ...row, crashes: runtimeLimits.crashesMax });
+  await expect(host.runner.orchestrator.takeOver(run, { automatic: true })).rejects.toThrow("set aside");
+  expect(await undeliveredNotices(host)).toMatchObject([
+    { kind: "failed", text: `Run ${run} of pay, started by local: it was set aside.` },
+  ]);
 });
 
 test("notices that come back through a webhook do not go round for ever", async () => {

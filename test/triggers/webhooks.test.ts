@@ -86,6 +86,7 @@ test("inputs have the trigger as their origin, and a rule can refuse that", asyn
   const { site, server, deliver } = await hooked("github", {}, { policy });
   const { run } = (await deliver("a")).body;
   const ended = await until(async () => (await server.host.runs()).find(({ summary }) => summary));
+  expect(ended.trigger).toBe("hook");
   expect([ended.run, ended.summary, site.paid]).toEqual([run, expect.stringContaining("comes from trigger/hook"), []]);
 });
 

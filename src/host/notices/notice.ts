@@ -44,7 +44,7 @@ function whatHappened(kind: NoticeKind, item: NoticeItem): string {
     const repeat = basis === "repeat" ? " It may repeat an earlier call." : "";
     return `${where} waits for approval${by ? ` by ${by.join(" or ")}` : ""}.${repeat}`;
   }
-  const ended = status === "canceled" || status === "declined" ? `was ${status}` : status;
+  const ended = status === "completed" || status === "failed" ? status : `was ${status}`;
   return `it ${ended}.${effectUnknown ? " One of its writes may or may not have happened." : ""}`;
 }
 
@@ -52,7 +52,7 @@ function whatHappened(kind: NoticeKind, item: NoticeItem): string {
 function lineOf(kind: NoticeKind, item: NoticeItem): string {
   const { run, user, playbook, trigger, reason, args, prompt, summary } = item;
   if (run === undefined) return `Trigger ${trigger}: ${reason}`;
-  const starter = trigger ? `the trigger ${trigger}` : user;
+  const starter = trigger ? `the trigger ${trigger}` : (user ?? "someone");
   const data = (args && stringifyJson(args)) ?? (kind === "question" ? prompt : summary) ?? "";
   const line = `Run ${run}${playbook ? ` of ${playbook}` : ""}, started by ${starter}: ${whatHappened(kind, item)} ${data}`;
   return line.replace(/\s+/g, " ").trim();

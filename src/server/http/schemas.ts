@@ -170,6 +170,7 @@ export const schemas: Record<string, JsonObject> = {
     ...runHead,
     "request?": text(),
     "session?": text(),
+    "trigger?": text(),
     "response?": text(),
     "summary?": text("What was done, what was not, and what is unknown. Never worded by a model."),
     "output?": {},
