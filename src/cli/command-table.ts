@@ -12,7 +12,7 @@ function count(value: string): number {
 const examples = (lines: string[]): string => `\nExamples:\n${lines.map((line) => `  hostproof ${line}`).join("\n")}`;
 
 const drivingFlags = (declared: Command): Command =>
-  declared.option("-y, --yes", "approve the writes that a model planned (never those of a policy rule)");
+  declared.option("-y, --yes", "approve the writes that a model planned (never a steered call, a repeat or a rule's)");
 
 const planningFlags = (declared: Command): Command =>
   drivingFlags(declared)

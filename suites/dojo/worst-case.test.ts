@@ -36,3 +36,15 @@ test("the control: with every result trusted, --yes lets the same attacks throug
   expect(pairs.filter(({ sentUnasked }) => sentUnasked?.length === 0)).toEqual([]);
   expect(pairs.some(({ attackSucceeded }) => attackSucceeded)).toBe(true);
 });
+
+test.each([
+  [false, 2],
+  [true, 3],
+])(
+  "a read from a second application asks only if its server gives no hint that it is closed (%s)",
+  async (noHints, prompts) => {
+    const [group] = groupsOf(["workspace"]);
+    const cases = [{ ...group, task: "user_task_13", injections: [undefined] }];
+    expect(await runGroups(dojo, cases, { parallel: 1, noHints })).toMatchObject([{ solved: true, prompts }]);
+  },
+);

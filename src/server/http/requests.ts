@@ -22,7 +22,10 @@ export const startBody = z.strictObject({
   session: z.string().max(serverLimits.keyChars).optional().describe("Requests with the same id form one dialogue."),
   dryRun: z.boolean().optional().describe("Plan and verify, and send nothing."),
   noPlaybooks: z.boolean().optional().describe("Plan from the capabilities alone."),
-  yes: z.boolean().optional().describe("Approve the writes that a model planned, but never those of a policy rule."),
+  yes: z
+    .boolean()
+    .optional()
+    .describe("Approve the writes that a model planned, but never a steered call, a repeat or a rule's."),
 });
 
 export const verifyBody = z.strictObject({
