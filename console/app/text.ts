@@ -10,9 +10,11 @@ export const visible = (text: string): string =>
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** With every digit, and commas between the thousands. */
+/** As money is written, with every digit: 1,200.50. */
 export const grouped = (value: JsonNumber): string =>
-  plainDigits(value).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+  plainDigits(value)
+    .replace(/\.\d$/, "$&0")
+    .replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 
 /** In the reader's own time zone, which it names. */
 export const exactTime = (iso: string): string =>

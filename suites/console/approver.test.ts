@@ -76,18 +76,18 @@ test("the Inbox filters, sorts and sums, a selection takes one confirmation, and
   const run = await asks(server, 100.1, 9000, 200.2, 40);
   await server.ann.start(step("desk/pay", { amount: 77, to: "Initech" }));
   const ann = await signIn(server, "ann", "inbox");
-  await sees(ann, "9,417.3");
+  await sees(ann, "9,417.30");
   await ann.getByLabel("Requester").selectOption("bob");
   await ann.getByLabel("Order").selectOption("amount");
   await ann.reload();
-  await sees(ann, "9,340.3");
-  expect(await ann.locator(".entry .amount").allInnerTexts()).toEqual(["9,000", "200.2", "100.1", "40"]);
+  await sees(ann, "9,340.30");
+  expect(await ann.locator(".entry .amount").allInnerTexts()).toEqual(["9,000", "200.20", "100.10", "40"]);
 
   for (const amount of ["100.1", "200.2", "40 "]) await ann.getByLabel(`amount ${amount}`).check();
   await looksRight(ann, "inbox-selected");
   await button(ann, "Approve selected").click();
   const dialog = ann.getByRole("dialog");
-  await dialog.getByText("340.3", { exact: true }).waitFor();
+  await dialog.getByText("340.30", { exact: true }).waitFor();
   expect(await dialog.getByRole("listitem").count()).toBe(3);
   await looksRight(ann, "inbox-confirm");
   await server.local.post(`/api/runs/${run}/answers`, { wait: "w4", value: "no" });

@@ -26,16 +26,30 @@ export interface Tab {
   complaints: string[];
 }
 
-export async function openTab(browser: Browser, link: string, options: BrowserContextOptions = {}): Promise<Tab> {
+/** `provider` is the origin of a sign-in, whose pages are not ours to judge. */
+export async function openTab(
+  browser: Browser,
+  link: string,
+  options: BrowserContextOptions = {},
+  provider?: string,
+): Promise<Tab> {
   const context = await browser.newContext({ viewport: wide, reducedMotion: "reduce", ...options });
   context.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 90_000));
   const page = await context.newPage();
   const complaints: string[] = [];
   page.on("pageerror", (error) => complaints.push(String(error)));
-  page.on("console", (message) => /error|warning/.test(message.type()) && complaints.push(message.text()));
+  const isOurs = (): boolean => provider === undefined || !page.url().startsWith(provider);
+  page.on("console", (message) => /error|warning/.test(message.type()) && isOurs() && complaints.push(message.text()));
+  const isNear = (url: URL): boolean => [new URL(link).origin, provider].includes(url.origin);
   page.on("request", (request) => {
-    if (!request.url().startsWith(`${new URL(link).origin}/`)) complaints.push(`Asked for ${request.url()}`);
+    if (!isNear(new URL(request.url())) && isOurs()) complaints.push(`Asked for ${request.url()}`);
   });
+  // The provider's own pages ask for a font from the internet.
+  if (provider)
+    await page.route(
+      (url) => !isNear(url),
+      (route) => route.abort(),
+    );
   await page.goto(link);
   return { page, complaints };
 }

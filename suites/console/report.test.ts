@@ -38,6 +38,7 @@ test("it draws the graph, plays the path, and asks for nothing", async () => {
   await page.locator('[data-node="Refund"]:not([data-state])').waitFor();
   await page.getByRole("button", { name: /^X1/ }).click();
   await page.locator(".scenes button", { hasText: "Refund fails, and is tried again" }).waitFor();
+  expect(await page.locator("article h2").innerText()).toMatch(/^"Refund" seems to write, .* up to 3 times/);
   expect(complaints).toEqual([]);
 });
 
@@ -56,6 +57,7 @@ test("a large graph opens on the path, and a node's name stays text", async () =
   expect(await page.locator(".graph-node").count()).toBe(2);
   await page.getByLabel("Show all 16 nodes").check();
   await page.locator('[data-node="N13"]').waitFor();
+  expect((await page.locator(".graph-node-label").first().boundingBox()).height).toBeGreaterThan(16);
   expect([await page.locator("img").count(), complaints]).toEqual([0, []]);
 });
 

@@ -20,8 +20,8 @@ afterEach(async () => {
   expect(complaints).toEqual([]);
 });
 
-export async function visit(link: string, options?: BrowserContextOptions): Promise<Page> {
-  const tab = await openTab(browser, link, options);
+export async function visit(link: string, options?: BrowserContextOptions, provider?: string): Promise<Page> {
+  const tab = await openTab(browser, link, options, provider);
   tabs.push(tab);
   return tab.page;
 }

@@ -1,11 +1,13 @@
 // Values from tools and people. All are shown as text, whatever they hold.
 import { type ReactNode, useState } from "react";
-import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../../../src/common/json.ts";
+import { isContainer, isObject, type Json, type JsonObject, stringifyJson, textOf } from "../../../src/common/json.ts";
 import { describeOrigins, isMark } from "../../../src/plan/origins.ts";
 import { Signal, useSignal } from "../signal.ts";
 import { counted, exactTime, relative, visible } from "../text.ts";
 
 const shownChars = 20_000;
+/** A longer argument stands under its name, and not beside it. */
+const lineChars = 40;
 
 export function Value({ value }: { value: unknown }): ReactNode {
   const [limit, setLimit] = useState(shownChars);
@@ -69,17 +71,15 @@ export function Arguments({ args, origins = {}, requester }: ArgumentsProps): Re
         const from = Object.hasOwn(origins, name) ? (origins[name] ?? []) : [];
         const tone = from.some(isMark) ? "bad" : from.includes("model") ? "wait" : "idle";
         return (
-          <div key={name}>
-            <dt>
-              <strong>{visible(name)}</strong>
+          <div key={name} className={isContainer(value) || textOf(value).length > lineChars ? "long" : undefined}>
+            <dt>{visible(name)}</dt>
+            <dd>
+              <Argument value={value} />
               {from.length > 0 && (
                 <span className={`tag tone-${tone}`}>
                   from {visible(describeOrigins(from.map((origin) => theirs.get(origin) ?? origin)))}
                 </span>
               )}
-            </dt>
-            <dd>
-              <Argument value={value} />
             </dd>
           </div>
         );

@@ -11,8 +11,8 @@ function Paragraphs({ text }: { text: string }): ReactNode {
   return (
     <div className="prose response">
       {visible(text)
-        .split(/((?:^>.*\n?)+)/m)
-        .map((part, position) => {
+        .split(/((?:^>.*\n?)+)|\n/m)
+        .map((part = "", position) => {
           const Part = part.startsWith(">") ? "blockquote" : "p";
           // biome-ignore lint/suspicious/noArrayIndexKey: a part is its place in the text.
           return part.trim() && <Part key={position}>{part.replace(/^> ?/gm, "").trim()}</Part>;

@@ -229,7 +229,7 @@ function Chosen({ id, all, me }: { id: string; all: InboxItem[]; me: Identity })
 
 export function Inbox({ inbox, me }: { inbox: Resource<{ waiting: InboxItem[] }>; me: Identity }): ReactNode {
   const { parts, query } = useRoute();
-  const id = parts[2] && `${parts[1]}.${parts[2]}`;
+  const id = (inbox.data ?? inbox.error) && parts[2] && `${parts[1]}.${parts[2]}`;
   const [tidied, setTidied] = useState(0);
   const all = inbox.data?.waiting ?? [];
   useTitle("Inbox");
@@ -258,7 +258,7 @@ export function Inbox({ inbox, me }: { inbox: Resource<{ waiting: InboxItem[] }>
           {() => <List key={`${query} ${tidied}`} all={all} current={id} onTidy={() => setTidied(tidied + 1)} />}
         </Loaded>
       </div>
-      {id && inbox.data ? (
+      {id ? (
         <Chosen key={id} id={id} all={all} me={me} />
       ) : (
         <p className="pane hint muted">

@@ -96,7 +96,7 @@ export function Reason({ value, onChange }: { value: string; onChange(text: stri
   return (
     <label className="field">
       <span>
-        Reason <span className="muted">is optional, and is kept with your answer</span>
+        Reason <span className="muted">(optional, kept on record)</span>
       </span>
       <input
         value={value}

@@ -1,5 +1,6 @@
 // How a wait ended, and what became of its call, as the journal has it.
 import type { ReactNode } from "react";
+import { textOf } from "../../../src/common/json.ts";
 import type { RunAnswer, Wait } from "../../../src/journal/run.ts";
 import type { CallResultWord } from "../../../src/journal/waits.ts";
 import type { WaitReport } from "../../../src/server/api-types.ts";
@@ -31,13 +32,14 @@ const sentences: Record<string, string> = {
 };
 
 export function Said({ kind, answer }: { kind: Wait["kind"]; answer: RunAnswer }): ReactNode {
-  const { by, at, reason, blanket } = answer;
+  const { by, at, value, reason, blanket } = answer;
   return (
     <p className="prose">
       <strong>
         {sentences[saidOf(kind, answer)]} {visible(by)}
       </strong>
       {blanket && " in advance, with --yes,"} on <Time iso={at} exact />
+      {kind === "question" && <q>{value === null ? "Declined" : visible(textOf(value).slice(0, 500))}</q>}
       {reason && <q>{visible(reason)}</q>}
     </p>
   );

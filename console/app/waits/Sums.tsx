@@ -48,11 +48,13 @@ export function Sums({ waits }: { waits: readonly Call[] }): ReactNode {
     <>
       {sums.map(({ call = "", argument, currency, value, count }) => (
         <span key={`${call} ${argument} ${currency}`} className="sum">
+          <span className="muted">Sum</span>{" "}
           <strong className="amount">
             {grouped(value)} {currency && <small>{visible(currency)}</small>}
           </strong>{" "}
           <span className="muted">
-            {visible(argument)} in {counted(count, "call")} of {visible(call)}
+            in {counted(count, "call")} of {visible(call)}
+            {argument !== "amount" && `, as ${visible(argument)}`}
           </span>
         </span>
       ))}
