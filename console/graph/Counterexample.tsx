@@ -17,6 +17,8 @@ export interface CounterexampleProps {
 /** It opens at its last scene. Give it a `key`, so that another counterexample starts afresh. */
 export function Counterexample({ nodes, edges, scenes, loopStart }: CounterexampleProps): ReactNode {
   const [index, setIndex] = useState(Math.max(0, scenes.length - 1));
+  const [inTerms, setInTerms] = useState(false);
+  const texts = scenes.map(({ text, plain = text }) => (inTerms ? text : plain));
   const list = useRef<HTMLOListElement>(null);
   const shown = useMemo(() => {
     const states = new Map<string | undefined, string>();
@@ -42,7 +44,7 @@ export function Counterexample({ nodes, edges, scenes, loopStart }: Counterexamp
         />
       )}
       <ol className="scenes" ref={list} aria-label="The counterexample's events">
-        {scenes.map(({ text }, position) => (
+        {texts.map((text, position) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: a scene is its place in the sequence.
           <li key={position} className={position >= (loopStart ?? scenes.length) ? "looped" : undefined}>
             {position === loopStart && (
@@ -71,10 +73,16 @@ export function Counterexample({ nodes, edges, scenes, loopStart }: Counterexamp
         label="Position in the counterexample"
         count={scenes.length}
         index={index}
-        text={scenes[index]?.text ?? ""}
+        text={texts[index] ?? ""}
         onIndex={setIndex}
         loopStart={loopStart}
-      />
+      >
+        {scenes.some(({ plain }) => plain) && (
+          <button type="button" className="link" onClick={() => setInTerms(!inTerms)}>
+            {inTerms ? "Plain words" : "Paper's terms"}
+          </button>
+        )}
+      </Player>
     </div>
   );
 }

@@ -21,6 +21,8 @@ export interface GraphEdge {
 /** One line of a counterexample: what happened, and the node that moved with its new state. */
 export interface Scene {
   text: string;
+  /** The same without the paper's terms. */
+  plain?: string;
   step?: string;
   state?: string;
 }

@@ -18,6 +18,8 @@ export interface Problem extends Place {
 /** One line of a counterexample: what happened, and the step that moved with its new state. */
 export interface Scene {
   text: string;
+  /** The same without the paper's terms, where `text` has any. */
+  plain?: string;
   step?: string;
   state?: string;
 }

@@ -56,13 +56,14 @@ function promptOf(items: OpenWait[]): string {
 function fold(items: OpenWait[]): OpenWait {
   const [first, last] = [items[0] as OpenWait, items.at(-1) as OpenWait];
   if (items.length === 1) return first;
-  const { task, kind, call, basis, skippable } = last;
+  const { task, kind, call, purpose, basis, skippable } = last;
   return {
     id: `b${numberOf(last)}`,
     task,
     kind,
     step: stepOfItems(last),
     call,
+    purpose,
     prompt: promptOf(items),
     basis,
     skippable,

@@ -70,7 +70,7 @@ function objections(properties: readonly PropertyReport[]): Problem[] {
     }
     if (verdict !== "violated") return [];
     const trace = (counterexample?.events ?? []) as Scene[];
-    const story = trace.flatMap(({ text, step }) => (step === undefined ? [] : [text])).join(" ");
+    const story = trace.flatMap(({ text, plain = text, step }) => (step === undefined ? [] : [plain])).join(" ");
     return [
       {
         code: "PLAN_VIOLATES",

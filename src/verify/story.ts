@@ -55,6 +55,28 @@ const causes: Partial<Record<Cause, string>> = {
   unsettled: "its effect is unknown",
 };
 
+/** The paper's terms in the sentences below, each with what a user would say. */
+const plainWords: [RegExp, string][] = [
+  [/^The Communication Layer invokes (\S+) for (\S+)\.$/, "Step $2 calls $1."],
+  [/The Host Agent Core resolves the user's intent/, "The host works out what is wanted"],
+  [/The Host Agent responds:/, "The run ends as"],
+  [/The Task DAG is built/, "The plan is made"],
+  [/ to the DAG/, " to the plan"],
+  [/ \((Req|Intent|DAG|Resp)\)/, ""],
+  [/\bLLM\b/, "model"],
+  [/\ba sub-task\b/, "a step"],
+  [/ is COMPLETED/, " completes"],
+  [/ is in ERROR/, " fails"],
+  [/ is CANCELED/, " is canceled"],
+  [/ is RETRY_SCHEDULED/, " will be tried again"],
+  [/ is FALLBACK_SELECTED/, " turns to its fallback"],
+];
+
+function withPlainWords(scene: Scene): Scene {
+  const plain = plainWords.reduce((text, [term, words]) => text.replace(term, words), scene.text);
+  return plain === scene.text ? scene : { ...scene, plain };
+}
+
 /** Follows the sub-tasks' names and targets along a path. */
 export class Teller {
   readonly #specs: TaskSpec[] = [];
@@ -73,7 +95,7 @@ export class Teller {
     const text = [event && this.#heard(event), aside].filter(Boolean).join(" ");
     const step = event && "task" in event && event.task !== undefined ? this.#specs[event.task]?.id : undefined;
     const scenes: Scene[] = text ? [{ text, ...(step && { step }) }] : [];
-    return [...scenes, ...moves.flatMap((move) => this.#moved(move, event) ?? [])];
+    return [...scenes, ...moves.flatMap((move) => this.#moved(move, event) ?? [])].map(withPlainWords);
   }
 
   #heard(event: HostEvent): string | undefined {

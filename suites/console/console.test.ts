@@ -203,7 +203,11 @@ test("a counterexample plays on the graph, for a written plan and for the run th
   await sees(page, 'How it could break "rates first"');
   await node(page, "pay", "IN_PROGRESS").scrollIntoViewIfNeeded();
   expect(await button(page, "Run").count()).toBe(0);
+  await sees(page, 'Its calls can happen in a way that breaks "rates first".');
+  await sees(page, "Step pay calls desk/pay.");
   await looksRight(page, "counterexample");
+  await button(page, "Paper's terms").click();
+  await sees(page, "The Communication Layer invokes desk/pay for pay.");
   await page.getByRole("slider").press("Home");
   await node(page, "pay", "IN_PROGRESS").waitFor({ state: "detached" });
   await button(page, "Play").click();

@@ -13,7 +13,7 @@ const known = new Map(properties.map((property) => [property.id, property]));
 /** The worst first. */
 const verdicts = ["violated", "inconclusive", "possible", "pending", "holds", "not-exercised", "unobservable"];
 
-const needsAttention = ({ verdict }: Judged): boolean => verdicts.indexOf(verdict) < 3;
+export const needsAttention = ({ verdict }: Judged): boolean => verdicts.indexOf(verdict) < 3;
 
 /** The last two are in the paper's terms, and open on a click. */
 const groups: [title: string, fits: (judged: Judged) => boolean, folded?: true][] = [

@@ -96,7 +96,7 @@ export function Settle({ run }: { run: Run }): ReactNode {
             </p>
             {args && <Arguments args={args} />}
             <div className="answer">
-              <div className="stack" inert={gone}>
+              <div className="actions" inert={gone}>
                 {outcomes.map(({ outcome, label, follows }) => (
                   <Confirmed
                     key={outcome}

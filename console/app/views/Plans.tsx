@@ -12,7 +12,7 @@ import { asApiError, post } from "../api.ts";
 import { useDraft } from "../draft.ts";
 import { openRun, type Resource, useResource, useStart, useTitle } from "../hooks.ts";
 import { type Field, Fields, readFields } from "../parts/Fields.tsx";
-import { type Judged, Properties } from "../parts/Properties.tsx";
+import { type Judged, needsAttention, Properties } from "../parts/Properties.tsx";
 import { Folded } from "../parts/Section.tsx";
 import { Empty, Loaded, Problems } from "../parts/States.tsx";
 import { graphOf, marked } from "../run/graph.ts";
@@ -103,7 +103,7 @@ function Verdicts({ report }: { report: PlanReport }): ReactNode {
       <section className="card padded stack loose">
         <div>
           <h2>What was checked</h2>
-          <p className="muted">Every order in which its calls can succeed, fail or go silent.</p>
+          <p className="muted">Your rules and the host's own promises, also for calls that fail or go silent.</p>
         </div>
         <Properties
           judged={report.properties}
@@ -146,12 +146,16 @@ function useReport(kind: "playbook" | "source", subject: string | undefined, tim
   return subject !== undefined && state.subject === subject ? state : {};
 }
 
-function Verdict({ data, error }: Resource<PlanReport>): ReactNode {
-  const [state, words] = data?.holds
-    ? ["holds", "It passed every check"]
-    : data || error
-      ? [error?.status === 0 ? "unknown" : "violated", data ? "It did not pass" : "It could not be checked"]
-      : ["running", "Checking"];
+function verdictOf({ data, error }: Resource<PlanReport>): [state: string, words: string] {
+  if (!data) return error ? ["violated", "It could not be checked"] : ["running", "Checking"];
+  if (!data.holds) return ["violated", "It did not pass"];
+  return data.properties.some(needsAttention)
+    ? ["possible", "It passed, with warnings"]
+    : ["holds", "It passed every check"];
+}
+
+function Verdict(report: Resource<PlanReport>): ReactNode {
+  const [state, words] = verdictOf(report);
   return (
     <span role="status">
       <Pill state={state}>{words}</Pill>
@@ -170,9 +174,9 @@ function Findings({ data, error }: Resource<PlanReport>): ReactNode {
   return (
     <>
       <Problems problems={error?.problems ?? problems} alert />
-      {others.map(({ id, explanation }) => (
+      {others.map(({ id, explanation, counterexample }) => (
         <p key={`${id} ${explanation}`} className="note prose tone-bad">
-          {visible(explanation ?? `Its calls can happen in a way that breaks "${id}".`)}
+          {visible((!counterexample && explanation) || `Its calls can happen in a way that breaks "${id}".`)}
         </p>
       ))}
     </>

@@ -32,8 +32,8 @@ function Source({ argument, from, excerpt, found, usedBefore }: Evidence): React
 }
 
 const effects = {
-  done: ["completed", "done"],
-  unknown: ["unknown", "effect unknown"],
+  done: ["completed", "done before"],
+  unknown: ["unknown", "sent before, effect unknown"],
   none: ["canceled", "no effect"],
 } as const;
 
@@ -53,7 +53,7 @@ function EarlierCall({ run, step, effect, at, result }: Earlier): ReactNode {
 }
 
 function Items({ wait, items }: { wait: Wait; items: NonNullable<Wait["items"]> }): ReactNode {
-  const [shown, more] = useSome(items, 5);
+  const [shown, more] = useSome(items, 3);
   return (
     <>
       <p className="sums">

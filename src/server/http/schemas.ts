@@ -101,7 +101,7 @@ export const schemas: Record<string, JsonObject> = {
     "column?": integer,
     "trace?": list(ref("Scene")),
   }),
-  Scene: record({ text: text(), "step?": text(), "state?": text() }),
+  Scene: record({ text: text(), "plain?": text(), "step?": text(), "state?": text() }),
   Wait: record(wait),
   InboxItem: record(inboxItem),
   Answer: record(answer),
