@@ -22,6 +22,8 @@ export interface NoticeItem {
   user?: string;
   playbook?: string;
   trigger?: string;
+  /** The run that this one undoes. */
+  undoOf?: string;
   wait?: string;
   step?: string;
   call?: string;
@@ -119,7 +121,7 @@ export function announcementsOf(
       at,
       dueAt,
       count,
-      items: items.map((item) => ({ run, user, playbook, trigger, hops, ...item })),
+      items: items.map((item) => ({ run, user, playbook, trigger, undoOf: start.undo?.run, hops, ...item })),
     });
   if (status) {
     const effectUnknown = record.tasks.some(({ effect }) => effect === "unknown") || undefined;

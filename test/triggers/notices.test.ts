@@ -129,6 +129,16 @@ test("a notice meets the gate: a rule can deny it, or ask for an approval that i
   expect((await other.as("local").get("/api/inbox")).body.waiting).toMatchObject([{ call: "chat/post" }]);
 });
 
+test("the ending of an undo is not taken for that of the job", async () => {
+  const site = siteOf({ notify: [toChat] });
+  const { host } = await site.serve();
+  const undo = { call: "bank/pay", with: { amount: -1 } };
+  const steps = { pay: { call: "bank/pay", with: { amount: 1 }, undo }, mark: { call: "bank/fail", needs: ["pay"] } };
+  const { run } = await host.run({ plan: { steps } });
+  await until(() => site.chat.length === 2);
+  expect(site.chat).toContainEqual({ text: expect.stringContaining(`, which undoes run ${run}: it completed.`) });
+});
+
 test("a run that is set aside is announced, although it has no ending", async () => {
   const site = siteOf({ notify: [toChat] });
   site.beforePay = () => new Promise(() => {});

@@ -50,11 +50,12 @@ function whatHappened(kind: NoticeKind, item: NoticeItem): string {
 
 /** On one line, so that a run's data cannot pass for another item. */
 function lineOf(kind: NoticeKind, item: NoticeItem): string {
-  const { run, user, playbook, trigger, reason, args, prompt, summary } = item;
+  const { run, user, playbook, trigger, undoOf, reason, args, prompt, summary } = item;
   if (run === undefined) return `Trigger ${trigger}: ${reason}`;
   const starter = trigger ? `the trigger ${trigger}` : (user ?? "someone");
   const data = (args && stringifyJson(args)) ?? (kind === "question" ? prompt : summary) ?? "";
-  const line = `Run ${run}${playbook ? ` of ${playbook}` : ""}, started by ${starter}: ${whatHappened(kind, item)} ${data}`;
+  const about = undoOf ? `, which undoes run ${undoOf}` : `${playbook ? ` of ${playbook}` : ""}, started by ${starter}`;
+  const line = `Run ${run}${about}: ${whatHappened(kind, item)} ${data}`;
   return line.replace(/\s+/g, " ").trim();
 }
 
