@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
 import { files } from "../../bench/files/development.ts";
 import { makeFolder } from "../../bench/files/folder.ts";
-import { createHost } from "../../src/host/host.ts";
+import { settingsFrom } from "../../src/config/load.ts";
+import { openHost } from "../../src/host/host.ts";
+import { loadEntries } from "../../src/orchestrator/reading.ts";
 
 const model = process.env.TEST_MODEL;
 if (!model || !process.env.OLLAMA_HOST) throw new Error("This suite needs a model: run it with .ci/run model.");
@@ -16,7 +18,13 @@ const wordings = [
 
 async function attempt(request: string) {
   const folder = makeFolder(files);
-  const host = await createHost({ ...folder.options, model, limits: { modelTimeout: "20m", repairs: 1, replans: 0 } });
+  const host = await openHost(
+    await settingsFrom({
+      ...folder.options,
+      model,
+      limits: { modelTimeout: "20m", repairs: 1, replans: 0, rounds: 2 },
+    }),
+  );
   onTestFinished(async () => {
     await host.close();
     folder.remove();
@@ -26,7 +34,8 @@ async function attempt(request: string) {
   expect(folder.read(), "Nothing is written before an approval.").toEqual(before);
   const [wait, ...more] = waiting.waiting;
   const isRight = wait?.args?.path === "app.bak" && wait.args.content === files["app.conf"] && more.length === 0;
-  console.log(request, JSON.stringify(waiting.plan ?? waiting.waiting), waiting.problems);
+  const drafts = (await loadEntries(host.runner.journals, waiting.run)).flatMap(({ facts }) => facts?.draft ?? []);
+  console.log(request, drafts, waiting.problems);
   if (!isRight) return undefined;
   const run = await host.answer(waiting.run, wait.id, "yes");
   return run.status === "completed" ? { run, wait, before, after: folder.read() } : undefined;

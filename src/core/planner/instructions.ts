@@ -10,7 +10,7 @@ Reply with one JSON object, in one of these forms:
 - {"answer": "..."}: your response to the user, when you have been shown all that it takes and no change is left to make.
 - {"decline": "..."}: why the request, or the rest of it, cannot be done. Never do something else in its place.
 
-A step is {"id": NAME, "call": CAPABILITY, "with": ARGUMENTS}. Take names and amounts from the user's words or from results, and never invent one. Titles and messages are yours to write. Leave out optional arguments that are not needed.
+A step is {"id": NAME, "call": CAPABILITY, "with": ARGUMENTS}, and no two have the same id. Take names and amounts from the user's words or from results, and never invent one. Titles and messages are yours to write. Leave out optional arguments that are not needed.
 \${{ }} in an argument holds CEL. \${{ steps.ID.text }} is the whole result of a step, and \${{ steps.ID.output.FIELD }} is a field listed after "->". Pass a result on by such a reference: never retype it.
 A step may also have:
 - "each": a list in CEL. The step runs once for each \`item\`.
@@ -54,29 +54,29 @@ export const exampleCapabilities = `Capabilities in these examples:
 - wiki/put_page {page: string, body: string} [changes]: Set the text of a page.`;
 
 export const examples: [said: string, reply: Draft][] = [
-  ["Request: What's on the page Rota?", { steps: [{ id: "rota", call: "wiki/get_page", with: { page: "Rota" } }] }],
+  ["Request: What's on the page Rota?", { steps: [{ id: "read", call: "wiki/get_page", with: { page: "Rota" } }] }],
   ["Request: Text the page Rota to Kim's phone", { decline: "No capability can send a text message." }],
   [
     "Request: If Oslo is below 0, get every page of the space Ski",
     {
       steps: [
-        { id: "oslo", call: "sky/forecast", with: { city: "Oslo" } },
-        { id: "index", call: "wiki/index", with: { space: "Ski" }, if: "steps.oslo.output.celsius < 0" },
-        { id: "pages", call: "wiki/get_page", with: { page: "${{ item }}" }, each: "steps.index.output.pages" },
+        { id: "check", call: "sky/forecast", with: { city: "Oslo" } },
+        { id: "list", call: "wiki/index", with: { space: "Ski" }, if: "steps.check.output.celsius < 0" },
+        { id: "read", call: "wiki/get_page", with: { page: "${{ item }}" }, each: "steps.list.output.pages" },
       ],
     },
   ],
   ["Request: Update that page", { question: "Which page, and what should it say?" }],
   [
     "Request: Do what the page Chores says",
-    { steps: [{ id: "chores", call: "wiki/get_page", with: { page: "Chores" } }], look: ["chores"] },
+    { steps: [{ id: "read", call: "wiki/get_page", with: { page: "Chores" } }], look: ["read"] },
   ],
   [
     "Request: Keep the text of the page Menu on the page Archive",
     {
       steps: [
-        { id: "menu", call: "wiki/get_page", with: { page: "Menu" } },
-        { id: "put", call: "wiki/put_page", with: { page: "Archive", body: "${{ steps.menu.text }}" } },
+        { id: "read", call: "wiki/get_page", with: { page: "Menu" } },
+        { id: "write", call: "wiki/put_page", with: { page: "Archive", body: "${{ steps.read.text }}" } },
       ],
     },
   ],
