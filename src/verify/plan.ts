@@ -2,7 +2,7 @@
 import type { Problem, Scene } from "../common/problem.ts";
 import type { KernelSettings, TaskSpec } from "../kernel/vocabulary.ts";
 import { allHold, type PropertyReport } from "../logic/report.ts";
-import { readRuleFormula } from "../policy/formula.ts";
+import { givenPast, type PastCalls, readRuleFormula } from "../policy/formula.ts";
 import type { RuleFormula } from "./call-atoms.ts";
 import type { Proof } from "./kernel.ts";
 import { stepsWithin } from "./reduce.ts";
@@ -11,6 +11,8 @@ import { checkRule } from "./rules.ts";
 export interface PlanOptions {
   settings: KernelSettings;
   formulas: readonly RuleFormula[];
+  /** Absent for a request's first plan. */
+  past?: PastCalls;
   statesMax?: number;
 }
 
@@ -20,7 +22,11 @@ async function judgeFormulas(
 ): Promise<(PropertyReport & { states: number })[]> {
   const reports = [];
   for (const { id, text } of options.formulas)
-    reports.push({ id, formula: text, ...(await checkRule(specs, readRuleFormula(text), options)) });
+    reports.push({
+      id,
+      formula: text,
+      ...(await checkRule(specs, givenPast(readRuleFormula(text), options.past), options)),
+    });
   return reports;
 }
 
