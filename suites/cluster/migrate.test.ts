@@ -197,3 +197,19 @@ test("registry lock writes the shared pins out, verify --offline needs no databa
   expect((await site.cli(["registry", "remove", "bank"], { env })).code).toBe(0);
   expect([await pinned(), JSON.parse(site.read("hostproof.lock")).entities]).toEqual([[], {}]);
 });
+
+test("the ledger of effects comes along, with what makes two runs the same request", async () => {
+  const site = await folder();
+  const old = await site.old();
+  const pay = call("pay", "ledger", 1);
+  const failed = await old.run({ plan: { steps: { pay, next: call("broken", "ledger", 1, { needs: ["pay"] }) } } });
+  await old.run({ plan: { steps: { pay } } });
+  await old.close();
+  expect((await site.migrate()).code).toBe(0);
+  const rows = (prefix: string): string =>
+    `SELECT effects.key, run, state, detail, request, CAST(until > number AS integer) AS open
+     FROM ${prefix}effects JOIN ${prefix}runs ON id = run ORDER BY number`;
+  const copied = await sql(site.engine.postgres, rows("hostproof."));
+  expect(copied).toMatchObject([{ run: failed.run, state: "done", open: 1 }, { open: 0 }]);
+  expect(copied).toEqual(site.onSource(rows("")));
+});

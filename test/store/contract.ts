@@ -5,6 +5,7 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { ExactNumber } from "../../src/common/number.ts";
 import { announcing } from "../../src/store/outbox.ts";
 import type { Append, Store } from "../../src/store/store.ts";
+import { ledgerContract } from "./ledger-contract.ts";
 
 export const appendOf = (run: string, seq: number, count: number, more: Partial<Append> = {}): Append => ({
   run,
@@ -33,6 +34,8 @@ export function storeContract(open: () => Promise<[Store, Store, () => Promise<u
     [one, other, silence] = await open();
   });
   afterEach(() => Promise.all([one.close(), other.close()]));
+
+  ledgerContract(() => [one, other, silence], appendOf);
 
   const event = (id: string, at = 10, topic = "t") =>
     ({ id, topic, at, until: at + 100, message: { type: "event", value: id, user: "ann" } }) as const;
