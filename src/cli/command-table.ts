@@ -245,6 +245,15 @@ Exit codes:
     "restore backups/monday.db --data restored",
     "restore --confirm --data restored",
   ]).option("--confirm", "stop asking about writes that may have been sent after the backup");
+  command("prune", "remove old runs that have ended, and keep their keys", ["prune --older-than 90d --dry-run"])
+    .option("--older-than <duration>", "how long ago they ended (default: the config's retention)")
+    .option("--dry-run", "count them, and remove nothing");
+  command("erase [runs...]", "erase runs' requests, inputs, arguments and results, for good", ["erase 3f9a"])
+    .option("--whole", "remove their journals too")
+    .option("--rewrite", "with no run: only rewrite the store, so that nothing removed stays on the disk");
+  command("usage", "count models' tokens and their cost", ["usage", "usage --by user,model,playbook --since 30d"])
+    .option("--by <groups>", "any of user, model and playbook, with commas between (default: user)")
+    .option("--since <time>", "7d, 12h, or a date or time (in UTC)");
 
   program.commandsGroup("Set up:");
   command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])

@@ -169,6 +169,7 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
     users: readUsers(config, reading, isUnset),
     policy,
     limits: readLimits(config, reading),
+    retentionMs: reading.durationMs(["retention"], config.retention, 1, Number.MAX_SAFE_INTEGER),
     secrets: reading.secrets,
     locate,
   });

@@ -124,6 +124,9 @@ const overrideSchema = z.strictObject({
 const limitsSchema = z.strictObject({
   concurrency: count(1).optional().describe("Calls in flight at once."),
   calls: count(0).optional().describe("Calls to entities in one request, retries included."),
+  tokensPerDay: count(0)
+    .optional()
+    .describe("Model tokens of one user in a day, from midnight UTC. Default: no limit."),
   tokens: count(0).optional().describe("Model tokens in one request, read and written."),
   time: duration.optional().describe("The whole request, waits included."),
   timeout: duration.optional().describe("One attempt of a call that sets no timeout."),
@@ -268,6 +271,7 @@ export const configSchema = z.strictObject({
     .describe("Lets people sign in to `serve` through your identity provider."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
   triggers: z.record(z.string(), triggerSchema).nullish().describe("Schedules and webhooks, which `serve` fires."),
+  retention: duration.optional().describe("`serve` and `worker` remove runs this long after they end. Default: never."),
   notify: z.array(notifySchema).nullish().describe("Who is told when a run waits or ends."),
   limits: limitsSchema.nullish().describe("The bounds of one request."),
   engine: engineSchema

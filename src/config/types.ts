@@ -34,6 +34,8 @@ export interface Settings {
   policy: Rule[];
   triggers: Trigger[];
   notify: Recipient[];
+  /** How long an ended run is kept. Absent: for ever. */
+  retentionMs?: number;
   limits: RunLimits;
   secrets: Secrets;
   /** Finds a line of the config. */

@@ -5,14 +5,14 @@ import type { ModelSetting, Turn } from "../plan/request.ts";
 import type { Playbook, Rule } from "../plan/types.ts";
 import { mayRun } from "../policy/scopes.ts";
 import { chooseWithModel } from "./choose.ts";
-import { decline } from "./dialogue.ts";
+import { decline, type Unmetered } from "./dialogue.ts";
 import { consultGuard } from "./guard.ts";
 import { type Intent, namedIntent, phraseIntent } from "./intent.ts";
 import { Model } from "./model/model.ts";
 import { extract, generate, word } from "./perform.ts";
 import { planWithModel } from "./planner/planner.ts";
 import { needsModel, noPlanner } from "./playbooks.ts";
-import type { Core, Guard, Precedent, SessionStore, Situation } from "./types.ts";
+import type { Core, Guard, IntentReply, Meter, PlanReply, Precedent, SessionStore, Situation, Spent } from "./types.ts";
 
 export interface CoreOptions {
   model?: ModelSetting;
@@ -22,6 +22,7 @@ export interface CoreOptions {
   rules?: readonly Rule[];
   sessions: SessionStore;
   secrets: Secrets;
+  meter?: Meter;
 }
 
 const failed = (problem: Problem) => ({ kind: "failed" as const, problems: [problem] });
@@ -33,7 +34,15 @@ const problemOf = (error: unknown): Problem =>
     remedy: "Try again, and report it if it happens again.",
   };
 
-export function createCore({ model: setting, playbooks, guard, rules = [], sessions, secrets }: CoreOptions): Core {
+export function createCore({
+  model: setting,
+  playbooks,
+  guard,
+  rules = [],
+  sessions,
+  secrets,
+  meter,
+}: CoreOptions): Core {
   const turnsOf = async ({ user, session, runId }: Situation): Promise<Turn[]> =>
     session === undefined ? [] : sessions.turns(user, session, runId, plannerLimits.turns);
 
@@ -48,19 +57,24 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
     situation: Situation,
     work: (open: (setting: ModelSetting) => Promise<Model>) => Promise<T>,
     onFailure: (problem: Problem) => T,
-  ): Promise<T & { tokens: number }> {
+  ): Promise<T & Spent> {
     let model: Model | undefined;
     const open = async (chosen: ModelSetting): Promise<Model> => {
-      model = await Model.open(chosen, secrets, situation);
+      const leftToday = (await meter?.leftToday(situation.user)) ?? Number.POSITIVE_INFINITY;
+      const daily = leftToday < situation.tokensLeft && { ...situation, tokensLeft: leftToday, isDaily: true };
+      model = await Model.open(chosen, secrets, daily || situation);
       return model;
     };
     const result = await work(open).catch((error) => onFailure(secrets.redact(problemOf(error))));
-    return { tokens: model?.tokens ?? 0, ...result };
+    if (!model?.tokens) return { tokens: 0, ...result };
+    // A store that cannot count them cannot take the run's next commit either, and that is where it is reported.
+    await meter?.add(situation.runId, situation.user, model.usage).catch(() => {});
+    return { tokens: model.tokens, usage: model.usage, ...result };
   }
 
   return {
     resolveIntent: (situation) =>
-      metered(
+      metered<Unmetered<IntentReply>>(
         situation,
         async (open) => {
           if (situation.plan || situation.playbook !== undefined) return namedIntent(situation, playbooks);
@@ -75,7 +89,7 @@ export function createCore({ model: setting, playbooks, guard, rules = [], sessi
       ),
 
     plan: (situation, catalogue, json, history) =>
-      metered(
+      metered<Unmetered<PlanReply>>(
         situation,
         async (open) => {
           const intent = json as unknown as Intent;

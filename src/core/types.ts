@@ -3,7 +3,17 @@ import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Secrets } from "../common/secrets.ts";
 import type { Outcome } from "../communication/types.ts";
-import type { Asked, Clarification, PlanningHistory, Proposal, Question, Round, Seen, Turn } from "../plan/request.ts";
+import type {
+  Asked,
+  Clarification,
+  PlanningHistory,
+  Proposal,
+  Question,
+  Round,
+  Seen,
+  Turn,
+  Usage,
+} from "../plan/request.ts";
 import type { Plan } from "../plan/types.ts";
 
 /** A request, and a plan that did it. */
@@ -53,7 +63,7 @@ type Stop =
   /** `declined`: it cannot or may not be done. `failed`: the model is down or talks nonsense. */
   | { kind: "declined" | "failed"; problems: Problem[] };
 
-export type IntentReply = (Stop | { kind: "intent"; intent: Json }) & { tokens: number };
+export type IntentReply = (Stop | { kind: "intent"; intent: Json }) & Spent;
 
 export type PlanReply = (
   | Stop
@@ -62,7 +72,8 @@ export type PlanReply = (
   | { kind: "invalid"; problems: Problem[]; draft: string }
   /** Nothing is left to do. `answer` is the model's response, if it gave one. */
   | { kind: "done"; answer?: string }
-) & { tokens: number; seen?: Seen[] };
+) &
+  Spent & { seen?: Seen[] };
 
 /** May stop a request before any planning. Returning nothing lets it through. */
 export type Guard = (asked: {
@@ -78,7 +89,20 @@ export interface Core {
   resolveIntent(situation: Situation, catalogue: Catalogue): Promise<IntentReply>;
   plan(situation: Situation, catalogue: Catalogue, intent: Json, history: PlanningHistory): Promise<PlanReply>;
   /** Words the response. Without `text` the plain summary stands alone. */
-  word(situation: Situation, facts: { summary: string; rounds: Round[] }): Promise<{ text?: string; tokens: number }>;
+  word(situation: Situation, facts: { summary: string; rounds: Round[] }): Promise<{ text?: string } & Spent>;
   /** Runs `host/extract` or `host/generate`. */
-  perform(situation: Situation, call: string, args: JsonObject): Promise<{ outcome: Outcome; tokens: number }>;
+  perform(situation: Situation, call: string, args: JsonObject): Promise<{ outcome: Outcome } & Spent>;
+}
+
+/** What a model read and wrote for one reply. */
+export interface Spent {
+  tokens: number;
+  usage?: Usage;
+}
+
+/** Counts the tokens of each user, across runs and processes. */
+export interface Meter {
+  /** Infinite if no limit is set. */
+  leftToday(user: string): Promise<number>;
+  add(run: string, user: string, usage: Usage): Promise<void>;
 }

@@ -20,6 +20,7 @@ import { Configuration } from "./configuration.ts";
 import { Dispatcher } from "./notices/dispatcher.ts";
 import type { NoticeLog } from "./notices/types.ts";
 import { openServices } from "./parts.ts";
+import { type Erased, eraseRuns, pruneRuns } from "./removal.ts";
 import type { RetryOptions } from "./retry.ts";
 import { findRuns } from "./search.ts";
 import { readSignal } from "./signal.ts";
@@ -50,6 +51,9 @@ export interface Engine extends Host {
   retry(run: string, options?: RetryOptions & Pick<StartOptions, "admit">): Promise<Run>;
   /** A hash of what is asked, against which no guess at a secret can be tested. */
   fingerprint(options: StartOptions): Promise<string>;
+  /** Gives how many runs were removed. */
+  prune(olderThanMs: number, options?: Parameters<typeof pruneRuns>[2]): Promise<number>;
+  erase(runs: readonly string[], whole?: boolean): Promise<Erased & { runs: string[] }>;
   /** `key` is journalled with the answer, so that a caller's repeat of it can be recognised. */
   answer(
     run: string,
@@ -101,6 +105,11 @@ export function hostOn(settings: Settings, services: Services): Engine {
     start: (options) => starter.start(options),
     run: async (options) => (await starter.start(options)).run,
     retry: async (run, options = {}) => starter.retry(await find(run), options),
+    prune: (olderThanMs, options) => pruneRuns(services, olderThanMs, options),
+    async erase(given, whole) {
+      const runs = [...new Set(await Promise.all(given.map(find)))];
+      return { runs, ...(await eraseRuns(services, runs, whole)) };
+    },
     fingerprint: async (options) => (await starter.fingerprint(options)).hash,
     async runs({ limit = runtimeLimits.runsListed, ...search } = {}) {
       checkOpen();

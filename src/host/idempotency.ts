@@ -68,6 +68,10 @@ export async function runOfKey(
 ): Promise<string | undefined> {
   const run = await store.keyed(user, id);
   if (run === undefined) return undefined;
+  if (!(await store.row(run))) {
+    const cause = `This idempotency key started run ${run}, which ended long ago and has been pruned. Nothing was run.`;
+    throw new ProblemError({ code: "KEY_REUSED", cause, remedy: "Use a new key for a new request." });
+  }
   const [first] = await readPart(store, run, 0, 1);
   if (asked.matches(first?.facts?.start?.key?.asked)) return run;
   throw new ProblemError({

@@ -3,9 +3,10 @@
 import { localUser } from "../common/user.ts";
 import type { Settings } from "../config/types.ts";
 import { createCore } from "../core/core.ts";
-import type { Core } from "../core/types.ts";
+import type { Core, Meter } from "../core/types.ts";
 import { createSealer } from "../credentials/seal.ts";
 import { CredentialStore } from "../credentials/store.ts";
+import type { RunLimits } from "../limits/run.ts";
 import { systemClock } from "../orchestrator/clock.ts";
 import { sessionsOf } from "../orchestrator/dialogue.ts";
 import { loadEntries } from "../orchestrator/reading.ts";
@@ -25,9 +26,20 @@ export interface HostServices extends Services {
   pins?: SharedPins;
 }
 
+function meterOf({ usage }: Store, { tokensPerDay }: RunLimits): Meter {
+  return {
+    leftToday: async (user) =>
+      tokensPerDay === undefined
+        ? Number.POSITIVE_INFINITY
+        : tokensPerDay - (await usage.tokensSince(user, new Date().setUTCHours(0, 0, 0, 0))),
+    add: (run, user, spent) => usage.add(run, user, Date.now(), spent),
+  };
+}
+
 /** The part of the services that a changed config replaces. */
 export function configuredServices(settings: Settings, store: Store, registry: Registry) {
   const { policy: rules, secrets, playbooks, guard, notify } = settings;
+  const meter = meterOf(store, settings.limits);
   const cores = new Map<string, Core>();
   const core = (started: ModelSetting | undefined): Core => {
     const key = JSON.stringify(started ?? null);
@@ -36,7 +48,7 @@ export function configuredServices(settings: Settings, store: Store, registry: R
     const same = started === undefined || [own, secrets.redact(own)].some((model) => key === JSON.stringify(model));
     const model = same ? settings.model : started;
     if (!cores.has(key))
-      cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store) }));
+      cores.set(key, createCore({ model, playbooks, guard, rules, secrets, sessions: sessionsOf(store), meter }));
     return cores.get(key) as Core;
   };
   return { registry, rules, secrets, core, notify, evaluator: createEvaluator(rules) } satisfies Partial<Services>;

@@ -159,8 +159,12 @@ function parseBody(text: string): Body | undefined {
   }
 }
 
+/** Its data was erased. It then names no value or file, and its body's hash of the data is all that is left of that. */
+export const isErased = ({ payload }: Link): boolean => payload?.startsWith('{"erased":true,') === true;
+
 /** The hashes of what a stored entry names. Without those that are `needed`, it cannot be read at all. */
-export function attachedTo({ body: text }: Link): { blobs: string[]; needed: string[]; files: string[] } {
+export function attachedTo(link: Link): { blobs: string[]; needed: string[]; files: string[] } {
+  const text = isErased(link) ? "" : link.body;
   // A body that cannot be parsed names nothing: `readChain` reports the damage, with its place.
   const body = text.includes('"blobs":') || text.includes('"files":') ? parseBody(text) : undefined;
   if (body && body.v === undefined) return { ...blobsOfVersion1(body), files: [] };
@@ -186,6 +190,7 @@ function readBody(link: Link, seq: number, previous: string, run: string): Body 
   if (!body || sha256(previous + link.body) !== link.hash)
     return altered(run, `was edited at entry ${seq}: its hash does not match`);
   if ((body.v ?? 1) > journalVersion) return tooNew(run);
+  if (isErased(link) && body.payload !== undefined) return body;
   if (body.payload !== (link.payload === undefined ? undefined : sha256(link.payload)))
     return altered(run, `was edited at entry ${seq}: the hash of its data does not match`);
   return body;

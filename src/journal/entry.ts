@@ -8,7 +8,7 @@ import type { Saved } from "../kernel/stored.ts";
 import type { HostEvent, KernelSettings, Move } from "../kernel/vocabulary.ts";
 import type { RunLimits } from "../limits/run.ts";
 import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
-import type { Asked, Clarification, ModelSetting, Proposal, Question, Seen } from "../plan/request.ts";
+import type { Asked, Clarification, ModelSetting, Proposal, Question, Seen, Usage } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
 import type { Earlier, PropertyVerdict, Wait } from "./run.ts";
@@ -131,6 +131,8 @@ export interface Claim {
 export interface Facts {
   start?: Start;
   tokens?: number;
+  /** Those tokens, as read and written. */
+  usage?: Usage;
   problems?: Problem[];
   intent?: Json;
   /** In a retry: what the user had said to questions about the request. */

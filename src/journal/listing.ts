@@ -19,6 +19,8 @@ export interface Listing {
   words: string;
 }
 
+export const erasedTitle = "An erased run";
+
 /** The form in which text is stored for a search, and searched for. Neither store's text can hold a NUL. */
 export const searchable = (text: string): string =>
   text
@@ -41,8 +43,8 @@ export class Lister {
   add({ facts }: Entry): void {
     if (!facts) return;
     if (facts.start) {
-      const { request, playbook, plan, inputs } = facts.start.asked;
-      this.#title = request ?? playbook ?? plan?.name ?? plan?.description ?? "A written plan";
+      const { request, playbook, plan, inputs, erased } = facts.start.asked;
+      this.#title = erased ? erasedTitle : (request ?? playbook ?? plan?.name ?? plan?.description ?? "A written plan");
       this.#playbook = playbook;
       for (const text of [request, playbook, plan?.name, plan?.description]) this.#addText(text ?? "");
       this.#addValue(inputs);

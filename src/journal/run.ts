@@ -146,6 +146,8 @@ export interface Run {
   /** The run that this one retries, and the run that retries this one. */
   retryOf?: string;
   retriedBy?: string;
+  /** Its request, inputs, arguments and results were erased. */
+  erased?: true;
   /** The run that takes back the writes of its plans and items that did not complete. */
   undoneBy?: string;
   /** The run that it undoes. */

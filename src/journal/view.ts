@@ -193,6 +193,7 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
     ...(start.retryOf !== undefined && { retryOf: start.retryOf }),
     ...(record.undoneBy !== undefined && { undoneBy: record.undoneBy }),
     ...(start.undo && { undoOf: start.undo.run }),
+    ...(start.asked.erased && { erased: true }),
     ...(start.settings.dryRun && { dryRun: true }),
     ...(status && endOf(record, fill)),
     ...(proposal && {

@@ -9,6 +9,14 @@ export const historyLimits = {
   /** Runs of an earlier release whose listings are stored in one write. */
   listedAtOnce: 100,
   idempotencyKeyChars: 255,
+  /** Runs that are pruned in one write. */
+  removedAtOnce: 64,
+  /** `retention` is applied ten times within its length, between these bounds. */
+  pruneEveryMinMs: 1000,
+  pruneEveryMaxMs: 3_600_000,
+  /** A larger store is rewritten after an erasure only while no run is at work. */
+  scrubbedAtWorkBytes: 256 * 1024 * 1024,
+  scrubMs: 3_600_000,
   /** How long an MCP call with no reply is joined when it comes again: past a night, and short of a daily job's next turn. */
   undeliveredMs: 12 * 3_600_000,
   /** How long such a call waits to hear whether the earlier one is still being answered. */

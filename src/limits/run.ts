@@ -6,6 +6,8 @@ export interface RunLimits {
   calls: number;
   /** Model tokens, read and written. */
   tokens: number;
+  /** Those of all the requests of one user in a day, from midnight UTC. Absent: no limit. */
+  tokensPerDay?: number;
   /** The whole request, waits included. Absent: only its parts have deadlines. */
   timeMs?: number;
   /** One attempt of a step that sets no `timeout`. */

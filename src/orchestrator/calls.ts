@@ -6,6 +6,7 @@ import { isObject, type JsonObject, stringifyJson, textOf } from "../common/json
 import { type Problem, problemsFrom } from "../common/problem.ts";
 import { failure } from "../communication/failure.ts";
 import type { Call, Exchange, Outcome, Success } from "../communication/types.ts";
+import type { Spent } from "../core/types.ts";
 import type { Facts, Result } from "../journal/entry.ts";
 import { type TaskRecord, withClaimedKey } from "../journal/record.ts";
 import type { Command, Reply, Target } from "../kernel/vocabulary.ts";
@@ -135,12 +136,12 @@ export async function sendCall(context: RunContext, open: OpenCall): Promise<Inp
     const payload = task.claim ? { ...loaded, args: withClaimedKey(task, loaded.args) } : loaded;
     if (send.exchange === "reconcile") return await reconcile(context, task, payload.args, open);
     const isLocal = task.spec.targets[send.target]?.protocol === "host";
-    const { outcome, tokens } = isLocal
+    const { outcome, tokens, usage }: { outcome: Outcome } & Spent = isLocal
       ? await performLocally(context, task, payload.args, open)
       : { outcome: await callEntity(context, task, payload, open), tokens: 0 };
     const judged = context.evaluate(() => inputOf(context, task, send, payload.args, outcome));
     const input = judged instanceof Promise ? await judged : judged;
-    return tokens > 0 ? { ...input, facts: { ...input.facts, tokens } } : input;
+    return tokens > 0 ? { ...input, facts: { ...input.facts, tokens, usage } } : input;
   } catch (error) {
     return returned(send, mayHaveLeft ? "unknown" : "nothing-ran", { problems: problemsFrom(error) });
   }
@@ -266,7 +267,7 @@ async function performLocally(
   task: TaskRecord,
   args: JsonObject,
   open: OpenCall,
-): Promise<{ outcome: Outcome; tokens: number }> {
+): Promise<{ outcome: Outcome } & Spent> {
   const { send } = open;
   const { capability } = task.spec.targets[send.target] as Target;
   const free = (outcome: Outcome): { outcome: Outcome; tokens: number } => ({ outcome, tokens: 0 });

@@ -63,6 +63,7 @@ const intentOf = ({ intent, proposal }: RunRecord): Json =>
 
 function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
   const tokens = reply.tokens > 0 ? reply.tokens : undefined;
+  const { usage } = reply;
   const seen = "seen" in reply && reply.seen?.length ? reply.seen : undefined;
   switch (reply.kind) {
     case "intent": {
@@ -72,12 +73,12 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
       const facts = proposal
         ? { intent: rest, proposal: toJournal(context, proposal as Proposal) }
         : { intent: reply.intent };
-      return { event: { type: "intentResolved" }, facts: { tokens, ...facts } };
+      return { event: { type: "intentResolved" }, facts: { tokens, usage, ...facts } };
     }
     case "question":
       return {
         event: { type: "questionRaised" },
-        facts: { tokens, seen, question: { ...reply.question, about: reply.about } },
+        facts: { tokens, usage, seen, question: { ...reply.question, about: reply.about } },
       };
     case "plan": {
       const { proposal, draft } = reply;
@@ -87,17 +88,17 @@ function inputOf(context: RunContext, reply: IntentReply | PlanReply): Input {
         // A saved plan counts as a model's, but no model took part in this request.
         worded: proposal.modelInvolved && (proposal.plannedBy === "model" || proposal.plan.author !== "model"),
       } as const;
-      return { event, facts: { tokens, proposal: toJournal(context, proposal), draft } };
+      return { event, facts: { tokens, usage, proposal: toJournal(context, proposal), draft } };
     }
     case "invalid":
       return {
         event: { type: "planRejected", status: "failed" },
-        facts: { tokens, seen, problems: reply.problems, draft: reply.draft },
+        facts: { tokens, usage, seen, problems: reply.problems, draft: reply.draft },
       };
     case "done":
-      return { event: { type: "coreStopped", status: "done" }, facts: { tokens, seen, wording: reply.answer } };
+      return { event: { type: "coreStopped", status: "done" }, facts: { tokens, usage, seen, wording: reply.answer } };
     default:
-      return { event: { type: "coreStopped", status: reply.kind }, facts: { tokens, problems: reply.problems } };
+      return { event: { type: "coreStopped", status: reply.kind }, facts: { tokens, usage, problems: reply.problems } };
   }
 }
 
@@ -148,13 +149,13 @@ const word: Job = async (context, signal, tell) => {
   // The planner's last reply may have been the response.
   if (record.wording !== undefined) return { event: { type: "responseWorded" } };
   const rounds = await roundsOf(context, true);
-  const { text, tokens } = await context.core.word(speaking(context, signal, tell), {
+  const { text, tokens, usage } = await context.core.word(speaking(context, signal, tell), {
     summary: summarize(record),
     rounds,
   });
   return {
     event: { type: "responseWorded" },
-    facts: { tokens, wording: text, seen: text ? seenIn(rounds) : undefined },
+    facts: { tokens, usage, wording: text, seen: text ? seenIn(rounds) : undefined },
   };
 };
 

@@ -27,7 +27,7 @@ export async function loadLineage(journals: Store, values: Values, run: string):
   const lineage: RunRecord[] = [];
   for (let next: string | undefined = run; next !== undefined; next = lineage.at(-1)?.start.retryOf) {
     const entries = (await journals.row(next)) && (await loadEntries(journals, next));
-    if (!entries) {
+    if (!entries || entries[0]?.facts?.start?.asked.erased) {
       throw new ProblemError({
         code: "RETRY_REFUSED",
         cause: `The data of run ${next} is no longer stored, so there is no telling what is left to do.`,

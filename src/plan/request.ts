@@ -49,6 +49,8 @@ export interface Asked {
   /** Of `inputs`, such as `trigger/NAME`. Default: `user`. */
   origin?: string;
   noPlaybooks?: boolean;
+  /** The run's data was erased, and of this only the shape of its plan is left. */
+  erased?: true;
 }
 
 /** What the user said to a question. `about` is what the Core attached to it. */

@@ -8,11 +8,12 @@ import { messageOf, ProblemError } from "../common/problem.ts";
 import type { ConfigWatcher } from "../config/watch.ts";
 import type { Engine } from "../host/host.ts";
 import { consoleUrlKey } from "../host/notices/notice.ts";
+import { keepPruning } from "../host/retention.ts";
 import { serverLimits } from "../limits/server.ts";
 import { Authenticator } from "./auth/authenticator.ts";
 import { createApp } from "./http/app.ts";
 import { Streams } from "./http/stream.ts";
-import { createLog, noticeLogOf } from "./log.ts";
+import { createLog, noticeLogOf, retentionLogOf } from "./log.ts";
 import { Monitoring } from "./monitoring.ts";
 import { RunService } from "./service.ts";
 import { Scheduler } from "./triggers/scheduler.ts";
@@ -95,6 +96,7 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
   await host.store.keyValues.set(consoleUrlKey, url).catch((error: unknown) => monitoring.failed(error));
   host.deliverNotices(noticeLogOf(log));
   scheduler.start();
+  const stopPruning = keepPruning(host, retentionLogOf(log));
   const watcher = options.watchConfig?.(log);
   monitoring.gauge("config_refused", "1 while the config on disk is wrong.", () => (watcher?.problems ? 1 : 0));
 
@@ -103,7 +105,7 @@ export async function startServer(host: Engine, options: ServerOptions = {}): Pr
     async close(signal) {
       log.info({ active: service.active }, "draining");
       scheduler.stop();
-      const [left] = await Promise.all([service.drain(signal), watcher?.stop()]);
+      const [left] = await Promise.all([service.drain(signal), stopPruning(), watcher?.stop()]);
       service.close();
       // Lets streams send the last entries of the runs that have just ended.
       await new Promise((resolve) => setTimeout(resolve, 50));

@@ -15,8 +15,10 @@ import type { KeyValues } from "./key-values.ts";
 import type { Ledger, LedgerAppend } from "./ledger.ts";
 import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
+import type { Removal } from "./removal.ts";
 import type { Targets } from "./targets.ts";
 import type { UndeliveredCalls } from "./undelivered.ts";
+import type { UsageLog } from "./usage.ts";
 
 /** What anyone may ask of the process that owns a run. */
 export type Message =
@@ -127,7 +129,7 @@ export interface Journals {
   find(prefix: string): Promise<string[]>;
   /** Newest first. */
   list(query: RunQuery): Promise<RunRow[]>;
-  /** The run that this user started under this idempotency key. */
+  /** The run that this user started under this idempotency key, also if it has been pruned. */
   keyed(user: string, key: string): Promise<string | undefined>;
   /** A dialogue's runs, oldest first. */
   dialogue(user: string, session: string): Promise<string[]>;
@@ -141,6 +143,8 @@ export interface Journals {
 /** One process's hold on the store. A write that rejects has changed nothing, unless with STORE_UNREACHABLE. */
 export interface Store extends Journals {
   readonly listings: Listings;
+  readonly removal: Removal;
+  readonly usage: UsageLog;
   readonly undelivered: UndeliveredCalls;
   readonly ledger: Ledger;
   readonly outbox: Outbox;

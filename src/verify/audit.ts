@@ -1,7 +1,7 @@
 // Judges a journal again, with no config and nothing running.
 import { type Json, stringifyJson } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import { type Chain, readChain } from "../journal/chain.ts";
+import { type Chain, isErased, readChain } from "../journal/chain.ts";
 import type { Entry, Start } from "../journal/entry.ts";
 import { loadState } from "../journal/stored-state.ts";
 import { initialState } from "../kernel/state.ts";
@@ -19,6 +19,8 @@ export interface Audit extends Report {
   head: string;
   /** The journal ends with the run's response. */
   finished: boolean;
+  /** The data of some entries was erased, so only their events and moves were checked. */
+  erased?: true;
   /** This release's kernel makes the same moves from the same events. Absent if another kernel wrote some of it. */
   replayed?: boolean;
 }
@@ -119,6 +121,7 @@ export function auditChain(chain: Chain, head?: string): Audit {
     entries: entries.length,
     head: chain.head,
     finished: entries.some(({ moves }) => moves.some((move) => move?.type === "respond")),
+    ...(chain.links.some(isErased) && { erased: true }),
     replayed,
     properties: reports,
     problems,

@@ -84,10 +84,10 @@ function save(chain: Chain, file: string): void {
   note(`Wrote ${cleanLine(file)}.`);
 }
 
-function sourceOf({ run, entries, head, finished, replayed, problems }: Audit): string {
+function sourceOf({ run, entries, head, finished, erased, replayed, problems }: Audit): string {
   if (problems.length > 0) return `The journal of run ${run}, which cannot be trusted`;
   const checks = `whose hashes are sound${replayed ? " and whose moves replay" : ""}`;
-  return `The journal of ${finished ? "" : "unfinished "}run ${run}: ${counted(entries, "record")}, ${checks}. It ends at ${head}`;
+  return `The journal of ${finished ? "" : "unfinished "}run ${run}: ${counted(entries, "record")}, ${checks}.${erased ? " Its data was erased." : ""} It ends at ${head}`;
 }
 
 export async function audit([given = ""]: string[], flags: AuditFlags): Promise<number> {

@@ -15,8 +15,8 @@ function statusOf(run: Run): string {
 }
 
 /** A run whose journal cannot be read has no head, and only its problem to show. */
-const subjectOf = ({ head, problems, request, plan }: Run): string =>
-  head === "" ? (problems[0]?.cause ?? "") : (request ?? `plan ${plan?.name ?? ""}`);
+const subjectOf = ({ head, problems, request, plan, erased }: Run): string =>
+  head === "" ? (problems[0]?.cause ?? "") : erased ? "(erased)" : (request ?? `plan ${plan?.name ?? ""}`);
 
 function rowOf(run: Run): string[] {
   const steps = Object.values(run.steps);

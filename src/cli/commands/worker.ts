@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import type { Settings } from "../../config/types.ts";
 import { openHost } from "../../host/host.ts";
+import { keepPruning } from "../../host/retention.ts";
 import { openWorker } from "../../host/worker.ts";
-import { createLog, noticeLogOf } from "../../server/log.ts";
+import { createLog, noticeLogOf, retentionLogOf } from "../../server/log.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { Interrupts } from "../interrupts.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -26,6 +27,7 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
   // A notice through a capability is a run, which a worker starts as any client does.
   const client = await openHost(settings);
   client.deliverNotices(noticeLogOf(log));
+  const stopPruning = keepPruning(client, retentionLogOf(log));
   try {
     const { name, running, stop, configuration } = await openWorker(settings, engine, {
       adopted: (run) => log.info({ run }, "run taken"),
@@ -52,6 +54,7 @@ export async function worker(_args: string[], flags: Flags & { drain?: string; l
     }
     return 0;
   } finally {
+    await stopPruning();
     await client.close();
   }
 }

@@ -68,12 +68,13 @@ function statusLines(run: Run, next: NextCommand): string[] {
 }
 
 /** A run that never had a plan has nothing to adopt, so its own remedy says what to do. */
-function retryLines({ run, status, retryOf, retriedBy, undoOf, steps }: Run, next: NextCommand): string[] {
+function retryLines({ run, status, retryOf, retriedBy, undoOf, erased, steps }: Run, next: NextCommand): string[] {
   const lines = retryOf === undefined ? [] : [`  It retries run ${retryOf}.`];
   if (undoOf !== undefined) lines.push(`  It undoes run ${undoOf}.`);
   if (retriedBy !== undefined) return [...lines, `  It was retried by run ${retriedBy}.`];
   const hasWorkLeft = ["failed", "canceled", "declined"].includes(status) && (retryOf || Object.keys(steps).length > 0);
-  if (hasWorkLeft) lines.push("  To do what is left, and nothing twice:", `    ${paint("cyan", next("retry", [run]))}`);
+  if (hasWorkLeft && !erased)
+    lines.push("  To do what is left, and nothing twice:", `    ${paint("cyan", next("retry", [run]))}`);
   return lines;
 }
 

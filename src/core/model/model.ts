@@ -21,6 +21,8 @@ export const promptTokens = ({ system, messages }: Prompt): number =>
 /** What the run allows the model. `secrets` are the run's own, which it must not see either. */
 interface Budget {
   tokensLeft: number;
+  /** It is the user's budget for the day that leaves so few. */
+  isDaily?: boolean;
   signal: AbortSignal;
   /** When `signal` will abort, from now. A provider that asks for a longer pause is not waited for. */
   timeoutMs?: number;
@@ -130,8 +132,8 @@ export class Model {
     if (replyTokens < Math.min(modelLimits.replyTokensMin, this.#replyTokensMax)) {
       return this.#failure(
         "LIMIT_TOKENS",
-        "was not called, as the request has too few tokens left",
-        'Raise "limits.tokens".',
+        `was not called, as ${this.#budget.isDaily ? "this user has too few tokens left today" : "the request has too few tokens left"}`,
+        this.#budget.isDaily ? 'Wait until midnight UTC, or raise "limits.tokensPerDay".' : 'Raise "limits.tokens".',
       );
     }
     const [{ send }, { explain }] = await Promise.all([import("./send.ts"), import("./explain.ts")]);

@@ -135,6 +135,7 @@ export const schemas: Record<string, JsonObject> = {
         "retryOf?": text("The run that this one retries."),
         "undoneBy?": text("The run that takes back its writes."),
         "undoOf?": text("The run that this one undoes."),
+        "erased?": { type: "boolean", description: "Its request, inputs, arguments and results were erased." },
         "retriedBy?": text("The run that retries this one."),
         "summary?": text(),
       }),

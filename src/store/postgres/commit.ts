@@ -4,6 +4,7 @@ import { type AnswerColumns, answerColumns } from "../answers.ts";
 import { changingWait, eventsLock } from "../events.ts";
 import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
+import { attaching } from "../removal.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
 import type { Append, Committed } from "../store.ts";
 import { durably, lock, type Postgres, type Query } from "./database.ts";
@@ -95,6 +96,8 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
 }
 
 const needsTransaction = ({
+  run,
+  links,
   eventWaits,
   announcements,
   answered,
@@ -106,6 +109,7 @@ const needsTransaction = ({
 }: Append): boolean =>
   create?.session !== undefined ||
   releases.length > 0 ||
+  attaching(run, links).length > 0 ||
   Boolean(eventWaits || announcements || answered || targets || blobs?.size || files?.size);
 
 export async function addTargets(query: Query, runs: readonly Pick<Append, "run" | "targets">[]): Promise<void> {
@@ -141,6 +145,7 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     const sql = `INSERT INTO hostproof.${table} VALUES ($1, $2) ON CONFLICT DO NOTHING`;
     for (const hash of [...contents.keys()].sort()) await query(sql, [hash, contents.get(hash)]);
   }
+  for (const [sql, ...values] of landed.flatMap(({ run, links }) => attaching(run, links))) await query(sql, values);
   await addTargets(query, landed);
   await addAnswers(
     query,

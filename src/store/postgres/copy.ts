@@ -2,6 +2,7 @@
 
 import { type Problem, ProblemError } from "../../common/problem.ts";
 import { attachedTo, firstHash, type Link, sealedFileMark, sha256, verifyLink } from "../../journal/chain.ts";
+import { attaching } from "../removal.ts";
 import type { Handover, StoredRun } from "../sqlite/handover.ts";
 import { addAnswers, addTargets } from "./commit.ts";
 import { lock, type Postgres, type Query } from "./database.ts";
@@ -126,6 +127,7 @@ class Copy {
         await this.#insertAttached(link, seq);
         [seq, previous] = [seq + 1, link.hash];
       }
+      for (const [sql, ...values] of attaching(run, links)) await this.#query(sql, values);
       const columns = (["body", "hash", "payload"] as const).map((name) => links.map((link) => link[name]));
       await this.#query(sql, [number, first, ...columns]);
     } while (seq < length);
@@ -211,7 +213,8 @@ export async function copyStore(
   }
   await database.transact(async (query) => {
     await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
-    for (const table of ["undelivered", "firings", "events", "key_values"]) await copyRows(query, source, table);
+    for (const table of ["pruned_keys", "usage", "undelivered", "firings", "events", "key_values"])
+      await copyRows(query, source, table);
     for (const pruned of source.prunedRuns()) await copyEffects(query, source.effects(pruned));
     if (source.rowsOf("restored").length > 0) await query(markingRestored);
   });

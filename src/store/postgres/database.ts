@@ -15,7 +15,7 @@ const begin = (isolation: string): string => `BEGIN ISOLATION LEVEL ${isolation}
   SET LOCAL idle_in_transaction_session_timeout = ${clusterLimits.heartbeatMs}; SELECT ${durably}`;
 
 /** A statement with a name is planned once for each connection. */
-export type Sql = string | { name: string; text: string };
+export type Sql = string | { name?: string; text: string; query_timeout?: number };
 
 const statementOf = (sql: Sql, values?: unknown[]): pg.QueryConfig =>
   typeof sql === "string" ? { text: sql, values } : { ...sql, values };

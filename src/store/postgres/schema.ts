@@ -95,5 +95,18 @@ export const migrations = [
      WHERE number >= (SELECT min(number) FROM hostproof.runs WHERE status <> 'completed');
    CREATE TABLE hostproof.undelivered (
      key text PRIMARY KEY, call text NOT NULL, dropped integer NOT NULL, until bigint NOT NULL);
-   CREATE INDEX undelivered_calls ON hostproof.undelivered (call);`,
+   CREATE INDEX undelivered_calls ON hostproof.undelivered (call);
+   CREATE TABLE hostproof.pruned_keys (
+     "user" text NOT NULL, key text NOT NULL, run text COLLATE "C" NOT NULL, PRIMARY KEY ("user", key));
+   CREATE TABLE hostproof.usage (
+     id text PRIMARY KEY, run text COLLATE "C" NOT NULL, "user" text NOT NULL, model text NOT NULL, at bigint NOT NULL,
+     input bigint NOT NULL, output bigint NOT NULL, cached bigint NOT NULL, cost double precision);
+   CREATE INDEX usage_of_user ON hostproof.usage ("user", at);
+   -- The large values and files that each run names.
+   CREATE TABLE hostproof.attachments (run text COLLATE "C" NOT NULL, hash text NOT NULL, PRIMARY KEY (run, hash));
+   CREATE INDEX attachments_of_hash ON hostproof.attachments (hash);
+   INSERT INTO hostproof.attachments SELECT DISTINCT id, named[1]
+     FROM hostproof.entries JOIN hostproof.runs ON number = run, regexp_matches(body, '"([0-9a-f]{64})"', 'g') AS named
+     WHERE (body LIKE '%"blobs":%' OR body LIKE '%"files":%')
+       AND named[1] IN (SELECT hash FROM hostproof.blobs UNION ALL SELECT hash FROM hostproof.files);`,
 ];

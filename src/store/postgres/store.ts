@@ -14,12 +14,15 @@ import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
 import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
+import { Removal } from "../removal.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
 import { UndeliveredCalls } from "../undelivered.ts";
+import { UsageLog } from "../usage.ts";
 import { commit } from "./commit.ts";
 import { durably, isOutage, type Postgres } from "./database.ts";
+import { postgresDisk } from "./disk.ts";
 import { closeRows, newestRun, PostgresLedger } from "./ledger.ts";
 import { owned, stalled } from "./owner.ts";
 import { sharedSqlOf } from "./shared-sql.ts";
@@ -54,6 +57,8 @@ export class PostgresStore implements Store {
   readonly targets = targetsIn("hostproof.targets", "$", (sql, values) => this.database.query(sql, values));
   readonly answers = answersIn("hostproof.answers", "$", (sql, values) => this.database.query(sql, values));
   readonly listings: Listings;
+  readonly removal: Removal;
+  readonly usage: UsageLog;
   readonly undelivered: UndeliveredCalls;
   readonly ledger: PostgresLedger;
   readonly outbox: Outbox;
@@ -70,6 +75,8 @@ export class PostgresStore implements Store {
     this.#patient = patient;
     const shared = sharedSqlOf(database);
     this.undelivered = new UndeliveredCalls(shared);
+    this.removal = new Removal(shared, postgresDisk(database));
+    this.usage = new UsageLog(shared);
     this.listings = new Listings(shared);
     this.ledger = new PostgresLedger(database, this.#owner, (work) => this.#persist(work));
     this.outbox = new Outbox(shared);
@@ -117,7 +124,9 @@ export class PostgresStore implements Store {
   }
 
   async keyed(user: string, key: string): Promise<string | undefined> {
-    return (await this.#ids(`SELECT id FROM hostproof.runs WHERE "user" = $1 AND key = $2`, [quoted(user), key]))[0];
+    const sql = `SELECT id FROM hostproof.runs WHERE "user" = $1 AND key = $2
+                 UNION ALL SELECT run FROM hostproof.pruned_keys WHERE "user" = $1 AND key = $2`;
+    return (await this.#ids(sql, [quoted(user), key]))[0];
   }
 
   dialogue(user: string, session: string): Promise<string[]> {

@@ -4,6 +4,7 @@ import { answerColumns } from "../answers.ts";
 import { changingWait } from "../events.ts";
 import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
+import { attaching } from "../removal.ts";
 import { quoted } from "../rows.ts";
 import type { Append } from "../store.ts";
 import type { Value } from "./database.ts";
@@ -83,6 +84,7 @@ export class Appender {
       for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
+      for (const statement of attaching(run, links)) runShared(this.#sql, statement);
       this.#addTheRest(append);
       if (append.next) this.append([append.next], lease);
       for (const wait of append.eventWaits ?? [])

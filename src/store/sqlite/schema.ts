@@ -90,5 +90,18 @@ export const migrations = [
    INSERT INTO ledger_backlog SELECT id FROM runs
      WHERE number >= (SELECT min(number) FROM runs WHERE status != 'completed');
    CREATE TABLE undelivered (key TEXT PRIMARY KEY, call TEXT NOT NULL, dropped INTEGER NOT NULL, until INTEGER NOT NULL);
-   CREATE INDEX undelivered_calls ON undelivered (call);`,
+   CREATE INDEX undelivered_calls ON undelivered (call);
+   CREATE TABLE pruned_keys (user TEXT NOT NULL, key TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (user, key)) WITHOUT ROWID;
+   CREATE TABLE usage (
+     id TEXT PRIMARY KEY, run TEXT NOT NULL, user TEXT NOT NULL, model TEXT NOT NULL, at INTEGER NOT NULL,
+     input INTEGER NOT NULL, output INTEGER NOT NULL, cached INTEGER NOT NULL, cost REAL);
+   CREATE INDEX usage_of_user ON usage (user, at);
+   -- The large values and files that each run names.
+   CREATE TABLE attachments (run TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
+   CREATE INDEX attachments_of_hash ON attachments (hash);
+   WITH naming AS MATERIALIZED (
+     SELECT runs.id AS run, body FROM entries JOIN runs ON number = entries.run
+     WHERE (body LIKE '%"blobs":%' OR body LIKE '%"files":%') AND json_valid(body))
+   INSERT INTO attachments SELECT run, value FROM naming, json_each(body, '$.blobs')
+     UNION SELECT run, value FROM naming, json_each(body, '$.files');`,
 ];

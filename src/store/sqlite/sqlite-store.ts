@@ -10,10 +10,12 @@ import { Firings } from "../firings.ts";
 import { KeyValues } from "../key-values.ts";
 import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
+import { Removal } from "../removal.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
 import { UndeliveredCalls } from "../undelivered.ts";
+import { UsageLog } from "../usage.ts";
 import { Appender } from "./appender.ts";
 import {
   closeDatabase,
@@ -25,6 +27,7 @@ import {
   transact,
   whenUnlocked,
 } from "./database.ts";
+import { sqliteDisk } from "./disk.ts";
 import { newestRun, SqliteLedger } from "./ledger.ts";
 import { isLiving, type Owners } from "./owner.ts";
 import { runShared, sharedSqlOf } from "./shared-sql.ts";
@@ -57,6 +60,8 @@ export class SqliteStore implements Store {
   readonly targets = targetsIn("targets", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly answers = answersIn("answers", "?", (sql, values) => this.#read(() => this.#sql(sql).all(...values)));
   readonly listings: Listings;
+  readonly removal: Removal;
+  readonly usage: UsageLog;
   readonly undelivered: UndeliveredCalls;
   readonly ledger: SqliteLedger;
   readonly outbox: Outbox;
@@ -83,6 +88,8 @@ export class SqliteStore implements Store {
     this.#appender = new Appender(this.#statements);
     const shared = sharedSqlOf(this.#statements, this.#read.bind(this), this.#write.bind(this));
     this.undelivered = new UndeliveredCalls(shared);
+    this.removal = new Removal(shared, sqliteDisk(database, this.#read.bind(this)));
+    this.usage = new UsageLog(shared);
     this.listings = new Listings(shared);
     this.ledger = new SqliteLedger({
       sql: this.#statements,
@@ -225,7 +232,8 @@ export class SqliteStore implements Store {
   }
 
   async keyed(user: string, key: string): Promise<string | undefined> {
-    return (await this.#ids("WHERE user = ? AND key = ?", quoted(user), key))[0];
+    const ofKey = "WHERE user = ?1 AND key = ?2";
+    return (await this.#ids(`${ofKey} UNION ALL SELECT run FROM pruned_keys ${ofKey}`, quoted(user), key))[0];
   }
 
   dialogue(user: string, session: string): Promise<string[]> {
