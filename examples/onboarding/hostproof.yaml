@@ -1,0 +1,4 @@
+mcpServers:
+  hr: { command: node, args: [company.mjs, hr] }
+  it: { command: node, args: [company.mjs, it] }
+playbooks: [playbooks]
