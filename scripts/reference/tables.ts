@@ -14,8 +14,10 @@ interface Schema {
   pattern?: string;
   required?: string[];
   anyOf?: Schema[];
+  allOf?: Schema[];
   items?: Schema;
   properties?: Record<string, Schema>;
+  definitions?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
 }
 
@@ -50,7 +52,7 @@ function typeOf(schema: Schema): string {
     if (choice.const !== undefined) return [code(choice.const)];
     if (choice.enum) return choice.enum.map(code);
     if (choice.pattern?.includes("ms|s")) return ["duration"];
-    return [choice.type ?? "any"].flat().map((type) => typeWords[type] ?? type);
+    return [choice.type ?? (choice.allOf ? "object" : "any")].flat().map((type) => typeWords[type] ?? type);
   });
   return [...new Set(words)].filter((word) => word !== "null").join(", ");
 }
@@ -83,6 +85,12 @@ function formatTables(format: string, schema: Schema): Tables {
     [format, table(keyHead, keyRows(schema, 0))],
     ...sections.map(([key, section]) => [`${format}.${key}`, table(keyHead, keyRows(section))]),
   ]);
+}
+
+/** A step can hold steps, so the plan's schema defines it apart and refers to it. Within it, the references stay. */
+function withStepInPlace({ definitions = {}, properties = {}, ...plan }: Schema): Schema {
+  const [step] = Object.values(definitions);
+  return { ...plan, properties: { ...properties, steps: { ...properties.steps, additionalProperties: step } } };
 }
 
 const units = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
@@ -170,7 +178,7 @@ export function referenceTables(): Tables {
   const schemaOf = (format: string): Schema => JSON.parse(schemas[`${format}.schema.json`] ?? "");
   return {
     ...configTables(schemaOf("config")),
-    ...formatTables("plan", schemaOf("plan")),
+    ...formatTables("plan", withStepInPlace(schemaOf("plan"))),
     ...commandTables(),
     ...httpTables(),
   };

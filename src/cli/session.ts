@@ -5,6 +5,7 @@ import type { Engine } from "../host/host.ts";
 import { hideProblem } from "../journal/hiding.ts";
 import type { Attendance, Run, RunStep } from "../journal/run.ts";
 import { partsOfStep } from "../journal/run-steps.ts";
+import { stepsAsWritten } from "../plan/sub-plans.ts";
 import { attend } from "./attend.ts";
 import { exitCodeOf, gravest } from "./exit-code.ts";
 import type { RunFlags } from "./flags.ts";
@@ -30,7 +31,11 @@ export interface Session {
 async function printPlan({ plan, plannedBy }: Run): Promise<void> {
   const { Document, Scalar, visit } = await import("yaml");
   // Saved as a playbook, a model's plan must go on asking before it writes.
-  const marked = plannedBy === "model" ? { author: "model", ...plan } : plan;
+  const marked = {
+    ...(plannedBy === "model" && { author: "model" }),
+    ...plan,
+    steps: stepsAsWritten(plan?.steps ?? {}),
+  };
   const document = new Document(mask(marked as unknown as Json), { aliasDuplicateObjects: false });
   // Printing spells out unsafe characters as escapes, which YAML reads back only between double quotes.
   // A masked number needs them too, to be unmasked.

@@ -35,6 +35,7 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     ["get", "/api/runs/{id}/files/{hash}"],
     ["get", "/api/inbox"],
     ["post", "/api/runs/{id}/cancel", {}],
+    ["post", "/api/events", { name: "signed", key: 7 }],
     ["get", "/api/runs/{id}/events"],
     ...["runs", "runs?view=summary", "playbooks", "registry", "me"].map((path) => ["get", `/api/${path}`] as never),
     ["post", "/api/triggers/{name}/run"],
