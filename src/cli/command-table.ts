@@ -109,6 +109,7 @@ Exit codes:
     command("answer <run> [wait] [value]", "answer what a run waits for, then carry on", [
       "answer 3f9a w1 yes --user ann   an approval: yes or no",
       "answer 3f9a --all yes           the approvals that are open, but no repeat",
+      "answer 3f9a w1 skip             a repeat: yes, no, or skip to take the earlier result",
       "answer 3f9a w2 80.50            a question: text, a number or JSON",
       "answer 3f9a w3 done             an outcome: done, not-done or unknown",
       "answer 3f9a w4                  a password: typed unseen, or piped in",
