@@ -51,6 +51,13 @@ test("a contract that is not signed within a week undoes the mailbox and the rec
   assert.deepEqual(lastCalls(2), undone);
 });
 
+test("so does a contract that is turned down", async (t) => {
+  const { host, status, lastCalls } = await hire(t);
+  await host.signal("contract", "ada", { signed: false });
+  assert.equal(await status(), "failed");
+  assert.deepEqual(lastCalls(2), undone);
+});
+
 test("so does a cancel during the two days", async (t) => {
   const { host, run, status, lastCalls } = await hire(t);
   await host.signal("contract", "ada", { signed: true });

@@ -3,7 +3,7 @@ import { formatDuration, parseDurationMs } from "../common/duration.ts";
 import type { Problem } from "../common/problem.ts";
 import { planLimits } from "../limits/plan.ts";
 import { groupCall, isGroup, isSeries } from "./blocks.ts";
-import { isHostCall } from "./host-steps.ts";
+import { isHostCall, isHostWait } from "./host-steps.ts";
 import { pollingOf } from "./series.ts";
 import type { PlanStep } from "./types.ts";
 
@@ -39,6 +39,8 @@ function inGroup(step: PlanStep): KeyFault | undefined {
 function inHostStep(step: PlanStep, call: string): KeyFault | undefined {
   if (call === "host/sleep" && step.until !== undefined)
     return fault("until", "has until beside its call", "Give the time as an argument: with: { until: ... }.");
+  if (isHostWait(call) && step.expect !== undefined)
+    return fault("expect", `has expect, which ${call} does not take`, "Put it on a host/value step after this one.");
   const ofWaits: Key[] = call === "host/sleep" ? [...ofSending, "timeout"] : call === "host/event" ? ofSending : [];
   const key = firstOf(step, ["pages", "until", "undo", ...ofWaits]);
   return key && fault(key, `has ${key}, which ${call} does not take`, "Remove it.");

@@ -52,6 +52,7 @@ test.each([
   ["a: { call: host/sleep, until: tomorrow }", "PLAN_INVALID", "with: { until"],
   ["a: { call: host/sleep, with: { for: 2 days } }", "PLAN_ARGUMENTS", "is not a duration"],
   ["a: { call: host/sleep, with: { until: '2030-02-30T09:00:00Z' } }", "PLAN_ARGUMENTS", "is not a timestamp"],
+  ["a: { call: host/event, with: { name: n, key: k }, expect: output.signed }", "PLAN_INVALID", "host/value"],
   ["a: { call: host/event, with: { name: signed } }", "PLAN_MISSING_ARGUMENT", "key"],
   ["a: { call: bank/pay, until: 'true' }", "PLAN_SERIES", "not a read"],
   ["a: { call: erp/list, pages: true }", "PLAN_SERIES", "Link header"],

@@ -10,6 +10,7 @@ import { nameOf, problemsOfRequest } from "../journal/view.ts";
 import { hasParts } from "../kernel/task.ts";
 import { HOST, type Move, type Target, type TaskMove } from "../kernel/vocabulary.ts";
 import { actionIdOf } from "../orchestrator/ledger/keys.ts";
+import type { Usage } from "../plan/request.ts";
 import { spanIdOf, traceOf } from "./context.ts";
 
 type Attributes = Record<string, string | number | boolean | string[] | undefined>;
@@ -36,6 +37,19 @@ interface StepSpans {
   /** The one in progress. */
   attempt?: Span;
 }
+
+/** By the prefix of a model's name, as the conventions call them. */
+const providers = new Map(
+  Object.entries({
+    openai: "openai",
+    anthropic: "anthropic",
+    google: "gcp.gemini",
+    azure: "azure.ai.openai",
+    bedrock: "aws.bedrock",
+    vertex: "gcp.vertex_ai",
+    ollama: "ollama",
+  }),
+);
 
 class SpanWriter {
   readonly #spans: Span[] = [];
@@ -86,6 +100,7 @@ class SpanWriter {
   hear(entry: Entry): void {
     const { event, moves } = entry;
     this.#record.add(entry);
+    if (entry.facts?.usage) this.#modelWorked(entry, entry.facts.usage);
     if (event.type === "evaluated" && event.evaluation.kind === "ready") {
       const step = this.#steps.get(event.task);
       if (step) step.argsHash = event.evaluation.args;
@@ -96,6 +111,31 @@ class SpanWriter {
       if ("task" in move && move.task !== undefined && move.task !== HOST) this.#moveOfTask(move as TaskMove);
       else this.#moveOfHost(move, entry.seq);
     }
+  }
+
+  /** The journal has one entry for a piece of a model's work, so its retries and repairs of a value are one span. */
+  #modelWorked({ event, seq, at }: Entry, { model: label, input, output, cached, cost }: Usage): void {
+    const attempt = event.type === "returned" ? this.#steps.get(event.task)?.attempt : undefined;
+    const [prefix = "", ...rest] = label.split(":");
+    const provider = providers.get(prefix);
+    const model = provider ? rest.join(":") : label;
+    const span = this.#open(
+      ["model", seq],
+      (attempt ?? this.#planning ?? this.#root).spanId,
+      `chat ${model}`,
+      "client",
+      {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": provider ?? "openai_compatible",
+        "gen_ai.request.model": model,
+        "gen_ai.usage.input_tokens": input,
+        "gen_ai.usage.output_tokens": output,
+        "gen_ai.usage.cache_read.input_tokens": cached,
+        "hostproof.cost": cost,
+      },
+    );
+    span.startUs = attempt?.startUs ?? this.#nowUs;
+    span.endUs = this.#nowUs = Math.max(this.#nowUs + 1, at * 1000);
   }
 
   #moveOfHost(move: Move, seq: number): void {

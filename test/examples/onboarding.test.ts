@@ -9,7 +9,7 @@ const example = `${root}examples/onboarding/`;
 test("the example's own tests pass, with a virtual clock", async () => {
   const env = { NODE: process.execPath, FILE: `${example}onboard.test.mjs` };
   const { code, stdout } = await project().shell('"$NODE" --test --test-reporter=tap "$FILE"', { env });
-  expect(stdout).toMatch(/# pass 4\n# fail 0/);
+  expect(stdout).toMatch(/# pass 5\n# fail 0/);
   expect(code).toBe(0);
 });
 

@@ -3,8 +3,11 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { createHost } from "../../src/index.ts";
 import { readTraceContext } from "../../src/telemetry/context.ts";
 import { runPlan, shop } from "../cli/shop.ts";
+import { stubModel } from "../core/stub-model.ts";
+import { project } from "../support/cli.ts";
 import { bearer, startHost } from "./hosts.ts";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -35,6 +38,32 @@ async function collector(status = 200) {
 }
 
 const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+
+test("a model's work is a span with its tokens and cost, within the attempt that needed it", async () => {
+  const { use, spans, requests } = await collector();
+  const { model } = await stubModel(["Bonjour"], "anthropic");
+  use();
+  const host = await createHost({
+    root: project().dir,
+    model: { name: String(model), price: { input: 3, output: 15 } },
+  });
+  await host.run({
+    plan: { steps: { a: { call: "host/generate", with: { text: "hello", instructions: "French" } } } },
+  });
+  await host.close();
+  const [attempt, chat] = ["execute_tool generate", "chat claude-sonnet-4-5"].map((name) =>
+    spans().find((span) => span.name === name),
+  );
+  expect(chat).toMatchObject({
+    parentSpanId: attempt.spanId,
+    "gen_ai.provider.name": "anthropic",
+    "gen_ai.usage.input_tokens": 100,
+    "gen_ai.usage.output_tokens": 7,
+    "hostproof.cost": 0.000405,
+  });
+  expect(BigInt(chat.endTimeUnixNano)).toBeLessThanOrEqual(BigInt(attempt.endTimeUnixNano));
+  expect(String(requests[0].body)).not.toContain("Bonjour");
+});
 
 test("spans carry the lifecycle, attempts, effects and needs of a run, in its order, and none of its data", async () => {
   const { use, spans, requests } = await collector();

@@ -13,12 +13,15 @@ steps:
   contract:
     call: hr/sendContract
     with: { id: "${{ steps.record.output.id }}", email: "${{ steps.accounts.output.email }}" }
-  signed:
+  reply:
     call: host/event
     needs: [contract]
     with: { name: contract, key: "${{ steps.record.output.id }}" }
     timeout: 7d
-    expect: output.signed
+  signed:
+    call: host/value
+    needs: [reply]
+    expect: steps.reply.output.signed
   pause:
     call: host/sleep
     needs: [signed]
