@@ -97,6 +97,29 @@ test("a body is one node with counts and labels, and a sleep and an event say wh
   await node(page, "signed", "COMPLETED").waitFor();
 });
 
+test("a cancel undoes what the plan can undo, unless that is unticked, and the two runs link to each other", async () => {
+  const where = officeProject();
+  const server = await serve(where);
+  const page = await signIn(server, "bob");
+  for (const amount of [1, 2]) {
+    const pay = { call: "desk/pay", with: { amount }, undo: { call: "desk/pay", with: { amount: -amount } } };
+    const run = await server.bob.start({
+      plan: { steps: { pay, pause: { call: "host/sleep", needs: ["pay"], with: { for: "2d" } } } },
+    });
+    await page.goto(`${server.url}/#/runs/${run}`);
+    await node(page, "pause", "sleeping").waitFor();
+    await button(page, "Cancel run").click();
+    await page.getByLabel("Undo what can be undone").setChecked(amount === 2);
+    await button(page, "Yes, cancel").click();
+    await hasStatus(page, "canceled");
+  }
+  await looksRight(page, "undone");
+  await page.getByRole("link", { name: "See how far that has come" }).click();
+  await hasStatus(page, "completed");
+  await page.getByRole("link", { name: /^undoes/ }).waitFor();
+  expect(where.paid()).toEqual([1, 2, -2]);
+});
+
 test("Triggers shows the next and last firing, runs one now, and shows a notice that did not arrive", async () => {
   const where = officeProject({
     triggers: {

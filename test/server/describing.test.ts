@@ -23,9 +23,24 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
   await local.reaches(run, "waiting");
   const upload = { plan: { ...step("desk/echo").plan, inputs: { file: { type: "file" } } }, inputs: { file: "AAEC" } };
   const withFile = await local.reaches(await local.start(upload), "completed");
+  const planned = await local.reaches(await local.start({ ...step("desk/echo"), dryRun: true }), "completed");
+  const lost = await local.start(step("desk/pay_and_die", { amount: 3 }));
+  await local.reaches(lost, "waiting");
+  const others = { settle: lost, retry: lost, execute: planned.run };
   const calls: [method: "get" | "post", path: string, body?: object][] = [
     ["get", "/api/inbox"],
     ["post", "/api/runs/{id}/answers", { wait: "w1", value: 500 }],
+    [
+      "post",
+      "/api/answers",
+      { answers: ["w1", "w2"].map((wait) => ({ run: lost, wait, value: "unknown", reason: "Why" })) },
+    ],
+    ["get", "/api/answers"],
+    ["get", `/api/waits?ids=${run}.w1,${lost}.w1`],
+    ["get", "/api/runs/{id}/dialogue"],
+    ["post", "/api/runs/{id}/settle", { step: "only", outcome: "done" }],
+    ["post", "/api/runs/{id}/retry", {}],
+    ["post", "/api/runs/{id}/execute", {}],
     ["post", "/api/runs", step("desk/fail")],
     ["post", "/api/verify", { playbook: "pay" }],
     ["post", "/api/registry/trust", { target: "desk" }],
@@ -47,9 +62,10 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
   ];
   const operations = calls.map(([method, path]) => `${path.split("?")[0]?.replaceAll("/", "~1")}/${method}`);
   for (const [position, [method, path, body]] of calls.entries()) {
+    if (path.endsWith("/settle")) await local.reaches(lost, "failed");
     const filled = path
       .replace("{id}/files/{hash}", `${withFile.run}/files/${withFile.inputs.file.hash}`)
-      .replace("{id}", run)
+      .replace("{id}", others[path.split("/").at(-1) as string] ?? run)
       .replace("{name}", path.startsWith("/hooks") ? "hook" : "yearly")
       .replace("{step}", "rates");
     const { status, headers, body: reply } = await local[method](filled, body as never);

@@ -5,6 +5,7 @@ import { loadDriver } from "../../src/store/sqlite/database.ts";
 import { openStore } from "../../src/store/sqlite/open.ts";
 import { processOwners } from "../../src/store/sqlite/owner.ts";
 import { project } from "../support/cli.ts";
+import { answeredEntries, answersQuery, indexed } from "./answered.ts";
 import { expectAllToFinish, fixtureFile, upgradedSite, versions } from "./unfinished.ts";
 
 test.each(versions)("the runs that version %i left finish, with nothing sent twice", async (version) => {
@@ -26,6 +27,18 @@ test("a store is not upgraded under a version 1 process at work, and one that wa
   await (await openStore(dir)).close();
   expect(() => claim.run("old")).toThrow("no such column");
   expect(() => reserve.run()).toThrow("no such table");
+});
+
+test("an upgrade indexes the answers that were given before it", async () => {
+  const { dir } = project();
+  cpSync(fixtureFile(2, "journal.db"), join(dir, "journal.db"));
+  const old = new (loadDriver().DatabaseSync)(join(dir, "journal.db"));
+  for (const [at, [body, payload]] of answeredEntries.entries())
+    old.prepare("INSERT INTO entries VALUES (1, ?, ?, '', ?)").run(900 + at, body, payload);
+  old.close();
+  const store = await openStore(dir);
+  onTestFinished(() => store.close());
+  expect(await store.answers.list(answersQuery)).toMatchObject(indexed);
 });
 
 test("an export of version 2 audits, with its large value", async () => {

@@ -18,6 +18,7 @@ export function Retry({ run }: { run: Run }): ReactNode {
         {standingOf(run) === "planned only" ? "See its run" : "See its retry"}
       </a>
     );
+  if (run.erased) return null;
   if (standingOf(run) === "planned only")
     return (
       <Confirmed
@@ -51,7 +52,12 @@ export function Retry({ run }: { run: Run }): ReactNode {
       onConfirm={start("retry")}
     >
       <p className="muted">A new run takes over what this one completed, and does the rest.</p>
-      {count("done") > 0 && <p>{counted(count("done"), "write")} took effect, and will not be sent again.</p>}
+      {count("done") > 0 && (
+        <p>
+          {counted(count("done"), "write")} took effect, and will not be sent again
+          {run.undoneBy && ", unless it was undone"}.
+        </p>
+      )}
       {count("unknown") > 0 && (
         <p className="note tone-doubt">
           Nobody knows what became of {counted(count("unknown"), "write")}. You are asked before any is sent again.

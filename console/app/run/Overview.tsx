@@ -88,6 +88,11 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
       <RunWaits run={run} me={me} />
       <Settle run={run} />
       <Activity run={run} />
+      {run.undoneBy && (
+        <p className="note tone-wait">
+          Another run takes back its writes. <a href={`#/runs/${run.undoneBy}`}>See how far that has come</a>.
+        </p>
+      )}
       <Problems problems={run.problems} />
       <Response run={run} />
       {output !== null && (typeof output !== "string" || output.trim() !== wordsOf(run)) && (

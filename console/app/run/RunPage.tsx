@@ -48,11 +48,13 @@ function Heading({ run, last, isDoubted }: { run: Run; last: RunEvent | undefine
           {run.planner && <span>{visible(run.planner)}</span>}
           {run.tokens > 0 && <span>{counted(run.tokens, "token")}</span>}
           {run.retryOf && <a href={`#/runs/${run.retryOf}`}>follows {run.retryOf}</a>}
+          {run.erased && <span>its data was erased</span>}
+          {run.undoOf && <a href={`#/runs/${run.undoOf}`}>undoes {run.undoOf}</a>}
           {run.session !== undefined && <a href={`#/ask/${run.run}`}>Conversation</a>}
         </p>
       </div>
       <div className="actions">
-        {isOpen(run) && !run.canceling && <Cancel run={run.run} />}
+        {isOpen(run) && !run.canceling && <Cancel run={run} />}
         <Retry run={run} />
       </div>
     </header>

@@ -132,7 +132,7 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
           <Files run={run.run} files={files} />
         </Section>
       )}
-      {state === "COMPLETED" && !isCut && (
+      {state === "COMPLETED" && !isCut && !now.erased && (
         <Section title="Output">
           <Value value={output} />
         </Section>
@@ -144,7 +144,7 @@ export function StepPanel({ run, id, events, at, progress, now, onSelect, onGo }
         <p className="value">{history.join(" → ")}</p>
       </Folded>
       {definition}
-      {present && !hasEnded(step) && <Cancel run={run.run} step={id} />}
+      {present && !hasEnded(step) && <Cancel run={run} step={id} />}
     </div>
   );
 }

@@ -39,7 +39,7 @@ export function Said({ kind, answer }: { kind: Wait["kind"]; answer: RunAnswer }
         {sentences[saidOf(kind, answer)]} {visible(by)}
       </strong>
       {blanket && " in advance, with --yes,"} on <Time iso={at} exact />
-      {kind === "question" && <q>{value === null ? "Declined" : visible(textOf(value).slice(0, 500))}</q>}
+      {kind === "question" && value !== null && <q>{visible(textOf(value).slice(0, 500))}</q>}
       {reason && <q>{visible(reason)}</q>}
     </p>
   );
