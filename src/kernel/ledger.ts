@@ -34,6 +34,8 @@ export interface Standing {
   resumedAt: number;
   /** It failed, and a later run of its request has completed. */
   superseded?: boolean;
+  /** It counts as working only because its owner's lease has yet to run out. For a repeat, it is taken for dead. */
+  silent?: boolean;
 }
 
 /** A row as one claimant finds it. */
@@ -199,14 +201,15 @@ const judgeRepeats: Judge = (claimant, effects, undoing, repeated) => {
   for (const row of effects) {
     // A `once` rule takes the place of the question, but not for a call that was made before the rule was.
     if (!keys.calls.includes(row.key) || row.state === "refused" || (keys.once && row.number !== undefined)) continue;
-    const { state, superseded } = row.standing;
+    const { superseded, silent } = row.standing;
+    const state = silent && row.state !== "claimed" ? "dead" : row.standing.state;
     const isStalled = state !== "working" && state !== "completed";
     const counts =
       row.run === claimant.run
         ? row.task < claimant.firstTask
         : !superseded &&
           (row.state === "unknown" ||
-            isInDoubt(row) ||
+            (row.state === "sent" && state !== "working" && state !== "waiting") ||
             (row.related && (isStalled || overlap(standing, row.standing))));
     if (!counts) continue;
     if (row.state === "claimed" || (row.state === "sent" && state === "working")) return { is: "busy", row };

@@ -7,6 +7,8 @@ export const screenLimits = {
   reportRowsMax: 40,
   /** Items listed under an `each` step. */
   itemsMax: 3,
+  /** Items listed under a question about a batch. */
+  batchItemsMax: 20,
   /** Files listed in a report. `files` lists them all. */
   filesMax: 5,
   /** Prose is wrapped at this width, however wide the window. */

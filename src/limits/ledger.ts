@@ -2,6 +2,8 @@
 export const ledgerLimits = {
   /** How long a peer is trusted to remember an idempotency key, unless `idempotencyWindow` says otherwise. */
   idempotencyWindowMs: 900_000,
+  /** An owner that only its lease vouches for, as in another container, and that has been silent this long, may be dead. */
+  silenceMs: 5000,
   /** The least pause between looks at a key that another call holds. */
   pollMs: 50,
   /** How long a run keeps its process while the call that holds its key is under way, and while that is in doubt. */

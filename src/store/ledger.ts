@@ -69,6 +69,8 @@ export interface Settlement {
   seq: number;
   link: Link;
   rows: StoredRow[];
+  /** The holder whose shares of daily totals are given back. */
+  release?: string;
 }
 
 export interface Ledger {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { callKey } from "../../src/orchestrator/ledger/keys.ts";
 import { hashOf } from "../../src/policy/match.ts";
+import { openDatabase } from "../../src/store/sqlite/database.ts";
 import { latch } from "../orchestrator/bench.ts";
 import { project, until } from "../support/cli.ts";
 import { bank, mail, pay, payThenMail, ref } from "./bank.ts";
@@ -67,6 +68,16 @@ test("a call that was cut short in flight is a repeat for any request, until its
     "completed",
     2,
   ]);
+});
+
+test("a run whose owner in another container has fallen silent is taken for cut short", async () => {
+  const { open, cutShort, root } = bank();
+  await cutShort({ plan }, "pay A");
+  const database = openDatabase(join(root, ".hostproof", "journal.db"));
+  const owner = JSON.stringify({ machine: "another container", pid: 1 });
+  database.prepare("UPDATE runs SET owned_by = ?, lease_until = ?").run(owner, Date.now() + 24_000);
+  database.close();
+  expect((await (await open()).run({ plan })).waiting).toMatchObject([{ earlier: { effect: "unknown" } }]);
 });
 
 test("a run that was cut short before its write asks, if another start has made it meanwhile", async () => {
@@ -157,7 +168,7 @@ test("an answer to a batch does not reach an item that joined it after it was sh
 });
 
 test("settle says what became of an effect after its run has ended, in a journal that still audits", async () => {
-  const { open, faults, root } = bank();
+  const { open, faults, root } = bank({ policy: [{ call: "bank/pay", atMost: 3, per: "day" }] });
   const host = await open();
   const refusal = (code: string) => ({ problems: [{ code }] });
   const gaveUp = async (id: string) => {
@@ -175,6 +186,7 @@ test("settle says what became of an effect after its run has ended, in a journal
   expect(settled.summary).toMatch(/Done:\n- pay .*local said later that it happened/);
   await expect(host.settle(happened, "pay", "not-done")).rejects.toMatchObject(refusal("EFFECT_KNOWN"));
   expect((await host.run({ plan: onlyPay })).waiting).toMatchObject([{ earlier: { effect: "done" } }]);
+  await host.run({ plan: { steps: { pay: pay("the third of the day") } } });
 
   const { cli } = project({ "hostproof.yaml": {} });
   const data = ["--data", join(root, ".hostproof"), "--json"];

@@ -1,9 +1,11 @@
 // What a person is shown of a wait, at a prompt or in a report.
+
 import { isObject, type Json, stringifyJson } from "../../common/json.ts";
 import { localUser } from "../../common/user.ts";
 import type { Settings } from "../../config/types.ts";
 import { isDeclinable } from "../../journal/questions.ts";
 import type { Run, Wait } from "../../journal/run.ts";
+import { screenLimits } from "../../limits/cli.ts";
 import { describeOrigins, isMark } from "../../plan/origins.ts";
 import { asksForPassword } from "../../plan/passwords.ts";
 import { type Answerer, answererOf, mayAnswer, type Requester } from "../../policy/approvers.ts";
@@ -34,6 +36,21 @@ export function argumentLines({ args = {}, origins = {} }: Pick<Wait, "args" | "
   return rows.length > 0 ? table(rows).split("\n") : [];
 }
 
+/** The calls of a batch, each with the id that answers it alone. Those whose effect is unknown come first. */
+function itemLines({ kind, items = [] }: Wait): string[] {
+  if (kind !== "approval" || items.length === 0) return [];
+  const isUnknown = ({ earlier }: (typeof items)[number]): number => Number(earlier?.effect === "unknown");
+  const listed = items.toSorted((a, b) => isUnknown(b) - isUnknown(a)).slice(0, screenLimits.batchItemsMax);
+  const rows = listed.map(({ id, step, label, args = {}, earlier }) => [
+    id,
+    cleanLine(label ?? step),
+    earlier?.effect === "none" ? "refused" : (earlier?.effect ?? ""),
+    exactly(args),
+  ]);
+  const more = items.length - rows.length;
+  return [...table(rows).split("\n"), ...(more > 0 ? [`and ${more} more, which "show --json" lists`] : [])];
+}
+
 export function waitLines(wait: Wait): string[] {
   const question = wait.signIn ? "Sign-in" : wait.trust ? "Trust" : "Question";
   const kind = {
@@ -56,6 +73,7 @@ export function waitLines(wait: Wait): string[] {
       .split("\n")
       .map((line) => `  ${line}`),
     ...(wait.kind === "question" ? [] : argumentLines(wait).map((line) => `    ${line}`)),
+    ...itemLines(wait).map((line) => `    ${line}`),
     ...(wait.diff === undefined ? [] : ["  It would change:", ...diffLines(wait.diff).map((line) => `    ${line}`)]),
     ...evidenceLines(wait.evidence ?? []).map((line) => `  ${line}`),
   ];

@@ -71,17 +71,29 @@ export class Lookups {
     const firstTask = this.#firstTask;
     const retry = start.retryOf !== undefined && !start.executes;
     const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry);
+    const known = new Map<string, boolean>();
+    const hasCredentials = (user: string, entity: string): boolean => {
+      const name = `${entity}/${user}`;
+      if (!known.has(name)) known.set(name, this.#context.services.hasCredentials?.(user, entity) === true);
+      return known.get(name) as boolean;
+    };
     return (filing, said) => {
       const { task, keys } = filing;
       const { repeatable, undoes } = keys;
       const cautious = mayLackRun || (restoredUpTo !== undefined && (keys.once ?? undoes) !== undefined);
-      const found = keysOfFiling(filing).flatMap((key) => rows.get(key)?.map((one) => this.#found(filing, one)) ?? []);
+      const found = keysOfFiling(filing).flatMap(
+        (key) => rows.get(key)?.map((one) => this.#found(filing, one, hasCredentials)) ?? [],
+      );
       const claimant = { run: start.run, task, keys, standing, firstTask, repeatable, retry, cautious, undoes };
       return decide({ ...claimant, ...said }, found);
     };
   }
 
-  #found({ task, keys }: Filing, { row, standing, kinship }: RowOfRun): FoundRow {
+  #found(
+    { task, keys }: Filing,
+    { row, standing, kinship }: RowOfRun,
+    hasCredentials: (user: string, entity: string) => boolean,
+  ): FoundRow {
     const { record, services } = this.#context;
     const forMs = keys.rules?.[keys.once?.indexOf(row.key) ?? -1]?.forMs;
     const users = [record.start.user, row.user];
@@ -92,7 +104,7 @@ export class Lookups {
       related: areRelated(this.kinship, kinship),
       sameRequest: row.adopts === undefined && areRelated({ ...this.kinship, session: undefined }, kinship),
       expired: forMs !== undefined && services.clock.now() - row.at >= forMs,
-      personal: users[0] !== users[1] && users.some((user) => services.hasCredentials?.(user, entity)),
+      personal: users[0] !== users[1] && users.some((user) => hasCredentials(user, entity)),
     };
   }
 }

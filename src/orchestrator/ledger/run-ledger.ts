@@ -328,8 +328,8 @@ export class RunLedger {
       const pick = ({ status, tasks }: RunContext["record"]): TaskRecord | undefined =>
         status && tasks[index]?.effect === "unknown" ? tasks[index] : undefined;
       await settleEnded(services, run, pick, happened ? "done" : "not-done", by);
-      return;
     }
+    // What is still in doubt is of a run that was cut short, or whose journal no longer names its keys.
     await services.store.ledger.change({ run: record.start.run, keys }, (reading): Change => {
       const inDoubt = reading.rows.filter(
         ({ row, standing }) => effectId(row) === asked && isInDoubt({ ...row, standing, related: false }),

@@ -8,6 +8,7 @@ import type { RunRecord, TaskRecord } from "../../journal/record.ts";
 import { summarize } from "../../journal/summary.ts";
 import { nameOf } from "../../journal/view.ts";
 import type { RunRow } from "../../store/store.ts";
+import { holderOf } from "../gate.ts";
 import type { Services } from "../services.ts";
 import { readFiledRun } from "./earlier.ts";
 import { sharedLedger } from "./shared.ts";
@@ -49,7 +50,8 @@ export async function settleEnded(
     filings.add(entry);
     entry.notes = { summary: summarize(record) };
     const { link } = values.store(entry, head);
-    if (!(await store.ledger.settle({ run, seq: length, link, rows: filings.takeChanges() }))) continue;
+    const release = outcome === "not-done" ? holderOf(record, task.index) : undefined;
+    if (!(await store.ledger.settle({ run, seq: length, link, rows: filings.takeChanges(), release }))) continue;
     if (record.tasks.every(({ effect }) => effect !== "unknown")) await store.listings.setUnknown(run, false);
     return;
   }

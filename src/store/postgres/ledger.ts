@@ -1,4 +1,5 @@
 // The ledger of effects in PostgreSQL. A claim locks its keys, and AFTER them the rows of the runs that it concerns.
+
 import {
   type Change,
   detailOf,
@@ -20,6 +21,7 @@ import {
 import { quoted } from "../rows.ts";
 import type { Postgres, Query } from "./database.ts";
 import { owned, stalled } from "./owner.ts";
+import { lockTotals, release } from "./totals.ts";
 
 /** What `resumed_at` and `until` are set to. */
 export const newestRun = "(SELECT max(number) FROM hostproof.runs)";
@@ -187,14 +189,16 @@ export class PostgresLedger implements Ledger {
     });
   }
 
-  settle({ run, seq, link, rows }: Settlement): Promise<boolean> {
+  settle({ run, seq, link, rows, release: holder }: Settlement): Promise<boolean> {
     const sql = `WITH grown AS (UPDATE hostproof.runs SET length = $2 + 1, head = $4 WHERE id = $1 AND length = $2
                                 RETURNING number)
                  INSERT INTO hostproof.entries SELECT number, $2, $3, $4, $5 FROM grown RETURNING seq`;
     return this.#database.transact(async (query) => {
       await query(locking, [rows.map(({ key }) => key)]);
+      if (holder !== undefined) await lockTotals(query);
       if ((await query(sql, [run, seq, link.body, link.hash, link.payload])).length === 0) return false;
       await putRows(query, rows);
+      if (holder !== undefined) await release(query, [holder]);
       return true;
     });
   }

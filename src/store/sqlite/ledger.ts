@@ -1,4 +1,5 @@
 // The ledger of effects in SQLite. A write transaction has the whole database to itself, so a claim needs no other lock.
+
 import {
   type Change,
   detailOf,
@@ -20,6 +21,7 @@ import {
 import { quoted } from "../rows.ts";
 import type { Value } from "./database.ts";
 import { bulk, type Statements } from "./statements.ts";
+import { release } from "./totals.ts";
 
 interface Lease {
   owned_by: string | null;
@@ -30,6 +32,7 @@ export interface LedgerAccess {
   sql: Statements;
   owner: string;
   isOwned(lease: Lease): boolean;
+  isSilent(lease: Lease): boolean;
   read<T>(work: () => T): Promise<T>;
   write<T>(work: () => T): Promise<T>;
 }
@@ -110,10 +113,14 @@ export class SqliteLedger implements Ledger {
   }
 
   #rows(sql: string, ...values: Value[]): RowOfRun[] {
-    const owned = new Map<string, boolean>();
+    const { isOwned, isSilent } = this.#access;
+    const owners = new Map<string, [owned: boolean, silent: boolean]>();
     return this.#all<EffectColumns & RunColumns & Lease>(sql, ...values).map((row) => {
-      if (!owned.has(row.run)) owned.set(row.run, this.#access.isOwned(row));
-      return rowOfRun(row, owned.get(row.run) as boolean);
+      const [owned, silent] = owners.get(row.run) ?? [isOwned(row), row.status === "running" && isSilent(row)];
+      owners.set(row.run, [owned, silent]);
+      const found = rowOfRun(row, owned);
+      if (owned && silent) found.standing.silent = true;
+      return found;
     });
   }
 
@@ -127,12 +134,12 @@ export class SqliteLedger implements Ledger {
   }
 
   contested(runs: readonly string[], { request, words, user, session }: Kinship): Promise<boolean> {
-    const { read, owner, isOwned } = this.#access;
+    const { read, owner, isOwned, isSilent } = this.#access;
     const related = [request ?? null, words ?? null, quoted(user), session === undefined ? null : quoted(session)];
     return read(
       () =>
         this.#all<{ stalled: number }>(stalling, ...related, JSON.stringify(runs))[0]?.stalled === 1 ||
-        !this.#all<Lease>(runningElsewhere, ...related, owner).every(isOwned),
+        !this.#all<Lease>(runningElsewhere, ...related, owner).every((lease) => isOwned(lease) && !isSilent(lease)),
     );
   }
 
@@ -165,13 +172,14 @@ export class SqliteLedger implements Ledger {
     });
   }
 
-  settle({ run, seq, link, rows }: Settlement): Promise<boolean> {
+  settle({ run, seq, link, rows, release: holder }: Settlement): Promise<boolean> {
     return this.#access.write(() => {
       if (!this.#run("UPDATE runs SET length = ?2 + 1, head = ?3 WHERE id = ?1 AND length = ?2", run, seq, link.hash))
         return false;
       const entering = "INSERT INTO entries SELECT number, ?, ?, ?, ? FROM runs WHERE id = ?";
       this.#run(entering, seq, link.body, link.hash, link.payload ?? null, run);
       putRows(this.#access.sql, rows);
+      if (holder !== undefined) release(this.#access.sql, holder);
       return true;
     });
   }

@@ -2,6 +2,7 @@ import { stringifyJson } from "../../common/json.ts";
 import { messageOf, type Problem } from "../../common/problem.ts";
 import type { Link } from "../../journal/chain.ts";
 import type { RunStatus } from "../../journal/run.ts";
+import { ledgerLimits } from "../../limits/ledger.ts";
 import { runtimeLimits } from "../../limits/run.ts";
 import type { Amount } from "../../plan/types.ts";
 import { answersIn } from "../answers.ts";
@@ -95,6 +96,8 @@ export class SqliteStore implements Store {
       sql: this.#statements,
       owner: owners.self,
       isOwned: ({ owned_by, lease_until }) => isLiving(owners, owned_by, lease_until, now()),
+      isSilent: ({ owned_by, lease_until }) =>
+        !isLiving(owners, owned_by, lease_until, now() + runtimeLimits.leaseMs - ledgerLimits.silenceMs),
       read: (work) => this.#read(work),
       write: (work) => this.#write(work),
     });
