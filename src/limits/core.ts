@@ -74,6 +74,8 @@ export const plannerLimits = {
   steps: 100,
   /** Of a reply under a grammar: its steps, and its question or reason. */
   grammarSteps: 40,
+  /** Its steps in a context that is not roomy. */
+  shortGrammarSteps: 12,
   grammarLineChars: 500,
   questionChars: 2000,
   /** Problems quoted in one repair prompt. */

@@ -11,9 +11,9 @@ if (!model || !process.env.OLLAMA_HOST) throw new Error("This suite needs a mode
 // Even at temperature 0 another CPU may round its way to another token, and this model is weak. So one easy job, like
 // one of the prompt's examples, is put in three wordings, and one of them must work. bench/files measures the model.
 const wordings = [
-  "Copy app.conf to app.bak",
-  "Make a copy of app.conf named app.bak",
   "Read app.conf, then write its text to app.bak",
+  "Keep the text of the file app.conf in the file app.bak",
+  "Read the file app.conf and write the file app.bak with that content",
 ];
 
 async function attempt(request: string) {

@@ -47,7 +47,8 @@ function callGrammar(capability: Capability, isWhole: boolean): JsonObject {
 export function replySchema(offered: readonly Capability[], isWhole: boolean, mayAnswer: boolean): JsonObject {
   const call = { $ref: "#/$defs/call" };
   // The bound stops a model that runs on.
-  const listOf = (items: JsonObject) => ({ type: "array", items, minItems: 1, maxItems: plannerLimits.grammarSteps });
+  const maxItems = isWhole ? plannerLimits.grammarSteps : plannerLimits.shortGrammarSteps;
+  const listOf = (items: JsonObject) => ({ type: "array", items, minItems: 1, maxItems });
   const body = closed({ id, ...basics, steps: listOf(call), output: text, ...forGroups }, ["id", "each", "steps"]);
   const line = { type: "string", maxLength: plannerLimits.grammarLineChars };
   return {

@@ -25,7 +25,9 @@ function describe({ id, effect, description, inputSchema, outputSchema }: Capabi
   const args = shapeOf(inputSchema);
   const some = Number(inputSchema.minProperties) > 0 ? ` (give at least ${inputSchema.minProperties})` : "";
   const about = oneLine(description);
-  const said = isBrief ? clip(firstSentence(about), plannerLimits.briefDescriptionChars) : about;
+  // A first sentence could lose the warning.
+  const said =
+    isBrief && !/\bdeprecated\b/i.test(about) ? clip(firstSentence(about), plannerLimits.briefDescriptionChars) : about;
   const call = `${id} ${signature({ ...args, fields: args.fields ?? [] }, !isBrief)}${some}${result}`;
   return `- ${call} [${effect === "read" ? "reads" : "changes"}]: ${said}`;
 }
