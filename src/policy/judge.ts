@@ -128,7 +128,7 @@ class Judge {
         completed[position] = yield* this.block(body, { before, view: view.within(node), sure: copies });
       } else yield this.#checkStep(node, before, sure);
     }
-    return joined([around.before, ...completed]);
+    return joined([around.before, ...completed.filter(Boolean)]);
   }
 
   #checkStep(node: DagNode, before: ReadonlySet<string>, sure: Foresight[]): void {

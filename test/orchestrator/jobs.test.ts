@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Refused } from "../../src/index.ts";
 import { stepNamed } from "../../src/journal/run-steps.ts";
 import { hosts, latch, never, noted } from "./bench.ts";
 
@@ -259,4 +260,29 @@ test("a label never shows a secret", async () => {
   const run = await host.run({ plan, inputs: { password: "hunter2hunter2" } });
   expect(run.steps.all.items[0].label).toMatch(/^key /);
   expect(JSON.stringify([run, await host.show(run.run)])).not.toContain("hunter2");
+});
+
+test("a retry finishes the items that failed, and gives the outputs of all", async () => {
+  let isDown = true;
+  const { calls, functions } = noted({
+    "erp/list": [
+      "read",
+      ({ cursor }) => ({ items: invoices(2).slice(cursor ?? 0, (cursor ?? 0) + 1), next: cursor ? null : 1 }),
+    ],
+    "erp/vendor": ["read", () => ({ iban: "DE1" })],
+    "bank/pay": ["write", ({ id }) => ({ ref: `R-${id}` })],
+    "erp/mark": ["write", ({ id }) => (isDown && id === "INV-1" ? Promise.reject(new Refused("Locked.")) : "ok")],
+  });
+  const open = { call: "erp/list", pages: { items: "output.items", next: { cursor: "output.next" } } };
+  const host = await hosts().open({ functions });
+  const first = await host.run({ plan: { steps: { ...payables().steps, open } } });
+  isDown = false;
+  calls.length = 0;
+  const run = await host.retry(first.run);
+  expect([first.status, run.status, run.output, calls]).toEqual([
+    "failed",
+    "completed",
+    ["R-INV-0", "R-INV-1"],
+    ["mark INV-1"],
+  ]);
 });
