@@ -10,16 +10,32 @@ export class Disk {
   readonly #database = openDatabase(":memory:");
   readonly #owners = { self: "", isAlive: (owner: string) => this.living.get(owner) };
   readonly #store = new SqliteStore(this.#database, ":memory:", this.#owners, () => this.#time.now);
-  readonly #wipes = this.#database
+  readonly #tables: string[] = this.#database
     .prepare("SELECT name FROM sqlite_master WHERE type = 'table'")
     .all()
-    .map(({ name }) => this.#database.prepare(`DELETE FROM ${name}`));
+    .map(({ name }) => name);
+  readonly #wipes = this.#tables.map((name) => this.#database.prepare(`DELETE FROM ${name}`));
   #time: Time;
 
   wipe(time: Time): void {
     this.#time = time;
     this.living.clear();
     for (const wipe of this.#wipes) wipe.run();
+  }
+
+  /** Gives what restores it, as `hostproof restore` leaves it: with no owners, and marked. */
+  backUp(): () => Promise<void> {
+    const database = this.#database;
+    const copies = this.#tables.map((name) => [name, database.prepare(`SELECT * FROM ${name}`).all()] as const);
+    return () => {
+      for (const wipe of this.#wipes) wipe.run();
+      for (const [name, rows] of copies.filter(([name, rows]) => rows.length > 0 && name !== "sqlite_sequence")) {
+        const insert = database.prepare(`INSERT INTO ${name} VALUES (${Object.keys(rows[0]).fill("?")})`);
+        for (const row of rows) insert.run(...Object.values(row));
+      }
+      database.exec("UPDATE runs SET owned_by = NULL");
+      return this.#store.ledger.markRestored();
+    };
   }
 
   /** The store as this process sees it, until the next call of `as`. */

@@ -18,7 +18,7 @@ export function modelOf(real: Core, requests: Request[], caller: Caller, fate: F
         : reply({ kind: "intent", intent: null }),
     plan({ runId }, _catalogue, _intent, { rounds }) {
       if (fate.strikes("garbled")) return reply({ kind: "invalid", problems: [], draft: "" });
-      const plan = requests.find(({ run }) => run === runId)?.plans[rounds.length];
+      const plan = requests.find(({ run }) => runId.startsWith(run))?.plans[Math.min(rounds.length, 1)];
       const proposal = { plan, inputs: {}, plannedBy: "model", author: "model", modelInvolved: true, credit: "model" };
       return reply({ kind: "plan", proposal });
     },

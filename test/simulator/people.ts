@@ -1,21 +1,24 @@
 // Those who answer waits, cancel, and resume what has stopped. They are slow, hasty and many, but never lie.
-
 import type { OpenWait } from "../../src/journal/entry.ts";
+import { storeEvent } from "../../src/orchestrator/events.ts";
 import type { Runner } from "../../src/orchestrator/runner.ts";
 import type { Message, Store } from "../../src/store/store.ts";
-import type { Fate } from "./fate.ts";
-import type { Request } from "./script.ts";
+import { count, type Fate, type Tally } from "./fate.ts";
 import type { World } from "./world.ts";
 
-type Command = (work: (runner: Runner) => Promise<{ problems: { code: string }[] }>) => void;
+export type Command = (work: (runner: Runner) => Promise<{ problems: { code: string }[] }>) => void;
 
 export class People {
-  /** By `ref`, the approvals that were answered yes. */
+  /** By run and `ref`, the approvals that were answered yes. */
   readonly approved = new Map<string, Set<string>>();
+  /** By `ref`, how often a person has said that it may be done again. */
+  readonly repeats: Tally = {};
   readonly #fate: Fate;
   readonly #world: World;
   readonly #command: Command;
   readonly #store: () => Store;
+  /** Goes up with each restore. Nobody answers a question that the lost store asked. */
+  #era = 0;
 
   constructor(fate: Fate, world: World, command: Command, store: () => Store) {
     this.#fate = fate;
@@ -24,12 +27,21 @@ export class People {
     this.#store = store;
   }
 
+  forget(): void {
+    this.#era += 1;
+  }
+
+  #after(ms: number, work: () => void): void {
+    const era = this.#era;
+    this.#fate.time.after(ms, () => era === this.#era && work());
+  }
+
   /** Once a run is on disk: may cancel it, and keeps resuming it while nobody has it. */
-  adopt({ run, plans }: Request): void {
-    const { random, time } = this.#fate;
+  attend(run: string, steps: string[]): void {
+    const { random } = this.#fate;
     if (this.#fate.strikes("cancel", 1.5)) {
-      const step = random.chance(0.3) ? random.pick(Object.keys(plans[0]?.steps ?? {})) : undefined;
-      time.after(random.between(0, random.pick([40, 600])), () => this.#send(run, { type: "cancel", step }));
+      const step = steps.length > 0 && random.chance(0.3) ? random.pick(steps) : undefined;
+      this.#after(random.between(0, random.pick([40, 600])), () => this.#send(run, { type: "cancel", step }));
     }
     const look = async (pauseMs: number): Promise<void> => {
       const row = await this.#store().row(run);
@@ -38,37 +50,50 @@ export class People {
         this.#command((runner) => runner.resume(run, {}));
         if (this.#fate.strikes("doubled")) this.#command((runner) => runner.resume(run, {}));
       }
-      time.after(random.between(1, pauseMs), () => look(Math.min(pauseMs * 1.3, 3000)));
+      this.#after(random.between(1, pauseMs), () => look(Math.min(pauseMs * 1.3, 3000)));
     };
-    time.after(random.between(1, 300), () => look(300));
+    this.#after(random.between(1, 300), () => look(300));
   }
 
   hear(run: string, wait: OpenWait): void {
     const fate = this.#fate;
-    if (fate.strikes("absentPerson")) return;
+    if (wait.kind === "timer" || wait.kind === "key" || fate.strikes("absentPerson")) return;
     for (let people = fate.strikes("doubled", 2) ? 2 : 1; people > 0; people--) {
-      fate.time.after(fate.delayMs(), () => {
-        const value = this.#answerTo(wait);
+      this.#after(fate.delayMs(), () => {
+        if (wait.event) return this.#signal(wait);
+        const value = this.#answerTo(run, wait);
         fate.log?.(`a person decides ${value} for ${run} ${wait.id}`);
         // The world moves on between a person's look and their answer.
-        fate.time.after(fate.delayMs(), () => this.#send(run, { type: "answer", wait: wait.id, value, user: "local" }));
+        this.#after(fate.delayMs(), () => this.#send(run, { type: "answer", wait: wait.id, value, user: "local" }));
       });
     }
   }
 
-  #answerTo({ id, kind, args }: OpenWait): string {
+  #signal({ event, id }: OpenWait): void {
+    this.#command(async (runner) => {
+      const runs = await storeEvent(runner.orchestrator.services, { ...event, data: 1, user: "local", id });
+      for (const run of runs ?? []) await runner.send(run, { type: "resume" }, {});
+      return { problems: [] };
+    });
+  }
+
+  #answerTo(run: string, { id, kind, args, basis, skippable, earlier }: OpenWait): string {
     const { random } = this.#fate;
     const ref = String(args?.ref);
     if (kind === "question") return "go on";
+    if (basis === "repeat") {
+      if (skippable && this.#world.effectsOf(ref).length > 0 && random.chance(0.6)) return "skip";
+      if (random.chance(0.6)) return "no";
+      count(this.repeats, ref);
+      return "yes";
+    }
     if (kind === "approval") {
       if (random.chance(0.15)) return "no";
-      this.approved.set(ref, new Set([...(this.approved.get(ref) ?? []), id]));
+      this.approved.set(`${run} ${ref}`, new Set([...(this.approved.get(`${run} ${ref}`) ?? []), id]));
       return "yes";
     }
     if (random.chance(0.2)) return "unknown";
-    if (this.#world.effectsOf(ref).length > 0) return "done";
-    this.#world.strikeOff(ref);
-    return "not-done";
+    return earlier ? this.#world.inquire(earlier.run, earlier.step) : this.#world.inquire(run, undefined, ref);
   }
 
   #send(run: string, message: Message): void {

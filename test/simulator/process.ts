@@ -31,6 +31,7 @@ const writes = new Set([
   "reserve",
   "ledger.change",
   "ledger.settle",
+  "events.add",
 ]);
 
 export class Process implements Caller {
@@ -64,7 +65,8 @@ export class Process implements Caller {
     const partOf = (part: string) =>
       new Proxy({}, { get: (_, name: string) => this.#use.bind(this, `${part}.${name}`) });
     const store = new Proxy({} as Store, {
-      get: (_, name: string) => (name === "ledger" || name === "listings" ? partOf(name) : this.#use.bind(this, name)),
+      get: (_, name: string) =>
+        ["ledger", "listings", "events"].includes(name) ? partOf(name) : this.#use.bind(this, name),
     });
     this.runner = new Runner({ ...machine.services(this), store, clock }, (user) => ({ user }));
   }
@@ -102,6 +104,11 @@ export class Process implements Caller {
       });
   }
 
+  kill(): void {
+    this.#end("is killed");
+    this.#machine.disk.living.set(this.name, false);
+  }
+
   #end(how: string): void {
     const { disk, fate } = this.#machine;
     if (this.alive) fate.log?.(`${this.name} ${how}`);
@@ -123,7 +130,7 @@ export class Process implements Caller {
     if (method === "commit") {
       for (const append of args[0] as Append[]) {
         if (result.refused.includes(append.run)) count(fate.tally, "fenced");
-        else machine.committed(this, append);
+        else for (const one of [append, append.next]) if (one) machine.committed(this, one);
       }
       if (fate.strikes("suspend", 0.05)) this.#suspend();
     }

@@ -3,7 +3,7 @@ import { Secrets } from "../../src/common/secrets.ts";
 import { createCore } from "../../src/core/core.ts";
 import { kernelSettingsOf } from "../../src/host/start.ts";
 import { readChain } from "../../src/journal/chain.ts";
-import { type Entry, journalVersion, type Start } from "../../src/journal/entry.ts";
+import { type Entry, journalVersion, type OpenWait, type Start } from "../../src/journal/entry.ts";
 import { RunRecord } from "../../src/journal/record.ts";
 import { kernelVersion } from "../../src/kernel/step.ts";
 import { loadChain } from "../../src/orchestrator/reading.ts";
@@ -14,10 +14,11 @@ import { Disk } from "./disk.ts";
 import { count, Fate, type Tally } from "./fate.ts";
 import { judge, midnight } from "./judge.ts";
 import { modelOf } from "./model.ts";
-import { People } from "./people.ts";
+import { type Command, People } from "./people.ts";
 import { type Machine, Process } from "./process.ts";
 import { Random } from "./random.ts";
 import { type Catalogue, registryOf } from "./registry.ts";
+import { isStalled, planRerun } from "./reruns.ts";
 import { type Request, type Script, scriptOf } from "./script.ts";
 import { Time } from "./time.ts";
 import { World } from "./world.ts";
@@ -43,7 +44,7 @@ const patienceMs = 600_000;
 const eventsMax = 200_000;
 
 /** What a command may be refused with, in a world of races and full disks. */
-const refusals = ["WAIT_CLOSED", "RUN_OWNED", "STEP_UNKNOWN", "STORE_FULL"];
+const refusals = ["WAIT_CLOSED", "RUN_OWNED", "STEP_UNKNOWN", "STORE_FULL", "RETRY_REFUSED"];
 
 const disk = new Disk();
 const secrets = new Secrets();
@@ -59,9 +60,9 @@ function tallyEntry({ event, moves }: Entry, tally: Tally): void {
   if (event.type === "recovered") count(tally, "recovered");
   if (event.type === "returned" && event.reply === "ok" && moves.length > 0) count(tally, `ok by ${event.exchange}`);
   for (const move of moves) {
-    if (move.type === "ask") count(tally, `wait ${move.wait}`);
+    if (move.type === "ask") count(tally, `wait ${move.approval === "repeat" ? "repeat" : move.wait}`);
     else if (move.type === "respond") count(tally, `run ${move.status}`);
-    else if (move.type === "replan" || move.type === "expand") count(tally, move.type);
+    else if (move.type === "replan" || move.type === "expand" || move.type === "adopt") count(tally, move.type);
     else if (move.type === "enter" && move.cause) count(tally, `cause ${move.cause}`);
     else if (move.type === "enter" && move.state.includes("_S")) count(tally, move.state);
   }
@@ -76,6 +77,11 @@ class Simulation implements Machine {
   readonly #catalogue: Catalogue;
   readonly #processes: Process[] = [];
   readonly #canceledAt = new Map<string, number>();
+  /** The runs on disk, with their waits so far. */
+  #runs = new Map<string, OpenWait[]>();
+  /** Second starts that only a `once` rule guards, as the first had completed or was at work. */
+  readonly #meant = new Set<string>();
+  #restored = false;
   readonly #failures: string[] = [];
   readonly #crashAt: number | undefined;
   #crashPoints = 0;
@@ -90,7 +96,7 @@ class Simulation implements Machine {
     this.#world = new World(this.fate);
     this.#catalogue = { tools: new Map(this.#script.tools.map((tool) => [tool.id, tool])), changed: new Set() };
     const store = () => disk.as("");
-    this.#people = new People(this.fate, this.#world, (work) => this.#someProcess().command(work), store);
+    this.#people = new People(this.fate, this.#world, this.command, store);
     disk.wipe(time);
   }
 
@@ -123,12 +129,15 @@ class Simulation implements Machine {
 
   committed(process: Process, { run, create, links }: Append): void {
     const { fate } = this;
-    if (create) this.#people.adopt(this.#script.requests.find((request) => request.run === run) as Request);
+    if (create) this.#begun(run);
     for (const { body, payload = "" } of links) {
       fate.log?.(`${process.name} commits ${run} ${briefly(JSON.parse(body))}`);
       if (body.includes('{"type":"cancel"}')) this.#canceledAt.set(run, this.#world.jobs.length);
       if (payload.includes('"waits":['))
-        for (const wait of JSON.parse(payload).notes.waits) this.#people.hear(run, wait);
+        for (const wait of JSON.parse(payload).notes.waits) {
+          this.#runs.get(run)?.push(wait);
+          this.#people.hear(run, wait);
+        }
       if (body.includes('"exchange":"call"') && fate.strikes("doubled", 0.5)) {
         const [{ event }, { facts }] = [body, payload || "{}"].map((text) => JSON.parse(text) as Entry);
         const again = () => process.runner.orchestrator.owned(run)?.loop.pending.push({ event, facts });
@@ -136,6 +145,36 @@ class Simulation implements Machine {
       }
     }
   }
+
+  #begun(run: string): void {
+    this.#runs.set(run, []);
+    this.#people.attend(
+      run,
+      Object.keys(this.#script.requests.find((one) => run.startsWith(one.run))?.plans[0].steps ?? {}),
+    );
+    if (run.endsWith("-again"))
+      void disk
+        .as("")
+        .row("r0")
+        .then((first) => isStalled(first) || this.#meant.add(run));
+  }
+
+  backUp(): () => Promise<void> {
+    const [restore, runs] = [disk.backUp(), structuredClone(this.#runs)];
+    return async () => {
+      this.fate.log?.("the backup is restored");
+      for (const process of this.#processes) process.kill();
+      await restore();
+      [this.#runs, this.#restored] = [runs, true];
+      this.#people.forget();
+      for (const [run, waits] of runs) {
+        this.#people.attend(run, []);
+        for (const wait of waits) this.#people.hear(run, wait);
+      }
+    };
+  }
+
+  readonly command: Command = (work) => this.#someProcess().command(work);
 
   heard(codes: string[], error?: unknown): void {
     const isWrong = (code: string): boolean => code === "INTERNAL" || (error !== undefined && !refusals.includes(code));
@@ -147,7 +186,8 @@ class Simulation implements Machine {
     const { requests, rules, calmAtMs } = this.#script;
     for (const request of requests) {
       const start = startOf(request, this.#script);
-      time.after(request.atMs, () => this.#someProcess().command((runner) => runner.start(start, {})));
+      time.after(request.atMs, () => this.command((runner) => runner.start(start, {})));
+      planRerun(this, request, start, this.#script);
     }
     const failures = this.#failures;
     await time.run(startedAt + calmAtMs + patienceMs, eventsMax);
@@ -155,8 +195,7 @@ class Simulation implements Machine {
 
     const records = new Map<string, RunRecord>();
     const heads: string[] = [];
-    for (const { run } of requests) {
-      if (!(await disk.as("").row(run))) continue;
+    for (const run of this.#runs.keys()) {
       const chain = await loadChain(disk.as(""), run);
       const { holds, replayed, problems } = auditChain(chain);
       if (!holds || !replayed) failures.push(`audit: ${problems[0]?.cause ?? "a property is violated"}`);
@@ -168,7 +207,10 @@ class Simulation implements Machine {
     }
     const { jobs } = this.#world;
     count(tally, "effects", jobs.filter(({ effect }) => effect).length);
-    failures.push(...judge({ jobs, rules, records, approved: this.#people.approved, canceledAt: this.#canceledAt }));
+    const { approved, repeats } = this.#people;
+    const history = { canceledAt: this.#canceledAt, meant: this.#meant, restored: this.#restored };
+    count(tally, "undone", jobs.filter(({ effect, tool }) => effect && tool.name === "reverse").length);
+    failures.push(...judge({ jobs, rules, records, approved, repeats, ...history }));
     return { failures, heads, crashPoints: this.#crashPoints };
   }
 }

@@ -1,7 +1,7 @@
 // The peers and the network between. Its ledger counts what really happened, whatever the host believes.
 import type { Json } from "../../src/common/json.ts";
 import type { Call, Exchange, Outcome } from "../../src/communication/types.ts";
-import type { Fate } from "./fate.ts";
+import { count, type Fate } from "./fate.ts";
 import type { Tool } from "./script.ts";
 
 /** The host's end of an exchange. A dead process hears nothing, and a suspended one hears late. */
@@ -14,6 +14,9 @@ export interface Caller {
 export interface Job {
   id: number;
   tool: Tool;
+  /** The run and the step that sent it. */
+  run: string;
+  step: string;
   ref: string;
   amount: number;
   key: Json | undefined;
@@ -23,6 +26,8 @@ export interface Job {
   state: "sent" | "working" | "asking" | "over";
   /** `botched`: it took effect and then reported failure, which no host can know. */
   effect?: "done" | "botched";
+  /** The job that had its key, and answered for it. */
+  first?: Job;
   last?: Outcome;
   listeners: ((outcome: Outcome) => void)[];
 }
@@ -31,6 +36,8 @@ const failure = (kind: "nothing-ran" | "reported" | "unknown" | "rejected", code
   kind,
   problem: { code, cause: code, remedy: "None." },
 });
+/** The longest that a request is on its way. A window that is configured must leave room for that. */
+const travelMsMax = 1500;
 const lost = failure("unknown", "CONNECTION_LOST");
 const canceled = failure("reported", "CANCELED");
 const ok = (output: Json): Outcome => ({ kind: "ok", output, text: "" });
@@ -48,25 +55,38 @@ export class World {
     return this.jobs.filter((job) => job.ref === ref && job.effect);
   }
 
-  /** What a careful person does before saying "not done": has the peer strike off whatever is under way. */
-  strikeOff(ref: string): void {
-    for (const job of this.jobs) if (job.ref === ref && job.state !== "over") this.#reach(job, canceled);
+  /** A careful person asks the peer about one run's call. Before "not done", they have it strike off what is under way. */
+  inquire(run: string, step?: string, ref?: string): "done" | "not-done" {
+    const asked = this.jobs.filter(
+      (job) => job.run === run && (ref === undefined ? job.step === step : job.ref === ref),
+    );
+    const jobs = asked.map((job) => job.first ?? job);
+    if (jobs.some(({ effect }) => effect)) return "done";
+    for (const job of jobs) if (job.state !== "over") this.#reach(job, canceled);
+    return "not-done";
   }
 
-  invoke(caller: Caller, tool: Tool, { args }: Call, line: Exchange): Promise<Outcome> {
+  invoke(caller: Caller, tool: Tool, { args, caller: sender }: Call, line: Exchange): Promise<Outcome> {
     const fate = this.#fate;
     return this.#exchange(caller, line, (reply) => {
       if (fate.strikes("refused")) return reply(failure("nothing-ran", "CONNECTION_FAILED"));
       if (fate.strikes("signIn", 0.3)) return reply(failure("nothing-ran", "AUTH_REQUIRED"));
       const ref = String(args.ref);
-      if (tool.entity === "books") {
-        return this.#travel(reply, () =>
-          reply(ok({ found: this.effectsOf(ref).some((job) => job.effect === "done") })),
-        );
+      if (tool.id === "books/find") {
+        const isFound = (job: Job): boolean =>
+          job.run === sender.run && job.ref === ref && (job.first ?? job).effect === "done";
+        return this.#travel(reply, () => reply(ok({ found: this.jobs.some(isFound) })));
+      }
+      if (tool.id === "books/list") {
+        const page = Number(args.cursor ?? 0);
+        const output = { items: [page], next: page === 0 ? 1 : null, ready: fate.random.chance(0.5) };
+        return this.#travel(reply, () => reply(ok(output)));
       }
       const job: Job = {
         id: this.jobs.length,
         tool,
+        run: sender.run,
+        step: sender.step,
         ref,
         amount: Number(args.amount),
         key: tool.idempotencyArg && args[tool.idempotencyArg],
@@ -126,12 +146,17 @@ export class World {
     if (fate.random.chance(0.5)) fate.time.after(fate.random.between(1, 1500), arrive);
   }
 
-  /** A key's first job serves its repeats too, unless it ended with no effect. */
+  /** A key's first job serves its repeats too, unless it ended with no effect, or the peer has forgotten the key. */
   #admit(job: Job, caller: Caller, reply: (outcome: Outcome) => void): Job {
     const isLasting = ({ state, effect }: Job): boolean => state === "working" || state === "asking" || !!effect;
-    const first =
-      job.key && this.jobs.find((other) => other.key === job.key && other.tool === job.tool && isLasting(other));
+    const hasKey = (other: Job): boolean => other.key === job.key && other.tool === job.tool && isLasting(other);
+    let first = job.key ? this.jobs.findLast(hasKey) : undefined;
+    if (first && this.#fate.time.now - first.sentAt > job.tool.idempotencyWindowMs + travelMsMax) {
+      count(this.#fate.tally, "key forgotten");
+      first = undefined;
+    }
     if (first) {
+      job.first = first;
       job.state = "over";
       this.#listen(first, reply);
       return first;
