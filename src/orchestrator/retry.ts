@@ -4,7 +4,7 @@
 import { canonical, type JsonObject } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { sha256 } from "../journal/chain.ts";
-import type { Facts, Items, Result } from "../journal/entry.ts";
+import type { Items, Result } from "../journal/entry.ts";
 import { afterOf, allWithin, needsOf, shortIdOf } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
@@ -56,7 +56,7 @@ const isDone = ({ state, effect, cause, undone }: TaskRecord): boolean =>
 
 const unconfirmed = ({ task, run }: Counterpart): Problem => ({
   code: "RETRY_UNCONFIRMED",
-  cause: `It was not sent: run ${run} sent it in another form, and ${task.effect === "done" ? "that took effect, although its result was rejected" : "nobody knows whether that took effect"}.`,
+  cause: `It was not sent: run ${run} has sent it, and ${task.effect === "done" ? "that took effect, although its result was rejected" : "nobody knows whether that took effect"}.`,
   remedy:
     task.effect === "done"
       ? "Check what that call did, and ask for the steps after it alone."
@@ -193,14 +193,15 @@ export class Retry {
     if (earlier && isDone(earlier.task) && (isOver || !this.#isStale(task, earlier))) return this.#adopt(earlier);
     if (isOver) return asItEnded(counterparts);
     const judged = afresh();
-    if (!earlier || judged[0].kind !== "ready" || this.#isSafe(task, position, earlier.task, judged[1])) return judged;
+    if (!earlier || judged[0].kind !== "ready" || this.#isSafe(task, position, earlier.task, judged)) return judged;
     return [{ kind: "error" }, { ...judged[1], problems: [unconfirmed(earlier)] }];
   }
 
-  /** The ledger knows a call that may have happened only by its arguments. */
-  #isSafe(task: TaskRecord, position: number, earlier: TaskRecord, { gate }: Facts): boolean {
+  /** The ledger knows a call that may have happened only by its arguments, and a `repeatable` one not at all. */
+  #isSafe(task: TaskRecord, position: number, earlier: TaskRecord, [evaluation, { gate }]: Judged): boolean {
     const target = task.spec.targets[position] as Target;
     if (target.effect === "read") return true;
+    if (target.effect === "write" && !("ledger" in evaluation && evaluation.ledger)) return false;
     const { idempotencyArg = "" } = this.#context.capability(target);
     const formOf = (args: JsonObject = {}): string => canonical({ ...args, [idempotencyArg]: null });
     const isSameCall = target.capability === targetOf(earlier).capability || position === 0;

@@ -28,6 +28,7 @@ test.each(configs)("a config in $page loads", async ({ text }) => {
   setEnv(Object.fromEntries(variables));
   await load(text, {
     "playbooks/invest.yaml": blocksOf("docs/reference/plans.md", "yaml")[0],
+    "rent.yaml": blocksOf("docs/how-to/deploy.md", "yaml")[1],
     "guard.mjs": blocksOf("docs/reference/planning.md", "js")[0],
     ".mcp.json": { mcpServers: { scratch: { command: "scratch" } } },
   });

@@ -1,10 +1,8 @@
 // Follows docs/tutorial.md as a reader would: saves its files, runs its commands, and compares what they print.
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { mainFile, project } from "../support/cli.ts";
-import { blocksIn, root } from "./pages.ts";
+import { project } from "../support/cli.ts";
+import { installed } from "./installed.ts";
+import { blocksIn } from "./pages.ts";
 
 /** A line of `…` stands for any lines, and a `…` within a line for any text on it. */
 function patternOf(shown: string[]): RegExp {
@@ -14,23 +12,6 @@ function patternOf(shown: string[]): RegExp {
 }
 
 const runIdIn = (output: string): string | undefined => /^run (\w{12})\b/im.exec(output)?.[1];
-
-/** Lays this build out as `npm install -g` would, in a home with no key. suites/install tests the real install. */
-function installed(): Record<string, string> {
-  const { dir } = project();
-  mkdirSync(join(dir, "lib/node_modules"), { recursive: true });
-  symlinkSync(fileURLToPath(root), join(dir, "lib/node_modules/hostproof"));
-  mkdirSync(join(dir, "bin"));
-  const command = `#!/usr/bin/env node\nrequire(${JSON.stringify(mainFile)});\n`;
-  writeFileSync(join(dir, "bin/hostproof"), command, { mode: 0o755 });
-  return {
-    PATH: `${join(dir, "bin")}${delimiter}${process.env.PATH}`,
-    HOME: dir,
-    XDG_CONFIG_HOME: dir,
-    npm_config_prefix: dir,
-    npm_config_update_notifier: "false",
-  };
-}
 
 test("the tutorial's commands print what it shows", async () => {
   const env = installed();

@@ -145,12 +145,12 @@ test("pages that were all read are adopted as one", async () => {
   expect([(await host.retry(first.run)).steps.mail.args, calls]).toEqual([{ all: ["a", "b"] }, ["mail"]]);
 });
 
-async function inDoubt(args: object) {
+async function inDoubt(args: object, options = {}) {
   let lost = true;
   const pay = () => {
     if (lost) throw new Error("The link broke.");
   };
-  const made = await shop([], {}, { pay });
+  const made = await shop([], options, { pay });
   const plan = { steps: { pay: { call: "s/pay", with: args }, mail: { call: "s/mail", needs: ["pay"] } } };
   const first = await made.host.run({ plan, onWait: async () => "unknown" });
   lost = false;
@@ -166,6 +166,11 @@ test("a write that may have happened waits for a person, or is refused if its ar
   expect([second.steps.pay.code, same.calls, other.calls]).toEqual(["RETRY_UNCONFIRMED", [], []]);
   await other.host.settle(other.first.run, "pay", "done");
   expect([(await other.host.retry(second.run)).status, other.calls]).toEqual(["completed", ["mail"]]);
+});
+
+test("nor is a repeatable write sent again", async () => {
+  const { host, first, calls } = await inDoubt({ id: 1 }, { capabilities: { "s/pay": { repeatable: true } } });
+  expect([(await host.retry(first.run)).steps.pay.code, calls]).toEqual(["RETRY_UNCONFIRMED", []]);
 });
 
 test("a write that a person said did not happen is sent", async () => {

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { tsImport } from "tsx/esm/api";
 import { here, printTable, quiet } from "../peers.mjs";
 import { paymentsIn } from "./bank.mjs";
@@ -38,16 +39,17 @@ const tables = {
   ],
 };
 
-/** LangGraph logs its retries, which do not belong among the tables. */
-const options = { env: quiet, stdio: ["ignore", "ignore", "inherit", "ipc"] };
+/** The peers log their retries and errors, which do not belong among the tables. */
+const options = { env: quiet, stdio: ["ignore", "ignore", "pipe", "ipc"] };
 
 async function act(setup, actions) {
   const actors = actions.map((action, place) => {
     const child = fork(here("faults/actor.mjs"), [JSON.stringify({ ...setup, action, place })], options);
     const said = [];
     child.on("message", (message) => said.push(message));
-    const ended = once(child, "close").then(([code, signal]) => {
-      if (code !== 0 && signal !== "SIGKILL") throw new Error(`${setup.engine} failed to ${action}.`);
+    const log = text(child.stderr);
+    const ended = once(child, "close").then(async ([code, signal]) => {
+      if (code !== 0 && signal !== "SIGKILL") throw new Error(`${setup.engine} failed to ${action}:\n${await log}`);
       return said[1] ?? "killed";
     });
     return { child, ended, ready: Promise.race([once(child, "message"), ended]) };
