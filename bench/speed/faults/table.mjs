@@ -71,15 +71,19 @@ async function play(setup, fault, stages) {
 }
 
 /** DBOS needs PostgreSQL, and gets a database of its own for each case. */
-export async function printFaults(engines = process.env.ENGINES?.split(",")) {
+export async function printFaults(titles = Object.keys(tables)) {
   const { newEngine, startPostgres } = await tsImport("../../../suites/cluster/cluster.ts", import.meta.url);
   const { servers, stop } = await startPostgres();
-  const cellOf = async (setup, [, fault, stages]) =>
-    play(setup.engine === "dbos" ? { ...setup, ...(await newEngine(servers)) } : setup, fault, stages);
+  const cellOf = async (setup, [, fault, stages]) => {
+    const { postgres } = setup.engine === "dbos" ? await newEngine(servers) : {};
+    // Two processes that launch at once must find its tables made.
+    if (postgres) await (await import("@dbos-inc/dbos-sdk")).DBOS.migrate(postgres);
+    return play({ ...setup, postgres }, fault, stages);
+  };
   try {
-    for (const [title, cases] of Object.entries(tables)) {
-      const rows = [];
-      for (const [name, setup] of Object.entries(setups).filter(([, { engine }]) => engines?.includes(engine) ?? true))
+    for (const title of titles) {
+      const [cases, rows] = [tables[title], []];
+      for (const [name, setup] of Object.entries(setups))
         rows.push([name, ...(await Promise.all(cases.map((one) => cellOf(setup, one))))]);
       printTable(
         `${title}: payments made, and what the last caller is told`,
