@@ -1,9 +1,11 @@
 // Control flow carries origins: what a model decided at one step, it decided for every step below it.
 
+import { hasParts } from "../kernel/task.ts";
+import { isHostCall } from "../plan/host-steps.ts";
 import { steeredBy, steerersOf, unionOf } from "../plan/origins.ts";
 import type { Origin } from "../plan/types.ts";
-import { afterOf, needsOf } from "./parts.ts";
-import type { TaskRecord } from "./record.ts";
+import { afterOf, allWithin, needsOf } from "./parts.ts";
+import { type TaskRecord, targetOf } from "./record.ts";
 
 /** The steps whose results it may have read: those that it needs or follows, and the step that it is a part of. */
 export function parentsOf(task: TaskRecord): TaskRecord[] {
@@ -38,3 +40,10 @@ export function marksCarriedBy(task: TaskRecord): Origin[] {
   const own = task.gate || task.parts ? (task.gate?.steering?.carries ?? []) : marksAbove(task);
   return task.parts ? unionOf([own, ...task.parts.map(marksCarriedBy)]) : own;
 }
+
+/** The capabilities that a step called, and the origins of what they returned. */
+export const sourcesOfStep = (step: TaskRecord): Origin[] =>
+  [...allWithin(step)].flatMap((task) => {
+    const call = task.attempts > 0 && !hasParts(task.spec) ? [targetOf(task).capability] : [];
+    return [...call.filter((id) => !isHostCall(id)), ...(task.result?.origins ?? [])];
+  });

@@ -3,6 +3,7 @@ import { ProblemError } from "../common/problem.ts";
 import { callOf } from "../core/planner/convert.ts";
 import type { Precedent, SessionStore } from "../core/types.ts";
 import type { Start } from "../journal/entry.ts";
+import { sourcesOfStep } from "../journal/flow.ts";
 import { problemOf } from "../journal/reasons.ts";
 import type { RunRecord } from "../journal/record.ts";
 import { effectOf, wordsOf } from "../journal/results.ts";
@@ -12,7 +13,6 @@ import { seenIn } from "../plan/seen.ts";
 import type { Plan } from "../plan/types.ts";
 import type { Journals } from "../store/store.ts";
 import { loadRecord } from "./reading.ts";
-import { originsOf } from "./rounds.ts";
 
 /** The runs of a dialogue before `run`. One that is not stored yet comes after them all. */
 async function runsBefore(journals: Journals, user: string, session: string, run: string): Promise<string[]> {
@@ -45,7 +45,9 @@ function turnOf(name: string, record: RunRecord): Turn {
     };
   });
   // The response may quote any result, and both it and the arguments may quote what the run's own model had read.
-  const results = response ? tasks.map(([id, task]) => ({ result: `${name}.${id}`, origins: originsOf(task) })) : [];
+  const results = response
+    ? tasks.map(([id, task]) => ({ result: `${name}.${id}`, origins: sourcesOfStep(task) }))
+    : [];
   const passedOn = { result: name, origins: record.seen.flatMap(({ origins }) => origins) };
   return { name, request: wordsOf(record), status, steps, response, seen: seenIn([{ seen: [...results, passedOn] }]) };
 }

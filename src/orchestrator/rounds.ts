@@ -2,15 +2,13 @@
 
 import { isObject, type Json, textOf } from "../common/json.ts";
 import { callOf } from "../core/planner/convert.ts";
-import { marksCarriedBy } from "../journal/flow.ts";
+import { marksCarriedBy, sourcesOfStep } from "../journal/flow.ts";
 import { allWithin } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
-import { type PlanRecord, type TaskRecord, targetOf } from "../journal/record.ts";
+import type { PlanRecord, TaskRecord } from "../journal/record.ts";
 import { effectOf, type Fill, outputOf, resultOf } from "../journal/results.ts";
-import { hasParts } from "../kernel/task.ts";
 import { plannerLimits } from "../limits/core.ts";
 import { allSteps } from "../plan/blocks.ts";
-import { isHostCall } from "../plan/host-steps.ts";
 import type { Round, StepReport } from "../plan/request.ts";
 import { seenIn } from "../plan/seen.ts";
 import { visitStep } from "../plan/sites.ts";
@@ -18,13 +16,6 @@ import type { Origin } from "../plan/types.ts";
 import type { RunContext } from "./context.ts";
 
 const withParts = (task: TaskRecord): TaskRecord[] => [...allWithin(task)];
-
-/** The capabilities that a step called, and the origins of what they returned. */
-export const originsOf = (step: TaskRecord): Origin[] =>
-  withParts(step).flatMap((task) => {
-    const call = task.attempts > 0 && !hasParts(task.spec) ? [targetOf(task).capability] : [];
-    return [...call.filter((id) => !isHostCall(id)), ...(task.result?.origins ?? [])];
-  });
 
 function errorOf(step: TaskRecord): string | undefined {
   const failed = withParts(step).filter(({ state }) => state === "ERROR");
@@ -68,7 +59,7 @@ function sentBy(step: TaskRecord, fill: Fill): string | undefined {
 
 /** An error or an argument may quote anything that the plan could read: its own results, and those that it names. */
 function originsInReach(context: RunContext, plan: PlanRecord): Origin[] {
-  const origins = [...plan.steps.values()].flatMap(originsOf);
+  const origins = [...plan.steps.values()].flatMap(sourcesOfStep);
   for (const placed of allSteps(plan.proposal.plan)) {
     visitStep(placed, ({ references }) => {
       for (const { root, path } of references)
@@ -96,7 +87,7 @@ function roundOf(context: RunContext, plan: PlanRecord, name: string, showsAll: 
     };
     const quotesOthers = step.error || step.sent || (step.result && task.parts);
     if (quotesOthers) inReach ??= originsInReach(context, plan);
-    const origins = quotesOthers ? (inReach ?? []) : step.result ? originsOf(task) : [];
+    const origins = quotesOthers ? (inReach ?? []) : step.result ? sourcesOfStep(task) : [];
     // Even its state tells what a model decided above it.
     return { step, seen: [{ result: `${name}.${id}`, origins: [...origins, ...marksCarriedBy(task)] }] };
   });
