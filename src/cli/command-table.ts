@@ -100,6 +100,11 @@ Exit codes:
     .option("--find <text>", "only those with this text in their request, plan name, inputs or arguments")
     .option("--since <time>", "only those that started since: 7d, 12h, or a date or time (in UTC)")
     .option("--unknown", "only those with an unknown effect");
+  command("sessions", "list the gateway's sessions, the last used first", ["sessions"]).option(
+    "--limit <count>",
+    "list at most this many",
+    count,
+  );
   command("show <run>", "show a run, by its id or the start of it", ["show 3f9a", "show 3f9a --json"]);
   drivingFlags(
     command("resume [run]", "carry on after a stop or crash (default: every such run)", ["resume", "resume 3f9a"]),
@@ -172,12 +177,14 @@ Exit codes:
     .option("--inputs <file>", "read the inputs from a JSON or YAML file")
     .addOption(new Option("--export <format>", "print a graph").choices(["mermaid", "dot"]))
     .option("--shape <name>", "explore only this shape of plan");
-  command("audit <run-or-file>", "check a run's journal, and judge it again", [
+  command("audit <run-or-file>", "check a run's journal, or a session's, and judge it again", [
     "audit 3f9a",
+    "audit claude-code   a session of the gateway, as a whole",
     "audit 3f9a --export run.jsonl",
     "audit run.jsonl --head HASH",
   ])
     .option("--export <file>", "write the journal to a file")
+    .option("--user <name>", "whose session it is, if several users have one of that id")
     .option("--head <hash>", "the hash at which the journal must end")
     .option("--strict", "also fail on what is only possible");
   const check = command("check <file>", "model-check an n8n, LangGraph or XState workflow, or a model", [
@@ -234,6 +241,7 @@ Exit codes:
     "mcp --config /srv/books/hostproof.yaml",
   ])
     .option("--user <name>", "act as one of the config's users, within their scopes")
+    .option("--session <id>", "the gateway's session (default: the client's name)")
     .option("--model <provider:name>", "the model that plans, such as ollama:qwen3");
   command("worker", "carry out runs for the config's engine, as one of any number of workers", ["worker --drain 2m"])
     .option("--model <provider:name>", "the model that plans, such as ollama:qwen3")
@@ -257,10 +265,19 @@ Exit codes:
     .option("--since <time>", "7d, 12h, or a date or time (in UTC)");
 
   program.commandsGroup("Set up:");
-  command("init", "write a first config, from the MCP configs that are found", ["init", "init --model ollama:qwen3"])
+  command("init", "write a first config, from the MCP configs that are found", [
+    "init",
+    "init --model ollama:qwen3",
+    "init --gateway .mcp.json --write",
+  ])
+    .option("--gateway [file]", "print that client's MCP config with hostproof in front of its servers")
+    .option("--write", "with --gateway: replace the client's file, keep a copy, and write hostproof's config")
     .option("--force", "replace an existing config")
     .option("-y, --yes", "take the defaults, and ask nothing")
     .option("--model <provider:name>", "the model to write into the config");
+  command("policy <action> <session>", "draft rules from what a session of the gateway did", [
+    "policy suggest claude-code",
+  ]).option("--user <name>", "whose session it is, if several users have one of that id");
   command("doctor", "try the model and each entity, and say what is wrong", [
     "doctor",
     "doctor --model ollama:qwen3",

@@ -26,6 +26,8 @@ export interface Capability {
   effect: Effect;
   inputSchema: JsonObject;
   outputSchema?: JsonObject;
+  /** An MCP tool's title, annotations and icons, for the gateway's clients. They are screened, and not pinned. */
+  shown?: JsonObject;
   /** The hard cap on one attempt. */
   timeoutMs?: number;
   /** The longest silence in one attempt; progress resets it. */

@@ -1,5 +1,7 @@
 // What a failure proves. Every adapter says what it saw, and this table alone says what follows from it.
+
 import type { FailureKind } from "../common/capability.ts";
+import type { JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { mcpLimits } from "../limits/mcp.ts";
 
@@ -31,6 +33,8 @@ export interface Failure {
   problem: Problem;
   /** The peer asked not to be called again for this long. */
   retryAfterMs?: number;
+  /** See `Call.relayed`. */
+  reply?: JsonObject;
 }
 
 /** Over `wordsIn`. No pattern repeats without a bound, so a match takes time in proportion to the text. */

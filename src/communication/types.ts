@@ -116,6 +116,8 @@ export interface Offer {
   outputSchema?: Json;
   /** The peer says that it reaches nothing beyond its own data. */
   closed?: true;
+  /** What an MCP tool has for its client beyond the rest: its title, annotations and icons. */
+  shown?: JsonObject;
 }
 
 export interface Profile {
@@ -136,6 +138,8 @@ export interface Success {
   text: string;
   files?: Attachment[];
   http?: HttpReply;
+  /** See `Call.relayed`. */
+  reply?: JsonObject;
 }
 
 export type Outcome =
@@ -168,6 +172,8 @@ export interface Call {
   meta?: JsonObject;
   /** The delegation chain, to join `meta` only for a peer that announces support for it or has `delegate: true`. */
   delegation?: JsonObject;
+  /** The gateway passes on what an MCP server says. So the outcome has the `reply` as it came, and progress its `count`. */
+  relayed?: true;
 }
 
 /** Each signal is made when it is first read, which costs more than a kernel step. */
@@ -181,7 +187,7 @@ export interface Exchange {
   /** The peer named a task that `reattach` can find from any process. Holds no secret. */
   onHandle(handle: Json): void;
   /** Any sign of life. The first starts the usual idle time-out, and each resets it. */
-  onProgress(progress: { message?: string; fraction?: number }): void;
+  onProgress(progress: { message?: string; fraction?: number; count?: { progress: number; total?: number } }): void;
 }
 
 /**

@@ -168,6 +168,7 @@ function readSettings(source: Source, given: Given): Omit<Settings, "dataDir" | 
     playbooks: readPlaybooks(config.playbooks ?? [], reading),
     users: readUsers(config, reading, isUnset),
     policy,
+    gateway: config.gateway ?? [],
     limits: readLimits(config, reading),
     retentionMs: reading.durationMs(["retention"], config.retention, 1, Number.MAX_SAFE_INTEGER),
     secrets: reading.secrets,

@@ -270,6 +270,10 @@ export const configSchema = z.strictObject({
     .nullish()
     .describe("Lets people sign in to `serve` through your identity provider."),
   policy: z.array(ruleSchema).nullish().describe("Rules that every call must pass."),
+  gateway: z
+    .array(text)
+    .nullish()
+    .describe("The capabilities, such as erp/*, that `mcp` and `serve` offer to outside agents as MCP tools."),
   triggers: z.record(z.string(), triggerSchema).nullish().describe("Schedules and webhooks, which `serve` fires."),
   retention: duration.optional().describe("`serve` and `worker` remove runs this long after they end. Default: never."),
   notify: z.array(notifySchema).nullish().describe("Who is told when a run waits or ends."),

@@ -32,6 +32,8 @@ export interface Settings {
   users: Record<string, User>;
   oidc?: OidcSettings;
   policy: Rule[];
+  /** Patterns of the capabilities that are offered to outside agents. */
+  gateway: string[];
   triggers: Trigger[];
   notify: Recipient[];
   /** How long an ended run is kept. Absent: for ever. */

@@ -1,5 +1,6 @@
 import type { Json } from "../common/json.ts";
 import { didYouMean } from "../common/suggest.ts";
+import { traceGiven } from "../plan/given.ts";
 import type { Proposal } from "../plan/request.ts";
 import type { Playbook, Sourced } from "../plan/types.ts";
 import { mayRun } from "../policy/scopes.ts";
@@ -41,6 +42,15 @@ export function namedIntent(situation: Situation, playbooks: readonly Playbook[]
       .map((playbook) => playbook.name);
     const remedy = `Name a plan in one of the config's "playbooks" folders.${didYouMean(name, names)}`;
     return decline({ code: "PLAYBOOK_UNKNOWN", cause: `There is no playbook "${name}".`, remedy });
+  }
+  if (situation.matches) {
+    const { parts } = traceGiven(situation.inputs, situation.matches);
+    const inputs = Object.fromEntries([...parts].map(([name, { value, origins }]) => [name, { value, origins }]));
+    const written = { plannedBy: "caller", modelInvolved: false, author: "user" } as const;
+    return resolved({
+      kind: "written",
+      proposal: { plan, inputs, credit: "an agent, through the gateway", ...written },
+    });
   }
   const title = plan.name && plan.name !== "plan" ? ` ${plan.name}` : "";
   const credit = name ? `playbook ${name}` : `written plan${title}`;

@@ -9,6 +9,7 @@ import { configLimits } from "../limits/config.ts";
 import type { Orchestrator } from "../orchestrator/orchestrator.ts";
 import { findMistakes } from "../policy/admission.ts";
 import type { Registry } from "../registry/types.ts";
+import { checkGateway } from "./gateway.ts";
 import { configuredServices, type HostServices } from "./parts.ts";
 import { checkRuleTargets } from "./start.ts";
 import { openRegistry } from "./wire.ts";
@@ -58,6 +59,7 @@ export class Configuration {
   async change(settings: Settings, checked = false): Promise<void> {
     const [before, old] = [this.settings, this.services.registry];
     refuseLasting(before, settings);
+    checkGateway(settings);
     const isKept = isSame(connectionsOf(before), connectionsOf(settings));
     const registry = isKept ? old : openRegistry(settings, this.services.pins);
     try {

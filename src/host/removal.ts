@@ -1,4 +1,5 @@
 // Prunes old runs, and erases a run's data. Neither frees a `once` key or an idempotency key.
+
 import { ProblemError } from "../common/problem.ts";
 import { yieldThread } from "../common/slices.ts";
 import type { Entry } from "../journal/entry.ts";
@@ -7,6 +8,7 @@ import { erasedTitle } from "../journal/listing.ts";
 import { RunRecord } from "../journal/record.ts";
 import { retryKeyOf } from "../journal/retry.ts";
 import { undoKeyOf } from "../journal/undo.ts";
+import { gatewayLimits } from "../limits/gateway.ts";
 import { historyLimits } from "../limits/history.ts";
 import { sharedLedger } from "../orchestrator/ledger/shared.ts";
 import { hasEnded, loadEntries, readPart } from "../orchestrator/reading.ts";
@@ -65,6 +67,7 @@ export async function pruneRuns(
     await yieldThread();
     page = await store.removal.page(cutoff, (page.at(-1) as Removable).number);
   }
+  if (pruned > 0 && !dryRun) await store.sessions.dropEmpty(Math.min(cutoff, clock.now() - gatewayLimits.idleMs));
   // Today's totals and budgets stand, however short the time.
   if (pruned > 0 && !dryRun) await store.removal.dropLeftovers(Math.min(cutoff, Math.floor(clock.now()) - dayMs));
   return pruned;

@@ -13,6 +13,7 @@ import { loadLineage } from "../orchestrator/retry.ts";
 import type { Services } from "../orchestrator/services.ts";
 import { loadFile, Values } from "../orchestrator/values.ts";
 import type { RunRow, Store } from "../store/store.ts";
+import { enterSession } from "./gateway.ts";
 import { checkRuleTargets, checkUser, startOf } from "./start.ts";
 
 export interface RetryOptions extends Attendance {
@@ -99,6 +100,7 @@ export async function prepareRetry(
   if (execute) start.executes = true;
   start.model ??= first.model;
   start.settings.carried = carriedFrom(lineage);
+  if (first.gateway) await enterSession(settings, services, start);
   start.settings.roundsMax = (start.settings.roundsMax ?? 1) + Math.max(0, retryPlans - 1);
 
   const attachments: Attachment[] = [];

@@ -1,4 +1,5 @@
 // Every run starts here, whichever way it was asked for.
+
 import { randomInt } from "node:crypto";
 import { hasCode } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
@@ -8,6 +9,7 @@ import type { Run } from "../journal/run.ts";
 import type { Runner } from "../orchestrator/runner.ts";
 import type { Services } from "../orchestrator/services.ts";
 import type { Locate } from "../plan/types.ts";
+import { prepareCall } from "./gateway.ts";
 import { checkKey, Fingerprint, keyIdOf, runOfKey } from "./idempotency.ts";
 import { checkNotRetried, prepareRetry, type RetryOptions } from "./retry.ts";
 import { type Caller, checkUser, prepareStart, readInputs } from "./start.ts";
@@ -21,6 +23,8 @@ export interface StartOptions extends RunOptions, Caller, Automatic {
   locate?: Locate;
   /** In place of `idempotencyKey`: its stored form, for a key that the host itself makes. */
   keyId?: string;
+  /** It is a call of the gateway: see `prepareCall`. */
+  gateway?: true;
   /** Stored as it is. If it is taken, the start rejects with KEY_REUSED. */
   key?: Start["key"];
   /** Called before a new run is made, and not for a repeat. It refuses by throwing. */
@@ -95,7 +99,9 @@ export class Starter {
 
   async #startNew(options: StartOptions, key: Start["key"]): Promise<Started> {
     options.admit?.();
-    const { start, attachments } = await prepareStart(this.#settings, this.#services.registry, newRunId(), options);
+    const { start, attachments } = await (options.gateway
+      ? prepareCall(this.#settings, this.#services, newRunId(), options)
+      : prepareStart(this.#settings, this.#services.registry, newRunId(), options));
     this.#checkOpen();
     const { trigger, hops, notice } = options;
     Object.assign(start, { key, trigger, hops, notice });

@@ -11,6 +11,7 @@ import type { ApprovalNeed, Steering } from "../plan/evaluator-types.ts";
 import type { Asked, Clarification, ModelSetting, Proposal, Question, Seen, Usage } from "../plan/request.ts";
 import type { CallResult, Origin, Sourced } from "../plan/types.ts";
 import type { Delegation } from "../policy/delegation.ts";
+import type { SessionState } from "../policy/session.ts";
 import type { Earlier, PropertyVerdict, Wait } from "./run.ts";
 
 export const journalVersion = 2;
@@ -28,6 +29,8 @@ export interface Start {
   run: string;
   user: string;
   session?: string;
+  /** It is a call of the gateway. `formulas` are those that bind its whole session. */
+  gateway?: SessionState & { formulas?: Start["formulas"] };
   /** Absent: every scope. */
   scopes?: string[];
   /** This host's name on a delegation chain. */
@@ -159,6 +162,8 @@ export interface Facts {
   handle?: Json;
   resume?: Json;
   result?: Result;
+  /** For a call of the gateway: an MCP server's result as it came, to be passed on. */
+  reply?: JsonObject;
   /** Files that the run may use from now on, other than a result's: its inputs, or those of an earlier run. */
   files?: FileValue[];
   /** The peer asked not to be called again for this long. */

@@ -55,7 +55,7 @@ const plan = fields<Plan>({
 });
 
 const facts = fields<Facts>({
-  start: fields({ asked: fields({ request: whole, plan, inputs: whole }), model: whole }),
+  start: fields({ asked: fields({ request: whole, plan, inputs: whole, matches: whole }), model: whole }),
   problems: listOf(problem),
   intent: whole,
   clarifications: listOf(fields({ prompt: whole, about: whole, answer: whole })),
@@ -68,13 +68,14 @@ const facts = fields<Facts>({
   handle: whole,
   resume: whole,
   result: fields({ output: whole, text: whole, files, http: fields({ headers: whole }) }),
+  reply: whole,
   files,
   answer: fields({ value: whole, reason: whole }),
   wording: whole,
 });
 
 /** Facts that only people and models read. No step needs their true form, so it is not kept. */
-const onlyShown: readonly (keyof Facts)[] = ["problems", "labels", "draft", "wording", "files"];
+const onlyShown: readonly (keyof Facts)[] = ["problems", "labels", "draft", "wording", "files", "reply"];
 
 /** The facts as they may be journalled, and the names of those whose true form must be kept sealed. */
 export function hideFacts(given: Facts, secrets: Secrets): { shown: Facts; toSeal: (keyof Facts)[] } {

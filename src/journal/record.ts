@@ -35,7 +35,7 @@ export interface PlanRecord {
 export interface TaskRecord
   extends Pick<
     Facts,
-    "gate" | "result" | "question" | "resume" | "handle" | "keys" | "claim" | "ledger" | "settled" | "adopted"
+    "gate" | "result" | "reply" | "question" | "resume" | "handle" | "keys" | "claim" | "ledger" | "settled" | "adopted"
   > {
   index: number;
   spec: TaskSpec;
@@ -457,6 +457,7 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
   } else if (event.type === "returned" && moved) {
     if (event.exchange === "reconcile" && event.reply !== "ok") return;
     task.result = facts.result;
+    if (facts.reply || task.reply) task.reply = facts.reply;
     task.question = facts.question;
     task.resume = facts.resume;
     task.problem = facts.problems?.[0] ?? task.problem;

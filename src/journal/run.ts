@@ -140,6 +140,8 @@ export interface Run {
   started: string;
   request?: string;
   session?: string;
+  /** It is one call of an outside agent, through the gateway. */
+  gateway?: true;
   /** The trigger that started it. */
   trigger?: string;
   dryRun?: boolean;
@@ -184,7 +186,15 @@ export type RunUpdate =
   | { type: "phase"; run: string; phase: "intent" | "planning" | "checking" | "executing" | "responding" }
   | { type: "planned"; run: string; current(): Run }
   | { type: "step"; run: string; step: string; label?: string; call: string; state: TaskState; reason?: string }
-  | { type: "progress"; run: string; step: string; message?: string; fraction?: number }
+  /** Only a call of the gateway has `count`, which is as its server gave it. */
+  | {
+      type: "progress";
+      run: string;
+      step: string;
+      message?: string;
+      fraction?: number;
+      count?: { progress: number; total?: number };
+    }
   /** With `stream`: the start of the response, as far as the model has written it. Only the Run's own is final. */
   | { type: "response"; run: string; text: string }
   | { type: "wait"; run: string; wait: Wait };

@@ -141,6 +141,7 @@ export async function sendCall(context: RunContext, open: OpenCall): Promise<Inp
       : { outcome: await callEntity(context, task, payload, open), tokens: 0 };
     const judged = context.evaluate(() => inputOf(context, task, send, payload.args, outcome));
     const input = judged instanceof Promise ? await judged : judged;
+    if ("reply" in outcome) input.facts = { ...input.facts, reply: outcome.reply };
     return tokens > 0 ? { ...input, facts: { ...input.facts, tokens, usage } } : input;
   } catch (error) {
     return returned(send, mayHaveLeft ? "unknown" : "nothing-ran", { problems: problemsFrom(error) });
@@ -222,6 +223,7 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
     links: send.exchange === "reconcile" ? undefined : linksTo(tasks[send.task] as TaskRecord),
     meta,
     delegation: passOn(start, startedAt),
+    ...(start.gateway && send.exchange !== "reconcile" && { relayed: true }),
   };
 }
 

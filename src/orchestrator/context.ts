@@ -256,7 +256,7 @@ export class RunContext {
 
   /** Only within `evaluate`. */
   gateRequest(task: TaskRecord, target: number): GateRequest {
-    const { user, scopes } = this.record.start;
+    const { user, scopes, asked } = this.record.start;
     const { owner, plan, step } = task;
     const capability = this.capability(task.spec.targets[target] as Target);
     const isRead = owner !== undefined && isSeries(owner.spec);
@@ -264,6 +264,7 @@ export class RunContext {
       id: task.spec.id,
       // The `if` of a series was judged before its first read.
       step: isRead ? { ...step, if: undefined } : step,
+      given: asked.matches && { args: asked.inputs, matches: asked.matches },
       paged: isRead ? pagedArguments(this, task) : undefined,
       plan: plan.proposal.plan,
       capability,

@@ -12,6 +12,7 @@ import type { Target } from "../kernel/vocabulary.ts";
 import type { GateRequest } from "../plan/evaluator-types.ts";
 import type { Amount } from "../plan/types.ts";
 import { hashOf } from "../policy/match.ts";
+import { explainSessionTotal, isClaim, sharesInSession } from "../policy/session.ts";
 import type { Input, RunContext } from "./context.ts";
 import { refuseWaiter } from "./events.ts";
 import { isKeyedHash, keyedHash, keysOfCall } from "./ledger/keys.ts";
@@ -72,6 +73,12 @@ function evaluateCall(context: RunContext, task: TaskRecord, position: number, r
     facts.keys = keysOfCall(hasher, task, { ...request.capability, effect: target.effect, repeatable }, answer);
     if ((target.effect === "write" && !repeatable) || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
   }
+  const { gateway } = context.record.start;
+  if (gateway && evaluation.kind === "ready") {
+    const shares = sharesInSession(context.services.rules, gateway, target, evaluation.amounts);
+    if (!Array.isArray(shares)) return [{ kind: "refused" }, { ...facts, problems: [shares] }];
+    evaluation.amounts = shares;
+  }
   const isWaiter = target.waits === "event" && evaluation.kind === "ready";
   const refusal = isWaiter ? refuseWaiter(context.record, task, String(args?.name)) : undefined;
   if (refusal) return [{ kind: "refused" }, { ...facts, problems: [refusal] }];
@@ -96,5 +103,10 @@ export async function reserve(
 ): Promise<Input | undefined> {
   const day = new Date(services.clock.now()).toISOString().slice(0, 10);
   const { refused, lost } = await services.store.reserve(record.start.run, holderOf(record, task), day, amounts);
-  return lost ? undefined : { event: { type: "reserved", task, ...(refused !== undefined && { refused }) } };
+  if (lost) return undefined;
+  const event = { type: "reserved", task, ...(refused !== undefined && { refused }) } as const;
+  const amount = amounts.find(({ key }) => key === refused);
+  if (!amount?.session || isClaim(amount)) return { event };
+  const used = await services.store.sessions.used(amount.session, amount.key);
+  return { event, facts: { problems: [explainSessionTotal(services.rules, amount, used)] } };
 }

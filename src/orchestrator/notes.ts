@@ -10,6 +10,7 @@ import type { HostState } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
 import { explainMark, explainTotal } from "../policy/ordering.ts";
+import { explainInSession, isClaim } from "../policy/session.ts";
 import { circumstancesOf } from "./circumstances.ts";
 import type { RunContext } from "./context.ts";
 import type { Deadlines } from "./deadlines.ts";
@@ -59,8 +60,12 @@ export function notesOn(
 }
 
 function explainBar({ services, record }: RunContext, task: number, order: boolean, detail: string): Problem {
+  if (record.start.gateway && isClaim({ key: detail })) return explainInSession(services.rules, detail);
   if (order) return explainMark(services.rules, detail);
   const amount = record.tasks[task]?.amounts?.find(({ key }) => key === detail);
+  // Only the store knew how much of it was left.
+  const told = amount?.session && record.tasks[task]?.problem;
+  if (told) return told;
   return explainTotal(services.rules, amount ?? { key: detail, amount: 0, atMost: 0, per: "run" });
 }
 

@@ -14,7 +14,7 @@ import { hasParts } from "../kernel/task.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
 import { seenIn } from "../plan/seen.ts";
-import { admitPlan, callingSpecs, watchedTargets } from "../policy/admission.ts";
+import { admitCall, admitPlan, callingSpecs, watchedTargets } from "../policy/admission.ts";
 import type { PastCalls } from "../policy/formula.ts";
 import type { Input, RunContext } from "./context.ts";
 import { loadRetry } from "./retry.ts";
@@ -177,7 +177,7 @@ const checkPlan: Job = async (context) => {
     mistakes,
     refusals,
     specs: tasks,
-  } = await admitPlan(proposal.plan, services.registry, services.rules, applicant);
+  } = await (record.start.gateway ? admitCall : admitPlan)(proposal.plan, services.registry, services.rules, applicant);
   if (mistakes.length > 0) return rejected("failed", mistakes);
   if (refusals.length > 0) return rejected("declined", refusals);
 

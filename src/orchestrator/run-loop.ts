@@ -36,6 +36,7 @@ import { Pending } from "./pending.ts";
 import { type ShowOptions, viewWith } from "./reading.ts";
 import type { Report } from "./reports.ts";
 import type { Services } from "./services.ts";
+import { noteSession } from "./session.ts";
 import { noteTargets } from "./targets.ts";
 import { Values } from "./values.ts";
 
@@ -236,6 +237,7 @@ export class RunLoop {
         verdicts: this.#monitor.verdicts(),
       };
     }
+    noteSession(this.context, entry, ready.append);
     const { link, stored } = this.context.values.store(entry, this.#head);
     record.addNotes(stored);
     this.#lister.add(stored);

@@ -1,6 +1,7 @@
 import type { Capability } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Matches } from "./given.ts";
 import type { CallResult, Evaluation, Origin, Plan, PlanStep, Scope, Sourced } from "./types.ts";
 
 export interface GateRequest {
@@ -11,6 +12,8 @@ export interface GateRequest {
   /** The step's `call`, or one of its fallbacks. */
   capability: Capability;
   scope: Scope;
+  /** In place of the step's `with`: the arguments that an outside agent gave. */
+  given?: { args: JsonObject; matches: Matches };
   /** For a page after the first: what replaces some of its arguments. A name may be a path, as `body.cursor` is. */
   paged?: Map<string, Sourced>;
   /** Put in the capability's `idempotencyArg`, unless a written plan gives a key. */

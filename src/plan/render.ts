@@ -14,7 +14,12 @@ import type { Origin, PlanStep, Scope, Sourced, StepResult } from "./types.ts";
 /** A value with its origins, and those of each part where the plan wrote the parts one by one. */
 export interface Traced extends Sourced {
   parts?: Map<string, Traced>;
+  /** Each value within it was found whole at each of its origins, so any one of them vouches for that value. */
+  isMatched?: boolean;
 }
+
+/** With a part for every argument. */
+export type TracedArguments = Traced & { value: JsonObject; parts: Map<string, Traced> };
 
 /** At any depth. Data that only looks like a file is none. */
 export const holdsFile = (value: Json, scope: Scope): boolean =>
@@ -114,7 +119,7 @@ export class Renderer {
   }
 
   /** A step's `with`, with a part for every argument. */
-  arguments(template: PlanStep["with"]): Required<Traced> & { value: JsonObject } {
+  arguments(template: PlanStep["with"]): TracedArguments {
     const { value, origins, parts } = this.render(typeof template === "string" ? template.trim() : (template ?? {}));
     if (!isObject(value)) {
       throw new ExpressionError(`it gives ${kindOf(value)}, not a mapping`, "Name each argument.", String(template));

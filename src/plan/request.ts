@@ -1,6 +1,8 @@
 // A request on its way to a plan: what was asked, the questions about it, and what is proposed. Journals hold these.
+
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import type { Matches } from "./given.ts";
 import type { Origin, Plan, Sourced } from "./types.ts";
 
 export type Effort = "none" | "low" | "medium" | "high";
@@ -48,6 +50,8 @@ export interface Asked {
   inputs: JsonObject;
   /** Of `inputs`, such as `trigger/NAME`. Default: `user`. */
   origin?: string;
+  /** Only for a call of the gateway, whose arguments are `inputs`. */
+  matches?: Matches;
   noPlaybooks?: boolean;
   /** The run's data was erased, and of this only the shape of its plan is left. */
   erased?: true;

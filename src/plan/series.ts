@@ -2,10 +2,10 @@
 import type { Capability } from "../common/capability.ts";
 import { setOwn } from "../common/document-parts.ts";
 import { parseDurationMs } from "../common/duration.ts";
-import { isObject, type JsonObject } from "../common/json.ts";
+import { isObject } from "../common/json.ts";
 import { planLimits, seriesDefaults } from "../limits/plan.ts";
 import { unionOf } from "./origins.ts";
-import type { Traced } from "./render.ts";
+import type { Traced, TracedArguments } from "./render.ts";
 import type { Paging, PlanStep, Sourced } from "./types.ts";
 
 /** With no `next`, the reply's Link header names the next page. */
@@ -37,7 +37,7 @@ function replacedAt({ value, origins, parts }: Traced, [key, ...rest]: string[],
 
 /** Gives a page the argument that `next` computed. `name` is a path, unless the capability has an argument so named. */
 export function replaceArgument(
-  args: Required<Traced> & { value: JsonObject },
+  args: TracedArguments,
   name: string,
   by: Sourced,
   { inputSchema: { properties } }: Capability,

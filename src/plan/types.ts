@@ -215,7 +215,10 @@ export interface Amount {
   key: string;
   amount: JsonNumber;
   atMost: JsonNumber;
+  /** The kernel keeps the totals of a run, and the store those of a day. */
   per: "run" | "day";
+  /** The store keeps it for this session of the gateway, in place of a day. */
+  session?: string;
 }
 
 /** The ordering rules that bind one call, as marks that the kernel keeps for the whole request. */

@@ -2,7 +2,7 @@
 
 import { type Capability, type CapabilityLookup, entityOf } from "../common/capability.ts";
 import type { Problem } from "../common/problem.ts";
-import { inSlices } from "../common/slices.ts";
+import { inOneGo, inSlices } from "../common/slices.ts";
 import type { Target, TaskSpec } from "../kernel/vocabulary.ts";
 import { callsOfPlan, outputStepId } from "../plan/blocks.ts";
 import { checkingCalls } from "../plan/check.ts";
@@ -105,6 +105,18 @@ export async function admitPlan(
   const refusals = await inSlices(judgingPlan(dag, rules, { lookup, scope, user, scopes, marks, locate }));
   if (refusals.length === 0 && placed) refusals.push(...escalationsIn(dag, placed, { lookup, scope, user, marks: [] }));
   return { dag, mistakes, refusals, specs: specsOf(dag, rules, lookup, placed?.limits.concurrency) };
+}
+
+/** A call of the gateway is its plan's one step, so nothing is gained by judging it before the gate does. */
+export async function admitCall(
+  plan: Plan,
+  directory: Directory,
+  rules: Rule[],
+  applicant: Applicant,
+): Promise<Admission> {
+  const { dag, problems: mistakes } = inOneGo(buildingDag(plan));
+  await discover(callsOfPlan(plan), directory, applicant);
+  return { dag, mistakes, refusals: [], specs: specsOf(dag, rules, lookupIn(directory, applicant)) };
 }
 
 /** The steps that make calls, at any depth, under names such as `settle/pay`. Within an optional step all are optional. */

@@ -10,6 +10,7 @@ import { explainError } from "../plan/expression/explain.ts";
 import { evaluate, evaluateCondition } from "../plan/expression/interpret.ts";
 import { isTemplate, parseBare, parseTemplate, soleExpression } from "../plan/expression/template.ts";
 import { Meter, spliced } from "../plan/expression/values.ts";
+import { traceGiven } from "../plan/given.ts";
 import { isHostCall } from "../plan/host-steps.ts";
 import { unionOf } from "../plan/origins.ts";
 import { holdsFile, Renderer } from "../plan/render.ts";
@@ -115,12 +116,16 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
     if (denial) return stop("refused", request, denial);
   }
 
-  const rendered = inStep(id, "with", () => renderer.arguments(step.with));
+  const rendered = request.given
+    ? ok(traceGiven(request.given.args, request.given.matches))
+    : inStep(id, "with", () => renderer.arguments(step.with));
   if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: given, parts } = rendered.value;
   for (const [name, value] of request.paged ?? []) replaceArgument(rendered.value, name, value, capability);
   const hasOwnKey =
-    capability.idempotencyArg !== undefined && isWrittenKey(scope, parts.get(capability.idempotencyArg));
+    capability.idempotencyArg !== undefined &&
+    !request.given &&
+    isWrittenKey(scope, parts.get(capability.idempotencyArg));
   if (capability.idempotencyArg !== undefined && !hasOwnKey) {
     setOwn(given, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });

@@ -14,14 +14,25 @@ function below(path: string, key: string): string | undefined {
   return path.startsWith(`${key}.`) ? path.slice(key.length + 1) : undefined;
 }
 
-/** The origins of every value at a dotted path. A path goes through each item of a list, and `*` through any key. */
-export function originsAt({ value, origins, parts }: Traced, path: string, found = new Set<Origin>()): Set<Origin> {
-  if (path === "") for (const origin of origins) found.add(origin);
-  else if (isContainer(value)) {
+/**
+ * The origins of every value at a dotted path. A path goes through each item of a list, and `*` through any key.
+ * Of a value that was matched, one origin that `vouches` stands for all.
+ */
+export function originsAt(
+  { value, origins, parts, isMatched }: Traced,
+  path: string,
+  vouches: (origin: Origin) => boolean = () => false,
+  found = new Set<Origin>(),
+): Set<Origin> {
+  if (path === "" && isMatched && parts) for (const part of parts.values()) originsAt(part, "", vouches, found);
+  else if (path === "") {
+    const voucher = isMatched ? origins.find(vouches) : undefined;
+    for (const origin of voucher ? [voucher] : origins) found.add(origin);
+  } else if (isContainer(value)) {
     const passesThrough = Array.isArray(value) && !/^(\d+|\*)(\.|$)/.test(path);
     for (const [key, item] of Object.entries(value)) {
       const rest = passesThrough ? path : (below(path, key) ?? below(path, "*"));
-      if (rest !== undefined) originsAt({ origins, ...parts?.get(key), value: item }, rest, found);
+      if (rest !== undefined) originsAt({ origins, ...parts?.get(key), value: item }, rest, vouches, found);
     }
   }
   return found;
@@ -50,11 +61,12 @@ export function checkOrigins(
   capability: Capability | undefined,
 ): Problem | undefined {
   for (const [path, allowed] of Object.entries(rule.origin ?? {})) {
+    const isAllowed = (origin: Origin): boolean => allowed.some((pattern) => matchesPattern(pattern, origin));
     // A mark says who chose a value, which is for `steered` to judge. This rule is about where the value comes from.
-    const origins = [...originsAt(args, path)].filter((origin) => !isMark(origin));
+    const origins = [...originsAt(args, path, isAllowed)].filter((origin) => !isMark(origin));
     const misspelt = origins.length === 0 && capability && checkSpelling(rule, label, path, capability);
     if (misspelt) return misspelt;
-    const foreign = origins.filter((origin) => !allowed.some((pattern) => matchesPattern(pattern, origin)));
+    const foreign = origins.filter((origin) => !isAllowed(origin));
     if (foreign.length === 0) continue;
     return {
       code: "POLICY_ORIGIN",

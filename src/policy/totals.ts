@@ -61,8 +61,8 @@ export function addAmount(amounts: Amount[], amount: Amount): void {
 }
 
 /** The limit that an amount counts against, as a clause. */
-export function describeLimit(rules: readonly Rule[], { key, atMost, per }: Amount): string {
-  const period = per === "day" ? "a day (UTC)" : "a run";
+export function describeLimit(rules: readonly Rule[], { key, atMost, per, session }: Amount): string {
+  const period = session ? "a session" : per === "day" ? "a day (UTC)" : "a run";
   for (const rule of rules) {
     const found = countersOf(rule).find(
       (other) => other.id === key.split(":")[0] && compareNumbers(other.atMost, atMost) === 0,

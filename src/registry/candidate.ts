@@ -20,6 +20,7 @@ export interface Candidate {
   /** It published no input schema. */
   defaulted: boolean;
   closed?: true;
+  shown?: JsonObject;
   /** The work is done on the first call only. */
   flaw(): Flaw | undefined;
   /** Set if it is unfit whatever the lock says. */
@@ -114,7 +115,8 @@ function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof 
     inspected ??= { flaw: inspect(name, pin) };
     return inspected.flaw;
   };
-  return { name, pin, defaulted, closed: offer.closed, flaw };
+  const shown = offer.shown && !findingIn(offer.shown, screenText) ? secrets.redact(offer.shown) : undefined;
+  return { name, pin, defaulted, closed: offer.closed, shown, flaw };
 }
 
 /**
@@ -140,7 +142,8 @@ export function candidatesOf(
   for (const [name, candidate] of candidates) {
     const known = earlier.get(name);
     const isAlike = known?.malformed?.why === candidate.malformed?.why && known?.closed === candidate.closed;
-    if (known && isAlike && samePin(known.pin, candidate.pin)) candidates.set(name, known);
+    if (known && isAlike && samePin(known.pin, candidate.pin) && sameValue(known.shown, candidate.shown))
+      candidates.set(name, known);
   }
   return candidates;
 }

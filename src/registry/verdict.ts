@@ -91,6 +91,7 @@ export function judge(
     changed = true;
     const capability = capabilityOf(subject, name, candidate.pin);
     if (candidate.closed) capability.outward ??= false;
+    if (candidate.shown) capability.shown = candidate.shown;
     const verdict = { candidate, pinned, asPinned: isAsPinned(pinned, candidate, conceal), capability };
     const problem = problemOf(subject, verdict, conceal);
     // Only a flaw quotes the offer. The rest is its name, which the user needs whole to trust it.

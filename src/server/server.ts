@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import type { Logger } from "pino";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import type { ConfigWatcher } from "../config/watch.ts";
+import { checkGateway } from "../host/gateway.ts";
 import type { Engine } from "../host/host.ts";
 import { consoleUrlKey } from "../host/notices/notice.ts";
 import { keepPruning } from "../host/retention.ts";
@@ -57,6 +58,7 @@ async function listen(http: HttpServer, port: number, host: string): Promise<str
 
 export async function startServer(host: Engine, options: ServerOptions = {}): Promise<Server> {
   const { port = serverLimits.port, host: name = "127.0.0.1", allowHost = [], token, rateLimit, trustProxy } = options;
+  checkGateway(host.settings);
   const { secrets } = host.settings;
   if (token) secrets.add(token);
   const log = createLog(options.logLevel ?? "info", secrets);

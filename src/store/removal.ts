@@ -67,7 +67,7 @@ const droppingValues = (table: string): string => `
 const droppingData = [
   droppingValues("blobs"),
   droppingValues("files"),
-  ...["attachments", "inbox", "notices", "targets"].map(
+  ...["attachments", "inbox", "notices", "targets", "session_values"].map(
     (table) => `DELETE FROM hostproof.${table} WHERE run IN ${ids}`,
   ),
 ];

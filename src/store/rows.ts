@@ -52,8 +52,13 @@ export function isCountable({ amount }: Amount): boolean {
   return digits.length <= digitsMax && /^-?[\d.]+$/.test(digits);
 }
 
+/** Stands where a day would. It sorts after every date, so it is not pruned with them. */
+export const periodOfSession = (key: string): string => `session ${key}`;
+
+export const periodOf = ({ session }: Amount, day: string): string => (session ? periodOfSession(session) : day);
+
 /** Two rules that say the same share a key, and one share serves both. */
 export function sharesOf(holder: string, day: string, amounts: readonly Amount[]): Share[] {
-  const byKey = new Map(amounts.map(({ key, amount }) => [quoted(key), plainDigits(amount)]));
-  return [...byKey].map(([key, amount]) => ({ holder, key, day, amount }));
+  const byKey = new Map(amounts.map((one) => [quoted(one.key), one]));
+  return [...byKey].map(([key, one]) => ({ holder, key, day: periodOf(one, day), amount: plainDigits(one.amount) }));
 }

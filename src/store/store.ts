@@ -16,6 +16,7 @@ import type { Ledger, LedgerAppend } from "./ledger.ts";
 import type { Listings, RunFilters } from "./listings.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Removal } from "./removal.ts";
+import type { SessionNote, Sessions } from "./sessions.ts";
 import type { Targets } from "./targets.ts";
 import type { UndeliveredCalls } from "./undelivered.ts";
 import type { UsageLog } from "./usage.ts";
@@ -66,6 +67,7 @@ export interface Append {
   /** The hashes of the targets that calls reached in these entries. */
   targets?: string[];
   ledger?: LedgerAppend;
+  sessionNotes?: SessionNote[];
   /** The first append of a new run, which is stored if and only if this one is. */
   next?: Append;
   /** In the order in which they were opened and closed. */
@@ -122,6 +124,7 @@ export interface RunQuery extends RunFilters {
 export interface Journals {
   readonly answers: Answers;
   readonly targets: Targets;
+  readonly sessions: Sessions;
   row(run: string): Promise<RunRow | undefined>;
   /** Of those that exist, in any order. */
   rows(runs: readonly string[]): Promise<RunRow[]>;

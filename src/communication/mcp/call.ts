@@ -35,6 +35,7 @@ async function send(
     signal: hangUp.signal,
     headers: paramHeaders(tool?.headerParams ?? [], call.args),
     onProgress: exchange.onProgress,
+    relayed: call.relayed,
     onQuestion: exchange.onQuestion,
   });
   const cancel = (): void => {

@@ -38,6 +38,7 @@ function readTool(raw: Json, withHeaders: boolean): Tool | string {
   const { name, description, title, inputSchema, outputSchema } = raw;
   const params = withHeaders ? headerParams(inputSchema) : [];
   if (typeof params === "string") return params;
+  const shown = Object.entries(raw).filter(([key]) => ["title", "annotations", "icons"].includes(key));
   const offer: Offer = {
     name,
     description: [description, title].find((text) => typeof text === "string") ?? "",
@@ -45,6 +46,7 @@ function readTool(raw: Json, withHeaders: boolean): Tool | string {
     inputSchema,
     ...(outputSchema !== undefined && outputSchema !== null && { outputSchema }),
     ...(Object(raw.annotations).openWorldHint === false && { closed: true }),
+    ...(shown.length > 0 && { shown: Object.fromEntries(shown) }),
   };
   return { offer, needsTask: Object(raw.execution).taskSupport === "required", headerParams: params };
 }

@@ -96,7 +96,11 @@ export function outcomeOf(sent: SentCall, reply: RpcReply): Outcome {
   if (reply.kind === "oversized") return tooLarge(call.name, context);
   if (reply.kind === "result") {
     const { result } = reply;
-    if (isObject(result) && (result.resultType ?? "complete") === "complete") return fromResult(sent, result);
+    if (isObject(result) && (result.resultType ?? "complete") === "complete") {
+      const outcome = fromResult(sent, result);
+      const isFit = call.relayed && (outcome.kind === "ok" || outcome.kind === "reported");
+      return isFit && nestsWithin(result, mcpLimits.outputDepth) ? { ...outcome, reply: result } : outcome;
+    }
     return inDoubt("PROTOCOL_ERROR", `${context.entity} answered ${call.name} with something that is no tool result.`);
   }
   if (reply.kind !== "error") {

@@ -20,6 +20,8 @@ export interface RequestOptions {
   signal?: AbortSignal;
   headers?: Record<string, string>;
   onProgress?: Exchange["onProgress"];
+  /** See `Call.relayed`. */
+  relayed?: true;
   onQuestion?(request: LiveRequest): void;
 }
 
@@ -124,7 +126,7 @@ export class Rpc {
     else if (method === "notifications/progress") {
       const pending = this.#find(params.progressToken);
       if (pending) pending.hasProgressed = true;
-      pending?.onProgress?.(progressOf(params));
+      pending?.onProgress?.(progressOf(params, pending.relayed));
     } else {
       // The first sign of life starts the idle time-out, and a tool that only logs has promised no more of them.
       const pending = method === "notifications/message" ? this.#find(within) : undefined;
@@ -163,10 +165,11 @@ export class Rpc {
   }
 }
 
-function progressOf({ progress, total, message }: JsonObject): { message?: string; fraction?: number } {
+function progressOf({ progress, total, message }: JsonObject, relayed = false): Parameters<Exchange["onProgress"]>[0] {
   const measured = typeof progress === "number" && typeof total === "number" && total > 0;
   return {
     ...(typeof message === "string" && { message: quote(message) }),
     ...(measured && { fraction: Math.min(1, Math.max(0, progress / total)) }),
+    ...(relayed && typeof progress === "number" && { count: { progress, ...(measured && { total }) } }),
   };
 }

@@ -166,6 +166,7 @@ export const schemas: Record<string, JsonObject> = {
     ...runHead,
     "request?": text(),
     "session?": text(),
+    "gateway?": { type: "boolean", description: "It is one call of an outside agent." },
     "trigger?": text(),
     "retryOf?": text("The run that this one retries."),
     "undoneBy?": text("The run that takes back its writes."),

@@ -1,19 +1,14 @@
 // The routes by which other agents and hosts reach this one.
 
-import { finished } from "node:stream/promises";
 import { AgentCard } from "@a2a-js/sdk";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
-import { toNodeHandler } from "@modelcontextprotocol/node";
-import { createMcpHandler } from "@modelcontextprotocol/server";
 import { type Request, type RequestHandler, type Response, Router } from "express";
 import { userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
 import { HostAgent, type Sender } from "./a2a-agent.ts";
-import { byScopes } from "./by-scopes.ts";
 import { type Cards, signedCards } from "./card.ts";
 import { unmaskReplies } from "./exact.ts";
-import { createMcpServer } from "./mcp-server.ts";
-import { catalogueOf } from "./mcp-tools.ts";
+import { mcpRoute } from "./mcp-http.ts";
 
 async function senderOf({ res, headers }: Request): Promise<Sender> {
   const response = res as Response;
@@ -32,34 +27,6 @@ async function jsonRpcSenderOf(agent: HostAgent, request: Request): Promise<Send
   const id: unknown = params?.message?.taskId ?? params?.id;
   if (!streamingMethods.includes(method) || typeof id !== "string") return sender;
   return { ...sender, named: { id, found: await agent.lookUp(sender.userName, id) } };
-}
-
-function mcpRoute(service: RunService): RequestHandler {
-  const catalogueFor = byScopes(catalogueOf);
-  const handle = toNodeHandler(
-    createMcpHandler(({ era, authInfo }) => {
-      const user = authInfo?.clientId as string;
-      const { settings } = service.host;
-      const catalogue = catalogueFor(settings, user);
-      const delivery = (): Promise<boolean> => authInfo?.extra?.delivered as Promise<boolean>;
-      return createMcpServer({
-        name: settings.name,
-        service,
-        catalogue,
-        user,
-        abortCancels: era === "modern",
-        delivery,
-      });
-    }),
-  );
-  return async (request, response) => {
-    const delivered = finished(response).then(
-      () => true,
-      () => false,
-    );
-    const auth = { clientId: userOf(response), token: "", scopes: [], extra: { delivered } };
-    await handle(Object.assign(request, { auth }), response, request.body);
-  };
 }
 
 const legacyCompat = { enabled: true };

@@ -1,11 +1,13 @@
 // A client that gets no reply sends its call again. So a call with no idempotency key is given one, which is stored
 // before its run starts and forgotten once the reply has been handed over. Until then, the same call takes that key.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../common/problem.ts";
 import type { StartOptions } from "../../host/starter.ts";
 import { sha256 } from "../../journal/chain.ts";
 import type { Run } from "../../journal/run.ts";
+import { gatewayLimits } from "../../limits/gateway.ts";
 import { historyLimits } from "../../limits/history.ts";
 import { callKeyPrefix } from "../../store/undelivered.ts";
 import type { RunService } from "../service.ts";
@@ -13,6 +15,13 @@ import { effectOfRun, hasEnded } from "./calls.ts";
 
 /** The keys of the calls that this process is answering. While a client waits for one, the same call is another. */
 const answering = new Set<string>();
+/** The keys whose replies have been delivered, while the store is being told so. */
+const forgetting = new Set<string>();
+
+/** Its caller was told to come back for what a person would say, or fail to. */
+const hasWaited = ({ status, answers, problems }: Run): boolean =>
+  problems.some(({ code }) => code === "WAIT_EXPIRED" || code === "APPROVAL_DENIED") ||
+  (status !== "canceled" && answers.length > 0);
 
 export class RepeatableCall {
   /** An earlier call started its run. */
@@ -41,11 +50,20 @@ export class RepeatableCall {
   }
 
   async #takeUndelivered(): Promise<string | undefined> {
-    if ((await this.#calls.like(this.#call, Date.now())).length === 0) return undefined;
+    const found = (await this.#calls.like(this.#call, Date.now())).filter(({ key }) => !forgetting.has(key));
+    if (found.length === 0) return undefined;
+    // At the gateway, a call that waits is joined even while an earlier one holds on for it.
+    for (const { key } of this.#asked.gateway ? found : [])
+      if ((await this.#runOf(key))?.status === "waiting") return this.#hold(key);
     // News of a broken link, or of another process's delivery, may be just behind this call.
     await sleep(historyLimits.deliveryNewsMs);
     const free = (await this.#calls.like(this.#call, Date.now())).find(({ key }) => !answering.has(key));
     return free && this.#hold(free.key);
+  }
+
+  async #runOf(key: string): Promise<Run | undefined> {
+    const run = await this.#service.journals.keyed(this.#user, key);
+    return run === undefined ? undefined : this.#latest(await this.#service.get(this.#user, run));
   }
 
   /** The newest run that stems from this one by retries. */
@@ -53,22 +71,34 @@ export class RepeatableCall {
     return run.retriedBy === undefined ? run : this.#latest(await this.#service.get(this.#user, run.retriedBy));
   }
 
-  /** Gives the run of an undelivered call like this one, or else starts one. */
-  async start(): Promise<Run> {
+  /** Gives the run of an undelivered call like this one, or else starts one. With `known`, this call goes on with that run. */
+  async start(known?: string): Promise<Run> {
     const [service, user] = [this.#service, this.#user];
     this.#call = sha256(`${await service.host.fingerprint(this.#asked)} ${user}`);
+    if (known !== undefined) {
+      for (const { key } of await this.#calls.like(this.#call, Date.now()))
+        if ((await this.#runOf(key))?.run === known) this.#hold(key);
+      await service.checkOwner(user, known);
+      return service.get(user, known);
+    }
     const earlier = await this.#takeUndelivered();
     if (earlier !== undefined) {
       const started = await service.start(user, { ...this.#asked, keyId: earlier });
       const run = await this.#latest(started.run);
       // One that changed nothing is better run anew than answered with old reads.
-      const isSpent = started.repeated && hasEnded(run.status) && !run.retryOf && effectOfRun(run) === "none";
+      const isIdle = hasEnded(run.status) && !run.retryOf && effectOfRun(run) === "none";
+      const isSpent = started.repeated && isIdle && !(run.gateway && hasWaited(run));
       this.joined = started.repeated && !isSpent;
       if (!isSpent) return run;
       await this.delivered();
     }
     const [keyId, now] = [this.#hold(callKeyPrefix + randomUUID()), Date.now()];
-    await this.#calls.add(this.#call, keyId, now, now + historyLimits.undeliveredMs);
+    await this.#calls.add(
+      this.#call,
+      keyId,
+      now,
+      now + (this.#asked.gateway ? gatewayLimits.joinedMs : historyLimits.undeliveredMs),
+    );
     return (await service.start(user, { ...this.#asked, keyId })).run;
   }
 
@@ -97,6 +127,12 @@ export class RepeatableCall {
   };
 
   async delivered(): Promise<void> {
-    if (this.#isHeld) await this.#calls.remove(this.#key as string).finally(this.letGo);
+    if (!this.#isHeld) return;
+    const key = this.#key as string;
+    forgetting.add(key);
+    await this.#calls.remove(key).finally(() => {
+      forgetting.delete(key);
+      this.letGo();
+    });
   }
 }

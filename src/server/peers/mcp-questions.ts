@@ -1,9 +1,11 @@
 // A wait as an elicitation, for clients that can put a form to their user.
+
 import { type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server";
 import { isObject, type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Wait } from "../../journal/run.ts";
 import { wordsOfProblems, wordsOfWait } from "./calls.ts";
+import { masked } from "./exact.ts";
 
 /** A form's fields are flat, so any other value is asked for as text, which the host then reads as JSON. */
 function fieldOf({ kind, schema = {} }: Wait): JsonObject {
@@ -25,6 +27,19 @@ export function elicit(run: string, wait: Wait, unfit: readonly Problem[]): Inpu
   return inputRequired({ inputRequests: { answer: inputRequired.elicit(params) }, requestState: `${run} ${wait.id}` });
 }
 
+/** For the gateway: a server's form, with its own words and fields. */
+export function relayForm(run: string, wait: Wait, unfit: readonly Problem[]): InputRequiredResult {
+  if (wait.schema?.type !== "object") return elicit(run, wait, unfit);
+  const message = [wordsOfProblems(unfit), wait.prompt].filter(Boolean).join("\n");
+  const params = { message, requestedSchema: masked(wait.schema) } as unknown as Parameters<
+    typeof inputRequired.elicit
+  >[0];
+  return inputRequired({
+    inputRequests: { answer: inputRequired.elicit(params) },
+    requestState: `${run} ${wait.id} whole`,
+  });
+}
+
 export interface FormResponse {
   run: string;
   wait: string;
@@ -35,8 +50,9 @@ export interface FormResponse {
 
 export function formResponseIn(state: unknown, responses: unknown): FormResponse | undefined {
   if (typeof state !== "string") return undefined;
-  const [run = "", wait = ""] = state.split(" ");
+  const [run = "", wait = "", isWhole] = state.split(" ");
   const { action, content } = isObject(responses) && isObject(responses.answer) ? responses.answer : ({} as JsonObject);
   const known = action === "accept" || action === "decline" || action === "cancel";
-  return { run, wait, action: known ? action : "absent", value: (isObject(content) ? content.answer : null) ?? null };
+  const value = isWhole ? (content ?? {}) : ((isObject(content) ? content.answer : null) ?? null);
+  return { run, wait, action: known ? action : "absent", value };
 }

@@ -64,7 +64,7 @@ function wordsOf(run: Run): string {
   return [lead, ...waits].join("\n\n");
 }
 
-function blockOf(run: string, { file, bytes }: Attachment): CallToolResult["content"][number] {
+export function blockOf(run: string, { file, bytes }: Attachment): CallToolResult["content"][number] {
   const { type: mimeType, hash, name } = file;
   const data = Buffer.from(bytes).toString("base64");
   if (mimeType.startsWith("image/")) return { type: "image", data, mimeType };

@@ -1,7 +1,9 @@
-// The host as an MCP server. Over HTTP the SDK makes one for each request, so all state is in the journal.
+// The host as an MCP server. Over HTTP there may be one for each request, so all state is in the journal.
+
 import {
   type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   type ClientCapabilities,
   type InputRequiredResult,
   ProtocolError,
@@ -12,18 +14,23 @@ import {
 import { z } from "zod";
 import type { JsonObject } from "../../common/json.ts";
 import { type Problem, ProblemError } from "../../common/problem.ts";
+import { checkSessionName, planOfCall } from "../../host/gateway.ts";
+import type { StartOptions } from "../../host/starter.ts";
 import type { RunOptions } from "../../host/types.ts";
 import { isDeclinable } from "../../journal/questions.ts";
 import type { Run } from "../../journal/run.ts";
+import { gatewayLimits } from "../../limits/gateway.ts";
 import { peerLimits } from "../../limits/peers.ts";
 import { asksForPassword } from "../../plan/passwords.ts";
 import { delegationKey } from "../../policy/delegation.ts";
 import { version } from "../package.ts";
 import type { RunService } from "../service.ts";
-import { answerAsCaller, callerIn, callerMayAnswer } from "./calls.ts";
+import { answerAsCaller, callerIn, callerMayAnswer, hasEnded } from "./calls.ts";
 import { unmasked } from "./exact.ts";
+import { GatewayCall } from "./gateway-call.ts";
+import type { GatewayTools, Offered } from "./gateway-tools.ts";
 import { RepeatableCall } from "./mcp-calls.ts";
-import { elicit, type FormResponse, formResponseIn } from "./mcp-questions.ts";
+import { elicit, type FormResponse, formResponseIn, relayForm } from "./mcp-questions.ts";
 import { refusalResult, statusResult, workResult } from "./mcp-result.ts";
 import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-tools.ts";
 import { ticksOf, within } from "./progress.ts";
@@ -32,12 +39,19 @@ export interface McpOptions {
   name: string;
   /** Read only when a tool is called. */
   service: RunService;
-  catalogue: Catalogue;
+  catalogue(): Catalogue;
+  gateway: GatewayTools;
+  /** The name of the gateway's session, if it is not to be the client's. */
+  session?: string;
+  /** The client's name, where its requests do not carry it. */
+  client?: string;
+  /** For a server that lasts one request: has its client told of changes to the gateway's tools. */
+  watch?(): void;
   user: string;
   /** A call that is aborted was canceled. Not so over HTTP before 2026, where it may only have lost its link. */
   abortCancels: boolean;
   /** Resolves once the reply to this request has been handed to the client's link, or with false once it cannot be. */
-  delivery(request: ServerContext["mcpReq"]): Promise<boolean>;
+  delivery(context: ServerContext): Promise<boolean>;
 }
 
 type Result = CallToolResult | InputRequiredResult;
@@ -46,6 +60,9 @@ const instructions = `hostproof runs work that must not go wrong, under a policy
 If a call times out or says that a run has not finished, do not repeat it: follow the run with "status".
 If a run fails or is canceled, "retry" does what is left of it.
 Some approvals are a person's. Tell the user where to give them.`;
+
+const gatewayInstructions = `These tools are called through hostproof, which holds every call to a policy and never sends a write twice by itself.
+A refusal says what would be allowed. If a call waits for a person, tell the user, and later make the very same call again to get its result.`;
 
 function read<T>(schema: z.ZodType<T>, args: unknown): T {
   const result = schema.safeParse(args);
@@ -60,24 +77,35 @@ class ToolCall {
   /** It has started or moved a run. */
   hasRun = false;
   readonly #with: McpOptions;
+  readonly #context: ServerContext;
   readonly #request: ServerContext["mcpReq"];
+  readonly #client: string | undefined;
   readonly #headers: Record<string, string>;
   readonly #showsForms: boolean;
   /** Of a call that starts a run and has no idempotency key. */
   #repeatable: RepeatableCall | undefined;
   #hasReply = false;
+  #gateway: GatewayCall | undefined;
+  /** The gateway's reply is not yet the call's result, so the same call again joins its run. */
+  #isUnfinished = false;
 
-  constructor(options: McpOptions, { mcpReq, http }: ServerContext, declared: ClientCapabilities | undefined) {
+  constructor(options: McpOptions, context: ServerContext, server: Server) {
+    const { mcpReq, http } = context;
     this.#with = options;
+    this.#context = context;
     this.#request = mcpReq;
     this.#headers = Object.fromEntries(http?.req?.headers ?? []);
-    const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
-    const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? declared ?? {};
+    const envelope = mcpReq.envelope as
+      | Record<string, (ClientCapabilities & { name?: string }) | undefined>
+      | undefined;
+    this.#client = (envelope?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name ?? options.client;
+    const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities() ?? {};
     this.#showsForms = elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
   }
 
   async perform(name: string, args: JsonObject): Promise<Result> {
-    const { service, catalogue, user } = this.#with;
+    const { service, gateway, user } = this.#with;
+    const catalogue = this.#with.catalogue();
     const playbook = catalogue.playbooks.get(name);
     if (playbook) {
       const { idempotencyKey: key, ...inputs } = args;
@@ -88,7 +116,7 @@ class ToolCall {
         ...read(z.object({ idempotencyKey }), { idempotencyKey: key }),
       });
     }
-    switch (name) {
+    switch (catalogue.withheld.includes(name) ? undefined : name) {
       case "request":
         return this.#work(read(ownArguments.request, args));
       case "start":
@@ -114,9 +142,30 @@ class ToolCall {
         await service.cancel(user, run, step);
         return statusResult(service, await this.#settled(run, peerLimits.settleMs));
       }
-      default:
+      default: {
+        const offered = await gateway.find(user, name);
+        if (offered) return this.#pass(offered, args);
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Tool ${name} not found`);
+      }
     }
+  }
+
+  /** A call of the gateway. */
+  async #pass(offered: Offered, inputs: JsonObject): Promise<Result> {
+    const { service, user } = this.#with;
+    const given = this.#with.session ?? this.#headers["hostproof-session"];
+    const name =
+      given === undefined ? this.#client?.slice(0, gatewayLimits.sessionChars) || "client" : checkSessionName(given);
+    const session = await service.host.store.sessions.open(user, name, Date.now());
+    const caller = callerIn(this.#request._meta, this.#headers);
+    const reply = this.#formResponse;
+    this.#gateway = new GatewayCall(service, user, this.#request, offered);
+    const options = { plan: planOfCall(offered.capability.id), inputs, session, gateway: true, ...caller } as const;
+    const { run } = await this.#startRepeatably(options, reply?.run);
+    this.hasRun = true;
+    // Until it is known to have ended: whatever goes wrong from here on says nothing of the call.
+    this.#isUnfinished = true;
+    return this.#see(run, reply);
   }
 
   async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<Run> {
@@ -129,14 +178,14 @@ class ToolCall {
     return run;
   }
 
-  async #startRepeatably(options: RunOptions): Promise<Run> {
+  async #startRepeatably(options: StartOptions, known?: string): Promise<Run> {
     const { service, user, delivery } = this.#with;
     const { signal } = this.#request;
     const call = new RepeatableCall(service, user, options);
-    const delivered = delivery(this.#request);
+    const delivered = delivery(this.#context);
     this.#repeatable = call;
     try {
-      return await call.start();
+      return await call.start(known);
     } finally {
       // The SDK also aborts a request that it has answered.
       signal.addEventListener("abort", () => this.#hasReply || call.letGo());
@@ -150,8 +199,9 @@ class ToolCall {
 
   /** Call it with what the client is to be sent. */
   reply(result: Result): Result {
-    this.#hasReply = !this.#request.signal.aborted;
-    if (!this.#repeatable?.joined || !Array.isArray(result.content)) return result;
+    this.#hasReply = !this.#request.signal.aborted && !this.#isUnfinished;
+    if (this.#isUnfinished) this.#repeatable?.letGo();
+    if (this.#gateway || !this.#repeatable?.joined || !Array.isArray(result.content)) return result;
     const text =
       "The same call came before, and its reply was not delivered. This is its run: no second one was started.";
     return { ...result, content: [...result.content, { type: "text", text }] } as Result;
@@ -169,12 +219,19 @@ class ToolCall {
 
   /** Sees a run through, for a tool that stands for the work itself. */
   async #see(id: string, reply?: FormResponse): Promise<Result> {
-    const { service, user, abortCancels } = this.#with;
+    const { service, user } = this.#with;
     const { signal } = this.#request;
     const unfit = reply ? await this.#takeReply(reply) : [];
-    const run = await this.#follow(id, signal);
+    const gateway = this.#gateway;
+    await gateway?.holdOn(id);
+    const relayed = await gateway?.relayed(id);
+    if (relayed) {
+      this.#isUnfinished = false;
+      return relayed;
+    }
+    const run = await (gateway ? service.get(user, id) : this.#follow(id, signal));
     // A host that is shutting down drops its connections too, and then the run is to be resumed.
-    if (signal.aborted && abortCancels && !service.draining) {
+    if (signal.aborted && this.#with.abortCancels && !service.draining) {
       await this.#repeatable?.dropped();
       return workResult(service, await service.cancel(user, id));
     }
@@ -183,7 +240,11 @@ class ToolCall {
     const wait = run.status === "waiting" ? run.waiting.find(callerMayAnswer) : undefined;
     // MCP forbids a form that asks for a secret.
     const isForm = wait && this.#showsForms && !asksForPassword(wait.schema);
-    return isForm && reply?.action !== "cancel" ? elicit(id, wait, unfit) : workResult(service, run);
+    if (isForm && reply?.action !== "cancel") return (gateway ? relayForm : elicit)(id, wait, unfit);
+    if (!gateway) return workResult(service, run);
+    const result = await gateway.result(run);
+    this.#isUnfinished = !hasEnded(run.status);
+    return result;
   }
 
   /** Returns what is wrong with the answer. A form that is dismissed leaves its wait open. */
@@ -226,13 +287,25 @@ class ToolCall {
 }
 
 export function createMcpServer(options: McpOptions): Server {
-  const { name, catalogue } = options;
+  const { name, gateway, user } = options;
   const chain = { [delegationKey]: {} };
-  const capabilities = { tools: {}, experimental: chain, extensions: chain };
-  const server = new Server({ name, version }, { capabilities, instructions });
-  server.setRequestHandler("tools/list", () => ({ tools: catalogue.tools }));
+  const capabilities = { tools: gateway.isOn ? { listChanged: true } : {}, experimental: chain, extensions: chain };
+  const server = new Server(
+    { name, version },
+    { capabilities, instructions: gateway.isOn ? gatewayInstructions : instructions },
+  );
+  let stopWatching: (() => void) | undefined;
+  server.onclose = () => stopWatching?.();
+  server.setRequestHandler("tools/list", async () => {
+    const offered = await gateway.list(user);
+    if (gateway.isOn && options.watch) options.watch();
+    else if (gateway.isOn)
+      stopWatching ??= gateway.watch(user, () => void server.sendToolListChanged().catch(() => {}));
+    const own = options.catalogue().tools;
+    return { tools: [...offered.filter((tool) => !own.some(({ name }) => name === tool.name)), ...own] };
+  });
   server.setRequestHandler("tools/call", async ({ params }, context) => {
-    const call = new ToolCall(options, context, server.getClientCapabilities());
+    const call = new ToolCall(options, context, server);
     try {
       return call.reply(await call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject));
     } catch (error) {

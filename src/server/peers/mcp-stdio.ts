@@ -10,7 +10,7 @@ import { createMcpServer, type McpOptions } from "./mcp-server.ts";
 class Transport extends StdioServerTransport {
   readonly #awaited = new Map<unknown, (isDelivered: boolean) => void>();
 
-  readonly delivery: McpOptions["delivery"] = ({ id, signal }) =>
+  readonly delivery: McpOptions["delivery"] = ({ mcpReq: { id, signal } }) =>
     new Promise<boolean>((resolve) => {
       this.#awaited.set(id, resolve);
       signal.addEventListener("abort", () => resolve(false));

@@ -77,6 +77,8 @@ export interface Catalogue {
   tools: Tool[];
   /** By the name of its tool. */
   playbooks: Map<string, Playbook>;
+  /** Own tools that are not offered. */
+  withheld: string[];
 }
 
 /** Model providers take fewer names than MCP does, so a playbook's name is cut down to those. */
@@ -100,9 +102,13 @@ export const takesKey = ({ plan }: Playbook): boolean => !Object.hasOwn(plan.inp
 export function catalogueOf(settings: Settings, user: string): Catalogue {
   const listed = new Set(playbooksFor(settings, user));
   const outputSchema = schemaOf(reportSchema);
-  const tools = Object.entries(ownTools).map(
-    ([name, tool]): Tool => ({ name, ...tool, inputSchema: schemaOf(ownArguments[name as OwnTool]), outputSchema }),
-  );
+  // A request in words would be planned outside the session's rules, and its caller could approve it.
+  const withheld = settings.gateway.length > 0 ? ["request", "start"] : [];
+  const tools = Object.entries(ownTools)
+    .filter(([name]) => !withheld.includes(name))
+    .map(
+      ([name, tool]): Tool => ({ name, ...tool, inputSchema: schemaOf(ownArguments[name as OwnTool]), outputSchema }),
+    );
   const playbooks = playbookTools(settings.playbooks);
   const key = schemaOf(z.object({ idempotencyKey })).properties;
   for (const [name, playbook] of playbooks) {
@@ -116,5 +122,5 @@ export function catalogueOf(settings: Settings, user: string): Catalogue {
     if (listed.has(playbook))
       tools.push({ name, description: descriptionOf(playbook), inputSchema, outputSchema } as Tool);
   }
-  return { tools: masked(tools), playbooks };
+  return { tools: masked(tools), playbooks, withheld };
 }

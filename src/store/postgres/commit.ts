@@ -6,6 +6,7 @@ import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { attaching } from "../removal.ts";
 import { type InboxRow, postedOf, quoted } from "../rows.ts";
+import { noting } from "../sessions.ts";
 import type { Append, Committed } from "../store.ts";
 import { durably, lock, type Postgres, type Query } from "./database.ts";
 import { newestRun, rowsAsJson, writingRows } from "./ledger.ts";
@@ -106,11 +107,12 @@ const needsTransaction = ({
   blobs,
   files,
   targets,
+  sessionNotes,
 }: Append): boolean =>
   create?.session !== undefined ||
   releases.length > 0 ||
   attaching(run, links).length > 0 ||
-  Boolean(eventWaits || announcements || answered || targets || blobs?.size || files?.size);
+  Boolean(sessionNotes || eventWaits || announcements || answered || targets || blobs?.size || files?.size);
 
 export async function addTargets(query: Query, runs: readonly Pick<Append, "run" | "targets">[]): Promise<void> {
   const hashes = runs.flatMap(({ targets = [] }) => targets);
@@ -133,7 +135,9 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
   const dialogues = appends.flatMap(({ create }) =>
     create?.session === undefined ? [] : `dialogue ${quoted(create.user)} ${quoted(create.session)}`,
   );
-  for (const name of dialogues.sort()) await lock(query, name);
+  // Commits of one session write the same rows, in any order.
+  const sessions = appends.flatMap(({ sessionNotes = [] }) => sessionNotes.map(({ key }) => `session ${key}`));
+  for (const name of [...new Set([...dialogues, ...sessions])].sort()) await lock(query, name);
   if (appends.some(({ eventWaits }) => eventWaits)) await lock(query, eventsLock);
   if (appends.some(({ releases }) => releases.length > 0)) await lockTotals(query);
 
@@ -156,6 +160,8 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
   for (const { run, eventWaits = [] } of landed)
     for (const [sql, ...values] of eventWaits.flatMap((wait) => changingWait(run, wait)))
       rows.push(...(await query<Landed>(sql, values)));
+  for (const { run, sessionNotes = [] } of landed)
+    for (const [sql, ...values] of sessionNotes.flatMap((note) => noting(run, note))) await query(sql, values);
   const holders = landed.flatMap(({ releases }) => releases);
   if (holders.length > 0) await release(query, holders);
   const following = landed.flatMap(({ next }) => next ?? []);

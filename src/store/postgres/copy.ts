@@ -213,7 +213,17 @@ export async function copyStore(
   }
   await database.transact(async (query) => {
     await copyRows(query, source, "notices", ""); // Those of firings, which have no run.
-    for (const table of ["pruned_keys", "usage", "undelivered", "firings", "events", "key_values"])
+    for (const table of [
+      "pruned_keys",
+      "usage",
+      "undelivered",
+      "firings",
+      "events",
+      "key_values",
+      "sessions",
+      "session_calls",
+      "session_values",
+    ])
       await copyRows(query, source, table);
     for (const pruned of source.prunedRuns()) await copyEffects(query, source.effects(pruned));
     if (source.rowsOf("restored").length > 0) await query(markingRestored);

@@ -108,5 +108,17 @@ export const migrations = [
    INSERT INTO hostproof.attachments SELECT DISTINCT id, named[1]
      FROM hostproof.entries JOIN hostproof.runs ON number = run, regexp_matches(body, '"([0-9a-f]{64})"', 'g') AS named
      WHERE (body LIKE '%"blobs":%' OR body LIKE '%"files":%')
-       AND named[1] IN (SELECT hash FROM hostproof.blobs UNION ALL SELECT hash FROM hostproof.files);`,
+       AND named[1] IN (SELECT hash FROM hostproof.blobs UNION ALL SELECT hash FROM hostproof.files);
+   CREATE TABLE hostproof.sessions (
+     key text PRIMARY KEY, "user" text NOT NULL, name text NOT NULL, number integer NOT NULL, id text NOT NULL,
+     started_at bigint NOT NULL, active_at bigint NOT NULL);
+   CREATE UNIQUE INDEX sessions_of_name ON hostproof.sessions ("user", name, number);
+   CREATE TABLE hostproof.session_calls (
+     session text NOT NULL, kind text NOT NULL, capability text NOT NULL, PRIMARY KEY (session, kind, capability));
+   CREATE TABLE hostproof.session_values (
+     session text NOT NULL, hash text NOT NULL, origin text NOT NULL, run text COLLATE "C" NOT NULL,
+     PRIMARY KEY (session, hash, origin));
+   CREATE INDEX session_values_of_run ON hostproof.session_values (run);
+   CREATE INDEX runs_of_session ON hostproof.runs ("user", session, status) WHERE session IS NOT NULL;
+   CREATE INDEX undelivered_expiring ON hostproof.undelivered (until);`,
 ];

@@ -16,6 +16,7 @@ import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { Removal } from "../removal.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
+import { Sessions } from "../sessions.ts";
 import type { Append, Committed, Message, Posted, Progress, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
 import { UndeliveredCalls } from "../undelivered.ts";
@@ -65,6 +66,7 @@ export class PostgresStore implements Store {
   readonly events: Events;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
+  readonly sessions: Sessions;
   readonly database: Postgres;
   readonly #owner = randomUUID();
   readonly #patient: boolean;
@@ -83,6 +85,7 @@ export class PostgresStore implements Store {
     this.events = new Events(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
+    this.sessions = new Sessions(shared);
   }
 
   async #persist<T>(write: () => Promise<T>): Promise<T> {

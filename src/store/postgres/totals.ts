@@ -1,7 +1,7 @@
 // Daily totals. One lock orders every change, so that a total holds across workers. Take it BEFORE any run's row.
 import { addNumbers, compareNumbers } from "../../common/number.ts";
 import type { Amount } from "../../plan/types.ts";
-import { isCountable, quoted, type Share, sharesOf } from "../rows.ts";
+import { isCountable, periodOf, quoted, type Share, sharesOf } from "../rows.ts";
 import { lock, type Query } from "./database.ts";
 
 export const lockTotals = (query: Query): Promise<unknown> => lock(query, "totals");
@@ -31,8 +31,12 @@ export async function reserve(
   amounts: readonly Amount[],
 ): Promise<string | undefined> {
   await release(query, [holder]);
-  const sql = "SELECT key, used FROM hostproof.daily_totals WHERE key = ANY($1) AND day = $2";
-  const rows = await query<{ key: string; used: string }>(sql, [amounts.map(({ key }) => quoted(key)), day]);
+  const sql =
+    "SELECT key, used FROM hostproof.daily_totals WHERE (key, day) IN (SELECT * FROM unnest($1::text[], $2::text[]))";
+  const rows = await query<{ key: string; used: string }>(sql, [
+    amounts.map(({ key }) => quoted(key)),
+    amounts.map((one) => periodOf(one, day)),
+  ]);
   const used = new Map(rows.map(({ key, used }) => [key, used]));
   const exceeded = amounts.find(
     (one) =>

@@ -6,6 +6,7 @@ import { listingColumns } from "../listings.ts";
 import { announcing } from "../outbox.ts";
 import { attaching } from "../removal.ts";
 import { quoted } from "../rows.ts";
+import { noting } from "../sessions.ts";
 import type { Append } from "../store.ts";
 import type { Value } from "./database.ts";
 import { appendToLedger, newestRun } from "./ledger.ts";
@@ -85,6 +86,8 @@ export class Appender {
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       for (const statement of attaching(run, links)) runShared(this.#sql, statement);
+      for (const note of append.sessionNotes ?? [])
+        for (const statement of noting(run, note)) runShared(this.#sql, statement);
       this.#addTheRest(append);
       if (append.next) this.append([append.next], lease);
       for (const wait of append.eventWaits ?? [])

@@ -103,5 +103,18 @@ export const migrations = [
      SELECT runs.id AS run, body FROM entries JOIN runs ON number = entries.run
      WHERE (body LIKE '%"blobs":%' OR body LIKE '%"files":%') AND json_valid(body))
    INSERT INTO attachments SELECT run, value FROM naming, json_each(body, '$.blobs')
-     UNION SELECT run, value FROM naming, json_each(body, '$.files');`,
+     UNION SELECT run, value FROM naming, json_each(body, '$.files');
+   CREATE TABLE sessions (
+     key TEXT PRIMARY KEY, user TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL, id TEXT NOT NULL,
+     started_at INTEGER NOT NULL, active_at INTEGER NOT NULL);
+   CREATE UNIQUE INDEX sessions_of_name ON sessions (user, name, number);
+   CREATE TABLE session_calls (
+     session TEXT NOT NULL, kind TEXT NOT NULL, capability TEXT NOT NULL,
+     PRIMARY KEY (session, kind, capability)) WITHOUT ROWID;
+   CREATE TABLE session_values (
+     session TEXT NOT NULL, hash TEXT NOT NULL, origin TEXT NOT NULL, run TEXT NOT NULL,
+     PRIMARY KEY (session, hash, origin)) WITHOUT ROWID;
+   CREATE INDEX session_values_of_run ON session_values (run);
+   CREATE INDEX runs_of_session ON runs (user, session, status) WHERE session IS NOT NULL;
+   CREATE INDEX undelivered_expiring ON undelivered (until);`,
 ];

@@ -13,6 +13,7 @@ import { Listings, searching } from "../listings.ts";
 import { Outbox } from "../outbox.ts";
 import { Removal } from "../removal.ts";
 import { type EntryRow, type InboxRow, isId, linkOf, postedOf, quoted, troubleOf } from "../rows.ts";
+import { Sessions } from "../sessions.ts";
 import type { Append, Committed, Message, Posted, RunQuery, RunRow, Store } from "../store.ts";
 import { targetsIn } from "../targets.ts";
 import { UndeliveredCalls } from "../undelivered.ts";
@@ -69,6 +70,7 @@ export class SqliteStore implements Store {
   readonly events: Events;
   readonly firings: Firings;
   readonly keyValues: KeyValues;
+  readonly sessions: Sessions;
   readonly #database: Database;
   readonly #file: string;
   readonly #owners: Owners;
@@ -105,6 +107,7 @@ export class SqliteStore implements Store {
     this.events = new Events(shared);
     this.firings = new Firings(shared);
     this.keyValues = new KeyValues(shared);
+    this.sessions = new Sessions(shared);
     this.#spool = file === ":memory:" ? undefined : new Spool(file);
   }
 

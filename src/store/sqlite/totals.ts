@@ -1,7 +1,7 @@
 // The daily totals, and each holder's share of them. Both functions need a transaction around them.
 import { addNumbers, compareNumbers, negated, numberOf, plainDigits } from "../../common/number.ts";
 import type { Amount } from "../../plan/types.ts";
-import { isCountable, quoted, type Share, sharesOf } from "../rows.ts";
+import { isCountable, periodOf, quoted, type Share, sharesOf } from "../rows.ts";
 import type { Statements } from "./statements.ts";
 
 function used(sql: Statements, key: string, day: string): string {
@@ -25,12 +25,13 @@ export function reserve(sql: Statements, holder: string, day: string, amounts: r
   release(sql, holder);
   const exceeded = amounts.find(
     (one) =>
-      !isCountable(one) || compareNumbers(addNumbers(used(sql, quoted(one.key), day), one.amount), one.atMost) > 0,
+      !isCountable(one) ||
+      compareNumbers(addNumbers(used(sql, quoted(one.key), periodOf(one, day)), one.amount), one.atMost) > 0,
   );
   if (exceeded) return exceeded.key;
-  for (const { key, amount } of sharesOf(holder, day, amounts)) {
-    add(sql, key, day, amount);
-    sql.of("INSERT INTO daily_shares VALUES (?, ?, ?, ?)").run(holder, key, day, amount);
+  for (const { key, day: period, amount } of sharesOf(holder, day, amounts)) {
+    add(sql, key, period, amount);
+    sql.of("INSERT INTO daily_shares VALUES (?, ?, ?, ?)").run(holder, key, period, amount);
   }
   return undefined;
 }

@@ -1,0 +1,188 @@
+// Follows a call of the gateway, and gives its client what the capability itself would have given.
+import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
+import { isObject, stringifyJson, textOf } from "../../common/json.ts";
+import { effectKey } from "../../communication/host-effect.ts";
+import { callStep } from "../../host/gateway.ts";
+import { needsPerson } from "../../journal/questions.ts";
+import type { Run, RunStep, Wait } from "../../journal/run.ts";
+import { gatewayLimits } from "../../limits/gateway.ts";
+import { peerLimits } from "../../limits/peers.ts";
+import { loadRecord } from "../../orchestrator/reading.ts";
+import { Notifier } from "../notifier.ts";
+import type { RunService } from "../service.ts";
+import type { Change } from "../watchers.ts";
+import { callerMayAnswer, effectOfRun, hasEnded, wordsOfProblems } from "./calls.ts";
+import { masked } from "./exact.ts";
+import type { Offered } from "./gateway-tools.ts";
+import { blockOf } from "./mcp-result.ts";
+
+const runKey = "hostproof/run";
+
+type Block = CallToolResult["content"][number];
+
+const said = (text: string): Block => ({ type: "text", text });
+
+/** It names no command, which an agent with a shell might take for an instruction. */
+function wordsOfWait(run: string, wait: Wait): string {
+  if (!needsPerson(wait)) return wait.prompt;
+  if (callerMayAnswer(wait))
+    return `${wait.prompt}\nAsk the user, then call the tool "answer" with run "${run}" and wait "${wait.id}".`;
+  const who = wait.by?.join(" or ") ?? "a person";
+  return `${wait.prompt}\nOnly ${who} can answer this, and you cannot. Tell the user that run ${run} waits in hostproof.`;
+}
+
+/** What is said of a step in a plan, an agent is told of its call. */
+const remedies: Record<string, string> = {
+  APPROVAL_DENIED: "Do not make this call again, or get round it, unless the user asks.",
+  WAIT_EXPIRED: "Tell the user. The same call again asks anew.",
+  ARGUMENTS_INVALID: "Follow the tool's input schema.",
+  CANCELED: "Make the call again if it is still wanted.",
+  NOT_DONE: "Make the call again if it is still wanted.",
+  EFFECT_UNKNOWN: "Do not make it again, in any form. Tell the user, who must find out whether it happened.",
+};
+
+export class GatewayCall {
+  readonly #service: RunService;
+  readonly #user: string;
+  readonly #request: ServerContext["mcpReq"];
+  readonly #offered: Offered;
+  /** Progress must rise, so the server's own count goes on from ours. */
+  #beats = 0;
+  #relayed: number | undefined;
+
+  constructor(service: RunService, user: string, request: ServerContext["mcpReq"], offered: Offered) {
+    this.#service = service;
+    this.#user = user;
+    this.#request = request;
+    this.#offered = offered;
+  }
+
+  #tell(params: { progress: number; total?: number; message?: string }): void {
+    const progressToken = this.#request._meta?.progressToken;
+    if (progressToken === undefined) return;
+    this.#request.notify({ method: "notifications/progress", params: { progressToken, ...params } }).catch(() => {});
+  }
+
+  #beat(message?: string): void {
+    this.#beats = (this.#relayed ?? this.#beats) + 1;
+    this.#relayed = undefined;
+    this.#tell({ progress: this.#beats, message });
+  }
+
+  #relay({ count, message }: Extract<Change, { type: "progress" }>): void {
+    const progress = count && count.progress + this.#beats;
+    if (progress === undefined || progress <= (this.#relayed ?? (this.#beats || -1))) {
+      if (message !== undefined) this.#beat(message);
+      return;
+    }
+    this.#relayed = progress;
+    this.#tell({ progress, total: count?.total && count.total + this.#beats, message });
+  }
+
+  /** Until the run has ended, has a question for the client, or has waited for a while; or the call is aborted. */
+  async holdOn(run: string): Promise<void> {
+    const [service, user, { signal }] = [this.#service, this.#user, this.#request];
+    const changes = new Notifier();
+    const stop = await service.watch(user, run, (change) =>
+      change.type === "progress" ? this.#relay(change) : changes.notify(),
+    );
+    let waitingMs: number | undefined;
+    let runningMs = 0;
+    const waits = `Run ${run} is waiting.`;
+    const timer = setInterval(() => {
+      if (waitingMs === undefined) {
+        runningMs += gatewayLimits.holdingProgressMs;
+        if (runningMs % peerLimits.heartbeatMs === 0 && this.#relayed === undefined) this.#beat();
+      } else {
+        waitingMs += gatewayLimits.holdingProgressMs;
+        this.#beat(waits);
+      }
+      changes.notify();
+    }, gatewayLimits.holdingProgressMs).unref();
+    signal.addEventListener("abort", changes.notify);
+    try {
+      while (!signal.aborted) {
+        const status = (await service.journals.row(run))?.status;
+        if (status === "running") waitingMs = undefined;
+        else if (status !== "waiting" || (waitingMs ?? 0) >= gatewayLimits.holdMs) return;
+        else if ((await service.get(user, run)).waiting.some(callerMayAnswer)) return;
+        else if (waitingMs === undefined) {
+          waitingMs = 0;
+          this.#beat(waits);
+        }
+        await changes.wait();
+      }
+    } finally {
+      stop();
+      clearInterval(timer);
+      signal.removeEventListener("abort", changes.notify);
+    }
+  }
+
+  /** An MCP server's own result, if the run ended with one that says all there is to say. */
+  async relayed(run: string): Promise<CallToolResult | undefined> {
+    const { status, tasks } = await loadRecord(this.#service.journals, run);
+    const [task] = tasks;
+    if (!status || !task?.reply || task.effect === "unknown") return undefined;
+    const { content, structuredContent, isError, _meta } = task.reply;
+    // A person's word on a doubt outranks the error that raised it.
+    if (!Array.isArray(content) || (status === "completed") === Boolean(isError)) return undefined;
+    if (!isError && this.#offered.outputSchema && structuredContent === undefined) return undefined;
+    const meta = { ...(isObject(_meta) && _meta), [runKey]: run, ...(isError && { [effectKey]: task.effect }) };
+    const result = { content, ...(structuredContent !== undefined && { structuredContent }), _meta: meta };
+    return masked({ ...result, ...(isError !== undefined && { isError }) }) as unknown as CallToolResult;
+  }
+
+  async result(run: Run): Promise<CallToolResult> {
+    const _meta = { [runKey]: run.run };
+    if (!hasEnded(run.status)) return this.#waiting(run);
+    if (run.status === "completed") return (await this.relayed(run.run)) ?? { ...(await this.#output(run.run)), _meta };
+    const step = run.steps[callStep];
+    const problems = run.problems.map((one) => ({ ...one, remedy: remedies[one.code] ?? one.remedy }));
+    const effect = effectOfRun(run);
+    const lead = effect === "done" ? "The call took effect." : step?.attempts ? "" : "The call was not sent.";
+    const reason = run.answers.findLast(({ reason }) => reason);
+    const text = [lead, wordsOfProblems(problems), reason && `${reason.by} said: ${reason.reason}`];
+    return {
+      content: [said(text.filter(Boolean).join("\n"))],
+      isError: true,
+      _meta: { ..._meta, [effectKey]: effect },
+    };
+  }
+
+  #waiting({ run, waiting }: Run): CallToolResult {
+    const lead = `This call has not ended. Make the very same call again to get its result: that sends nothing a second time.`;
+    // Clients of 2026, whose requests have an envelope, do not hold an error to the output schema.
+    const isHeard = this.#offered.fitsWaiting || this.#request.envelope !== undefined;
+    const waits = waiting.map((wait) => ({ ...wait, answerable: callerMayAnswer(wait) }));
+    // Through text, which drops the fields that are undefined.
+    const report = JSON.parse(JSON.stringify(masked({ status: "waiting", run, waiting: waits })));
+    return {
+      content: [said([...waiting.map((wait) => wordsOfWait(run, wait)), lead].join("\n\n"))],
+      ...(isHeard && { structuredContent: report }),
+      isError: true,
+      _meta: { [runKey]: run, [effectKey]: "unknown", "hostproof/waiting": report },
+    };
+  }
+
+  /** For the other protocols, and for a result that was adopted or that a person vouched for. */
+  async #output(run: string): Promise<CallToolResult> {
+    const { host } = this.#service;
+    const { output, files = [], adopted, reason } = (await host.show(run)).steps[callStep] as RunStep;
+    const content: Block[] = [];
+    const isOnlyFile = files.length === 1 && stringifyJson(files[0]) === stringifyJson(output);
+    if (!isOnlyFile) content.push(said(textOf(output)));
+    for (const file of files) content.push(blockOf(run, { file, bytes: await host.file(run, file.hash) }));
+    const remark = adopted
+      ? `This call had been made before, by run ${adopted}. That is its result, and nothing was sent.`
+      : reason;
+    if (remark) content.push(said(remark));
+    if (isObject(output) && !isOnlyFile) return { content, structuredContent: masked(output) };
+    if (!this.#offered.outputSchema) return { content };
+    // A client refuses a success with no structured result, and would tell its agent less than this does.
+    return {
+      content: [said("The call took effect, and its result is lost. Do not make it again."), ...content],
+      isError: true,
+    };
+  }
+}

@@ -1,0 +1,98 @@
+// What passes through the gateway, between the official TypeScript client and a real server.
+import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport as OldTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { gatewayLimits } from "../../src/limits/gateway.ts";
+import { fetchAs } from "../peers/hosts.ts";
+import { until } from "../support/cli.ts";
+import { connect, startGateway, verdict, words } from "./support.ts";
+
+Object.assign(gatewayLimits, { holdMs: 100, holdingProgressMs: 50, toolsWatchMs: 50 });
+
+describe.each([
+  ["2026", true],
+  ["2025", false],
+])("a client of %s", (_era, modern) => {
+  test("gets schemas, annotations, content, progress, errors, forms, cancels and changes whole", async () => {
+    const { url, calls, host } = await startGateway();
+    const form = { action: "accept", content: { name: "Ada", age: 36 } };
+    const { tools, call, heard, client } = await connect(url, { modern, form });
+    const tool = (name) => tools.find((one) => one.name === name);
+    expect(tool("office__report")).toEqual({
+      name: "office__report",
+      title: "Monthly report",
+      description: "The tool report.",
+      inputSchema: { type: "object" },
+      annotations: { readOnlyHint: true, openWorldHint: false, title: "Report" },
+    });
+    expect(tool("office__pay").outputSchema).toEqual({
+      type: "object",
+      properties: { paid: { type: "number" } },
+      required: ["paid"],
+    });
+    expect([tool("request"), tool("start"), tool("bank__balance").annotations.readOnlyHint]).toEqual([
+      undefined,
+      undefined,
+      true,
+    ]);
+
+    const progress = [];
+    const report = await call("report", {}, { onprogress: (one) => progress.push([one.progress, one.total]) });
+    expect(progress).toEqual([0, 50, 100].map((done) => [done, 100]));
+    expect(report.content).toEqual([
+      { type: "text", text: "Here:", annotations: { audience: ["user"] } },
+      { type: "image", data: "AAEC", mimeType: "image/png" },
+      { type: "resource", resource: { uri: "office://r/1", mimeType: "text/csv", text: "a,b" } },
+      { type: "resource_link", uri: "office://r/2", name: "more" },
+    ]);
+    expect(await call("broken")).toMatchObject({ isError: true, content: [{ text: "Closed today." }] });
+    expect((await call("bank__balance")).structuredContent).toEqual({ balance: 5000 });
+    const data = { text: "${{ run.id }}", none: null, large: "x".repeat(300_000), list: [] };
+    expect(JSON.parse(words(await call("post", data)))).toEqual(data);
+    expect(words(await call("pay", { to: "DE" }))).toMatch(/not sent.*\nARGUMENTS_INVALID.*amount/);
+
+    for (const _ of [1, 2]) expect(JSON.parse(words(await call("ask")))).toEqual(form);
+    expect(heard.forms).toMatchObject([
+      { message: "Who?", requestedSchema: { properties: { age: { type: "integer" } } } },
+      {},
+    ]);
+
+    const stop = new AbortController();
+    const hanging = call("hang", {}, { signal: stop.signal }).catch(() => {});
+    await until(() => calls("hang").length);
+    stop.abort();
+    await Promise.all([hanging, until(() => calls("stopped").length)]);
+
+    await call("swap");
+    await until(() => heard.changes);
+    expect((await client.listTools()).tools.map(({ name }) => name)).not.toContain("office__post");
+    expect(verdict(await call("post"))).toMatch(/QUARANTINED/);
+    expect(calls("post")).toHaveLength(1);
+    expect(new Set((await host.runs({ limit: 50 })).map(({ session }) => session))).toEqual(new Set(["agent"]));
+  });
+});
+
+test("a user is offered what is chosen, within their scopes and not denied, and can call nothing else", async () => {
+  const policy = [{ call: "bank/fail", deny: true }];
+  const { url, paid } = await startGateway({ gateway: ["bank/*"], policy });
+  const [ann, bob] = [await connect(url), await connect(url, { user: "bob" })];
+  const offered = ({ tools }) => tools.map(({ name }) => name).filter((name) => name.includes("__"));
+  expect([offered(ann).sort(), offered(bob)]).toEqual([
+    ["bank__balance", "bank__pay", "bank__wait"],
+    ["bank__balance"],
+  ]);
+  await expect(bob.call("bank__pay", { amount: 1 })).rejects.toThrow("not found");
+  await expect(ann.call("post")).rejects.toThrow("not found");
+  expect([verdict(await ann.call("bank__fail")), paid]).toEqual(["POLICY_DENY", []]);
+});
+
+test("a client that holds errors to the output schema can read that a call waits", async () => {
+  const { url } = await startGateway({ policy: [{ call: "office/pay", approve: { if: "args.amount > 5" } }] });
+  const client = new OldClient({ name: "old", version: "1" });
+  await client.connect(new OldTransport(new URL(`${url}/mcp`), { fetch: fetchAs() }));
+  onTestFinished(() => client.close());
+  await client.listTools();
+  const pay = async (amount) =>
+    (await client.callTool({ name: "office__pay", arguments: { amount } })).structuredContent;
+  expect([await pay(1), await pay(9)]).toMatchObject([{ paid: 1 }, { status: "waiting" }]);
+});
