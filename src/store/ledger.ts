@@ -117,8 +117,33 @@ export const everyRun = Number.MAX_SAFE_INTEGER;
 
 export const isRemoved = ({ state, settledBy }: StoredRow): boolean => state === "none" && settledBy === undefined;
 
-export const detailOf = ({ key: _, run: __, task: ___, state: ____, ...detail }: StoredRow): string =>
-  JSON.stringify(detail);
+/** Spelled out for speed. */
+export function detailOf({
+  call,
+  number,
+  adopts,
+  undoes,
+  user,
+  step,
+  at,
+  result,
+  keys,
+  settledBy,
+  key,
+}: StoredRow): string {
+  return JSON.stringify({
+    call: call === key ? undefined : call,
+    number,
+    adopts,
+    undoes,
+    user,
+    step,
+    at,
+    result,
+    keys,
+    settledBy,
+  });
+}
 
 export interface EffectColumns {
   key: string;
@@ -159,7 +184,7 @@ export function standingOf({ number, status, resumed_at, superseded }: RunColumn
 
 export function rowOfRun(columns: EffectColumns & RunColumns, owned: boolean): RowOfRun {
   const { key, run, task, state, detail, user, session, request, words } = columns;
-  const row = { ...JSON.parse(detail), key, run, task, state } as StoredRow;
+  const row = { call: key, ...JSON.parse(detail), key, run, task, state } as StoredRow;
   const standing = standingOf(columns, owned);
   if (user === null) return { row, standing };
   const hashes = { request: request ?? undefined, words: words ?? undefined };

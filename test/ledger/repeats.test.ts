@@ -90,6 +90,18 @@ test("a run that was cut short before its write asks, if another start has made 
   expect(made("pay")).toHaveLength(1);
 });
 
+test("a call that only lacks a slot in a run that waits is not made by a second start as well", async () => {
+  const { open, faults, calls } = bank({ limits: { concurrency: 1 } });
+  const host = await open();
+  const two = { steps: { a: pay("A"), b: pay("B") } };
+  faults["pay A"] = "loses";
+  const [first, second] = [await host.run({ plan: two }), await host.run({ plan: two })];
+  expect(second.waiting.map(({ kind }) => kind)).toEqual(["approval", "key"]);
+  await host.answer(first.run, "w1", "done");
+  expect((await host.resume(second.run)).waiting.map(({ basis }) => basis)).toEqual(["repeat", "repeat"]);
+  expect(calls).toEqual(["pay A", "pay B"]);
+});
+
 test("of two starts that are approved at the same moment, one is sent", async () => {
   const { open, made } = bank({ policy: [{ call: "bank/pay", approve: true }] });
   const [one, other] = [await open(), await open()];

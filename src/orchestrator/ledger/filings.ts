@@ -3,7 +3,7 @@ import { stringifyJson } from "../../common/json.ts";
 import { hidden } from "../../common/secrets.ts";
 import type { CallKeys, Entry } from "../../journal/entry.ts";
 import type { RunRecord, TaskRecord } from "../../journal/record.ts";
-import { type RowState, rowsOf, stateAfter, stateOnSettling } from "../../kernel/ledger.ts";
+import { type RowState, rowsOf, stateAfter, stateOnClaim, stateOnSettling } from "../../kernel/ledger.ts";
 import type { Move, Target } from "../../kernel/vocabulary.ts";
 import type { StoredRow } from "../../store/ledger.ts";
 import type { Sealer } from "../services.ts";
@@ -33,6 +33,7 @@ export class Filings {
   /** Those that a fallback, or other arguments, took the place of. */
   readonly #replaced: Filing[] = [];
   readonly #changed = new Set<Filing>();
+  readonly #unstored = new Set<Filing>();
   readonly #targets = new Map<number, number>();
   readonly #doneCalls = new Set<string>();
 
@@ -136,7 +137,19 @@ export class Filings {
   set(filing: Filing, state: RowState, at: number): void {
     filing.state = state;
     filing.at = at;
+    this.#unstored.delete(filing);
     this.#changed.add(filing);
+  }
+
+  /** A claim that no other run is racing for. It need not be stored unless the run rests before the call has left. */
+  claimLazily(filing: Filing): void {
+    filing.state = stateOnClaim(filing.state);
+    this.#unstored.add(filing);
+  }
+
+  storeClaims(): void {
+    for (const filing of this.#unstored) this.#changed.add(filing);
+    this.#unstored.clear();
   }
 
   rowsOf(filing: Filing): StoredRow[] {
@@ -146,12 +159,27 @@ export class Filings {
     const rows = rowsOf(claimant, { state: merged ? "none" : state, number, adopts });
     const isOpen = state === "sent" || state === "unknown";
     const all = isOpen && rows.length > 1 ? rows.map(({ key }) => key) : undefined;
-    return rows.map((row) => Object.assign(row, { user, step, at, result, keys: all }));
+    return rows.map(({ key, state, call, undoes }) => ({
+      key,
+      run,
+      task,
+      state,
+      call,
+      number,
+      adopts,
+      undoes,
+      user,
+      step,
+      at,
+      result,
+      keys: all,
+    }));
   }
 
   /** The rows that have changed since this was last asked. */
   takeChanges(): StoredRow[] {
-    const rows = [...this.#changed].flatMap((filing) => this.rowsOf(filing));
+    const rows: StoredRow[] = [];
+    for (const filing of this.#changed) rows.push(...this.rowsOf(filing));
     this.#changed.clear();
     return this.#replaced.length === 0 ? rows : lastOfEach(rows);
   }

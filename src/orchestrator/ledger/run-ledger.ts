@@ -130,6 +130,7 @@ export class RunLedger {
   takeAppend(status: RunStatus): LedgerAppend | undefined {
     const plans = Math.min(this.#context.record.plans.length, 1);
     const { request, words } = plans > this.#toldPlans ? this.#lookups.kinship : {};
+    if (status === "waiting") this.#filings.storeClaims();
     const rows = this.#filings.hasChanges ? this.#filings.takeChanges() : undefined;
     const closes = status === "completed" ? this.#filings.callKeys() : undefined;
     this.#toldPlans = plans;
@@ -202,7 +203,7 @@ export class RunLedger {
     if (!this.#isAsked(command)) return undefined;
     this.#asked.delete(command.task);
     const filing = this.#filingOf(command);
-    if (command.ledger === "claim") this.#filings.set(filing, stateOnClaim(filing.state), filing.at);
+    if (command.ledger === "claim") this.#filings.claimLazily(filing);
     return { event: { type: "reserved", task: command.task } };
   }
 

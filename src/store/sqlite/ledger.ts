@@ -75,7 +75,8 @@ const adding = bulk(6, (rows) => `INSERT OR IGNORE INTO effects VALUES ${rows}`)
 
 const removing = `DELETE FROM effects WHERE key = ? AND until = ${everyRun} AND run = ? AND task = ?`;
 
-const closing = `UPDATE OR REPLACE effects SET until = ${newestRun} WHERE key = ? AND until = ${everyRun} AND run = ?
+const closing = `UPDATE OR REPLACE effects SET until = ${newestRun}
+                 WHERE key IN (SELECT value FROM json_each(?)) AND until = ${everyRun} AND run = ?
                  AND state != 'unknown'`;
 
 function putRows(sql: Statements, rows: readonly StoredRow[], statement = putting): void {
@@ -94,7 +95,7 @@ export function appendToLedger(sql: Statements, run: string, append: LedgerAppen
     "UPDATE runs SET request = coalesce(?, request), request_words = coalesce(?, request_words) WHERE id = ?";
   if (request ?? words) sql.of(naming).run(request, words, run);
   if (rows) putRows(sql, rows, statement);
-  if (closes) for (const key of closes) sql.of(closing).run(key, run);
+  if (closes?.length) sql.of(closing).run(JSON.stringify(closes), run);
 }
 
 export class SqliteLedger implements Ledger {
