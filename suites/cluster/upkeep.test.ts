@@ -24,6 +24,7 @@ describe("PostgreSQL", () =>
       store: new PostgresStore(await openPostgres(postgres)),
       filled: async () => Object.keys(await rowsByTable(postgres)),
       async onDisk(text) {
+        await sql(postgres, "ANALYZE");
         await sql(postgres, "CHECKPOINT");
         const files = await sql(
           postgres,

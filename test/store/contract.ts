@@ -200,7 +200,14 @@ export function storeContract(open: () => Promise<[Store, Store, () => Promise<u
   });
 
   test("runs are searched by their rows and their latest listings", async () => {
-    const listing = { title: "Pay\0 é", playbook: "pay", dryRun: false, unknown: false, words: "pay é\n100%" };
+    const listing = {
+      title: "Pay\0 é",
+      playbook: "pay",
+      dryRun: false,
+      unknown: false,
+      asleep: false,
+      words: "pay é\n100%",
+    };
     const create = { user: "bob", startedAt: 5000 };
     await one.commit([appendOf("a", 0, 1, { listing })]);
     await one.commit([appendOf("b", 0, 1, { listing, create })]);
@@ -225,7 +232,7 @@ export function storeContract(open: () => Promise<[Store, Store, () => Promise<u
     await one.listings.setUnknown("b", false);
     await one.listings.fill(new Map([["a", later]]));
     expect(Object.fromEntries(await other.listings.of(["a", "b", "absent"]))).toEqual({
-      a: { ...listing, words: undefined },
+      a: { ...listing, words: undefined, asleep: undefined },
       b: { title: listing.title, dryRun: false, unknown: false },
     });
     expect(await other.row("b")).toMatchObject({ startedAt: 5000 });

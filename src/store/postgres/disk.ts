@@ -15,7 +15,7 @@ export const postgresDisk = (database: Postgres): Disk => ({
     return (await database.query<{ bytes: number }>(sql, [tables]))[0]?.bytes ?? 0;
   },
   async scrub() {
-    // A plain VACUUM only marks the room as free. The planner's statistics hold samples of the old rows.
-    await database.query({ text: `VACUUM (FULL, ANALYZE) ${tables.join(", ")}`, query_timeout: historyLimits.scrubMs });
+    // A plain VACUUM only marks the room as free.
+    await database.query({ text: `VACUUM FULL ${tables.join(", ")}`, query_timeout: historyLimits.scrubMs });
   },
 });

@@ -120,5 +120,14 @@ export const migrations = [
      PRIMARY KEY (session, hash, origin));
    CREATE INDEX session_values_of_run ON hostproof.session_values (run);
    CREATE INDEX runs_of_session ON hostproof.runs ("user", session, status) WHERE session IS NOT NULL;
-   CREATE INDEX undelivered_expiring ON hostproof.undelivered (until);`,
+   CREATE INDEX undelivered_expiring ON hostproof.undelivered (until);
+   -- The planner's statistics would keep samples of runs' data, out of reach of an erasure.
+   ALTER TABLE hostproof.entries ALTER body SET STATISTICS 0, ALTER payload SET STATISTICS 0;
+   ALTER TABLE hostproof.blobs ALTER body SET STATISTICS 0;
+   ALTER TABLE hostproof.files ALTER bytes SET STATISTICS 0;
+   ALTER TABLE hostproof.listings ALTER title SET STATISTICS 0, ALTER words SET STATISTICS 0;
+   ALTER TABLE hostproof.inbox ALTER message SET STATISTICS 0, ALTER receipt SET STATISTICS 0;
+   ALTER TABLE hostproof.notices ALTER items SET STATISTICS 0, ALTER problem SET STATISTICS 0;
+   ALTER TABLE hostproof.events ALTER message SET STATISTICS 0;
+   ALTER TABLE hostproof.runs ALTER progress SET STATISTICS 0, ALTER trouble SET STATISTICS 0;`,
 ];
