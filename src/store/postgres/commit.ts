@@ -47,7 +47,10 @@ const appending = {
       AS listing (id, title, playbook, dry_run, has_unknown, words, asleep) JOIN landed USING (id)
     ON CONFLICT (run) DO UPDATE SET title = excluded.title, playbook = excluded.playbook, dry_run = excluded.dry_run,
       has_unknown = excluded.has_unknown, words = excluded.words, asleep = excluded.asleep
-  ), ${writingRows("$18", "SELECT id FROM landed")}, receipted AS (
+  ), ${writingRows("$18", "SELECT id FROM landed")}, targeted AS (
+    INSERT INTO hostproof.targets SELECT id, hash FROM unnest($19::text[], $20::text[]) AS target (id, hash)
+    JOIN landed USING (id) ON CONFLICT DO NOTHING
+  ), receipted AS (
     UPDATE hostproof.inbox SET receipt = given.receipt FROM unnest($9::bigint[], $10::text[]) AS given (id, receipt)
     WHERE inbox.id = given.id AND run IN (SELECT id FROM landed)
   )
@@ -80,6 +83,11 @@ function describe({ run, create, seq, links, status, dueAt, progressed = false, 
 /** A row for each unread message of a run that landed, or one with no message. */
 type Landed = InboxRow | { run: string; id: null; message: null };
 
+const targetColumns = (runs: readonly Pick<Append, "run" | "targets">[]): [string[], string[]] => [
+  runs.flatMap(({ run, targets = [] }) => targets.map(() => run)),
+  runs.flatMap(({ targets = [] }) => targets),
+];
+
 function append(query: Query, owner: string, appends: readonly Append[]): Promise<Landed[]> {
   const entries = appends.flatMap(({ run, seq, links }) => links.map((link, at) => ({ run, seq: seq + at, ...link })));
   const receipts = appends.flatMap(({ receipts }) => receipts);
@@ -93,6 +101,7 @@ function append(query: Query, owner: string, appends: readonly Append[]): Promis
     receipts.map(({ problem }) => JSON.stringify({ problem })),
     ...[0, 1, 2, 3, 4, 5, 6].map((column) => listings.map((row) => row[column])),
     rowsAsJson(appends.flatMap(({ ledger }) => ledger?.rows ?? [])),
+    ...targetColumns(appends),
   ]);
 }
 
@@ -106,18 +115,17 @@ const needsTransaction = ({
   releases,
   blobs,
   files,
-  targets,
   sessionNotes,
 }: Append): boolean =>
   create?.session !== undefined ||
   releases.length > 0 ||
   attaching(run, links).length > 0 ||
-  Boolean(sessionNotes || eventWaits || announcements || answered || targets || blobs?.size || files?.size);
+  Boolean(sessionNotes || eventWaits || announcements || answered || blobs?.size || files?.size);
 
 export async function addTargets(query: Query, runs: readonly Pick<Append, "run" | "targets">[]): Promise<void> {
-  const hashes = runs.flatMap(({ targets = [] }) => targets);
+  const columns = targetColumns(runs);
   const sql = "INSERT INTO hostproof.targets SELECT * FROM unnest($1::text[], $2::text[]) ON CONFLICT DO NOTHING";
-  if (hashes.length > 0) await query(sql, [runs.flatMap(({ run, targets = [] }) => targets.map(() => run)), hashes]);
+  if (columns[0].length > 0) await query(sql, columns);
 }
 
 export async function addAnswers(query: Query, rows: readonly AnswerColumns[]): Promise<void> {
@@ -150,7 +158,6 @@ async function appendWithTheRest(query: Query, owner: string, appends: readonly 
     for (const hash of [...contents.keys()].sort()) await query(sql, [hash, contents.get(hash)]);
   }
   for (const [sql, ...values] of landed.flatMap(({ run, links }) => attaching(run, links))) await query(sql, values);
-  await addTargets(query, landed);
   await addAnswers(
     query,
     landed.flatMap(({ answered = [] }) => answered.map(answerColumns)),
