@@ -3,6 +3,8 @@ export const approvalLimits = {
   evidenceValues: 50,
   /** Characters of an excerpt on each side of its value. */
   excerptChars: 100,
+  /** Steps above a call, and steps before its plan, among which its sources are looked for. */
+  sourceSteps: 1000,
   /** Results that are searched for one call's values, the nearest first, and their bytes in all. */
   sourceResults: 200,
   sourceBytes: 8 * 1024 * 1024,

@@ -21,6 +21,7 @@ import { hashOfTarget } from "./targets.ts";
 
 /** The calls whose results may lie behind a sub-task: its ancestors, nearest first, and then those of earlier plans. */
 function* callsBehind(context: RunContext, task: TaskRecord): Generator<TaskRecord> {
+  const { sourceSteps } = approvalLimits;
   const found = new Set(parentsOf(task));
   const owners = new Set<TaskRecord>();
   for (let owner = task.owner; owner; owner = owner.owner) owners.add(owner);
@@ -30,9 +31,15 @@ function* callsBehind(context: RunContext, task: TaskRecord): Generator<TaskReco
     // Lists that are gone through side by side pair their items.
     const twin = item && !owners.has(above) && above.items?.[item.index];
     if (twin) yield twin;
-    for (const next of [...parentsOf(above), ...(owners.has(above) ? [] : (above.parts ?? []))]) found.add(next);
+    if (found.size >= sourceSteps) continue;
+    const parts = owners.has(above) ? [] : (above.parts?.slice(0, sourceSteps) ?? []);
+    for (const next of [...parentsOf(above), ...parts]) found.add(next);
   }
-  for (const tasks of context.earlierTasks(task.plan)) yield* tasks.filter(({ parts }) => !parts).reverse();
+  for (const tasks of context.earlierTasks(task.plan))
+    yield* tasks
+      .slice(-sourceSteps)
+      .filter(({ parts }) => !parts)
+      .reverse();
 }
 
 /** The texts behind one sub-task. Each is read only when the nearer ones did not have what is looked for. */
