@@ -43,6 +43,19 @@ test("a check of a plan that has since been edited is dropped, and Back finds th
   expect(await source.inputValue()).toBe(paying(2));
 });
 
+test("a playbook that was edited after its page opened does not run unseen", async () => {
+  const where = officeProject();
+  const server = await serve(where);
+  const page = await signIn(server, "bob", "plans/pay");
+  await node(page, "rates").waitFor();
+  where.write("playbooks/pay.yaml", paying(9000));
+  await until(async () => (await server.bob.get("/api/playbooks")).body.playbooks[0].steps.length === 1);
+  await button(page, "Run").click();
+  await sees(page, "This playbook has changed since the page was opened, so nothing ran.");
+  await node(page, "rates").waitFor({ state: "detached" });
+  expect((await server.bob.get("/api/runs")).body.runs).toEqual([]);
+});
+
 test("a plan that breaks a rule has its verdict beside Check, its step marked, and plain words", async () => {
   const policy = [
     { name: "small only", call: "desk/pay", require: "args.amount < 50", origin: { to: ["user"] } },

@@ -53,7 +53,13 @@ export const outlineOf = ({ steps }: Run): Outline[] => Object.entries(steps).ma
 export type WaitKinds = ReadonlyMap<string | undefined, Wait["kind"]>;
 
 export const waitKindsOf = ({ waiting }: Run): WaitKinds =>
-  new Map(waiting.flatMap((wait) => (wait.items ?? [wait]).map(({ step }) => [step, wait.kind] as const)));
+  new Map(
+    waiting.flatMap((wait) => {
+      // A doubt about another run's call is no doubt about this step, which has sent nothing.
+      const kind = wait.kind === "outcome" && wait.earlier ? "question" : wait.kind;
+      return (wait.items ?? [wait]).map(({ step }) => [step, kind] as const);
+    }),
+  );
 
 /** Its items or reads, or the steps of its body or sub-plan, each with its whole name. */
 const namedParts = (name: string, { items, steps = {} }: RunStep): [string, RunStep][] =>

@@ -1,14 +1,14 @@
 // A playbook, or a plan that is pasted in: its graph, what the model checker says of it, and a form to run it.
 import { FilePen, Play, ShieldCheck } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { JsonObject } from "../../../src/common/json.ts";
+import { type JsonObject, stringifyJson } from "../../../src/common/json.ts";
 import type { PlanInput } from "../../../src/plan/types.ts";
 import type { PlanReport, PlaybookSummary } from "../../../src/server/api-types.ts";
 import { Counterexample } from "../../graph/Counterexample.tsx";
 import { Graph } from "../../graph/Graph.tsx";
 import { Pill } from "../../graph/look.tsx";
 import type { Scene } from "../../graph/types.ts";
-import { asApiError, post } from "../api.ts";
+import { ApiError, asApiError, post } from "../api.ts";
 import { useDraft } from "../draft.ts";
 import { openRun, type Resource, useResource, useStart, useTitle } from "../hooks.ts";
 import { type Field, Fields, readFields } from "../parts/Fields.tsx";
@@ -29,7 +29,8 @@ function RunForm({
   form,
 }: {
   inputs?: Record<string, PlanInput>;
-  asked: object;
+  /** What to run. It rejects if that is no longer what the page shows. */
+  asked(): Promise<object>;
   form: string;
 }): ReactNode {
   const { start, busy, error } = useStart(openRun);
@@ -43,7 +44,9 @@ function RunForm({
         onSubmit={(event) => {
           event.preventDefault();
           const dryRun = (event.nativeEvent as SubmitEvent).submitter?.getAttribute("name") === "dryRun";
-          start(readFields(event.currentTarget, fields).then((inputs) => ({ ...asked, inputs, dryRun })));
+          start(
+            readFields(event.currentTarget, fields).then(async (inputs) => ({ ...(await asked()), inputs, dryRun })),
+          );
         }}
       >
         <Fields fields={fields} form={form} />
@@ -184,7 +187,16 @@ function Findings({ data, error }: Resource<PlanReport>): ReactNode {
 }
 
 function Playbook({ playbook: { name, description, inputs, phrases } }: { playbook: PlaybookSummary }): ReactNode {
-  const report = useReport("playbook", name);
+  const [changes, setChanges] = useState(0);
+  const report = useReport("playbook", name, changes);
+  /** The server takes up an edited playbook without a restart. */
+  async function asked(): Promise<object> {
+    const now = report.data && (await post<PlanReport>("verify", { playbook: name }));
+    if (stringifyJson(now?.plan ?? null) === stringifyJson(report.data?.plan ?? null)) return { playbook: name };
+    setChanges(changes + 1);
+    const cause = "This playbook has changed since the page was opened, so nothing ran.";
+    throw new ApiError(409, [{ code: "PLAN_CHANGED", cause, remedy: "Look at it as it is now, and run it again." }]);
+  }
   return (
     <>
       <section className="card padded stack">
@@ -204,7 +216,7 @@ function Playbook({ playbook: { name, description, inputs, phrases } }: { playbo
             ))}
           </p>
         )}
-        <RunForm inputs={inputs} asked={{ playbook: name }} form={`playbook ${name}`} />
+        <RunForm inputs={report.data?.plan.inputs ?? inputs} asked={asked} form={`playbook ${name}`} />
         <Findings {...report} />
       </section>
       {report.data && <Verdicts report={report.data} />}
@@ -248,7 +260,7 @@ function Written(): ReactNode {
           {isChecked && <Verdict {...report} />}
         </div>
         <Findings {...report} />
-        {plan && <RunForm inputs={plan.inputs} asked={{ plan }} form="written" />}
+        {plan && <RunForm inputs={plan.inputs} asked={async () => ({ plan })} form="written" />}
       </section>
       {report.data && <Verdicts report={report.data} />}
     </>
