@@ -20,7 +20,7 @@ try {
   appendFileSync(plannerConfig(data), `  - ${JSON.stringify(rule)}\n`);
   const server = folder.start(["demo", "--serve", "--port", "0", "--data", data], { env: { HOSTPROOF_TOKEN: "" } });
   const [link] = await announced(server, /http\S+#token=\w+(?=\n)/);
-  const { page } = await openTab(browser, link, { viewport: { width: 1360, height: 780 }, deviceScaleFactor: 1.5 });
+  const { page } = await openTab(browser, link, { viewport: { width: 1520, height: 900 }, deviceScaleFactor: 1.5 });
 
   for (const [request, status] of [
     ["create a budget", "completed"],

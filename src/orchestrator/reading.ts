@@ -208,7 +208,7 @@ export const loadRecord = async (journals: Journals, run: string): Promise<RunRe
 
 /** A journal ends with its run, so it does not tell of a retry. */
 async function withRetry(journals: Journals, run: Run): Promise<Run> {
-  const mayBeRetried = hasEnded(run) && run.status !== "completed";
+  const mayBeRetried = hasEnded(run) && (run.status !== "completed" || run.dryRun);
   const retriedBy = mayBeRetried ? await journals.keyed(run.user, retryKeyOf(run.run)) : undefined;
   return retriedBy === undefined ? run : { ...run, retriedBy };
 }

@@ -24,10 +24,14 @@ export function Value({ value }: { value: unknown }): ReactNode {
   );
 }
 
-/** A list of records gets a line for each. */
+const isLong = (value: Json): boolean => isContainer(value) || textOf(value).length > lineChars;
+
+/** A list of records gets a line for each. Text keeps its quotes there, so that it cannot pass for another field. */
 function compact(value: Json): string {
-  if (Array.isArray(value) && value.some(isObject)) return `[${value.map((item) => stringifyJson(item)).join(",\n ")}]`;
-  return textOf(value);
+  if (!Array.isArray(value) || value.length === 0 || !value.every(isObject)) return textOf(value);
+  const field = ([name, part]: [string, Json]): string =>
+    `${/^\w+$/.test(name) ? name : stringifyJson(name)}: ${stringifyJson(part)}`;
+  return value.map((item) => `- ${Object.entries(item).map(field).join(", ")}`).join("\n");
 }
 
 /** A mapping within the arguments gets a row for each of its keys, which is easier to check than JSON. */
@@ -37,7 +41,7 @@ function Argument({ value }: { value: Json }): ReactNode {
   return (
     <dl className="fields">
       {entries.map(([name, part]) => (
-        <div key={name}>
+        <div key={name} className={isLong(part) ? "long" : undefined}>
           <dt>{visible(name)}</dt>
           <dd>
             <Value value={compact(part)} />
@@ -71,7 +75,7 @@ export function Arguments({ args, origins = {}, requester }: ArgumentsProps): Re
         const from = Object.hasOwn(origins, name) ? (origins[name] ?? []) : [];
         const tone = from.some(isMark) ? "bad" : from.includes("model") ? "wait" : "idle";
         return (
-          <div key={name} className={isContainer(value) || textOf(value).length > lineChars ? "long" : undefined}>
+          <div key={name} className={isLong(value) ? "long" : undefined}>
             <dt>{visible(name)}</dt>
             <dd>
               <Argument value={value} />
