@@ -12,6 +12,7 @@ import { watchedTargets } from "../policy/admission.ts";
 import { timedOut } from "../registry/breaker.ts";
 import { OpenCall, type Send, sendCall, startsEffect } from "./calls.ts";
 import type { Committer } from "./committer.ts";
+import { groupCall } from "../plan/blocks.ts";
 import type { Input, RunContext } from "./context.ts";
 import { type Deadline, Deadlines, type TimeLimit } from "./deadlines.ts";
 import { durationOf, pauseLeftMs } from "./durations.ts";
@@ -233,6 +234,7 @@ export class Executor {
 
   #registryChange(target: Target): Input | undefined {
     const { capability } = target;
+    if (capability === groupCall) return undefined; // It only holds steps, so the Registry does not know it.
     const valid = !this.#context.objection(this.#watched.get(capability) ?? target);
     const isNews = valid === this.#loop.state().invalid.includes(capability);
     return isNews ? { event: { type: "registryChanged", capability, valid } } : undefined;

@@ -1,5 +1,10 @@
-// Those who answer waits, cancel, and resume what has stopped. They are slow, hasty and many, but never lie.
+// Those who answer waits, cancel, settle, and resume what has stopped. They are slow, hasty and many, but never lie.
+import { batchNamed, mayJoinBatch } from "../../src/journal/batches.ts";
 import type { OpenWait } from "../../src/journal/entry.ts";
+import { RunRecord } from "../../src/journal/record.ts";
+import { nameOf } from "../../src/journal/view.ts";
+import { settleStep } from "../../src/orchestrator/ledger/settle.ts";
+import { loadEntries } from "../../src/orchestrator/reading.ts";
 import { storeEvent } from "../../src/orchestrator/events.ts";
 import type { Runner } from "../../src/orchestrator/runner.ts";
 import type { Message, Store } from "../../src/store/store.ts";
@@ -36,7 +41,7 @@ export class People {
     this.#fate.time.after(ms, () => era === this.#era && work());
   }
 
-  /** Once a run is on disk: may cancel it, and keeps resuming it while nobody has it. */
+  /** Once a run is on disk: may cancel it, keeps resuming it while nobody has it, and may settle it when it has ended. */
   attend(run: string, steps: string[]): void {
     const { random } = this.#fate;
     if (this.#fate.strikes("cancel", 1.5)) {
@@ -45,7 +50,11 @@ export class People {
     }
     const look = async (pauseMs: number): Promise<void> => {
       const row = await this.#store().row(run);
-      if (row?.status !== "running" && row?.status !== "waiting") return;
+      if (!row) return;
+      if (row.status !== "running" && row.status !== "waiting") {
+        if (row.status !== "completed" && this.#world.hasJobsOf(run) && random.chance(0.5)) await this.#settle(run);
+        return;
+      }
       if (!row.owned && (row.status === "running" || random.chance(0.4))) {
         this.#command((runner) => runner.resume(run, {}));
         if (this.#fate.strikes("doubled")) this.#command((runner) => runner.resume(run, {}));
@@ -55,12 +64,39 @@ export class People {
     this.#after(random.between(1, 300), () => look(300));
   }
 
-  hear(run: string, wait: OpenWait): void {
+  async #recordOf(run: string): Promise<RunRecord> {
+    return RunRecord.of(await loadEntries(this.#store(), run));
+  }
+
+  async #settle(run: string): Promise<void> {
+    const record = await this.#recordOf(run);
+    for (const task of record.tasks.filter(({ effect, parts }) => effect === "unknown" && !parts)) {
+      const outcome = this.#world.inquire(run, undefined, String(task.gate?.args?.ref));
+      this.#fate.log?.(`a person settles ${run} ${task.spec.id} as ${outcome}`);
+      this.#after(this.#fate.delayMs(), () =>
+        this.#command(async ({ orchestrator }) => {
+          await settleStep(orchestrator.services, run, nameOf(record, task), outcome, "local");
+          return { problems: [] };
+        }),
+      );
+    }
+  }
+
+  /** The one wait that is shown for this item and those before it, or else its own. */
+  async #asShown(run: string, wait: OpenWait): Promise<OpenWait> {
+    if (!mayJoinBatch(wait) || this.#fate.random.chance(0.3)) return wait;
+    const batch = batchNamed(await this.#recordOf(run), wait.id.replace("w", "b"));
+    if (batch?.items) count(this.#fate.tally, "batch answered");
+    return batch ?? wait;
+  }
+
+  hear(run: string, own: OpenWait): void {
     const fate = this.#fate;
-    if (wait.kind === "timer" || wait.kind === "key" || fate.strikes("absentPerson")) return;
+    if (own.kind === "timer" || own.kind === "key" || fate.strikes("absentPerson")) return;
     for (let people = fate.strikes("doubled", 2) ? 2 : 1; people > 0; people--) {
-      this.#after(fate.delayMs(), () => {
-        if (wait.event) return this.#signal(wait);
+      this.#after(fate.delayMs(), async () => {
+        if (own.event) return this.#signal(own);
+        const wait = await this.#asShown(run, own);
         const value = this.#answerTo(run, wait);
         fate.log?.(`a person decides ${value} for ${run} ${wait.id}`);
         // The world moves on between a person's look and their answer.
@@ -77,14 +113,15 @@ export class People {
     });
   }
 
-  #answerTo(run: string, { id, kind, args, basis, skippable, earlier }: OpenWait): string {
+  #answerTo(run: string, { id, kind, args, basis, skippable, earlier, items }: OpenWait): string {
     const { random } = this.#fate;
     const ref = String(args?.ref);
     if (kind === "question") return "go on";
     if (basis === "repeat") {
-      if (skippable && this.#world.effectsOf(ref).length > 0 && random.chance(0.6)) return "skip";
+      const refs = items?.map((item) => String(item.args?.ref)) ?? [ref];
+      if (skippable && refs.every((one) => this.#world.effectsOf(one).length > 0) && random.chance(0.6)) return "skip";
       if (random.chance(0.6)) return "no";
-      count(this.repeats, ref);
+      for (const one of refs) count(this.repeats, one);
       return "yes";
     }
     if (kind === "approval") {

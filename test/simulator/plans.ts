@@ -11,7 +11,7 @@ function callOf(random: Random, ref: string, ids: string[], writes: string[]): P
   if (random.chance(0.5)) step.retries = random.between(1, 2);
   if (random.chance(0.3)) step.retryOnError = true;
   if (random.chance(0.35)) step.fallback = [random.pick(ids.filter((id) => id !== call))];
-  else if (writes.includes(call) && random.chance(0.4))
+  else if (writes.includes(call) && random.chance(0.5))
     step.undo = { call: "books/reverse", with: { ref: `${undoPrefix}\${{ args.ref }}`, amount: 0 } };
   if (random.chance(0.2)) step.expect = "output.sound";
   // `retryOnError` is the author's promise that a reported failure leaves no effect, and the world keeps it.

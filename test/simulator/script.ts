@@ -85,9 +85,9 @@ function toolsOf(random: Random): Tool[] {
   });
 }
 
-function rulesOf(random: Random, ids: string[], writes: string[]): Rule[] {
+function rulesOf(random: Random, ids: string[], writes: string[], isRerun: boolean): Rule[] {
   const rules: Rule[] = [];
-  if (writes.length > 0 && random.chance(0.25)) rules.push({ call: writes, once: { ref: "args.ref" } });
+  if (writes.length > 0 && random.chance(isRerun ? 0.5 : 0.15)) rules.push({ call: writes, once: { ref: "args.ref" } });
   const some = (): string => random.pick([...ids, "a/*"]);
   if (random.chance(0.35)) rules.push({ call: some(), approve: true });
   for (const per of ["run", "day"] as const) {
@@ -132,7 +132,7 @@ export function scriptOf(random: Random): Script {
   };
   return {
     tools: [...tools, toolOf(reconcile.call, "read"), toolOf("books/list", "read"), toolOf("books/reverse", "write")],
-    rules: rulesOf(random, ids, writes),
+    rules: rulesOf(random, ids, writes, requests[0]?.rerun !== undefined),
     limits,
     requests,
     rates: rates as Script["rates"],

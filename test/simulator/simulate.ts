@@ -44,7 +44,7 @@ const patienceMs = 600_000;
 const eventsMax = 200_000;
 
 /** What a command may be refused with, in a world of races and full disks. */
-const refusals = ["WAIT_CLOSED", "RUN_OWNED", "STEP_UNKNOWN", "STORE_FULL", "RETRY_REFUSED"];
+const refusals = ["WAIT_CLOSED", "RUN_OWNED", "STEP_UNKNOWN", "STORE_FULL", "RETRY_REFUSED", "EFFECT_KNOWN"];
 
 const disk = new Disk();
 const secrets = new Secrets();
@@ -56,7 +56,11 @@ function startOf({ run, plans, modeled, yes }: Request, { limits }: Script): Sta
   return { ...common, run, asked, yes, ...(modeled && { model: "model" }), settings: kernelSettingsOf(limits), limits };
 }
 
-function tallyEntry({ event, moves }: Entry, tally: Tally): void {
+function tallyEntry({ event, moves, facts }: Entry, tally: Tally): void {
+  if (facts?.settled) count(tally, `settled ${facts.settled}`);
+  if (event.type === "answered" && event.answer === "skip") count(tally, "skipped");
+  if (event.type === "returned" && facts?.problems?.[0]?.remedy.includes("idempotencyWindow"))
+    count(tally, "window passed");
   if (event.type === "recovered") count(tally, "recovered");
   if (event.type === "returned" && event.reply === "ok" && moves.length > 0) count(tally, `ok by ${event.exchange}`);
   for (const move of moves) {

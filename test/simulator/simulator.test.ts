@@ -2,10 +2,14 @@ import { afterEach, expect, test, vi } from "vitest";
 import { Committer } from "../../src/orchestrator/committer.ts";
 import { RunContext } from "../../src/orchestrator/context.ts";
 import { Deadlines } from "../../src/orchestrator/deadlines.ts";
+import { Lookups } from "../../src/orchestrator/ledger/lookups.ts";
+import { RunLedger } from "../../src/orchestrator/ledger/run-ledger.ts";
 import { Pending } from "../../src/orchestrator/pending.ts";
+import { SqliteLedger } from "../../src/store/sqlite/ledger.ts";
 import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { faultNames } from "./script.ts";
 import { simulate } from "./simulate.ts";
+import { World } from "./world.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -16,10 +20,20 @@ test("every fault strikes, every way out of a doubt is taken, and all holds", as
     ...faultNames.map((name) => `fault ${name}`),
     ...["call", "answer", "repeat", "reattach", "resend", "reconcile"].map((name) => `ok by ${name}`),
     ...["approval", "question", "sign-in", "outcome"].map((name) => `wait ${name}`),
+    ...["repeat", "key", "earlier", "event", "timer"].map((name) => `wait ${name}`),
+    ...["started again", "retried", "restored", "settled done", "settled not-done", "batch answered", "skipped"],
+    ...["adopt", "undone", "window passed", "cause items", "cause max"],
     ...["total", "calls", "order", "not-done", "unsettled", "expired", "invalid"].map((name) => `cause ${name}`),
     ...["fenced", "recovered", "replan", "expand", "RETRY_SCHEDULED", "FALLBACK_SELECTED"],
   ];
-  expect(Object.keys(tally)).toEqual(expect.arrayContaining(expected));
+  expect(expected.filter((name) => !tally[name])).toEqual([]);
+});
+
+test("a step that only holds steps is not taken for a capability that is gone", async () => {
+  const lines: string[] = [];
+  for (let seed = 0; seed < 30; seed++) await simulate(seed, { log: (line) => lines.push(line) });
+  expect(lines.some((line) => line.includes('"host/steps"'))).toBe(true);
+  expect(lines.filter((line) => line.includes("registryChanged host/steps"))).toEqual([]);
 });
 
 test("a crash before and after each write to the store, one at a time", async () => {
@@ -76,6 +90,22 @@ const sabotages: [what: string, caughtAs: string, sabotage: () => void][] = [
     () => patch(RunContext.prototype, "gateRequest", (request, ...args) => ({ ...request(...args), actionId: "" })),
   ],
   ["ignores daily totals", "total exceeded", () => patch(SqliteStore.prototype, "reserve", async () => ({}))],
+  [
+    "finds every key free in the ledger",
+    "paid twice",
+    () => patch(Lookups.prototype, "reading", (judge, reading) => judge({ ...reading, rows: [] })),
+  ],
+  ["ignores idempotency windows", "double write", () => patch(RunLedger.prototype, "withholds", () => undefined)],
+  ["trusts a restored backup", "paid twice", () => patch(SqliteLedger.prototype, "markRestored", async () => {})],
+  [
+    "sends each undo twice",
+    "undone without having been done",
+    () =>
+      patch(World.prototype, "invoke", (invoke, caller, tool, ...rest) => {
+        if (tool.name === "reverse") invoke(caller, tool, ...rest);
+        return invoke(caller, tool, ...rest);
+      }),
+  ],
   ["sets no timers", "hang", () => patch(Deadlines.prototype, "start", () => {})],
   [
     "drops an entry from the journal",

@@ -36,8 +36,6 @@ const failure = (kind: "nothing-ran" | "reported" | "unknown" | "rejected", code
   kind,
   problem: { code, cause: code, remedy: "None." },
 });
-/** The longest that a request is on its way. A window that is configured must leave room for that. */
-const travelMsMax = 1500;
 const lost = failure("unknown", "CONNECTION_LOST");
 const canceled = failure("reported", "CANCELED");
 const ok = (output: Json): Outcome => ({ kind: "ok", output, text: "" });
@@ -53,6 +51,10 @@ export class World {
 
   effectsOf(ref: string): Job[] {
     return this.jobs.filter((job) => job.ref === ref && job.effect);
+  }
+
+  hasJobsOf(run: string): boolean {
+    return this.jobs.some((job) => job.run === run);
   }
 
   /** A careful person asks the peer about one run's call. Before "not done", they have it strike off what is under way. */
@@ -151,7 +153,8 @@ export class World {
     const isLasting = ({ state, effect }: Job): boolean => state === "working" || state === "asking" || !!effect;
     const hasKey = (other: Job): boolean => other.key === job.key && other.tool === job.tool && isLasting(other);
     let first = job.key ? this.jobs.findLast(hasKey) : undefined;
-    if (first && this.#fate.time.now - first.sentAt > job.tool.idempotencyWindowMs + travelMsMax) {
+    // The peer keeps a key for the configured window and the time on the way, and not a moment longer.
+    if (first && job.sentAt - first.sentAt > job.tool.idempotencyWindowMs) {
       count(this.#fate.tally, "key forgotten");
       first = undefined;
     }

@@ -30,7 +30,7 @@ interface Lease {
 
 export interface LedgerAccess {
   sql: Statements;
-  owner: string;
+  owners: { readonly self: string };
   isOwned(lease: Lease): boolean;
   isSilent(lease: Lease): boolean;
   read<T>(work: () => T): Promise<T>;
@@ -126,21 +126,21 @@ export class SqliteLedger implements Ledger {
   }
 
   glance(keys: readonly string[]): Promise<RowOfRun[]> {
-    const { read, owner, sql } = this.#access;
+    const { read, owners, sql } = this.#access;
     return read(() =>
       keys.length === 1 && sql.of(glancingAtOne).get(keys[0] as string) === undefined
         ? []
-        : this.#rows(glancing, JSON.stringify(keys), owner),
+        : this.#rows(glancing, JSON.stringify(keys), owners.self),
     );
   }
 
   contested(runs: readonly string[], { request, words, user, session }: Kinship): Promise<boolean> {
-    const { read, owner, isOwned, isSilent } = this.#access;
+    const { read, owners, isOwned, isSilent } = this.#access;
     const related = [request ?? null, words ?? null, quoted(user), session === undefined ? null : quoted(session)];
     return read(
       () =>
         this.#all<{ stalled: number }>(stalling, ...related, JSON.stringify(runs))[0]?.stalled === 1 ||
-        !this.#all<Lease>(runningElsewhere, ...related, owner).every((lease) => isOwned(lease) && !isSilent(lease)),
+        !this.#all<Lease>(runningElsewhere, ...related, owners.self).every((lease) => isOwned(lease) && !isSilent(lease)),
     );
   }
 
@@ -161,9 +161,9 @@ export class SqliteLedger implements Ledger {
   }
 
   change<T extends Change>(lookup: Lookup, decide: (reading: Reading) => T): Promise<T | undefined> {
-    const { write, owner, sql } = this.#access;
+    const { write, owners, sql } = this.#access;
     return write(() => {
-      if (this.#all("SELECT 1 FROM runs WHERE id = ? AND owned_by = ?", lookup.run, owner).length === 0)
+      if (this.#all("SELECT 1 FROM runs WHERE id = ? AND owned_by = ?", lookup.run, owners.self).length === 0)
         return undefined;
       const change = decide(this.#read(lookup));
       for (const run of change.fences)

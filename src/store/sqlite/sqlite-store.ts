@@ -96,7 +96,7 @@ export class SqliteStore implements Store {
     this.listings = new Listings(shared);
     this.ledger = new SqliteLedger({
       sql: this.#statements,
-      owner: owners.self,
+      owners,
       isOwned: ({ owned_by, lease_until }) => isLiving(owners, owned_by, lease_until, now()),
       isSilent: ({ owned_by, lease_until }) =>
         !isLiving(owners, owned_by, lease_until, now() + runtimeLimits.leaseMs - ledgerLimits.silenceMs),
