@@ -7,6 +7,8 @@ import type { Time } from "./time.ts";
 export class Disk {
   /** Whether each process lives. Absent: it is on another machine, so only its lease can tell. */
   readonly living = new Map<string, boolean>();
+  /** When a write last changed more than a lease. */
+  changedAt = 0;
   readonly #database = openDatabase(":memory:");
   readonly #owners = { self: "", isAlive: (owner: string) => this.living.get(owner) };
   readonly #store = new SqliteStore(this.#database, ":memory:", this.#owners, () => this.#time.now);
@@ -19,6 +21,7 @@ export class Disk {
 
   wipe(time: Time): void {
     this.#time = time;
+    this.changedAt = time.now;
     this.living.clear();
     for (const wipe of this.#wipes) wipe.run();
   }

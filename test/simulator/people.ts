@@ -3,9 +3,9 @@ import { batchNamed, mayJoinBatch } from "../../src/journal/batches.ts";
 import type { OpenWait } from "../../src/journal/entry.ts";
 import { RunRecord } from "../../src/journal/record.ts";
 import { nameOf } from "../../src/journal/view.ts";
+import { storeEvent } from "../../src/orchestrator/events.ts";
 import { settleStep } from "../../src/orchestrator/ledger/settle.ts";
 import { loadEntries } from "../../src/orchestrator/reading.ts";
-import { storeEvent } from "../../src/orchestrator/events.ts";
 import type { Runner } from "../../src/orchestrator/runner.ts";
 import type { Message, Store } from "../../src/store/store.ts";
 import { count, type Fate, type Tally } from "./fate.ts";
@@ -134,6 +134,13 @@ export class People {
   }
 
   #send(run: string, message: Message): void {
-    this.#command((runner) => runner.send(run, message, {}));
+    this.#command((runner) =>
+      runner.send(run, message, {}).catch((error) => {
+        // The earlier result may not meet the step's `expect`, which a person learns only by trying.
+        if (message.type !== "answer" || message.value !== "skip" || error.problems?.[0].code !== "ANSWER_INVALID")
+          throw error;
+        return runner.send(run, { ...message, value: "no" }, {});
+      }),
+    );
   }
 }

@@ -34,6 +34,13 @@ const writes = new Set([
   "events.add",
 ]);
 
+/**
+ * Any timer may be late. Short ones are, once the store has been quiet for long: they are polls that find nothing, and
+ * would take most of a simulation's time.
+ */
+const slowed = (ms: number, quietMs: number): number =>
+  ms === 0 || ms > runtimeLimits.inboxPollMs ? ms : Math.max(ms, Math.min(quietMs >> 1, runtimeLimits.renewMs));
+
 export class Process implements Caller {
   readonly name: string;
   readonly runner: Runner;
@@ -47,7 +54,9 @@ export class Process implements Caller {
     const { fate, disk } = machine;
     const after = (ms: number, work: () => void): (() => void) => {
       let wanted = true;
-      const callOff = fate.time.after(ms, () => this.deliver(() => wanted && work()));
+      const callOff = fate.time.after(slowed(ms, fate.time.now - disk.changedAt), () =>
+        this.deliver(() => wanted && work()),
+      );
       return () => {
         wanted = false;
         callOff();
@@ -127,6 +136,7 @@ export class Process implements Caller {
     const [name, inner] = method.split(".") as [string, string?];
     const store = disk.as(this.name);
     const result = await (inner ? store[name][inner](...args) : store[name](...args));
+    if (isWrite && method !== "renew") disk.changedAt = fate.time.now;
     if (method === "commit") {
       for (const append of args[0] as Append[]) {
         if (result.refused.includes(append.run)) count(fate.tally, "fenced");

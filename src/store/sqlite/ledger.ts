@@ -140,7 +140,9 @@ export class SqliteLedger implements Ledger {
     return read(
       () =>
         this.#all<{ stalled: number }>(stalling, ...related, JSON.stringify(runs))[0]?.stalled === 1 ||
-        !this.#all<Lease>(runningElsewhere, ...related, owners.self).every((lease) => isOwned(lease) && !isSilent(lease)),
+        !this.#all<Lease>(runningElsewhere, ...related, owners.self).every(
+          (lease) => isOwned(lease) && !isSilent(lease),
+        ),
     );
   }
 
