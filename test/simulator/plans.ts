@@ -34,11 +34,11 @@ const others: ((random: Random, ref: string) => PlanStep)[] = [
 
 function stepOf(random: Random, ref: string, depth: number, ids: string[], writes: string[]): PlanStep {
   if (random.chance(0.16)) return random.pick(others)(random, ref);
-  const repeats = random.chance(0.18);
+  const repeats = random.chance(depth === 0 ? 0.18 : 0.1);
   // Within a body, `ref` holds an expression of the outer item.
-  const items = Array.from({ length: random.between(0, 3) }, (_, item) => `${ref}[${item}]`);
+  const items = Array.from({ length: random.between(0, depth === 0 ? 3 : 2) }, (_, item) => `${ref}[${item}]`);
   const own = repeats ? "${{ item }}" : ref;
-  const holdsSteps = depth < 2 && random.chance(repeats ? 0.5 : 0.04);
+  const holdsSteps = depth < 2 && random.chance(repeats ? 0.35 : 0.04);
   let step: PlanStep;
   if (!holdsSteps) step = callOf(random, own, ids, writes);
   else if (repeats) step = { call: "host/steps", steps: stepsOf(random, `${own}/`, depth + 1, ids, writes) };

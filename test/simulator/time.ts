@@ -30,6 +30,17 @@ export class Time {
   async run(end: number, eventsMax: number): Promise<boolean> {
     // The one real turn of the event loop, so that many seeds in a row starve nothing else.
     await new Promise(setImmediate);
+    // Long work gives up the thread by this clock. On a busy machine, virtual time would run on without it.
+    const { now } = performance;
+    performance.now = () => this.now;
+    try {
+      return await this.#runEvents(end, eventsMax);
+    } finally {
+      performance.now = now;
+    }
+  }
+
+  async #runEvents(end: number, eventsMax: number): Promise<boolean> {
     for (let events = 0; events < eventsMax; ) {
       const due = this.#queue.pop();
       if (!due) return true;
