@@ -65,7 +65,8 @@ async function idle(folder: string): Promise<string[]> {
   const pid = server.pid as number;
   try {
     await once(server.stdout, "data");
-    await sleep(sized(10_000));
+    // About half a minute after the start, V8 gives back memory once.
+    await sleep(sized(45_000));
     const [before, watchedMs] = [cpuMsOf(pid), sized(20_000)];
     await sleep(watchedMs);
     const share = (100 * (cpuMsOf(pid) - before)) / watchedMs;
@@ -78,16 +79,13 @@ async function idle(folder: string): Promise<string[]> {
 }
 
 async function sleeping(): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), "hostproof-sleepers-"));
-  const rows = [];
-  let made = 0;
-  for (const count of [1000, 100_000].map(sized)) {
-    await node("sleepers.mjs", folder, count - made);
-    made = count;
-    rows.push([shown(count), ...(await idle(folder))]);
-  }
-  rmSync(folder, { recursive: true });
-  printTable("An idle server", ["Sleeping runs", "Share of one core", "Memory"], rows);
+  const folders = [1000, 100_000]
+    .map(sized)
+    .map((count) => ({ count, path: mkdtempSync(join(tmpdir(), "hostproof-")) }));
+  for (const { path, count } of folders) await node("sleepers.mjs", path, count);
+  const rows = await Promise.all(folders.map(async ({ path, count }) => [shown(count), ...(await idle(path))]));
+  for (const { path } of folders) rmSync(path, { recursive: true });
+  printTable("An idle server, once it has started up", ["Sleeping runs", "Share of one core", "Memory"], rows);
 }
 
 const parts = Object.entries({ scale, peers, sleeping });
