@@ -129,7 +129,6 @@ function backUpPostgres(url: string, draft: string, about: Omit<Manifest, "store
       const cause = "The engine's database has no store to back up.";
       throw new ProblemError({ code: "STORE_MISSING", cause, remedy: "Check the config's engine.postgres." });
     }
-    file.exec("PRAGMA synchronous = FULL");
     writeManifest(file, { ...about, store: "postgres", version });
     return countRuns(file);
   });

@@ -1,6 +1,7 @@
 // What stands in place of an entry's data once it is erased: the shape of its plan, who decided what, and its verdicts.
-// None of it is a request, input, argument, result or error. The chain does not cover it.
+// None of it is a request, input, argument, result or error's text. The chain does not cover it.
 import { stringifyJson } from "../common/json.ts";
+import type { Problem } from "../common/problem.ts";
 import type { Plan, PlanStep } from "../plan/types.ts";
 import type { Entry, Facts, OpenWait } from "./entry.ts";
 
@@ -28,6 +29,8 @@ function proposalLeft({ plan, plannedBy, modelInvolved }: NonNullable<Facts["pro
   };
 }
 
+const problemLeft = ({ code, step }: Problem): Problem => ({ code, step, cause: erasedWords, remedy: "" });
+
 function waitLeft({ id, kind, task, number, step, call, basis, by, expires }: OpenWait): OpenWait {
   return { id, kind, task, number, step, call, basis, by, expires, prompt: erasedWords };
 }
@@ -44,9 +47,11 @@ export function erasedPayload({ event, facts = {}, notes = {} }: Entry): string 
       asked: start && { erased: true, playbook, plan: plan && { steps: shapeOf(plan) }, inputs: {} },
       proposal: proposal && proposalLeft(proposal),
       answer: answer && { wait: answer.wait, by: answer.by, value: isDecision ? answer.value : null },
+      problems: facts.problems?.map(problemLeft),
       ...{ tokens, usage, adopted, settled },
     },
     notes: {
+      reasons: notes.reasons?.map(({ task, problem }) => ({ task, problem: problemLeft(problem) })),
       waits: waits?.map(waitLeft),
       summary: summary && erasedWords,
       verdicts,

@@ -1,5 +1,6 @@
 // What a retry takes over from the runs before it: their plans, their ordering marks and their shares of totals.
 import { addNumbers } from "../common/number.ts";
+import type { Problem } from "../common/problem.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { KernelSettings } from "../kernel/vocabulary.ts";
 import type { Amount } from "../plan/types.ts";
@@ -74,4 +75,16 @@ export function carriedFrom(lineage: Lineage): NonNullable<KernelSettings["carri
       sums.set(share.key, { ...share, amount: addNumbers(sums.get(share.key)?.amount ?? 0, share.amount) });
   }
   return { marks: marksOf(lineage[0]), amounts: [...sums.values()] };
+}
+
+const startingOver = /(?<!not |you )\b(try|ask|run it|run the (?:request|step|call)) again\b/gi;
+
+/**
+ * Whoever words a remedy does not know what else the run has done, and a journal keeps the remedies of earlier releases.
+ * Once a write may have happened, starting over is the wrong advice.
+ */
+export function withRetryRemedies({ tasks }: RunRecord, problems: Problem[]): Problem[] {
+  if (problems.length === 0 || tasks.every(({ effect }) => effect === "none")) return problems;
+  const reworded = (words: string): string => (/^[A-Z]/.test(words) ? "Retry the run" : "retry the run");
+  return problems.map((problem) => ({ ...problem, remedy: problem.remedy.replace(startingOver, reworded) }));
 }

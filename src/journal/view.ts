@@ -12,6 +12,7 @@ import { problemOf, problemOfEnding } from "./reasons.ts";
 import { type RunRecord, type TaskRecord, targetOf, withClaimedKey } from "./record.ts";
 import { responseOf } from "./response.ts";
 import { effectOf, type Fill, httpOf, outputOf, outputOfRun, outputSteps, resultsOf } from "./results.ts";
+import { withRetryRemedies } from "./retry.ts";
 import type { PropertyVerdict, Run, RunStep, Wait } from "./run.ts";
 import { answersOf } from "./waits.ts";
 
@@ -208,7 +209,7 @@ function viewAround(steps: Run["steps"], record: RunRecord, progress: RunState, 
     answers: answersOf(record),
     ...(record.canceled && !status && { canceling: true }),
     properties: record.verdicts ?? progress.verdicts(),
-    problems: [...(progress.trouble ?? []), ...problemsOf(record)],
+    problems: [...(progress.trouble ?? []), ...withRetryRemedies(record, problemsOf(record))],
     tokens: record.tokens,
     head: progress.head,
   };

@@ -80,6 +80,8 @@ export class Attendant {
       if (move.type !== "enter") continue;
       const task = record.tasks[move.task] as TaskRecord;
       if (task.owner?.outputStep === task) continue;
+      // Nothing starts for a step that takes another run's result.
+      if (task.adopted !== undefined && move.state !== "COMPLETED") continue;
       const label = labelOf(task);
       const why = move.cause || move.state === "COMPLETED" ? reasonOf(task) : undefined;
       const reason = why && this.#run.redact(why);

@@ -20,7 +20,7 @@ test("a failed run names retry, which its key, resume and the list all lead back
   const { run } = again.json;
   expect([first.code, again.code, again.stderr]).toEqual([1, 1, expect.stringContaining("no new run was started")]);
   expect((await cli(["resume", run])).stderr).toMatch(/resume did nothing.*hostproof retry/);
-  const retry = await shell(`${printedCommand(first.stdout, "retry")} --json`);
+  const retry = await shell(`${printedCommand(first.stdout, "retry", run)} --json`);
   expect([retry.json.retryOf, logged("paid").length]).toEqual([run, 1]);
   const { runs } = (await cli(["runs", "--status", "failed", "--status", "canceled", "--since", "1h", "--json"])).json;
   expect(runs).toMatchObject([{ run: retry.json.run }, { retriedBy: retry.json.run }]);

@@ -263,6 +263,18 @@ test("a replan's other way to pay stays a repeat", async () => {
   expect([(await host.retry(run, { yes: true })).waiting, calls]).toMatchObject([[{ basis: "repeat" }], []]);
 });
 
+test("once a write has happened, no remedy says to start over", async () => {
+  const { model } = await stubModel([""]);
+  const { host } = await shop([], { model });
+  const say = { call: "host/generate", with: { instructions: "Greet." } };
+  const remedyOf = async (steps) => (await host.run({ plan: { steps } })).problems[0].remedy;
+  const before = await remedyOf({ say });
+  expect(before).toMatch(/^Try again/);
+  expect(await remedyOf({ pay: { call: "s/pay" }, say: { ...say, needs: ["pay"] } })).toBe(
+    before.replace("Try again", "Retry the run"),
+  );
+});
+
 test("today's policy binds it", async () => {
   const { host, open, calls, mend } = await shop(["mail"]);
   const first = await host.run({ plan: payThenMail });

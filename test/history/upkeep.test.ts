@@ -106,9 +106,9 @@ test("neither command replaces what is in use, and a damaged backup makes no sto
   for (const name of ["notes.txt", "live", "live/journal.db"])
     await expect(backUp(live.settings, join(dir, name))).rejects.toThrow(/left as it is/);
   for (const _ of ["new", "again"]) await backUp(live.settings, file);
-  await expect(restoreBackup(live.settings, file)).rejects.toThrow(/is in use/);
+  await expect(restoreBackup(live.settings, file)).rejects.toThrow(/holds data or is open/);
   const empty = await open("empty");
-  await expect(restoreBackup(empty.settings, file)).rejects.toThrow(/is in use/);
+  await expect(restoreBackup(empty.settings, file)).rejects.toThrow(/holds data or is open/);
   await empty.close();
   // As another process leaves it: this one's driver keeps the file open until its statements are collected.
   mkdirSync(join(dir, "left"));

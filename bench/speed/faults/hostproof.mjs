@@ -23,8 +23,10 @@ export async function open({ folder, fault, careful, keyed }, { pay, mail }, sig
     ...(fault === "timeout" && { timeout: "1s", retries: 2 }),
   };
   const plan = { steps: { pay: step, mail: { call: "mail/send", needs: ["pay"] } } };
-  const told = ({ status, steps, waiting }) =>
-    waiting[0]?.basis === "repeat" ? "asks whether to repeat" : `${status}, effect ${steps.pay.effect}`;
+  const told = ({ status, steps, waiting: [wait] }) =>
+    wait?.earlier
+      ? `asks whether ${wait.basis === "repeat" ? "to repeat" : "the first start paid"}`
+      : `${status}, effect ${steps.pay.effect}`;
   const [saved] = await host.runs();
   return {
     start: () => host.run({ plan, signal }).then(told),

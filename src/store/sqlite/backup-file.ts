@@ -19,11 +19,7 @@ export interface Manifest {
 export const manifestTable = "backup_manifest";
 
 /** Opens a database as it is, and migrates nothing. */
-export function openAsItIs(file: string): Database {
-  const database = new (loadDriver().DatabaseSync)(file);
-  database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
-  return database;
-}
+export const openAsItIs = (file: string): Database => new (loadDriver().DatabaseSync)(file);
 
 /** For a file that nobody else has, and that only its owner may read. */
 export function createPrivately(file: string): Database {
@@ -41,6 +37,8 @@ export const countRuns = (database: Database): number =>
   (database.prepare("SELECT count(*) AS count FROM runs").get() as { count: number }).count;
 
 export function writeManifest(database: Database, manifest: Manifest): void {
+  // Its commit puts the whole file on disk.
+  database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
   database.exec(`DROP TABLE IF EXISTS ${manifestTable}; CREATE TABLE ${manifestTable} (manifest TEXT NOT NULL)`);
   database.prepare(`INSERT INTO ${manifestTable} VALUES (?)`).run(JSON.stringify(manifest));
 }
@@ -71,6 +69,6 @@ export const notABackup = (file: string, why: string): ProblemError =>
 export const notEmpty = (place: string, remedy: string): ProblemError =>
   new ProblemError({
     code: "RESTORE_NOT_EMPTY",
-    cause: `${place} is in use, and a restore replaces nothing.`,
+    cause: `${place} holds data or is open, and a restore replaces nothing.`,
     remedy: `${remedy} Nothing was changed.`,
   });
