@@ -152,6 +152,8 @@ export interface Facts {
   labels?: string[];
   /** The run whose `result` this is. */
   adopted?: string;
+  /** The step that an adopted write needed when it was made, and that has been undone since. */
+  outlived?: string;
   /** With a cancel: nothing is to be undone. */
   keepsEffects?: true;
   keys?: CallKeys;

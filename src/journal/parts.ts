@@ -46,9 +46,22 @@ export function labelOf(task: TaskRecord): string | undefined {
   return label || undefined;
 }
 
-/** Its id with labels in place of positions: `settle[INV-7]/pay`. */
+/** Its id with labels in place of positions: `settle[INV-7]/pay`. The label 7 is `#7`, as `[7]` names another item. */
 export function labelledIdOf(task: TaskRecord): string {
   const { owner, item, spec } = task;
   if (!owner) return spec.id;
-  return item ? `${labelledIdOf(owner)}[${ownLabel(task) ?? item.index}]` : `${labelledIdOf(owner)}/${shortIdOf(task)}`;
+  if (!item) return `${labelledIdOf(owner)}/${shortIdOf(task)}`;
+  return `${labelledIdOf(owner)}[${ownLabel(task)?.replace(/^\d+$/, "#$&") ?? item.index}]`;
+}
+
+/** The sub-task that a person means: by its id, or as a report names it, if that fits just one. */
+export function taskNamed(
+  tasks: readonly TaskRecord[],
+  name: string,
+  shown = (_: TaskRecord, id: string): string => id,
+): TaskRecord | undefined {
+  const byId = tasks.find((task) => shown(task, task.spec.id) === name);
+  if (byId) return byId;
+  const labelled = tasks.filter((task) => shown(task, labelledIdOf(task)) === name);
+  return labelled.length === 1 ? labelled[0] : undefined;
 }

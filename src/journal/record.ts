@@ -434,7 +434,7 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
       Object.assign(task, {
         adopted: facts.adopted,
         result: facts.result,
-        remark: `Adopted from run ${facts.adopted}.`,
+        remark: `Adopted from run ${facts.adopted}.${facts.outlived ? ` It was made after ${facts.outlived}, which has since been undone. Check that it still holds.` : ""}`,
       });
     if (facts.labels) task.labels = facts.labels;
     if (facts.result && task.owner?.outputStep === task) task.owner.result = facts.result;

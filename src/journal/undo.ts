@@ -1,4 +1,5 @@
 // What is to be undone when a run has ended, and the linked run that does it.
+import { effectId } from "../kernel/ledger.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Plan, PlanStep, Undo } from "../plan/types.ts";
 import { sha256 } from "./chain.ts";
@@ -9,6 +10,10 @@ import { marksOf } from "./retry.ts";
 
 /** An undo is stored under this idempotency key. */
 export const undoKeyOf = (run: string): string => `undo:${run}`;
+
+/** The effect that a write made, or the one that it adopted. */
+export const effectOfWrite = ({ start }: RunRecord, { adopted, ledger, index }: TaskRecord): string =>
+  (adopted && ledger?.effect) ?? effectId({ run: start.run, task: index });
 
 /** The nearest item of a body decides. Outside any item, every sub-plan around the write must have completed, and the run. */
 function isAbandoned({ status, plans }: RunRecord, task: TaskRecord): boolean {
@@ -22,14 +27,22 @@ function isAbandoned({ status, plans }: RunRecord, task: TaskRecord): boolean {
   return status !== "completed";
 }
 
+/** The effects that the run's completed parts made or adopted. */
+export function effectsThatStay(record: RunRecord): Set<string> {
+  const kept = record.tasks.filter((task) => task.effect === "done" && !isAbandoned(record, task));
+  return new Set(kept.map((task) => effectOfWrite(record, task)));
+}
+
 /** Last first. One whose effect is unknown is among them: the undo asks a person about it. */
 export function writesToUndo(record: RunRecord): TaskRecord[] {
   if (record.keepsEffects || record.ending === "halted") return [];
   const mayBeOwn = ({ step, spec, effect, keys, ledger }: TaskRecord): boolean =>
     step.undo !== undefined && !hasParts(spec) && effect !== "none" && keys !== undefined && !ledger?.foreign;
-  return record.tasks
-    .filter((task) => mayBeOwn(task) && isAbandoned(record, task))
-    .sort((a, b) => b.endOrder - a.endOrder);
+  const writes = record.tasks.filter((task) => mayBeOwn(task) && isAbandoned(record, task));
+  if (writes.length === 0) return writes;
+  // Under a `once` rule two items may share one effect, and only one of them fail.
+  const staying = effectsThatStay(record);
+  return writes.filter((task) => !staying.has(effectOfWrite(record, task))).sort((a, b) => b.endOrder - a.endOrder);
 }
 
 /** Its steps have no arguments of their own: those are made at the gate, from the run that is undone. */

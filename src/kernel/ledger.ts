@@ -76,8 +76,11 @@ export interface Claimant {
   despite?: string;
   /** The effect whose result a person chose to take. */
   adopts?: string;
-  /** The effect that it would undo, that effect's keys, and the run that is being undone. */
-  undoes?: { effect: string; keys: readonly string[]; run: string };
+  /**
+   * The effect that it would undo, that effect's keys, and the run that is being undone.
+   * `stays`: another run made it, in an item that completed there.
+   */
+  undoes?: { effect: string; keys: readonly string[]; run: string; stays?: true };
 }
 
 export type Verdict<Of extends Found = Found> =
@@ -166,21 +169,23 @@ const judgeUndo: Judge = ({ undoes }, effects, undoing, repeated) => {
   const pending = isOpen(original) ? original : undoing(undoes.effect);
   if (pending) return awaiting(pending);
   for (const row of effects) {
-    const reliesOnIt = sourceOf(row) === undoes.effect && (row.adopts !== undefined || row.standing.state !== "failed");
+    const isAbandoned = row.adopts === undefined && row.standing.state === "failed" && !undoes.stays;
+    const reliesOnIt = sourceOf(row) === undoes.effect && !isAbandoned;
     if (reliesOnIt && row.run !== undoes.run) repeated.push(row);
   }
   return undefined;
 };
 
 /** X10: a `once` key takes effect at most once, unless it was undone. */
-const judgeOnce: Judge = ({ keys, retry }, effects, undoing, repeated) => {
+const judgeOnce: Judge = ({ keys, retry, undoes }, effects, undoing, repeated) => {
   // An adoption holds the key only if what it adopted came before the rule, and so holds none.
   const holds = (row: Row): boolean => row.state !== "adopted" || row.number === undefined;
   const holders = effects.filter((row) => keys.once?.includes(row.key) && holds(row));
   const done = holders.filter((row) => shownEffect(row) === "done" && !row.expired);
   const pending = holders.find(isOpen) ?? done.map((row) => undoing(sourceOf(row))).find(Boolean);
   if (pending) return awaiting(pending);
-  const other = done.find(({ call, personal }) => call !== keys.calls[0] || personal);
+  // An undo adopts nothing: the same call may have taken back an earlier write, and this one would still stand.
+  const other = done.find(({ call, personal }) => call !== keys.calls[0] || personal || undoes);
   if (other) return { is: "taken", row: other };
   if (done[0]) return { is: "adopt", row: done[0] };
   const latest = holders.reduce((most, { number = 0 }) => Math.max(most, number), 0);
@@ -214,7 +219,7 @@ const judgeRepeats: Judge = (claimant, effects, undoing, repeated) => {
     if (!counts) continue;
     if (row.state === "claimed" || (row.state === "sent" && state === "working")) return { is: "busy", row };
     const undo = undoing(sourceOf(row));
-    if (undo && !isOver(undo)) return { is: "busy", row: undo };
+    if (undo) return awaiting(undo);
     repeated.push(row);
   }
   return undefined;

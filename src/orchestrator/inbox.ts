@@ -6,6 +6,7 @@ import { hidden, Secrets } from "../common/secrets.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { lastIdOf, shownWaits, waitsNamed } from "../journal/batches.ts";
 import type { Entry, OpenWait } from "../journal/entry.ts";
+import { taskNamed } from "../journal/parts.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { WaitKind } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
@@ -196,7 +197,10 @@ function readCancel(record: RunRecord, { step, keepsEffects }: Extract<Message, 
   const facts = keepsEffects && { keepsEffects };
   if (step === undefined) return { event: { type: "cancelRequested" }, facts };
   const plan = record.plans.at(-1);
-  const task = record.tasks.find((task) => task.plan === plan && task.spec.id === step);
+  const task = taskNamed(
+    record.tasks.filter((task) => task.plan === plan),
+    step,
+  );
   if (task) return { event: { type: "cancelRequested", task: task.index }, facts };
   return {
     code: "STEP_UNKNOWN",

@@ -72,6 +72,7 @@ export class Retry {
   /** By `each` step: what tells its items apart, and the position of each. */
   readonly #identities = new WeakMap<Items, { names: string[]; positions: Map<string, number> }>();
   readonly #ages = new Map<TaskRecord, number>();
+  readonly #undone = new Map<TaskRecord, TaskRecord | undefined>();
 
   constructor(context: RunContext, lineage: Lineage) {
     this.#context = context;
@@ -164,7 +165,30 @@ export class Retry {
     return false;
   }
 
-  #adopt(earlier: Counterpart): Judged {
+  /** A write that was undone, among all that this step of an earlier run needed, however indirectly. */
+  #undoneBefore(task: TaskRecord): TaskRecord | undefined {
+    // No recursion, as a chain of steps may be thousands long.
+    const parentsOf = (one: TaskRecord): TaskRecord[] => (one.owner ? [...needsOf(one), one.owner] : needsOf(one));
+    for (const stack = [task]; stack.length > 0; ) {
+      const top = stack.at(-1) as TaskRecord;
+      const unseen = parentsOf(top).find((parent) => !this.#undone.has(parent));
+      if (unseen) stack.push(unseen);
+      else {
+        const direct = needsOf(top).flatMap((need) => [...allWithin(need)].filter(({ undone }) => undone === "done"));
+        this.#undone.set(
+          top,
+          direct[0] ??
+            parentsOf(top)
+              .map((parent) => this.#undone.get(parent))
+              .find(Boolean),
+        );
+        stack.pop();
+      }
+    }
+    return this.#undone.get(task);
+  }
+
+  #adopt(earlier: Counterpart, counterparts: readonly Counterpart[]): Judged {
     const { fill } = this.#context.values;
     const { task } = earlier;
     const { args, origins, steering } = fill(task.gate ?? {});
@@ -172,9 +196,11 @@ export class Retry {
     const effect = task.effect === "done" ? "done" : "none";
     const { keys, claim } = task;
     const ledger = keys && (task.adopted ? task.ledger : { effect: effectId({ run: earlier.run, task: task.index }) });
+    const made = counterparts.find(({ run }) => run === makerOf(earlier)) ?? earlier;
+    const outlived = isWrite(task) ? this.#undoneBefore(made.task)?.spec.id : undefined;
     return [
       { kind: "adopted", effect },
-      { adopted: makerOf(earlier), gate: { args, origins, steering }, result, keys, claim, ledger },
+      { adopted: makerOf(earlier), outlived, gate: { args, origins, steering }, result, keys, claim, ledger },
     ];
   }
 
@@ -190,7 +216,8 @@ export class Retry {
     const earlier = counterparts.find(
       (one) => isDone(one.task) || (one.task.effect !== "none" && one.task.undone !== "done"),
     );
-    if (earlier && isDone(earlier.task) && (isOver || !this.#isStale(task, earlier))) return this.#adopt(earlier);
+    if (earlier && isDone(earlier.task) && (isOver || !this.#isStale(task, earlier)))
+      return this.#adopt(earlier, counterparts);
     if (isOver) return asItEnded(counterparts);
     const judged = afresh();
     if (!earlier || judged[0].kind !== "ready" || this.#isSafe(task, position, earlier.task, judged)) return judged;

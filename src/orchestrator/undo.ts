@@ -6,7 +6,8 @@ import { fileValuesIn } from "../common/file.ts";
 import { textOf } from "../common/json.ts";
 import type { CallKeys, Start } from "../journal/entry.ts";
 import { type RunRecord, type TaskRecord, targetOf, withClaimedKey } from "../journal/record.ts";
-import { effectId, ownKeys } from "../kernel/ledger.ts";
+import { effectOfWrite, effectsThatStay } from "../journal/undo.ts";
+import { ownKeys } from "../kernel/ledger.ts";
 import type { TaskSpec } from "../kernel/vocabulary.ts";
 import { blockOf } from "../plan/blocks.ts";
 import type { GateRequest } from "../plan/evaluator-types.ts";
@@ -21,14 +22,35 @@ import type { Judged } from "./parts.ts";
 import { loadEntries } from "./reading.ts";
 
 /** The run that is undone, as it stood when the undo had opened this many waits. */
-const undoneRuns = new WeakMap<RunContext, { undone: RunContext; waitsOpened: number }>();
+const undoneRuns = new WeakMap<RunContext, { undone: RunContext; waitsOpened: number; staying: Set<string> }>();
+
+/** Of the effects to undo, those that other runs made and may rely on. A run that cannot be read keeps all of its own. */
+async function stayingElsewhere({ services, values, record }: RunContext, undone: RunRecord): Promise<Set<string>> {
+  const { store } = services;
+  const keptBy = async (run: string): Promise<Set<string> | undefined> => {
+    const entries = (await store.row(run)) && (await loadEntries(store, run));
+    if (!entries || entries[0]?.facts?.start?.asked.erased) return undefined;
+    const maker = await restoreRecord(values, entries);
+    return maker.status && effectsThatStay(maker);
+  };
+  const kept = new Map<string, Set<string> | undefined>();
+  const staying = new Set<string>();
+  for (const index of Object.values(record.start.undo?.tasks ?? {})) {
+    const write = undone.tasks[index];
+    if (write?.adopted === undefined || write.adopted === undone.start.run) continue;
+    if (!kept.has(write.adopted)) kept.set(write.adopted, await keptBy(write.adopted));
+    const effect = effectOfWrite(undone, write);
+    if (kept.get(write.adopted)?.has(effect) ?? true) staying.add(effect);
+  }
+  return staying;
+}
 
 export async function loadUndone(context: RunContext): Promise<RunContext> {
   const { services, values, record } = context;
   const { waitsOpened } = record;
   const entries = await loadEntries(services.store, record.start.undo?.run as string);
   const undone = new RunContext(services, await restoreRecord(values, entries), values);
-  undoneRuns.set(context, { undone, waitsOpened });
+  undoneRuns.set(context, { undone, waitsOpened, staying: await stayingElsewhere(context, undone.record) });
   return undone;
 }
 
@@ -72,20 +94,18 @@ function requestOf(context: RunContext, task: TaskRecord, undone: RunContext, wr
   };
 }
 
-const effectOfWrite = ({ start }: RunRecord, { adopted, ledger, index }: TaskRecord): string =>
-  (adopted && ledger?.effect) ?? effectId({ run: start.run, task: index });
-
 /** Only within `RunContext.evaluate`. `judge` is the gate's ordinary judgement of a call. */
 export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request: GateRequest) => Judged): Judged {
   const { run, tasks } = context.record.start.undo as NonNullable<Start["undo"]>;
-  const { undone, waitsOpened } = undoneRuns.get(context) ?? {};
+  const { undone, waitsOpened, staying } = undoneRuns.get(context) ?? {};
   const write = undone?.record.tasks[tasks[task.spec.id] as number];
   // A person may have settled it since.
   if (!undone || !write || (write.effect === "unknown" && waitsOpened !== context.record.waitsOpened)) {
     context.values.lacks("undone", () => loadUndone(context));
     return [{ kind: "error" }, {}];
   }
-  const undoes = { effect: effectOfWrite(undone.record, write), keys: ownKeys(write.keys as CallKeys), run };
+  const made = effectOfWrite(undone.record, write);
+  const undoes = { effect: made, keys: ownKeys(write.keys as CallKeys), run, stays: staying?.has(made) || undefined };
   const { capability, effect } = targetOf(task);
   if (write.effect !== "done") {
     const keys: CallKeys = { calls: [callKey(capability, undoes.effect)], undoes, onlyAsks: true };

@@ -1,16 +1,17 @@
 // `once` rules: the business keys that a call claims.
 import { parseDurationMs } from "../common/duration.ts";
-import { canonical, type Json } from "../common/json.ts";
+import { canonical, isContainer, type Json, mapLeaves } from "../common/json.ts";
 import { isJsonNumber, plainDigits } from "../common/number.ts";
 import { normalized } from "../plan/decimal.ts";
 import type { OnceKey } from "../plan/evaluator-types.ts";
 import { ExpressionError } from "../plan/expression/parse.ts";
 import type { Rule } from "../plan/types.ts";
 
-/** Keys are compared as text, so 17, 17.0 and "17" are one key. */
+/** Keys are compared as text, so 17, 17.0 and "17" are one key, and likewise within a list or a mapping. */
 export function keyText(value: Json): string {
   if (isJsonNumber(value)) return plainDigits(normalized(value) as typeof value);
-  return typeof value === "string" ? value : canonical(normalized(value));
+  if (isContainer(value)) return canonical(mapLeaves(value, (leaf) => (leaf === null ? leaf : keyText(leaf))));
+  return String(value);
 }
 
 /** Adds the key that `source` gave. Where two rules name one key, it is kept for the longer time. */

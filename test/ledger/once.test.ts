@@ -159,3 +159,15 @@ test("verify points out a guarded write with no key, and steps or items that cla
     warned({ a: pay(17), b: wire("17"), c: pay(ref("inputs.x")), d: wire("${{inputs.x}}"), e: listed("Z") }, once),
   ).toEqual(["b", "d", "e"].map((step) => `${step}: one step for each invoice`));
 });
+
+test("a key of several parts is compared as text in each of them", async () => {
+  const { open, calls } = bank({ policy: [{ call: "bank/pay", once: { invoice: "[args.vendor, args.id]" } }] });
+  const host = await open();
+  const codes: unknown[] = [];
+  for (const step of [pay(17, { vendor: 4 }), pay("17", { vendor: "4" }), pay(17, { vendor: 5 })])
+    codes.push((await host.run(only(step))).steps.pay?.code);
+  expect([codes, calls]).toEqual([
+    [undefined, "POLICY_ONCE", undefined],
+    ["pay 17", "pay 17"],
+  ]);
+});

@@ -251,3 +251,16 @@ test("the ledger holds nothing that a guess at a password can be tested against"
     expect(stored).not.toContain(guess);
   vi.unstubAllEnvs();
 });
+
+test("the name that a report gives an item settles that item, also where its label is a number", async () => {
+  const { open, faults } = bank();
+  const host = await open();
+  faults.pay = "loses";
+  faults["pay 3"] = "refuses";
+  const plan = { steps: { pay: { ...pay(ref("item")), each: [1, 2, 3, "A"], label: "item" } } };
+  const { run } = await host.run({ plan, onWait: async () => "unknown" });
+  await host.settle(run, "pay[#1]", "done");
+  const { summary, steps } = await host.settle(run, "pay[A]", "not-done");
+  expect(steps.pay?.items?.map(({ effect }) => effect)).toEqual(["done", "unknown", "none", "none"]);
+  expect(summary).toContain("Unknown:\n- pay[#2] ");
+});

@@ -135,3 +135,76 @@ test("an undo that is cut short is in doubt as any write is, and holds its key m
     ["unbook A"],
   ]);
 });
+
+test("an undo never counts the call that undid an earlier write as its own", async () => {
+  const { open, faults, calls } = bank({ policy: [once, { call: "bank/refund", once: { refund: "args.id" } }] });
+  const host = await open();
+  faults.mail = "refuses";
+  const steps = { pay: { ...pay(), undo: { call: "bank/refund", with: { id: "A" } } }, mail: last("pay") };
+  const second = await host.retry((await host.run({ plan: { steps } })).run);
+  expect((await host.show(second.undoneBy as string)).steps.undo_pay).toMatchObject({
+    code: "POLICY_ONCE",
+    reason: expect.stringContaining("not known to have undone this write"),
+  });
+  faults.mail = undefined;
+  expect((await host.retry(second.run)).status).toBe("completed");
+  expect(calls.filter((call) => call !== "mail 1")).toEqual(["pay A", "refund A", "pay A"]);
+});
+
+const payEach = (each: object[]) => {
+  const look = { call: "bank/look", with: { id: ref("item.n") }, needs: ["pay"] };
+  return { steps: { items: { each, concurrency: 1, steps: { pay: paid(ref("item.id")), look } } } };
+};
+
+test.each([1, 2])("a payment that two items share stays if one completed, and item %i failed", async (n) => {
+  const { open, faults, made } = bank({ policy: [once] });
+  faults[`look ${n}`] = "refuses";
+  const run = await (await open()).run({ plan: payEach([1, 2].map((n) => ({ id: "A", n }))) });
+  expect([run.status, run.undoneBy, made("pay"), made("refund")]).toEqual(["failed", undefined, ["pay A"], []]);
+});
+
+test("what a completed item of a failed run paid is undone by a later run only with a yes", async () => {
+  const { open, faults, made } = bank({ policy: [once] });
+  const host = await open();
+  const plan = payEach(["A", "B"].map((id) => ({ id, n: id })));
+  faults["look B"] = "refuses";
+  const first = await host.run({ plan });
+  const refunds = made("refund");
+  Object.assign(faults, { "look A": "refuses", "look B": undefined });
+  const undo = await host.show((await host.run({ plan })).undoneBy as string);
+  expect(undo.waiting).toMatchObject([{ basis: "repeat", earlier: { run: first.run, step: "items[0]/pay" } }]);
+  expect(made("refund")).toEqual(refunds);
+});
+
+test.each([
+  ["done", ["book A", "book A"]],
+  ["not-done", ["book A"]],
+])("a retry asks what became of an undo in doubt, and is told %s", async (said, books) => {
+  const { open, faults, made } = bank();
+  const host = await open();
+  Object.assign(faults, { mail: "refuses", unbook: "loses" });
+  const { run, undoneBy } = await host.run({ plan: { steps: { book: booked(), mail: last("book") } } });
+  await host.answer(undoneBy as string, "w1", "unknown");
+  faults.mail = undefined;
+  const retry = await host.retry(run);
+  expect(retry.waiting).toMatchObject([{ kind: "outcome", earlier: { run: undoneBy, step: "undo_book" } }]);
+  expect([(await host.answer(retry.run, "w1", said)).status, made("book")]).toEqual(["completed", books]);
+});
+
+test("a retry says of a write that it adopts that what it needed has been undone", async () => {
+  const { open, faults, made } = bank();
+  const host = await open();
+  faults.mail = "refuses";
+  const look = { call: "bank/look", with: { id: ref("steps.book.output.receipt") } };
+  const wire = { call: "bank/wire", with: { id: ref("steps.look.output.receipt") } };
+  const first = await host.run({
+    plan: { steps: { book: booked(), look, wire, pay: pay(), mail: last("wire", "pay") } },
+  });
+  const second = await host.retry(first.run);
+  faults.mail = undefined;
+  for (const { steps } of [second, await host.retry(second.run)]) {
+    expect(steps.wire?.reason).toContain("made after book, which has since been undone");
+    expect(steps.pay?.reason).toBe(`Adopted from run ${first.run}.`);
+  }
+  expect(made("wire")).toHaveLength(1);
+});

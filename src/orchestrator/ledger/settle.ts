@@ -4,6 +4,7 @@ import { ProblemError } from "../../common/problem.ts";
 import { didYouMean } from "../../common/suggest.ts";
 import { localUser } from "../../common/user.ts";
 import { type Entry, journalVersion } from "../../journal/entry.ts";
+import { taskNamed } from "../../journal/parts.ts";
 import type { RunRecord, TaskRecord } from "../../journal/record.ts";
 import { summarize } from "../../journal/summary.ts";
 import { nameOf } from "../../journal/view.ts";
@@ -79,7 +80,7 @@ function unknownStep(record: RunRecord, step: string, by: string): TaskRecord {
     const cause = `Run ${run} can be settled only by ${user}, and not by ${by}.`;
     throw new ProblemError({ code: "ANSWER_FORBIDDEN", cause, remedy: "Have that user settle it." });
   }
-  const task = record.tasks.find((task) => nameOf(record, task) === step);
+  const task = taskNamed(record.tasks, step, (task, id) => nameOf(record, task, id));
   if (!record.status) {
     const wait = task && record.waits.get(task.index);
     throw new ProblemError({

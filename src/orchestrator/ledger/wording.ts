@@ -79,6 +79,13 @@ export function takenProblem(run: string, keys: CallKeys, row: Row): Problem {
       remedy: "Give a new key for a new call, or leave the key out, and the host makes one.",
     };
   }
+  if (keys.undoes && row.call === keys.calls[0]) {
+    return {
+      code: "POLICY_ONCE",
+      cause: `It was not sent: the policy allows one call for ${label}, and that was made by ${place}. That call is not known to have undone this write.`,
+      remedy: "Check whether the write still stands. Key the rule on what differs for each write, such as its receipt.",
+    };
+  }
   return {
     code: "POLICY_ONCE",
     cause: `It was not sent: the policy allows one call for ${label}, and that was made by ${place}, ${row.personal ? "as another user" : "with another tool or other arguments"}.`,
