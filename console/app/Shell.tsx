@@ -30,6 +30,7 @@ import { Inbox } from "./views/Inbox.tsx";
 import { Plans } from "./views/Plans.tsx";
 import { Registry } from "./views/Registry.tsx";
 import { Runs } from "./views/Runs.tsx";
+import { Timeline } from "./views/Timeline.tsx";
 import { Triggers } from "./views/Triggers.tsx";
 
 const places = [
@@ -94,7 +95,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
   const notices = useResource<{ notices: UndeliveredNotice[] }>("notices", 10_000).data?.notices ?? [];
   const undelivered = notices.filter(({ problem }) => problem);
   const main = useRef<HTMLElement>(null);
-  const page = place === "runs" || place === "ask" ? `${place}/${id}` : place;
+  const page = ["runs", "ask", "sessions"].includes(place) ? `${place}/${id}` : place;
   useScrollOf(page);
   useEffect(() => {
     // As after a page load, the keyboard goes on from the new page. The first page puts it in its own field.
@@ -103,6 +104,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
 
   function view(): ReactNode {
     if (place === "") return <Ask me={me} />;
+    if (place === "sessions" && id) return <Timeline id={id} me={me} />;
     if (place === "ask" && id) return <Conversation id={id} me={me} />;
     if (place === "answers") return <Answers />;
     if (place === "triggers") return <Triggers me={me} undelivered={undelivered} />;

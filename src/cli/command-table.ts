@@ -271,7 +271,7 @@ Exit codes:
     "init --gateway .mcp.json --write",
   ])
     .option("--gateway [file]", "print that client's MCP config with hostproof in front of its servers")
-    .option("--write", "with --gateway: replace the client's file, keep a copy, and write hostproof's config")
+    .option("--write", "with --gateway: replace the client's file, of which a copy is kept")
     .option("--force", "replace an existing config")
     .option("-y, --yes", "take the defaults, and ask nothing")
     .option("--model <provider:name>", "the model to write into the config");

@@ -20,4 +20,6 @@ export const gatewayLimits = {
   /** Clients from before 2026 whose HTTP connection one server keeps state for. The least recently used goes first. */
   connections: 1000,
   sessionsListed: 50,
+  /** On one page of a timeline. */
+  callsListed: 50,
 } as const;

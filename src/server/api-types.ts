@@ -74,6 +74,16 @@ export interface AnswerResult {
   problems?: Problem[];
 }
 
+/** Some calls of a session of the gateway, oldest first. `earlier` of its `total` came before them. */
+export interface Timeline {
+  session: string;
+  user: string;
+  total: number;
+  earlier: number;
+  calls: (Pick<Run, "run" | "status" | "started"> &
+    Pick<Run["steps"][string], "call" | "args" | "origins" | "effect" | "reason">)[];
+}
+
 /** One request of a dialogue. */
 export type DialogueTurn = Pick<Run, "run" | "status" | "started" | "request" | "dryRun" | "response" | "summary">;
 

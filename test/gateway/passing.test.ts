@@ -81,8 +81,10 @@ test("a user is offered what is chosen, within their scopes and not denied, and 
     ["bank__balance", "bank__pay", "bank__wait"],
     ["bank__balance"],
   ]);
-  await expect(bob.call("bank__pay", { amount: 1 })).rejects.toThrow("not found");
-  await expect(ann.call("post")).rejects.toThrow("not found");
+  expect([await bob.call("bank__pay", { amount: 1 }), await ann.call("post")].map(verdict)).toEqual([
+    "UNKNOWN_TOOL",
+    "UNKNOWN_TOOL",
+  ]);
   expect([verdict(await ann.call("bank__fail")), paid]).toEqual(["POLICY_DENY", []]);
 });
 

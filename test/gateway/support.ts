@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { onTestFinished } from "vitest";
-import { fetchAs, startHost } from "../peers/hosts.ts";
+import { startHost, tokens } from "../peers/hosts.ts";
 import { project } from "../support/cli.ts";
 
 /** The config's entry for office.mjs, and what that has been called with. */
@@ -46,9 +46,11 @@ export async function connectTo(transport, { name = "agent", modern = true, form
   return { client, tools, heard, call };
 }
 
-export function connect(url, { user, session, ...options } = {}) {
-  const requestInit = { headers: session ? { "Hostproof-Session": session } : {} };
-  const transport = new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { fetch: fetchAs(user), requestInit });
+export function connect(url, { user = "ann", token = tokens[user], session, ...options } = {}) {
+  const requestInit = {
+    headers: { authorization: `Bearer ${token}`, ...(session && { "Hostproof-Session": session }) },
+  };
+  const transport = new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit });
   return connectTo(transport, options);
 }
 

@@ -1,7 +1,9 @@
 // What the server says of itself: the OpenAPI document, metrics and logs.
+
 import { validate } from "@readme/openapi-parser";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
+import { connect } from "../gateway/support.ts";
 import { collect, eventsOf, officeProject, serve, step, tokens } from "./serving.ts";
 
 test("the OpenAPI document is valid, and each of its operations replies as it says", async () => {
@@ -9,7 +11,9 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     yearly: { cron: "0 0 1 1 *", playbook: "pay", inputs: { amount: 1 } },
     hook: { webhook: { secret: tokens.local, signature: "bearer" }, playbook: "pay", inputs: { amount: 2 } },
   };
-  const { local } = await serve(officeProject({ triggers, notify: [{ on: "question", call: "desk/fail" }] }));
+  const { local, url } = await serve(
+    officeProject({ triggers, gateway: ["desk/echo"], notify: [{ on: "question", call: "desk/fail" }] }),
+  );
   const document = (await local.get("/openapi.json")).body;
   expect(await validate(structuredClone(document))).toMatchObject({ valid: true });
 
@@ -26,7 +30,8 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
   const planned = await local.reaches(await local.start({ ...step("desk/echo"), dryRun: true }), "completed");
   const lost = await local.start(step("desk/pay_and_die", { amount: 3 }));
   await local.reaches(lost, "waiting");
-  const others = { settle: lost, retry: lost, execute: planned.run };
+  const { _meta } = await (await connect(url, { token: tokens.local })).call("desk__echo", { text: "Hi" });
+  const others = { timeline: _meta["hostproof/run"], settle: lost, retry: lost, execute: planned.run };
   const calls: [method: "get" | "post", path: string, body?: object][] = [
     ["get", "/api/inbox"],
     ["post", "/api/runs/{id}/answers", { wait: "w1", value: 500 }],
@@ -38,6 +43,7 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
     ["get", "/api/answers"],
     ["get", `/api/waits?ids=${run}.w1,${lost}.w1`],
     ["get", "/api/runs/{id}/dialogue"],
+    ["get", "/api/runs/{id}/timeline"],
     ["post", "/api/runs/{id}/settle", { step: "only", outcome: "done" }],
     ["post", "/api/runs/{id}/retry", {}],
     ["post", "/api/runs/{id}/execute", {}],

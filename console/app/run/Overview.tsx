@@ -121,7 +121,7 @@ export function Overview({ run, me }: { run: Run; me: Identity }): ReactNode {
           <Arguments args={inputs} />
         </Section>
       )}
-      {run.summary && session !== undefined && me.model && run.user === me.user && (
+      {run.summary && session !== undefined && !run.gateway && me.model && run.user === me.user && (
         <Composer
           label="Follow-up request"
           placeholder="Follow up"

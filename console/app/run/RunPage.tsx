@@ -50,7 +50,8 @@ function Heading({ run, last, isDoubted }: { run: Run; last: RunEvent | undefine
           {run.retryOf && <a href={`#/runs/${run.retryOf}`}>follows {run.retryOf}</a>}
           {run.erased && <span>its data was erased</span>}
           {run.undoOf && <a href={`#/runs/${run.undoOf}`}>undoes {run.undoOf}</a>}
-          {run.session !== undefined && <a href={`#/ask/${run.run}`}>Conversation</a>}
+          {run.gateway && <a href={`#/sessions/${run.run}`}>Session {visible(run.session ?? "")}</a>}
+          {run.session !== undefined && !run.gateway && <a href={`#/ask/${run.run}`}>Conversation</a>}
         </p>
       </div>
       <div className="actions">

@@ -2,14 +2,17 @@ import { closeSync, existsSync, openSync, readFileSync, readSync, statSync } fro
 import { decodeText } from "../../common/document.ts";
 import { withEnginePackages } from "../../common/optional.ts";
 import { messageOf, ProblemError } from "../../common/problem.ts";
+import { statOf } from "../../config/files.ts";
 import type { Settings } from "../../config/types.ts";
 import type { Chain } from "../../journal/chain.ts";
 import { exportLines, exportMark, importChain } from "../../journal/export.ts";
 import { verifyLimits } from "../../limits/verify.ts";
 import type { Journals } from "../../store/store.ts";
 import { type Audit, auditChain } from "../../verify/audit.ts";
+import { auditSession } from "../../verify/session-audit.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { finishInspection, type InspectionFlags } from "../inspection.ts";
+import { findSession } from "../named-session.ts";
 import { cleanLine, note } from "../output.ts";
 import { writePrivately } from "../private-file.ts";
 import { counted } from "../report.ts";
@@ -53,18 +56,40 @@ async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: 
   return { journals: new PostgresStore(database), close: () => database.close() };
 }
 
-async function readStored(given: string, flags: Flags): Promise<Chain> {
-  const [{ settingsFor }, { findRun, loadChain }] = await Promise.all([
+type Reading = typeof import("../../orchestrator/reading.ts");
+
+async function withJournals<T>(flags: Flags, work: (journals: Journals, reading: Reading) => Promise<T>): Promise<T> {
+  const [{ settingsFor }, reading] = await Promise.all([
     import("../settings.ts"),
     import("../../orchestrator/reading.ts"),
   ]);
   const { journals, close } = await openJournals(await settingsFor(flags, { offline: true }));
   try {
-    return await loadChain(journals, await findRun(journals, given));
+    return await work(journals, reading);
   } finally {
     await close();
   }
 }
+
+const readStored = (given: string, flags: Flags): Promise<Chain> =>
+  withJournals(flags, async (journals, { findRun, loadChain }) => loadChain(journals, await findRun(journals, given)));
+
+/** Nothing if there is no such session. */
+const auditNamedSession = (id: string, flags: AuditFlags): Promise<number | undefined> =>
+  withJournals(flags, async (journals, { loadChain }) => {
+    const { user } = (await findSession(journals, id, flags)) ?? {};
+    if (user === undefined) return undefined;
+    if (flags.export !== undefined)
+      throw usageError("--export writes the journal of one run, but a session was given.", "Give a run's id.");
+    async function* chains(runs: string[]): AsyncGenerator<Chain> {
+      for (const run of runs) yield await loadChain(journals, run);
+    }
+    const report = await auditSession(chains(await journals.dialogue(user, id)), flags.head);
+    const standing =
+      report.problems.length > 0 ? "which cannot be trusted" : `whose hashes are sound. It ends at ${report.head}`;
+    const source = `The journals of session ${id}: ${counted(report.runs.length, "call")}, ${standing}`;
+    return finishInspection({ ...report, session: id, user, source } as typeof report, flags, { file: id });
+  });
 
 function* terminated(lines: Iterable<string>): Generator<string> {
   for (const line of lines) yield `${line}\n`;
@@ -91,6 +116,10 @@ function sourceOf({ run, entries, head, finished, erased, replayed, problems }: 
 }
 
 export async function audit([given = ""]: string[], flags: AuditFlags): Promise<number> {
+  // A client's name may hold a slash or a dot.
+  const mayBeSession = !statOf(given)?.isFile() && !/\.[a-z]{2,6}$|^[./]/i.test(given);
+  const code = mayBeSession ? await auditNamedSession(given, flags) : undefined;
+  if (code !== undefined) return code;
   const isFile = existsSync(given) || /[./\\]/.test(given);
   if (isFile && flags.export !== undefined)
     throw usageError("--export writes the journal of a stored run, but a file was given.", "Give the run's id.");

@@ -8,10 +8,11 @@ import { type Choices, firstConfig } from "../../config/init/template.ts";
 import { readModel } from "../../config/model.ts";
 import { noteUrl } from "../../config/secrecy.ts";
 import { configPath } from "../../config/source.ts";
-import { type Flags, usageError } from "../flags.ts";
+import { usageError } from "../flags.ts";
+import type { GatewayFlags } from "../init-gateway.ts";
 import { cleanLine, note, paint, print, printJson } from "../output.ts";
 
-type InitFlags = Flags & { force?: boolean };
+type InitFlags = GatewayFlags & { force?: boolean };
 
 const alreadyThere = (file: string): ProblemError =>
   new ProblemError({
@@ -112,6 +113,8 @@ function describe(file: string, choices: Choices, backup: string | undefined, ne
 }
 
 export async function init(_args: string[], flags: InitFlags): Promise<number> {
+  if (flags.gateway) return (await import("../init-gateway.ts")).initGateway(flags, backUp);
+  if (flags.write) throw usageError("--write replaces a client's config, and none was named.", "Add --gateway FILE.");
   const file = configPath(flags.config);
   const root = dirname(file);
   if (statOf(file) && !flags.force) throw alreadyThere(file);

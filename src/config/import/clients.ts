@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, extname, join } from "node:path";
 
 /** Where other clients keep a project's MCP servers. */
 export const projectConfigs = [
@@ -48,9 +48,15 @@ export function userConfigs(): { client: string; file: string }[] {
 
 const settingsFolders = [".vscode", ".cursor", ".roo", ".codex", ".gemini", ".zed", ".claude", ".claude-plugin"];
 
+const copyMark = ".before-hostproof";
+
+/** Where `init --gateway` keeps a client's config as it was. Beside it, so that its relative paths mean the same. */
+export const copyBeforeGateway = (file: string): string =>
+  join(dirname(file), basename(file, extname(file)) + copyMark + extname(file));
+
 /** The project that a file speaks of. A user-level file speaks of whichever is open, which here is ours. */
 export function workspaceOf(file: string, root: string): string {
-  if (userConfigs().some((known) => known.file === file)) return root;
+  if (userConfigs().some((known) => known.file === file.replace(copyMark, ""))) return root;
   const folder = dirname(file);
   return settingsFolders.includes(basename(folder)) ? dirname(folder) : folder;
 }

@@ -42,7 +42,7 @@ function findServers(document: JsonObject, workspace: string): Found[] {
 }
 
 /** The servers of another client's config, under the names that it gives them. Throws only if the whole file is unusable. */
-export function readImportFile(file: string, root: string, secrets: Secrets): ImportedServer[] {
+export function readImportFile(file: string, root: string, secrets: Secrets): (ImportedServer & { path: string[] })[] {
   const { value, locate } = parseImport(readBytes(file, "imported file"), shownPath(file));
   const refuse = (fault: string, remedy: string): ProblemError =>
     new ProblemError({ code: "IMPORT_FILE", cause: `This imported file ${fault}.`, remedy, ...locate([]) });
@@ -59,6 +59,6 @@ export function readImportFile(file: string, root: string, secrets: Secrets): Im
   return found.map(([path, written]) => {
     const server = readServer({ reading: new Reading(workspace, locate, secrets), file, inputs }, path, written);
     if (excluded.includes(server.entity.name)) server.entity.disabled = true;
-    return server;
+    return { ...server, path };
   });
 }

@@ -90,10 +90,12 @@ function parseToml(text: string, file: string): Source {
   return { value, locate };
 }
 
+export const isToml = (file: string, text: string): boolean =>
+  /\.toml$/i.test(file) || (!/\.jsonc?$/i.test(file) && /^\[mcp_servers[.\]]/m.test(text));
+
 /** Reads JSON, with comments and trailing commas or without, and TOML. */
 export function parseImport(bytes: Uint8Array, file: string): Source {
   const text = decodeText(bytes, file).replace(/\r\n?/g, "\n");
   refuseFence(text, file);
-  const isToml = /\.toml$/i.test(file) || (!/\.jsonc?$/i.test(file) && /^\[mcp_servers[.\]]/m.test(text));
-  return isToml ? parseToml(text, file) : parseJsonc(text, file);
+  return isToml(file, text) ? parseToml(text, file) : parseJsonc(text, file);
 }

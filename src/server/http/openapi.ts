@@ -12,6 +12,7 @@ import {
   runQuery,
   settleBody,
   startBody,
+  timelineQuery,
   trustBody,
   verifyBody,
   waitsQuery,
@@ -160,6 +161,14 @@ const paths = (): JsonObject => ({
       "Read the last requests of the dialogue that a run is part of",
       { 200: reply("Oldest first.", ref("Dialogue")) },
       { parameters: [runId] },
+    ),
+  },
+  "/api/runs/{id}/timeline": {
+    get: operation(
+      "getTimeline",
+      "Read the last calls of the gateway's session that a run is part of",
+      { 200: reply("Oldest first.", ref("Timeline")) },
+      { parameters: [runId, ...query(timelineQuery)] },
     ),
   },
   "/api/events": {

@@ -112,6 +112,10 @@ export const listQuery = z.strictObject({
   view: z.enum(["full", "summary"]).default("full").describe("`summary` reads no steps, so it is quicker."),
 });
 
+export const timelineQuery = z.strictObject({
+  before: z.string().optional().describe("The run of the first call of the page before."),
+});
+
 export const runQuery = z.object({
   at: z.coerce.number().int().min(0).optional().describe("The run as it stood after the event with this id."),
 });

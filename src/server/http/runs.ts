@@ -14,6 +14,7 @@ import { summariesOf } from "../listing.ts";
 import { outlineOf } from "../outline.ts";
 import { refusal } from "../refusal.ts";
 import type { RunService } from "../service.ts";
+import { timelineOf } from "../timeline.ts";
 import { userOf } from "./guard.ts";
 import { sendJson } from "./json.ts";
 import {
@@ -27,6 +28,7 @@ import {
   runQuery,
   settleBody,
   startBody,
+  timelineQuery,
 } from "./requests.ts";
 import type { Streams } from "./stream.ts";
 
@@ -121,6 +123,11 @@ export function runRoutes(service: RunService, streams: Streams): Router {
   router.get("/runs/:id/dialogue", async ({ params: { id } }, response) => {
     await service.checkOwner(userOf(response), id);
     await sendJson(response, await dialogueOf(journals, id));
+  });
+
+  router.get("/runs/:id/timeline", async ({ params: { id }, query }, response) => {
+    await service.checkOwner(userOf(response), id);
+    await sendJson(response, await timelineOf(journals, id, readQuery(timelineQuery, query).before));
   });
 
   router.get("/runs/:id/events", (request, response) => streams.serve(request.params.id, request, response));

@@ -137,6 +137,24 @@ export const schemas: Record<string, JsonObject> = {
     ),
     earlier: integer,
   }),
+  Timeline: record({
+    session: text(),
+    user: text(),
+    total: integer,
+    earlier: integer,
+    calls: list(
+      record({
+        run: text(),
+        status: ref("Status"),
+        started: time,
+        call: text(),
+        "args?": object,
+        "origins?": object,
+        effect: oneOf("none", "done", "unknown"),
+        "reason?": text(),
+      }),
+    ),
+  }),
   File: record({ name: text(), type: text("A media type."), size: integer, hash: text("SHA-256, in hex.") }),
   Step: record({
     call: text(),

@@ -108,6 +108,8 @@ export class GatewayCall {
         else if ((await service.get(user, run)).waiting.some(callerMayAnswer)) return;
         else if (waitingMs === undefined) {
           waitingMs = 0;
+          // For the person at the client, which may have asked for no progress.
+          this.#request.log("notice", waits, "hostproof").catch(() => {});
           this.#beat(waits);
         }
         await changes.wait();

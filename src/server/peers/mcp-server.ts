@@ -145,7 +145,14 @@ class ToolCall {
       default: {
         const offered = await gateway.find(user, name);
         if (offered) return this.#pass(offered, args);
-        throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Tool ${name} not found`);
+        const cause = `Tool ${name} not found`;
+        if (!gateway.isOn) throw new ProtocolError(ProtocolErrorCode.InvalidParams, cause);
+        // The gateway's tools come and go, and many clients show a model no protocol error.
+        throw new ProblemError({
+          code: "UNKNOWN_TOOL",
+          cause: `${cause}.`,
+          remedy: "List the tools again, and use one of those.",
+        });
       }
     }
   }
@@ -289,7 +296,12 @@ class ToolCall {
 export function createMcpServer(options: McpOptions): Server {
   const { name, gateway, user } = options;
   const chain = { [delegationKey]: {} };
-  const capabilities = { tools: gateway.isOn ? { listChanged: true } : {}, experimental: chain, extensions: chain };
+  const capabilities = {
+    tools: {},
+    ...(gateway.isOn && { tools: { listChanged: true }, logging: {} }),
+    experimental: chain,
+    extensions: chain,
+  };
   const server = new Server(
     { name, version },
     { capabilities, instructions: gateway.isOn ? gatewayInstructions : instructions },
