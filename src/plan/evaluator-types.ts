@@ -1,8 +1,7 @@
 import type { Capability } from "../common/capability.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Matches } from "./given.ts";
-import type { CallResult, Evaluation, Origin, Plan, PlanStep, Scope, Sourced } from "./types.ts";
+import type { CallResult, Evaluation, Matches, Origin, Plan, PlanStep, Scope, Sourced } from "./types.ts";
 
 export interface GateRequest {
   id: string;

@@ -2,10 +2,7 @@
 import { canonical, isContainer, type Json, type JsonObject } from "../common/json.ts";
 import { unionOf } from "./origins.ts";
 import type { Traced, TracedArguments } from "./render.ts";
-import type { Origin } from "./types.ts";
-
-/** The values within some arguments that a result has held, each by its path and with every such result's origin. */
-export type Matches = [path: string[], origins: Origin[]][];
+import type { Matches, Origin } from "./types.ts";
 
 /** Each text, number, switch and null within a value, as canonical JSON. */
 export function* wholeValuesIn(value: Json, path: string[] = []): Generator<[text: string, path: string[]]> {

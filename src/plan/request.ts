@@ -2,8 +2,7 @@
 
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
-import type { Matches } from "./given.ts";
-import type { Origin, Plan, Sourced } from "./types.ts";
+import type { Matches, Origin, Plan, Sourced } from "./types.ts";
 
 export type Effort = "none" | "low" | "medium" | "high";
 

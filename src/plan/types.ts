@@ -135,6 +135,9 @@ export interface Sourced {
   origins: Origin[];
 }
 
+/** The values within some arguments that a result has held, each by its path and with every such result's origin. */
+export type Matches = [path: string[], origins: Origin[]][];
+
 /** The status and headers of a REST reply. Names are in lower case. */
 export type HttpReply = { status: number; headers: Record<string, string> };
 

@@ -1,8 +1,7 @@
 // Drafts the tightest rules that a session's calls would still have passed. They are for a person to read and loosen.
 import type { JsonObject } from "../common/json.ts";
 import { addNumbers, compareNumbers, isJsonNumber, type JsonNumber } from "../common/number.ts";
-import type { Matches } from "../plan/given.ts";
-import type { Rule } from "../plan/types.ts";
+import type { Matches, Rule } from "../plan/types.ts";
 
 /** A call that completed, or may have taken effect. */
 export interface SeenCall {
