@@ -173,6 +173,7 @@ test("a phrase's empty slot is asked for, a plan that was only made says so, and
   const steps = {
     rates: { call: "desk/rates" },
     pay: { call: "desk/pay", needs: ["rates"], with: { amount: 1, until: "never" } },
+    note: { call: "desk/echo", needs: ["pay"] },
   };
   const run = await server.bob.start({ plan: { steps } });
   await page.goto(`${server.url}/#/runs/${run}`);
