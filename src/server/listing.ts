@@ -26,7 +26,9 @@ export async function summariesOf(store: Store, rows: readonly RunRow[]): Promis
 }
 
 export interface OpenRun extends RunSummary, Requester {
-  waiting: (Wait & Pick<InboxItem, "opened">)[];
+  waiting: Wait[];
+  /** When each was opened, in the same order. */
+  opened: string[];
 }
 
 /** The open waits of unfinished runs. A run is read again only once its journal has grown. */
@@ -45,15 +47,11 @@ export class Inbox {
     try {
       // Not a whole Run, whose verdicts cost far more than its waits.
       const record = this.#runner.held?.(row.run)?.record ?? (await loadRecord(journals, row.run));
-      const waiting = shownWaits(record)
-        .filter(needsPerson)
-        .map((wait) => ({
-          ...publicWait(wait),
-          opened: new Date(record.waitsEver.get(lastIdOf(wait.id))?.openedAt ?? 0).toISOString(),
-        }));
+      const waiting = shownWaits(record).filter(needsPerson).map(publicWait);
+      const opened = waiting.map(({ id }) => new Date(record.waitsEver.get(lastIdOf(id))?.openedAt ?? 0).toISOString());
       const { delegation } = record.start;
       const [summary] = waiting.length > 0 ? await summariesOf(this.#store, [row]) : [];
-      return summary && { ...summary, delegation, waiting };
+      return summary && { ...summary, delegation, waiting, opened };
     } catch (error) {
       if (error instanceof ProblemError && error.problems[0]?.code.startsWith("JOURNAL_")) return undefined;
       throw error;
@@ -77,11 +75,12 @@ export class Inbox {
   }
 
   async of(answerer: Answerer): Promise<InboxItem[]> {
-    return (await this.runs()).flatMap(({ run, user, delegation, title, waiting }) => {
+    return (await this.runs()).flatMap(({ run, user, delegation, title, waiting, opened }) => {
       const own = owns(answerer.user, user);
       return waiting
-        .map((wait) => ({
+        .map((wait, at) => ({
           ...wait,
+          opened: opened[at] as string,
           run,
           user,
           ...(own && { title }),

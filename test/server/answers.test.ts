@@ -1,5 +1,6 @@
 // The approver's side of the API: many answers at once, the record of them, and waits that have ended.
 import { expect, test } from "vitest";
+import { stubModel } from "../core/stub-model.ts";
 import { until } from "../support/cli.ts";
 import { office, officeProject, serve, step } from "./serving.ts";
 
@@ -97,4 +98,18 @@ test("a write in doubt says when it was sent, and whether not-done sends it agai
   });
   expect(await doubt({ with: { amount: 2 }, fallback: ["desk/pay"] })).toMatchObject({ ifNotDone: "fallback" });
   expect(await doubt({ with: { amount: 3 } })).toMatchObject({ ifNotDone: "fail" });
+});
+
+test("the plan of a dry run is run once, by its own user, and a model's writes still wait for approval", async () => {
+  const { model, calls } = await stubModel([{ steps: [{ id: "pay", call: "desk/pay", with: { amount: 8 } }] }]);
+  const where = officeProject({ model, playbooks: [] });
+  const { ann, bob } = await serve(where);
+  const dry = await bob.start({ request: "send 8", dryRun: true });
+  const { plan } = await bob.reaches(dry, "completed");
+  expect((await ann.post(`/api/runs/${dry}/execute`)).code).toBe("RUN_UNKNOWN");
+  const { run } = (await bob.post(`/api/runs/${dry}/execute`)).body;
+  expect(await bob.reaches(run, "waiting")).toMatchObject({ plan, waiting: [{ basis: "model" }] });
+  expect((await bob.post(`/api/runs/${dry}/execute`)).code).toBe("RUN_RETRIED");
+  expect((await bob.post(`/api/runs/${run}/execute`)).code).toBe("RETRY_REFUSED");
+  expect([calls.length, where.paid()]).toEqual([1, []]);
 });
