@@ -38,6 +38,11 @@ export interface Reading {
   standing: Standing;
   /** Until a restore is confirmed: the `order` of the last run that the backup held. */
   restoredUpTo?: number;
+  /**
+   * The backup held a related run that has not completed, and may have gone on or been retried after it. One that has
+   * no plan yet may be any request of its user.
+   */
+  followsRestored?: boolean;
 }
 
 export interface Lookup {

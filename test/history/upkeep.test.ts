@@ -77,6 +77,25 @@ test("a restored store asks before what may have been sent after its backup, unt
   expect(calls).toEqual(["pay 1", "pay 2", "pay 3", "pay 4"]);
 });
 
+test("with no rule, a restored store asks a new start of what was unfinished in the backup, and no other", async () => {
+  const { calls, settingsOf, open, file } = await site();
+  const live = await open("live");
+  const event = { call: "host/event", with: { name: "go", key: 1 } };
+  const plan = { steps: { event, pay: { ...paying(1).plan.steps.pay, needs: ["event"] } } };
+  await live.run(paying(2));
+  const { run } = await live.run({ plan });
+  await backUp(live.settings, file);
+  await live.signal("go", 1);
+
+  await restoreBackup(await settingsOf("restored"), file);
+  const restored = await open("restored");
+  await restored.cancel(run);
+  await restored.signal("go", 1);
+  expect((await restored.run({ plan })).waiting).toMatchObject([{ basis: "repeat" }]);
+  await restored.run(paying(2));
+  expect(calls).toEqual(["pay 2", "pay 1", "pay 2"]);
+});
+
 test("a backup has the credentials and not their key, and says so under another", async () => {
   vi.stubEnv("HOSTPROOF_KEY", "first-key-".repeat(4));
   onTestFinished(() => void vi.unstubAllEnvs());

@@ -19,8 +19,6 @@ export interface Evidence {
   meant: Set<string>;
   /** The store has forgotten a part of what its runs did, so their journals cannot be held against the world. */
   restored: boolean;
-  /** What was sent between a backup and its restore. Only a `once` rule keeps a new run from sending that again. */
-  lost: Job[];
   /** The runs that reached the disk. */
   records: Map<string, RunRecord>;
   /** By run, how many jobs had been sent when its cancel reached the disk. */
@@ -53,15 +51,14 @@ function* judgeSends({ jobs, rules, approved, records, canceledAt }: Evidence): 
 }
 
 /** Across runs, by business key. A write is done again only with a person's yes, after an undo, or where that is meant. */
-function* judgeKeys({ jobs, rules, repeats, meant, lost }: Evidence): Generator<string> {
+function* judgeKeys({ jobs, rules, repeats, meant }: Evidence): Generator<string> {
   const done = jobs.filter(({ effect, tool }) => effect === "done" && tool.effect === "write");
   const hasRule = rules.some(({ once }) => once);
   for (const ref of new Set(done.map((job) => job.ref))) {
     if (ref.startsWith(undoPrefix)) continue;
     const own = done.filter((job) => job.ref === ref);
     const undone = jobs.filter((job) => job.ref === undoPrefix + ref && job.effect).length;
-    const isForgotten = own.some((job) => lost.includes(job));
-    const isMeant = !hasRule && own.some(({ run }) => meant.has(run) || (isForgotten && run.endsWith("-again")));
+    const isMeant = !hasRule && own.some(({ run }) => meant.has(run));
     if (own.length > 1 + (repeats[ref] ?? 0) + undone + Number(isMeant)) yield `paid twice: ${ref}`;
   }
   for (const { ref, id } of done.filter((job) => job.ref.startsWith(undoPrefix))) {

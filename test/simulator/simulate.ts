@@ -21,7 +21,7 @@ import { type Catalogue, registryOf } from "./registry.ts";
 import { isStalled, planRerun } from "./reruns.ts";
 import { type Request, type Script, scriptOf } from "./script.ts";
 import { Time } from "./time.ts";
-import { type Job, World } from "./world.ts";
+import { World } from "./world.ts";
 
 export interface Options {
   tally?: Tally;
@@ -86,7 +86,6 @@ class Simulation implements Machine {
   /** Second starts that only a `once` rule guards, as the first had completed or was at work. */
   readonly #meant = new Set<string>();
   #restored = false;
-  #lost: Job[] = [];
   readonly #failures: string[] = [];
   readonly #crashAt: number | undefined;
   #crashPoints = 0;
@@ -166,13 +165,11 @@ class Simulation implements Machine {
 
   backUp(): () => Promise<void> {
     const [restore, runs] = [disk.backUp(), structuredClone(this.#runs)];
-    const sent = this.#world.jobs.length;
     return async () => {
       this.fate.log?.("the backup is restored");
       for (const process of this.#processes) process.kill();
       await restore();
       [this.#runs, this.#restored] = [runs, true];
-      this.#lost = this.#world.jobs.slice(sent);
       this.#people.forget();
       for (const [run, waits] of runs) {
         this.#people.attend(run, []);
@@ -215,7 +212,7 @@ class Simulation implements Machine {
     const { jobs } = this.#world;
     count(tally, "effects", jobs.filter(({ effect }) => effect).length);
     const { approved, repeats } = this.#people;
-    const history = { canceledAt: this.#canceledAt, meant: this.#meant, restored: this.#restored, lost: this.#lost };
+    const history = { canceledAt: this.#canceledAt, meant: this.#meant, restored: this.#restored };
     count(tally, "undone", jobs.filter(({ effect, tool }) => effect && tool.name === "reverse").length);
     failures.push(...judge({ jobs, rules, records, approved, repeats, ...history }));
     return { failures, heads, crashPoints: this.#crashPoints };

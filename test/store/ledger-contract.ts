@@ -69,6 +69,18 @@ export function ledgerContract(
     expect(await contested("new")).toBe(false);
   });
 
+  test("after a restore, a run follows a related one of the backup until that request has completed", async () => {
+    const [one] = stores();
+    const follows = async (run: string) => (await one.ledger.read({ run, keys: [] })).followsRestored;
+    await one.commit([filed("a", "done", { status: "failed", leave: true })]);
+    await one.ledger.markRestored();
+    await one.commit([filed("b", "done"), appendOf("other", 0, 2, { ledger: { request: "s" } })]);
+    expect([await follows("b"), await follows("other")]).toEqual([true, false]);
+    await one.commit([appendOf("b", 2, 1, { status: "completed", leave: true })]);
+    await one.commit([filed("c", "done")]);
+    expect(await follows("c")).toBe(false);
+  });
+
   test("of many claims of one key at once, one is made; and taking a claim over fences off its owner", async () => {
     const [one, other, silence] = stores();
     await Promise.all([one.commit([appendOf("a", 0, 2)]), other.commit([appendOf("b", 0, 2)])]);

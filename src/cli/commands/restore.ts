@@ -9,7 +9,7 @@ import { withSession } from "../session.ts";
 import { settingsFor } from "../settings.ts";
 
 const caution = (made: string): string =>
-  `It knows nothing of what was sent after ${made}. So a person is asked before each write under a once rule, and each write of a run that had not finished. Once you have checked those against the other systems' own records, end that with:`;
+  `It knows nothing of what was sent after ${made}. So a person is asked before each write under a once rule, and each write of a request that had not completed. Once you have checked those against the other systems' own records, end that with:`;
 
 /** Whether the store was cautious until now. */
 async function confirm(flags: Flags): Promise<boolean> {

@@ -66,11 +66,11 @@ export class Lookups {
     return run === this.#context.record.start.run && task >= this.#firstTask && key.startsWith("c") && !undoes;
   }
 
-  #judge(rows: Map<string, RowOfRun[]>, { standing, restoredUpTo }: Omit<Reading, "rows">): Judge {
+  #judge(rows: Map<string, RowOfRun[]>, { standing, restoredUpTo, followsRestored }: Omit<Reading, "rows">): Judge {
     const { start } = this.#context.record;
     const firstTask = this.#firstTask;
     const retry = start.retryOf !== undefined && !start.executes;
-    const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry);
+    const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry || followsRestored);
     const known = new Map<string, boolean>();
     const hasCredentials = (user: string, entity: string): boolean => {
       const name = `${entity}/${user}`;

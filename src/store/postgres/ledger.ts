@@ -55,6 +55,13 @@ const contesting = {
     OR EXISTS (SELECT FROM hostproof.runs WHERE id = ANY($5) AND resumed_at > 0) AS contested`,
 };
 
+const followingRestored = `SELECT FROM hostproof.runs AS own, hostproof.runs WHERE own.id = $1 AND runs.number <= $2
+  AND runs.status <> 'completed'
+  AND (runs.request = own.request OR runs.request_words = own.request_words
+       OR runs."user" = own."user" AND runs.session = own.session
+       OR runs."user" = own."user" AND runs.status = 'running' AND coalesce(runs.request, runs.request_words) IS NULL)
+  AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT ${laterCompleted})) LIMIT 1`;
+
 /** Keys share a few locks, since a batch may have more keys than the server has room for locks. */
 const locking = `SELECT pg_advisory_xact_lock(hashtextextended('hostproof ledger ' || bucket, 0))
                  FROM (SELECT DISTINCT hashtext(key) & 63 AS bucket FROM unnest($1::text[]) AS key ORDER BY 1) AS buckets`;
@@ -134,7 +141,12 @@ async function read(query: Query, { run, keys, whole }: Lookup): Promise<[Readin
   const standing = standingOf(own as RunColumns, true);
   const rows = await query<Columns>(`${rowsFrom} AND until >= $2`, [keys, whole ? 0 : standing.order]);
   const restoredUpTo = own?.last_run ? Number(own.last_run) : undefined;
-  return [{ rows: rows.map(describe), standing, restoredUpTo }, new Map(rows.map(({ run, length }) => [run, length]))];
+  const followsRestored =
+    restoredUpTo !== undefined && (await query(followingRestored, [run, restoredUpTo])).length > 0;
+  return [
+    { rows: rows.map(describe), standing, restoredUpTo, followsRestored },
+    new Map(rows.map(({ run, length }) => [run, length])),
+  ];
 }
 
 export class PostgresLedger implements Ledger {

@@ -70,6 +70,13 @@ const stalling = `SELECT EXISTS (SELECT 1 FROM restored) OR EXISTS (SELECT 1 FRO
 const runningElsewhere = `SELECT owned_by, max(lease_until) AS lease_until FROM runs
                           WHERE ${relatedWith("running")} AND owned_by IS NOT ?5 GROUP BY owned_by`;
 
+const followingRestored = `SELECT 1 FROM runs AS own, runs WHERE own.id = ?1 AND runs.number <= ?2
+  AND runs.status != 'completed'
+  AND (runs.request = own.request OR runs.request_words = own.request_words
+       OR runs.user = own.user AND runs.session = own.session
+       OR runs.user = own.user AND runs.status = 'running' AND coalesce(runs.request, runs.request_words) IS NULL)
+  AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT 1 ${laterCompleted})) LIMIT 1`;
+
 const putting = bulk(6, (rows) => `INSERT OR REPLACE INTO effects VALUES ${rows}`);
 const adding = bulk(6, (rows) => `INSERT OR IGNORE INTO effects VALUES ${rows}`);
 
@@ -151,7 +158,9 @@ export class SqliteLedger implements Ledger {
     const standing = standingOf(own as RunColumns, true);
     const since = whole ? 0 : standing.order;
     const rows = this.#rows(`${rowsFrom} WHERE ${ofKeys} AND until >= ?2`, JSON.stringify(keys), since);
-    return { rows, standing, restoredUpTo: this.#restoredUpTo() };
+    const restoredUpTo = this.#restoredUpTo();
+    const followsRestored = restoredUpTo !== undefined && this.#all(followingRestored, run, restoredUpTo).length > 0;
+    return { rows, standing, restoredUpTo, followsRestored };
   }
 
   #restoredUpTo(): number | undefined {
