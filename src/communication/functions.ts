@@ -112,11 +112,12 @@ export function connectFunctions({ functions }: FunctionsEndpoint, context: Conn
       if (drop.aborted) leave();
       else if (cancel.aborted) abort();
     };
+    const { caller = { run: "", step: "", user: "" } } = call;
     const given: FunctionContext = {
-      ...(call.caller ?? { run: "", step: "", user: "" }),
-      get idempotencyKey(): string {
-        return call.actionId;
-      },
+      run: caller.run,
+      step: caller.step,
+      user: caller.user,
+      idempotencyKey: call.actionId,
       get signal(): AbortSignal {
         if (controller) return controller.signal;
         controller = new AbortController();

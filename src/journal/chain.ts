@@ -166,7 +166,7 @@ export const isErased = ({ payload }: Link): boolean => payload?.startsWith('{"e
 export function attachedTo(link: Link): { blobs: string[]; needed: string[]; files: string[] } {
   const text = isErased(link) ? "" : link.body;
   // A body that cannot be parsed names nothing: `readChain` reports the damage, with its place.
-  const body = text.includes('"blobs":') || text.includes('"files":') ? parseBody(text) : undefined;
+  const body = /"(?:blobs|files)":/.test(text) ? parseBody(text) : undefined;
   if (body && body.v === undefined) return { ...blobsOfVersion1(body), files: [] };
   return { blobs: body?.blobs ?? [], needed: [], files: body?.files ?? [] };
 }

@@ -3,7 +3,7 @@ import { isSeries } from "../kernel/parts.ts";
 import type { TaskRecord } from "./record.ts";
 
 const siblingsAt = ({ siblings }: TaskRecord, positions: number[]): TaskRecord[] =>
-  positions.flatMap((position) => siblings[position] ?? []);
+  positions.map((position) => siblings[position]).filter((sibling) => sibling !== undefined);
 
 /** The steps that it needs. */
 export const needsOf = (task: TaskRecord): TaskRecord[] => siblingsAt(task, task.spec.needs);

@@ -121,11 +121,16 @@ const usual: Record<Standing, Task> = {
   CANCELED: blankBut({ state: "CANCELED" }),
 };
 
+function copyField<T>(to: Partial<T>, from: T, field: keyof T): Partial<T> {
+  to[field] = from[field];
+  return to;
+}
+
 export function recordOf(index: number, { task, canceled, dead }: Pick<Node, "task" | "canceled" | "dead">): SavedTask {
   const is = (isTerminal(task.state) ? task.state : task.stage) as Standing;
   const record: SavedTask = { task: index, is };
   const base = usual[is];
-  for (const field of taskFields) if (task[field] !== base[field]) Object.assign(record, { [field]: task[field] });
+  for (const field of taskFields) if (task[field] !== base[field]) copyField<Task>(record, task, field);
   if (canceled) record.canceled = true;
   if (dead) record.dead = true;
   return record;
@@ -138,7 +143,8 @@ function taskOf(record: SavedTask): Task {
 /** The records of what an event changed, or nothing if it changed nothing. Amounts in them may be `ExactNumber`s. */
 export function save(before: HostState, { state: after }: Step): Saved | undefined {
   let host: Partial<SavedHost> | undefined;
-  for (const field of hostFields) if (after[field] !== before[field]) host = { ...host, [field]: after[field] };
+  for (const field of hostFields)
+    if (after[field] !== before[field]) host = copyField<SavedHost>(host ?? {}, after, field);
   const tasks: SavedTask[] = [];
   for (const index of changedPlaces(before.nodes, after.nodes)) {
     const node = at(after.nodes, index);

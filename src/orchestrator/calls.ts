@@ -192,24 +192,13 @@ function callOf(context: RunContext, send: Send, target: Target, { args, files }
   const { start, startedAt, tasks } = context.record;
   const task = tasks[send.task] as TaskRecord;
   const caller = { run: start.run, step: task.spec.id, user: start.user };
-  // A function has nowhere to take metadata, and few read their id, which costs a hash.
+  const actionId = context.actionId(task, send.target);
+  // A function has nowhere to take metadata.
   // The entity may have become an agent since the plan was checked, so the Registry is asked too.
-  if (target.protocol === "function" && protocol === "function") {
-    return {
-      name,
-      args,
-      effect,
-      files,
-      keyed,
-      caller,
-      get actionId() {
-        return context.actionId(task, send.target);
-      },
-    };
-  }
+  if (target.protocol === "function" && protocol === "function")
+    return { name, args, effect, actionId, caller, files, keyed };
   // A host that exports no spans passes its caller's context on as it came.
   const meta = context.services.tracer?.context(start, send.task, send.attempt) ?? { ...start.trace };
-  const actionId = context.actionId(task, send.target);
   return {
     name,
     args,

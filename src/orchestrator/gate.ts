@@ -67,10 +67,11 @@ function evaluateCall(context: RunContext, task: TaskRecord, position: number, r
   const objection = context.objection(target);
   const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined, steering } };
   if (evaluation.kind === "ready" && target.effect !== "read") {
+    const { id, idempotencyArg } = request.capability;
     // A notice is delivered at least once.
     const repeatable = request.capability.repeatable || context.record.start.notice;
     const hasher = { secrets: context.values.secrets, sealer: context.services.sealer };
-    facts.keys = keysOfCall(hasher, task, { ...request.capability, effect: target.effect, repeatable }, answer);
+    facts.keys = keysOfCall(hasher, task, { id, idempotencyArg, effect: target.effect, repeatable }, answer);
     if ((target.effect === "write" && !repeatable) || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
   }
   const { gateway } = context.record.start;

@@ -16,12 +16,13 @@ const wordsOfName = (name: string): string[] =>
     .toLowerCase()
     .split(/[^\p{L}]+/u);
 
-const isNamed = (name: string, names: RegExp): boolean => wordsOfName(name).some((word) => names.test(word));
+const isNamed = (name: string, ...kinds: RegExp[]): boolean =>
+  wordsOfName(name).some((word) => kinds.some((names) => names.test(word)));
 
 export const namesLink = (name: string): boolean => isNamed(name, linkNames);
 
 /** The argument says whom or what the call reaches. */
-export const namesTarget = (name: string): boolean => isNamed(name, targetNames) || namesLink(name);
+export const namesTarget = (name: string): boolean => isNamed(name, targetNames, linkNames);
 
 /** Full-width and invisible characters are how a link is hidden from a pattern, and not from a browser. */
 const plain = (text: string): string =>
@@ -88,5 +89,5 @@ export function isHarmlessProse(name: string, value: Json, words: string): boole
 /** The value says whom or what the call reaches, by its argument's name or by its look. */
 export function isTarget(name: string, value: Json): value is string {
   if (typeof value !== "string" || value.length > 2048 || value.trim() === "") return false;
-  return namesTarget(name) || (!/\s/.test(value) && isAddress(value));
+  return (!/\s/.test(value) && isAddress(value)) || namesTarget(name);
 }

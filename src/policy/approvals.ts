@@ -29,7 +29,8 @@ export function refuseSteered(
   };
 }
 
-interface Considered extends TracedCall {
+interface Considered {
+  call: TracedCall;
   steering: Steering | undefined;
   /** The rules that bind the call. */
   binding: readonly Rule[];
@@ -37,8 +38,11 @@ interface Considered extends TracedCall {
 }
 
 /** The host's own reason to ask, if it has one, and then the rules'. */
-export function approvalsOf(call: Considered, byRules: ApprovalNeed[]): ApprovalNeed[] {
-  const { capability, steering, binding, modelInvolved } = call;
+export function approvalsOf(
+  { call, steering, binding, modelInvolved }: Considered,
+  byRules: ApprovalNeed[],
+): ApprovalNeed[] {
+  const { capability } = call;
   const outward = modelInvolved && capability.effect === "read" ? outwardBy(call) : undefined;
   const needsYes = outward !== undefined || (modelInvolved && capability.effect !== "read");
   const leak = outward ? ` This read could carry data out: it is given ${outward}.` : "";

@@ -150,7 +150,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   const refusal = judge.judge(binding) ?? refuseSteered(rules, binding, capability, steering);
   if (refusal) return { ...stop("refused", request, refusal), args, origins, steering };
   const approvals = approvalsOf(
-    { ...traced, steering, binding, modelInvolved: request.modelInvolved },
+    { call: traced, steering, binding, modelInvolved: request.modelInvolved },
     judge.approvals,
   );
   const needed = approvals.map((need) => need.id);

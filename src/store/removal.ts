@@ -24,7 +24,12 @@ export interface Removable {
 
 /** Notes what a run's entries name. Commit it with them. */
 export function attaching(run: string, links: readonly Link[]): SqlStatement[] {
-  const hashes = new Set(links.map(attachedTo).flatMap(({ blobs, files }) => [...blobs, ...files]));
+  const hashes = new Set<string>();
+  for (const link of links) {
+    const { blobs, files } = attachedTo(link);
+    for (const hash of blobs) hashes.add(hash);
+    for (const hash of files) hashes.add(hash);
+  }
   return [...hashes].map((hash) => [
     "INSERT INTO hostproof.attachments VALUES ($1, $2) ON CONFLICT DO NOTHING",
     run,

@@ -103,7 +103,9 @@ export class Filings {
       if (!filing) continue;
       if (move.type === "invoke") filing.sentAt ??= at;
       byTask ??= new Map();
-      byTask.set(filing, [...(byTask.get(filing) ?? []), move]);
+      const its = byTask.get(filing);
+      if (its) its.push(move);
+      else byTask.set(filing, [move]);
     }
     if (own && facts?.result && byTask?.has(own)) own.result ??= { run: this.#record.start.run, seq };
     for (const [filing, its] of byTask ?? []) this.#follow(filing, its, at);
@@ -190,8 +192,12 @@ export class Filings {
 
   /** The keys of its calls that only a related run can repeat. */
   callKeys(): string[] {
-    const filed = this.all().filter(({ state = "none", merged }) => state !== "none" && !merged);
-    return [...new Set(filed.flatMap(({ keys }) => keys.calls.filter((key) => !keys.undoes?.keys.includes(key))))];
+    const calls = new Set<string>();
+    for (const { state = "none", merged, keys } of this.all()) {
+      if (state === "none" || merged) continue;
+      for (const key of keys.calls) if (!keys.undoes?.keys.includes(key)) calls.add(key);
+    }
+    return [...calls];
   }
 }
 

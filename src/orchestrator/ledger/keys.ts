@@ -48,7 +48,7 @@ export const without = (args: JsonObject, name: string | undefined): JsonObject 
 export function keysOfCall(
   hasher: Hasher,
   { step }: TaskRecord,
-  { id, effect, idempotencyArg, repeatable }: Capability,
+  { id, effect, idempotencyArg, repeatable }: Pick<Capability, "id" | "effect" | "idempotencyArg" | "repeatable">,
   { args = {}, once = [], hasOwnKey }: GateAnswer,
 ): CallKeys | undefined {
   const isPlain = !step.undo && (effect !== "write" || (idempotencyArg === undefined && step.call === id));

@@ -35,6 +35,8 @@ const allRunningOn = bulk(
 
 const inserting = bulk(5, (rows) => `INSERT INTO entries VALUES ${rows}`);
 
+const targeting = bulk(2, (rows) => `INSERT OR IGNORE INTO targets VALUES ${rows}`);
+
 const listing = "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?, ?)";
 
 const landedBefore = `SELECT 1 FROM runs JOIN entries ON run = number AND seq = ?2 - 1
@@ -70,6 +72,7 @@ export class Appender {
   append(appends: readonly Append[], lease: Lease): string[] {
     const refused: string[] = [];
     const entries: Value[] = [];
+    const targets: Value[] = [];
     const advanced = this.#advanceTogether(appends, lease);
     for (const append of appends) {
       const { run, create, links, seq } = append;
@@ -83,6 +86,7 @@ export class Appender {
       }
       let next = seq;
       for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
+      for (const hash of append.targets ?? []) targets.push(run, hash);
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       for (const statement of attaching(run, links)) runShared(this.#sql, statement);
@@ -94,6 +98,7 @@ export class Appender {
         for (const statement of changingWait(run, wait)) runShared(this.#sql, statement);
     }
     this.#sql.runBulk(inserting, entries);
+    this.#sql.runBulk(targeting, targets);
     return refused;
   }
 
@@ -163,13 +168,12 @@ export class Appender {
     return this.#sql.of(advancing).run(length, head, until, kept, next, status, dueAt, number, owner, seq).changes > 0;
   }
 
-  #addTheRest({ announcements, answered, blobs, files, releases, receipts, run, targets }: Append): void {
+  #addTheRest({ announcements, answered, blobs, files, releases, receipts }: Append): void {
     const sql = this.#sql;
     if (blobs) for (const [hash, body] of blobs) sql.of("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, body);
     // The driver binds no bytes as NULL.
     if (files)
       for (const file of files) sql.of("INSERT OR IGNORE INTO files VALUES (?, coalesce(?, x''))").run(...file);
-    for (const hash of targets ?? []) sql.of("INSERT OR IGNORE INTO targets VALUES (?, ?)").run(run, hash);
     for (const one of answered ?? [])
       sql.of("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?)").run(...answerColumns(one));
     for (const one of announcements ?? []) runShared(sql, announcing(one));
