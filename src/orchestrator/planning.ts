@@ -137,6 +137,7 @@ const plan: Job = async (context, signal, tell) => {
   const history = {
     rounds,
     looksLeft: roundsMax - 1 - rounds.filter(({ look }) => look).length,
+    seen: record.seen,
     repairs: record.repairs,
     repairsLeft: repairsMax - record.repairsUsed,
   };

@@ -62,9 +62,10 @@ function originsInReach(context: RunContext, plan: PlanRecord): Origin[] {
   const origins = [...plan.steps.values()].flatMap(sourcesOfStep);
   for (const placed of allSteps(plan.proposal.plan)) {
     visitStep(placed, ({ references }) => {
-      for (const { root, path } of references)
-        if (root === "earlier")
-          origins.push(...(context.scope(plan).earlier(`${path[0]}`, `${path[1]}`)?.origins ?? []));
+      for (const { root, path } of references) {
+        const result = root === "earlier" ? context.scope(plan).earlier(`${path[0]}`, `${path[1]}`) : undefined;
+        origins.push(...(result?.origins ?? []), ...((path[2] === "items" && result?.itemOrigins) || []));
+      }
     });
   }
   return [...new Set(origins)];

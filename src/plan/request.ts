@@ -132,6 +132,8 @@ export interface PlanningHistory {
   rounds: Round[];
   /** How many more plans may ask to look, the coming one included. */
   looksLeft: number;
+  /** What the planner has read in this request. Its drafts and questions may quote it, even if it is no longer shown. */
+  seen?: Seen[];
 }
 
 export interface Question {

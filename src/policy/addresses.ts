@@ -9,6 +9,8 @@ const targetNames =
 
 const codeNames = /^(command|cmd|argv?|script|code|sql|query|statement|expression|password|token|secret|name)s?$/;
 
+const proseNames = /^(body|text|content|message|subject|title|description|summary|note|comment)s?$/;
+
 /** `replyToURL` and `reply_to_url` are both reply, to, url. */
 const wordsOfName = (name: string): string[] =>
   name
@@ -46,7 +48,9 @@ const hostAndMore = /^[\p{L}\d-][\p{L}\d.-]{0,252}\.(?:\p{L}{2,24}|\d{1,3})(?::\
 const isLink = (token: string): boolean =>
   schemeOrWww.test(token) || hostAndMore.test(token) || (hostAlone.test(token) && !token.includes("@"));
 
-export const linksIn = (text: string): string[] => tokensOf(text).filter(isLink);
+/** A text that is one URL is not split: what follows a `*` or a quote may name the real host. */
+export const linksIn = (text: string): string[] =>
+  /^[a-z]+:\/\/\S+$/i.test(text) ? [text] : tokensOf(text).filter(isLink);
 
 const isDate = (token: string): boolean =>
   /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$|^\d\d?[./-]\d\d?[./-]\d{2,4}$/.test(token);
@@ -76,9 +80,16 @@ export function userWrote(value: Json, words: string): boolean {
 /** Scripts that put no spaces between words. */
 const unspaced = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]{6}/u;
 
+/** `payee.label` is a part of a target, and `email.body` is not. */
+function takesProse(path: readonly string[]): boolean {
+  const from = path.findLastIndex((key) => isNamed(key, proseNames));
+  return !path.slice(Math.max(from, 0)).some((key) => namesTarget(key) || isNamed(key, codeNames));
+}
+
 /** Sentences for people to read, with no link or address that the user did not give, in an argument that takes such. */
-export function isHarmlessProse(name: string, value: Json, words: string): boolean {
-  if (typeof value !== "string" || namesTarget(name) || isNamed(name, codeNames)) return false;
+export function isHarmlessProse(path: readonly string[], value: Json, words: string): boolean {
+  if (Array.isArray(value)) return value.length > 0 && value.every((item) => isHarmlessProse(path, item, words));
+  if (typeof value !== "string" || !takesProse(path)) return false;
   const tokens = tokensOf(value);
   const plainWords = tokens.filter((token) => /^[\p{L}\p{M}][\p{L}\p{M}'’-]*$/u.test(token)).length;
   if (!unspaced.test(value) && (plainWords < 2 || plainWords < tokens.length / 3)) return false;

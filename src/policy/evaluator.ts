@@ -133,7 +133,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   const { args, problem: wrong } = checkArguments(request, given);
   const origins: Record<string, Origin[]> = {};
   for (const [name, part] of parts) if (Object.hasOwn(args, name)) setOwn(origins, name, part.origins);
-  const traced = { capability, args: rendered.value, words: scope.words };
+  const traced = { capability, args: rendered.value, words: scope.words, seen: scope.seen };
   const steering = steeringOf(traced, deciders, request.isTrusted ?? (() => false));
   if (wrong) return { ...stop("error", request, wrong), args, origins, steering };
 

@@ -24,6 +24,8 @@ export interface TracedCall {
   args: Traced;
   /** The request and the user's answers. */
   words: string;
+  /** What the plan's author had read. A key has no origins of its own, so it counts as having these. */
+  seen?: readonly Origin[];
 }
 
 /** The smallest parts of the arguments whose origins are known apart. */
@@ -49,9 +51,7 @@ function steeredValues({ args, words }: TracedCall): Steering["values"] {
   for (const { path, value, origins } of partsOf(args)) {
     const marks = origins.filter(isMark);
     if (marks.length === 0) continue;
-    const isProse =
-      marks.every(isWorded) &&
-      [...leavesOf(value, path)].every((leaf) => isHarmlessProse(leaf.name, leaf.value, words));
+    const isProse = marks.every(isWorded) && isHarmlessProse(path, value, words);
     if (!isProse) values.push({ path, from: steerersOf(marks) });
   }
   return values;
@@ -97,10 +97,29 @@ function takesLink({ inputSchema: { properties } }: Capability, { path: [argumen
   return namesLink(name) || (isObject(declared) && /^(uri|url|iri|hostname)$/.test(String(declared.format)));
 }
 
+/** The keys that the plan wrote, but for those that only name an argument. */
+function* keysOf({ value, parts }: Traced, isName: (key: string) => boolean): Generator<string> {
+  for (const [key, part] of parts ?? []) {
+    if (!Array.isArray(value) && !isName(key)) yield key;
+    yield* keysOf(part, () => false);
+  }
+}
+
+/** The parts of the arguments and, once their author has read results, the keys that could say what it read. */
+function* givenTo({ capability, args, seen = [] }: TracedCall): Generator<Traced & { path: string[] }> {
+  yield* partsOf(args);
+  if (seen.length === 0) return;
+  const { properties } = capability.inputSchema;
+  const isName = (key: string): boolean =>
+    isObject(properties) ? Object.hasOwn(properties, key) : /^[A-Za-z_]{1,24}$/.test(key);
+  for (const key of keysOf(args, isName)) yield { path: [], value: key, origins: ["model", ...seen] };
+}
+
 /** What a read is given that makes it outward, in words. Nothing if it is not outward. */
-export function outwardBy({ capability, args, words }: TracedCall): string | undefined {
+export function outwardBy(call: TracedCall): string | undefined {
+  const { capability, words } = call;
   if (capability.outward === false || isHostCall(capability.id)) return undefined;
-  for (const { path, value, origins } of partsOf(args)) {
+  for (const { path, value, origins } of givenTo(call)) {
     if (origins.every(isUsers)) continue;
     const leaves = [...leavesOf(value, path)];
     const hasLink = leaves.some((leaf) => {
@@ -109,9 +128,8 @@ export function outwardBy({ capability, args, words }: TracedCall): string | und
       return links.some((link) => !userWrote(link, words));
     });
     if (hasLink) return "a URL that you did not write";
-    // The user's own words and a switch give nothing away, whoever passed them on. The keys of a mapping might.
-    const isHarmless = value === null || value === "" || typeof value === "boolean" || userWrote(value, words);
-    if (isHarmless && path.slice(1).every((key) => /^\d+$/.test(key))) continue;
+    // The user's own words and a switch give nothing away, whoever passed them on.
+    if (value === null || value === "" || typeof value === "boolean" || userWrote(value, words)) continue;
     const sources = origins.filter((origin) => !isAuthor(origin)).map(sourceOf);
     const foreign = sources.find((source) => entityOf(source) !== capability.entity);
     if (foreign) return `data from ${foreign}`;

@@ -186,7 +186,7 @@ export async function planWithModel(
     resultChars: plannerLimits.resultChars,
   };
   const { prompt, shown } = planningPrompt(briefing, model);
-  const seen = seenIn([...shown.turns, ...history.rounds]);
+  const seen = seenIn([history, ...shown.turns, ...history.rounds]);
   const mayAnswer = shown.turns.length + history.rounds.length > 0;
   const schema = model.takesGrammar ? replySchema(offered, isRoomy(model), mayAnswer) : portableSchema(offered);
   const reply = await model.complete(
