@@ -19,7 +19,6 @@ export interface Candidate {
   pin: Pin;
   /** It published no input schema. */
   defaulted: boolean;
-  closed?: true;
   shown?: JsonObject;
   /** The work is done on the first call only. */
   flaw(): Flaw | undefined;
@@ -104,6 +103,7 @@ function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof 
   if (output !== undefined && output !== null && !isObject(output))
     return malformed(name, "its output schema is not an object");
   const pin: Pin = { description, effect, inputSchema, ...(output ? { outputSchema: output } : {}) };
+  if (offer.closed) pin.closed = true;
   if (isOversized(pin)) {
     return malformed(
       name,
@@ -116,7 +116,7 @@ function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof 
     return inspected.flaw;
   };
   const shown = offer.shown && !findingIn(offer.shown, screenText) ? secrets.redact(offer.shown) : undefined;
-  return { name, pin, defaulted, closed: offer.closed, shown, flaw };
+  return { name, pin, defaulted, shown, flaw };
 }
 
 /**
@@ -141,7 +141,7 @@ export function candidatesOf(
   }
   for (const [name, candidate] of candidates) {
     const known = earlier.get(name);
-    const isAlike = known?.malformed?.why === candidate.malformed?.why && known?.closed === candidate.closed;
+    const isAlike = known?.malformed?.why === candidate.malformed?.why;
     if (known && isAlike && samePin(known.pin, candidate.pin) && sameValue(known.shown, candidate.shown))
       candidates.set(name, known);
   }

@@ -23,11 +23,12 @@ export function concealer(secrets: Secrets): Conceal {
     if (shown === own && shownDefs === $defs) return whole;
     return isObject(shownDefs) ? { ...shown, $defs: shownDefs } : shown;
   });
-  return ({ description, effect, inputSchema, outputSchema }) => ({
+  return ({ description, effect, inputSchema, outputSchema, closed }) => ({
     description: secrets.redactText(description),
     effect,
     inputSchema: schema(inputSchema),
     ...(outputSchema && { outputSchema: schema(outputSchema) }),
+    ...(closed && { closed }),
   });
 }
 

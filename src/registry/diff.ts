@@ -12,7 +12,7 @@ const fields = {
 
 /** The parts that differ, in words. */
 export function changedParts(before: Pin, after: Pin): string[] {
-  const keys = Object.keys(fields) as (keyof Pin)[];
+  const keys = Object.keys(fields) as (keyof typeof fields)[];
   return keys.filter((key) => !vouches(before[key], after[key])).map((key) => fields[key]);
 }
 
@@ -21,7 +21,8 @@ function linesOf(pin: Pin | undefined): string {
   const description = reveal(pin.description).replaceAll("\n", "\n  ");
   const own = (schema: JsonObject): string => readable(partsOf(schema)[0]);
   const output = pin.outputSchema ? `outputSchema: ${own(pin.outputSchema)}` : "";
-  return `effect: ${pin.effect}\ndescription: ${description}\ninputSchema: ${own(pin.inputSchema)}${output}`;
+  const closed = pin.closed ? "openWorldHint: false\n" : "";
+  return `effect: ${pin.effect}\n${closed}description: ${description}\ninputSchema: ${own(pin.inputSchema)}${output}`;
 }
 
 function hunksOf(pinned: string, offered: string): string[] {

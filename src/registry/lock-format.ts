@@ -3,7 +3,7 @@ import { isObject, type Json, maskText, unmask } from "../common/json.ts";
 import { type Place, ProblemError } from "../common/problem.ts";
 import { registryLimits } from "../limits/registry.ts";
 import { packedText, unpacker } from "./packed-pins.ts";
-import { isOversized, type Pin, type Pins, readable, sizeOf } from "./pin.ts";
+import { closedIn, isOversized, type Pin, type Pins, readable, sizeOf, withoutClosed } from "./pin.ts";
 
 /** Version 2 adds packed entries. A lock with none is written as version 1, which older hosts on a cluster can read. */
 const version = 2;
@@ -26,12 +26,15 @@ const entryTexts = new WeakMap<Pins, string>();
 const isLarge = (pins: Pins): boolean =>
   [...pins.values()].reduce((chars, pin) => chars + sizeOf(pin), 0) > registryLimits.packedChars;
 
+function plainText(pins: Pins): string {
+  const capabilities = Object.fromEntries([...pins].map(([name, pin]) => [name, withoutClosed(pin)]));
+  const closed = closedIn(pins);
+  return readable({ capabilities, ...(closed.length > 0 && { closed }) });
+}
+
 function entryText(pins: Pins): string {
   const text =
-    entryTexts.get(pins) ??
-    (isLarge(pins) ? packedText(pins) : readable({ capabilities: Object.fromEntries(pins) }))
-      .trimEnd()
-      .replaceAll("\n", "\n    ");
+    entryTexts.get(pins) ?? (isLarge(pins) ? packedText(pins) : plainText(pins)).trimEnd().replaceAll("\n", "\n    ");
   entryTexts.set(pins, text);
   return text;
 }
@@ -73,11 +76,12 @@ function readPins(entity: string, entry: Json, file: string): Pins {
   if (!isObject(entry) || !isObject(entry.capabilities))
     throw damagedLock({ file }, `"${entity}" has no capabilities.`);
   const pins = new Map<string, Pin>();
+  const closed = new Set(Array.isArray(entry.closed) ? entry.closed : []);
   const unpack = entry.definitions === undefined ? undefined : unpacker(entry);
   for (const [name, written] of Object.entries(entry.capabilities)) {
     const pin = unpack ? unpack(written) : written;
     if (!isPin(pin)) throw damagedLock({ file }, `the pin of "${entity}/${name}" is malformed.`);
-    pins.set(name, pin);
+    pins.set(name, closed.has(name) ? { ...pin, closed: true } : pin);
   }
   return pins;
 }

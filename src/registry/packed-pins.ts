@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { setOwn } from "../common/document-parts.ts";
 import { canonical, isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import { registryLimits } from "../limits/registry.ts";
-import { type Pins, partsOf, remembering, reveal, sameValue, schemasOf } from "./pin.ts";
+import { closedIn, type Pins, partsOf, remembering, reveal, sameValue, schemasOf } from "./pin.ts";
 
 const prefix = "#/$defs/";
 
@@ -87,6 +87,8 @@ export function packedText(pins: Pins): string {
       ),
     ],
   ];
+  const closed = closedIn(pins);
+  if (closed.length > 0) entry.push(["closed", canonical(closed)]);
   return reveal(linesOf(entry, ""));
 }
 

@@ -17,10 +17,23 @@ import { registryLimits } from "../limits/registry.ts";
  * The schemas of one API share their `$defs` by identity, and may each reach hundreds. So whatever walks pins must
  * remember its work on each definition.
  */
-export type Pin = { description: string; effect: Effect; inputSchema: JsonObject; outputSchema?: JsonObject };
+export type Pin = {
+  description: string;
+  effect: Effect;
+  inputSchema: JsonObject;
+  outputSchema?: JsonObject;
+  /** It says that what it is given goes nowhere else. That counts only if it is both pinned and still said. */
+  closed?: true;
+};
+
+export const withoutClosed = ({ closed: _, ...pin }: Pin): Pin => pin;
 
 /** One entity's pins, by capability name. */
 export type Pins = ReadonlyMap<string, Pin>;
+
+/** The lock lists these beside the pins, where a host that does not know of them passes over them. */
+export const closedIn = (pins: Pins): string[] =>
+  [...pins].flatMap(([name, { closed }]) => (closed ? name : [])).sort();
 
 export const schemasOf = ({ inputSchema, outputSchema }: Pin): JsonObject[] =>
   outputSchema ? [inputSchema, outputSchema] : [inputSchema];

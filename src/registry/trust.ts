@@ -41,7 +41,8 @@ export async function pinOffers(lock: PinStore, subject: Subject, view: View, on
       ? new Set([...offered.keys(), ...pins.keys()])
       : [pinnedName(only, pins, secrets)]) {
       const [pinned, candidate] = [pins.get(key), offered.get(key)];
-      if (candidate ? isAsPinned(pinned, candidate, conceal) || candidate.flaw()?.kind === "broken" : !pinned) continue;
+      const isSame = candidate && isAsPinned(pinned, candidate, conceal) && pinned?.closed === candidate.pin.closed;
+      if (candidate ? isSame || candidate.flaw()?.kind === "broken" : !pinned) continue;
       changes.push({
         id: `${entity}/${candidate?.name ?? key}`,
         diff: diffOf(subject, pinned, candidate?.pin, conceal),

@@ -6,7 +6,7 @@ import { registryLimits } from "../limits/registry.ts";
 import { type Candidate, schemaFault } from "./candidate.ts";
 import { type Conceal, concealer, concealProblem, pinnedName } from "./conceal.ts";
 import { changedParts, diffPins } from "./diff.ts";
-import { type Pin, type Pins, samePin, vouches } from "./pin.ts";
+import { type Pin, type Pins, samePin, vouches, withoutClosed } from "./pin.ts";
 import { awaitsTrust, quarantined } from "./problems.ts";
 import type { Override } from "./types.ts";
 
@@ -25,8 +25,12 @@ export const pinOf = ({ secrets }: Subject, pins: Pins | undefined, name: string
   pins?.get(pinnedName(name, pins, secrets));
 
 /** A secret's text is not in the lock, and which texts are secrets may have changed since. */
-export const isAsPinned = (pinned: Pin | undefined, { pin }: Candidate, conceal: Conceal): boolean =>
-  pinned !== undefined && (vouches(pinned, pin) || vouches(conceal(pinned), conceal(pin)));
+export function isAsPinned(pinned: Pin | undefined, { pin }: Candidate, conceal: Conceal): boolean {
+  if (pinned === undefined) return false;
+  // A change of `closed` needs no quarantine: the capability is taken for open.
+  const [before, now] = [withoutClosed(pinned), withoutClosed(pin)];
+  return vouches(before, now) || vouches(conceal(before), conceal(now));
+}
 
 export const diffOf = (subject: Subject, before: Pin | undefined, after: Pin | undefined, conceal: Conceal): string =>
   diffPins(
@@ -50,7 +54,18 @@ export function capabilityOf({ entity, protocol, overrideOf, secrets }: Subject,
   const { probe: _, ...override } = overrideOf(id);
   const inputSchema = protocol === "rest" ? withoutCredentialArguments(pin.inputSchema) : pin.inputSchema;
   const description = secrets.redactText(pin.description);
-  return { id, entity, name, protocol, ...pin, description, inputSchema, ...override };
+  const capability: Capability = {
+    id,
+    entity,
+    name,
+    protocol,
+    ...withoutClosed(pin),
+    description,
+    inputSchema,
+    ...override,
+  };
+  if (pin.closed) capability.outward ??= false;
+  return capability;
 }
 
 function problemOf(subject: Subject, { candidate, pinned, asPinned }: Verdict, conceal: Conceal): Problem | undefined {
@@ -89,8 +104,7 @@ export function judge(
       continue;
     }
     changed = true;
-    const capability = capabilityOf(subject, name, candidate.pin);
-    if (candidate.closed) capability.outward ??= false;
+    const capability = capabilityOf(subject, name, pinned?.closed ? candidate.pin : withoutClosed(candidate.pin));
     if (candidate.shown) capability.shown = candidate.shown;
     const verdict = { candidate, pinned, asPinned: isAsPinned(pinned, candidate, conceal), capability };
     const problem = problemOf(subject, verdict, conceal);

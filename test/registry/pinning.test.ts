@@ -168,3 +168,26 @@ test("trust shows what it pins when it is the first to reach an entity", async (
     { id: "bank/pay", diff: expect.stringContaining("+ effect: write") },
   ]);
 });
+
+test("a tool counts as closed only while it says so and that is pinned", async () => {
+  const bench = workbench();
+  const closed = { annotations: { readOnlyHint: true, openWorldHint: false } };
+  const web = bench.shelf("web", [tool("fetch", reads), tool("notes", closed), tool("wiki", closed)]);
+  const opened = async () => {
+    const registry = bench.open([web.entity]);
+    await registry.discover("ann");
+    const standings = ["fetch", "notes", "wiki"].map((name) => registry.standing(`web/${name}`));
+    expect(standings.map(({ status }) => status)).toEqual(["valid", "valid", "valid"]);
+    return { registry, outward: standings.map(({ capability }) => capability?.outward) };
+  };
+  expect((await opened()).outward).toEqual([undefined, false, false]);
+  web.stock([tool("fetch", closed), tool("notes", reads), tool("wiki", closed)]);
+  const { registry, outward } = await opened();
+  expect(outward).toEqual([undefined, undefined, false]);
+  expect(await registry.trust("ann", "web")).toEqual([
+    { id: "web/fetch", diff: expect.stringContaining("+ openWorldHint: false") },
+    { id: "web/notes", diff: expect.stringContaining("- openWorldHint: false") },
+  ]);
+  expect((await opened()).outward).toEqual([false, undefined, false]);
+  expect(JSON.parse(readFileSync(bench.lockFile, "utf8")).entities.web.closed).toEqual(["fetch", "wiki"]);
+});
