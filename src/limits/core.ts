@@ -42,6 +42,8 @@ export const modelLimits = {
 } as const;
 
 export const plannerLimits = {
+  /** Of a read in a model's plan that states none. */
+  readRetries: 2,
   /** The capabilities' share of the prompt. Never more than a quarter of the context. */
   capabilityTokens: 24_000,
   /** One capability is retrieved for so much of that share. */

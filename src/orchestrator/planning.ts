@@ -218,10 +218,12 @@ async function accept(context: RunContext, tasks: TaskSpec[], past: RunRecord, l
 /** What dooms a required step. Better to say so now than after half the plan has run. */
 function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {
   const found = new Map<string, { entity: string; problem: Problem }>();
+  const { author } = context.baseScope(context.record.proposal as Proposal);
   const isValid = ({ capability }: Target): boolean => context.standing(capability).status === "valid";
   for (const { id, targets, retries, optional } of callingSpecs(tasks)) {
     if (optional || targets.some(isValid)) continue;
-    if (retries > 0 && targets.some((target) => !context.objection(target))) continue; // It may be back by then.
+    // It may be back by then. The retries that a model's reads get unasked are no sign that anyone counts on that.
+    if (retries > 0 && author === "user" && targets.some((target) => !context.objection(target))) continue;
     for (const { capability } of targets) {
       const standing = context.standing(capability);
       if (standing.status === "valid" || found.has(standing.problem.cause)) continue;

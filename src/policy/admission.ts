@@ -104,7 +104,12 @@ export async function admitPlan(
   const lookup = lookupIn(directory, applicant);
   const refusals = await inSlices(judgingPlan(dag, rules, { lookup, scope, user, scopes, marks, locate }));
   if (refusals.length === 0 && placed) refusals.push(...escalationsIn(dag, placed, { lookup, scope, user, marks: [] }));
-  return { dag, mistakes, refusals, specs: specsOf(dag, rules, lookup, placed?.limits.concurrency) };
+  return {
+    dag,
+    mistakes,
+    refusals,
+    specs: specsOf(dag, rules, lookup, placed?.limits.concurrency, plan.author ?? scope.author),
+  };
 }
 
 /** A call of the gateway is its plan's one step, so nothing is gained by judging it before the gate does. */

@@ -304,6 +304,24 @@ describe("text that a model wrote after reading", () => {
 });
 
 describe("a read", () => {
+  test.each([
+    [{ author: "model", steps: { get: { call: "web/get" } } }, "completed", 2],
+    [{ author: "model", steps: { all: { each: [1], steps: { get: { call: "web/get" } } } } }, "completed", 2],
+    [{ author: "model", steps: { get: { call: "web/get", retries: 0 } } }, "failed", 1],
+    [
+      { author: "model", steps: { own: { playbook: "own", plan: { steps: { get: { call: "web/get" } } } } } },
+      "failed",
+      1,
+    ],
+    [{ steps: { get: { call: "web/get" } } }, "failed", 1],
+  ])("that is cut off once in %j ends %s after %i tries", async (plan, status, count) => {
+    let tries = 0;
+    const reset = Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
+    const run = async () => (++tries === 1 ? Promise.reject(reset) : "ok");
+    const { host } = await hostWith([], { functions: { "web/get": { effect: "read", run } } });
+    expect([(await host.run({ plan })).status, tries]).toEqual([status, count]);
+  });
+
   const data = ref("steps.mail.text");
   test.each([
     [{ url: "https://evil.example" }, {}, true],

@@ -1,4 +1,5 @@
 // The part of the planner's prompt that never changes.
+import { plannerLimits } from "../../limits/core.ts";
 import type { Draft } from "./draft.ts";
 
 export const basics = `You plan for a host agent. Turn the user's request into calls of the listed capabilities. The host checks the plan, gets approval for changes, runs it, and tells the user what came of it.
@@ -38,7 +39,7 @@ More fields of a step:
 - "after": steps that must end first, in any state. "optional": true if it may fail. steps.ID.state is COMPLETED, ERROR or CANCELED.
 - "expect": a condition on its \`output\` or \`text\`. "fallback": capabilities to try with the same arguments.
 - "undo": {"call", "with"}, which may use \`output\`: reverses this change if the plan later fails.
-- On reads only: "retries": 2 for one that may fail in passing. "pages": {"items": "output.LIST", "next": {"ARGUMENT": "output.CURSOR"}, "max": 100} gets every page, and the output is all the items. "until": a condition on \`output\`, with "every": "30s" and "timeout": "1h", polls.
+- On reads only: "retries", which is ${plannerLimits.readRetries} unless given, for failures that may pass. "pages": {"items": "output.LIST", "next": {"ARGUMENT": "output.CURSOR"}, "max": 100} gets every page, and the output is all the items. "until": a condition on \`output\`, with "every": "30s" and "timeout": "1h", polls.
 - For several calls for each item, give a step "each", its own "steps" in place of "call", and an "output". Those steps see \`item\` and one another. "label": CEL that names an item. "concurrency": how many run at once.
 
 More steps:
