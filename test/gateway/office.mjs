@@ -48,6 +48,7 @@ const tools = {
     },
   },
   ask: {
+    annotations,
     run(_args, { inputResponses }) {
       if (inputResponses?.who) return text(inputResponses.who);
       const requestedSchema = object({ name: { type: "string" }, age: { type: "integer" } }, ["name"]);

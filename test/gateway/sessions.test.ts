@@ -46,6 +46,13 @@ test("a call that waits is joined until its result is delivered, and only a pers
   expect([verdict(await call("mail")), calls("mail")]).toEqual(["ok", [{}]]);
 });
 
+test("a client that shows no forms answers a server's question with a tool, and then gets the result", async () => {
+  const { call, client } = await connect((await startGateway()).url);
+  const { run } = (await call("ask")).structuredContent;
+  await client.callTool({ name: "answer", arguments: { run, wait: "w1", value: '{"name": "Ada"}' } });
+  expect(JSON.parse(words(await call("ask"))).content).toEqual({ name: "Ada" });
+});
+
 test("a call that is approved while it holds on returns its result", async () => {
   withLimits({ holdMs: 60_000 });
   const { url, host } = await startGateway({ policy: [{ call: "bank/pay", approve: true }] });

@@ -18,6 +18,8 @@ export interface Offered {
   outputSchema?: JsonObject;
   /** The report of a call that waits may be its structured result. */
   fitsWaiting: boolean;
+  /** A read that no rule puts to a person. */
+  isHarmless: boolean;
 }
 
 const plain = (text: string): string => text.replace(/[^\w-]/g, "_");
@@ -108,10 +110,11 @@ export class GatewayTools {
    */
   #offer(capability: Capability): Offered {
     const { id, protocol, outputSchema } = capability;
-    if (protocol !== "mcp" || outputSchema?.type !== "object") return { capability, fitsWaiting: true };
     const waits = this.#host.settings.policy.some((rule) => rule.approve && binds(rule, [id]));
+    const isHarmless = capability.effect === "read" && !waits;
+    if (protocol !== "mcp" || outputSchema?.type !== "object") return { capability, isHarmless, fitsWaiting: true };
     const widened = waits ? orWaiting(outputSchema) : undefined;
-    return { capability, outputSchema: widened ?? outputSchema, fitsWaiting: widened !== undefined };
+    return { capability, isHarmless, outputSchema: widened ?? outputSchema, fitsWaiting: widened !== undefined };
   }
 
   async list(user: string): Promise<Tool[]> {

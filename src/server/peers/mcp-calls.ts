@@ -32,8 +32,12 @@ export class RepeatableCall {
   #call = "";
   #key: string | undefined;
   #isHeld = false;
+  #isStored = true;
+  readonly #isHarmless: boolean;
 
-  constructor(service: RunService, user: string, asked: StartOptions) {
+  /** `isHarmless`: to run it twice costs nobody anything, so its key is stored only if `store` is called. */
+  constructor(service: RunService, user: string, asked: StartOptions, isHarmless = false) {
+    this.#isHarmless = isHarmless;
     this.#service = service;
     this.#user = user;
     this.#asked = asked;
@@ -92,14 +96,18 @@ export class RepeatableCall {
       if (!isSpent) return run;
       await this.delivered();
     }
-    const [keyId, now] = [this.#hold(callKeyPrefix + randomUUID()), Date.now()];
-    await this.#calls.add(
-      this.#call,
-      keyId,
-      now,
-      now + (this.#asked.gateway ? gatewayLimits.joinedMs : historyLimits.undeliveredMs),
-    );
+    const keyId = this.#hold(callKeyPrefix + randomUUID());
+    this.#isStored = false;
+    if (!this.#isHarmless) await this.store();
     return (await service.start(user, { ...this.#asked, keyId })).run;
+  }
+
+  /** From now on, the same call takes its key. */
+  async store(): Promise<void> {
+    if (this.#isStored) return;
+    const [now, forMs] = [Date.now(), this.#asked.gateway ? gatewayLimits.joinedMs : historyLimits.undeliveredMs];
+    await this.#calls.add(this.#call, this.#key as string, now, now + forMs);
+    this.#isStored = true;
   }
 
   /** Before its run is canceled for no other reason than that the client dropped the call. */
@@ -127,6 +135,7 @@ export class RepeatableCall {
   };
 
   async delivered(): Promise<void> {
+    if (!this.#isStored) this.letGo();
     if (!this.#isHeld) return;
     const key = this.#key as string;
     forgetting.add(key);

@@ -168,7 +168,7 @@ class ToolCall {
     const reply = this.#formResponse;
     this.#gateway = new GatewayCall(service, user, this.#request, offered);
     const options = { plan: planOfCall(offered.capability.id), inputs, session, gateway: true, ...caller } as const;
-    const { run } = await this.#startRepeatably(options, reply?.run);
+    const { run } = await this.#startRepeatably(options, reply?.run, offered.isHarmless);
     this.hasRun = true;
     // Until it is known to have ended: whatever goes wrong from here on says nothing of the call.
     this.#isUnfinished = true;
@@ -185,10 +185,10 @@ class ToolCall {
     return run;
   }
 
-  async #startRepeatably(options: StartOptions, known?: string): Promise<Run> {
+  async #startRepeatably(options: StartOptions, known?: string, isHarmless = false): Promise<Run> {
     const { service, user, delivery } = this.#with;
     const { signal } = this.#request;
-    const call = new RepeatableCall(service, user, options);
+    const call = new RepeatableCall(service, user, options, isHarmless);
     const delivered = delivery(this.#context);
     this.#repeatable = call;
     try {
@@ -244,6 +244,7 @@ class ToolCall {
     }
     const retry = signal.aborted ? undefined : await this.#repeatable?.carryOn(run);
     if (retry) return this.#see(retry.run);
+    if (!hasEnded(run.status)) await this.#repeatable?.store();
     const wait = run.status === "waiting" ? run.waiting.find(callerMayAnswer) : undefined;
     // MCP forbids a form that asks for a secret.
     const isForm = wait && this.#showsForms && !asksForPassword(wait.schema);
