@@ -4,6 +4,7 @@ import { plainDigits } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Link } from "../journal/chain.ts";
 import type { Amount } from "../plan/types.ts";
+import { periodOfSession } from "./sessions.ts";
 import type { Message, Posted } from "./store.ts";
 
 /** Users' words go in as JSON, because neither store's text can hold a NUL. */
@@ -51,9 +52,6 @@ export function isCountable({ amount }: Amount): boolean {
   const digits = plainDigits(amount);
   return digits.length <= digitsMax && /^-?[\d.]+$/.test(digits);
 }
-
-/** Stands where a day would. It sorts after every date, so it is not pruned with them. */
-export const periodOfSession = (key: string): string => `session ${key}`;
 
 export const periodOf = ({ session }: Amount, day: string): string => (session ? periodOfSession(session) : day);
 

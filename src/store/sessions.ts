@@ -5,7 +5,6 @@ import { sha256 } from "../journal/chain.ts";
 import { gatewayLimits } from "../limits/gateway.ts";
 import type { Origin } from "../plan/types.ts";
 import type { PastCalls } from "../policy/formula.ts";
-import { periodOfSession, quoted } from "./rows.ts";
 import type { SharedSql, SqlStatement } from "./sql.ts";
 
 export interface SessionRow {
@@ -29,6 +28,9 @@ export interface SessionNote {
 
 export const sessionKeyOf = (user: string, id: string): string => sha256(JSON.stringify([user, id])).slice(0, 32);
 
+/** Stands where a day would. It sorts after every date, so it is not pruned with them. */
+export const periodOfSession = (key: string): string => `session ${key}`;
+
 export const hashOfValue = (text: string): string => sha256(text).slice(0, 32);
 
 /** Batches are of a few fixed lengths, so that few statements are prepared. A short one repeats its first item. */
@@ -45,7 +47,7 @@ export function noting(run: string, { key, activeAt, call, sent, result }: Sessi
   if (activeAt !== undefined)
     statements.push(["UPDATE hostproof.sessions SET active_at = $2 WHERE key = $1", key, Math.floor(activeAt)]);
   const calling = "INSERT INTO hostproof.session_calls VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-  if (call) statements.push([calling, key, call.is, quoted(call.capability)]);
+  if (call) statements.push([calling, key, call.is, JSON.stringify(call.capability)]);
   const passing = "UPDATE hostproof.daily_shares SET holder = $2 WHERE holder = $1 AND key LIKE $3";
   // A rule's id has 16 digits.
   for (const kind of sent ? (["invoked", "running"] as const) : [])
@@ -53,7 +55,7 @@ export function noting(run: string, { key, activeAt, call, sent, result }: Sessi
   for (const hashes of batchesOf(result?.hashes ?? [])) {
     const rows = hashes.map((_, at) => `($1, $${at + 4}, $2, $3)`).join(", ");
     const inserting = `INSERT INTO hostproof.session_values VALUES ${rows} ON CONFLICT DO NOTHING`;
-    statements.push([inserting, key, quoted(result?.origin ?? ""), run, ...hashes]);
+    statements.push([inserting, key, JSON.stringify(result?.origin ?? ""), run, ...hashes]);
   }
   return statements;
 }
@@ -85,7 +87,7 @@ export class Sessions {
   async hasEnded({ id, user, activeAt }: SessionRow, now: number): Promise<boolean> {
     if (now - activeAt < gatewayLimits.idleMs) return false;
     const sql = `SELECT 1 FROM hostproof.runs WHERE "user" = $1 AND session = $2 AND status IN ('running', 'waiting') LIMIT 1`;
-    return (await this.#sql.read(sql, quoted(user), quoted(id))).length === 0;
+    return (await this.#sql.read(sql, JSON.stringify(user), JSON.stringify(id))).length === 0;
   }
 
   /** The id of the user's session of this name. If there is none, or it has ended, the next begins. */
@@ -95,18 +97,25 @@ export class Sessions {
       "INSERT INTO hostproof.sessions VALUES ($1, $2, $3, $4, $5, $6, $6) ON CONFLICT DO NOTHING RETURNING key";
     // An insert fails if another process has just made it, or if a client has given that very id as its name.
     for (let number = 1; ; number++) {
-      const [last] = await this.#sql.read<Columns>(latest, quoted(user), quoted(name));
+      const [last] = await this.#sql.read<Columns>(latest, JSON.stringify(user), JSON.stringify(name));
       if (last && !(await this.hasEnded(rowOf(last), now))) return rowOf(last).id;
       number = Math.max(number, (last?.number ?? 0) + 1);
       const id = number === 1 ? name : `${name}~${number}`;
-      const values = [sessionKeyOf(user, id), quoted(user), quoted(name), number, quoted(id), Math.floor(now)];
+      const values = [
+        sessionKeyOf(user, id),
+        JSON.stringify(user),
+        JSON.stringify(name),
+        number,
+        JSON.stringify(id),
+        Math.floor(now),
+      ];
       if (await this.#sql.write([inserting, ...values])) return id;
     }
   }
 
   /** One for each user who has a session with this id. */
   async find(id: string): Promise<SessionRow[]> {
-    return (await this.#sql.read<Columns>(`${selecting} WHERE id = $1`, quoted(id))).map(rowOf);
+    return (await this.#sql.read<Columns>(`${selecting} WHERE id = $1`, JSON.stringify(id))).map(rowOf);
   }
 
   /** The last used first. */
@@ -137,7 +146,7 @@ export class Sessions {
   /** How much of one of its totals is taken. */
   async used(key: string, total: string): Promise<JsonNumber> {
     const sql = "SELECT used FROM hostproof.daily_totals WHERE key = $1 AND day = $2";
-    const [row] = await this.#sql.read<{ used: string }>(sql, quoted(total), periodOfSession(key));
+    const [row] = await this.#sql.read<{ used: string }>(sql, JSON.stringify(total), periodOfSession(key));
     return numberOf(row?.used ?? "0");
   }
 
