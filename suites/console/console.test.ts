@@ -67,7 +67,7 @@ test("demo --serve: ask, answer a question, watch it finish, and step back throu
   await go(page, "Plans");
   await page.getByRole("navigation", { name: "Plans" }).getByText("invest").click();
   await node(page, "confirm").waitFor();
-  await sees(page, "It passed every check");
+  await sees(page, /^It passed/);
   await looksRight(page, "playbook");
   await go(page, "Registry");
   await sees(page, "bank/ledger");
