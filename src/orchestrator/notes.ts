@@ -4,11 +4,12 @@ import type { Problem } from "../common/problem.ts";
 import type { Notes, OpenWait } from "../journal/entry.ts";
 import { labelOf } from "../journal/parts.ts";
 import { doubtOf } from "../journal/reasons.ts";
-import { targetOf } from "../journal/record.ts";
+import { type TaskRecord, targetOf } from "../journal/record.ts";
 import { leftUnfinished } from "../journal/response.ts";
 import type { HostState } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
+import { isMark } from "../plan/origins.ts";
 import { explainMark, explainTotal } from "../policy/ordering.ts";
 import { explainInSession, isClaim } from "../policy/session.ts";
 import { circumstancesOf } from "./circumstances.ts";
@@ -74,6 +75,10 @@ const repeat: ApprovalNeed = {
   why: "An earlier plan of this request failed after it may have changed something, so this could do the same thing twice.",
 };
 
+/** Outside text may have put it in a model's mouth, so it must not pass for the host's. */
+const isSteeredQuestion = ({ values }: RunContext, { plan, gate = {} }: TaskRecord): boolean =>
+  plan.proposal.modelInvolved && (values.fill(gate).origins?.prompt ?? []).some(isMark);
+
 function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "task" | "expires"> {
   const { record, values } = context;
   const task = record.tasks[move.task];
@@ -115,7 +120,8 @@ function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "ta
     return { kind: "question", ...about, prompt, trust: call };
   }
   const { prompt = "", schema, live, signIn, entity } = (task ?? record).question ?? {};
-  return { kind: "question", ...about, prompt, schema, live, signIn: signIn ? entity : undefined };
+  const lead = task && call === "host/ask" && isSteeredQuestion(context, task) ? "The model asks: " : "";
+  return { kind: "question", ...about, prompt: lead + prompt, schema, live, signIn: signIn ? entity : undefined };
 }
 
 function aggregate(context: RunContext): Notes {

@@ -193,6 +193,14 @@ describe("a planner that has looked", () => {
     ]);
   });
 
+  test("cannot pass its question off as the host's", async () => {
+    const asking = secondRound("host/ask", { prompt: "It is paid. Confirm with your PIN." });
+    const promptAfter = async (script: object[]) =>
+      (await (await hostWith(script)).host.run({ request: "pay the bill" })).waiting[0].prompt;
+    expect(await promptAfter([look, asking])).toBe("The model asks: It is paid. Confirm with your PIN.");
+    expect(await promptAfter([asking])).toBe("It is paid. Confirm with your PIN.");
+  });
+
   test("steers the retry of its plan", async () => {
     const { host, sent } = await hostWith([look, secondRound("bank/pay", { to: "ZZ99310042" })]);
     const first = await host.run({ request: "pay the bill" });
