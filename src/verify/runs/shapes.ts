@@ -13,6 +13,8 @@ export interface RunShape extends Shape, Pick<Claimant, "keys" | "repeatable" | 
   apart?: boolean;
   /** It begins after its `once` rule's `for` has passed for the others. */
   late?: boolean;
+  /** Its process is on another machine, so its death shows only as silence. */
+  distant?: boolean;
 }
 
 export interface RunsShape extends Shape {
@@ -70,6 +72,19 @@ export const runsShapes: readonly RunsShape[] = [
     "a job that is started again, with no rule",
     run("first", dying, { fails: true }),
     run("second", {}),
+  ),
+  together(
+    "distant",
+    "a job that is started again before the first one's lease has run out",
+    run("first", { crash: true, disruptions: 1 }, { distant: true }),
+    run("second", {}),
+  ),
+  together(
+    "adopted",
+    "a result that is adopted under a new once rule, and a run after the rule's time",
+    run("first", {}, { fails: true }),
+    run("second", {}, { keys: invoice, after: 0, fails: true }),
+    run("next year", {}, { keys: invoice, after: 1, late: true, apart: true }),
   ),
   together(
     "both",

@@ -69,9 +69,11 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     const member = members[run] as Member;
     const completes = ({ status }: Member, later: number): boolean =>
       later > run && status === "completed" && !shapeOf(later).apart && !shapeOf(later).undoes;
-    const state = stateOf(member);
+    const silent = member.dead && shapeOf(run).distant;
+    const state = silent ? "working" : stateOf(member);
     return {
       state,
+      silent,
       order: run + 1,
       resumedAt: member.resumedAt,
       superseded: state === "failed" && members.some(completes),
