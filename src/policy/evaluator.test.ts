@@ -37,9 +37,11 @@ describe("the gate", () => {
     expect(gate([], { a: 1 }).evaluation).not.toEqual(gate([], { a: "1" }).evaluation);
   });
 
-  test("the idempotency key replaces the plan's, before the schema and the hash", () => {
+  test("the idempotency key replaces a model's, before the schema and the hash", () => {
     const inputSchema = { properties: { key: { type: "string" }, n: { type: "number" } }, required: ["key"] };
-    const more = { capability: capability(call, { inputSchema, idempotencyArg: "key" }) };
+    const keyed = capability(call, { inputSchema, idempotencyArg: "key" });
+    expect(gate([], { key: "mine" }, { capability: keyed }).args).toEqual({ key: "mine" });
+    const more = { capability: keyed, scope: scopeOf({}, { author: "model" }) };
     const written = { key: 5 };
     expect(gate([], written, more).args).toEqual({ key: "action-1" });
     expect(written).toEqual({ key: 5 });
