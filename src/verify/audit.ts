@@ -21,31 +21,20 @@ export interface Audit extends Report {
   finished: boolean;
   /** The data of some entries was erased, so only their events and moves were checked. */
   erased?: true;
-  /** This release's kernel makes the same moves from the same events. Absent if another kernel wrote some of it. */
+  /** This release's kernel makes the same moves from the same events. Absent if another kernel began the run. */
   replayed?: boolean;
 }
 
 const distrust = "Do not rely on this copy. Export it again from the host that ran it.";
 
-/** The kernel that first carried on journals of version 1. Their later entries do not say which kernel made them. */
-const firstResumingKernel: number = 2;
-
-/** The first of the entries that this release's kernel made, or -1. */
-function firstOwnEntry(start: Start, entries: readonly Entry[]): number {
-  if (start.kernel === kernelVersion) return 0;
-  return start.journal === 1 && kernelVersion === firstResumingKernel
-    ? entries.findIndex(({ v }) => v !== undefined)
-    : -1;
-}
-
 /**
  * A chain can be hashed anew by whoever edits it. But the moves must still be the ones that the events lead to, and the
  * stored records, from which the run would resume, must give the state that they lead to.
  */
-function replay(run: string, start: Start, entries: readonly Entry[], from: number): Problem | undefined {
+function replay(run: string, start: Start, entries: readonly Entry[]): Problem | undefined {
   const altered = (cause: string): Problem => ({ code: "JOURNAL_ALTERED", cause, remedy: distrust });
-  let state = from === 0 ? initialState(start.settings) : loadState(entries.slice(0, from));
-  for (const { seq, event, moves } of entries.slice(from)) {
+  let state = initialState(start.settings);
+  for (const { seq, event, moves } of entries) {
     const next = step(state, event);
     if (stringifyJson(next.moves as Json) !== stringifyJson(moves as Json))
       return altered(`Entry ${seq} of run ${run} has moves that the kernel does not make from its event.`);
@@ -100,10 +89,9 @@ export function auditChain(chain: Chain, head?: string): Audit {
   try {
     if (!start && !problem) throw new TypeError("It has no start.");
     if (start) judged = judge(start, entries);
-    const from = start ? firstOwnEntry(start, entries) : -1;
-    if (start && from >= 0) {
-      const mismatch = replay(run, start, entries, from);
-      if (mismatch || from === 0) replayed = mismatch === undefined;
+    if (start?.kernel === kernelVersion) {
+      const mismatch = replay(run, start, entries);
+      replayed = mismatch === undefined;
       if (mismatch) problems.push(mismatch);
     }
   } catch {

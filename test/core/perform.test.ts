@@ -63,7 +63,8 @@ test("the wording fits any output into the context, and gives no text when the m
   const steps = [{ id: "read", call: "files/read", state: "COMPLETED", effect: "none", result }];
   const word = () =>
     coreWith({ model }).word(situationOf("read it"), { summary: "Done: read.", rounds: [{ name: "p1", steps }] });
-  expect(await word()).toEqual({ text: "It is long.", tokens: 107 });
+  const usage = { model: "ollama:qwen3:8b", input: 100, cached: 0, output: 7 };
+  expect(await word()).toEqual({ text: "It is long.", tokens: 107, usage });
   expect(calls[0]?.raw).toContain("there is more");
   expect((await word()).text).toBeUndefined();
 });

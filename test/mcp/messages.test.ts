@@ -66,7 +66,8 @@ describe("listings", () => {
     ];
     const described = await listed(() => ({ result: { tools } }));
     if (!described.ok) throw new Error(described.problem.cause);
-    expect(described.profile.offers).toEqual([
+    expect(described.profile.offers[1].shown).toEqual({ title: "Title", annotations: { readOnlyHint: true } });
+    expect(described.profile.offers.map(({ shown, ...offer }) => offer)).toEqual([
       { name: "a.b", description: "", effect: "write", inputSchema: null },
       { name: "__proto__", description: "Title", effect: "read", inputSchema: { properties: { "x-mcp-header": {} } } },
       { name: "put", description: "", effect: "idempotent", inputSchema: "junk" },

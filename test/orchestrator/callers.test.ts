@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Slice } from "../../src/orchestrator/committer.ts";
 import { openDatabase } from "../../src/store/sqlite/database.ts";
 import { SqliteStore } from "../../src/store/sqlite/sqlite-store.ts";
 import { httpPeer } from "../mcp/peers.ts";
@@ -106,6 +107,9 @@ test("a call does not wait behind another step's reservation", async () => {
     return reserve.apply(this, args);
   });
   onTestFinished(() => spy.mockRestore());
+  // On a busy machine the loop's slice could end, and the reservation be made, before the other step is even evaluated.
+  const slice = vi.spyOn(Slice.prototype, "isOver").mockReturnValue(false);
+  onTestFinished(() => slice.mockRestore());
   await host.run({ plan: { steps: { pay: { call: "bank/pay" }, note: { call: "bank/note" } } } });
   expect(calls).toEqual(["note", "reserve", "pay"]);
 });

@@ -28,8 +28,8 @@ test("a version 1 store shows its runs and its dialogue", async () => {
   );
   const store = await openStore(data);
   expect(await sessionsOf(store).turns("local", "books", "", 10)).toMatchObject([
-    { name: "r1", steps: { months: { state: "COMPLETED" } } },
-    { name: "r2", steps: { pay: { effect: "done" } } },
+    { name: "r1", steps: [{ id: "months", state: "COMPLETED" }] },
+    { name: "r2", steps: [{ id: "pay", effect: "done" }] },
   ]);
   await store.close();
   expect(readFileSync(join(data, ".gitignore"), "utf8")).toBe("*\n");
