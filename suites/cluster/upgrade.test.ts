@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openPostgres } from "../../src/store/postgres/database.ts";
+import { expectJobToFinish, jobFile } from "../../test/upgrade/job.ts";
 import { expectAllToFinish, fixtureFile, upgradedSite, versions } from "../../test/upgrade/unfinished.ts";
 import { newEngine, sql } from "./cluster.ts";
 
@@ -17,6 +18,14 @@ test.each(versions)("workers finish the runs that version %i left, with nothing 
   const site = await upgradedSite(version, { engine });
   await site.start(["worker"], { env: site.env }).sees(/is taking runs/);
   await expectAllToFinish(site, site.made.postgres, { byThemselves: true });
+});
+
+test("a worker finishes the job that version 3 left, whose ledger still knows a repeat", async () => {
+  const engine = await newEngine();
+  await sql(engine.postgres, readFileSync(jobFile("postgres.sql"), "utf8"));
+  const site = await upgradedSite(2, { engine });
+  await site.start(["worker"], { env: site.env }).sees(/is taking runs/);
+  await expectJobToFinish(site);
 });
 
 test("a database is not upgraded under a version 1 worker that lives, and afterwards that can take no run", async () => {

@@ -6,12 +6,19 @@ import { openStore } from "../../src/store/sqlite/open.ts";
 import { processOwners } from "../../src/store/sqlite/owner.ts";
 import { project } from "../support/cli.ts";
 import { answeredEntries, answersQuery, indexed } from "./answered.ts";
+import { expectJobToFinish, jobFile } from "./job.ts";
 import { expectAllToFinish, fixtureFile, upgradedSite, versions } from "./unfinished.ts";
 
 test.each(versions)("the runs that version %i left finish, with nothing sent twice", async (version) => {
   const site = await upgradedSite(version);
   cpSync(fixtureFile(version, "journal.db"), join(site.dir, ".hostproof", "journal.db"));
   await expectAllToFinish(site, site.made.sqlite);
+});
+
+test("the job that version 3 left finishes, and its ledger still knows a repeat", async () => {
+  const site = await upgradedSite(2);
+  cpSync(jobFile("journal.db"), join(site.dir, ".hostproof", "journal.db"));
+  await expectJobToFinish(site);
 });
 
 test("a store is not upgraded under a version 1 process at work, and one that was idle can take no run", async () => {

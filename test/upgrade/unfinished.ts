@@ -32,7 +32,7 @@ export async function upgradedSite(version: number, more: object = {}) {
   return { ...folder, heard: peers.heard, env, made: JSON.parse(read("runs.json")) };
 }
 
-type Site = Awaited<ReturnType<typeof upgradedSite>>;
+export type Site = Awaited<ReturnType<typeof upgradedSite>>;
 
 /** With `byThemselves`, workers take up what was cut short. `key` is what the keyed write was first sent with. */
 export async function expectAllToFinish(site: Site, { runs, key }, { byThemselves = false } = {}): Promise<void> {
