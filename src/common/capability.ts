@@ -8,6 +8,10 @@ export type Protocol = "mcp" | "a2a" | "rest" | "grpc" | "function" | "host";
 /** The three kinds of failure. What may follow a failure depends on its kind and the call's effect alone. */
 export type FailureKind = "nothing-ran" | "reported" | "unknown";
 
+/** The capabilities by which an MCP server's resources and prompts are read. */
+export const primitives = ["resources/read", "prompts/get"] as const;
+export type Primitive = (typeof primitives)[number];
+
 /** A read that can prove that a write in doubt happened. */
 export interface Reconcile {
   call: string;
@@ -28,6 +32,8 @@ export interface Capability {
   outputSchema?: JsonObject;
   /** An MCP tool's title, annotations and icons, for the gateway's clients. They are screened, and not pinned. */
   shown?: JsonObject;
+  /** It is one of the `primitives`, and no tool. */
+  primitive?: true;
   /** The hard cap on one attempt. */
   timeoutMs?: number;
   /** The longest silence in one attempt; progress resets it. */

@@ -60,6 +60,13 @@ export function connect(endpoint: Endpoint, context: ConnectionContext): Connect
       adapter()
         .then((to) => to.describe(signal))
         .catch((error) => ({ ok: false, problem: broken(error) })),
+    list: (...args) =>
+      adapter()
+        .then((to) => to.list?.(...args) ?? [])
+        .catch((error) => {
+          context.log(broken(error).cause);
+          return [];
+        }),
     invoke(call, exchange) {
       if (!loaded || closed) return forward("unsent", (to) => to.invoke(call, exchange));
       try {

@@ -118,7 +118,11 @@ export interface Offer {
   closed?: true;
   /** What an MCP tool has for its client beyond the rest: its title, annotations and icons. */
   shown?: JsonObject;
+  /** It reads an MCP server's resources or prompts. Its definition is our own, so there is nothing to pin. */
+  primitive?: true;
 }
+
+export type ListName = "resources" | "resourceTemplates" | "prompts";
 
 export interface Profile {
   description?: string;
@@ -196,6 +200,8 @@ export interface Exchange {
  */
 export interface Connection {
   describe(signal: AbortSignal): Promise<Described>;
+  /** An MCP server's list as it is now. If it cannot be had it is empty, and the entity's log says why. */
+  list?(name: ListName, signal: AbortSignal): Promise<JsonObject[]>;
   invoke(call: Call, exchange: Exchange): Promise<Outcome>;
   /** Carries on after a `question` outcome. A null `value` declines a form. */
   answer(call: Call, resume: Json, value: Json, exchange: Exchange): Promise<Outcome>;
@@ -226,6 +232,8 @@ export interface ConnectionContext {
   outputBytesMax: number;
   /** `describe` also tries the address of an API, whose description comes from elsewhere. */
   triesAddress?: boolean;
+  /** `describe` also offers the reading of an MCP server's resources and prompts. */
+  offersPrimitives?: boolean;
   /** What `describe` returned may be stale: the peer said so (`changed`), or the link was `lost`. */
   onStale(reason?: "changed" | "lost"): void;
   /** A line for the entity's log, such as a server's stderr. */

@@ -4,6 +4,7 @@
 import { stringifyJson } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { localUser } from "../common/user.ts";
+import { serversOfGateway } from "../config/gateway.ts";
 import type { Settings } from "../config/types.ts";
 import { configLimits } from "../limits/config.ts";
 import type { Orchestrator } from "../orchestrator/orchestrator.ts";
@@ -17,7 +18,12 @@ import { openRegistry } from "./wire.ts";
 const isSame = (a: unknown, b: unknown): boolean => stringifyJson(a ?? null) === stringifyJson(b ?? null);
 
 /** All that a Registry is made from. */
-const connectionsOf = ({ entities, overrides, limits }: Settings): unknown => [entities, overrides, limits.outputBytes];
+const connectionsOf = (settings: Settings): unknown => [
+  settings.entities,
+  settings.overrides,
+  settings.limits.outputBytes,
+  serversOfGateway(settings),
+];
 
 function refuseLasting(before: Settings, after: Settings): void {
   for (const key of ["name", "engine"] as const) {

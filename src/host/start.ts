@@ -1,12 +1,13 @@
 // What is checked before a run exists. A problem here means that nothing ran and nothing was journalled.
 
-import { entityOf, matchesPattern } from "../common/capability.ts";
+import { entityOf, matchesPattern, primitives } from "../common/capability.ts";
 import { type Attachment, attachmentOf } from "../common/file.ts";
 import { isContainer, type JsonObject, jsonOf } from "../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../common/problem.ts";
 import { inTurns } from "../common/slices.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
+import { serversOfGateway } from "../config/gateway.ts";
 import type { Settings } from "../config/types.ts";
 import { journalVersion, type Start } from "../journal/entry.ts";
 import { kernelVersion } from "../kernel/step.ts";
@@ -232,6 +233,8 @@ export async function checkRuleTargets(
     status !== "valid" && !(status === "unchecked" && ids.some((id) => entityOf(id) === name));
   const unseen = entities.filter(isUnseen);
   const shown = ids.filter((id) => mayCall(settings.users[user]?.scopes, id));
+  // The lock does not say which servers have resources or prompts.
+  if (offline) ids.push(...serversOfGateway(settings).flatMap((name) => primitives.map((one) => `${name}/${one}`)));
   const unmatched = (pattern: string): boolean =>
     !ids.some((id) => matchesPattern(pattern, id)) && !unseen.some(({ name }) => fits(pattern, name));
   refuseAny(

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { withEnginePackages } from "../common/optional.ts";
+import { serversOfGateway } from "../config/gateway.ts";
 import type { Settings } from "../config/types.ts";
 import { CredentialStore, type SharedCredentials } from "../credentials/store.ts";
 import { openVault } from "../credentials/vault.ts";
@@ -75,6 +76,7 @@ export function openRegistry(settings: Settings, pins?: SharedPins): Registry {
     pins,
     logDir: join(settings.dataDir, "logs"),
     outputBytesMax: settings.limits.outputBytes,
+    withPrimitives: serversOfGateway(settings),
     secrets,
     vault: (user, entity) => openVault(credentials, { user, entity }, secrets),
   });

@@ -19,6 +19,8 @@ export const gatewayLimits = {
   toolsWatchMs: 1000,
   /** Clients from before 2026 whose HTTP connection one server keeps state for. The least recently used goes first. */
   connections: 1000,
+  /** A server that takes longer to list its resources or prompts is left out of that list. */
+  listMs: 10_000,
   sessionsListed: 50,
   /** On one page of a timeline. */
   callsListed: 50,

@@ -20,6 +20,7 @@ export interface Candidate {
   /** It published no input schema. */
   defaulted: boolean;
   shown?: JsonObject;
+  primitive?: true;
   /** The work is done on the first call only. */
   flaw(): Flaw | undefined;
   /** Set if it is unfit whatever the lock says. */
@@ -35,7 +36,7 @@ export function schemaFault(schema: JsonObject): string | undefined {
 }
 
 /** Any key or string of a schema may reach a model, not only its descriptions. */
-function findingIn(value: Json | undefined, screen: (text: string) => string | undefined): string | undefined {
+export function findingIn(value: Json | undefined, screen: (text: string) => string | undefined): string | undefined {
   if (!isContainer(value)) return typeof value === "string" ? screen(value) : undefined;
   for (const [key, item] of Object.entries(value)) {
     const finding = screen(key) ?? findingIn(item, screen);
@@ -116,7 +117,7 @@ function candidateOf(offer: Offer, secrets: Secrets, inspect: ReturnType<typeof 
     return inspected.flaw;
   };
   const shown = offer.shown && !findingIn(offer.shown, screenText) ? secrets.redact(offer.shown) : undefined;
-  return { name, pin, defaulted, shown, flaw };
+  return { name, pin, defaulted, shown, primitive: offer.primitive, flaw };
 }
 
 /**
@@ -141,7 +142,7 @@ export function candidatesOf(
   }
   for (const [name, candidate] of candidates) {
     const known = earlier.get(name);
-    const isAlike = known?.malformed?.why === candidate.malformed?.why;
+    const isAlike = known?.malformed?.why === candidate.malformed?.why && known?.primitive === candidate.primitive;
     if (known && isAlike && samePin(known.pin, candidate.pin) && sameValue(known.shown, candidate.shown))
       candidates.set(name, known);
   }

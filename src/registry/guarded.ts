@@ -3,9 +3,11 @@ import type { Secrets } from "../common/secrets.ts";
 import { type Evidence, failure } from "../communication/failure.ts";
 import type { Call, Connection, Exchange, Outcome } from "../communication/types.ts";
 import { hung, timedOut } from "./breaker.ts";
+import { findingIn } from "./candidate.ts";
 import { concealProblem } from "./conceal.ts";
 import { unlessAborted } from "./deadline.ts";
 import { notSent, unreachableEntity } from "./problems.ts";
+import { screenText } from "./screen.ts";
 import type { EntitySession } from "./session.ts";
 
 export interface Guard {
@@ -82,6 +84,10 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
       if (described)
         return described.ok ? described : { ok: false, problem: concealProblem(described.problem, secrets) };
       return { ok: false, problem: unfit ?? unreachableEntity(entity, "the registry is closed") };
+    },
+    async list(name, signal) {
+      const items = (await linkNow()?.connection.list?.(name, signal)) ?? [];
+      return items.filter((item) => !findingIn(item, screenText)).map((item) => secrets.redact(item));
     },
     invoke,
     async answer(call, resume, value, exchange) {

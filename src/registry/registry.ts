@@ -28,6 +28,8 @@ export interface RegistryOptions {
   logDir: string;
   outputBytesMax: number;
   secrets: Secrets;
+  /** The entities whose resources and prompts can be read, if they have any. */
+  withPrimitives?: readonly string[];
   vault(user: string, entity: string): Vault;
 }
 
@@ -237,6 +239,7 @@ class EntityRegistry implements Registry {
         entity: name,
         vault: vault(user, name),
         outputBytesMax,
+        offersPrimitives: this.#options.withPrimitives?.includes(name),
         log: entityLog(logDir, name, secrets),
       }),
       onView: (ids) => {

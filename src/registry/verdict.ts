@@ -25,7 +25,8 @@ export const pinOf = ({ secrets }: Subject, pins: Pins | undefined, name: string
   pins?.get(pinnedName(name, pins, secrets));
 
 /** A secret's text is not in the lock, and which texts are secrets may have changed since. */
-export function isAsPinned(pinned: Pin | undefined, { pin }: Candidate, conceal: Conceal): boolean {
+export function isAsPinned(pinned: Pin | undefined, { pin, primitive }: Candidate, conceal: Conceal): boolean {
+  if (primitive) return true;
   if (pinned === undefined) return false;
   // A change of `closed` needs no quarantine: the capability is taken for open.
   const [before, now] = [withoutClosed(pinned), withoutClosed(pin)];
@@ -106,6 +107,7 @@ export function judge(
     changed = true;
     const capability = capabilityOf(subject, name, pinned?.closed ? candidate.pin : withoutClosed(candidate.pin));
     if (candidate.shown) capability.shown = candidate.shown;
+    if (candidate.primitive) capability.primitive = true;
     const verdict = { candidate, pinned, asPinned: isAsPinned(pinned, candidate, conceal), capability };
     const problem = problemOf(subject, verdict, conceal);
     // Only a flaw quotes the offer. The rest is its name, which the user needs whole to trust it.

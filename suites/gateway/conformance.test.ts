@@ -7,8 +7,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { startHost } from "../../test/peers/hosts.ts";
 import { preload, testServer, withToken } from "../mcp-conformance/server-tool.ts";
 
-/** The gateway offers tools. Resources and prompts would reach the agent with no gate and no journal. */
-const notOffered = ["resources-list", "resources-subscribe", "resources-unsubscribe", "prompts-list"];
+/** The gateway does not pass on a resource's updates, and so accepts no subscription to them. */
+const notOffered = ["resources-subscribe", "resources-unsubscribe"];
 
 async function startReference() {
   const probe = createServer().listen(0, "127.0.0.1");
@@ -29,7 +29,7 @@ async function passedAt(url) {
   return [...output.matchAll(/^✓ (\S+): [1-9]/gm)].map(([, scenario]) => scenario);
 }
 
-test("what the reference server passes, it passes through the gateway, but for resources and prompts", {
+test("what the reference server passes, it passes through the gateway, but for subscriptions", {
   timeout: 300_000,
 }, async () => {
   const reference = await startReference();

@@ -8,6 +8,7 @@ import { withFiles } from "./file-arguments.ts";
 import { paramHeaders } from "./header-params.ts";
 import type { Tool } from "./listing.ts";
 import type { CallExchange } from "./pending-call.ts";
+import { asToolReply } from "./primitives.ts";
 import { failed, inDoubt } from "./problems.ts";
 import { begun, outcomeOf } from "./result.ts";
 import { nextQuestion, type Round, roundOf, storedVersion } from "./rounds.ts";
@@ -26,12 +27,14 @@ async function send(
   round?: Round,
 ): Promise<RpcReply> {
   const asTask = !session.modern && tool?.needsTask === true;
-  const params: JsonObject = { name: call.name, arguments: call.args, ...(call.meta && { _meta: call.meta }) };
+  const isPrimitive = tool?.offer.primitive === true;
+  const params: JsonObject = isPrimitive ? { ...call.args } : { name: call.name, arguments: call.args };
+  if (call.meta) params._meta = call.meta;
   if (asTask) params.task = {};
   if (round?.kind === "call" && round.state !== null) params.requestState = round.state;
   if (round?.kind === "call" && Object.keys(round.responses).length > 0) params.inputResponses = round.responses;
   const hangUp = new AbortController();
-  const { id, reply } = session.request("tools/call", params, {
+  const { id, reply } = session.request(isPrimitive ? call.name : "tools/call", params, {
     signal: hangUp.signal,
     headers: paramHeaders(tool?.headerParams ?? [], call.args),
     onProgress: exchange.onProgress,
@@ -44,7 +47,7 @@ async function send(
     if (session.cancelsByHangingUp || call.effect === "read") hangUp.abort();
   };
   const unlink = [onAbort(exchange.cancel, cancel), onAbort(exchange.drop, () => hangUp.abort())];
-  return reply.finally(() => {
+  return (isPrimitive ? reply.then((given) => asToolReply(call.name, given)) : reply).finally(() => {
     for (const undo of unlink) undo();
   });
 }

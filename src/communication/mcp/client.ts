@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { copyOf, type JsonObject } from "../../common/json.ts";
 import { messageOf, type Problem, ProblemError } from "../../common/problem.ts";
-import type { ConnectionContext, Described, McpHttpEndpoint, McpStdioEndpoint, Offer } from "../types.ts";
+import type { ConnectionContext, Described, ListName, McpHttpEndpoint, McpStdioEndpoint, Offer } from "../types.ts";
 import type { Refusal } from "./handshake.ts";
 import { type Listing, offersNamed, type Tool } from "./listing.ts";
+import { listAll } from "./primitives.ts";
 import { closedLink } from "./problems.ts";
 import { Session } from "./session.ts";
 import { within } from "./waits.ts";
@@ -81,6 +82,16 @@ export class McpClient {
     );
     const description = typeof instructions === "string" && { description: instructions };
     return { ok: true, profile: { ...description, offers, warnings: listing.warnings } };
+  }
+
+  async list(name: ListName, signal: AbortSignal): Promise<JsonObject[]> {
+    const before = this.#current;
+    const session = (await this.session(signal)) ?? closedLink(this.context.entity);
+    const items = "code" in session ? session : await listAll(session, name, signal);
+    if (Array.isArray(items)) return items;
+    if (session === before && before.spent && !signal.aborted) return this.list(name, signal);
+    this.context.log(`Its ${name} are left out: ${items.cause}`);
+    return [];
   }
 
   /** A session on which the tool is still what `describe` last said. */

@@ -46,6 +46,8 @@ export function connectMcp(endpoint: McpStdioEndpoint | McpHttpEndpoint, context
   return {
     describe: (signal) => client.describe(signal),
 
+    list: (name, signal) => client.list(name, signal),
+
     invoke: (call, exchange) => start(exchange, (inner) => callTool(client, call, inner)),
 
     async answer(call, resume, value, exchange): Promise<Outcome> {

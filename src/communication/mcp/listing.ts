@@ -58,7 +58,7 @@ export const offersNamed = ({ tools, repeats }: Listing, name: string): (Offer |
 ];
 
 /** What a listing needs of a session. */
-interface Lister {
+export interface Lister {
   context: { entity: string };
   /** Arguments may be repeated in headers. */
   routesByHeaders: boolean;

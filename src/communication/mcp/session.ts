@@ -5,6 +5,7 @@ import { nestsWithin } from "../output.ts";
 import type { ConnectionContext } from "../types.ts";
 import { announcesDelegation, envelope, handshake, type Refusal } from "./handshake.ts";
 import { type Listing, listTools } from "./listing.ts";
+import { addPrimitives } from "./primitives.ts";
 import { type RequestOptions, Rpc } from "./rpc.ts";
 import { within } from "./waits.ts";
 import type { OpenWire, RpcReply } from "./wire.ts";
@@ -97,6 +98,7 @@ export class Session {
       overtaken = before !== this.#changes;
     } while (overtaken && "tools" in listing && tries++ < mcpLimits.relists);
     this.#listings--;
+    if ("tools" in listing && this.context.offersPrimitives) addPrimitives(listing, this.server);
     if (overtaken) this.stale();
     else if ("tools" in listing) this.listing = listing;
     clearTimeout(this.#relist);

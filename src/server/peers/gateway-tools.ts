@@ -1,8 +1,9 @@
 // The capabilities that the gateway offers, as MCP tools.
 import type { Tool } from "@modelcontextprotocol/server";
-import { type Capability, entityOf, matchesPattern } from "../../common/capability.ts";
+import { type Capability, entityOf, matchesPattern, type Primitive } from "../../common/capability.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
+import { serversOfGateway } from "../../config/gateway.ts";
 import type { Engine } from "../../host/host.ts";
 import { sha256 } from "../../journal/chain.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
@@ -25,7 +26,7 @@ export interface Offered {
 const plain = (text: string): string => text.replace(/[^\w-]/g, "_");
 
 /** `ENTITY__TOOL`, in the characters that model providers take. One that is too long or not unique ends in a hash. */
-function namesOf(ids: readonly string[]): Map<string, string> {
+export function namesOf(ids: readonly string[]): Map<string, string> {
   const wanted = (id: string): string => plain(id.replace("/", "__"));
   const counts = new Map<string, number>();
   for (const id of ids) counts.set(wanted(id), (counts.get(wanted(id)) ?? 0) + 1);
@@ -72,6 +73,10 @@ export class GatewayTools {
     this.#host = host;
   }
 
+  get host(): Engine {
+    return this.#host;
+  }
+
   get isOn(): boolean {
     return this.#host.settings.gateway.length > 0;
   }
@@ -101,7 +106,9 @@ export class GatewayTools {
     const { registry, settings } = this.#host;
     return registry
       .search("", Number.MAX_SAFE_INTEGER, user)
-      .filter(({ id }) => this.#isChosen(user, id) && !checkAccess(settings.policy, id, { user }));
+      .filter(
+        ({ id, primitive }) => !primitive && this.#isChosen(user, id) && !checkAccess(settings.policy, id, { user }),
+      );
   }
 
   /**
@@ -149,11 +156,24 @@ export class GatewayTools {
     const isSpelled = entities.length === 1 && registry.standing(spelled, user).capability !== undefined;
     const id = isSpelled ? spelled : ([...this.#names(user)].find(([, listed]) => listed === name)?.[0] ?? spelled);
     const standing = this.#isChosen(user, id) ? registry.standing(id, user) : undefined;
-    if (!standing || standing.status === "unknown") return undefined;
+    if (!standing || standing.status === "unknown" || standing.capability?.primitive) return undefined;
     if (standing.status === "valid") return this.#offer(standing.capability);
     // Its entity may be down, and the same call may have a run to join.
     if (standing.capability && standing.status === "unreachable") return this.#offer(standing.capability);
     throw new ProblemError(standing.problem);
+  }
+
+  /** This capability, of each server at which the user may use it. */
+  async primitives(user: string, name: Primitive): Promise<Offered[]> {
+    const { registry, settings } = this.#host;
+    const ids = serversOfGateway(settings)
+      .map((entity) => `${entity}/${name}`)
+      .filter((id) => this.#isChosen(user, id) && !checkAccess(settings.policy, id, { user }));
+    await registry.discover(user, ids.map(entityOf));
+    return ids.flatMap((id) => {
+      const standing = registry.standing(id, user);
+      return standing.status === "valid" && standing.capability.primitive ? this.#offer(standing.capability) : [];
+    });
   }
 
   /** Calls `listener` whenever this user's tools have changed, until the returned function is called. */

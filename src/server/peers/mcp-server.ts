@@ -6,8 +6,12 @@ import {
   CLIENT_INFO_META_KEY,
   type ClientCapabilities,
   type InputRequiredResult,
+  isInputRequiredResult,
+  type Prompt,
   ProtocolError,
   ProtocolErrorCode,
+  type Resource,
+  type ResourceTemplateType,
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
@@ -28,6 +32,7 @@ import type { RunService } from "../service.ts";
 import { answerAsCaller, callerIn, callerMayAnswer, hasEnded } from "./calls.ts";
 import { unmasked } from "./exact.ts";
 import { GatewayCall } from "./gateway-call.ts";
+import { GatewayPrimitives, promptResult, type Reading, resourceResult } from "./gateway-primitives.ts";
 import type { GatewayTools, Offered } from "./gateway-tools.ts";
 import { RepeatableCall } from "./mcp-calls.ts";
 import { elicit, type FormResponse, formResponseIn, relayForm } from "./mcp-questions.ts";
@@ -144,7 +149,7 @@ class ToolCall {
       }
       default: {
         const offered = await gateway.find(user, name);
-        if (offered) return this.#pass(offered, args);
+        if (offered) return this.pass(offered, args);
         const cause = `Tool ${name} not found`;
         if (!gateway.isOn) throw new ProtocolError(ProtocolErrorCode.InvalidParams, cause);
         // The gateway's tools come and go, and many clients show a model no protocol error.
@@ -158,7 +163,7 @@ class ToolCall {
   }
 
   /** A call of the gateway. */
-  async #pass(offered: Offered, inputs: JsonObject): Promise<Result> {
+  async pass(offered: Offered, inputs: JsonObject): Promise<Result> {
     const { service, user } = this.#with;
     const given = this.#with.session ?? this.#headers["hostproof-session"];
     const name =
@@ -299,7 +304,7 @@ export function createMcpServer(options: McpOptions): Server {
   const chain = { [delegationKey]: {} };
   const capabilities = {
     tools: {},
-    ...(gateway.isOn && { tools: { listChanged: true }, logging: {} }),
+    ...(gateway.isOn && { tools: { listChanged: true }, logging: {}, resources: {}, prompts: {} }),
     experimental: chain,
     extensions: chain,
   };
@@ -317,14 +322,37 @@ export function createMcpServer(options: McpOptions): Server {
     const own = options.catalogue().tools;
     return { tools: [...offered.filter((tool) => !own.some(({ name }) => name === tool.name)), ...own] };
   });
-  server.setRequestHandler("tools/call", async ({ params }, context) => {
+  async function replyTo(context: ServerContext, perform: (call: ToolCall) => Promise<Result>): Promise<Result> {
     const call = new ToolCall(options, context, server);
     try {
-      return call.reply(await call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject));
+      return call.reply(await perform(call));
     } catch (error) {
       if (error instanceof ProblemError) return call.reply(refusalResult(error.problems, call.hasRun));
       throw error;
     }
+  }
+  server.setRequestHandler("tools/call", ({ params }, context) =>
+    replyTo(context, (call) => call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject)),
+  );
+  if (!capabilities.resources) return server;
+
+  const primitives = new GatewayPrimitives(gateway, user);
+  const pass = (context: ServerContext, { offered, args }: Reading): Promise<Result> =>
+    replyTo(context, (call) => call.pass(offered, args));
+  server.setRequestHandler("resources/list", async () => ({
+    resources: await primitives.resources<Resource>("resources"),
+  }));
+  server.setRequestHandler("resources/templates/list", async () => ({
+    resourceTemplates: await primitives.resources<ResourceTemplateType>("resourceTemplates"),
+  }));
+  server.setRequestHandler("resources/read", async ({ params }, context) => {
+    const result = await pass(context, await primitives.resource(params.uri));
+    return isInputRequiredResult(result) ? result : resourceResult(result, params.uri);
+  });
+  server.setRequestHandler("prompts/list", async () => ({ prompts: await primitives.prompts<Prompt>() }));
+  server.setRequestHandler("prompts/get", async ({ params }, context) => {
+    const result = await pass(context, await primitives.prompt(params.name, params.arguments));
+    return isInputRequiredResult(result) ? result : promptResult(result);
   });
   return server;
 }
