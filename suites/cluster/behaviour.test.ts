@@ -25,6 +25,7 @@ const playbook = {
     pay: call("pay", "${{ inputs.to }}", "${{ steps.ask.output }}"),
   },
 };
+const playbooks = { "pay.yaml": playbook, "payAndCheck.yaml": payAndCheck };
 const statesOf = ({ steps }: Run) => Object.fromEntries(Object.entries(steps).map(([id, { state }]) => [id, state]));
 const only = (one: object) => ({ plan: { steps: { only: one } } }) as { plan: never };
 const refusal = (code: string) => ({ problems: [{ code }] });
@@ -63,15 +64,12 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
       mcpServers: { bank: { url: bank.url }, old: { url: peers.old.url }, modern: { url: peers.modern.url } },
       agents: { agent: { url: peers.agent.url } },
       users: { ann: { token: tokens.ann, scopes: ["bank/*"] }, bob: { token: tokens.bob, scopes: ["bank/*"] } },
-      playbooks: ["pay.yaml", "payAndCheck.yaml"],
+      playbooks: Object.keys(playbooks),
       limits: { backoff: "10ms" },
       policy,
     };
     const folder = () =>
-      project(
-        { "hostproof.yaml": config, "pay.yaml": playbook, "payAndCheck.yaml": payAndCheck },
-        (cleanUp) => void cleanUps.push(cleanUp as () => void),
-      );
+      project({ "hostproof.yaml": config, ...playbooks }, (cleanUp) => void cleanUps.push(cleanUp as () => void));
     site = folder();
     // A folder of its own, as on another machine: it shares no lock and no data with the clients.
     const worker = engine && announced(folder().start(["worker"]), /is taking runs/);
@@ -360,7 +358,7 @@ describe.each(["embedded", "temporal"])("on the %s engine", (kind) => {
     const config = JSON.parse(site.read("hostproof.yaml"));
     const engine = config.engine && { ...config.engine, taskQueue: "planning" };
     if (engine) {
-      const folder = project({ "hostproof.yaml": { ...config, engine, model }, "pay.yaml": playbook });
+      const folder = project({ "hostproof.yaml": { ...config, engine, model }, ...playbooks });
       await announced(folder.start(["worker"]), /is taking runs/);
     }
     const planning = await open({ model, engine });

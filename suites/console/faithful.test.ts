@@ -19,7 +19,7 @@ import {
 const paying = (amount: number) => `steps: { pay: { call: desk/pay, with: { amount: ${amount} } } }`;
 
 test("a check of a plan that has since been edited is dropped, and Back finds the plan as it was left", async () => {
-  const where = officeProject();
+  const where = officeProject({ policy: [] });
   const page = await signIn(await serve(where), "bob", "plans/+");
   const source = page.getByLabel("A plan, in YAML or JSON");
   await page.route(
