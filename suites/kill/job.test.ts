@@ -34,7 +34,8 @@ test(`a job that is killed ${kills} times pays each account once, and takes its 
     ]);
     const folder = project({
       "hostproof.yaml": config,
-      "payAndCheck.yaml": { ...payAndCheck, steps: Object.fromEntries(steps) },
+      // A payment that a person says was made has a null output.
+      "payAndCheck.yaml": { ...payAndCheck, steps: Object.fromEntries(steps), output: "${{ inputs.to }}" },
       "job.yaml": { ...plan, steps: { ...plan.steps, list: { ...plan.steps.list, retries: 20 } } },
     });
     if (round % 2 === 0) await folder.cli(["signal", "signed", to, "7"]);
