@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { serve } from "../../test/http/servers.ts";
 import { expectOneRefresh } from "../../test/mcp/oauth-servers.ts";
 import { scriptHandler } from "../../test/mcp/scripted.ts";
+import { announced } from "../../test/server/serving.ts";
 import { project } from "../../test/support/cli.ts";
 import { newEngine, sql } from "./cluster.ts";
 
@@ -25,9 +26,7 @@ test("a folder's credential works there, and after migrate everywhere, until it 
   await first.cli(["credentials", "set", "bank", "--config", "old.yaml"], { env, stdin: "planted-1" });
   expect([await sentBy(first), await sentBy(second)]).toEqual(["Bearer planted-1", undefined]);
   expect(await first.cli(["migrate", "--json"])).toMatchObject({ code: 0, json: { credentials: 1 } });
-  await machine()
-    .start(["worker"], { env })
-    .sees(/is taking runs/);
+  await announced(machine().start(["worker"], { env }), /is taking runs/);
   second.write("plan.yaml", { steps: { pay: { call: "bank/pay" } } });
   const paidWith = async () => {
     expect((await second.cli(["run", "--plan", "plan.yaml"], { env })).code).toBe(0);

@@ -4,6 +4,7 @@ import { Client, Connection } from "@temporalio/client";
 import { onTestFinished } from "vitest";
 import { createHost } from "../../src/index.ts";
 import { workflowIdOf } from "../../src/orchestrator/temporal/protocol.ts";
+import { announced } from "../../test/server/serving.ts";
 import { project, until } from "../../test/support/cli.ts";
 import { startBank } from "./bank.ts";
 import { newEngine, type Servers } from "./cluster.ts";
@@ -52,7 +53,7 @@ export async function openSite(config = {}, finished = onTestFinished, servers?:
     async worker() {
       const starting = lastStart.then(async () => {
         const started = folder.start(["worker", "--data", `data-${Math.random()}`]);
-        await started.sees(/is taking runs/);
+        await announced(started, /is taking runs/);
         return started;
       });
       lastStart = starting.catch(() => {});

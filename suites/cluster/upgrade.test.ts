@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openPostgres } from "../../src/store/postgres/database.ts";
+import { announced } from "../../test/server/serving.ts";
 import { expectJobToFinish, jobFile } from "../../test/upgrade/job.ts";
 import { expectAllToFinish, fixtureFile, upgradedSite, versions } from "../../test/upgrade/unfinished.ts";
 import { newEngine, sql } from "./cluster.ts";
@@ -16,7 +17,7 @@ test.each(versions)("workers finish the runs that version %i left, with nothing 
   // The dump's own times are by the clock of the database that it was made in, which may be ahead of this one.
   await sql(engine.postgres, "UPDATE hostproof.runs SET touched_at = 'epoch', nudged_at = 'epoch'");
   const site = await upgradedSite(version, { engine });
-  await site.start(["worker"], { env: site.env }).sees(/is taking runs/);
+  await announced(site.start(["worker"], { env: site.env }), /is taking runs/);
   await expectAllToFinish(site, site.made.postgres, { byThemselves: true });
 });
 
@@ -24,7 +25,7 @@ test("a worker finishes the job that version 3 left, whose ledger still knows a 
   const engine = await newEngine();
   await sql(engine.postgres, readFileSync(jobFile("postgres.sql"), "utf8"));
   const site = await upgradedSite(2, { engine });
-  await site.start(["worker"], { env: site.env }).sees(/is taking runs/);
+  await announced(site.start(["worker"], { env: site.env }), /is taking runs/);
   await expectJobToFinish(site);
 });
 

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 import { createHost, type Run } from "../../src/index.ts";
 import { listen } from "../../test/http/servers.ts";
+import { announced } from "../../test/server/serving.ts";
 import { Random } from "../../test/simulator/random.ts";
 import { project, type Started } from "../../test/support/cli.ts";
 
@@ -114,7 +115,7 @@ export async function payEachInvoiceOnce(engine?: object): Promise<void> {
   });
   if (engine) {
     site.work(payers);
-    await Promise.all([...site.living.values()].map((worker) => worker.sees(/is taking runs/)));
+    await Promise.all([...site.living.values()].map((worker) => announced(worker, /is taking runs/)));
     await Promise.all(plans.map((plan) => site.host.run({ plan, detached: true })));
   } else {
     for (const [at, plan] of plans.entries()) site.write(`${at}.json`, plan);
