@@ -170,11 +170,14 @@ export class Executor {
 
   #expire(deadline: Deadline, { explain }: TimeLimit): void {
     const { task, timer } = deadline;
-    this.#pending.pushLazy(() => {
+    const pass = (): Input | undefined => {
       if (!this.deadlines.isArmed(deadline) || this.#stopped) return undefined;
       this.deadlines.disarm(task);
       return { event: { type: "deadlinePassed", task, timer }, facts: explain && { problems: [explain()] } };
-    });
+    };
+    // The gate's work may only be waiting its turn in a busy host, so its deadline queues behind that work.
+    if (timer === "gate") this.#pending.pushWork(pass);
+    else this.#pending.pushLazy(pass);
   }
 
   // The host's own jobs: intent, planning, the check of a plan, and the wording of the response
