@@ -73,18 +73,20 @@ async function openSite(engine: object | undefined, onCall: (payer: string, call
 
   /** Answers by the books, as a person would, until every run has ended. */
   async function seeThrough(): Promise<Run[]> {
+    const detached = engine !== undefined;
     for (
       let open = await host.runs({ unfinished: true });
       open.length > 0;
       open = await host.runs({ unfinished: true })
     ) {
       for (const { run, status } of open) {
-        const { waiting } = engine && status === "running" ? { waiting: [] } : await host.resume(run);
+        // A worker stays with a run that waits for another's key, so a run that is running may have doubts too.
+        const { waiting } = await (engine && status === "running" ? host.show(run) : host.resume(run, { detached }));
         for (const { id, kind, call, args } of waiting) {
           expect(["outcome", "key"]).toContain(kind);
           const said = books.includes(`${call?.slice(5)} ${(args?.body as { id: string })?.id}`) ? "done" : "not-done";
           const isLate = (error): void => expect(error.problems[0].code).toBe("WAIT_CLOSED");
-          if (kind === "outcome") await host.answer(run, id, said).catch(isLate);
+          if (kind === "outcome") await host.answer(run, id, said, { detached }).catch(isLate);
         }
       }
       if (engine) await sleep(1000);

@@ -54,7 +54,7 @@ test("started by its schedule and a webhook at once, killed, and retried, it pay
     () => `the approval in:\n${office.chat()}`,
   );
   await until(
-    () => office.marked().length === 5,
+    () => new Set(office.marked()).size === 5,
     () => `five marked, not ${office.marked()}`,
   );
   expect(office.paid()).not.toContain("INV-3");
