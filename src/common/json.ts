@@ -119,6 +119,13 @@ export function stringifyJson(
   }
 }
 
+/** Nothing if the path leads nowhere. A position in a list is written as text. */
+export const valueAt = (root: Json | undefined, path: readonly string[]): Json | undefined =>
+  path.reduce(
+    (value, key) => (isContainer(value) && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined),
+    root,
+  );
+
 /** Text as it is, and any other value as JSON. */
 export const textOf = (value: Json): string => (typeof value === "string" ? value : stringifyJson(value));
 

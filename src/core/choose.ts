@@ -128,7 +128,11 @@ function intentOf(choice: Choice, { name, plan }: Playbook, model: Model, situat
   }
   const credit = `playbook ${name}, chosen by ${model.label}`;
   const reply = writtenIntent(situation, { plan, plannedBy: "model", modelInvolved: true, credit }, read, unsure);
-  return reply.kind === "question" ? { ...reply, about: { ...(reply.about as JsonObject), choice } } : reply;
+  if (reply.kind !== "question") return reply;
+  // The user did not name it, and an answer must not set going something that they never meant.
+  const chosen = `The model chose the playbook "${name}"${plan.description ? `: ${oneLine(plan.description)}` : "."}`;
+  const question = { ...reply.question, prompt: `${chosen}\n${reply.question.prompt}` };
+  return { ...reply, question, about: { ...(reply.about as JsonObject), choice } };
 }
 
 /** The model picks a playbook and reads its inputs, or leaves the request to the planner. */

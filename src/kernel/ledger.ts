@@ -134,7 +134,7 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
   const verdict =
     judgeUndo(claimant, effects, undoing, repeated) ??
     judgeOnce(claimant, effects, undoing, repeated) ??
-    judgeGivenKey(claimant, live) ??
+    judgeGivenKey(claimant, live, undone) ??
     judgeRepeats(claimant, effects, undoing, repeated);
   if (verdict) return verdict;
 
@@ -194,8 +194,14 @@ const judgeOnce: Judge = ({ keys, retry, undoes }, effects, undoing, repeated) =
   return undefined;
 };
 
-function judgeGivenKey<Of extends Found>({ keys }: Claimant, live: readonly Of[]): Verdict<Of> | undefined {
-  const row = live.find(({ key, call, undoes }) => key === keys.given && call !== keys.calls[0] && !undoes);
+/** A peer that knows the key answers as it did then, and does nothing: even if that write has since been undone. */
+function judgeGivenKey<Of extends Found>(
+  { keys }: Claimant,
+  live: readonly Of[],
+  undone: ReadonlySet<string>,
+): Verdict<Of> | undefined {
+  const uses = live.filter(({ key, undoes }) => key === keys.given && !undoes);
+  const row = uses.find((use) => use.call !== keys.calls[0] || undone.has(sourceOf(use)));
   return row && { is: "taken", row };
 }
 

@@ -223,7 +223,7 @@ export function ask(update: TaskUpdate, wait: WaitKind, approval?: string): void
 /** `--yes` stands for a person's leave to run a model's plan. It gives no rule's approval, and allows no repeat or steered call. */
 export const isCoverable = (task: Task): boolean => task.asking === "model";
 
-const waits: readonly Stage[] = [
+export const waitKinds: readonly (Stage & Timer)[] = [
   "approval",
   "question",
   "sign-in",
@@ -238,7 +238,7 @@ const waits: readonly Stage[] = [
 /** Ends whatever the sub-task waited for, and says so where a peer or a person is on the other side. */
 export function stopWaiting({ task, index, moves }: TaskUpdate): void {
   if (task.stage === "reply") moves.push({ type: "result", task: index, reply: "none" });
-  else if (waits.includes(task.stage)) moves.push({ type: "close", task: index });
+  else if ((waitKinds as readonly Stage[]).includes(task.stage)) moves.push({ type: "close", task: index });
   task.stage = "nothing";
   task.exchange = null;
 }

@@ -1,4 +1,5 @@
 import type { Problem } from "../common/problem.ts";
+import { waitKinds } from "../kernel/task.ts";
 import type { Timer } from "../kernel/vocabulary.ts";
 import type { Clock } from "./clock.ts";
 
@@ -24,18 +25,7 @@ export interface Deadline extends Duration {
 }
 
 /** Deadlines that also pass while no process runs. The others belong to work that dies with its process. */
-const lasting: readonly Timer[] = [
-  "approval",
-  "question",
-  "sign-in",
-  "outcome",
-  "trust",
-  "key",
-  "earlier",
-  "timer",
-  "event",
-  "request",
-];
+const lasting: readonly Timer[] = [...waitKinds, "request"];
 
 export const isLasting = (timer: Timer): boolean => lasting.includes(timer);
 

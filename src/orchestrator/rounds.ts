@@ -57,9 +57,14 @@ function sentBy(step: TaskRecord, fill: Fill): string | undefined {
   return startOf(sent.join("\n")) || undefined;
 }
 
+/** A call that the Registry held back was never sent, but its reason may quote what the entity said of itself. */
+const entitiesQuotedBy = ({ cause, spec }: TaskRecord): Origin[] =>
+  cause === "invalid" ? spec.targets.map(({ capability }) => capability) : [];
+
 /** An error or an argument may quote anything that the plan could read: its own results, and those that it names. */
 function originsInReach(context: RunContext, plan: PlanRecord): Origin[] {
-  const origins = [...plan.steps.values()].flatMap(sourcesOfStep);
+  const steps = [...plan.steps.values()];
+  const origins = [...steps.flatMap(sourcesOfStep), ...steps.flatMap(withParts).flatMap(entitiesQuotedBy)];
   for (const placed of allSteps(plan.proposal.plan)) {
     visitStep(placed, ({ references }) => {
       for (const { root, path } of references) {

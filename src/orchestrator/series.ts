@@ -1,6 +1,6 @@
 // Paging and polling: after each read, whether the step takes another, and with which arguments.
 import { formatDuration } from "../common/duration.ts";
-import { isObject, type Json, type JsonObject, stringifyJson, textOf } from "../common/json.ts";
+import { type Json, type JsonObject, stringifyJson, textOf, valueAt } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Result } from "../journal/entry.ts";
 import { type TaskRecord, targetOf } from "../journal/record.ts";
@@ -12,7 +12,7 @@ import { pagingOf, pollingOf } from "../plan/series.ts";
 import type { Origin, Scope, Sourced } from "../plan/types.ts";
 import { failed, ok, shorten } from "../plan/wording.ts";
 import { variablesOf } from "../policy/evaluator.ts";
-import { conditionHolds, type InScope, itemsOfPage, nextArguments } from "../policy/parts.ts";
+import { conditionHolds, type InScope, itemsOfPage, misnamedCursor, nextArguments } from "../policy/parts.ts";
 
 /** What these functions need of a run. They are called only within `RunContext.evaluate`. */
 interface Reading {
@@ -77,13 +77,14 @@ function judgePage(context: Reading, series: TaskRecord, reads: TaskRecord[]): E
   return hasMore.value ? ok(undefined) : allItems(context, at, reads);
 }
 
-const valueAt = (value: Json | undefined, path: string[]): Json | undefined =>
-  path.reduce((outer, key) => (isObject(outer) ? outer[key] : undefined), value);
-
 function hasNextArguments(context: Reading, at: InScope, reads: TaskRecord[]): Evaluated<boolean> {
   const page = variablesOfRead(context, reads.at(-1) as TaskRecord);
   const next = nextArguments(at, page);
-  if (!next.ok || !next.value) return next.ok ? ok(false) : next;
+  if (!next.ok) return next;
+  if (!next.value) {
+    const mistake = reads.length === 1 ? misnamedCursor(at, page) : undefined;
+    return mistake ? failed(mistake) : ok(false);
+  }
   const isAsBefore = ([name, { value }]: [string, Sourced]): boolean =>
     stringifyJson(value) === stringifyJson(valueAt(page.args, [name]) ?? valueAt(page.args, name.split(".")) ?? null);
   // A scroll's id stays the same from page to page, so the page must have stayed the same too.

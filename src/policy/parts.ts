@@ -1,6 +1,7 @@
 // The expressions of a step that makes no call itself: its labels, a sub-plan's inputs, a body's output, and what a
 // series makes of a read. Like the evaluator's, these functions are synchronous and deterministic, and never throw.
-import { isContainer, type Json, type JsonObject, textOf } from "../common/json.ts";
+import { distance } from "fastest-levenshtein";
+import { isContainer, isObject, type Json, type JsonObject, textOf } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Evaluated } from "../plan/evaluator-types.ts";
 import { ExpressionError } from "../plan/expression/parse.ts";
@@ -10,7 +11,7 @@ import { Renderer } from "../plan/render.ts";
 import { pagingOf } from "../plan/series.ts";
 import { inputsOfSubPlan } from "../plan/sub-plans.ts";
 import type { Origin, Plan, PlanStep, Scope, Sourced } from "../plan/types.ts";
-import { failed, listOf, ok } from "../plan/wording.ts";
+import { failed, listOf, ok, shorten } from "../plan/wording.ts";
 import { inStep } from "./evaluator.ts";
 
 /** A step, and what its expressions can read. */
@@ -73,17 +74,54 @@ const isEmpty = (value: Json): boolean =>
   value === null || value === "" || (isContainer(value) && Object.keys(value).length === 0);
 
 /** CEL would call it an error to name a field that is not there, and a last page often has no cursor at all. */
-function namesAbsentField(source: string, page: JsonObject): boolean {
+function absentField(source: string, page: JsonObject): { name: string; within: Json } | undefined {
   const { alias } = parseBare(source);
-  if (!alias || !Object.hasOwn(page, alias.root) || alias.path.includes(null)) return false;
+  if (!alias || !Object.hasOwn(page, alias.root) || alias.path.includes(null)) return undefined;
   let value = page[alias.root] ?? null;
   for (const key of alias.path as (string | number)[]) {
-    if (value === null) return true;
-    if (!isContainer(value)) return false;
-    if (!Object.hasOwn(value, key)) return true;
+    if (value !== null && !isContainer(value)) return undefined;
+    if (value === null || !Object.hasOwn(value, key)) return { name: String(key), within: value };
     value = (value as JsonObject)[key] ?? null;
   }
-  return false;
+  return undefined;
+}
+
+const letters = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
+/** Says that it leads on, in any of the usual spellings. */
+const leadsOn = (name: string): boolean => /next|continuation/.test(letters(name));
+
+/** Where a result has a value for the next page. Lists are not entered: they hold the items. */
+function* cursorsIn(value: Json, path: string): Generator<string> {
+  for (const [name, inner] of isObject(value) ? Object.entries(value) : []) {
+    if (leadsOn(name) && inner !== false && inner !== 0 && !isEmpty(inner)) yield `${path}.${name}`;
+    else yield* cursorsIn(inner, `${path}.${name}`);
+  }
+}
+
+/**
+ * A first page that lacks the field is the only page, or the plan has the wrong name for it. Taking the second for the
+ * first would pass a part off as the whole, so any sign of it fails the step.
+ */
+export function misnamedCursor({ id, step }: InScope, firstPage: JsonObject): Problem | undefined {
+  for (const source of Object.values(pagingOf(step).next ?? {})) {
+    const absent = absentField(source, firstPage);
+    if (!absent) continue;
+    const isAlike = ([name, value]: [string, Json]): boolean =>
+      !isEmpty(value) && distance(letters(name), letters(absent.name)) <= absent.name.length / 5;
+    const [found] = [
+      ...Object.entries(isObject(absent.within) ? absent.within : {}).flatMap((one) => (isAlike(one) ? one[0] : [])),
+      ...cursorsIn(firstPage.output ?? null, "output"),
+    ];
+    if (found === undefined) continue;
+    return {
+      code: "PAGES_CURSOR",
+      cause: `The first page has no \`${shorten(source)}\`, but it has "${shorten(found)}", so there may be more pages.`,
+      remedy: `Correct next under pages. If it is right, say what a page without it means: has(${shorten(source)}) ? ${shorten(source)} : null.`,
+      step: id,
+    };
+  }
+  return undefined;
 }
 
 /** The arguments that change for the page after this one. Nothing if this is the last. */
@@ -92,7 +130,7 @@ export function nextArguments(at: InScope, page: JsonObject): Evaluated<Map<stri
   const next = new Map<string, Sourced>();
   let problem: Problem | undefined;
   for (const [name, source] of Object.entries(pagingOf(at.step).next ?? {})) {
-    if (namesAbsentField(source, page)) return ok(undefined);
+    if (absentField(source, page)) return ok(undefined);
     const made = inStep(at.id, `pages.next.${name}`, () => renderer.value(source, page));
     if (!made.ok) problem ??= made.problem;
     else if (isEmpty(made.value.value)) return ok(undefined);

@@ -66,6 +66,8 @@ export interface LedgerAppend {
   rows?: StoredRow[];
   /** The run has completed, so its rows under these keys no longer concern the runs that begin from now on. */
   closes?: string[];
+  /** No undo can need those rows either. So they are removed, unless a related run is unfinished. */
+  spent?: boolean;
 }
 
 /** An entry that says what became of an unknown effect of a run that has ended. */
@@ -86,7 +88,8 @@ export interface Ledger {
   glance(keys: readonly string[]): Promise<RowOfRun[]>;
   /**
    * Whether one of these runs, stored yet or not, could race a related run for a write: that run waits or was cut
-   * short, or has gone on since one of these began. After a restore, every run is contested.
+   * short, or has gone on since one of these began. A run with no plan yet may turn out to be related, so it counts too.
+   * After a restore, every run is contested.
    */
   contested(runs: readonly string[], kinship: Kinship): Promise<boolean>;
   read(lookup: Lookup): Promise<Reading>;

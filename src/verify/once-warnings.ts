@@ -16,15 +16,16 @@ const warning = (formula: string, step: string, explanation: string): PropertyRe
   explanation,
 });
 
-function valueAt(value: Json | undefined, [name, ...rest]: readonly unknown[]): Json | undefined {
-  return name === undefined || !isObject(value) ? value : valueAt(value[String(name)], rest);
+/** A path that goes on into a template gives the whole template. */
+function writtenAt(value: Json | undefined, [name, ...rest]: readonly unknown[]): Json | undefined {
+  return name === undefined || !isObject(value) ? value : writtenAt(value[String(name)], rest);
 }
 
 /** The parts of a step's `with` that a key is made of, as written. Nothing if they cannot be told apart. */
 function writtenKey({ step }: Placed, source: string): { text: string; roots: Set<string> } | undefined {
   const expression = parseBare(source);
   const read = expression.references.filter(({ root }) => root === "args");
-  const parts = read.map(({ path }) => valueAt(step.with, path) ?? null);
+  const parts = read.map(({ path }) => writtenAt(step.with, path) ?? null);
   if (!isObject(step.with) || parts.includes(null)) return undefined;
   const roots = new Set<string>();
   const spelt: string[] = [];

@@ -208,3 +208,13 @@ test("a retry says of a write that it adopts that what it needed has been undone
   }
   expect(made("wire")).toHaveLength(1);
 });
+
+test("a plan's own idempotency key is not sent again once its write was undone, as the peer would do nothing", async () => {
+  const { open, faults, calls } = bank({ capabilities: { "bank/pay": { idempotencyArg: "key" } } });
+  const host = await open();
+  faults.mail = "refuses";
+  const plan = { steps: { pay: { ...paid(), with: { id: "A", key: "k1" } }, mail: last("pay") } };
+  const { steps } = await host.retry((await host.run({ plan })).run);
+  expect(steps.pay).toMatchObject({ code: "KEY_REUSED", reason: expect.stringContaining("that write was undone") });
+  expect(calls).toEqual(["pay A", "mail 1", "refund r1"]);
+});

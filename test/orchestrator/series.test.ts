@@ -30,6 +30,25 @@ test.each([[{ next: null }], [{ next: "" }], [{ next: [] }], [{}]])("pages end a
   expect(run.summary).toBe("Completed.\nDone:\n- all (erp/list)");
 });
 
+test.each([
+  ["output.nextCursor", { next_cursor: "b" }, "next_cursor"],
+  ["output.cursr", { cursor: "b" }, "cursor"],
+  ["output.cursor", { meta: { nextPageToken: "b" } }, "output.meta.nextPageToken"],
+  ["output.paging.after", { has_next: true }, "output.has_next"],
+])("a first page that lacks %s, but has %j, is not passed off as the whole", async (cursor, rest, found) => {
+  const { run } = await paged({ ...byCursor, next: { cursor } }, () => ({ items: [1], ...rest }));
+  expect([run.status, run.steps.all.code]).toEqual(["failed", "PAGES_CURSOR"]);
+  expect(run.steps.all.reason).toContain(`"${found}"`);
+});
+
+test.each([
+  ["output.next", { text: "a", next_cursor: null, has_next: false, items: [{ next: 2 }] }],
+  ["has(output.next) ? output.next : null", { next_sync: "tomorrow", items: [{ next: 2 }] }],
+])("with %s, an only page of %j is the whole", async (cursor, page) => {
+  const { run } = await paged({ ...byCursor, next: { cursor } }, () => page);
+  expect([run.status, run.output]).toEqual(["completed", page.items]);
+});
+
 test("pages can be counted, keyed by their last item, and asked for within a body", async () => {
   const slice = (from: number) => [1, 2, 3].slice(from, from + 2).map((id) => ({ id }));
   const counted = await paged(

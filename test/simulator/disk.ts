@@ -16,14 +16,21 @@ export class Disk {
     .prepare("SELECT name FROM sqlite_master WHERE type = 'table'")
     .all()
     .map(({ name }) => name);
-  readonly #wipes = this.#tables.map((name) => this.#database.prepare(`DELETE FROM ${name}`));
+  readonly #wipes = new Map(this.#tables.map((name) => [name, this.#database.prepare(`DELETE FROM ${name}`)]));
+  readonly #filled = this.#database.prepare(
+    this.#tables.map((name) => `SELECT '${name}' AS name WHERE EXISTS (SELECT 1 FROM ${name})`).join(" UNION ALL "),
+  );
   #time: Time;
 
   wipe(time: Time): void {
     this.#time = time;
     this.changedAt = time.now;
     this.living.clear();
-    for (const wipe of this.#wipes) wipe.run();
+    this.#empty();
+  }
+
+  #empty(): void {
+    for (const { name } of this.#filled.all()) this.#wipes.get(name).run();
   }
 
   /** Gives what restores it, as `hostproof restore` leaves it: with no owners, and marked. */
@@ -31,7 +38,7 @@ export class Disk {
     const database = this.#database;
     const copies = this.#tables.map((name) => [name, database.prepare(`SELECT * FROM ${name}`).all()] as const);
     return () => {
-      for (const wipe of this.#wipes) wipe.run();
+      this.#empty();
       for (const [name, rows] of copies.filter(([name, rows]) => rows.length > 0 && name !== "sqlite_sequence")) {
         const insert = database.prepare(`INSERT INTO ${name} VALUES (${Object.keys(rows[0]).fill("?")})`);
         for (const row of rows) insert.run(...Object.values(row));

@@ -9,6 +9,7 @@ import { loadEntries } from "../../src/orchestrator/reading.ts";
 import type { Runner } from "../../src/orchestrator/runner.ts";
 import type { Message, Store } from "../../src/store/store.ts";
 import { count, type Fate, type Tally } from "./fate.ts";
+import { undoPrefix } from "./plans.ts";
 import type { World } from "./world.ts";
 
 export type Command = (work: (runner: Runner) => Promise<{ problems: { code: string }[] }>) => void;
@@ -71,7 +72,7 @@ export class People {
   async #settle(run: string): Promise<void> {
     const record = await this.#recordOf(run);
     for (const task of record.tasks.filter(({ effect, parts }) => effect === "unknown" && !parts)) {
-      const outcome = this.#world.inquire(run, undefined, String(task.gate?.args?.ref));
+      const outcome = this.#world.inquire(run, String(task.gate?.args?.ref));
       this.#fate.log?.(`a person settles ${run} ${task.spec.id} as ${outcome}`);
       this.#after(this.#fate.delayMs(), () =>
         this.#command(async ({ orchestrator }) => {
@@ -130,7 +131,11 @@ export class People {
       return "yes";
     }
     if (random.chance(0.2)) return "unknown";
-    return earlier ? this.#world.inquire(earlier.run, earlier.step) : this.#world.inquire(run, undefined, ref);
+    if (!earlier) return this.#world.inquire(run, ref);
+    // The earlier call has this one's business key, but either may be an undo. Its step's name may recur in each round.
+    const key = ref.replace(undoPrefix, "");
+    const isUndo = this.#world.jobs.some((job) => job.run === earlier.run && job.ref === undoPrefix + key);
+    return this.#world.inquire(earlier.run, isUndo ? undoPrefix + key : key);
   }
 
   #send(run: string, message: Message): void {

@@ -16,7 +16,6 @@ export interface Job {
   tool: Tool;
   /** The run and the step that sent it. */
   run: string;
-  step: string;
   ref: string;
   amount: number;
   key: Json | undefined;
@@ -58,10 +57,8 @@ export class World {
   }
 
   /** A careful person asks the peer about one run's call. Before "not done", they have it strike off what is under way. */
-  inquire(run: string, step?: string, ref?: string): "done" | "not-done" {
-    const asked = this.jobs.filter(
-      (job) => job.run === run && (ref === undefined ? job.step === step : job.ref === ref),
-    );
+  inquire(run: string, ref: string): "done" | "not-done" {
+    const asked = this.jobs.filter((job) => job.run === run && job.ref === ref);
     const jobs = asked.map((job) => job.first ?? job);
     if (jobs.some(({ effect }) => effect)) return "done";
     for (const job of jobs) if (job.state !== "over") this.#reach(job, canceled);
@@ -88,7 +85,6 @@ export class World {
         id: this.jobs.length,
         tool,
         run: sender.run,
-        step: sender.step,
         ref,
         amount: Number(args.amount),
         key: tool.idempotencyArg && args[tool.idempotencyArg],

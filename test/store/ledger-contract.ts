@@ -69,6 +69,26 @@ export function ledgerContract(
     expect(await contested("new")).toBe(false);
   });
 
+  test("a run is contested while one with no plan waits, since that may turn out to be the same request", async () => {
+    const [one] = stores();
+    await one.commit([appendOf("a", 0, 2, { status: "waiting" })]);
+    expect(await one.ledger.contested(["new"], kinship)).toBe(true);
+    await one.commit([appendOf("a", 2, 1, { status: "waiting", ledger: { request: "other" } })]);
+    expect(await one.ledger.contested(["new"], kinship)).toBe(false);
+  });
+
+  test.each([
+    ["another request", { request: "other" }, []],
+    ["the same request", { request: "r" }, ["b"]],
+    ["no plan yet", undefined, ["b"]],
+  ])("beside an unfinished run with %s, spent rows are kept only if it could need them", async (_, ledger, kept) => {
+    const [one] = stores();
+    await one.commit([appendOf("a", 0, 2, { ledger })]);
+    const spent = { request: "r", rows: [rowOf("b", "done")], closes: ["c1"], spent: true };
+    await one.commit([appendOf("b", 0, 2, { status: "completed", leave: true, ledger: spent })]);
+    expect(await one.ledger.runsOfKey("c1")).toEqual(kept);
+  });
+
   test("after a restore, a run follows a related one of the backup until that request has completed", async () => {
     const [one] = stores();
     const follows = async (run: string) => (await one.ledger.read({ run, keys: [] })).followsRestored;

@@ -190,6 +190,11 @@ export class Filings {
     return lastOfEach(this.all().flatMap((filing) => this.rowsOf(filing))).filter(({ state }) => state !== "none");
   }
 
+  /** An undo looks at the rows of completed runs too: for the write itself, and for those who rely on it. */
+  get mayConcernUndo(): boolean {
+    return this.all().some(({ keys, adopts }) => keys.undoable || keys.undoes || adopts !== undefined);
+  }
+
   /** The keys of its calls that only a related run can repeat. */
   callKeys(): string[] {
     const calls = new Set<string>();

@@ -133,10 +133,11 @@ export class RunLedger {
     if (status === "waiting") this.#filings.storeClaims();
     const rows = this.#filings.hasChanges ? this.#filings.takeChanges() : undefined;
     const closes = status === "completed" ? this.#filings.callKeys() : undefined;
+    const spent = closes && !this.#filings.mayConcernUndo;
     this.#toldPlans = plans;
     if (rows) this.watch.committing();
     if (status === "waiting") this.#contested = true;
-    return (request ?? words ?? rows ?? closes?.[0]) ? { request, words, rows, closes } : undefined;
+    return (request ?? words ?? rows ?? closes?.[0]) ? { request, words, rows, closes, spent } : undefined;
   }
 
   /** Why an exchange that carries on an attempt must not leave. */

@@ -72,6 +72,13 @@ export const doubtWords = (run: string, keys: CallKeys, row: Row): string =>
 export function takenProblem(run: string, keys: CallKeys, row: Row): Problem {
   const place = `${placeOf(row, run)}, on ${timeOf(row)}`.replace("Step", "step");
   const label = labelOf(keys, row);
+  if (row.key === keys.given && row.call === keys.calls[0]) {
+    return {
+      code: "KEY_REUSED",
+      cause: `It was not sent: its idempotency key was used by ${place}, and that write was undone. Under the same key the peer would report it as done, and do nothing.`,
+      remedy: "Give a new key, or leave the key out, and the host makes one.",
+    };
+  }
   if (label === undefined) {
     return {
       code: "KEY_REUSED",

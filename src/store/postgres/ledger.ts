@@ -44,7 +44,7 @@ const glancing = {
   text: `${rowsFrom} AND until = ${everyRun} AND (state = 'unknown' OR status IS DISTINCT FROM 'running' OR NOT ${owned})`,
 };
 
-const related = `(request = $1 OR request_words = $2 OR "user" = $3 AND session = $4)`;
+const related = `(request = $1 OR request_words = $2 OR "user" = $3 AND session = $4 OR request IS NULL)`;
 
 const contesting = {
   name: "hostproof contested",
@@ -98,13 +98,29 @@ async function putRows(query: Query, rows: readonly StoredRow[], onConflict?: st
   if (rows.length > 0) await query(`WITH ${writingRows("$1", "run", onConflict)} SELECT`, [rowsAsJson(rows)]);
 }
 
+const hasUnfinishedKin = [
+  "request = own.request",
+  "request_words = own.request_words",
+  '"user" = own."user" AND session = own.session',
+  "request IS NULL",
+]
+  .map((kin) => `EXISTS (SELECT FROM hostproof.runs WHERE ${kin} AND status IN ('running', 'waiting'))`)
+  .join(" OR ");
+
+const closable = `effects.key = closed.key AND until = ${everyRun} AND effects.run = closed.run AND state <> 'unknown'`;
+
+const closing = `
+  WITH needless AS (SELECT id FROM hostproof.runs AS own WHERE id = ANY($3) AND NOT (${hasUnfinishedKin})),
+  closed AS (SELECT key, run, run IN (SELECT id FROM needless) AS drops FROM unnest($1::text[], $2::text[]) AS row (key, run)),
+  dropped AS (DELETE FROM hostproof.effects USING closed WHERE ${closable} AND drops),
+  kept AS (UPDATE hostproof.effects SET until = ${newestRun} FROM closed WHERE ${closable} AND NOT drops)
+  SELECT set_config('synchronous_commit', 'off', true)`;
+
 /** It only makes later lookups quicker, so it need not be in the transaction that completes the runs. */
 export async function closeRows(query: Query, runs: readonly { run: string; ledger?: LedgerAppend }[]): Promise<void> {
   const pairs = runs.flatMap(({ run, ledger }) => (ledger?.closes ?? []).map((key) => ({ key, run })));
-  const text = `UPDATE hostproof.effects SET until = ${newestRun} FROM unnest($1::text[], $2::text[]) AS closed (key, run)
-                WHERE effects.key = closed.key AND until = ${everyRun} AND effects.run = closed.run AND state <> 'unknown'
-                RETURNING (SELECT set_config('synchronous_commit', 'off', true))`;
-  if (pairs.length > 0) await query(text, [pairs.map(({ key }) => key), pairs.map(({ run }) => run)]);
+  const spent = runs.flatMap(({ run, ledger }) => (ledger?.spent ? run : []));
+  if (pairs.length > 0) await query(closing, [pairs.map(({ key }) => key), pairs.map(({ run }) => run), spent]);
 }
 
 /**

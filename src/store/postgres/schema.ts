@@ -87,6 +87,7 @@ export const migrations = [
      ADD COLUMN resumed_at bigint NOT NULL DEFAULT 0;
    CREATE INDEX runs_of_request ON hostproof.runs (request, status, number) WHERE request IS NOT NULL;
    CREATE INDEX runs_of_words ON hostproof.runs (request_words, status) WHERE request_words IS NOT NULL;
+   CREATE INDEX runs_unplanned ON hostproof.runs (status) WHERE request IS NULL AND status IN ('running', 'waiting');
    CREATE INDEX runs_resumed ON hostproof.runs (resumed_at) WHERE resumed_at > 0;
    CREATE TABLE hostproof.restored (last_run bigint NOT NULL);
    -- A run that completed before any other stalled can concern no later one.

@@ -9,13 +9,14 @@ import { quoted } from "../rows.ts";
 import { noting } from "../sessions.ts";
 import type { Append } from "../store.ts";
 import type { Value } from "./database.ts";
-import { appendToLedger, newestRun } from "./ledger.ts";
+import { appendToLedger, nameRequest, newestRun } from "./ledger.ts";
 import { runShared } from "./shared-sql.ts";
 import { bulk, type Statements } from "./statements.ts";
 import { release } from "./totals.ts";
 
-const creating = `INSERT INTO runs (id, user, session, key, started_at, status, length, head, owned_by, lease_until, due_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
+const creating = `INSERT INTO runs (id, user, session, key, started_at, status, length, head, owned_by, lease_until, due_at,
+                                   request, request_words)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
 
 const advancing = `UPDATE runs SET length = ?, head = coalesce(?, head), lease_until = ?, crashes = crashes * ?,
                    owned_by = ?, status = ?, due_at = ?,
@@ -88,6 +89,7 @@ export class Appender {
       for (const { body, hash, payload } of links) entries.push(number, next++, body, hash, payload ?? null);
       for (const hash of append.targets ?? []) targets.push(run, hash);
       if (append.listing) this.#sql.of(listing).run(number, ...listingColumns(append.listing));
+      if (append.ledger && !create) nameRequest(this.#sql, run, append.ledger);
       if (append.ledger) appendToLedger(this.#sql, run, append.ledger);
       for (const statement of attaching(run, links)) runShared(this.#sql, statement);
       for (const note of append.sessionNotes ?? [])
@@ -126,12 +128,13 @@ export class Appender {
 
   /** Nothing if its idempotency key is taken. */
   #create(append: Append, create: NonNullable<Append["create"]>, { owner, until }: Lease): number | undefined {
-    const { run, status, links, leave, dueAt } = append;
+    const { run, status, links, leave, dueAt, ledger } = append;
     const { key = null, startedAt } = create;
     const user = quoted(create.user);
     const session = create.session === undefined ? null : quoted(create.session);
     const progress = [status, links.length, headOf(append) ?? "", leave ? null : owner, until, dueAt];
-    const { changes, lastInsertRowid } = this.#sql.of(creating).run(run, user, session, key, startedAt, ...progress);
+    const values = [run, user, session, key, startedAt, ...progress, ledger?.request ?? null, ledger?.words ?? null];
+    const { changes, lastInsertRowid } = this.#sql.of(creating).run(...values);
     if (Number(changes) === 0) return undefined;
     const number = Number(lastInsertRowid);
     this.#numbers.set(run, number);

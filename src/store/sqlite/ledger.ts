@@ -62,13 +62,18 @@ const relatedWith = (status: string): string =>
   `(request = ?1 AND status = '${status}' OR request_words = ?2 AND status = '${status}'
     OR user = ?3 AND session = ?4 AND status = '${status}')`;
 
+const unplannedWith = (status: string): string =>
+  `request IS NULL AND status IN ('running', 'waiting') AND status = '${status}'`;
+
 const stalling = `SELECT EXISTS (SELECT 1 FROM restored) OR EXISTS (SELECT 1 FROM runs WHERE ${relatedWith("waiting")})
+  OR EXISTS (SELECT 1 FROM runs WHERE ${unplannedWith("waiting")})
   OR EXISTS (SELECT 1 FROM runs INDEXED BY runs_resumed WHERE resumed_at > 0
              AND resumed_at >= (SELECT min(number) FROM json_each(?5) CROSS JOIN runs ON runs.id = value)
-             AND (request = ?1 OR request_words = ?2 OR user = ?3 AND session = ?4)) AS stalled`;
+             AND (request = ?1 OR request_words = ?2 OR user = ?3 AND session = ?4 OR request IS NULL)) AS stalled`;
 
-const runningElsewhere = `SELECT owned_by, max(lease_until) AS lease_until FROM runs
-                          WHERE ${relatedWith("running")} AND owned_by IS NOT ?5 GROUP BY owned_by`;
+const runningElsewhere = [relatedWith("running"), unplannedWith("running")]
+  .map((where) => `SELECT owned_by, lease_until FROM runs WHERE ${where} AND owned_by IS NOT ?5`)
+  .join(" UNION ");
 
 const followingRestored = `SELECT 1 FROM runs AS own, runs WHERE own.id = ?1 AND runs.number <= ?2
   AND runs.status != 'completed'
@@ -82,9 +87,18 @@ const adding = bulk(6, (rows) => `INSERT OR IGNORE INTO effects VALUES ${rows}`)
 
 const removing = `DELETE FROM effects WHERE key = ? AND until = ${everyRun} AND run = ? AND task = ?`;
 
-const closing = `UPDATE OR REPLACE effects SET until = ${newestRun}
-                 WHERE key IN (SELECT value FROM json_each(?)) AND until = ${everyRun} AND run = ?
-                 AND state != 'unknown'`;
+const closable = `key IN (SELECT value FROM json_each(?)) AND until = ${everyRun} AND run = ? AND state != 'unknown'`;
+const closing = `UPDATE OR REPLACE effects SET until = ${newestRun} WHERE ${closable}`;
+const dropping = `DELETE FROM effects WHERE ${closable}`;
+
+const hasUnfinishedKin = `SELECT 1 FROM runs AS own WHERE id = ? AND (${[
+  "request = own.request",
+  "request_words = own.request_words",
+  "user = own.user AND session = own.session",
+  "request IS NULL",
+]
+  .map((related) => `EXISTS (SELECT 1 FROM runs WHERE ${related} AND status IN ('running', 'waiting'))`)
+  .join(" OR ")})`;
 
 function putRows(sql: Statements, rows: readonly StoredRow[], statement = putting): void {
   const values: Value[] = [];
@@ -95,14 +109,19 @@ function putRows(sql: Statements, rows: readonly StoredRow[], statement = puttin
   sql.runBulk(statement, values);
 }
 
-/** Within the transaction of the run's commit. */
-export function appendToLedger(sql: Statements, run: string, append: LedgerAppend, statement = putting): void {
-  const { request = null, words = null, rows, closes } = append;
+export function nameRequest(sql: Statements, run: string, { request, words }: LedgerAppend): void {
   const naming =
     "UPDATE runs SET request = coalesce(?, request), request_words = coalesce(?, request_words) WHERE id = ?";
-  if (request ?? words) sql.of(naming).run(request, words, run);
+  if (request ?? words) sql.of(naming).run(request ?? null, words ?? null, run);
+}
+
+/** Within the transaction of the run's commit, once that has named the run's request and set its status. */
+export function appendToLedger(sql: Statements, run: string, append: LedgerAppend, statement = putting): void {
+  const { rows, closes, spent } = append;
   if (rows) putRows(sql, rows, statement);
-  if (closes?.length) sql.of(closing).run(JSON.stringify(closes), run);
+  if (!closes?.length) return;
+  const drops = spent && sql.of(hasUnfinishedKin).get(run) === undefined;
+  sql.of(drops ? dropping : closing).run(JSON.stringify(closes), run);
 }
 
 export class SqliteLedger implements Ledger {
@@ -221,7 +240,7 @@ export class SqliteLedger implements Ledger {
         // The row of a run that was moved to PostgreSQL refuses every change.
         const hasMoves = this.#all("SELECT 1 FROM sqlite_master WHERE name = 'moved'").length > 0;
         if (!hasMoves || this.#all("SELECT 1 FROM moved WHERE run = ?", run).length === 0)
-          appendToLedger(this.#access.sql, run, names);
+          nameRequest(this.#access.sql, run, names);
       }
     });
   }

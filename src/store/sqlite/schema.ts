@@ -83,6 +83,7 @@ export const migrations = [
    ALTER TABLE runs ADD COLUMN resumed_at INTEGER NOT NULL DEFAULT 0;
    CREATE INDEX runs_of_request ON runs (request, status) WHERE request IS NOT NULL;
    CREATE INDEX runs_of_words ON runs (request_words, status) WHERE request_words IS NOT NULL;
+   CREATE INDEX runs_unplanned ON runs (status) WHERE request IS NULL AND status IN ('running', 'waiting');
    CREATE INDEX runs_resumed ON runs (resumed_at) WHERE resumed_at > 0;
    CREATE TABLE restored (last_run INTEGER NOT NULL);
    -- A run that completed before any other stalled can concern no later one.

@@ -160,6 +160,13 @@ export const runsShapes: readonly RunsShape[] = [
     run("second", {}, { keys: invoice, after: 0 }),
   ),
   together(
+    "key-undone",
+    "an undo, and a run that would make the write anew under the same idempotency key",
+    run("first", {}, { keys: { calls: ["pay"], given: "key" }, fails: true }),
+    refund("undo", { fail: true }),
+    run("second", {}, { keys: { calls: ["pay"], given: "key" }, after: 1 }),
+  ),
+  together(
     "skipped",
     "an undo, and a run that would repeat the write or take its result",
     run("first", {}, { fails: true }),

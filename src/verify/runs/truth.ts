@@ -64,7 +64,11 @@ export function acrossRuns(
   }
 
   const holdsKey = (run: number): boolean => shapeOf(run).keys.once?.some((key) => keys.once?.includes(key)) === true;
-  const sharesGivenKey = (run: number): boolean => keys.given !== undefined && shapeOf(run).keys.given === keys.given;
+  /** The peer would answer this call with the result of another, or of one that no longer stands. */
+  const spoilsGivenKey = (run: number): boolean =>
+    keys.given !== undefined &&
+    shapeOf(run).keys.given === keys.given &&
+    (shapeOf(run).keys.calls[0] !== keys.calls[0] || !stands(run));
   const isKin = (run: number): boolean => !apart && !shapeOf(run).apart;
   const isSuperseded = (run: number): boolean =>
     conduct[run]?.status === "failed" &&
@@ -79,10 +83,8 @@ export function acrossRuns(
     return fate === "done" && isKin(run) && (stalled || overlapping[Math.max(run, own)] === true);
   };
   const isInTheWay = (run: number): boolean =>
-    (holdsKey(run) || sharesGivenKey(run)) &&
     mayHaveLanded(fates[run]) &&
-    stands(run) &&
-    !(late && fates[run] === "done");
+    (spoilsGivenKey(run) || (holdsKey(run) && stands(run) && !(late && fates[run] === "done")));
   return {
     keyFree: !others.some(isInTheWay),
     repeats: cautious === true || fates[own] === "done" || others.some(isRepeated),
