@@ -1,9 +1,9 @@
 // What the gateway adds to a call, beside a direct call and a plain proxy, and whether that grows with its session.
-//   npm run bench:gateway -- [--rounds 500] [--session 10000]
+//   npm run bench:gateway -- [compare] [grow] [--rounds 500] [--session 10000]
 // One client calls one server by each way in turn. Every figure is a median.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, fsyncSync, mkdtempSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,9 +14,11 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { printTable } from "../speed/peers.mjs";
 
-const { values } = parseArgs({
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
   options: { rounds: { type: "string", default: "500" }, session: { type: "string", default: "10000" } },
 });
+const parts = positionals.length > 0 ? positionals : ["compare", "grow"];
 const [rounds, sessionCalls] = [Number(values.rounds), Number(values.session)];
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
 const [node, server, hostproof] = [process.execPath, near("server.mjs"), near("../../dist/src/cli/hostproof.cjs")];
@@ -25,9 +27,12 @@ if (!existsSync(proxy)) spawnSync("npm", ["ci", "--ignore-scripts"], { cwd: near
 
 const folder = mkdtempSync(join(tmpdir(), "hostproof-gateway-"));
 const token = "made-up-token-0123456789";
-const serving = [hostproof, "serve", "--log-level", "warn", "--rate-limit", "10000000"];
+const timed = ["--require", near("time-commits.cjs"), hostproof];
+const serving = [...timed, "serve", "--log-level", "warn", "--rate-limit", "10000000"];
 const cleanUps = [];
 const median = (list) => list.toSorted((a, b) => a - b)[list.length >> 1];
+const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
+const commitsOf = (name) => join(folder, `${name}.commits.json`);
 const ms = (time) => time.toFixed(2);
 
 /** Every kind of rule that spans a session. */
@@ -45,30 +50,31 @@ function configOf(name, policy) {
 
 let calls = 0;
 
-/** Gives what times one read and one write. */
+/** Gives what makes one read and one write, and says when each began and ended. */
 async function connect(transport, prefix = "") {
   const client = new Client({ name: "bench", version: "1" });
   await client.connect(transport);
   cleanUps.unshift(() => client.close());
   const time = async (tool, id) => {
-    const began = performance.now();
+    const began = nowMs();
     const { isError, content } = await client.callTool({ name: prefix + tool, arguments: { id } });
     if (isError) throw new Error(content[0].text);
-    return performance.now() - began;
+    return [began, nowMs()];
   };
   return async (id = `id-${calls++}`) => ({ read: await time("read", id), write: await time("write", id) });
 }
 
-const onStdio = (args, prefix) => connect(new StdioClientTransport({ command: node, args, stderr: "ignore" }), prefix);
+const onStdio = (args, env, prefix) =>
+  connect(new StdioClientTransport({ command: node, args, env, stderr: "ignore" }), prefix);
 
 /** Starts a server on a free port of loopback. Gives what connects to it. */
-async function listening(argsFor) {
+async function listening(argsFor, env) {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
   await once(probe.close(), "close");
   const child = spawn(node, argsFor(String(port)), {
-    env: { ...process.env, HOSTPROOF_TOKEN: token },
+    env: { ...process.env, HOSTPROOF_TOKEN: token, ...env },
     stdio: "ignore",
   });
   cleanUps.push(() => child.kill() && once(child, "exit"));
@@ -83,56 +89,81 @@ async function listening(argsFor) {
   };
 }
 
-function timeSync(file) {
-  const began = performance.now();
-  writeSync(file, Buffer.alloc(4096), 0, 4096, 0);
-  fsyncSync(file);
-  return performance.now() - began;
+async function inTurns(ways, count) {
+  const spans = Object.fromEntries(Object.keys(ways).map((name) => [name, []]));
+  for (let turn = 0; turn < count; turn++)
+    for (const [name, way] of Object.entries(ways)) spans[name].push(await way());
+  return spans;
 }
 
-async function inTurns(ways, count) {
-  const times = Object.fromEntries(Object.keys(ways).map((name) => [name, []]));
-  for (let turn = 0; turn < count; turn++)
-    for (const [name, way] of Object.entries(ways)) times[name].push(await way());
-  const mediansOf = (list) => ["read", "write"].map((tool) => median(list.map((pair) => pair[tool])));
-  return Object.entries(times).map(([name, list]) => [name, ...mediansOf(list)]);
+const tools = ["read", "write"];
+const lengthOf = ([began, ended]) => ended - began;
+const mediansOf = (pairs, timeOf = lengthOf) => tools.map((tool) => median(pairs.map((pair) => timeOf(pair[tool]))));
+
+async function stopAll() {
+  for (const cleanUp of cleanUps.splice(0)) await cleanUp();
 }
 
 async function compare() {
   const local = (port) => ["--host", "127.0.0.1", "--port", port];
-  const file = openSync(join(folder, "synced"), "w");
-  const ways = {
-    "direct, stdio": await onStdio([server]),
-    "gateway, stdio": await onStdio([hostproof, "mcp", ...configOf("stdio", [])], "bank__"),
-    "gateway, stdio, with rules": await onStdio([hostproof, "mcp", ...configOf("ruled", rules)], "bank__"),
-    "mcp-proxy, HTTP": await (await listening((port) => [proxy, ...local(port), "--", node, server]))(),
-    "gateway, HTTP": await (await listening((port) => [...serving, ...configOf("http", []), ...local(port)]))("bank__"),
-    "one synced write to this disk": () => ({ read: timeSync(file), write: timeSync(file) }),
-  };
+  const gateways = { "gateway, stdio": [], "gateway, stdio, with rules": rules };
+  const ways = { "direct, stdio": await onStdio([server]) };
+  for (const [name, policy] of Object.entries(gateways))
+    ways[name] = await onStdio([...timed, "mcp", ...configOf(name, policy)], { COMMITS: commitsOf(name) }, "bank__");
+  ways["mcp-proxy, HTTP"] = await (await listening((port) => [proxy, ...local(port), "--", node, server]))();
+  const http = (port) => [...serving, ...configOf("http", []), ...local(port)];
+  ways["gateway, HTTP"] = await (await listening(http, { COMMITS: commitsOf("gateway, HTTP") }))("bank__");
   await inTurns(ways, rounds); // To warm up.
-  const rows = (await inTurns(ways, rounds)).map(([name, ...times]) => [name, ...times.map(ms)]);
-  closeSync(file);
-  printTable(`One call, in ms, of ${rounds}`, ["way", "read", "write"], rows);
+  const spans = await inTurns(ways, rounds);
+  await stopAll();
+
+  const direct = mediansOf(spans["direct, stdio"]);
+  const rows = Object.entries(spans).flatMap(([name, pairs]) => {
+    const commits = name.startsWith("gateway") ? JSON.parse(readFileSync(commitsOf(name), "utf8")) : [];
+    const committing = ([from, to]) =>
+      commits.reduce((sum, [began, ended]) => sum + Math.max(0, Math.min(to, ended) - Math.max(from, began)), 0);
+    const columns = [
+      mediansOf(pairs),
+      mediansOf(pairs, committing),
+      mediansOf(pairs, (span) => lengthOf(span) - committing(span)),
+    ];
+    return tools.map((tool, at) => {
+      const [whole, committed, rest] = columns.map((column) => column[at]);
+      return [name, tool, ms(whole), ms(committed), ms(rest - direct[at])];
+    });
+  });
+  printTable(
+    `One call, in ms, of ${rounds}`,
+    ["way", "call", "takes", "of that, commits", "adds, besides commits"],
+    rows,
+  );
 }
 
 /** Another session first warms the process up, or the 100th call would be slow for that reason alone. */
 async function grow() {
-  const open = await listening((port) => [...serving, ...configOf("long", rules), "--port", port]);
+  const args = (port) => [...serving, ...configOf("long", rules), "--port", port];
+  const open = await listening(args, { COMMITS: commitsOf("long") });
   await inTurns({ other: await open("bank__", "other") }, rounds);
-  const long = await open("bank__", "long");
-  await inTurns({ long }, 25);
-  const [early] = await inTurns({ "around call 100": long }, 50);
-  await inTurns({ long }, (sessionCalls - 200) / 2);
-  const [late] = await inTurns({ [`around call ${sessionCalls}`]: long }, 50);
-  const rows = [early, late].map(([name, ...times]) => [name, ...times.map(ms)]);
-  rows.push(["ratio", ms(late[1] / early[1]), ms(late[2] / early[2])]);
-  printTable("One session with rules, over HTTP, in ms", ["", "read", "write"], rows);
+  const ways = { long: await open("bank__", "long") };
+  await inTurns(ways, 25);
+  const early = mediansOf((await inTurns(ways, 50)).long);
+  await inTurns(ways, (sessionCalls - 200) / 2);
+  const late = mediansOf((await inTurns(ways, 50)).long);
+  printTable(
+    "One session with rules, over HTTP, in ms",
+    ["", ...tools],
+    [
+      ["around call 100", ...early.map(ms)],
+      [`around call ${sessionCalls}`, ...late.map(ms)],
+      ["ratio", ...late.map((time, at) => ms(time / early[at]))],
+    ],
+  );
 }
 
 try {
-  await compare();
-  await grow();
+  if (parts.includes("compare")) await compare();
+  if (parts.includes("grow")) await grow();
 } finally {
-  for (const cleanUp of cleanUps) await cleanUp();
+  await stopAll();
   rmSync(folder, { recursive: true, force: true });
 }

@@ -67,6 +67,10 @@ export function connect(endpoint: Endpoint, context: ConnectionContext): Connect
           context.log(broken(error).cause);
           return [];
         }),
+    subscribe: (...args) =>
+      adapter()
+        .then((to) => to.subscribe?.(...args))
+        .catch(broken),
     invoke(call, exchange) {
       if (!loaded || closed) return forward("unsent", (to) => to.invoke(call, exchange));
       try {

@@ -198,10 +198,17 @@ export interface Exchange {
  * One entity, for one user. It connects when first used and again after a loss. No method rejects. None resends a call
  * unless the peer turned it away unread: for its token, its session or its version of the protocol.
  */
+/** A subscription to a resource. It ends when its signal aborts, or its link is lost. */
+export interface Subscribed {
+  ended: Promise<void>;
+}
+
 export interface Connection {
   describe(signal: AbortSignal): Promise<Described>;
   /** An MCP server's list as it is now. If it cannot be had it is empty, and the entity's log says why. */
   list?(name: ListName, signal: AbortSignal): Promise<JsonObject[]>;
+  /** Has an MCP server report each change to a resource. */
+  subscribe?(uri: string, onUpdate: () => void, signal: AbortSignal): Promise<Subscribed | Problem | undefined>;
   invoke(call: Call, exchange: Exchange): Promise<Outcome>;
   /** Carries on after a `question` outcome. A null `value` declines a form. */
   answer(call: Call, resume: Json, value: Json, exchange: Exchange): Promise<Outcome>;

@@ -21,6 +21,12 @@ export const gatewayLimits = {
   connections: 1000,
   /** A server that takes longer to list its resources or prompts is left out of that list. */
   listMs: 10_000,
+  /** The resources that one client may subscribe to. */
+  subscriptions: 100,
+  /** The pause before a subscription that ended with its server's link is made again. */
+  resubscribeMs: 5000,
+  /** How long after its last use at the gateway a token counts as an agent's. */
+  agentTokenMs: 400 * 86_400_000,
   sessionsListed: 50,
   /** On one page of a timeline. */
   callsListed: 50,

@@ -18,6 +18,8 @@ export const mcpLimits = {
   probeMs: 20_000,
   /** How long a listing waits for the server to confirm that it will report changes. */
   subscribeMs: 1000,
+  /** How long a server may take to accept or end a subscription to a resource. */
+  subscribingMs: 10_000,
   /** A remote server's listing counts as stale after this long, as a notice of change can be lost. */
   relistMs: 300_000,
   /** The first wait before a cut response stream is resumed, and how many tries are made. */

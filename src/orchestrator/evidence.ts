@@ -87,8 +87,6 @@ class Sources {
   }
 }
 
-
-
 /** The values that a model gave. Of a call that it decided on, also the targets that it took from a result. */
 function leavesToShow(
   { args = {}, origins = {} }: Gate,

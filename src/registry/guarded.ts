@@ -89,6 +89,12 @@ export function guardedConnection({ entity, secrets, link: linkNow, refusal }: G
       const items = (await linkNow()?.connection.list?.(name, signal)) ?? [];
       return items.filter((item) => !findingIn(item, screenText)).map((item) => secrets.redact(item));
     },
+    async subscribe(uri, onUpdate, signal) {
+      // It tells nothing once the resources are quarantined.
+      const tell = (): void => void (refusal("resources/read") ?? onUpdate());
+      const subscribed = refusal("resources/read") ?? (await linkNow()?.connection.subscribe?.(uri, tell, signal));
+      return subscribed && "code" in subscribed ? concealProblem(subscribed, secrets) : subscribed;
+    },
     invoke,
     async answer(call, resume, value, exchange) {
       const link = linkNow();

@@ -16,7 +16,7 @@ test("a session of the gateway is one timeline, in which a call can be approved"
   await call("desk__echo", { text: "Globex" });
   const pay = () => call("desk__pay", { amount: 5, to: "Globex" });
   const waiting = pay();
-  const page = await signIn(server, "bob", `runs/${_meta["hostproof/run"]}`);
+  const page = await signIn(server, "local", `runs/${_meta["hostproof/run"]}`);
   await page.getByRole("link", { name: "Session <b>my agent</b>" }).click();
   await sees(page, "3 calls as bob");
   await button(page, "Approve").waitFor();

@@ -7,9 +7,6 @@ import { expect, onTestFinished, test } from "vitest";
 import { startHost } from "../../test/peers/hosts.ts";
 import { preload, testServer, withToken } from "../mcp-conformance/server-tool.ts";
 
-/** The gateway does not pass on a resource's updates, and so accepts no subscription to them. */
-const notOffered = ["resources-subscribe", "resources-unsubscribe"];
-
 async function startReference() {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
@@ -29,7 +26,7 @@ async function passedAt(url) {
   return [...output.matchAll(/^✓ (\S+): [1-9]/gm)].map(([, scenario]) => scenario);
 }
 
-test("what the reference server passes, it passes through the gateway, but for subscriptions", {
+test("what the reference server passes, it passes through the gateway", {
   timeout: 300_000,
 }, async () => {
   const reference = await startReference();
@@ -40,6 +37,6 @@ test("what the reference server passes, it passes through the gateway, but for s
   });
   const direct = await passedAt(reference);
   const through = await passedAt(await withToken(host.url, onTestFinished));
-  expect(direct).toEqual(expect.arrayContaining(["server-initialize", "tools-list"]));
-  expect(direct.filter((scenario) => !through.includes(scenario))).toEqual(notOffered);
+  expect(direct).toEqual(expect.arrayContaining(["server-initialize", "tools-list", "resources-subscribe"]));
+  expect(direct.filter((scenario) => !through.includes(scenario))).toEqual([]);
 });

@@ -1,13 +1,14 @@
 // Resources and prompts through the gateway.
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { gatewayLimits } from "../../src/limits/gateway.ts";
 import { bearer, tokens } from "../peers/hosts.ts";
-import { project } from "../support/cli.ts";
+import { project, until } from "../support/cli.ts";
 import { connect, office, startGateway, verdict } from "./support.ts";
 
-Object.assign(gatewayLimits, { holdMs: 100, holdingProgressMs: 50 });
+Object.assign(gatewayLimits, { holdMs: 100, holdingProgressMs: 50, resubscribeMs: 20 });
 
 const shelf = (name) => ({
   command: process.execPath,
@@ -97,4 +98,47 @@ test("a lock from before the gateway stays as it is, and a server on HTTP is rea
   expect((await client.getPrompt({ name: "inner__a__greet" })).messages).toHaveLength(2);
   expect(await inner.host.registry.trust("ann", "a")).toEqual([]);
   expect(lock()).toBe(pinned);
+}, 60_000);
+
+async function subscriber(url) {
+  const connected = await connect(url, { modern: false });
+  const updates = [];
+  connected.client.setNotificationHandler(
+    "notifications/resources/updated",
+    ({ params }) => void updates.push(params.uri),
+  );
+  return { ...connected, updates };
+}
+
+test("a subscriber hears of a resource's changes under its own name for it, also after the server died", async () => {
+  const { url } = await startGateway({
+    mcpServers: { a: shelf("a"), deaf: shelf("deaf") },
+    policy: [{ call: "a/resources/read", atMost: 5 }],
+  });
+  const { client, call, updates } = await subscriber(url);
+  const logo = "hostproof://a/shared://logo";
+  for (const uri of [logo, "a://iban"]) await client.subscribeResource({ uri });
+  await expect(client.subscribeResource({ uri: "deaf://iban" })).rejects.toThrow("does not report changes");
+  await expect(client.subscribeResource({ uri: "a://notes/secret" })).rejects.toThrow("A rule binds");
+  await client.unsubscribeResource({ uri: "a://iban" });
+  for (const uri of ["a://iban", "shared://logo"]) await call("a__dust", { uri });
+  await until(() => updates.length > 0);
+  expect(updates.splice(0)).toEqual([logo]);
+
+  await call("a__dust", { exit: true });
+  await until(() => updates.length === 1);
+  await call("a__dust", { uri: "shared://logo", again: true });
+  await until(() => updates.length === 2);
+}, 60_000);
+
+test("a server from before 2026 keeps a subscription that two clients share until both have ended it", async () => {
+  const main = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
+  const { url } = await startGateway({ mcpServers: { all: { command: process.execPath, args: [main, "stdio"] } } });
+  const [leaving, staying] = [await subscriber(url), await subscriber(url)];
+  const [uri] = await urisOf(staying.client);
+  for (const { client } of [leaving, staying]) await client.subscribeResource({ uri });
+  await leaving.client.unsubscribeResource({ uri });
+  await staying.call("all__toggle-subscriber-updates");
+  await until(() => staying.updates.length > 0);
+  expect([staying.updates[0], leaving.updates]).toEqual([uri, []]);
 }, 60_000);

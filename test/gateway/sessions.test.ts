@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { gatewayLimits } from "../../src/limits/gateway.ts";
 import { clausesOf } from "../../src/policy/invariants.ts";
+import { bearer } from "../peers/hosts.ts";
 import { testSessionRules } from "./rules.ts";
 import { connect, startGateway, verdict, words } from "./support.ts";
 
@@ -44,6 +45,26 @@ test("a call that waits is joined until its result is delivered, and only a pers
 
   await host.answer((await call("mail")).structuredContent.run, "w1", "yes");
   expect([verdict(await call("mail")), calls("mail")]).toEqual(["ok", [{}]]);
+});
+
+test("a token that has opened the gateway gives no person's word through the API, on any server", async () => {
+  const policy = [{ call: "office/pay", approve: true }];
+  const one = await startGateway({ policy });
+  const two = await startGateway({ policy, dir: one.dir });
+  const { run } = (await (await connect(one.url)).call("pay", { amount: 5 })).structuredContent;
+  const post = async (user, path, body) => {
+    const headers = { ...bearer(user), "content-type": "application/json" };
+    return (await fetch(`${two.url}/api/${path}`, { method: "POST", headers, body: JSON.stringify(body) })).status;
+  };
+  const yes = { wait: "w1", value: "yes" };
+  expect([
+    await post("ann", `runs/${run}/answers`, yes),
+    await post("ann", `Runs/${run}/ANSWERS/`, yes),
+    await post("ann", "answers", { answers: [{ run, ...yes }] }),
+    await post("ann", `runs/${run}/settle`, { step: "call", outcome: "not-done" }),
+  ]).toEqual([403, 403, 403, 403]);
+  expect(one.calls("pay")).toEqual([]);
+  expect(await post("local", `runs/${run}/answers`, yes)).toBe(200);
 });
 
 test("a client that shows no forms answers a server's question with a tool, and then gets the result", async () => {

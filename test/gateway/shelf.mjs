@@ -12,8 +12,14 @@ const pages = [
 ];
 
 serveStdio(() => {
-  const server = new Server({ name, version: "1" }, { capabilities: { tools: {}, resources: {}, prompts: {} } });
+  const resources = { subscribe: name !== "deaf" };
+  const server = new Server({ name, version: "1" }, { capabilities: { tools: {}, resources, prompts: {} } });
   server.setRequestHandler("tools/list", () => ({ tools: [{ name: "dust", inputSchema: { type: "object" } }] }));
+  server.setRequestHandler("tools/call", async ({ params }) => {
+    if (params.arguments.exit) process.exit(1);
+    await server.sendResourceUpdated({ uri: params.arguments.uri });
+    return { content: [] };
+  });
   server.setRequestHandler("resources/list", ({ params }) =>
     params?.cursor ? { resources: pages[1] } : { resources: pages[0], nextCursor: "more" },
   );

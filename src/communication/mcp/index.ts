@@ -48,6 +48,11 @@ export function connectMcp(endpoint: McpStdioEndpoint | McpHttpEndpoint, context
 
     list: (name, signal) => client.list(name, signal),
 
+    async subscribe(uri, onUpdate, signal) {
+      const session = await client.session(signal);
+      return session && "subscriptions" in session ? session.subscriptions.add(uri, onUpdate, signal) : session;
+    },
+
     invoke: (call, exchange) => start(exchange, (inner) => callTool(client, call, inner)),
 
     async answer(call, resume, value, exchange): Promise<Outcome> {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { type Json, type JsonObject, stringifyJson } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import { mcpLimits } from "../../limits/mcp.ts";
@@ -7,6 +8,7 @@ import { announcesDelegation, envelope, handshake, type Refusal } from "./handsh
 import { type Listing, listTools } from "./listing.ts";
 import { addPrimitives } from "./primitives.ts";
 import { type RequestOptions, Rpc } from "./rpc.ts";
+import { Subscriptions } from "./subscriptions.ts";
 import { within } from "./waits.ts";
 import type { OpenWire, RpcReply } from "./wire.ts";
 
@@ -23,6 +25,7 @@ export class Session {
   /** Resolves once the session is spent and has let go of everything. */
   readonly gone: Promise<void>;
   readonly #subscription = new AbortController();
+  readonly subscriptions = new Subscriptions(this, this.#subscription.signal);
   #onSpent = (): void => {};
   #onSubscribed = (): void => {};
   #ready = false;
@@ -32,6 +35,7 @@ export class Session {
 
   constructor(open: OpenWire, context: ConnectionContext) {
     this.context = context;
+    setMaxListeners(0, this.#subscription.signal);
     this.gone = new Promise<void>((resolve) => {
       this.#onSpent = resolve;
     })
@@ -126,7 +130,9 @@ export class Session {
     await within(Promise.race([confirmed, reply]), mcpLimits.subscribeMs);
   }
 
-  #notice(method: string, { level, data }: JsonObject): void {
+  #notice(method: string, params: JsonObject): void {
+    const { level, data } = params;
+    this.subscriptions.notice(method, params);
     if (method === "notifications/tools/list_changed") this.stale();
     if (method === "notifications/subscriptions/acknowledged") this.#onSubscribed();
     if (method === "notifications/message" && typeof level === "string") this.context.log(logLine(level, data));

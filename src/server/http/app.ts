@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import express, { type Express, type RequestHandler, Router } from "express";
 import type { Logger } from "pino";
+import { AgentTokens } from "../auth/agent-tokens.ts";
 import type { Authenticator } from "../auth/authenticator.ts";
 import type { Monitoring } from "../monitoring.ts";
 import { consoleFolder } from "../package.ts";
@@ -12,7 +13,7 @@ import type { Scheduler } from "../triggers/scheduler.ts";
 import { answerRoutes } from "./answers.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors } from "./errors.ts";
-import { createGuard, userOf } from "./guard.ts";
+import { createGuard, tokenOf, userOf } from "./guard.ts";
 import { healthRoute } from "./health.ts";
 import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
@@ -52,6 +53,15 @@ const notFound: RequestHandler = ({ method, path }) => {
   throw refusal("NOT_FOUND", `There is no ${method} ${path.slice(0, 200)}.`, "/openapi.json lists the routes.");
 };
 
+/** The routes that take a person's word. */
+const personsRoutes = ["/answers", "/runs/:id/answers", "/runs/:id/settle", "/registry/trust"];
+
+const keepAgentsOut = (agentTokens: AgentTokens): Router =>
+  Router().post(personsRoutes, async (request, response, next) => {
+    await agentTokens.refuse(userOf(response), tokenOf(request) as string);
+    next();
+  });
+
 export async function createApp(options: AppOptions): Promise<Express> {
   const { service, streams, monitoring, log, url } = options;
   const app = express()
@@ -75,6 +85,7 @@ export async function createApp(options: AppOptions): Promise<Express> {
   app.use(
     "/api",
     ...guard,
+    keepAgentsOut(new AgentTokens(service.host)),
     runRoutes(service, streams),
     answerRoutes(service),
     catalogueRoutes(service.host),

@@ -4,10 +4,12 @@ import { isObject, stringifyJson, textOf } from "../../common/json.ts";
 import { effectKey } from "../../communication/host-effect.ts";
 import { callStep } from "../../host/gateway.ts";
 import { needsPerson } from "../../journal/questions.ts";
+import type { RunRecord, TaskRecord } from "../../journal/record.ts";
 import type { Run, RunStep, Wait } from "../../journal/run.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
 import { peerLimits } from "../../limits/peers.ts";
-import { loadRecord } from "../../orchestrator/reading.ts";
+import { loadRecord, readPart } from "../../orchestrator/reading.ts";
+import type { Journals, RunRow } from "../../store/store.ts";
 import { Notifier } from "../notifier.ts";
 import type { RunService } from "../service.ts";
 import type { Change } from "../watchers.ts";
@@ -40,6 +42,15 @@ const remedies: Record<string, string> = {
   NOT_DONE: "Make the call again if it is still wanted.",
   EFFECT_UNKNOWN: "Do not make it again, in any form. Tell the user, who must find out whether it happened.",
 };
+
+/** The usual call completes with its reply, and then its last entry says all. */
+async function endOf(journals: Journals, row: RunRow): Promise<Pick<RunRecord, "status"> & Partial<TaskRecord>> {
+  const [last] = row.status === "completed" ? await readPart(journals, row.run, row.length - 1, 1) : [];
+  const reply = last?.event.type === "returned" ? last.facts?.reply : undefined;
+  if (reply) return { status: "completed", reply };
+  const { status, tasks } = await loadRecord(journals, row.run);
+  return { ...tasks[0], status };
+}
 
 export class GatewayCall {
   readonly #service: RunService;
@@ -79,8 +90,11 @@ export class GatewayCall {
     this.#tell({ progress, total: count?.total && count.total + this.#beats, message });
   }
 
-  /** Until the run has ended, has a question for the client, or has waited for a while; or the call is aborted. */
-  async holdOn(run: string): Promise<void> {
+  /**
+   * Until the run has ended, has a question for the client, or has waited for a while; or the call is aborted.
+   * Gives the run's row if it has ended.
+   */
+  async holdOn(run: string): Promise<RunRow | undefined> {
     const [service, user, { signal }] = [this.#service, this.#user, this.#request];
     const changes = new Notifier();
     const stop = await service.watch(user, run, (change) =>
@@ -102,10 +116,11 @@ export class GatewayCall {
     signal.addEventListener("abort", changes.notify);
     try {
       while (!signal.aborted) {
-        const status = (await service.journals.row(run))?.status;
-        if (status === "running") waitingMs = undefined;
-        else if (status !== "waiting" || (waitingMs ?? 0) >= gatewayLimits.holdMs) return;
-        else if ((await service.get(user, run)).waiting.some(callerMayAnswer)) return;
+        const row = await service.journals.row(run);
+        if (!row || hasEnded(row.status)) return row;
+        if (row.status === "running") waitingMs = undefined;
+        else if ((waitingMs ?? 0) >= gatewayLimits.holdMs) break;
+        else if ((await service.get(user, run)).waiting.some(callerMayAnswer)) break;
         else if (waitingMs === undefined) {
           waitingMs = 0;
           // For the person at the client, which may have asked for no progress.
@@ -114,6 +129,7 @@ export class GatewayCall {
         }
         await changes.wait();
       }
+      return undefined;
     } finally {
       stop();
       clearInterval(timer);
@@ -122,15 +138,15 @@ export class GatewayCall {
   }
 
   /** An MCP server's own result, if the run ended with one that says all there is to say. */
-  async relayed(run: string): Promise<CallToolResult | undefined> {
-    const { status, tasks } = await loadRecord(this.#service.journals, run);
-    const [task] = tasks;
-    if (!status || !task?.reply || task.effect === "unknown") return undefined;
-    const { content, structuredContent, isError, _meta } = task.reply;
+  async relayed(row: RunRow): Promise<CallToolResult | undefined> {
+    const { status, reply, effect } = await endOf(this.#service.journals, row);
+    if (!status || !reply || effect === "unknown") return undefined;
+    const { content, structuredContent, isError, _meta } = reply;
+    const { run } = row;
     // A person's word on a doubt outranks the error that raised it.
     if (!Array.isArray(content) || (status === "completed") === Boolean(isError)) return undefined;
     if (!isError && this.#offered.outputSchema && structuredContent === undefined) return undefined;
-    const meta = { ...(isObject(_meta) && _meta), [runKey]: run, ...(isError && { [effectKey]: task.effect }) };
+    const meta = { ...(isObject(_meta) && _meta), [runKey]: run, ...(isError && { [effectKey]: effect }) };
     const result = { content, ...(structuredContent !== undefined && { structuredContent }), _meta: meta };
     return masked({ ...result, ...(isError !== undefined && { isError }) }) as unknown as CallToolResult;
   }
@@ -138,7 +154,10 @@ export class GatewayCall {
   async result(run: Run): Promise<CallToolResult> {
     const _meta = { [runKey]: run.run };
     if (!hasEnded(run.status)) return this.#waiting(run);
-    if (run.status === "completed") return (await this.relayed(run.run)) ?? { ...(await this.#output(run.run)), _meta };
+    if (run.status === "completed") {
+      const row = (await this.#service.journals.row(run.run)) as RunRow;
+      return (await this.relayed(row)) ?? { ...(await this.#output(run.run)), _meta };
+    }
     const step = run.steps[callStep];
     const problems = run.problems.map((one) => ({ ...one, remedy: remedies[one.code] ?? one.remedy }));
     const effect = effectOfRun(run);

@@ -8,8 +8,9 @@ import {
   type ReadResourceResult,
 } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../common/json.ts";
-import type { ListName } from "../../communication/types.ts";
+import type { ListName, Subscribed } from "../../communication/types.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
+import { binds } from "../../policy/match.ts";
 import { masked } from "./exact.ts";
 import { type GatewayTools, namesOf, type Offered } from "./gateway-tools.ts";
 
@@ -83,6 +84,24 @@ export class GatewayPrimitives {
     if (isNamed || servers.length === 0) throw notFound(`Resource ${uri} not found.`);
     const choices = (offered ? [offered, ...others] : servers).map((one) => prefixOf(one) + uri);
     throw notFound(`${offered ? "Several servers list" : "No server lists"} ${uri}. Ask for ${choices.join(" or ")}`);
+  }
+
+  /**
+   * No rule judges a subscription, as it is no call. So where one binds the reading of a server's resources, only a URI
+   * that the server itself lists is sent to it.
+   */
+  async subscribe(uri: string, onUpdate: () => void, signal: AbortSignal): Promise<Subscribed> {
+    const { offered, args } = await this.resource(uri);
+    const { id, entity } = offered.capability;
+    const { registry, settings } = this.#tools.host;
+    const isListed = async (): Promise<boolean> =>
+      (await this.#listed("resources", [offered])).some(({ item }) => item.uri === args.uri);
+    if (settings.policy.some((rule) => binds(rule, [id])) && !(await isListed()))
+      throw notFound(`A rule binds ${id}, so only the resources that ${entity} lists can be subscribed to.`);
+    const tell = (): void => void (this.#tools.mayUse(this.#user, id) && onUpdate());
+    const subscribed = await registry.connection(this.#user, entity).subscribe?.(String(args.uri), tell, signal);
+    if (subscribed && "ended" in subscribed) return subscribed;
+    throw new ProtocolError(ProtocolErrorCode.InternalError, subscribed?.cause ?? `${entity} cannot be reached.`);
   }
 
   /** Those that list it, or else a template that begins as it does. No server is tried on the chance that it has it. */

@@ -86,6 +86,10 @@ export class GatewayTools {
     return gateway.some((pattern) => matchesPattern(pattern, id)) && mayCall(answererOf(users, user).scopes, id);
   }
 
+  mayUse(user: string, id: string): boolean {
+    return this.#isChosen(user, id) && !checkAccess(this.#host.settings.policy, id, { user });
+  }
+
   /** Those that may hold something for this user. No other is started. */
   #entities(user: string): string[] {
     const { gateway, users, entities } = this.#host.settings;
@@ -103,12 +107,8 @@ export class GatewayTools {
 
   /** With secrets concealed, as they are for a model. */
   #valid(user: string): Capability[] {
-    const { registry, settings } = this.#host;
-    return registry
-      .search("", Number.MAX_SAFE_INTEGER, user)
-      .filter(
-        ({ id, primitive }) => !primitive && this.#isChosen(user, id) && !checkAccess(settings.policy, id, { user }),
-      );
+    const all = this.#host.registry.search("", Number.MAX_SAFE_INTEGER, user);
+    return all.filter(({ id, primitive }) => !primitive && this.mayUse(user, id));
   }
 
   /**
@@ -168,7 +168,7 @@ export class GatewayTools {
     const { registry, settings } = this.#host;
     const ids = serversOfGateway(settings)
       .map((entity) => `${entity}/${name}`)
-      .filter((id) => this.#isChosen(user, id) && !checkAccess(settings.policy, id, { user }));
+      .filter((id) => this.mayUse(user, id));
     await registry.discover(user, ids.map(entityOf));
     return ids.flatMap((id) => {
       const standing = registry.standing(id, user);

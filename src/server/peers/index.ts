@@ -3,6 +3,7 @@
 import { AgentCard } from "@a2a-js/sdk";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
 import { type Request, type RequestHandler, type Response, Router } from "express";
+import { AgentTokens } from "../auth/agent-tokens.ts";
 import { userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
 import { HostAgent, type Sender } from "./a2a-agent.ts";
@@ -63,5 +64,5 @@ export async function peerRoutes(service: RunService, guard: RequestHandler[], u
     .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [cards.publicKey] }))
     .use("/a2a/rest", ...guard, unmaskReplies, restHandler(a2a))
     .use("/a2a", ...guard, unmaskReplies, jsonRpc)
-    .all("/mcp", ...guard, unmaskReplies, mcpRoute(service));
+    .all("/mcp", ...guard, unmaskReplies, mcpRoute(service, new AgentTokens(service.host)));
 }

@@ -78,7 +78,8 @@ export class RepeatableCall {
   /** Gives the run of an undelivered call like this one, or else starts one. With `known`, this call goes on with that run. */
   async start(known?: string): Promise<Run> {
     const [service, user] = [this.#service, this.#user];
-    this.#call = sha256(`${await service.host.fingerprint(this.#asked)} ${user}`);
+    const asked = await service.host.fingerprint(this.#asked);
+    this.#call = sha256(`${asked} ${user}`);
     if (known !== undefined) {
       for (const { key } of await this.#calls.like(this.#call, Date.now()))
         if ((await this.#runOf(key))?.run === known) this.#hold(key);
@@ -99,7 +100,9 @@ export class RepeatableCall {
     const keyId = this.#hold(callKeyPrefix + randomUUID());
     this.#isStored = false;
     if (!this.#isHarmless) await this.store();
-    return (await service.start(user, { ...this.#asked, keyId })).run;
+    // A new key need not be looked up. But other inputs than the gateway's may hold files, which change the fingerprint.
+    const key = this.#asked.gateway ? { key: { id: keyId, asked } } : { keyId };
+    return (await service.start(user, { ...this.#asked, ...key })).run;
   }
 
   /** From now on, the same call takes its key. */

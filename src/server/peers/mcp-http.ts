@@ -7,7 +7,8 @@ import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextp
 import { createMcpHandler, isInitializeRequest } from "@modelcontextprotocol/server";
 import type { RequestHandler } from "express";
 import { gatewayLimits } from "../../limits/gateway.ts";
-import { userOf } from "../http/guard.ts";
+import type { AgentTokens } from "../auth/agent-tokens.ts";
+import { tokenOf, userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
 import { byScopes } from "./by-scopes.ts";
 import { GatewayTools } from "./gateway-tools.ts";
@@ -25,7 +26,7 @@ const connectionIdOf = (client: string): string =>
 
 const clientIn = (id = ""): string => Buffer.from(id.split(".")[1] ?? "", "base64url").toString();
 
-export function mcpRoute(service: RunService): RequestHandler {
+export function mcpRoute(service: RunService, agentTokens: AgentTokens): RequestHandler {
   const catalogueFor = byScopes(catalogueOf);
   const gateway = new GatewayTools(service.host);
   const optionsOf = (user: string, abortCancels: boolean): McpOptions => ({
@@ -56,7 +57,7 @@ export function mcpRoute(service: RunService): RequestHandler {
     return connection;
   };
   async function connect(user: string, client: string): Promise<string> {
-    const [id, options] = [connectionIdOf(client), optionsOf(user, true)];
+    const [id, options] = [connectionIdOf(client), { ...optionsOf(user, true), subscribes: true }];
     const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id });
     await createMcpServer(options).connect(transport);
     connections.set(id, { options, transport });
@@ -71,6 +72,7 @@ export function mcpRoute(service: RunService): RequestHandler {
       () => true,
       () => false,
     );
+    if (gateway.isOn) await agentTokens.add(user, tokenOf(request) as string);
     const opens = gateway.isOn && body?.method === "initialize" && isInitializeRequest(body);
     const id = opens ? await connect(user, body.params.clientInfo.name) : (request.get("Mcp-Session-Id") ?? "");
     const auth = { clientId: user, token: "", scopes: [], extra: { delivered, connection: id } };

@@ -33,6 +33,7 @@ import { answerAsCaller, callerIn, callerMayAnswer, hasEnded } from "./calls.ts"
 import { unmasked } from "./exact.ts";
 import { GatewayCall } from "./gateway-call.ts";
 import { GatewayPrimitives, promptResult, type Reading, resourceResult } from "./gateway-primitives.ts";
+import { GatewaySubscriptions } from "./gateway-subscriptions.ts";
 import type { GatewayTools, Offered } from "./gateway-tools.ts";
 import { RepeatableCall } from "./mcp-calls.ts";
 import { elicit, type FormResponse, formResponseIn, relayForm } from "./mcp-questions.ts";
@@ -52,6 +53,8 @@ export interface McpOptions {
   client?: string;
   /** For a server that lasts one request: has its client told of changes to the gateway's tools. */
   watch?(): void;
+  /** The client is from before 2026, and its connection lasts. The SDK shows us no later client's subscriptions. */
+  subscribes?: boolean;
   user: string;
   /** A call that is aborted was canceled. Not so over HTTP before 2026, where it may only have lost its link. */
   abortCancels: boolean;
@@ -235,8 +238,8 @@ class ToolCall {
     const { signal } = this.#request;
     const unfit = reply ? await this.#takeReply(reply) : [];
     const gateway = this.#gateway;
-    await gateway?.holdOn(id);
-    const relayed = await gateway?.relayed(id);
+    const ended = await gateway?.holdOn(id);
+    const relayed = ended && (await gateway?.relayed(ended));
     if (relayed) {
       this.#isUnfinished = false;
       return relayed;
@@ -302,9 +305,10 @@ class ToolCall {
 export function createMcpServer(options: McpOptions): Server {
   const { name, gateway, user } = options;
   const chain = { [delegationKey]: {} };
+  const resources = options.subscribes ? { subscribe: true } : {};
   const capabilities = {
     tools: {},
-    ...(gateway.isOn && { tools: { listChanged: true }, logging: {}, resources: {}, prompts: {} }),
+    ...(gateway.isOn && { tools: { listChanged: true }, logging: {}, resources, prompts: {} }),
     experimental: chain,
     extensions: chain,
   };
@@ -313,7 +317,13 @@ export function createMcpServer(options: McpOptions): Server {
     { capabilities, instructions: gateway.isOn ? gatewayInstructions : instructions },
   );
   let stopWatching: (() => void) | undefined;
-  server.onclose = () => stopWatching?.();
+  const primitives = new GatewayPrimitives(gateway, user);
+  const tellOfUpdate = (uri: string): void => void server.sendResourceUpdated({ uri }).catch(() => {});
+  const subscriptions = new GatewaySubscriptions(primitives, tellOfUpdate);
+  server.onclose = () => {
+    stopWatching?.();
+    subscriptions.close();
+  };
   server.setRequestHandler("tools/list", async () => {
     const offered = await gateway.list(user);
     if (gateway.isOn && options.watch) options.watch();
@@ -336,7 +346,6 @@ export function createMcpServer(options: McpOptions): Server {
   );
   if (!capabilities.resources) return server;
 
-  const primitives = new GatewayPrimitives(gateway, user);
   const pass = (context: ServerContext, { offered, args }: Reading): Promise<Result> =>
     replyTo(context, (call) => call.pass(offered, args));
   server.setRequestHandler("resources/list", async () => ({
@@ -353,6 +362,16 @@ export function createMcpServer(options: McpOptions): Server {
   server.setRequestHandler("prompts/get", async ({ params }, context) => {
     const result = await pass(context, await primitives.prompt(params.name, params.arguments));
     return isInputRequiredResult(result) ? result : promptResult(result);
+  });
+  if (!options.subscribes) return server;
+
+  server.setRequestHandler("resources/subscribe", async ({ params }) => {
+    await subscriptions.add(params.uri);
+    return {};
+  });
+  server.setRequestHandler("resources/unsubscribe", ({ params }) => {
+    subscriptions.remove(params.uri);
+    return {};
   });
   return server;
 }

@@ -34,5 +34,5 @@ export function serveMcpOnStdio(options: Omit<McpOptions, "delivery">): StdioSer
   const transport = new Transport(input, new PassThrough(), { maxBufferSize });
   // Not spread: reading `service` starts it.
   const all = Object.assign(options, { delivery: transport.delivery });
-  return serveStdio(() => createMcpServer(all), { transport });
+  return serveStdio(({ era }) => createMcpServer(Object.assign(all, { subscribes: era === "legacy" })), { transport });
 }
