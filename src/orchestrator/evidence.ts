@@ -1,7 +1,7 @@
 // What lets a person judge an approval: where each steered value stands in the text that a model read, whether its
 // target is new, and what an edit would change. No model has a part in it.
 import { entityOf } from "../common/capability.ts";
-import { isContainer, type Json, type JsonObject, stringifyJson, valueAt } from "../common/json.ts";
+import { type Json, type JsonObject, stringifyJson, valueAt } from "../common/json.ts";
 import type { Gate } from "../journal/entry.ts";
 import { parentsOf } from "../journal/flow.ts";
 import { problemOf } from "../journal/reasons.ts";
