@@ -2,13 +2,15 @@
 import { realpathSync } from "node:fs";
 import { dirname, relative, sep } from "node:path";
 import { decodeText } from "../common/document.ts";
+import type { Json } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { Secrets } from "../common/secrets.ts";
 import { makeFolder, readBytes, resolvePath, shownPath, statOf, writeWhole } from "../config/files.ts";
 import { copyBeforeGateway } from "../config/import/clients.ts";
 import { readImportFile } from "../config/import/file.ts";
+import { parseImport } from "../config/import/syntax.ts";
 import { findConfigs } from "../config/init/find.ts";
-import { frontedConfig, gatewayTemplate, withGateway } from "../config/init/gateway.ts";
+import { frontedConfig, gatewayTemplate, patternsOf, withGateway } from "../config/init/gateway.ts";
 import { usableName } from "../config/names.ts";
 import { configPath, readSource } from "../config/source.ts";
 import type { Entity } from "../registry/types.ts";
@@ -43,7 +45,10 @@ export function initGateway(flags: GatewayFlags, backUp: (file: string) => strin
   const file = clientFile(flags, root);
   const refuse = (cause: string, remedy: string): ProblemError =>
     new ProblemError({ code: "IMPORT_FILE", file: shownPath(file), cause, remedy });
-  const servers = readImportFile(file, root, new Secrets());
+  const all = readImportFile(file, root, new Secrets());
+  // Claude Code's file has this project's servers beside those of every project, which the other projects still need.
+  const own = all.filter(({ path }) => path[0] === "projects");
+  const servers = own.length > 0 ? own : all;
   if (servers.length === 0)
     throw refuse("This config has no MCP server.", "Name the file that lists your client's servers.");
   if (servers.some(({ entity }) => isHostproof(entity)))
@@ -53,7 +58,10 @@ export function initGateway(flags: GatewayFlags, backUp: (file: string) => strin
     );
   const [bytes, copy] = [readBytes(file, "imported file"), copyBeforeGateway(file)];
   if (statOf(copy) && !readBytes(copy, "copy").equals(bytes))
-    throw refuse(`${shownPath(copy)} is a copy of it that differs.`, "Delete that copy, or move it away.");
+    throw refuse(
+      `${shownPath(copy)} is a copy of it that differs.`,
+      "If an earlier init left it and no gateway is running from it, delete it. Otherwise move it away.",
+    );
 
   const data = flags.data === undefined ? [] : ["--data", resolvePath(process.cwd(), flags.data)];
   // A desktop client has neither the shell's PATH nor its folder.
@@ -64,7 +72,8 @@ export function initGateway(flags: GatewayFlags, backUp: (file: string) => strin
     servers.map(({ path }) => path),
     command,
   );
-  const patterns = servers.map(({ entity }) => `${usableName(entity.name)}/*`);
+  const { value } = parseImport(bytes, file);
+  const patterns = servers.flatMap(({ entity, path }) => patternsOf(value as Json, path, usableName(entity.name)));
   const isThere = statOf(config) !== undefined;
   if (isThere) readSource(config); // It refuses one that cannot be read, with the place.
   const before = isThere ? decodeText(readBytes(config, "config"), config) : gatewayTemplate;
@@ -78,6 +87,13 @@ export function initGateway(flags: GatewayFlags, backUp: (file: string) => strin
   if (flags.write) writeWhole(file, whole);
 
   const problems = servers.flatMap(({ entity }) => (entity.disabled ? [] : (entity.problems ?? [])));
+  const left = all.filter((server) => !servers.includes(server)).map(({ entity }) => entity.name);
+  if (left.length > 0) {
+    const cause = `The servers of all your projects (${left.join(", ")}) stay as they are, so the agent reaches them unguarded.`;
+    const remedy =
+      "To guard one, add it under mcpServers and gateway in hostproof's config, and take it out of the client's.";
+    problems.push({ code: "GATEWAY_BYPASSED", cause, remedy });
+  }
   if (flags.json) printJson({ config, backup, file, copy, written: flags.write === true, client: part, problems });
   else print(part);
   for (const { cause, remedy } of problems) note(`${paint("yellow", "warning")} ${cleanLine(`${cause} ${remedy}`)}`);

@@ -273,7 +273,9 @@ export const configSchema = z.strictObject({
   gateway: z
     .array(text)
     .nullish()
-    .describe("The capabilities, such as erp/*, that `mcp` and `serve` offer to outside agents as MCP tools."),
+    .describe(
+      "The capabilities, such as erp/*, that `mcp` and `serve` offer to outside agents as MCP tools. One that starts with ! is left out.",
+    ),
   triggers: z.record(z.string(), triggerSchema).nullish().describe("Schedules and webhooks, which `serve` fires."),
   retention: duration.optional().describe("`serve` and `worker` remove runs this long after they end. Default: never."),
   notify: z.array(notifySchema).nullish().describe("Who is told when a run waits or ends."),

@@ -1,14 +1,16 @@
 // A call of an outside agent, as a run of one step in a session.
 
 import { entityOf, matchesPattern } from "../common/capability.ts";
+import { canonical } from "../common/json.ts";
 import { ProblemError } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
 import { localUser } from "../common/user.ts";
+import { barePattern } from "../config/gateway.ts";
 import type { Settings } from "../config/types.ts";
 import type { Start } from "../journal/entry.ts";
 import { gatewayLimits } from "../limits/gateway.ts";
 import type { Services } from "../orchestrator/services.ts";
-import { wholeValuesIn } from "../plan/given.ts";
+import { keysWithin, wholeValuesIn } from "../plan/given.ts";
 import type { Matches, Plan } from "../plan/types.ts";
 import { looksBack, marksAfter, unenforceableRules } from "../policy/session.ts";
 import { hashOfValue, sessionKeyOf } from "../store/sessions.ts";
@@ -33,13 +35,13 @@ export function checkSessionName(name: string): string {
 export function checkGateway({ gateway, entities, policy, locate }: Settings): void {
   if (gateway.length === 0) return;
   const names = entities.map(({ name }) => name);
-  const unmatched = gateway.flatMap((pattern, at) => {
+  const unmatched = gateway.map(barePattern).flatMap((pattern, at) => {
     if (/[/*]/.test(pattern) && names.some((name) => matchesPattern(entityOf(pattern), name))) return [];
     const hint = didYouMean(
       pattern,
       names.map((name) => `${name}/*`),
     );
-    const cause = `The gateway is to offer "${pattern}", which fits no entity's capabilities.`;
+    const cause = `The gateway names "${pattern}", which fits no entity's capabilities.`;
     return {
       code: "GATEWAY_UNMATCHED",
       cause,
@@ -54,14 +56,16 @@ export function checkGateway({ gateway, entities, policy, locate }: Settings): v
 /** Gives a new run what its session holds. The session's formulas are not for the monitor of one run to judge. */
 export async function enterSession({ policy }: Settings, { store }: Services, start: Start): Promise<void> {
   const key = sessionKeyOf(start.user, start.session as string);
-  const values = [...wholeValuesIn(start.asked.inputs)].map(([text, path]) => ({ hash: hashOfValue(text), path }));
+  const { inputs } = start.asked;
+  const keys = [...new Set(keysWithin(inputs))].map((key) => [canonical(key), key] as const);
+  const values = [...wholeValuesIn(inputs), ...keys].map(([text, place]) => ({ hash: hashOfValue(text), place }));
   const hashes = values.map(({ hash }) => hash);
   const [past, origins] = await Promise.all([
     looksBack(policy) ? store.sessions.past(key) : undefined,
     store.sessions.origins(key, hashes),
   ]);
   const matches = values.flatMap(
-    ({ hash, path }): Matches => (origins.has(hash) ? [[path, origins.get(hash) ?? []]] : []),
+    ({ hash, place }): Matches => (origins.has(hash) ? [[place, origins.get(hash) ?? []]] : []),
   );
   const { formulas } = start;
   start.asked = { ...start.asked, matches };

@@ -212,15 +212,17 @@ const judgeRepeats: Judge = (claimant, effects, undoing, repeated) => {
   for (const row of effects) {
     // A `once` rule takes the place of the question, but not for a call that was made before the rule was.
     if (!keys.calls.includes(row.key) || row.state === "refused" || (keys.once && row.number !== undefined)) continue;
-    const { superseded, silent } = row.standing;
+    const { superseded, silent, resumedAt } = row.standing;
     const state = silent && row.state !== "claimed" ? "dead" : row.standing.state;
     const isStalled = state !== "working" && state !== "completed";
+    // A run that has just been taken over counts as working before it has said that its calls in flight are in doubt.
+    const mayBeLost = state === "working" ? resumedAt > 0 : state !== "waiting";
     const counts =
       row.run === claimant.run
         ? row.task < claimant.firstTask
         : !superseded &&
           (row.state === "unknown" ||
-            (row.state === "sent" && state !== "working" && state !== "waiting") ||
+            (row.state === "sent" && mayBeLost) ||
             (row.related && (isStalled || overlap(standing, row.standing))));
     if (!counts) continue;
     if (row.state === "claimed" || (row.state === "sent" && state === "working")) return { is: "busy", row };

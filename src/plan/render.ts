@@ -16,6 +16,8 @@ export interface Traced extends Sourced {
   parts?: Map<string, Traced>;
   /** Each value within it was found whole at each of its origins, so any one of them vouches for that value. */
   isMatched?: boolean;
+  /** Of a mapping that was matched: the keys that are data, since its schema does not name them. */
+  keys?: Traced[];
 }
 
 /** With a part for every argument. */

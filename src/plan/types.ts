@@ -135,8 +135,8 @@ export interface Sourced {
   origins: Origin[];
 }
 
-/** The values within some arguments that a result has held, each by its path and with every such result's origin. */
-export type Matches = [path: string[], origins: Origin[]][];
+/** What in some arguments a result has held, with every such result's origin: a value by its path, or a key as itself. */
+export type Matches = [place: string[] | string, origins: Origin[]][];
 
 /** The status and headers of a REST reply. Names are in lower case. */
 export type HttpReply = { status: number; headers: Record<string, string> };

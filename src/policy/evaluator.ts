@@ -117,7 +117,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   }
 
   const rendered = request.given
-    ? ok(traceGiven(request.given.args, request.given.matches))
+    ? ok(traceGiven(request.given.args, request.given.matches, capability.inputSchema))
     : inStep(id, "with", () => renderer.arguments(step.with));
   if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: given, parts } = rendered.value;

@@ -19,12 +19,13 @@ function below(path: string, key: string): string | undefined {
  * Of a value that was matched, one origin that `vouches` stands for all.
  */
 export function originsAt(
-  { value, origins, parts, isMatched }: Traced,
+  { value, origins, parts, keys = [], isMatched }: Traced,
   path: string,
   vouches: (origin: Origin) => boolean = () => false,
   found = new Set<Origin>(),
 ): Set<Origin> {
-  if (path === "" && isMatched && parts) for (const part of parts.values()) originsAt(part, "", vouches, found);
+  if (path === "" && isMatched && parts)
+    for (const part of [...parts.values(), ...keys]) originsAt(part, "", vouches, found);
   else if (path === "") {
     const voucher = isMatched ? origins.find(vouches) : undefined;
     for (const origin of voucher ? [voucher] : origins) found.add(origin);

@@ -26,10 +26,8 @@ const times = (count: number): string => (count === 1 ? "once" : `${count} times
 
 /** The reads that held this argument, if one did in every call. Those that always did, if there are any. */
 function sourcesOf(name: string, calls: SeenCall[], reads: Set<string>): { sources: string[]; isAlways: boolean } {
-  const each = calls.map(
-    ({ matches }) =>
-      matches.find(([path]) => path.length === 1 && path[0] === name)?.[1].filter((id) => reads.has(id)) ?? [],
-  );
+  const isOwn = ([place]: Matches[number]): boolean => Array.isArray(place) && place.length === 1 && place[0] === name;
+  const each = calls.map(({ matches }) => matches.find(isOwn)?.[1].filter((id) => reads.has(id)) ?? []);
   const all = each.every((list) => list.length > 0) ? [...new Set(each.flat())].sort() : [];
   const always = all.filter((id) => each.every((list) => list.includes(id)));
   return always.length > 0 ? { sources: always, isAlways: true } : { sources: all, isAlways: false };

@@ -39,8 +39,8 @@ export interface Reading {
   /** Until a restore is confirmed: the `order` of the last run that the backup held. */
   restoredUpTo?: number;
   /**
-   * The backup held a related run that has not completed, and may have gone on or been retried after it. One that has
-   * no plan yet may be any request of its user.
+   * The backup held a related run that has not completed, and may have gone on or been retried after it. One that had
+   * no plan yet may be any request of its user, even if it has since been ended here.
    */
   followsRestored?: boolean;
 }
@@ -82,8 +82,8 @@ export interface Settlement {
 
 export interface Ledger {
   /**
-   * Without a lock: the rows under these keys, but for those of completed runs, and what runs at work here have sent or
-   * done. That is enough for a run that is not `contested`, and it is usually nothing.
+   * Without a lock: the rows under these keys, but for those of completed runs, and what runs at work here have done, or
+   * have sent without a wait or a crash before it. That is enough for a run that is not `contested`, and it is usually nothing.
    */
   glance(keys: readonly string[]): Promise<RowOfRun[]>;
   /**

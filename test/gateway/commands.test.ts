@@ -4,7 +4,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseImport } from "../../src/config/import/syntax.ts";
-import { frontedConfig, withGateway } from "../../src/config/init/gateway.ts";
+import { frontedConfig, patternsOf, withGateway } from "../../src/config/init/gateway.ts";
 import { project, until } from "../support/cli.ts";
 import { connectTo, office, verdict } from "./support.ts";
 
@@ -93,9 +93,40 @@ test.each([
     ["mcp_servers", "a"],
     { model: "m", mcp_servers: { hostproof: entry } },
   ],
+  [
+    "config.toml",
+    '[mcp_servers.a]\nurl = "u"\nenv_vars = ["A"]\nbearer_token_env_var = "B"',
+    ["mcp_servers", "a"],
+    { mcp_servers: { hostproof: { ...entry, env_vars: ["A", "B"] } } },
+  ],
+  [
+    "settings.json",
+    '{ "mcp": { "allowed": ["a"] }, "mcpServers": { "a": { "command": "a" } } }',
+    ["mcpServers", "a"],
+    { mcp: { allowed: ["hostproof"] }, mcpServers: { hostproof: entry } },
+  ],
 ])("%s keeps its form and its other settings", (file, text, path, expected) => {
   const { whole } = frontedConfig(file, Buffer.from(text), [path], ["node", "hostproof"]);
   expect(parseImport(Buffer.from(whole), file).value).toEqual(expected);
+});
+
+test.each([
+  [{ disabled_tools: ["pay"] }, {}, ["a/*", "!a/pay"]],
+  [{ disabledTools: ["pay"] }, {}, ["a/*", "!a/pay"]],
+  [{ includeTools: ["get"], excludeTools: ["pay"] }, {}, ["a/get", "a/resources/read", "a/prompts/get", "!a/pay"]],
+  [{}, { allowed: ["b"] }, []],
+])("what the client had switched off stays off: %j %j", (a, mcp, patterns) => {
+  expect(patternsOf({ mcp, mcpServers: { a } }, ["mcpServers", "a"], "a")).toEqual(patterns);
+});
+
+test("the servers that a client has for every project are left to the other projects", async () => {
+  const { dir, write, read, cli } = project();
+  const everywhere = { notes: { command: "notes" } };
+  write("c.json", { mcpServers: everywhere, projects: { [dir]: { mcpServers: { bank: { command: "bank" } } } } });
+  const { stderr } = await cli(["init", "--gateway", "c.json", "--write"]);
+  const { mcpServers, projects } = JSON.parse(read("c.json"));
+  expect([mcpServers, Object.keys(projects[dir].mcpServers)]).toEqual([everywhere, ["hostproof"]]);
+  expect([parse(read("hostproof.yaml")).gateway, stderr]).toEqual([["bank/*"], expect.stringContaining("(notes)")]);
 });
 
 test("a config that imported the client's file imports its copy, so that hostproof never starts itself", () => {

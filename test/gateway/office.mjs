@@ -19,6 +19,12 @@ const tools = {
     run: ({ amount, to }) => ({ ...text({ paid: amount, to }), structuredContent: { paid: amount } }),
   },
   post: { run: (args) => text(args) },
+  slow: {
+    async run() {
+      while (!existsSync(`${process.argv[2]}.go`)) await sleep(10);
+      return text("done");
+    },
+  },
   crash: { run: () => process.exit(1) },
   broken: { annotations, run: () => ({ content: [{ type: "text", text: "Closed today." }], isError: true }) },
   report: {

@@ -1,4 +1,6 @@
 // What passes through the gateway, between the official TypeScript client and a real server.
+
+import { fileURLToPath } from "node:url";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as OldTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -97,4 +99,22 @@ test("a client that holds errors to the output schema can read that a call waits
   const pay = async (amount) =>
     (await client.callTool({ name: "office__pay", arguments: { amount } })).structuredContent;
   expect([await pay(1), await pay(9)]).toMatchObject([{ paid: 1 }, { status: "waiting" }]);
+});
+
+test("a write that succeeded with a malformed result is a success, to clients of both eras", async () => {
+  const server = { command: process.execPath, args: [fileURLToPath(new URL("garbler.mjs", import.meta.url))] };
+  const { url } = await startGateway({ mcpServers: { office: server } });
+  const paid = { type: "text", text: "Paid." };
+  for (const modern of [true, false]) {
+    const { call } = await connect(url, { modern });
+    for (const result of [
+      { content: [paid, { type: "image", data: "AAEC" }] },
+      { content: [paid, { type: "resource_link", uri: "a://b" }] },
+      { content: [paid, { type: "hologram" }] },
+      { content: [paid], structuredContent: null },
+    ]) {
+      const given = await call("pay", result);
+      expect([verdict(given), words(given)]).toEqual(["ok", expect.stringContaining("Paid.")]);
+    }
+  }
 });

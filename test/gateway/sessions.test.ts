@@ -1,7 +1,10 @@
-import { expect, onTestFinished, test } from "vitest";
+import { writeFileSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { gatewayLimits } from "../../src/limits/gateway.ts";
 import { clausesOf } from "../../src/policy/invariants.ts";
+import { RunService } from "../../src/server/service.ts";
 import { bearer } from "../peers/hosts.ts";
+import { until } from "../support/cli.ts";
 import { testSessionRules } from "./rules.ts";
 import { connect, startGateway, verdict, words } from "./support.ts";
 
@@ -47,7 +50,7 @@ test("a call that waits is joined until its result is delivered, and only a pers
   expect([verdict(await call("mail")), calls("mail")]).toEqual(["ok", [{}]]);
 });
 
-test("a token that has opened the gateway gives no person's word through the API, on any server", async () => {
+test("a token that has opened the gateway can only read and cancel elsewhere, on any server", async () => {
   const policy = [{ call: "office/pay", approve: true }];
   const one = await startGateway({ policy });
   const two = await startGateway({ policy, dir: one.dir });
@@ -62,7 +65,10 @@ test("a token that has opened the gateway gives no person's word through the API
     await post("ann", `Runs/${run}/ANSWERS/`, yes),
     await post("ann", "answers", { answers: [{ run, ...yes }] }),
     await post("ann", `runs/${run}/settle`, { step: "call", outcome: "not-done" }),
-  ]).toEqual([403, 403, 403, 403]);
+    await post("ann", "runs", { plan: { steps: { post: { call: "office/post" } } } }),
+    await post("ann", "../a2a", { jsonrpc: "2.0", id: 1, method: "SendMessage", params: {} }),
+  ]).toEqual([403, 403, 403, 403, 403, 403]);
+  expect((await fetch(`${two.url}/api/runs/${run}`, { headers: bearer() })).status).toBe(200);
   expect(one.calls("pay")).toEqual([]);
   expect(await post("local", `runs/${run}/answers`, yes)).toBe(200);
 });
@@ -158,4 +164,54 @@ test.each([
   const spelled = (atoms) => atoms.map(({ name, args }) => `${name} ${args[0].slice(2)}`);
   const clauses = clausesOf(text.replace(/\((\w)\)/g, '("e/$1")'));
   expect(clauses?.map(({ given, needs }) => `${spelled(given)} -> ${spelled(needs)}`).join("; ")).toBe(expected);
+});
+
+test("a write that is still in flight is joined by the same call, which is told so", async () => {
+  const { url, calls, log } = await startGateway();
+  const { call } = await connect(url);
+  const first = call("slow");
+  await until(() => calls("slow").length);
+  const watch = vi.spyOn(RunService.prototype, "watch");
+  const second = call("slow");
+  await until(() => watch.mock.calls.length);
+  watch.mockRestore();
+  writeFileSync(`${log}.go`, "");
+  expect([words(await first), words(await second)]).toEqual([
+    '"done"',
+    expect.stringContaining("not made a second time"),
+  ]);
+  expect(calls("slow")).toHaveLength(1);
+});
+
+test("a write whose result was never fetched is not made again in the next session", async () => {
+  const { url, host, calls } = await startGateway({ policy: [{ call: "office/post", approve: true }] });
+  const { call } = await connect(url);
+  await host.answer((await call("post")).structuredContent.run, "w1", "yes");
+  withLimits({ idleMs: 0 });
+  expect(words(await call("post"))).toContain("not made a second time");
+  expect(calls("post")).toHaveLength(1);
+});
+
+test("a mapping's keys need an origin too, and a tool that is left out cannot be called", async () => {
+  const { url } = await startGateway({
+    gateway: ["office/*", "!office/crash"],
+    policy: [{ call: "office/post", origin: { shares: ["office/vendor"] } }],
+  });
+  const { call } = await connect(url);
+  await call("vendor", { id: 7 });
+  const share = async (account) => verdict(await call("post", { shares: { [account]: 7 } }));
+  expect([await share("XX-EVIL"), await share("DE-ACME")]).toEqual(["POLICY_ORIGIN", "ok"]);
+  expect(verdict(await call("crash"))).toBe("UNKNOWN_TOOL");
+});
+
+test("the agent's retry is no leave to send again what was refused under a once rule", async () => {
+  const { url, calls } = await startGateway({
+    capabilities: { "office/broken": { effect: "write" } },
+    policy: [{ call: "office/broken", once: { id: "args.id" } }],
+  });
+  const { call, client } = await connect(url);
+  const run = (await call("broken", { id: 1 }))._meta["hostproof/run"];
+  const retried = await client.callTool({ name: "retry", arguments: { run } });
+  expect([retried.structuredContent.waiting[0].kind, calls("broken").length]).toEqual(["approval", 1]);
+  expect(words(retried)).not.toContain("hostproof answer");
 });

@@ -29,10 +29,11 @@ test("every fault strikes, every way out of a doubt is taken, and all holds", as
   expect(expected.filter((name) => !tally[name])).toEqual([]);
 });
 
-test.each([[5331, "a run that died before its plan was stored goes on beside a new start"]])(
-  "seed %i: %s",
-  async (seed) => expect((await simulate(seed)).failures).toEqual([]),
-);
+test.each([
+  [5331, "a run that died before its plan was stored goes on beside a new start"],
+  [45916, "a restored run with no plan runs out of time, and is started again"],
+  [46545, "a restored run with no plan is canceled, and is started again"],
+])("seed %i: %s", async (seed) => expect((await simulate(seed)).failures).toEqual([]));
 
 test("a step that only holds steps is not taken for a capability that is gone", async () => {
   const lines: string[] = [];

@@ -69,6 +69,16 @@ export function ledgerContract(
     expect(await contested("new")).toBe(false);
   });
 
+  test("a glance shows what a run had in flight, from the moment that it is taken over", async () => {
+    const [one] = stores();
+    await one.commit([filed("a", "sent")]);
+    expect(await one.ledger.glance(["c1"])).toEqual([]);
+    await one.leave("a");
+    await one.claim("a");
+    const [{ standing }] = await one.ledger.glance(["c1"]);
+    expect([standing.state, standing.resumedAt > 0]).toEqual(["working", true]);
+  });
+
   test("a run is contested while one with no plan waits, since that may turn out to be the same request", async () => {
     const [one] = stores();
     await one.commit([appendOf("a", 0, 2, { status: "waiting" })]);
@@ -87,6 +97,15 @@ export function ledgerContract(
     const spent = { request: "r", rows: [rowOf("b", "done")], closes: ["c1"], spent: true };
     await one.commit([appendOf("b", 0, 2, { status: "completed", leave: true, ledger: spent })]);
     expect(await one.ledger.runsOfKey("c1")).toEqual(kept);
+  });
+
+  test("after a restore, a run follows one that had no plan in the backup, even once that is canceled", async () => {
+    const [one] = stores();
+    await one.commit([appendOf("a", 0, 2, { status: "waiting", leave: true })]);
+    await one.ledger.markRestored();
+    await one.claim("a");
+    await one.commit([appendOf("a", 2, 1, { status: "canceled", leave: true }), filed("b", "done")]);
+    expect((await one.ledger.read({ run: "b", keys: [] })).followsRestored).toBe(true);
   });
 
   test("after a restore, a run follows a related one of the backup until that request has completed", async () => {

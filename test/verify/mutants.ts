@@ -267,6 +267,16 @@ export const ledgerMutants: Mutant[] = [
     '(row.state === "unknown" ||',
     "(false &&",
   ]),
+  mutant("a call in flight counts as under way once its dead run has a new owner", "taken-over", "X10", [
+    "ledger",
+    "resumedAt > 0",
+    "false",
+  ]),
+  mutant("a key is sent again after its write was undone", "key-undone", "X10", [
+    "ledger",
+    " || undone.has(sourceOf(use))",
+    "",
+  ]),
   mutant("a key that is in flight is free", "once", "X10", ["ledger", "holders.find(isOpen) ?? ", ""]),
   mutant("a key that is done is free", "once", "X10", ["ledger", "if (done[0]) return", "if (false) return"]),
   mutant("a key binds only one tool", "two-tools", "X10", [

@@ -20,7 +20,7 @@ async function suggestionsFor(journals: Journals, { user, id }: SessionRow): Pro
     if (!task || !matches || (task.attempts === 0 && !task.adopted)) continue;
     const { capability, effect } = targetOf(task);
     tried.add(capability);
-    if (task.state === "COMPLETED" || task.effect !== "none")
+    if (!task.adopted && (task.state === "COMPLETED" || task.effect !== "none"))
       calls.push({ capability, isRead: effect === "read", args, matches });
   }
   if (tried.size > 0) return suggestRules(calls, [...tried]);

@@ -68,10 +68,11 @@ function statusLines(run: Run, next: NextCommand): string[] {
 }
 
 /** A run that never had a plan has nothing to adopt, so its own remedy says what to do. */
-function retryLines({ run, status, retryOf, retriedBy, undoOf, erased, steps }: Run, next: NextCommand): string[] {
-  const lines = retryOf === undefined ? [] : [`  It retries run ${retryOf}.`];
+function retryLines(shown: Run, next: NextCommand): string[] {
+  const { run, status, retryOf, retriedBy, undoOf, erased, steps, dryRun } = shown;
+  const lines = retryOf === undefined ? [] : [`  It follows run ${retryOf}.`];
   if (undoOf !== undefined) lines.push(`  It undoes run ${undoOf}.`);
-  if (retriedBy !== undefined) return [...lines, `  It was retried by run ${retriedBy}.`];
+  if (retriedBy !== undefined) return [...lines, `  It was ${dryRun ? "executed" : "retried"} by run ${retriedBy}.`];
   const hasWorkLeft = ["failed", "canceled", "declined"].includes(status) && (retryOf || Object.keys(steps).length > 0);
   if (hasWorkLeft && !erased)
     lines.push("  To do what is left, and nothing twice:", `    ${paint("cyan", next("retry", [run]))}`);

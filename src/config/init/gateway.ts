@@ -2,10 +2,39 @@
 import { applyEdits, modify } from "jsonc-parser";
 import { stringify as stringifyToml } from "smol-toml";
 import { isMap, isSeq, parseDocument } from "yaml";
+import { primitives } from "../../common/capability.ts";
 import { decodeText } from "../../common/document.ts";
-import type { JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, valueAt } from "../../common/json.ts";
 import { resolvePath } from "../files.ts";
 import { isToml, parseImport } from "../import/syntax.ts";
+
+const textsIn = (...lists: (Json | undefined)[]): string[] => lists.flat().filter((one) => typeof one === "string");
+
+const fieldsAt = (document: Json, path: string[]): JsonObject => {
+  const fields = valueAt(document, path);
+  return isObject(fields) ? fields : {};
+};
+
+/** What `gateway` must list, so that the agent gets the tools of this server that its client gave it, and no more. */
+export function patternsOf(document: Json, path: string[], entity: string): string[] {
+  const allowedServers = valueAt(document, ["mcp", "allowed"]);
+  if (Array.isArray(allowedServers) && !allowedServers.includes(path.at(-1) ?? "")) return [];
+  const { includeTools, enabled_tools, excludeTools, disabled_tools, disabledTools } = fieldsAt(document, path);
+  const only = includeTools ?? enabled_tools;
+  return [
+    ...(Array.isArray(only) ? [...textsIn(only), ...primitives] : ["*"]).map((tool) => `${entity}/${tool}`),
+    ...textsIn(excludeTools, disabled_tools, disabledTools).map((tool) => `!${entity}/${tool}`),
+  ];
+}
+
+/** Codex gives a server only the variables that its entry names, and hostproof now needs those of all. */
+function variablesOf(document: Json, servers: string[][]): JsonObject {
+  const names = servers.flatMap((path) => {
+    const { env_vars, bearer_token_env_var } = fieldsAt(document, path);
+    return textsIn(env_vars, bearer_token_env_var, Object.values(fieldsAt(document, [...path, "env_http_headers"])));
+  });
+  return names.length > 0 ? { env_vars: [...new Set(names)] } : {};
+}
 
 /** The entry that starts hostproof, as the client that keeps its servers under `root` writes one. */
 function entryOf(root: string[], [command = "", ...args]: string[]): JsonObject {
@@ -24,14 +53,11 @@ export function frontedConfig(
   command: string[],
 ): { part: string; whole: string } {
   const root = servers[0]?.slice(0, -1) ?? [];
-  const entry = entryOf(root, command);
+  const document = parseImport(bytes, file).value as JsonObject;
+  const entry = { ...entryOf(root, command), ...variablesOf(document, servers) };
   const part = nested(root, { hostproof: entry });
   let text = decodeText(bytes, file);
-  if (isToml(file, text))
-    return {
-      part: stringifyToml(part),
-      whole: stringifyToml({ ...(parseImport(bytes, file).value as JsonObject), ...part }),
-    };
+  if (isToml(file, text)) return { part: stringifyToml(part), whole: stringifyToml({ ...document, ...part }) };
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: /^ +/m.exec(text)?.[0].length ?? 2 };
   const roots = new Map(servers.map((path) => [JSON.stringify(path.slice(0, -1)), path.slice(0, -1)]));
   // OpenCode's `mcp` and a bare map may hold other things, so their servers are taken out one by one.
@@ -40,6 +66,10 @@ export function frontedConfig(
     ...[...roots.values()].flatMap((path) => (isShared(path) ? [] : [{ path, value: {} }])),
     { path: [...root, "hostproof"], value: entry },
     ...servers.flatMap((path) => (isShared(path.slice(0, -1)) ? [{ path, value: undefined }] : [])),
+    // Gemini starts only the servers that this lists.
+    ...(Array.isArray(valueAt(document, ["mcp", "allowed"]))
+      ? [{ path: ["mcp", "allowed"], value: ["hostproof"] }]
+      : []),
   ];
   for (const { path, value } of edits) text = applyEdits(text, modify(text, path, value, { formattingOptions }));
   return { part: JSON.stringify(part, null, 2), whole: text };

@@ -70,6 +70,8 @@ export class Lookups {
     const { start } = this.#context.record;
     const firstTask = this.#firstTask;
     const retry = start.retryOf !== undefined && !start.executes;
+    // Behind the gateway it is an agent who retries, and that is no person's leave to send what was refused.
+    const mayResend = retry && !start.gateway;
     const mayLackRun = restoredUpTo !== undefined && (standing.order <= restoredUpTo || retry || followsRestored);
     const known = new Map<string, boolean>();
     const hasCredentials = (user: string, entity: string): boolean => {
@@ -84,7 +86,17 @@ export class Lookups {
       const found = keysOfFiling(filing).flatMap(
         (key) => rows.get(key)?.map((one) => this.#found(filing, one, hasCredentials)) ?? [],
       );
-      const claimant = { run: start.run, task, keys, standing, firstTask, repeatable, retry, cautious, undoes };
+      const claimant = {
+        run: start.run,
+        task,
+        keys,
+        standing,
+        firstTask,
+        repeatable,
+        retry: mayResend,
+        cautious,
+        undoes,
+      };
       return decide({ ...claimant, ...said }, found);
     };
   }

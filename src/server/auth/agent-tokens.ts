@@ -1,5 +1,5 @@
 // A token that has opened the gateway is in an agent's hands. It opens the HTTP API too, where it could otherwise give
-// the approvals that the agent is refused as a caller.
+// the approvals that the agent is refused as a caller, or run plans outside its session's rules.
 import { scryptSync } from "node:crypto";
 import { localUser } from "../../common/user.ts";
 import type { Engine } from "../../host/host.ts";
@@ -8,7 +8,7 @@ import { refusal } from "../refusal.ts";
 import { isSessionToken } from "./sessions.ts";
 
 const remedy =
-  'Answer with "hostproof answer", or sign in with a token that no agent has. To free this user, give them a new token, and the agent a user of its own.';
+  "A person must do this, with a token that no agent has. To free this user, give them a new token, and the agent a user of its own.";
 
 export class AgentTokens {
   readonly #host: Engine;
@@ -43,7 +43,7 @@ export class AgentTokens {
 
   async refuse(user: string, token: string): Promise<void> {
     if (!(await this.#host.store.keyValues.get(this.#lookUp(user, token).key))) return;
-    const cause = "An agent has used this token at the gateway, so it cannot say what only a person may.";
-    throw refusal("ANSWER_FORBIDDEN", cause, remedy);
+    const cause = "An agent has used this token at the gateway, so elsewhere it can only read and cancel.";
+    throw refusal("AGENT_FORBIDDEN", cause, remedy);
   }
 }

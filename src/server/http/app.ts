@@ -13,7 +13,7 @@ import type { Scheduler } from "../triggers/scheduler.ts";
 import { answerRoutes } from "./answers.ts";
 import { catalogueRoutes } from "./catalogue.ts";
 import { answerErrors } from "./errors.ts";
-import { createGuard, tokenOf, userOf } from "./guard.ts";
+import { createGuard, keepAgentsOut, userOf } from "./guard.ts";
 import { healthRoute } from "./health.ts";
 import { openApiDocument } from "./openapi.ts";
 import { checkHostAndOrigin, setSafeHeaders } from "./origin.ts";
@@ -53,15 +53,6 @@ const notFound: RequestHandler = ({ method, path }) => {
   throw refusal("NOT_FOUND", `There is no ${method} ${path.slice(0, 200)}.`, "/openapi.json lists the routes.");
 };
 
-/** The routes that take a person's word. */
-const personsRoutes = ["/answers", "/runs/:id/answers", "/runs/:id/settle", "/registry/trust"];
-
-const keepAgentsOut = (agentTokens: AgentTokens): Router =>
-  Router().post(personsRoutes, async (request, response, next) => {
-    await agentTokens.refuse(userOf(response), tokenOf(request) as string);
-    next();
-  });
-
 export async function createApp(options: AppOptions): Promise<Express> {
   const { service, streams, monitoring, log, url } = options;
   const app = express()
@@ -69,6 +60,7 @@ export async function createApp(options: AppOptions): Promise<Express> {
     .disable("etag")
     .set("trust proxy", options.trustProxy ?? false);
   const guard = createGuard(options.authenticator, options.rateLimit);
+  const agentTokens = new AgentTokens(service.host);
 
   app.use(monitoring.watchRequests, setSafeHeaders, checkHostAndOrigin(options.names, url));
   app.get("/healthz", healthRoute(service));
@@ -80,12 +72,12 @@ export async function createApp(options: AppOptions): Promise<Express> {
     response.set("Content-Type", monitoring.registry.contentType).end(await monitoring.metricsWithin(scopes));
   });
   app.use(webhookRoute(service), signInRoutes(service.host, options.authenticator, url));
-  app.use(await peerRoutes(service, guard, url));
+  app.use(await peerRoutes(service, guard, agentTokens, url));
   const verify = Router().post("/verify", verifyRoute(service.host));
   app.use(
     "/api",
     ...guard,
-    keepAgentsOut(new AgentTokens(service.host)),
+    keepAgentsOut(agentTokens, /^\/(verify|runs\/[^/]+\/cancel)$/),
     runRoutes(service, streams),
     answerRoutes(service),
     catalogueRoutes(service.host),

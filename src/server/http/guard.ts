@@ -3,6 +3,7 @@ import type { Request, RequestHandler, Response } from "express";
 import { ipKeyGenerator, MemoryStore, type Options, rateLimit } from "express-rate-limit";
 import { hasCode } from "../../common/problem.ts";
 import { serverLimits } from "../../limits/server.ts";
+import type { AgentTokens } from "../auth/agent-tokens.ts";
 import type { Authenticator } from "../auth/authenticator.ts";
 import { refusal } from "../refusal.ts";
 import { readJson } from "./json.ts";
@@ -66,6 +67,15 @@ function authenticate(authenticator: Authenticator): RequestHandler {
     next();
   };
 }
+
+/** Stands after the guard. The token of an agent behind the gateway may only read, and post to the paths that are `open`. */
+export const keepAgentsOut =
+  (agentTokens: AgentTokens, open?: RegExp): RequestHandler =>
+  async (request, response, next) => {
+    const isHarmless = request.method === "GET" || request.method === "HEAD" || open?.test(request.path);
+    if (!isHarmless) await agentTokens.refuse(userOf(response), tokenOf(request) as string);
+    next();
+  };
 
 export const limitRate = (limit: number, keyOf: (request: Request, response: Response) => string): RequestHandler =>
   rateLimit({

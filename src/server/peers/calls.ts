@@ -36,7 +36,8 @@ export async function answerAsCaller(
   { run, wait, value, key }: { run: string; wait: string; value: Json; key?: string },
 ): Promise<void> {
   await service.checkOwner(user, run);
-  const open = (await service.get(user, run)).waiting.find(({ id }) => id === wait);
+  const { waiting, gateway } = await service.get(user, run);
+  const open = waiting.find(({ id }) => id === wait);
   // One that is not open yet must be refused here too: it might open, as a person's, before the answer arrives.
   if (!open) {
     const cause = `Run ${run} has no open wait ${JSON.stringify(wait.slice(0, 20))}. This answer changed nothing.`;
@@ -48,13 +49,28 @@ export async function answerAsCaller(
   }
   if (!callerMayAnswer(open)) {
     const cause = `Wait ${wait} of run ${run} is a person's to answer, and a calling agent cannot answer it.`;
-    throw new ProblemError({ code: "ANSWER_FORBIDDEN", cause, remedy: whereToAnswer(run, open) });
+    throw new ProblemError({
+      code: "ANSWER_FORBIDDEN",
+      cause,
+      remedy: (gateway ? whomToTell : whereToAnswer)(run, open),
+    });
   }
   await service.answer(user, run, wait, value, { key });
 }
 
 const whereToAnswer = (run: string, { id, by }: Wait): string =>
   `${by?.join(" or ") ?? "A person"} can answer it in this host's console, or with "hostproof answer ${run} ${id}".`;
+
+/** It names no command, which an agent with a shell might take for an instruction. */
+const whomToTell = (run: string, { by }: Wait): string =>
+  `Only ${by?.join(" or ") ?? "a person"} can answer this, and you cannot. Tell the user that run ${run} waits in hostproof.`;
+
+/** A wait of a call of the gateway, for its agent. */
+export function wordsOfCallsWait(run: string, wait: Wait): string {
+  if (!needsPerson(wait)) return wait.prompt;
+  const asking = `Ask the user, then call the tool "answer" with run "${run}" and wait "${wait.id}".`;
+  return `${wait.prompt}\n${callerMayAnswer(wait) ? asking : whomToTell(run, wait)}`;
+}
 
 /** A wait in words, with the arguments that an approval is for. */
 export function wordsOfWait(run: string, wait: Wait): string {

@@ -1,11 +1,10 @@
 // Follows a call of the gateway, and gives its client what the capability itself would have given.
-import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
+import { type CallToolResult, isSpecType, type ServerContext } from "@modelcontextprotocol/server";
 import { isObject, stringifyJson, textOf } from "../../common/json.ts";
 import { effectKey } from "../../communication/host-effect.ts";
 import { callStep } from "../../host/gateway.ts";
-import { needsPerson } from "../../journal/questions.ts";
 import type { RunRecord, TaskRecord } from "../../journal/record.ts";
-import type { Run, RunStep, Wait } from "../../journal/run.ts";
+import type { Run, RunStep } from "../../journal/run.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
 import { peerLimits } from "../../limits/peers.ts";
 import { loadRecord, readPart } from "../../orchestrator/reading.ts";
@@ -13,7 +12,7 @@ import type { Journals, RunRow } from "../../store/store.ts";
 import { Notifier } from "../notifier.ts";
 import type { RunService } from "../service.ts";
 import type { Change } from "../watchers.ts";
-import { callerMayAnswer, effectOfRun, hasEnded, wordsOfProblems } from "./calls.ts";
+import { callerMayAnswer, effectOfRun, hasEnded, wordsOfCallsWait, wordsOfProblems } from "./calls.ts";
 import { masked } from "./exact.ts";
 import type { Offered } from "./gateway-tools.ts";
 import { blockOf } from "./mcp-result.ts";
@@ -23,15 +22,6 @@ const runKey = "hostproof/run";
 type Block = CallToolResult["content"][number];
 
 const said = (text: string): Block => ({ type: "text", text });
-
-/** It names no command, which an agent with a shell might take for an instruction. */
-function wordsOfWait(run: string, wait: Wait): string {
-  if (!needsPerson(wait)) return wait.prompt;
-  if (callerMayAnswer(wait))
-    return `${wait.prompt}\nAsk the user, then call the tool "answer" with run "${run}" and wait "${wait.id}".`;
-  const who = wait.by?.join(" or ") ?? "a person";
-  return `${wait.prompt}\nOnly ${who} can answer this, and you cannot. Tell the user that run ${run} waits in hostproof.`;
-}
 
 /** What is said of a step in a plan, an agent is told of its call. */
 const remedies: Record<string, string> = {
@@ -148,7 +138,16 @@ export class GatewayCall {
     if (!isError && this.#offered.outputSchema && structuredContent === undefined) return undefined;
     const meta = { ...(isObject(_meta) && _meta), [runKey]: run, ...(isError && { [effectKey]: effect }) };
     const result = { content, ...(structuredContent !== undefined && { structuredContent }), _meta: meta };
-    return masked({ ...result, ...(isError !== undefined && { isError }) }) as unknown as CallToolResult;
+    const whole = masked({ ...result, ...(isError !== undefined && { isError }) });
+    // The SDK would turn a malformed result into an error of the protocol, which reads as if nothing had been done.
+    const fitsEra = structuredContent === undefined || isObject(structuredContent) || this.#request.envelope;
+    return fitsEra && isSpecType.CallToolResult(whole) ? (whole as CallToolResult) : undefined;
+  }
+
+  /** For a client that is given the result of an earlier write. */
+  remarkOn({ run, started }: Run): string | undefined {
+    if (this.#offered.capability.effect === "read") return undefined;
+    return `This is the result of the same call from ${started} (run ${run}), which had not been delivered. It was not made a second time. If it is wanted once more, call again.`;
   }
 
   async result(run: Run): Promise<CallToolResult> {
@@ -179,7 +178,7 @@ export class GatewayCall {
     // Through text, which drops the fields that are undefined.
     const report = JSON.parse(JSON.stringify(masked({ status: "waiting", run, waiting: waits })));
     return {
-      content: [said([...waiting.map((wait) => wordsOfWait(run, wait)), lead].join("\n\n"))],
+      content: [said([...waiting.map((wait) => wordsOfCallsWait(run, wait)), lead].join("\n\n"))],
       ...(isHeard && { structuredContent: report }),
       isError: true,
       _meta: { [runKey]: run, [effectKey]: "unknown", "hostproof/waiting": report },
@@ -192,7 +191,7 @@ export class GatewayCall {
     const { output, files = [], adopted, reason } = (await host.show(run)).steps[callStep] as RunStep;
     const content: Block[] = [];
     const isOnlyFile = files.length === 1 && stringifyJson(files[0]) === stringifyJson(output);
-    if (!isOnlyFile) content.push(said(textOf(output)));
+    if (!isOnlyFile && !(output === null && (adopted ?? reason))) content.push(said(textOf(output)));
     for (const file of files) content.push(blockOf(run, { file, bytes: await host.file(run, file.hash) }));
     const remark = adopted
       ? `This call had been made before, by run ${adopted}. That is its result, and nothing was sent.`

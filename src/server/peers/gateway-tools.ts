@@ -3,7 +3,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { type Capability, entityOf, matchesPattern, type Primitive } from "../../common/capability.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
-import { serversOfGateway } from "../../config/gateway.ts";
+import { gatewayReaches, isInGateway, serversOfGateway } from "../../config/gateway.ts";
 import type { Engine } from "../../host/host.ts";
 import { sha256 } from "../../journal/chain.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
@@ -83,7 +83,7 @@ export class GatewayTools {
 
   #isChosen(user: string, id: string): boolean {
     const { gateway, users } = this.#host.settings;
-    return gateway.some((pattern) => matchesPattern(pattern, id)) && mayCall(answererOf(users, user).scopes, id);
+    return isInGateway(gateway, id) && mayCall(answererOf(users, user).scopes, id);
   }
 
   mayUse(user: string, id: string): boolean {
@@ -93,10 +93,9 @@ export class GatewayTools {
   /** Those that may hold something for this user. No other is started. */
   #entities(user: string): string[] {
     const { gateway, users, entities } = this.#host.settings;
-    const reaches = (patterns: readonly string[], name: string): boolean =>
-      patterns.some((pattern) => matchesPattern(entityOf(pattern), name));
     const { scopes = ["*"] } = answererOf(users, user);
-    return entities.map(({ name }) => name).filter((name) => reaches(gateway, name) && reaches(scopes, name));
+    const isInScope = (name: string): boolean => scopes.some((pattern) => matchesPattern(entityOf(pattern), name));
+    return entities.map(({ name }) => name).filter((name) => gatewayReaches(gateway, name) && isInScope(name));
   }
 
   /** Quarantined ones too, so that no name changes when one is withdrawn. */

@@ -3,8 +3,8 @@
 import { AgentCard } from "@a2a-js/sdk";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
 import { type Request, type RequestHandler, type Response, Router } from "express";
-import { AgentTokens } from "../auth/agent-tokens.ts";
-import { userOf } from "../http/guard.ts";
+import type { AgentTokens } from "../auth/agent-tokens.ts";
+import { keepAgentsOut, userOf } from "../http/guard.ts";
 import type { RunService } from "../service.ts";
 import { HostAgent, type Sender } from "./a2a-agent.ts";
 import { type Cards, signedCards } from "./card.ts";
@@ -54,7 +54,12 @@ function cardRoute(cards: Cards, guard: RequestHandler[]): RequestHandler[] {
 }
 
 /** `guard` finds the user and reads the body. `url` is where callers reach this server. */
-export async function peerRoutes(service: RunService, guard: RequestHandler[], url: string): Promise<Router> {
+export async function peerRoutes(
+  service: RunService,
+  guard: RequestHandler[],
+  agentTokens: AgentTokens,
+  url: string,
+): Promise<Router> {
   const cards = await signedCards(service.host, url);
   const agent = new HostAgent(service, cards);
   const a2a = { requestHandler: agent, userBuilder: senderOf, legacyCompat };
@@ -62,7 +67,7 @@ export async function peerRoutes(service: RunService, guard: RequestHandler[], u
   return Router()
     .use(["/.well-known/agent-card.json", "/.well-known/agent.json"], cardRoute(cards, guard))
     .get("/.well-known/jwks.json", (_request, response) => void response.json({ keys: [cards.publicKey] }))
-    .use("/a2a/rest", ...guard, unmaskReplies, restHandler(a2a))
-    .use("/a2a", ...guard, unmaskReplies, jsonRpc)
-    .all("/mcp", ...guard, unmaskReplies, mcpRoute(service, new AgentTokens(service.host)));
+    .use("/a2a/rest", ...guard, keepAgentsOut(agentTokens), unmaskReplies, restHandler(a2a))
+    .use("/a2a", ...guard, keepAgentsOut(agentTokens), unmaskReplies, jsonRpc)
+    .all("/mcp", ...guard, unmaskReplies, mcpRoute(service, agentTokens));
 }

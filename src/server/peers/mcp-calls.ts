@@ -23,9 +23,19 @@ const hasWaited = ({ status, answers, problems }: Run): boolean =>
   problems.some(({ code }) => code === "WAIT_EXPIRED" || code === "APPROVAL_DENIED") ||
   (status !== "canceled" && answers.length > 0);
 
+/** Of a call of the gateway. */
+export interface Passed {
+  /** The name of its session, which the next session has too. */
+  sessionName: string;
+  /** To run it twice costs nobody anything, so its key is stored only if `store` is called. */
+  isHarmless: boolean;
+}
+
 export class RepeatableCall {
   /** An earlier call started its run. */
   joined = false;
+  /** That run, unless the client has just been told to come back for it. It may think that it is making a new call. */
+  unawaited: Run | undefined;
   readonly #service: RunService;
   readonly #user: string;
   readonly #asked: StartOptions;
@@ -33,11 +43,10 @@ export class RepeatableCall {
   #key: string | undefined;
   #isHeld = false;
   #isStored = true;
-  readonly #isHarmless: boolean;
+  readonly #passed: Passed | undefined;
 
-  /** `isHarmless`: to run it twice costs nobody anything, so its key is stored only if `store` is called. */
-  constructor(service: RunService, user: string, asked: StartOptions, isHarmless = false) {
-    this.#isHarmless = isHarmless;
+  constructor(service: RunService, user: string, asked: StartOptions, passed?: Passed) {
+    this.#passed = passed;
     this.#service = service;
     this.#user = user;
     this.#asked = asked;
@@ -56,9 +65,11 @@ export class RepeatableCall {
   async #takeUndelivered(): Promise<string | undefined> {
     const found = (await this.#calls.like(this.#call, Date.now())).filter(({ key }) => !forgetting.has(key));
     if (found.length === 0) return undefined;
-    // At the gateway, a call that waits is joined even while an earlier one holds on for it.
-    for (const { key } of this.#asked.gateway ? found : [])
-      if ((await this.#runOf(key))?.status === "waiting") return this.#hold(key);
+    // At the gateway, a call is joined even while an earlier one holds on for it: some clients time out without a word.
+    for (const { key } of this.#passed ? found : []) {
+      const run = await this.#runOf(key);
+      if (run && !hasEnded(run.status)) return this.#hold(key);
+    }
     // News of a broken link, or of another process's delivery, may be just behind this call.
     await sleep(historyLimits.deliveryNewsMs);
     const free = (await this.#calls.like(this.#call, Date.now())).find(({ key }) => !answering.has(key));
@@ -78,7 +89,8 @@ export class RepeatableCall {
   /** Gives the run of an undelivered call like this one, or else starts one. With `known`, this call goes on with that run. */
   async start(known?: string): Promise<Run> {
     const [service, user] = [this.#service, this.#user];
-    const asked = await service.host.fingerprint(this.#asked);
+    const session = this.#passed?.sessionName ?? this.#asked.session;
+    const asked = await service.host.fingerprint({ ...this.#asked, session });
     this.#call = sha256(`${asked} ${user}`);
     if (known !== undefined) {
       for (const { key } of await this.#calls.like(this.#call, Date.now()))
@@ -88,21 +100,39 @@ export class RepeatableCall {
     }
     const earlier = await this.#takeUndelivered();
     if (earlier !== undefined) {
-      const started = await service.start(user, { ...this.#asked, keyId: earlier });
-      const run = await this.#latest(started.run);
-      // One that changed nothing is better run anew than answered with old reads.
-      const isIdle = hasEnded(run.status) && !run.retryOf && effectOfRun(run) === "none";
-      const isSpent = started.repeated && isIdle && !(run.gateway && hasWaited(run));
-      this.joined = started.repeated && !isSpent;
-      if (!isSpent) return run;
+      const run = await this.#runOf(earlier);
+      if (!run) return this.#startUnder(earlier, asked);
+      if (!this.#isSpent(run)) return this.#join(run);
       await this.delivered();
     }
-    const keyId = this.#hold(callKeyPrefix + randomUUID());
+    const key = this.#hold(callKeyPrefix + randomUUID());
     this.#isStored = false;
-    if (!this.#isHarmless) await this.store();
-    // A new key need not be looked up. But other inputs than the gateway's may hold files, which change the fingerprint.
-    const key = this.#asked.gateway ? { key: { id: keyId, asked } } : { keyId };
-    return (await service.start(user, { ...this.#asked, ...key })).run;
+    if (!this.#passed?.isHarmless) await this.store();
+    return this.#startUnder(key, asked);
+  }
+
+  /** One that changed nothing is better run anew than answered with old reads, or with what a person said long ago. */
+  #isSpent(run: Run): boolean {
+    const isIdle = hasEnded(run.status) && !run.retryOf && effectOfRun(run) === "none";
+    return isIdle && !(run.gateway && run.session === this.#asked.session && hasWaited(run));
+  }
+
+  #join(run: Run): Run {
+    const wasToldToWait = run.session === this.#asked.session && (run.status === "waiting" || hasWaited(run));
+    this.joined = true;
+    this.unawaited = wasToldToWait ? undefined : run;
+    return run;
+  }
+
+  async #startUnder(id: string, asked: string): Promise<Run> {
+    try {
+      return (await this.#service.start(this.#user, { ...this.#asked, key: { id, asked } })).run;
+    } catch (error) {
+      // Another process, which the same call reached too, was first.
+      const run = hasCode(error, "KEY_REUSED") ? await this.#runOf(id) : undefined;
+      if (run) return this.#join(run);
+      throw error;
+    }
   }
 
   /** From now on, the same call takes its key. */

@@ -14,6 +14,7 @@ import {
   effectOfRun,
   hasEnded,
   outputFilesOf,
+  wordsOfCallsWait,
   wordsOfEnd,
   wordsOfLeft,
   wordsOfProblems,
@@ -57,6 +58,7 @@ function wordsOf(run: Run): string {
       .join("\n\n");
   }
   const waits = waiting.map((wait) => {
+    if (run.gateway) return wordsOfCallsWait(run.run, wait);
     const how = callerMayAnswer(wait) ? `\nAsk the user, then call the tool "answer" with wait "${wait.id}".` : "";
     return `${wordsOfWait(run.run, wait)}${how}`;
   });

@@ -35,7 +35,7 @@ import { GatewayCall } from "./gateway-call.ts";
 import { GatewayPrimitives, promptResult, type Reading, resourceResult } from "./gateway-primitives.ts";
 import { GatewaySubscriptions } from "./gateway-subscriptions.ts";
 import type { GatewayTools, Offered } from "./gateway-tools.ts";
-import { RepeatableCall } from "./mcp-calls.ts";
+import { type Passed, RepeatableCall } from "./mcp-calls.ts";
 import { elicit, type FormResponse, formResponseIn, relayForm } from "./mcp-questions.ts";
 import { refusalResult, statusResult, workResult } from "./mcp-result.ts";
 import { type Catalogue, idempotencyKey, ownArguments, takesKey } from "./mcp-tools.ts";
@@ -176,7 +176,10 @@ class ToolCall {
     const reply = this.#formResponse;
     this.#gateway = new GatewayCall(service, user, this.#request, offered);
     const options = { plan: planOfCall(offered.capability.id), inputs, session, gateway: true, ...caller } as const;
-    const { run } = await this.#startRepeatably(options, reply?.run, offered.isHarmless);
+    const { run } = await this.#startRepeatably(options, reply?.run, {
+      sessionName: name,
+      isHarmless: offered.isHarmless,
+    });
     this.hasRun = true;
     // Until it is known to have ended: whatever goes wrong from here on says nothing of the call.
     this.#isUnfinished = true;
@@ -193,10 +196,10 @@ class ToolCall {
     return run;
   }
 
-  async #startRepeatably(options: StartOptions, known?: string, isHarmless = false): Promise<Run> {
+  async #startRepeatably(options: StartOptions, known?: string, passed?: Passed): Promise<Run> {
     const { service, user, delivery } = this.#with;
     const { signal } = this.#request;
-    const call = new RepeatableCall(service, user, options, isHarmless);
+    const call = new RepeatableCall(service, user, options, passed);
     const delivered = delivery(this.#context);
     this.#repeatable = call;
     try {
@@ -216,10 +219,17 @@ class ToolCall {
   reply(result: Result): Result {
     this.#hasReply = !this.#request.signal.aborted && !this.#isUnfinished;
     if (this.#isUnfinished) this.#repeatable?.letGo();
-    if (this.#gateway || !this.#repeatable?.joined || !Array.isArray(result.content)) return result;
-    const text =
-      "The same call came before, and its reply was not delivered. This is its run: no second one was started.";
+    const text = this.#remarkOnJoining();
+    if (text === undefined || !Array.isArray(result.content)) return result;
     return { ...result, content: [...result.content, { type: "text", text }] } as Result;
+  }
+
+  #remarkOnJoining(): string | undefined {
+    const { joined, unawaited } = this.#repeatable ?? {};
+    if (this.#gateway) return unawaited && !this.#isUnfinished ? this.#gateway.remarkOn(unawaited) : undefined;
+    return joined
+      ? "The same call came before, and its reply was not delivered. This is its run: no second one was started."
+      : undefined;
   }
 
   get #formResponse(): FormResponse | undefined {

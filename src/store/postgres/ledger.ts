@@ -41,7 +41,8 @@ const rowsFrom = `SELECT effects.key, run, task, state, detail, ${runColumns}
 
 const glancing = {
   name: "hostproof glance",
-  text: `${rowsFrom} AND until = ${everyRun} AND (state = 'unknown' OR status IS DISTINCT FROM 'running' OR NOT ${owned})`,
+  text: `${rowsFrom} AND until = ${everyRun} AND (state = 'unknown' OR status IS DISTINCT FROM 'running' OR NOT ${owned}
+                                                 OR state = 'sent' AND resumed_at > 0)`,
 };
 
 const related = `(request = $1 OR request_words = $2 OR "user" = $3 AND session = $4 OR request IS NULL)`;
@@ -59,7 +60,8 @@ const followingRestored = `SELECT FROM hostproof.runs AS own, hostproof.runs WHE
   AND runs.status <> 'completed'
   AND (runs.request = own.request OR runs.request_words = own.request_words
        OR runs."user" = own."user" AND runs.session = own.session
-       OR runs."user" = own."user" AND runs.status = 'running' AND coalesce(runs.request, runs.request_words) IS NULL)
+       OR runs."user" = own."user" AND runs.request IS NULL
+          AND (runs.status IN ('running', 'waiting') OR runs.resumed_at >= $2))
   AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT ${laterCompleted})) LIMIT 1`;
 
 /** Keys share a few locks, since a batch may have more keys than the server has room for locks. */

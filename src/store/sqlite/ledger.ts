@@ -51,7 +51,8 @@ const rowsFrom = `SELECT effects.key, run, task, state, detail, ${runColumns} FR
 
 const ofKeys = "effects.key IN (SELECT value FROM json_each(?1))";
 
-const notAtWorkHere = `until = ${everyRun} AND (state = 'unknown' OR status IS NOT 'running' OR owned_by IS NOT ?2)`;
+const notAtWorkHere = `until = ${everyRun} AND (state = 'unknown' OR status IS NOT 'running' OR owned_by IS NOT ?2
+                                                OR state = 'sent' AND resumed_at > 0)`;
 
 const glancing = `${rowsFrom} WHERE ${ofKeys} AND ${notAtWorkHere}`;
 
@@ -79,7 +80,8 @@ const followingRestored = `SELECT 1 FROM runs AS own, runs WHERE own.id = ?1 AND
   AND runs.status != 'completed'
   AND (runs.request = own.request OR runs.request_words = own.request_words
        OR runs.user = own.user AND runs.session = own.session
-       OR runs.user = own.user AND runs.status = 'running' AND coalesce(runs.request, runs.request_words) IS NULL)
+       OR runs.user = own.user AND runs.request IS NULL
+          AND (runs.status IN ('running', 'waiting') OR runs.resumed_at >= ?2))
   AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT 1 ${laterCompleted})) LIMIT 1`;
 
 const putting = bulk(6, (rows) => `INSERT OR REPLACE INTO effects VALUES ${rows}`);

@@ -80,6 +80,12 @@ export const runsShapes: readonly RunsShape[] = [
     run("second", {}),
   ),
   together(
+    "taken-over",
+    "a run that is cut short and taken over, and another request with the same call",
+    run("first", { crash: true, disruptions: 1 }),
+    run("other", {}, { apart: true }),
+  ),
+  together(
     "adopted",
     "a result that is adopted under a new once rule, and a run after the rule's time",
     run("first", {}, { fails: true }),

@@ -15,8 +15,10 @@ import { acrossRuns, type Conduct, type Fate, fateAfter, isTruthful, type Truth 
 
 interface Member extends Situation {
   status: Status | null;
-  /** Its process has died, and no other has taken it over. */
+  /** Its process has died, and no other has taken stock of it. */
   dead: boolean;
+  /** It is dead, but has a new owner, who has yet to commit anything. */
+  claimed: boolean;
   resumedAt: number;
 }
 
@@ -37,15 +39,16 @@ const replaced = <T>(list: readonly T[], index: number, item: T): T[] => Object.
 
 const isBusy = ({ job, flight, timer }: Pending): boolean => job !== null || flight !== null || timer === "backoff";
 
-function stateOf({ status, dead, world }: Member): Standing["state"] {
+function stateOf({ status, dead, claimed, world }: Member): Standing["state"] {
   if (status !== null) return status === "completed" ? status : "failed";
-  if (dead) return "dead";
+  if (dead) return claimed ? "working" : "dead";
   return world.stage === "before" || world.job !== null || world.tasks.some(isBusy) ? "working" : "waiting";
 }
 
 const conductOf = (member: Member): Conduct => ({
   status: member.status,
   stalled: stateOf(member) !== "working" && member.status !== "completed",
+  cutShort: member.dead,
 });
 
 const isWrite = ({ observer }: Member, task: number | undefined): boolean => {
@@ -69,7 +72,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     const member = members[run] as Member;
     const completes = ({ status }: Member, later: number): boolean =>
       later > run && status === "completed" && !shapeOf(later).apart && !shapeOf(later).undoes;
-    const silent = member.dead && shapeOf(run).distant;
+    const silent = stateOf(member) === "dead" && shapeOf(run).distant;
     const state = silent ? "working" : stateOf(member);
     return {
       state,
@@ -169,6 +172,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       ...next,
       status: response?.status ?? member.status,
       dead: false,
+      claimed: false,
       resumedAt: member.resumedAt,
     };
     if (stateOf(member) !== "working") moved.resumedAt = from.members.length;
@@ -244,8 +248,13 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
   }
 
   function stepsOf(from: Runs, run: number): Macrostep<Runs>[] {
-    const { dead, world, observer } = from.members[run] as Member;
-    if (dead) return [heard(from, run, { type: "recovered", probe: false })];
+    const member = from.members[run] as Member;
+    const { dead, claimed, world, observer } = member;
+    if (claimed) return [heard(from, run, { type: "recovered", probe: false })];
+    if (dead) {
+      const members = replaced(from.members, run, { ...member, claimed: true, resumedAt: from.members.length });
+      return [silently({ ...from, members }, `Another process takes ${shapeOf(run).name} over.`)];
+    }
     return choices(world, shapeOf(run), observer).flatMap((event) => follow(from, run, event));
   }
 
@@ -259,10 +268,10 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       world: newWorld(shape),
       observer: new Observer({ settings }),
     };
-    const overlaps = members.some((member) => stateOf(member) === "waiting" || member.dead);
+    const overlaps = members.some((member) => ["waiting", "dead"].includes(stateOf(member)));
     const next = {
       ...from,
-      members: [...members, { ...situation, status: null, dead: false, resumedAt: 0 }],
+      members: [...members, { ...situation, status: null, dead: false, claimed: false, resumedAt: 0 }],
       truth: { fates: [...truth.fates, "none" as const], overlapping: [...truth.overlapping, overlaps] },
     };
     return [silently(next, `The run "${shape.name}" begins.`)];
@@ -286,7 +295,9 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     initial: { members: [], filings: [], truth: { fates: [], overlapping: [] } },
     key: ({ members, filings, truth }) =>
       members
-        .map((one) => `${keys.kernel(one.kernel)}${keys.outside(one.world, one.observer)}${one.dead}${one.resumedAt}`)
+        .map(({ kernel, world, observer, dead, claimed, resumedAt }) =>
+          [keys.kernel(kernel), keys.outside(world, observer), dead, claimed, resumedAt].join(),
+        )
         .join() + JSON.stringify([filings, truth]),
     row: ({ members }) => rowOf(members),
     // A run that was cut short is taken over in the end.

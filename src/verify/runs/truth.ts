@@ -18,6 +18,8 @@ export interface Conduct {
   status: Status | null;
   /** It waits, was cut short, or has ended without completing. */
   stalled: boolean;
+  /** Its process died, and even if it has a new one, that has not taken stock. */
+  cutShort: boolean;
 }
 
 const mayHaveLanded = (fate: Fate | undefined): boolean => fate === "out" || fate === "doubted" || fate === "done";
@@ -76,10 +78,10 @@ export function acrossRuns(
       ({ status }, later) => later > run && status === "completed" && !shapeOf(later).apart && !shapeOf(later).undoes,
     );
   const isRepeated = (run: number): boolean => {
-    const [fate, { stalled }] = [fates[run], conduct[run] as Conduct];
+    const [fate, { stalled, cutShort }] = [fates[run], conduct[run] as Conduct];
     if (holdsKey(run)) return fate === "refused" && !retry && !late;
     if (repeatable || shapeOf(run).keys.calls[0] !== keys.calls[0] || isSuperseded(run) || !stands(run)) return false;
-    if (fate === "doubted" || (fate === "out" && stalled)) return true;
+    if (fate === "doubted" || (fate === "out" && (stalled || cutShort))) return true;
     return fate === "done" && isKin(run) && (stalled || overlapping[Math.max(run, own)] === true);
   };
   const isInTheWay = (run: number): boolean =>
