@@ -170,7 +170,7 @@ export const runsShapes: readonly RunsShape[] = [
     "an undo, and a run that would make the write anew under the same idempotency key",
     run("first", {}, { keys: { calls: ["pay"], given: "key" }, fails: true }),
     refund("undo", { fail: true }),
-    run("second", {}, { keys: { calls: ["pay"], given: "key" }, after: 1 }),
+    run("second", {}, { keys: { calls: ["pay"], given: "key" }, after: 0 }),
   ),
   together(
     "skipped",
