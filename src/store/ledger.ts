@@ -39,8 +39,8 @@ export interface Reading {
   /** Until a restore is confirmed: the `order` of the last run that the backup held. */
   restoredUpTo?: number;
   /**
-   * The backup held a related run that has not completed, and may have gone on or been retried after it. One that had
-   * no plan yet may be any request of its user, even if it has since been ended here.
+   * The backup held a related run that had not completed, and may have gone on or been retried after it. How it has
+   * ended here says nothing of that. One that had no plan yet may be any request of its user.
    */
   followsRestored?: boolean;
 }

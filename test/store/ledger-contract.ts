@@ -99,12 +99,15 @@ export function ledgerContract(
     expect(await one.ledger.runsOfKey("c1")).toEqual(kept);
   });
 
-  test("after a restore, a run follows one that had no plan in the backup, even once that is canceled", async () => {
+  test.each([
+    ["had no plan", undefined, "canceled"],
+    ["was unfinished", { request: "r" }, "completed"],
+  ])("after a restore, a run follows one that %s in the backup, however that ends here", async (_, ledger, status) => {
     const [one] = stores();
-    await one.commit([appendOf("a", 0, 2, { status: "waiting", leave: true })]);
+    await one.commit([appendOf("a", 0, 2, { status: "waiting", leave: true, ledger })]);
     await one.ledger.markRestored();
     await one.claim("a");
-    await one.commit([appendOf("a", 2, 1, { status: "canceled", leave: true }), filed("b", "done")]);
+    await one.commit([appendOf("a", 2, 1, { status, leave: true }), filed("b", "done")]);
     expect((await one.ledger.read({ run: "b", keys: [] })).followsRestored).toBe(true);
   });
 

@@ -56,13 +56,13 @@ const contesting = {
     OR EXISTS (SELECT FROM hostproof.runs WHERE id = ANY($5) AND resumed_at > 0) AS contested`,
 };
 
+/** A run that has been taken up since the restore was unfinished in the backup, however it has ended here. */
+const wasUnfinished = "(runs.status IN ('running', 'waiting') OR runs.resumed_at >= $2)";
+
 const followingRestored = `SELECT FROM hostproof.runs AS own, hostproof.runs WHERE own.id = $1 AND runs.number <= $2
-  AND runs.status <> 'completed'
   AND (runs.request = own.request OR runs.request_words = own.request_words
-       OR runs."user" = own."user" AND runs.session = own.session
-       OR runs."user" = own."user" AND runs.request IS NULL
-          AND (runs.status IN ('running', 'waiting') OR runs.resumed_at >= $2))
-  AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT ${laterCompleted})) LIMIT 1`;
+       OR runs."user" = own."user" AND (runs.session = own.session OR runs.request IS NULL AND ${wasUnfinished}))
+  AND (${wasUnfinished} OR runs.status <> 'completed' AND NOT EXISTS (SELECT ${laterCompleted})) LIMIT 1`;
 
 /** Keys share a few locks, since a batch may have more keys than the server has room for locks. */
 const locking = `SELECT pg_advisory_xact_lock(hashtextextended('hostproof ledger ' || bucket, 0))

@@ -76,13 +76,13 @@ const runningElsewhere = [relatedWith("running"), unplannedWith("running")]
   .map((where) => `SELECT owned_by, lease_until FROM runs WHERE ${where} AND owned_by IS NOT ?5`)
   .join(" UNION ");
 
+/** A run that has been taken up since the restore was unfinished in the backup, however it has ended here. */
+const wasUnfinished = "(runs.status IN ('running', 'waiting') OR runs.resumed_at >= ?2)";
+
 const followingRestored = `SELECT 1 FROM runs AS own, runs WHERE own.id = ?1 AND runs.number <= ?2
-  AND runs.status != 'completed'
   AND (runs.request = own.request OR runs.request_words = own.request_words
-       OR runs.user = own.user AND runs.session = own.session
-       OR runs.user = own.user AND runs.request IS NULL
-          AND (runs.status IN ('running', 'waiting') OR runs.resumed_at >= ?2))
-  AND (runs.status IN ('running', 'waiting') OR NOT EXISTS (SELECT 1 ${laterCompleted})) LIMIT 1`;
+       OR runs.user = own.user AND (runs.session = own.session OR runs.request IS NULL AND ${wasUnfinished}))
+  AND (${wasUnfinished} OR runs.status != 'completed' AND NOT EXISTS (SELECT 1 ${laterCompleted})) LIMIT 1`;
 
 const putting = bulk(6, (rows) => `INSERT OR REPLACE INTO effects VALUES ${rows}`);
 const adding = bulk(6, (rows) => `INSERT OR IGNORE INTO effects VALUES ${rows}`);
