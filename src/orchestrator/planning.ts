@@ -186,17 +186,14 @@ const checkPlan: Job = async (context) => {
   const obstacles = obstaclesTo(context, retry ? tasks.filter(({ id }) => !retry.hasCompleted(id)) : tasks);
   const signIn = obstacles.find(({ problem }) => problem.code === "AUTH_REQUIRED");
   if (signIn && !settings.dryRun) {
-    const entity = entityOf(signIn.capability);
-    const question = { prompt: signInPrompt(entity, user), signIn: true, entity };
+    const question = { prompt: signInPrompt(signIn.entity, user), signIn: true, entity: signIn.entity };
     return { event: { type: "questionRaised" }, facts: { question } };
   }
-  if (obstacles.length > 0) {
-    const problems = obstacles.map(({ problem }) => problem);
-    // They go back to the planner, and may quote what the entity said of itself.
-    const origins = obstacles.map(({ capability }) => capability);
-    const seen = proposal.author === "model" ? [{ result: "registry", origins }] : undefined;
-    return { ...rejected("failed", problems), facts: { problems, seen } };
-  }
+  if (obstacles.length > 0)
+    return rejected(
+      "failed",
+      obstacles.map(({ problem }) => problem),
+    );
   return accept(context, tasks, record, Boolean(proposal.look || retry?.continues));
 };
 
@@ -219,8 +216,8 @@ async function accept(context: RunContext, tasks: TaskSpec[], past: RunRecord, l
 }
 
 /** What dooms a required step. Better to say so now than after half the plan has run. */
-function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { capability: string; problem: Problem }[] {
-  const found = new Map<string, { capability: string; problem: Problem }>();
+function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { entity: string; problem: Problem }[] {
+  const found = new Map<string, { entity: string; problem: Problem }>();
   const { author } = context.baseScope(context.record.proposal as Proposal);
   const isValid = ({ capability }: Target): boolean => context.standing(capability).status === "valid";
   for (const { id, targets, retries, optional } of callingSpecs(tasks)) {
@@ -230,7 +227,7 @@ function obstaclesTo(context: RunContext, tasks: readonly TaskSpec[]): { capabil
     for (const { capability } of targets) {
       const standing = context.standing(capability);
       if (standing.status === "valid" || found.has(standing.problem.cause)) continue;
-      found.set(standing.problem.cause, { capability, problem: { ...standing.problem, step: id } });
+      found.set(standing.problem.cause, { entity: entityOf(capability), problem: { ...standing.problem, step: id } });
     }
   }
   return [...found.values()];
