@@ -30,7 +30,7 @@ test("the OpenAPI document is valid, and each of its operations replies as it sa
   const planned = await local.reaches(await local.start({ ...step("desk/echo"), dryRun: true }), "completed");
   const lost = await local.start(step("desk/pay_and_die", { amount: 3 }));
   await local.reaches(lost, "waiting");
-  const { _meta } = await (await connect(url, { token: tokens.local })).call("desk__echo", { text: "Hi" });
+  const { _meta } = await (await connect(url, { token: tokens.bob })).call("desk__echo", { text: "Hi" });
   const others = { timeline: _meta["hostproof/run"], settle: lost, retry: lost, execute: planned.run };
   const calls: [method: "get" | "post", path: string, body?: object][] = [
     ["get", "/api/inbox"],
