@@ -157,9 +157,11 @@ export class Follower {
   async open(): Promise<RunRecord> {
     const { orchestrator } = this.#site;
     const { store } = orchestrator.services;
+    const row = (await store.row(this.#run)) as RunRow;
     const mine = orchestrator.owned(this.#run)?.loop;
-    if (mine?.isOnDisk && !this.#site.placement) return mine.record;
-    this.#reader ??= await RunReader.open(store, (await store.row(this.#run)) as RunRow);
+    // A process that stood still may have been replaced, and not know it yet.
+    if (mine?.isOnDisk && mine.length >= row.length && !this.#site.placement) return mine.record;
+    this.#reader ??= await RunReader.open(store, row);
     return this.#reader.record;
   }
 

@@ -394,6 +394,11 @@ export class RunLoop {
     }
   }
 
+  /** The entries that it has made or loaded. */
+  get length(): number {
+    return this.#seq;
+  }
+
   /** What is in memory is just what is on disk, so showing it claims nothing that a crash could take back. */
   get isOnDisk(): boolean {
     return this.#ready === undefined && !this.#committing && this.durable;
