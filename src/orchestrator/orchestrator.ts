@@ -53,6 +53,8 @@ export class Orchestrator {
   readonly #committer: Committer;
   readonly #owned = new Map<string, Owned & { progress: Progress }>();
   readonly #taking = new Map<string, Promise<Owned | undefined>>();
+  /** By run: what calls off the next try at letting go of it. */
+  readonly #leaving = new Map<string, () => void>();
   readonly #stopListening: (() => void)[] = [];
   #stopPolling?: () => void;
   #renewedAt = 0;
@@ -112,6 +114,8 @@ export class Orchestrator {
     const { store } = this.services;
     const row = await store.claim(run);
     if (!row) return undefined;
+    this.#leaving.get(run)?.();
+    this.#leaving.delete(run);
     try {
       if (automatic && row.crashes >= runtimeLimits.crashesMax) throw new ProblemError(keepsCrashing(run, row.crashes));
       const loop = await this.#restore(row, probe);
@@ -133,8 +137,19 @@ export class Orchestrator {
       const [first] = await readPart(store, run, 0, 1).catch(() => []);
       await store.outbox.add(announcementsOfSetAside(notify, run, first?.facts?.start, clock.now())).catch(() => {});
     }
-    // If this fails too, another process can still take the run once this one has exited.
-    await store.leave(run, lasts ? problems : undefined).catch(() => {});
+    await this.#leave(run, lasts ? problems : undefined);
+  }
+
+  /** Tries until the store takes it: for as long as this process lives and seems to have the run, no other will take it up. */
+  async #leave(run: string, trouble: Problem[] | undefined): Promise<void> {
+    const { store, clock } = this.services;
+    this.#leaving.delete(run);
+    try {
+      await store.leave(run, trouble);
+    } catch {
+      const again = (): void => void this.#leave(run, trouble);
+      if (!this.#closed) this.#leaving.set(run, clock.after(runtimeLimits.renewMs, again, "poll"));
+    }
   }
 
   /** Loads the kernel's state from its stored records. Nothing is decided again. */
@@ -243,7 +258,7 @@ export class Orchestrator {
   /** Commits what has been heard, and leaves every run as it stands, to be resumed. */
   async close(): Promise<void> {
     this.#closed = true;
-    for (const stop of this.#stopListening) stop();
+    for (const stop of [...this.#stopListening, ...this.#leaving.values()]) stop();
     for (const { loop } of this.#owned.values()) loop.stop();
     await Promise.allSettled(this.#taking.values());
     await Promise.all([...this.#owned.values()].map(({ released }) => released));

@@ -34,6 +34,7 @@ test.each([
   [45916, "a restored run with no plan runs out of time, and is started again"],
   [105737, "a restored run completes beside a new start, without a write that it made after the backup"],
   [133825, "an answer reaches a process that was replaced while it stood still"],
+  [151580, "a full disk keeps a process from letting go of a run that it also follows"],
   [46545, "a restored run with no plan is canceled, and is started again"],
 ])("seed %i: %s", async (seed) => expect((await simulate(seed)).failures).toEqual([]));
 
