@@ -51,7 +51,7 @@ const secrets = new Secrets();
 const writtenCore = createCore({ playbooks: [], secrets, sessions: { turns: () => [] } });
 
 function startOf({ run, plans, modeled, yes }: Request, { limits }: Script): Start {
-  const asked = modeled ? { request: "Do it.", inputs: {} } : { plan: plans[0], inputs: {} };
+  const asked = modeled ? { request: `Do job ${run}.`, inputs: {} } : { plan: plans[0], inputs: {} };
   const common = { journal: journalVersion, kernel: kernelVersion, user: "local", formulas: [] };
   return { ...common, run, asked, yes, ...(modeled && { model: "model" }), settings: kernelSettingsOf(limits), limits };
 }
