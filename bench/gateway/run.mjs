@@ -139,16 +139,19 @@ async function compare() {
   );
 }
 
-/** Another session first warms the process up, or the 100th call would be slow for that reason alone. */
+/**
+ * Two servers take turns, one around its session's 100th call and the other around the last, so that the machine's drift
+ * is the same for both. Another session warms the first up, or its 100th call would be slow for that reason alone.
+ */
 async function grow() {
-  const args = (port) => [...serving, ...configOf("long", rules), "--port", port];
-  const open = await listening(args, { COMMITS: commitsOf("long") });
-  await inTurns({ other: await open("bank__", "other") }, rounds);
-  const ways = { long: await open("bank__", "long") };
-  await inTurns(ways, 25);
-  const early = mediansOf((await inTurns(ways, 50)).long);
-  await inTurns(ways, (sessionCalls - 200) / 2);
-  const late = mediansOf((await inTurns(ways, 50)).long);
+  const open = (name) =>
+    listening((port) => [...serving, ...configOf(name, rules), "--port", port], { COMMITS: commitsOf(name) });
+  const [young, old] = [await open("young"), await open("old")];
+  const ways = { early: await young("bank__"), late: await old("bank__") };
+  await inTurns({ late: ways.late }, sessionCalls / 2 - 25);
+  await inTurns({ other: await young("bank__", "other") }, 2 * rounds);
+  await inTurns({ early: ways.early }, 25);
+  const [early, late] = Object.values(await inTurns(ways, 50)).map((pairs) => mediansOf(pairs));
   printTable(
     "One session with rules, over HTTP, in ms",
     ["", ...tools],

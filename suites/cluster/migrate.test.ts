@@ -203,7 +203,8 @@ test("the ledger of effects comes along, with what makes two runs the same reque
   const old = await site.old();
   const pay = call("pay", "ledger", 1);
   const failed = await old.run({ plan: { steps: { pay, next: call("broken", "ledger", 1, { needs: ["pay"] }) } } });
-  await old.run({ plan: { steps: { pay } } });
+  // A completed run's rows are kept only where an undo could need them.
+  await old.run({ plan: { steps: { pay: { ...pay, undo: call("pay", "refund", 1) } } } });
   await old.close();
   expect((await site.migrate()).code).toBe(0);
   const rows = (prefix: string): string =>
