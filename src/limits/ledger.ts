@@ -6,7 +6,7 @@ export const ledgerLimits = {
   silenceMs: 5000,
   /** The least pause between looks at a key that another call holds. */
   pollMs: 50,
-  /** How long a run keeps its process while the call that holds its key is under way, and while that is in doubt. */
+  /** How long a run keeps its process while the call that holds its key is in flight, and while it is queued or in doubt. */
   patienceMs: 600_000,
   doubtPatienceMs: 10_000,
   /** Once it has let go, a server looks at the key again this soon, and less often the longer it has waited. */

@@ -117,7 +117,8 @@ export class Watch {
     const seen = `${effectId(row)} ${row.state} ${row.standing.state}`;
     if (watched.seen !== seen) Object.assign(watched, { seen, since: elapsed });
     if (row.standing.state !== "working" || row.run === this.#context.record.start.run) return false;
-    const patienceMs = row.state === "unknown" ? ledgerLimits.doubtPatienceMs : ledgerLimits.patienceMs;
+    // A claim may be queued for slots that calls in doubt hold, and so be waiting for a person too.
+    const patienceMs = row.state === "sent" ? ledgerLimits.patienceMs : ledgerLimits.doubtPatienceMs;
     return elapsed - (watched.since as number) < patienceMs;
   }
 
