@@ -12,6 +12,17 @@ test.each(["plum+kettle%2F%C3%A9%21", "plum%20kettle%2F%C3%A9!", "plum kettle\\/
   (echo) => expect(knowing("plum kettle/é!").redactText(`p=${echo};`)).toBe("p=[secret];"),
 );
 
+test.each(['plum\\"\\u0026+kettle', "plum\\u0022\\u0026\\u002Bkettle"])(
+  "a secret is hidden where Go or .NET writes it as %s",
+  (echo) => expect(knowing('plum"&+kettle').redactText(`p=${echo};`)).toBe("p=[secret];"),
+);
+
+test.each(['plum"kettle\\9', 'a"b\\'])("the secret %s is hidden in JSON that is text within JSON", (key) => {
+  const nested = (value: string): string => JSON.stringify({ body: JSON.stringify({ key: value }) });
+  expect(knowing(key).redactText(nested(key))).toBe(nested("[secret]"));
+  expect(knowing(key).redactText(JSON.stringify(nested(key)))).toBe(JSON.stringify(nested("[secret]")));
+});
+
 test("a PIN is hidden as a number, and no number that only holds its digits", () => {
   expect(knowing("7391").redact({ pin: 7391, n: 173910 })).toEqual({ pin: "[secret]", n: 173910 });
   expect(new Secrets(knowing("73914286")).redact([73914286])).toEqual(["[secret]"]);

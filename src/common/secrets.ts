@@ -19,17 +19,28 @@ const partMin = 16;
 /** How many typed passwords a log's filter remembers. */
 const typedMax = 256;
 
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+const codeOf = (char: string): string => char.charCodeAt(0).toString(16).padStart(4, "0");
+
 /** A secret as it is, and as JSON, URLs and forms write it. */
 function formsOf(secret: string): string[] {
-  const json = JSON.stringify(secret).slice(1, -1);
-  const ascii = json.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const json = inJson(secret);
+  const ascii = json.replace(/[\u0080-\uffff]/g, (char) => `\\u${codeOf(char)}`);
+  const go = json.replace(/[<>&]/g, (char) => `\\u${codeOf(char)}`);
+  const dotNet = json.replace(/\\"|[<>&'+`\u0080-\uffff]/g, (end) => `\\u${codeOf(end.slice(-1)).toUpperCase()}`);
+  const escaped = [json, ascii, ascii.replaceAll("/", "\\/"), go, dotNet];
+  // A result may hold JSON as text, and is itself written as JSON, which a step may put into JSON once more.
+  const nested = escaped.flatMap((form) => [inJson(form), inJson(inJson(form))]);
   const url = encodeURIComponent(Buffer.from(secret).toString());
   const form = new URLSearchParams({ s: secret }).toString().slice(2);
   // A log takes a key of several lines a line at a time.
   const lines = secret.split("\n").map((line) => line.trim());
   const ownLines = lines.filter((line) => line.length >= partMin && !line.startsWith("-----"));
-  return [secret, json, ascii, ascii.replaceAll("/", "\\/"), url, url.replaceAll("%20", "+"), form, ...ownLines];
+  return [secret, ...escaped, ...nested, url, url.replaceAll("%20", "+"), form, ...ownLines];
 }
+
+const longestFirst = (a: string, b: string): number => b.length - a.length;
 
 /** Hides the start of a secret where a message has cut it short with an ellipsis. */
 function hideCut(text: string, secret: string): string {
@@ -64,13 +75,15 @@ export class Secrets {
 
   add(secret: string): void {
     if (secret.length < lengthMin) return;
-    this.#known = [...new Set([...this.#known, ...formsOf(secret)])].sort((a, b) => b.length - a.length);
+    this.#known = [...new Set([...this.#known, ...formsOf(secret)])].sort(longestFirst);
   }
 
   /** One that a person typed as a password. If it is short, it is hidden wherever it stands as a word of its own. */
   addPassword(password: string): void {
     if (password.length >= lengthMin) this.add(password);
-    else if (password !== "") this.#short.add(password.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+    else if (password !== "")
+      for (const form of formsOf(password).toSorted(longestFirst))
+        this.#short.add(form.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
     if (this.#outer) this.#outer.#noteTyped(password);
   }
 
