@@ -192,6 +192,12 @@ describe("a reply", () => {
     ["Let me see.\n</think>\n\nBonjour", "hello", "Bonjour"],
     ["<think>Hm.</think>Bonjour", "hello", "Bonjour"],
     ["[THINK]Hm.[/THINK]Bonjour", "hello", "Bonjour"],
+    ["<think>\nHm.\n</think>\nEnd with </think>", "hello", "End with </think>"],
+    ["Hm.\n</think>\n\nBegin with <think>", "hello", "Begin with <think>"],
+    ["End with </think> and answer", "hello", "End with </think> and answer"],
+    ['{"text": "a\\n</think>\\nb"}', "hello", '{"text": "a\\n</think>\\nb"}'],
+    ["End with:\n```\n</think>\n```", "hello", "End with:\n```\n</think>\n```"],
+    ["<think>Hm.</think>Yes", "Copy <think>Hm.</think>Yes", "<think>Hm.</think>Yes"],
     ["Fermez avec </think> ici", "Close with </think> here", "Fermez avec </think> ici"],
   ])("%j to %j is %j", async (reply, content, text) => {
     const { ask } = await provider({ name: "qwen3" }, replies.chat(reply));
