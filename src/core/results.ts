@@ -1,4 +1,5 @@
 // How a model is shown what came of steps: between tags that the text cannot close, with no secret, and in part if long.
+import { createHash } from "node:crypto";
 import { plannerLimits } from "../limits/core.ts";
 import type { StepReport } from "../plan/request.ts";
 import type { Model } from "./model/model.ts";
@@ -20,8 +21,17 @@ function excerptOf(whole: string, charsMax: number, model: Model): Excerpt {
   return { text: model.redact(startOf(chars)), chars: [...startOf(chars)].length, isWhole: false };
 }
 
-export const quoted = (tag: string, text: string, attributes = ""): string =>
-  `<${tag}${attributes}>\n${text.replace(new RegExp(`</(?=\\s*${tag})`, "gi"), "<\\/")}\n</${tag}>`;
+/**
+ * The text is never changed, since a model may copy it into a call. If it holds closing tags, the tag takes their
+ * hash into its name, which none of them can hold. A hash of the whole text would give away a short secret in it.
+ */
+export function quoted(tag: string, text: string, attributes = ""): string {
+  const between = (name: string): string => `<${name}${attributes}>\n${text}\n</${name}>`;
+  const closings = text.match(new RegExp(`</\\s*${tag}[\\w-]*`, "gi"));
+  if (!closings) return between(tag);
+  const name = `${tag}-${createHash("sha256").update(closings.join()).digest("hex").slice(0, 16)}`;
+  return `The next ${tag} has the tag ${name}, and no other tag ends it.\n${between(name)}`;
+}
 
 export const endingOf = ({ state, effect, code }: Pick<StepReport, "state" | "effect" | "code">): string =>
   [state, code, effect !== "none" && `effect ${effect}`].filter(Boolean).join(", ");

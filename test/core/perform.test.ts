@@ -15,7 +15,7 @@ test("host/generate returns text, even text that looks like JSON, and keeps the 
     "12",
   ]);
   expect([outcome, tokens]).toEqual([{ kind: "ok", output: "12", text: "12" }, 107]);
-  expect(calls[0]?.body.messages[1].content.split("</text>")).toHaveLength(2);
+  expect(calls[0]?.body.messages[1].content).toMatch(/<(text-\w+)>\na<\/text>b\n<\/\1>/);
   expect(calls[0]?.body.tools).toBeUndefined();
 });
 

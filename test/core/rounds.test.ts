@@ -128,7 +128,7 @@ test("a result cannot close its quotation, and shows no secret, even where it is
   const script = [looking(step("p", "web/page")), { answer: "Read." }];
   const { host, calls } = await hostWith(script, [], {}, { "web/page": page });
   await host.run({ request: "read the page" });
-  expect(lastSaid(calls[1]).split("</result>")).toHaveLength(2);
+  expect(lastSaid(calls[1])).toMatch(/<(result-\w+) of="\S+">\n<\/result>\[secret\] \.+\n<\/\1>/);
   expect(lastSaid(calls[1])).not.toContain("key-of");
   expect(lastSaid(calls[1])).toContain("substring(31990)");
 });
