@@ -29,7 +29,7 @@ const none = "(none)";
 async function objectFrom(model: Model, prompt: Prompt): Promise<JsonObject> {
   const reply = await model.complete(prompt);
   if (!reply.ok && reply.text === undefined) throw new ProblemError(reply.problem);
-  const json = jsonIn(reply.text ?? "");
+  const { json } = jsonIn(reply.text ?? "");
   return isObject(json) ? json : {};
 }
 

@@ -60,11 +60,11 @@ export async function extract(model: Model, { text, schema: given, instructions 
   for (let attempt = 0; attempt <= plannerLimits.extractRetries; attempt++) {
     const reply = await model.complete({ system, messages, schema: replySchema(model, schema) });
     if (!reply.ok) return failure(reply.problem);
-    const json = jsonIn(reply.text);
+    const { json, fault: unreadable } = jsonIn(reply.text);
     const { value, found } = isObject(json) ? json : ({} as JsonObject);
     // An empty list or null is how a schema that allows one says "there is none".
     const isEmpty = value === null || (Array.isArray(value) && value.length === 0);
-    fault = value === undefined ? 'it is not JSON with a "value"' : compiled.value(value);
+    fault = value === undefined ? (unreadable ?? 'it has no "value"') : compiled.value(value);
     if (found === false && (fault || !isEmpty)) {
       return failure({
         code: "EXTRACT_NOT_FOUND",

@@ -57,7 +57,7 @@ async function tryModel(
   const seconds = ((performance.now() - began) / 1000).toFixed(1);
   await model.askContext();
   const context = `context of ${count(model.contextTokens)} tokens${model.isContextAssumed ? " (assumed)" : ""}`;
-  const said = jsonIn(reply.text);
+  const said = jsonIn(reply.text).json;
   const noJson: Problem = {
     code: "MODEL_NONSENSE",
     cause: `The model ${model.label} did not give the JSON that it was asked for, so it is unlikely to write plans.`,

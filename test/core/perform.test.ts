@@ -19,6 +19,12 @@ test("host/generate returns text, even text that looks like JSON, and keeps the 
   expect(calls[0]?.body.tools).toBeUndefined();
 });
 
+test("host/extract sends back a reply that gives a key twice", async () => {
+  const { outcome, calls } = await perform("host/extract", total, ['{"value": 12, "value": 99}', { value: 12 }]);
+  expect(outcome).toMatchObject({ kind: "ok", output: 12 });
+  expect(calls[1]?.body.messages.at(-1).content).toContain('it gives "value" twice');
+});
+
 test("a cut text is a failure, not a result", async () => {
   const { outcome } = await perform("host/generate", { instructions: "Write" }, [
     (_, say) => say({ text: "Once", cut: true }),

@@ -46,6 +46,34 @@ test.each(["{{ steps.b.text }}", "steps.b.text", "${{steps.b.text}}", "/path/to/
   },
 );
 
+describe("the host does not guess what a reply means", () => {
+  const args = '{"to": "bob", "amount": 20}';
+  const twice = '{"to": "bob", "amount": 20, "\\u0061mount": 900}';
+  const replyWith = async (fields: string) =>
+    (await planned("pay bob 20 or 900", `{"steps": [{"id": "pay", "call": "bank/transfer", ${fields}}]}`)).reply;
+
+  test.each([
+    [`"with": ${args}, "if": ""`, '"if"'],
+    [`"with": ${args}, "if": []`, "if"],
+    [`"with": ${args}, "each": ""`, '"each"'],
+    [`"with": ${args}, "more": ${JSON.stringify('{"expect": ""}')}`, '"expect"'],
+    [`"with": ${twice}`, '"amount" twice'],
+    [`"with": ${JSON.stringify(twice)}`, '"amount" twice'],
+    [`"with": ${args}, "if": "true", "more": ${JSON.stringify('{"if": "false"}')}`, '"if" twice'],
+  ])("%s goes back to the model", async (fields, cause) => {
+    expect(await replyWith(fields)).toMatchObject({
+      kind: "invalid",
+      problems: [{ cause: expect.stringContaining(cause) }],
+    });
+  });
+
+  test("a field that is only unused is left out, and hides no other", async () => {
+    const more = JSON.stringify(`{"with": ${args}, "needs": []}`);
+    const { steps } = proposalOf(await replyWith(`"with": "", "if": null, "label": "", "more": ${more}`)).plan;
+    expect(steps).toEqual({ pay: { call: "bank/transfer", with: { to: "bob", amount: 20 } } });
+  });
+});
+
 test("calls to one entity keep their order around a change, and others stay parallel", async () => {
   const mail = step("m", "mail/send", { to: "bob", body: "On its way" });
   const steps = await stepsOf(

@@ -17,11 +17,39 @@ export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim(
 
 export const firstSentence = (text: string): string => text.split(/(?<=[.!?]) (?=[A-Z])/, 1)[0] ?? text;
 
-/** The JSON object in a reply, which a model under no schema may have fenced or introduced. */
-export function jsonIn(reply: string): Json | undefined {
+/** `json` must be valid. */
+function repeatedKeyIn(json: string): string | undefined {
+  const open: Set<string>[] = [];
+  for (const [token, string, colon] of json.matchAll(/[{}]|("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?/g)) {
+    if (token === "{") open.push(new Set());
+    else if (token === "}") open.pop();
+    if (!string || !colon) continue;
+    const key: string = JSON.parse(string);
+    if (open.at(-1)?.has(key)) return key;
+    open.at(-1)?.add(key);
+  }
+  return undefined;
+}
+
+/** One of the two. A `fault` is a clause for the model, which must then reply again. */
+interface ReadJson {
+  json?: Json;
+  fault?: string;
+}
+
+export const givenTwice = (key: string): string => `it gives ${JSON.stringify(clip(key, 40))} twice`;
+
+/** JSON that a model wrote. Of a key that is given twice, the host does not pick a value. */
+export function readJson(text: string): ReadJson {
   try {
-    return parseJson(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1)) as Json;
+    const json = parseJson(text);
+    const key = repeatedKeyIn(text);
+    return key === undefined ? { json } : { fault: givenTwice(key) };
   } catch {
-    return undefined;
+    return { fault: "it is not JSON" };
   }
 }
+
+/** The JSON object in a reply, which a model under no schema may have fenced or introduced. */
+export const jsonIn = (reply: string): ReadJson =>
+  readJson(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1));

@@ -1,9 +1,9 @@
 // The planner's reply, read as it was written.
 import { z } from "zod";
-import { isObject, type Json, type JsonObject, parseJson } from "../../common/json.ts";
+import { canonical, isObject, type Json, type JsonObject } from "../../common/json.ts";
 import { plannerLimits } from "../../limits/core.ts";
 import type { Evaluated } from "../../plan/evaluator-types.ts";
-import { jsonIn } from "../model/text.ts";
+import { givenTwice, jsonIn, readJson } from "../model/text.ts";
 
 /** A step of a plan with its id inside it, since a reply schema can constrain a list but not a mapping. */
 export interface DraftStep {
@@ -31,32 +31,53 @@ export const playbookPrefix = "playbook:";
 /** Stands for the call of a step that has a body, where a schema demands one. */
 export const noCall = "none";
 
-/** Function calling has taught models to write arguments as JSON in a string. */
-function argumentsOf(value: Json): Json {
-  try {
-    return typeof value === "string" ? parseJson(value) : value;
-  } catch {
-    return value;
-  }
+/** Function calling has taught models to write arguments as JSON in a string. Other text may be an expression. */
+function argumentsOf(value: Json, refuse: (fault: string) => void): Json {
+  if (typeof value !== "string") return value;
+  const { json = value, fault } = readJson(value);
+  if (fault && value.trimStart().startsWith("{")) refuse(fault);
+  return json;
 }
 
-const isBlank = ([name, value]: [string, Json]): boolean =>
-  value === null || value === "" || (name !== "each" && Array.isArray(value) && value.length === 0);
+/** A schema or a habit makes a model fill the fields that it does not use. */
+const isBlank = (value: Json): boolean =>
+  value === null || value === "" || (Array.isArray(value) && value.length === 0);
 
 const withoutBlanks = (value: unknown): unknown =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).filter((entry) => !isBlank(entry))) : value;
+  isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, item]) => !isBlank(item))) : value;
+
+/** Without one of these a step does what it was meant not to, so an empty one is kept for the plan's check to refuse. */
+const guards = ["if", "each", "expect", "until"];
+
+function isUnused(name: string, value: Json, step: JsonObject): boolean {
+  if (name === "call" && value === noCall) return true;
+  // No reply schema demands a guard, but for the `each` of a body.
+  if (name === "each" && value === "" && !isBlank(step.steps ?? null)) return true;
+  return guards.includes(name) ? value === null : isBlank(value);
+}
 
 /** A call may also be spelt as in function calling, `{ name, arguments }`, and a playbook as in a written plan. */
-function fieldsOf(written: unknown): unknown {
+function fieldsOf(written: unknown, context: z.RefinementCtx): unknown {
   if (!isObject(written)) return written;
-  const more = argumentsOf(written.more ?? null);
-  const joined = isObject(more) ? { ...more, ...written, more: null } : written;
-  const step = withoutBlanks({ ...joined, call: joined.call === noCall ? null : (joined.call ?? null) }) as JsonObject;
-  const { playbook, ...rest } = step;
-  const fields: JsonObject =
-    typeof playbook === "string" && step.call === undefined ? { ...rest, call: playbookPrefix + playbook } : step;
-  if (isObject(step.call)) Object.assign(fields, { call: step.call.name, with: step.call.arguments ?? step.with });
-  return fields.with === undefined ? fields : { ...fields, with: argumentsOf(fields.with) };
+  const refuse = (message: string): void => context.addIssue({ code: "custom", message });
+  const fields = new Map<string, Json>();
+  const give = (name: string, value: Json): void => {
+    const earlier = fields.get(name);
+    if (earlier !== undefined && canonical(earlier) !== canonical(value)) refuse(givenTwice(name));
+    fields.set(name, value);
+  };
+  const more = argumentsOf(written.more ?? null, refuse);
+  for (const part of isObject(more) ? [{ ...written, more: null }, more] : [written]) {
+    for (const [name, value] of Object.entries(part)) {
+      if (isUnused(name, value, part)) continue;
+      if (name === "playbook" && typeof value === "string") give("call", playbookPrefix + value);
+      else if (name === "call" && isObject(value)) {
+        give("call", value.name ?? null);
+        if (!isBlank(value.arguments ?? null)) give("with", argumentsOf(value.arguments ?? null, refuse));
+      } else give(name, name === "with" ? argumentsOf(value, refuse) : value);
+    }
+  }
+  return Object.fromEntries(fields);
 }
 
 const steps: z.ZodType<DraftStep[]> = z.lazy(() =>
@@ -86,8 +107,8 @@ export const nonsense = (what: string) => ({
 
 /** An empty list of steps gives an empty draft, which says that nothing is left to do. */
 export function readDraft(reply: string): Evaluated<Draft> {
-  const json = jsonIn(reply);
-  if (!isObject(json)) return { ok: false, problem: nonsense("it is not JSON") };
+  const { json, fault = "it is not JSON" } = jsonIn(reply);
+  if (!isObject(json)) return { ok: false, problem: nonsense(fault) };
   const { data, error } = draftShape.safeParse(json);
   if (error) {
     const issues = error.issues.slice(0, 3).map(({ path, message }) => `${path.join(".")}: ${message}`);
