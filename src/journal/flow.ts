@@ -1,11 +1,10 @@
 // Control flow carries origins: what a model decided at one step, it decided for every step below it.
 
-import { stringifyJson } from "../common/json.ts";
 import { hasParts } from "../kernel/task.ts";
 import { isHostCall } from "../plan/host-steps.ts";
-import { steeredBy, steerersOf, unionOf } from "../plan/origins.ts";
+import { isWorded, steeredBy, steerersOf, unionOf } from "../plan/origins.ts";
 import type { Origin } from "../plan/types.ts";
-import { afterOf, allWithin, needsOf, shortIdOf } from "./parts.ts";
+import { afterOf, allWithin, needsOf } from "./parts.ts";
 import { type TaskRecord, targetOf } from "./record.ts";
 
 /** The steps whose results it may have read: those that it needs or follows, and the step that it is a part of. */
@@ -13,36 +12,26 @@ export function parentsOf(task: TaskRecord): TaskRecord[] {
   return [...needsOf(task), ...afterOf(task), ...(task.owner ? [task.owner] : [])];
 }
 
-/** The sources that decided whether a step completed. A test of its result is an `if` by another name. */
+/**
+ * The sources that decided whether a step completed. An extraction fails if its model finds nothing, and a call may fail
+ * on any value that a model chose, so to need such a step is an `if` by another name. Free text decides nothing until
+ * something tests it.
+ */
 function decidersOfEnd({ gate, step, parts }: TaskRecord): Origin[] {
-  const steering = gate?.steering;
-  const own = !steering
-    ? []
-    : (step.expect ?? step.until) === undefined
-      ? steering.decidedBy
-      : steerersOf(steering.carries);
+  const marks = gate?.steering?.carries ?? [];
+  const isTested = (step.expect ?? step.until) !== undefined;
+  const own = steerersOf(isTested ? marks : marks.filter((mark) => !isWorded(mark)));
   return parts ? unionOf([own, ...parts.map(decidersOfEnd)]) : own;
-}
-
-/** An extraction fails if its model finds nothing, so to need one and not use its value is also an `if`. */
-function decidersOfNeeds(task: TaskRecord): Origin[] {
-  const isUsed = (parent: TaskRecord): boolean =>
-    stringifyJson(task.step)
-      .match(/\bsteps\.\w+/g)
-      ?.includes(`steps.${shortIdOf(parent)}`) ?? false;
-  const tests = needsOf(task).filter((parent) => parent.step.call === "host/extract" && !isUsed(parent));
-  return steerersOf(tests.flatMap((test) => (test.gate || test.parts ? marksCarriedBy(test) : [])));
 }
 
 /** The marks of whatever decided that a sub-task is reached. */
 export function marksAbove(task: TaskRecord): Origin[] {
-  const sources: Origin[][] = [task.owner?.gate?.steering?.decidedBy ?? [], decidersOfNeeds(task)];
+  const sources: Origin[][] = [task.owner?.gate?.steering?.decidedBy ?? []];
   const above = new Set(needsOf(task));
   for (const parent of above) {
     sources.push(decidersOfEnd(parent));
     // One that came to the gate was judged with all that is above it.
     if (parent.gate || parent.parts) continue;
-    sources.push(decidersOfNeeds(parent));
     for (const next of needsOf(parent)) above.add(next);
   }
   return unionOf(sources).map(steeredBy);

@@ -102,6 +102,34 @@ describe("a steered call", () => {
       },
       "an expect": { pick: { ...pick, expect: "output.urgent" }, pay: pay({}, { needs: ["pick"] }) },
       "an extraction that it needs, which may find nothing": { pay: pay({}, { needs: ["pick"] }) },
+      "an extraction that its description names": { pay: pay({}, { needs: ["pick"], description: "If steps.pick" }) },
+      "a value step that it needs": {
+        all: { call: "host/value", with: { v: ref(urgent) } },
+        pay: pay({}, { needs: ["all"] }),
+      },
+      "a look-up that it needs": {
+        vendor: { call: "erp/vendor", with: { urgent: ref(urgent) } },
+        pay: pay({}, { needs: ["vendor"] }),
+      },
+      "a sleep that it needs": {
+        pause: { call: "host/sleep", with: { until: ref(`${urgent} ? '2020-01-01T00:00:00Z' : ''`) } },
+        pay: pay({}, { needs: ["pause"] }),
+      },
+      "an extraction in a body that it needs": {
+        all: { optional: true, steps: { inner: pick } },
+        pay: pay({}, { needs: ["all"] }),
+      },
+      "an extraction in a sub-plan that it needs": {
+        sub: { playbook: "sub", plan: { steps: { mail, pick } } },
+        pay: pay({}, { needs: ["sub"] }),
+      },
+      "an input of its sub-plan that it does not read": {
+        sub: {
+          playbook: "sub",
+          with: { v: ref(urgent) },
+          plan: { inputs: { v: { enum: [true] } }, steps: { pay: pay() } },
+        },
+      },
       "the length of an each": { pay: pay({}, { each: "steps.pick.output.list" }) },
       "the if of an item above it": { gate: { ...gate, each: [1] }, pay: pay({}, { needs: ["gate"] }) },
       "a choice between the user's values": { pay: pay({ to: ref(`${urgent} ? 'a' : 'b'`) }) },
