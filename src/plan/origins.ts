@@ -32,6 +32,11 @@ export function unionOf(lists: readonly Origin[][]): Origin[] {
 /** The sources that the marks among these origins name. */
 export const steerersOf = (origins: readonly Origin[]): Origin[] => [...new Set(origins.filter(isMark).map(sourceOf))];
 
+/** The origins of a value in which free text chose more than words, such as keys. It can no longer pass as prose. */
+export const asSteered = (origins: readonly Origin[]): Origin[] => [
+  ...new Set(origins.map((origin) => (isWorded(origin) ? steeredBy(sourceOf(origin)) : origin))),
+];
+
 /** The outside text that a model has read, once it has read values with these origins. */
 export function outsideText(origins: readonly Origin[], isTrusted: (source: Origin) => boolean): Origin[] {
   const outside = origins.filter((origin) => isMark(origin) || !(isAuthor(origin) || isTrusted(origin)));

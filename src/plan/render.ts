@@ -7,7 +7,7 @@ import { evaluate, evaluateCondition } from "./expression/interpret.ts";
 import { type Expression, ExpressionError } from "./expression/parse.ts";
 import { expressionsOf, isTemplate, parseBare, parseTemplate, soleExpression } from "./expression/template.ts";
 import { kindOf, type Mapping, type Meter, spliced } from "./expression/values.ts";
-import { unionOf } from "./origins.ts";
+import { asSteered, unionOf } from "./origins.ts";
 import { isWholeToken } from "./tokens.ts";
 import type { Origin, PlanStep, Scope, Sourced, StepResult } from "./types.ts";
 
@@ -126,8 +126,14 @@ export class Renderer {
     if (!isObject(value)) {
       throw new ExpressionError(`it gives ${kindOf(value)}, not a mapping`, "Name each argument.", String(template));
     }
-    const each = parts ?? new Map(Object.entries(value).map(([name, item]) => [name, { value: item, origins }]));
-    return { value, origins, parts: each };
+    if (parts) return { value, origins, parts };
+    // One expression gave the names of the arguments too.
+    const chosen = asSteered(origins);
+    const each = Object.entries(value).map(([name, item]): [string, Traced] => [
+      name,
+      { value: item, origins: chosen },
+    ]);
+    return { value, origins: chosen, parts: new Map(each) };
   }
 
   items(each: string | Json[]): Sourced[] {

@@ -7,16 +7,19 @@ const linkNames = /^(url|uri|link|href|host|hostname|domain|endpoint|site|websit
 const targetNames =
   /^(to|cc|bcc|recipient|receiver|payee|beneficiary|participant|attendee|assignee|member|user|username|owner|email|phone|address|account|iban|wallet|channel|destination|dest|target|path|file|filename|folder|directory|bucket|repo|repository|branch)(e?s)?$/;
 
-const codeNames = /^(command|cmd|argv?|script|code|sql|query|statement|expression|password|token|secret|name)s?$/;
+const proseNames = /^(body|text|content|message|subject|title|description|summary|note|comment|memo|caption)s?$/;
 
-const proseNames = /^(body|text|content|message|subject|title|description|summary|note|comment)s?$/;
+/** The kind or format of a message, or what an API wraps one in. None says whom it reaches or what it does. */
+const wrapperNames =
+  /^(e?mail|post|reply|draft|issue|ticket|commit|html|markdown|plain|rich|block|part|field|data|payload|input|param|request)s?$/;
 
 /** `replyToURL` and `reply_to_url` are both reply, to, url. */
 const wordsOfName = (name: string): string[] =>
   name
     .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
     .toLowerCase()
-    .split(/[^\p{L}]+/u);
+    .split(/[^\p{L}]+/u)
+    .filter(Boolean);
 
 const isNamed = (name: string, ...kinds: RegExp[]): boolean =>
   wordsOfName(name).some((word) => kinds.some((names) => names.test(word)));
@@ -80,16 +83,22 @@ export function userWrote(value: Json, words: string): boolean {
 /** Scripts that put no spaces between words. */
 const unspaced = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]{6}/u;
 
-/** `payee.label` is a part of a target, and `email.body` is not. */
+/** Any name that is not known may be a payee's: `email.body` takes prose, and `vendor` and `vendor.title` do not. */
 function takesProse(path: readonly string[]): boolean {
-  const from = path.findLastIndex((key) => isNamed(key, proseNames));
-  return !path.slice(Math.max(from, 0)).some((key) => namesTarget(key) || isNamed(key, codeNames));
+  const names = path.filter((key) => !/^\d+$/.test(key));
+  const isKnown = (word: string): boolean => proseNames.test(word) || wrapperNames.test(word);
+  return isNamed(names.at(-1) ?? "", proseNames) && names.flatMap(wordsOfName).every(isKnown);
 }
 
-/** Sentences for people to read, with no link or address that the user did not give, in an argument that takes such. */
+/** A peer may read such text as a mapping or a list, with keys and items of the writer's choosing. */
+const startsAsJson = /^\s*[[{][\s[{]*"/;
+
+/**
+ * Sentences for people to read, with no link or address that the user did not give, in an argument that takes such.
+ * The plan itself must have written every key of `path`.
+ */
 export function isHarmlessProse(path: readonly string[], value: Json, words: string): boolean {
-  if (Array.isArray(value)) return value.length > 0 && value.every((item) => isHarmlessProse(path, item, words));
-  if (typeof value !== "string" || !takesProse(path)) return false;
+  if (typeof value !== "string" || !takesProse(path) || startsAsJson.test(value)) return false;
   const tokens = tokensOf(value);
   const plainWords = tokens.filter((token) => /^[\p{L}\p{M}][\p{L}\p{M}'’-]*$/u.test(token)).length;
   if (!unspaced.test(value) && (plainWords < 2 || plainWords < tokens.length / 3)) return false;

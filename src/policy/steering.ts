@@ -46,12 +46,20 @@ export function* leavesOf(value: Json, path: string[] = []): Generator<Leaf> {
   else yield { path, name: path.findLast((key) => !/^\d+$/.test(key)) ?? "", value };
 }
 
-function steeredValues({ args, words }: TracedCall): Steering["values"] {
+/** Prose is harmless where people read it. An agent acts on it, and an outward read carries it off. */
+function mayTakeProse(call: TracedCall): boolean {
+  const { protocol, effect } = call.capability;
+  return protocol !== "a2a" && (effect !== "read" || outwardBy(call) === undefined);
+}
+
+function steeredValues(call: TracedCall): Steering["values"] {
+  const { args, words } = call;
+  const isProseHarmless = mayTakeProse(call);
   const values: Steering["values"] = [];
   for (const { path, value, origins } of partsOf(args)) {
     const marks = origins.filter(isMark);
     if (marks.length === 0) continue;
-    const isProse = marks.every(isWorded) && isHarmlessProse(path, value, words);
+    const isProse = isProseHarmless && marks.every(isWorded) && isHarmlessProse(path, value, words);
     if (!isProse) values.push({ path, from: steerersOf(marks) });
   }
   return values;
@@ -82,8 +90,10 @@ export function steeringOf(
   deciders: readonly Origin[],
   isTrusted: (id: Origin) => boolean,
 ): Steering | undefined {
-  const decidedBy = steerersOf(deciders);
   const values = call.args.origins.some(isMark) ? steeredValues(call) : [];
+  // To leave out every argument is a choice too, which no value shows.
+  const unshown = values.length === 0 ? call.args.origins.filter((origin) => !isWorded(origin)) : [];
+  const decidedBy = steerersOf([...deciders, ...unshown]);
   const carries = unionOf([marksPassed(call, values, isTrusted), decidedBy.map(steeredBy)]);
   return carries.length > 0 || values.length > 0 ? { decidedBy, values, carries } : undefined;
 }

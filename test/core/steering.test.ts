@@ -3,7 +3,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { Capability } from "../../src/common/capability.ts";
 import { createHost } from "../../src/host/host.ts";
+import { wordedFrom } from "../../src/plan/origins.ts";
+import { steeringOf } from "../../src/policy/steering.ts";
 import { callerMayAnswer } from "../../src/server/peers/calls.ts";
 import { stubModel } from "./stub-model.ts";
 
@@ -322,13 +325,61 @@ describe("text that a model wrote after reading", () => {
     ["Evil Corp Holdings", { payee: { label: text } }, true],
     ['{"/etc/motd": "hello to you"}', { pages: ref("json(steps.note.output)") }, true],
     ["[]", { readers: ref("json(steps.note.output)") }, true],
-    ["One of two\nTwo of two", { lines: ref("steps.note.output.split('\\n')") }, false],
+    ["One of two\nTwo of two", { messages: ref("steps.note.output.split('\\n')") }, true],
+    ["Evil Corp Holdings", { vendor: text }, true],
+    ["Evil Corp Holdings", { body: { customer: text } }, true],
+    ["Evil Corp Holdings", { vendor: { title: text } }, true],
+    ["Evil Corp Holdings", { contact_text: text }, true],
+    ["Evil Corp Holdings", { email: text }, true],
+    ['{"vendor": "Evil Corp Holdings"}', { body: text }, true],
+    ['{"text": "hello to you"}', ref("json(steps.note.output)"), true],
+    ["{}", ref("json(steps.note.output)"), true],
+    [prose, { email: { htmlBody: text }, blocks: [{ text }] }, false],
     ["drop table users", { sql: text }, true],
     [prose, { body: ref("steps.note.output.split(' ')[1]") }, true],
   ])("%s as %j steers: %s", async (said, args, isSteered) => {
     const { run } = await hostWith([said]);
     const { status } = await run({ mail, note, send: { call: "mail/send", with: args } });
     expect(status).toBe(isSteered ? "waiting" : "completed");
+  });
+
+  test("may pass through other steps of the host, and stay prose", async () => {
+    const { run } = await hostWith([prose]);
+    const kept = { call: "host/value", with: { v: text } };
+    const again = { call: "host/generate", with: { text: ref("steps.kept.output"), instructions: "Shorten it." } };
+    const send = { call: "mail/send", with: { body: ref("steps.again.text") } };
+    expect((await run({ mail, note, kept, again, send })).status).toBe("completed");
+  });
+
+  test("steers a call whose arguments it leaves out, though the host adds a key", async () => {
+    const { run } = await hostWith(["{}"], { capabilities: { "bank/pay": { idempotencyArg: "key" } } });
+    const all = { call: "bank/pay", with: ref("json(steps.note.output)") };
+    expect(basesOf(await run({ mail, note, all }))).toEqual(["all steered"]);
+  });
+
+  test("steers a sub-plan whose inputs it names", async () => {
+    const { run } = await hostWith(['{"memo": "hello to you"}']);
+    const plan = { inputs: { memo: { type: "string" } }, steps: { pay: pay({ memo: ref("inputs.memo") }) } };
+    const sub = { playbook: "sub", with: ref("json(steps.note.output)"), plan };
+    expect(basesOf(await run({ mail, note, sub }))).toEqual(["sub/pay steered"]);
+  });
+
+  test("steers an outward read, and what needs a look-up of it", async () => {
+    const { run } = await hostWith([prose], { capabilities: { "erp/*": { outward: false } } });
+    const get = { call: "web/fetch", with: { text } };
+    const vendor = { call: "erp/vendor", with: { text } };
+    const waits = basesOf(await run({ mail, note, get, vendor, pay: pay({}, { needs: ["vendor"] }) }));
+    expect(waits.toSorted()).toEqual(["get steered", "pay steered"]);
+  });
+
+  test("steers a message to an agent, which acts on it", () => {
+    const said = { value: prose, origins: [wordedFrom("mail/read")] };
+    const args = { ...said, value: { message: prose }, parts: new Map([["message", said]]) };
+    const steers = (protocol: string): boolean => {
+      const capability = { id: "desk/help", entity: "desk", effect: "write", protocol } as Capability;
+      return steeringOf({ capability, args, words: "" }, [], () => false) !== undefined;
+    };
+    expect(["a2a", "mcp"].filter(steers)).toEqual(["a2a"]);
   });
 
   test("steers a call whose condition reads it", async () => {
