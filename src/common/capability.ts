@@ -60,6 +60,14 @@ export const isKeyed = (capability: Capability | undefined): boolean =>
   capability?.idempotencyArg !== undefined ||
   (capability?.idempotencyHeader !== undefined && capability.protocol !== "mcp" && capability.protocol !== "function");
 
+/**
+ * Whether one run's call can do harm after another run's. One that is idempotent may be so only under one key, as a
+ * function may, and each run has a key of its own.
+ */
+export const mayHarmAgain = (capability: Capability, effect: Effect): boolean =>
+  !capability.repeatable &&
+  (effect === "write" || (effect === "idempotent" && (isKeyed(capability) || capability.protocol === "function")));
+
 export type CapabilityLookup = (id: string) => Capability | undefined;
 
 export function entityOf(id: string): string {

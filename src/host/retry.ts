@@ -98,6 +98,7 @@ export async function prepareRetry(
     key: { id: retryKeyOf(retryOf), asked: "" },
   });
   if (execute) start.executes = true;
+  else start.firstRun = first.firstRun ?? retryOf;
   start.model ??= first.model;
   start.settings.carried = carriedFrom(lineage);
   if (first.gateway) await enterSession(settings, services, start);

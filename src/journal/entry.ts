@@ -46,6 +46,8 @@ export interface Start {
   stream?: true;
   /** The run that it is a retry of. */
   retryOf?: string;
+  /** The first of the runs that it retries, directly or not. A dry run is none of them. */
+  firstRun?: string;
   /** That run was a dry run, whose plan this one carries out. */
   executes?: true;
   /** How many of that run's plans it goes through. */

@@ -3,6 +3,7 @@
 import type { FileValue } from "../common/file.ts";
 import type { Json, JsonObject } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
+import { unrecorded } from "../kernel/ledger.ts";
 import { isTerminal, type TaskState } from "../kernel/lifecycle.ts";
 import { isGroup, partSpec } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
@@ -407,13 +408,11 @@ function addFromLedger(task: TaskRecord, event: HostEvent, facts: Facts, moved: 
   if (adopted === undefined || !moved) return;
   const chosen =
     answer && task.ledger?.earlier?.effect === "unknown" ? ` ${answer.by} took its unknown effect as done.` : "";
-  Object.assign(task, {
-    adopted,
-    result,
-    claim,
-    ledger,
-    remark: `Nothing was sent: run ${adopted} had made this call.${chosen}`,
-  });
+  const remark =
+    task.ledger?.effect === unrecorded
+      ? `Nothing was sent: ${answer?.by} said that this call was made after the backup.`
+      : `Nothing was sent: run ${adopted} had made this call.${chosen}`;
+  Object.assign(task, { adopted, result, claim, ledger, remark });
 }
 
 /** The arguments as they leave, with the idempotency key of a `once` key's claim. */

@@ -22,6 +22,8 @@ export interface Row {
   adopts?: string;
   /** The effect that it undoes. Such a row is filed under that effect's keys. */
   undoes?: string;
+  /** Its effect is unknown, and a person who was told so let a later run go on. */
+  weighed?: true;
 }
 
 /** Where a run stands. */
@@ -43,6 +45,8 @@ export interface Found extends Row {
   standing: Standing;
   /** Its run is the same request as the claimant's, or shares its session. */
   related: boolean;
+  /** Its run had not completed when the claimant's began, or the first of those that the claimant's retries. */
+  contemporary?: boolean;
   /** It is older than the `for` of the claimant's `once` rule. */
   expired?: boolean;
   /** It is another user's, and one of the two has their own credentials for the entity. Its result is not shared. */
@@ -51,7 +55,7 @@ export interface Found extends Row {
 
 /** What a call is filed under. */
 export interface Keys {
-  /** Its own hash first. A fallback is also filed as the call that it stands in for. */
+  /** Its own hash first. A fallback is also filed as the call that it stands in for, and a copy as its original. */
   calls: readonly string[];
   once?: readonly string[];
   /** The idempotency key that a written plan gave. */
@@ -68,8 +72,10 @@ export interface Claimant {
   firstTask: number;
   /** Doing it again is harmless, so only its `once` keys and its given key bind it. */
   repeatable?: boolean;
-  /** Its run is a retry, which may send what the peer refused. */
+  /** Its run is a retry, so it asks for nothing anew. */
   retry?: boolean;
+  /** It may send what the peer refused a related run. */
+  mayResend?: boolean;
   /** The store was restored, and may lack this very call. */
   cautious?: boolean;
   /** The token of the repeat that a person said yes to. */
@@ -84,15 +90,23 @@ export interface Claimant {
 }
 
 export type Verdict<Of extends Found = Found> =
-  /** `lapsed` are claims of runs that are over. Remove them with this claim, and fence off those runs' owners. */
-  | { is: "free"; number?: number; lapsed: Of[] }
+  /**
+   * `lapsed` are claims of runs that are over. Remove them with this claim, and fence off those runs' owners.
+   * `despite` are the rows that a person's yes covers.
+   */
+  | { is: "free"; number?: number; lapsed: Of[]; despite: Of[] }
   /** It needs a person's yes, whose token is `earlier`. `rows` is empty if only a restore is the reason. */
   | { is: "repeat"; earlier: string; rows: Of[] }
   | { is: "adopt" | "taken" | "busy" | "doubt"; row: Of }
+  /** A person said that it was made after the backup. Its own row, `adopted` from nobody, stands for that effect. */
+  | { is: "unrecorded" }
   /** There is nothing to undo. */
   | { is: "needless" };
 
 export const effectId = ({ run, task }: Pick<Row, "run" | "task">): string => `${run}/${task}`;
+
+/** What `adopts` names for a call that a restored store has no row of. */
+export const unrecorded = "unrecorded";
 
 /** The effect that a row stands for: its own, or the one that it adopted. */
 export const sourceOf = (row: Row): string => row.adopts ?? effectId(row);
@@ -137,21 +151,36 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
     judgeGivenKey(claimant, live, undone) ??
     judgeRepeats(claimant, effects, undoing, repeated);
   if (verdict) return verdict;
+  if (claimant.adopts === unrecorded && claimant.cautious && repeated.length === 0) return { is: "unrecorded" };
 
   // A yes is for the effects that the person saw, as they then stood.
-  const reasons = [...new Set(repeated.map((row) => `${effectId(row)}:${shownEffect(row)}`))].sort();
+  const nameOf = claimant.undoes ? effectId : sourceOf;
+  const reasons = [...new Set(repeated.map((row) => `${nameOf(row)}:${shownEffect(row)}`))].sort();
   if (claimant.cautious) reasons.push("restored");
   const allowed = new Set(claimant.despite?.split(" "));
   if (reasons.some((reason) => !allowed.has(reason)))
     return { is: "repeat", earlier: reasons.join(" "), rows: repeated };
-  return { is: "free", number: numberOf(claimant, found), lapsed: others.filter(isLapsed) };
+  return { is: "free", number: numberOf(claimant, found), lapsed: others.filter(isLapsed), despite: repeated };
+}
+
+/** The rows to mark as `weighed`, with the claim or the adoption that this verdict allows. */
+export function weighedBy<Of extends Found>(verdict: Verdict<Of>): Of[] {
+  const shown = verdict.is === "free" ? verdict.despite : verdict.is === "adopt" ? [verdict.row] : [];
+  return shown.filter(({ state, standing }) => state === "unknown" && standing.state === "failed");
 }
 
 export const shownEffect = ({ state }: Pick<Row, "state">): "done" | "unknown" | "none" =>
   state === "done" || state === "adopted" ? "done" : state === "sent" || state === "unknown" ? "unknown" : "none";
 
+/** A plan's second call with the same arguments is a copy of its first, and is known as `CALL#2`. */
+export const ordinalOf = (call: string): number => Number(call.split("#")[1] ?? 1);
+
+/** One effect stands for one call. So of a plan's identical calls, the third can take only the result of a third. */
+export const isCounterpart = ({ calls }: Keys, { call }: Row): boolean =>
+  ordinalOf(call) === ordinalOf(calls[0] as string);
+
 export const mayBeAdopted = (keys: Keys, row: Found): boolean =>
-  keys.calls.includes(row.key) && shownEffect(row) !== "none" && !row.personal;
+  keys.calls.includes(row.key) && isCounterpart(keys, row) && shownEffect(row) !== "none" && !row.personal;
 
 /** Each judge gives a verdict that ends the matter, or adds to `repeated` the rows that need a person's yes. */
 type Judge = <Of extends Found>(
@@ -177,7 +206,7 @@ const judgeUndo: Judge = ({ undoes }, effects, undoing, repeated) => {
 };
 
 /** X10: a `once` key takes effect at most once, unless it was undone. */
-const judgeOnce: Judge = ({ keys, retry, undoes }, effects, undoing, repeated) => {
+const judgeOnce: Judge = ({ keys, mayResend, undoes }, effects, undoing, repeated) => {
   // An adoption holds the key only if what it adopted came before the rule, and so holds none.
   const holds = (row: Row): boolean => row.state !== "adopted" || row.number === undefined;
   const holders = effects.filter((row) => keys.once?.includes(row.key) && holds(row));
@@ -190,7 +219,8 @@ const judgeOnce: Judge = ({ keys, retry, undoes }, effects, undoing, repeated) =
   if (done[0]) return { is: "adopt", row: done[0] };
   const latest = holders.reduce((most, { number = 0 }) => Math.max(most, number), 0);
   for (const row of holders)
-    if (row.state === "refused" && row.number === latest && !row.expired && !(retry && row.related)) repeated.push(row);
+    if (row.state === "refused" && row.number === latest && !row.expired && !(mayResend && row.related))
+      repeated.push(row);
   return undefined;
 };
 
@@ -205,26 +235,31 @@ function judgeGivenKey<Of extends Found>(
   return row && { is: "taken", row };
 }
 
-/** With no setting: a call that another run may have made, and that nobody is likely to want twice. */
+/** Whether nobody is likely to want this row's call made again. `state` is how its run stands. */
+function isRepeated({ run, firstTask, standing, retry }: Claimant, row: Found, state: Standing["state"]): boolean {
+  if (row.run === run) return row.task < firstTask;
+  const { superseded, resumedAt } = row.standing;
+  // The run that completed its request may not have come to this call at all.
+  if (row.state === "unknown") return !(superseded && row.weighed);
+  if (superseded) return false;
+  // A run that has just been taken over counts as working before it has said that its calls in flight are in doubt.
+  const mayBeLost = state === "working" ? resumedAt > 0 : state !== "waiting";
+  if (row.state === "sent" && mayBeLost) return true;
+  const isStalled = state !== "working" && state !== "completed";
+  // A retry, or a run that adopted, only finishes a job. To complete it does not make another start a new job.
+  const isSameJob = row.contemporary === true && (retry === true || row.state === "adopted");
+  return row.related && (isStalled || isSameJob || overlap(standing, row.standing));
+}
+
+/** With no setting: a call that another run may have made. */
 const judgeRepeats: Judge = (claimant, effects, undoing, repeated) => {
-  const { keys, standing } = claimant;
+  const { keys } = claimant;
   if (claimant.repeatable) return undefined;
   for (const row of effects) {
     // A `once` rule takes the place of the question, but not for a call that was made before the rule was.
     if (!keys.calls.includes(row.key) || row.state === "refused" || (keys.once && row.number !== undefined)) continue;
-    const { superseded, silent, resumedAt } = row.standing;
-    const state = silent && row.state !== "claimed" ? "dead" : row.standing.state;
-    const isStalled = state !== "working" && state !== "completed";
-    // A run that has just been taken over counts as working before it has said that its calls in flight are in doubt.
-    const mayBeLost = state === "working" ? resumedAt > 0 : state !== "waiting";
-    const counts =
-      row.run === claimant.run
-        ? row.task < claimant.firstTask
-        : !superseded &&
-          (row.state === "unknown" ||
-            (row.state === "sent" && mayBeLost) ||
-            (row.related && (isStalled || overlap(standing, row.standing))));
-    if (!counts) continue;
+    const state = row.standing.silent && row.state !== "claimed" ? "dead" : row.standing.state;
+    if (!isRepeated(claimant, row, state)) continue;
     if (row.state === "claimed" || (row.state === "sent" && state === "working")) return { is: "busy", row };
     const undo = undoing(sourceOf(row));
     if (undo) return awaiting(undo);

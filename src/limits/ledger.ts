@@ -8,7 +8,7 @@ export const ledgerLimits = {
   pollMs: 50,
   /** How long a run keeps its process while the call that holds its key is in flight, and while it is queued or in doubt. */
   patienceMs: 600_000,
-  doubtPatienceMs: 10_000,
+  briefPatienceMs: 10_000,
   /** Once it has let go, a server looks at the key again this soon, and less often the longer it has waited. */
   recheckMinMs: 2000,
   recheckMaxMs: 300_000,

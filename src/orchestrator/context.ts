@@ -1,6 +1,6 @@
 // What the commands of one run have at hand. A command gives an event for the kernel, and decides nothing.
 
-import { type Capability, entityOf, isKeyed } from "../common/capability.ts";
+import { type Capability, entityOf, isKeyed, mayHarmAgain } from "../common/capability.ts";
 import type { Attachment } from "../common/file.ts";
 import type { Problem } from "../common/problem.ts";
 import type { Core, Situation } from "../core/types.ts";
@@ -19,6 +19,7 @@ import { inputsOfSubPlan } from "../plan/sub-plans.ts";
 import type { Origin, Scope, StepResult } from "../plan/types.ts";
 import type { Standing } from "../registry/types.ts";
 import { earlierRun } from "./dialogue.ts";
+import type { Hasher } from "./ledger/keys.ts";
 import { actionIdOf } from "./ledger/keys.ts";
 import { loadEntries } from "./reading.ts";
 import { pagedArguments } from "./series.ts";
@@ -125,6 +126,15 @@ export class RunContext {
     return { id, entity, name: id.slice(entity.length + 1), protocol, effect, description: "", inputSchema: {} };
   }
 
+  /** Whether another run's having made the same call is no reason to ask. A notice is delivered at least once. */
+  isRepeatable(target: Target): boolean {
+    return this.record.start.notice !== undefined || !mayHarmAgain(this.capability(target), target.effect);
+  }
+
+  get hasher(): Hasher {
+    return { secrets: this.values.secrets, sealer: this.services.sealer };
+  }
+
   /** Whatever evaluates an expression goes through here, and has no side effect: it is repeated if a value was missing. */
   evaluate<T>(work: () => T): T | Promise<T> {
     return this.values.compute((tries) => {
@@ -141,8 +151,10 @@ export class RunContext {
   }
 
   baseScope({ author, inputs, plan, seen }: Proposal): Omit<Scope, "step" | "earlier"> {
+    const { run, firstRun } = this.record.start;
     return {
-      runId: this.record.start.run,
+      // A retry must make the very calls that its first run did, or nobody could tell that they are the same.
+      runId: firstRun ?? run,
       runStarted: this.record.startedAt,
       author: plan.author ?? author,
       inputs,

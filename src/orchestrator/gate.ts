@@ -68,11 +68,9 @@ function evaluateCall(context: RunContext, task: TaskRecord, position: number, r
   const facts: Facts = { gate: { args, origins, approvals: approvals?.length ? approvals : undefined, steering } };
   if (evaluation.kind === "ready" && target.effect !== "read") {
     const { id, idempotencyArg } = request.capability;
-    // A notice is delivered at least once.
-    const repeatable = request.capability.repeatable || context.record.start.notice;
-    const hasher = { secrets: context.values.secrets, sealer: context.services.sealer };
-    facts.keys = keysOfCall(hasher, task, { id, idempotencyArg, effect: target.effect, repeatable }, answer);
-    if ((target.effect === "write" && !repeatable) || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
+    const repeatable = context.isRepeatable(target);
+    facts.keys = keysOfCall(context.hasher, task, { id, idempotencyArg, effect: target.effect, repeatable }, answer);
+    if (!repeatable || facts.keys?.once || facts.keys?.given) evaluation.ledger = true;
   }
   const { gateway } = context.record.start;
   if (gateway && evaluation.kind === "ready") {

@@ -4,7 +4,7 @@
 import { canonical, type JsonObject } from "../common/json.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import { sha256 } from "../journal/chain.ts";
-import type { Items, Result } from "../journal/entry.ts";
+import type { CallKeys, Items, Result } from "../journal/entry.ts";
 import { afterOf, allWithin, needsOf, shortIdOf } from "../journal/parts.ts";
 import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
@@ -17,6 +17,7 @@ import type { Target } from "../kernel/vocabulary.ts";
 import type { Proposal } from "../plan/request.ts";
 import type { Store } from "../store/store.ts";
 import { type RunContext, restoreRecord } from "./context.ts";
+import { keysOfArguments, without } from "./ledger/keys.ts";
 import type { Judged } from "./parts.ts";
 import { loadEntries } from "./reading.ts";
 import { markUndone } from "./undo.ts";
@@ -188,13 +189,21 @@ export class Retry {
     return this.#undone.get(task);
   }
 
+  /** A plain write's keys are not journalled. Its adoption is filed too, so that another start of the job finds it. */
+  #keysOf(task: TaskRecord, args: JsonObject | undefined): CallKeys | undefined {
+    const target = targetOf(task);
+    if (!isWrite(task) || !args || this.#context.isRepeatable(target)) return undefined;
+    const { idempotencyArg } = this.#context.capability(target);
+    return keysOfArguments(this.#context.hasher, [target.capability], without(args, idempotencyArg));
+  }
+
   #adopt(earlier: Counterpart, counterparts: readonly Counterpart[]): Judged {
     const { fill } = this.#context.values;
     const { task } = earlier;
     const { args, origins, steering } = fill(task.gate ?? {});
     const result: Result = task.result ? { ...fill(task.result) } : { output: null, origins: [] };
     const effect = task.effect === "done" ? "done" : "none";
-    const { keys, claim } = task;
+    const { keys = this.#keysOf(task, args), claim } = task;
     const ledger = keys && (task.adopted ? task.ledger : { effect: effectId({ run: earlier.run, task: task.index }) });
     const made = counterparts.find(({ run }) => run === makerOf(earlier)) ?? earlier;
     const outlived = isWrite(task) ? this.#undoneBefore(made.task)?.spec.id : undefined;

@@ -106,7 +106,7 @@ export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request
   }
   const made = effectOfWrite(undone.record, write);
   const undoes = { effect: made, keys: ownKeys(write.keys as CallKeys), run, stays: staying?.has(made) || undefined };
-  const { capability, effect } = targetOf(task);
+  const { capability } = targetOf(task);
   if (write.effect !== "done") {
     const keys: CallKeys = { calls: [callKey(capability, undoes.effect)], undoes, onlyAsks: true };
     const gate = { args: context.values.fill(write.gate ?? {}).args };
@@ -121,7 +121,7 @@ export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request
     return [evaluation, { ...facts, problems: facts.problems?.map((problem) => ({ ...problem, remedy })) }];
   }
   if (evaluation.kind !== "ready") return [evaluation, facts];
-  const repeatable = effect !== "write" || context.capability(targetOf(task)).repeatable;
+  const repeatable = context.isRepeatable(targetOf(task));
   const {
     once = [],
     rules = [],

@@ -17,7 +17,10 @@ export interface StoredRow extends Row {
   settledBy?: string;
 }
 
-/** What makes two runs the same request, or parts of one dialogue. `request` and `words` are hashes. */
+/**
+ * What makes two runs the same request, or parts of one dialogue. `request` and `words` are hashes. The words of a plan
+ * that was run with none are the plan itself, whatever its name.
+ */
 export interface Kinship {
   user: string;
   session?: string;
@@ -29,6 +32,8 @@ export interface Kinship {
 export interface RowOfRun {
   row: StoredRow;
   standing: Standing;
+  /** The `order` of the newest run when its own completed, or else `everyRun`. */
+  until: number;
   kinship?: Kinship;
 }
 
@@ -36,6 +41,8 @@ export interface RowOfRun {
 export interface Reading {
   rows: RowOfRun[];
   standing: Standing;
+  /** The `order` of the lookup's `firstRun`. */
+  since: number;
   /** Until a restore is confirmed: the `order` of the last run that the backup held. */
   restoredUpTo?: number;
   /**
@@ -48,7 +55,9 @@ export interface Reading {
 export interface Lookup {
   run: string;
   keys: readonly string[];
-  /** Also the rows of runs that had completed before this one began. */
+  /** The first of the runs that it retries. Default: itself. */
+  firstRun?: string;
+  /** Also the rows of runs that had completed before that one began. */
   whole?: boolean;
 }
 
@@ -66,7 +75,7 @@ export interface LedgerAppend {
   rows?: StoredRow[];
   /** The run has completed, so its rows under these keys no longer concern the runs that begin from now on. */
   closes?: string[];
-  /** No undo can need those rows either. So they are removed, unless a related run is unfinished. */
+  /** No undo can need those rows either. So they are removed, unless a related run could go on or be retried. */
   spent?: boolean;
 }
 
@@ -82,10 +91,10 @@ export interface Settlement {
 
 export interface Ledger {
   /**
-   * Without a lock: the rows under these keys, but for those of completed runs, and what runs at work here have done, or
-   * have sent without a wait or a crash before it. That is enough for a run that is not `contested`, and it is usually nothing.
+   * Without a lock: which of these keys have rows, but for those of completed runs, and what runs at work here have done,
+   * or have sent without a wait or a crash before it. The others are free for a run that is not `contested`.
    */
-  glance(keys: readonly string[]): Promise<RowOfRun[]>;
+  glance(keys: readonly string[]): Promise<string[]>;
   /**
    * Whether one of these runs, stored yet or not, could race a related run for a write: that run waits or was cut
    * short, or has gone on since one of these began. A run with no plan yet may turn out to be related, so it counts too.
@@ -137,6 +146,7 @@ export function detailOf({
   result,
   keys,
   settledBy,
+  weighed,
   key,
 }: StoredRow): string {
   return JSON.stringify({
@@ -150,11 +160,13 @@ export function detailOf({
     result,
     keys,
     settledBy,
+    weighed,
   });
 }
 
 export interface EffectColumns {
   key: string;
+  until: number | string;
   run: string;
   task: number;
   state: RowState;
@@ -194,11 +206,13 @@ export function rowOfRun(columns: EffectColumns & RunColumns, owned: boolean): R
   const { key, run, task, state, detail, user, session, request, words } = columns;
   const row = { call: key, ...JSON.parse(detail), key, run, task, state } as StoredRow;
   const standing = standingOf(columns, owned);
-  if (user === null) return { row, standing };
+  const until = Number(columns.until);
+  if (user === null) return { row, standing, until };
   const hashes = { request: request ?? undefined, words: words ?? undefined };
   return {
     row,
     standing,
+    until,
     kinship: { user: JSON.parse(user), session: session ? JSON.parse(session) : undefined, ...hashes },
   };
 }

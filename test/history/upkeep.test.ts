@@ -71,8 +71,13 @@ test("a restored store asks before what may have been sent after its backup, unt
   const restored = await open("restored");
   expect((await restored.run(paying(1))).steps.pay.adopted).toBe(paid.run);
   expect((await restored.answer(run, waiting[0].id, "yes")).waiting).toMatchObject([{ basis: "repeat" }]);
-  expect((await restored.run(paying(3))).waiting).toMatchObject([{ basis: "repeat" }]);
+  const asked = await restored.run(paying(3));
+  expect(asked.waiting).toMatchObject([{ basis: "repeat", skippable: true }]);
+  const skipped = await restored.answer(asked.run, "w1", "skip");
+  expect([skipped.status, skipped.steps.pay.output]).toEqual(["completed", null]);
+  expect(skipped.summary).toContain("local said that this call was made after the backup");
   await restored.store.ledger.confirmRestored();
+  expect((await restored.run(paying(3))).steps.pay.adopted).toBe(asked.run);
   await restored.run(paying(4));
   expect(calls).toEqual(["pay 1", "pay 2", "pay 3", "pay 4"]);
 });

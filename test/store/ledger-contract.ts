@@ -47,9 +47,11 @@ export function ledgerContract(
       ["a", "c"],
       ["a", "b", "c"],
     ]);
-    expect(await one.ledger.glance(["c1"])).toMatchObject([
-      { row: { run: "a" }, standing: { state: "failed", superseded: true } },
-    ]);
+    expect(await runsFor({ run: "c", firstRun: "a" })).toEqual(["a", "b", "c"]);
+    expect((await one.ledger.read({ run: "c", keys: ["c1"] })).rows).toContainEqual(
+      expect.objectContaining({ standing: expect.objectContaining({ state: "failed", superseded: true }) }),
+    );
+    expect(await one.ledger.glance(["c1", "c2"])).toEqual(["c1"]);
     expect([await one.ledger.completedLater("a"), await one.ledger.completedLater("b")]).toEqual(["b", undefined]);
   });
 
@@ -75,7 +77,8 @@ export function ledgerContract(
     expect(await one.ledger.glance(["c1"])).toEqual([]);
     await one.leave("a");
     await one.claim("a");
-    const [{ standing }] = await one.ledger.glance(["c1"]);
+    expect(await one.ledger.glance(["c1"])).toEqual(["c1"]);
+    const [{ standing }] = (await one.ledger.read({ run: "a", keys: ["c1"] })).rows;
     expect([standing.state, standing.resumedAt > 0]).toEqual(["working", true]);
   });
 
@@ -88,12 +91,14 @@ export function ledgerContract(
   });
 
   test.each([
-    ["another request", { request: "other" }, []],
-    ["the same request", { request: "r" }, ["b"]],
-    ["no plan yet", undefined, ["b"]],
-  ])("beside an unfinished run with %s, spent rows are kept only if it could need them", async (_, ledger, kept) => {
+    ["running", "another request", { request: "other" }, []],
+    ["running", "the same request", { request: "r" }, ["b"]],
+    ["running", "no plan yet", undefined, ["b"]],
+    ["canceled", "the same request", { request: "r" }, ["b"]],
+    ["failed", "no plan", undefined, []],
+  ])("beside a %s run with %s, spent rows are kept only if it could need them", async (status, _, ledger, kept) => {
     const [one] = stores();
-    await one.commit([appendOf("a", 0, 2, { ledger })]);
+    await one.commit([appendOf("a", 0, 2, { status, ledger })]);
     const spent = { request: "r", rows: [rowOf("b", "done")], closes: ["c1"], spent: true };
     await one.commit([appendOf("b", 0, 2, { status: "completed", leave: true, ledger: spent })]);
     expect(await one.ledger.runsOfKey("c1")).toEqual(kept);

@@ -264,8 +264,19 @@ export const ledgerMutants: Mutant[] = [
   ]),
   mutant("a write of unknown effect counts only for its own request", "later", "X10", [
     "ledger",
-    '(row.state === "unknown" ||',
-    "(false &&",
+    'if (row.state === "unknown") return',
+    "if (false) return",
+  ]),
+  mutant("a doubt ends with a run that never came to the call", "passed-over", "X10", [
+    "ledger",
+    " && row.weighed",
+    "",
+  ]),
+  mutant("a retry is taken for a new request", "second-retried", "X10", ["ledger", "retry === true || ", ""]),
+  mutant("a start is let through by another that finishes the job", "finished-meanwhile", "X10", [
+    "ledger",
+    'retry === true || row.state === "adopted"',
+    "retry === true",
   ]),
   mutant("a call in flight counts as under way once its dead run has a new owner", "taken-over", "X10", [
     "ledger",
@@ -295,11 +306,7 @@ export const ledgerMutants: Mutant[] = [
     'if (move.effect === "unknown") state = "none";',
   ]),
   mutant("a restored store is trusted", "restored", "X10", ["ledger", "if (claimant.cautious)", "if (false)"]),
-  mutant("a later round makes the same write unasked", "restored", "X10", [
-    "ledger",
-    "row.task < claimant.firstTask",
-    "false",
-  ]),
+  mutant("a later round makes the same write unasked", "restored", "X10", ["ledger", "row.task < firstTask", "false"]),
   mutant("a write in doubt is undone", "undo", "X11", ["ledger", "isOpen(original) ? original : ", ""]),
   mutant("a refused write is undone", "undo", "X11", ["ledger", ' || original.state === "refused"', ""]),
   mutant("two undos are sent at once", "undo", "X11", [

@@ -2,8 +2,8 @@
 import { stringifyJson } from "../../common/json.ts";
 import { hidden } from "../../common/secrets.ts";
 import type { CallKeys, Entry } from "../../journal/entry.ts";
-import type { RunRecord, TaskRecord } from "../../journal/record.ts";
-import { type RowState, rowsOf, stateAfter, stateOnClaim, stateOnSettling } from "../../kernel/ledger.ts";
+import type { PlanRecord, RunRecord, TaskRecord } from "../../journal/record.ts";
+import { ordinalOf, type RowState, rowsOf, stateAfter, stateOnClaim, stateOnSettling } from "../../kernel/ledger.ts";
 import type { Move, Target } from "../../kernel/vocabulary.ts";
 import type { StoredRow } from "../../store/ledger.ts";
 import type { Sealer } from "../services.ts";
@@ -17,7 +17,7 @@ export interface Filing extends Pick<StoredRow, "task" | "step" | "at" | "number
   state?: RowState;
   /** When it first left. */
   sentAt?: number;
-  /** The run has done the very same before, and that row stands for this one too. */
+  /** It is a copy, and an earlier row of the run stands for it under their common key. So lookups there stay short. */
   merged?: boolean;
 }
 
@@ -36,6 +36,8 @@ export class Filings {
   readonly #unstored = new Set<Filing>();
   readonly #targets = new Map<number, number>();
   readonly #doneCalls = new Set<string>();
+  /** By plan: how many of its sub-tasks have made each call. */
+  readonly #counts = new Map<PlanRecord, Map<string, number>>();
 
   constructor(record: RunRecord) {
     this.#record = record;
@@ -113,8 +115,9 @@ export class Filings {
 
   #file(task: number, argsHash: string, given: CallKeys | undefined, at: number): void {
     const { capability, effect } = this.#targetOf(task);
-    const keys = given ?? (effect === "write" ? { calls: [callKey(capability, argsHash)] } : undefined);
+    const plain = given ?? (effect === "write" ? { calls: [callKey(capability, argsHash)] } : undefined);
     const before = this.#current.get(task);
+    const keys = plain && this.#numbered(task, plain, before?.keys.calls);
     if (before && before.keys.calls[0] === keys?.calls[0]) before.keys = keys as CallKeys;
     else {
       if (before) this.#replaced.push(before);
@@ -123,15 +126,28 @@ export class Filings {
     }
   }
 
+  /** A plan may make one call several times. Under a business key or a given key, those are one effect. */
+  #numbered(task: number, keys: CallKeys, before: readonly string[] = []): CallKeys {
+    if (keys.once || keys.given || keys.undoes) return keys;
+    const { plan } = this.#record.tasks[task] as TaskRecord;
+    const counts = this.#counts.get(plan) ?? new Map<string, number>();
+    const call = keys.calls.at(-1) as string;
+    const ordinal = before.at(-1) === call ? ordinalOf(before[0] as string) : (counts.get(call) ?? 0) + 1;
+    this.#counts.set(plan, counts.set(call, Math.max(ordinal, counts.get(call) ?? 0)));
+    if (ordinal === 1) return keys;
+    return { ...keys, calls: [...keys.calls.map((key) => `${key}#${ordinal}`), ...keys.calls] };
+  }
+
   #follow(filing: Filing, moves: readonly Move[], at: number): void {
     const state = stateAfter(filing.state ?? "none", moves);
     // What a person has said of it stands, while this run finds that out.
     if (filing.settledBy !== undefined && state === "unknown") return;
     filing.settledBy = undefined;
-    const { calls, once, given, undoes, undoable } = filing.keys;
-    if (state === "done" && calls.length === 1 && !once && !given && !undoes && !undoable) {
-      filing.merged = this.#doneCalls.has(calls[0] as string);
-      this.#doneCalls.add(calls[0] as string);
+    const { calls, undoable } = filing.keys;
+    // An undo looks for its write under the common key.
+    if (state === "done" && calls.length === 2 && ordinalOf(calls[0] as string) > 1 && !undoable) {
+      filing.merged ??= this.#doneCalls.has(calls[1] as string);
+      this.#doneCalls.add(calls[1] as string);
     }
     this.set(filing, state, at);
   }
@@ -158,14 +174,14 @@ export class Filings {
     const { task, step, at, keys, state = "none", number, adopts, result, merged } = filing;
     const { run, user } = this.#record.start;
     const claimant = { run, task, keys, undoes: keys.undoes };
-    const rows = rowsOf(claimant, { state: merged ? "none" : state, number, adopts });
+    const rows = rowsOf(claimant, { state, number, adopts });
     const isOpen = state === "sent" || state === "unknown";
     const all = isOpen && rows.length > 1 ? rows.map(({ key }) => key) : undefined;
     return rows.map(({ key, state, call, undoes }) => ({
       key,
       run,
       task,
-      state,
+      state: merged && key !== call ? "none" : state,
       call,
       number,
       adopts,
@@ -198,8 +214,8 @@ export class Filings {
   /** The keys of its calls that only a related run can repeat. */
   callKeys(): string[] {
     const calls = new Set<string>();
-    for (const { state = "none", merged, keys } of this.all()) {
-      if (state === "none" || merged) continue;
+    for (const { state = "none", keys } of this.all()) {
+      if (state === "none") continue;
       for (const key of keys.calls) if (!keys.undoes?.keys.includes(key)) calls.add(key);
     }
     return [...calls];

@@ -44,6 +44,11 @@ export const onceKey = (name: string, text: string): string => onceKeyOf(name, h
 export const without = (args: JsonObject, name: string | undefined): JsonObject =>
   Object.fromEntries(Object.entries(args).filter(([other]) => other !== name));
 
+export function keysOfArguments(hasher: Hasher, capabilities: readonly string[], args: JsonObject): CallKeys {
+  const hash = safeHash(hasher, args);
+  return { calls: [...new Set(capabilities)].map((capability) => callKey(capability, hash)) };
+}
+
 /** Nothing for a call that is filed under the hash of its arguments alone, as nearly all are, or not at all. */
 export function keysOfCall(
   hasher: Hasher,
@@ -51,11 +56,10 @@ export function keysOfCall(
   { id, effect, idempotencyArg, repeatable }: Pick<Capability, "id" | "effect" | "idempotencyArg" | "repeatable">,
   { args = {}, once = [], hasOwnKey }: GateAnswer,
 ): CallKeys | undefined {
-  const isPlain = !step.undo && (effect !== "write" || (idempotencyArg === undefined && step.call === id));
+  const isPlain = !step.undo && (effect === "write" ? idempotencyArg === undefined && step.call === id : repeatable);
   if (effect === "read" || (isPlain && once.length === 0 && !hasOwnKey)) return undefined;
-  const hash = safeHash(hasher, without(args, idempotencyArg));
-  const keys: CallKeys = { calls: [...new Set([id, step.call])].map((call) => callKey(call, hash)) };
-  if (repeatable || effect !== "write") keys.repeatable = true;
+  const keys = keysOfArguments(hasher, [id, step.call], without(args, idempotencyArg));
+  if (repeatable) keys.repeatable = true;
   if (step.undo) keys.undoable = true;
   if (hasOwnKey) keys.given = keyOf("i", `${id} ${safeHash(hasher, keyText(args[idempotencyArg as string] as Json))}`);
   if (once.length === 0) return keys;
@@ -82,7 +86,8 @@ export const peerKeyOf = ({ calls, once = [] }: CallKeys, number: number): strin
 
 /**
  * The same request is the same playbook or plan with the same inputs, or the same words. A plan is known by its name if
- * it has one, so that mending a step does not make it another. A dry run is no run of its request.
+ * it has one, so that mending a step or adding an input does not make it another, and also by what it says, so that
+ * renaming it does not. A dry run is no run of its request.
  */
 export function kinshipOf(hasher: Hasher, { start, plans: [first] }: RunRecord): Kinship {
   const { user, session, asked, settings } = start;
@@ -93,8 +98,20 @@ export function kinshipOf(hasher: Hasher, { start, plans: [first] }: RunRecord):
   if (!first) return { user, session, words };
   const { plan, inputs, author, plannedBy } = first.proposal;
   if (author === "model" && plannedBy === "model") return { user, session, words, request: words };
-  const values = Object.fromEntries(Object.entries(inputs).map(([name, { value }]) => [name, value]));
-  return { user, session, words, request: hash(["plan", plan.name ?? (plan as unknown as Json), values]) };
+  const values = Object.entries(inputs).flatMap(([name, { value }]) => {
+    const usual = plan.inputs?.[name]?.default;
+    return usual !== undefined && canonical(usual) === canonical(value) ? [] : [[name, value]];
+  });
+  const given = Object.fromEntries(values);
+  const { name, ...content } = plan;
+  const request = hash(["plan", name ?? (content as unknown as Json), given]);
+  if (words !== undefined || start.gateway) return { user, session, words, request };
+  return {
+    user,
+    session,
+    request,
+    words: name === undefined ? request : hash(["plan", content as unknown as Json, given]),
+  };
 }
 
 export const areRelated = (a: Kinship, b: Kinship | undefined): boolean =>

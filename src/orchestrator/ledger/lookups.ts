@@ -1,21 +1,34 @@
 // Puts one run's calls to `decide`, with the rows that the store gave.
 import { entityOf } from "../../common/capability.ts";
 import { type TaskRecord, targetOf } from "../../journal/record.ts";
-import { type Claimant, decide, type Found, keysToRead, type Standing, type Verdict } from "../../kernel/ledger.ts";
-import type { Kinship, Lookup, Reading, RowOfRun, StoredRow } from "../../store/ledger.ts";
+import { type Claimant, decide, type Found, keysToRead, type Verdict } from "../../kernel/ledger.ts";
+import {
+  everyRun,
+  type Kinship,
+  type Lookup,
+  type Reading,
+  type RowOfRun,
+  type StoredRow,
+} from "../../store/ledger.ts";
 import type { RunContext } from "../context.ts";
 import type { Filing } from "./filings.ts";
 import { areRelated, kinshipOf } from "./keys.ts";
-import { byKey } from "./shared.ts";
 
 export type FoundRow = Found & StoredRow & { sameRequest: boolean };
 
 export type Judge = (filing: Filing, said?: Pick<Claimant, "despite" | "adopts">) => Verdict<FoundRow>;
 
-/** Of a run that is not contested: it overlaps no other. */
-const uncontested: Standing = { state: "working", order: Number.POSITIVE_INFINITY, resumedAt: 0 };
-
 export const keysOfFiling = ({ keys }: Filing): string[] => keysToRead({ keys, undoes: keys.undoes });
+
+function byKey(rows: readonly RowOfRun[]): Map<string, RowOfRun[]> {
+  const groups = new Map<string, RowOfRun[]>();
+  for (const found of rows) {
+    const group = groups.get(found.row.key);
+    if (group) group.push(found);
+    else groups.set(found.row.key, [found]);
+  }
+  return groups;
+}
 
 export class Lookups {
   readonly #context: RunContext;
@@ -27,21 +40,16 @@ export class Lookups {
 
   /** It is complete once the run has a plan. */
   get kinship(): Kinship {
-    const { record, values, services } = this.#context;
+    const { record, hasher } = this.#context;
     const of = Math.min(record.plans.length, 1);
-    if (this.#kinship?.of !== of)
-      this.#kinship = { of, value: kinshipOf({ secrets: values.secrets, sealer: services.sealer }, record) };
+    if (this.#kinship?.of !== of) this.#kinship = { of, value: kinshipOf(hasher, record) };
     return this.#kinship.value;
   }
 
   lookupOf(filings: readonly Filing[]): Lookup {
     const keys = [...new Set(filings.flatMap(keysOfFiling))];
-    return { run: this.#context.record.start.run, keys, whole: filings.some(({ keys }) => keys.undoes) };
-  }
-
-  /** For the rows of a glance. */
-  glancing(rows: Map<string, RowOfRun[]>): Judge {
-    return this.#judge(rows, { standing: uncontested });
+    const { run, firstRun } = this.#context.record.start;
+    return { run, firstRun, keys, whole: filings.some(({ keys }) => keys.undoes) };
   }
 
   /** `add` makes rows that are being written count for the calls that are judged after them. */
@@ -51,7 +59,10 @@ export class Lookups {
       for (const row of added) {
         if (this.#isBeside(row)) continue;
         const others = rows.get(row.key)?.filter(({ row: { run, task } }) => run !== row.run || task !== row.task);
-        rows.set(row.key, [...(others ?? []), { row, standing: reading.standing, kinship: this.kinship }]);
+        rows.set(row.key, [
+          ...(others ?? []),
+          { row, standing: reading.standing, until: everyRun, kinship: this.kinship },
+        ]);
       }
     };
     return { judge: this.#judge(rows, reading), add };
@@ -66,7 +77,7 @@ export class Lookups {
     return run === this.#context.record.start.run && task >= this.#firstTask && key.startsWith("c") && !undoes;
   }
 
-  #judge(rows: Map<string, RowOfRun[]>, { standing, restoredUpTo, followsRestored }: Omit<Reading, "rows">): Judge {
+  #judge(rows: Map<string, RowOfRun[]>, { standing, since, restoredUpTo, followsRestored }: Reading): Judge {
     const { start } = this.#context.record;
     const firstTask = this.#firstTask;
     const retry = start.retryOf !== undefined && !start.executes;
@@ -84,7 +95,7 @@ export class Lookups {
       const { repeatable, undoes } = keys;
       const cautious = mayLackRun || (restoredUpTo !== undefined && (keys.once ?? undoes) !== undefined);
       const found = keysOfFiling(filing).flatMap(
-        (key) => rows.get(key)?.map((one) => this.#found(filing, one, hasCredentials)) ?? [],
+        (key) => rows.get(key)?.map((one) => this.#found(filing, one, since, hasCredentials)) ?? [],
       );
       const claimant = {
         run: start.run,
@@ -93,7 +104,8 @@ export class Lookups {
         standing,
         firstTask,
         repeatable,
-        retry: mayResend,
+        retry,
+        mayResend,
         cautious,
         undoes,
       };
@@ -103,7 +115,8 @@ export class Lookups {
 
   #found(
     { task, keys }: Filing,
-    { row, standing, kinship }: RowOfRun,
+    { row, standing, until, kinship }: RowOfRun,
+    since: number,
     hasCredentials: (user: string, entity: string) => boolean,
   ): FoundRow {
     const { record, services } = this.#context;
@@ -114,6 +127,7 @@ export class Lookups {
       ...row,
       standing,
       related: areRelated(this.kinship, kinship),
+      contemporary: until >= since,
       sameRequest: row.adopts === undefined && areRelated({ ...this.kinship, session: undefined }, kinship),
       expired: forMs !== undefined && services.clock.now() - row.at >= forMs,
       personal: users[0] !== users[1] && users.some((user) => hasCredentials(user, entity)),

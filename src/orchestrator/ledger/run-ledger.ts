@@ -3,10 +3,19 @@
 // A write of a run that no other could race costs one read, and its row goes in the commit that sends it. Any other
 // claim is a transaction of its own, made after a commit while the loop stands still, so that no release overtakes it.
 import type { Problem } from "../../common/problem.ts";
-import type { Entry, OpenWait } from "../../journal/entry.ts";
+import type { Entry, Facts, OpenWait } from "../../journal/entry.ts";
 import { type TaskRecord, targetOf } from "../../journal/record.ts";
 import type { RunStatus } from "../../journal/run.ts";
-import { effectId, isInDoubt, mayCarryOn, stateOnClaim, stateOnRelease, stateOnSettling } from "../../kernel/ledger.ts";
+import {
+  effectId,
+  isInDoubt,
+  mayCarryOn,
+  sourceOf,
+  stateOnClaim,
+  stateOnRelease,
+  stateOnSettling,
+  weighedBy,
+} from "../../kernel/ledger.ts";
 import type { Command } from "../../kernel/vocabulary.ts";
 import { ledgerLimits } from "../../limits/ledger.ts";
 import type { Change, LedgerAppend, StoredRow } from "../../store/ledger.ts";
@@ -16,23 +25,14 @@ import type { Input, RunContext } from "../context.ts";
 import { isAtGate, reserve } from "../gate.ts";
 import type { Pending } from "../pending.ts";
 import { type Filing, Filings } from "./filings.ts";
-import { type FoundRow, type Judge, Lookups } from "./lookups.ts";
+import { type Judge, Lookups } from "./lookups.ts";
 import { settleEnded } from "./settle.ts";
 import { sharedLedger } from "./shared.ts";
-import { adoptionOf, claimed, inputOf } from "./verdicts.ts";
+import { adoptionOf, claimed, inputOf, unrecordedAdoption } from "./verdicts.ts";
 import { Watch } from "./watch.ts";
 import { lostInRestore, notAdoptable, settledElsewhere, windowPassed } from "./wording.ts";
 
 type Reserve = Extract<Command, { type: "reserve" }>;
-
-const storedOf = ({
-  standing: _,
-  related: __,
-  expired: ___,
-  personal: ____,
-  sameRequest: _____,
-  ...row
-}: FoundRow): StoredRow => row;
 
 export class RunLedger {
   readonly #context: RunContext;
@@ -58,6 +58,8 @@ export class RunLedger {
     this.#pending = pending;
     this.#filings = filings;
     this.#ownedAt = context.services.clock.now();
+    // What a run that has completed did concerns a retry too, and a glance leaves that out.
+    if (context.record.start.firstRun !== undefined) this.#contested = true;
     this.#lookups = new Lookups(context);
     this.watch = new Watch(context, pending, filings, this.#lookups);
   }
@@ -185,14 +187,12 @@ export class RunLedger {
     this.#toGlance = [];
     if (commands.length === 0) return undefined;
     this.#contested ??= await shared.contested(record.start.run, this.#lookups.kinship);
-    const rows = this.#contested
+    const filed = this.#contested
       ? undefined
       : await shared.glance(commands.flatMap((one) => this.#filingOf(one).keys.calls));
-    const judge = rows?.size ? this.#lookups.glancing(rows) : undefined;
     const free: Reserve[] = [];
     for (const command of commands) {
-      const verdict = judge?.(this.#filingOf(command));
-      const isFree = rows && (!verdict || (verdict.is === "free" && verdict.lapsed.length === 0));
+      const isFree = filed && !this.#filingOf(command).keys.calls.some((key) => filed.has(key));
       (isFree ? free : this.#toTransact).push(command);
     }
     for (const command of free.slice(1)) this.#pending.pushLazy(() => this.#pass(command));
@@ -266,12 +266,14 @@ export class RunLedger {
         let next: Partial<Filing> | undefined;
         if (verdict.is === "adopt") {
           const { row } = verdict;
-          next = { state: "adopted", adopts: row.adopts ?? effectId(row), number: row.number, result: row.result, at };
-        } else if (verdict.is === "free" && claims) {
+          next = { state: "adopted", adopts: sourceOf(row), number: row.number, result: row.result, at };
+        } else if (verdict.is === "unrecorded") next = { state: "adopted", at };
+        else if (verdict.is === "free" && claims) {
           next = { state: stateOnClaim(filing.state), number: verdict.number, at };
-          for (const row of verdict.lapsed) put({ ...storedOf(row), state: "none" });
+          for (const row of verdict.lapsed) put({ ...row, state: "none" });
           for (const { run } of verdict.lapsed) fences.add(run);
         }
+        if (next) for (const row of weighedBy(verdict)) put({ ...row, weighed: true });
         const own = next ? this.#filings.rowsOf({ ...filing, ...next }) : [];
         own.forEach(put);
         add(own);
@@ -301,7 +303,9 @@ export class RunLedger {
     const inputs: Input[] = [];
     for (const [at, filing] of filings.entries()) {
       const verdict = verdicts?.[at];
-      const facts = verdict?.is === "adopt" ? await adoptionOf(this.#context, filing, verdict.row) : undefined;
+      let facts: Facts | Problem | undefined;
+      if (verdict?.is === "adopt") facts = await adoptionOf(this.#context, filing, verdict.row);
+      else if (verdict?.is === "unrecorded") facts = unrecordedAdoption(this.#context, filing);
       if (facts && !("code" in facts)) {
         const answer = answers[at] as Input;
         inputs.push({ ...answer, facts: { ...answer.facts, ...facts } });

@@ -1,25 +1,15 @@
 // The ledger as all the runs of a process share it: what they ask at the same moment costs one query.
 import { ProblemError } from "../../common/problem.ts";
 import { ledgerLimits } from "../../limits/ledger.ts";
-import type { Kinship, LedgerAppend, RowOfRun } from "../../store/ledger.ts";
+import type { Kinship, LedgerAppend } from "../../store/ledger.ts";
 import type { Services } from "../services.ts";
 import { readFiledRun } from "./earlier.ts";
 import { kinshipOf } from "./keys.ts";
 
-export function byKey(rows: readonly RowOfRun[]): Map<string, RowOfRun[]> {
-  const groups = new Map<string, RowOfRun[]>();
-  for (const found of rows) {
-    const group = groups.get(found.row.key);
-    if (group) group.push(found);
-    else groups.set(found.row.key, [found]);
-  }
-  return groups;
-}
-
 class SharedLedger {
   readonly #services: Services;
   #caughtUp: Promise<void> | undefined;
-  #glance: { keys: Set<string>; rows: Promise<Map<string, RowOfRun[]>> } | undefined;
+  #glance: { keys: Set<string>; filed: Promise<Set<string>> } | undefined;
   readonly #contests = new Map<string, { runs: string[]; contested: Promise<boolean> }>();
 
   constructor(services: Services) {
@@ -59,17 +49,18 @@ class SharedLedger {
     }
   }
 
-  glance(keys: Iterable<string>): Promise<Map<string, RowOfRun[]>> {
+  /** What it gives may also hold the keys that others asked about. */
+  glance(keys: Iterable<string>): Promise<Set<string>> {
     if (!this.#glance) {
       const asked = new Set<string>();
-      const rows = Promise.resolve().then(async () => {
+      const filed = Promise.resolve().then(async () => {
         this.#glance = undefined;
-        return byKey(await this.#services.store.ledger.glance([...asked]));
+        return new Set(await this.#services.store.ledger.glance([...asked]));
       });
-      this.#glance = { keys: asked, rows };
+      this.#glance = { keys: asked, filed };
     }
     for (const key of keys) this.#glance.keys.add(key);
-    return this.#glance.rows;
+    return this.#glance.filed;
   }
 
   contested(run: string, kinship: Kinship): Promise<boolean> {

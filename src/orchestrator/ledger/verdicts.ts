@@ -3,7 +3,15 @@ import type { JsonObject } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Facts, Result } from "../../journal/entry.ts";
 import { type TaskRecord, targetOf } from "../../journal/record.ts";
-import { effectId, mayBeAdopted, shownEffect, sourceOf, type Verdict } from "../../kernel/ledger.ts";
+import {
+  effectId,
+  isCounterpart,
+  mayBeAdopted,
+  shownEffect,
+  sourceOf,
+  unrecorded,
+  type Verdict,
+} from "../../kernel/ledger.ts";
 import type { LedgerAnswer } from "../../kernel/vocabulary.ts";
 import { originsOfResult } from "../../policy/steering.ts";
 import type { Input, RunContext } from "../context.ts";
@@ -18,6 +26,7 @@ import {
   repeatWords,
   restoredWords,
   takenProblem,
+  unrecordedWords,
   unusableProblem,
 } from "./wording.ts";
 
@@ -59,6 +68,13 @@ export async function adoptionOf(context: RunContext, filing: Filing, row: Found
   };
 }
 
+/** The run itself is named as the maker, since the store knows no other. It is not this run's to undo. */
+export function unrecordedAdoption({ record }: RunContext, filing: Filing): Facts {
+  const task = record.tasks[filing.task] as TaskRecord;
+  const origins = originsOfResult(targetOf(task).capability, {}, task.gate?.steering);
+  return { result: { output: null, origins }, adopted: record.start.run, ledger: { foreign: true } };
+}
+
 /** What is known to have happened is the best to take, and then the latest. */
 const byWorth = (a: FoundRow, b: FoundRow): number =>
   Number(shownEffect(b) === "done") - Number(shownEffect(a) === "done") || b.at - a.at;
@@ -69,12 +85,14 @@ async function repeatFacts(
   rows: FoundRow[],
   isRestored: boolean,
 ): Promise<Facts> {
-  const [row] = rows.toSorted(byWorth);
-  if (!row) return { ledger: { why: restoredWords } };
+  const best = rows.toSorted(byWorth);
+  const row = best.find((one) => isCounterpart(keys, one)) ?? best[0];
+  if (!row && keys.undoes) return { ledger: { why: restoredWords } };
+  if (!row) return { ledger: { effect: unrecorded, skippable: true, why: `${restoredWords} ${unrecordedWords}` } };
   const { run } = context.record.start;
   const skippable = mayBeAdopted(keys, row) || undefined;
   const earlier = earlierOf(row, skippable && (await shownResultOf(context.services, row)));
-  const why = repeatWords(run, keys, row, earlier, new Set(rows.map(effectId)).size - 1);
+  const why = repeatWords(run, keys, row, earlier, new Set(rows.map(keys.undoes ? effectId : sourceOf)).size - 1);
   return { ledger: { effect: sourceOf(row), earlier, skippable, why: isRestored ? `${why} ${restoredWords}` : why } };
 }
 
@@ -87,6 +105,7 @@ export async function inputOf(context: RunContext, filing: Filing, verdict: Verd
     return reserved(task, { is: "busy" }, { ledger: { why: "The call that this would undo has just been settled." } });
   switch (verdict.is) {
     case "free":
+    case "unrecorded": // Only the answer `skip` draws that verdict.
       return reserved(task);
     case "needless":
       return reserved(task, { is: "needless" }, { ledger: { why: "There was nothing to undo." } });

@@ -118,7 +118,7 @@ export class Watch {
     if (watched.seen !== seen) Object.assign(watched, { seen, since: elapsed });
     if (row.standing.state !== "working" || row.run === this.#context.record.start.run) return false;
     // A claim may be queued for slots that calls in doubt hold, and so be waiting for a person too.
-    const patienceMs = row.state === "sent" ? ledgerLimits.patienceMs : ledgerLimits.doubtPatienceMs;
+    const patienceMs = row.state === "sent" ? ledgerLimits.patienceMs : ledgerLimits.briefPatienceMs;
     return elapsed - (watched.since as number) < patienceMs;
   }
 

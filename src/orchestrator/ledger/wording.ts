@@ -4,7 +4,7 @@ import { textOf } from "../../common/json.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { CallKeys, Result } from "../../journal/entry.ts";
 import type { Earlier } from "../../journal/run.ts";
-import { type Found, shownEffect } from "../../kernel/ledger.ts";
+import { type Found, isCounterpart, shownEffect } from "../../kernel/ledger.ts";
 import { ledgerLimits } from "../../limits/ledger.ts";
 import { shorten } from "../../plan/wording.ts";
 import type { StoredRow } from "../../store/ledger.ts";
@@ -42,6 +42,8 @@ const placeOf = (row: Row, run: string): string =>
 export const restoredWords =
   'This store was restored from a backup, and does not know what was sent after that. "hostproof restore --confirm" ends these questions.';
 
+export const unrecordedWords = "If you know that this call was made since, skip it: the step then has no output.";
+
 export function repeatWords(run: string, keys: CallKeys, row: Row, { result }: Earlier, others: number): string {
   const place = placeOf(row, run);
   const fate = row.run === run ? "" : ` That run ${fates[row.standing.state]}.`;
@@ -49,10 +51,15 @@ export function repeatWords(run: string, keys: CallKeys, row: Row, { result }: E
   if (keys.undoes?.keys.includes(row.key)) return `${place} relies on the result that this would undo.${more}${fate}`;
   if (row.state === "refused")
     return `${place} sent it for ${labelOf(keys, row)} on ${timeOf(row)}, and was refused. It may have done part of the work.`;
-  if (shownEffect(row) === "unknown")
-    return `${place} sent this same call on ${timeOf(row)}, and nobody knows whether it took effect.${more}${fate}`;
+  const copy = isCounterpart(keys, row)
+    ? ""
+    : " A plan makes this call more than once, and no earlier call is known to stand for this step's.";
+  if (shownEffect(row) === "unknown") {
+    const settle = row.standing.state === "failed" ? ` Once you know, "hostproof settle ${row.run}" records it.` : "";
+    return `${place} sent this same call on ${timeOf(row)}, and nobody knows whether it took effect.${more}${fate}${settle}${copy}`;
+  }
   const withResult = result === undefined ? "" : `, with the result ${result}`;
-  return `${place} already made this same call on ${timeOf(row)}${withResult}.${more}${fate}`;
+  return `${place} already made this same call on ${timeOf(row)}${withResult}.${more}${fate}${copy}`;
 }
 
 function subjectOf(keys: CallKeys, row: Row): string {

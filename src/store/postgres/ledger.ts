@@ -11,13 +11,13 @@ import {
   type LedgerAppend,
   type Lookup,
   type Reading,
-  type RowOfRun,
   type RunColumns,
   rowOfRun,
   type Settlement,
   type StoredRow,
   standingOf,
 } from "../ledger.ts";
+import { followingRestored, hasUnfinishedKin, laterCompleted, superseded } from "../related-runs.ts";
 import { quoted } from "../rows.ts";
 import type { Postgres, Query } from "./database.ts";
 import { owned, stalled } from "./owner.ts";
@@ -29,20 +29,17 @@ export const newestRun = "(SELECT max(number) FROM hostproof.runs)";
 export const markingRestored = `WITH earlier AS (DELETE FROM hostproof.restored)
                                 INSERT INTO hostproof.restored SELECT coalesce(${newestRun}, 0)`;
 
-const laterCompleted = `FROM hostproof.runs AS later WHERE later.request = runs.request AND later.status = 'completed'
-                        AND later.number > runs.number`;
-
 const runColumns = `number, status, resumed_at, "user", session, request, request_words AS words, length, ${owned} AS owned,
-                    CASE WHEN status IN ('failed', 'canceled', 'declined') THEN EXISTS (SELECT ${laterCompleted}) END
-                    AS superseded`;
+                    ${superseded} AS superseded`;
 
-const rowsFrom = `SELECT effects.key, run, task, state, detail, ${runColumns}
+const rowsFrom = `SELECT effects.key, until, run, task, state, detail, ${runColumns}
                   FROM hostproof.effects LEFT JOIN hostproof.runs ON id = run WHERE effects.key = ANY($1)`;
 
 const glancing = {
   name: "hostproof glance",
-  text: `${rowsFrom} AND until = ${everyRun} AND (state = 'unknown' OR status IS DISTINCT FROM 'running' OR NOT ${owned}
-                                                 OR state = 'sent' AND resumed_at > 0)`,
+  text: `SELECT DISTINCT effects.key FROM hostproof.effects LEFT JOIN hostproof.runs ON id = run
+         WHERE effects.key = ANY($1) AND until = ${everyRun}
+         AND (state = 'unknown' OR status IS DISTINCT FROM 'running' OR NOT ${owned} OR state = 'sent' AND resumed_at > 0)`,
 };
 
 const related = `(request = $1 OR request_words = $2 OR "user" = $3 AND session = $4 OR request IS NULL)`;
@@ -55,14 +52,6 @@ const contesting = {
                AND resumed_at >= (SELECT min(number) FROM hostproof.runs WHERE id = ANY($5)))
     OR EXISTS (SELECT FROM hostproof.runs WHERE id = ANY($5) AND resumed_at > 0) AS contested`,
 };
-
-/** A run that has been taken up since the restore was unfinished in the backup, however it has ended here. */
-const wasUnfinished = "(runs.status IN ('running', 'waiting') OR runs.resumed_at >= $2)";
-
-const followingRestored = `SELECT FROM hostproof.runs AS own, hostproof.runs WHERE own.id = $1 AND runs.number <= $2
-  AND (runs.request = own.request OR runs.request_words = own.request_words
-       OR runs."user" = own."user" AND (runs.session = own.session OR runs.request IS NULL AND ${wasUnfinished}))
-  AND (${wasUnfinished} OR runs.status <> 'completed' AND NOT EXISTS (SELECT ${laterCompleted})) LIMIT 1`;
 
 /** Keys share a few locks, since a batch may have more keys than the server has room for locks. */
 const locking = `SELECT pg_advisory_xact_lock(hashtextextended('hostproof ledger ' || bucket, 0))
@@ -99,15 +88,6 @@ export function rowsAsJson(rows: readonly StoredRow[]): string {
 async function putRows(query: Query, rows: readonly StoredRow[], onConflict?: string): Promise<void> {
   if (rows.length > 0) await query(`WITH ${writingRows("$1", "run", onConflict)} SELECT`, [rowsAsJson(rows)]);
 }
-
-const hasUnfinishedKin = [
-  "request = own.request",
-  "request_words = own.request_words",
-  '"user" = own."user" AND session = own.session',
-  "request IS NULL",
-]
-  .map((kin) => `EXISTS (SELECT FROM hostproof.runs WHERE ${kin} AND status IN ('running', 'waiting'))`)
-  .join(" OR ");
 
 const closable = `effects.key = closed.key AND until = ${everyRun} AND effects.run = closed.run AND state <> 'unknown'`;
 
@@ -150,19 +130,20 @@ interface CopiedRun {
 
 type Columns = EffectColumns & RunColumns & { owned: boolean; length: number };
 
-const describe = (row: Columns): RowOfRun => rowOfRun(row, row.owned);
-
 /** With the length that each run had when its rows were read. */
-async function read(query: Query, { run, keys, whole }: Lookup): Promise<[Reading, Map<string, number>]> {
-  const sql = `SELECT ${runColumns}, (SELECT last_run FROM hostproof.restored) FROM hostproof.runs WHERE id = $1`;
-  const [own] = await query<RunColumns & { last_run: string | null }>(sql, [run]);
+async function read(query: Query, lookup: Lookup): Promise<[Reading, Map<string, number>]> {
+  const { run, firstRun = run, keys, whole } = lookup;
+  const sql = `SELECT ${runColumns}, (SELECT last_run FROM hostproof.restored),
+               (SELECT number FROM hostproof.runs WHERE id = $2) AS since FROM hostproof.runs WHERE id = $1`;
+  const [own] = await query<RunColumns & Record<"last_run" | "since", string | null>>(sql, [run, firstRun]);
   const standing = standingOf(own as RunColumns, true);
-  const rows = await query<Columns>(`${rowsFrom} AND until >= $2`, [keys, whole ? 0 : standing.order]);
+  const since = Number(own?.since ?? standing.order);
+  const rows = await query<Columns>(`${rowsFrom} AND until >= $2`, [keys, whole ? 0 : since]);
   const restoredUpTo = own?.last_run ? Number(own.last_run) : undefined;
   const followsRestored =
     restoredUpTo !== undefined && (await query(followingRestored, [run, restoredUpTo])).length > 0;
   return [
-    { rows: rows.map(describe), standing, restoredUpTo, followsRestored },
+    { rows: rows.map((row) => rowOfRun(row, row.owned)), standing, since, restoredUpTo, followsRestored },
     new Map(rows.map(({ run, length }) => [run, length])),
   ];
 }
@@ -179,8 +160,8 @@ export class PostgresLedger implements Ledger {
     this.#persist = persist;
   }
 
-  async glance(keys: readonly string[]): Promise<RowOfRun[]> {
-    return (await this.#persist(() => this.#database.query<Columns>(glancing, [keys]))).map(describe);
+  async glance(keys: readonly string[]): Promise<string[]> {
+    return (await this.#persist(() => this.#database.query<{ key: string }>(glancing, [keys]))).map(({ key }) => key);
   }
 
   async contested(runs: readonly string[], { request, words, user, session }: Kinship): Promise<boolean> {

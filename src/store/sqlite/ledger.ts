@@ -18,7 +18,9 @@ import {
   type StoredRow,
   standingOf,
 } from "../ledger.ts";
+import { followingRestored, hasUnfinishedKin, laterCompleted, superseded } from "../related-runs.ts";
 import { quoted } from "../rows.ts";
+import { forSqlite } from "../sql.ts";
 import type { Value } from "./database.ts";
 import { bulk, type Statements } from "./statements.ts";
 import { release } from "./totals.ts";
@@ -40,24 +42,17 @@ export interface LedgerAccess {
 /** What `resumed_at` and `until` are set to. */
 export const newestRun = "(SELECT max(number) FROM runs)";
 
-const laterCompleted = `FROM runs AS later WHERE later.request = runs.request AND later.status = 'completed'
-                        AND later.number > runs.number`;
-
 const runColumns = `number, status, resumed_at, user, session, request, request_words AS words, owned_by, lease_until,
-                    CASE WHEN status IN ('failed', 'canceled', 'declined') THEN EXISTS (SELECT 1 ${laterCompleted}) END
-                    AS superseded`;
+                    ${forSqlite(superseded)} AS superseded`;
 
-const rowsFrom = `SELECT effects.key, run, task, state, detail, ${runColumns} FROM effects LEFT JOIN runs ON id = run`;
+const rowsFrom = `SELECT effects.key, until, run, task, state, detail, ${runColumns} FROM effects LEFT JOIN runs ON id = run`;
 
 const ofKeys = "effects.key IN (SELECT value FROM json_each(?1))";
 
 const notAtWorkHere = `until = ${everyRun} AND (state = 'unknown' OR status IS NOT 'running' OR owned_by IS NOT ?2
                                                 OR state = 'sent' AND resumed_at > 0)`;
 
-const glancing = `${rowsFrom} WHERE ${ofKeys} AND ${notAtWorkHere}`;
-
-// For one key, which is the usual case, this spares SQLite a temporary table.
-const glancingAtOne = `SELECT 1 FROM effects WHERE key = ? AND until = ${everyRun} LIMIT 1`;
+const glancing = `SELECT 1 FROM effects LEFT JOIN runs ON id = run WHERE effects.key = ?1 AND ${notAtWorkHere} LIMIT 1`;
 
 const relatedWith = (status: string): string =>
   `(request = ?1 AND status = '${status}' OR request_words = ?2 AND status = '${status}'
@@ -76,14 +71,6 @@ const runningElsewhere = [relatedWith("running"), unplannedWith("running")]
   .map((where) => `SELECT owned_by, lease_until FROM runs WHERE ${where} AND owned_by IS NOT ?5`)
   .join(" UNION ");
 
-/** A run that has been taken up since the restore was unfinished in the backup, however it has ended here. */
-const wasUnfinished = "(runs.status IN ('running', 'waiting') OR runs.resumed_at >= ?2)";
-
-const followingRestored = `SELECT 1 FROM runs AS own, runs WHERE own.id = ?1 AND runs.number <= ?2
-  AND (runs.request = own.request OR runs.request_words = own.request_words
-       OR runs.user = own.user AND (runs.session = own.session OR runs.request IS NULL AND ${wasUnfinished}))
-  AND (${wasUnfinished} OR runs.status != 'completed' AND NOT EXISTS (SELECT 1 ${laterCompleted})) LIMIT 1`;
-
 const putting = bulk(6, (rows) => `INSERT OR REPLACE INTO effects VALUES ${rows}`);
 const adding = bulk(6, (rows) => `INSERT OR IGNORE INTO effects VALUES ${rows}`);
 
@@ -93,14 +80,7 @@ const closable = `key IN (SELECT value FROM json_each(?)) AND until = ${everyRun
 const closing = `UPDATE OR REPLACE effects SET until = ${newestRun} WHERE ${closable}`;
 const dropping = `DELETE FROM effects WHERE ${closable}`;
 
-const hasUnfinishedKin = `SELECT 1 FROM runs AS own WHERE id = ? AND (${[
-  "request = own.request",
-  "request_words = own.request_words",
-  "user = own.user AND session = own.session",
-  "request IS NULL",
-]
-  .map((related) => `EXISTS (SELECT 1 FROM runs WHERE ${related} AND status IN ('running', 'waiting'))`)
-  .join(" OR ")})`;
+const findingKin = forSqlite(`SELECT 1 FROM runs AS own WHERE id = ? AND (${hasUnfinishedKin})`);
 
 function putRows(sql: Statements, rows: readonly StoredRow[], statement = putting): void {
   const values: Value[] = [];
@@ -122,7 +102,7 @@ export function appendToLedger(sql: Statements, run: string, append: LedgerAppen
   const { rows, closes, spent } = append;
   if (rows) putRows(sql, rows, statement);
   if (!closes?.length) return;
-  const drops = spent && sql.of(hasUnfinishedKin).get(run) === undefined;
+  const drops = spent && sql.of(findingKin).get(run) === undefined;
   sql.of(drops ? dropping : closing).run(JSON.stringify(closes), run);
 }
 
@@ -153,13 +133,9 @@ export class SqliteLedger implements Ledger {
     });
   }
 
-  glance(keys: readonly string[]): Promise<RowOfRun[]> {
+  glance(keys: readonly string[]): Promise<string[]> {
     const { read, owners, sql } = this.#access;
-    return read(() =>
-      keys.length === 1 && sql.of(glancingAtOne).get(keys[0] as string) === undefined
-        ? []
-        : this.#rows(glancing, JSON.stringify(keys), owners.self),
-    );
+    return read(() => keys.filter((key) => sql.of(glancing).get(key, owners.self) !== undefined));
   }
 
   contested(runs: readonly string[], { request, words, user, session }: Kinship): Promise<boolean> {
@@ -174,14 +150,16 @@ export class SqliteLedger implements Ledger {
     );
   }
 
-  #read({ run, keys, whole }: Lookup): Reading {
-    const [own] = this.#all<RunColumns & Lease>(`SELECT ${runColumns} FROM runs WHERE id = ?`, run);
+  #read({ run, firstRun = run, keys, whole }: Lookup): Reading {
+    const sql = `SELECT ${runColumns}, (SELECT number FROM runs WHERE id = ?) AS since FROM runs WHERE id = ?`;
+    const [own] = this.#all<RunColumns & { since: number | null }>(sql, firstRun, run);
     const standing = standingOf(own as RunColumns, true);
-    const since = whole ? 0 : standing.order;
-    const rows = this.#rows(`${rowsFrom} WHERE ${ofKeys} AND until >= ?2`, JSON.stringify(keys), since);
+    const since = own?.since ?? standing.order;
+    const rows = this.#rows(`${rowsFrom} WHERE ${ofKeys} AND until >= ?2`, JSON.stringify(keys), whole ? 0 : since);
     const restoredUpTo = this.#restoredUpTo();
-    const followsRestored = restoredUpTo !== undefined && this.#all(followingRestored, run, restoredUpTo).length > 0;
-    return { rows, standing, restoredUpTo, followsRestored };
+    const followsRestored =
+      restoredUpTo !== undefined && this.#all(forSqlite(followingRestored), run, restoredUpTo).length > 0;
+    return { rows, standing, since, restoredUpTo, followsRestored };
   }
 
   #restoredUpTo(): number | undefined {
@@ -226,7 +204,7 @@ export class SqliteLedger implements Ledger {
   }
 
   async completedLater(run: string): Promise<string | undefined> {
-    const later = `(SELECT later.id ${laterCompleted} LIMIT 1)`;
+    const later = forSqlite(`(SELECT later.id ${laterCompleted} LIMIT 1)`);
     return (await this.#ids(`SELECT ${later} AS id FROM runs WHERE runs.id = ?`, run))[0] ?? undefined;
   }
 

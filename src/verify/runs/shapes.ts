@@ -106,6 +106,27 @@ export const runsShapes: readonly RunsShape[] = [
     run("other", {}, { after: 0, apart: true }),
   ),
   together(
+    "passed-over",
+    "a write in doubt, a later run of its request that completes without it, and one that makes it",
+    run("first", { lose: true }),
+    run("second", {}, { keys: { calls: ["other"] }, after: 0 }),
+    run("third", {}, { after: 0 }),
+  ),
+  together(
+    "second-retried",
+    "two starts, and a retry of the second when the first has completed",
+    run("first", {}),
+    run("second", { fail: true }),
+    run("retry", {}, { after: 1, retry: true }),
+  ),
+  together(
+    "finished-meanwhile",
+    "a job that failed, and two starts of which one completes it before the other comes to its write",
+    run("first", {}, { fails: true }),
+    run("second", {}, { after: 0 }),
+    run("third", {}, { after: 0 }),
+  ),
+  together(
     "once",
     "two runs that pay one invoice under a once rule",
     run("first", dying, { keys: invoice, retries: 1 }),

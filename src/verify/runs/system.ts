@@ -20,10 +20,12 @@ interface Member extends Situation {
   /** It is dead, but has a new owner, who has yet to commit anything. */
   claimed: boolean;
   resumedAt: number;
+  /** How many runs had begun when it completed. */
+  until?: number;
 }
 
 /** What the store keeps of one call. `settled`: a person said what became of it while its own run could not. */
-type Filing = Pick<Row, "state" | "number" | "adopts"> & { run: number; task: number; settled?: boolean };
+type Filing = Pick<Row, "state" | "number" | "adopts" | "weighed"> & { run: number; task: number; settled?: boolean };
 
 export interface Runs {
   /** Those that have begun. */
@@ -95,7 +97,8 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
   }
 
   function consult(from: Runs, run: number, task: number, choice: Pick<Claimant, "despite" | "adopts"> = {}): Verdict {
-    const { repeatable, retry, cautious, apart, late } = shapeOf(run);
+    const { repeatable, retry, cautious, apart, late, after } = shapeOf(run);
+    const firstRun = retry ? (after as number) : run;
     const firstTask = (from.members[run] as Member).observer.placements[task]?.first ?? 0;
     const claimant = {
       ...callOf(run, task),
@@ -103,13 +106,21 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       firstTask,
       repeatable,
       retry,
+      mayResend: retry,
       cautious,
       ...choice,
     };
     const wanted = kernel.keysToRead(claimant);
     const found = from.filings.flatMap((filing): Found[] => {
       const related = !apart && !shapeOf(filing.run).apart;
-      const more = { standing: standingOf(from, filing.run), related, expired: late && filing.run !== run };
+      const { until = Number.POSITIVE_INFINITY } = from.members[filing.run] as Member;
+      const more = {
+        standing: standingOf(from, filing.run),
+        related,
+        contemporary: until > firstRun,
+        expired: late && filing.run !== run,
+        weighed: filing.weighed,
+      };
       const rows = kernel.rowsOf(callOf(filing.run, filing.task), filing);
       return rows.flatMap((row) => (wanted.includes(row.key) ? [{ ...row, ...more }] : []));
     });
@@ -129,6 +140,11 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     const filings = [...others, { ...before, run, task, ...fields }].sort((a, b) => a.run - b.run || a.task - b.task);
     return { ...from, filings };
   }
+
+  const weighed = (from: Runs, verdict: Verdict): Runs =>
+    kernel
+      .weighedBy(verdict)
+      .reduce((runs, { run, task, state }) => filed(runs, Number(run), task, { state, weighed: true }), from);
 
   const withFate = (from: Runs, run: number, fate: Fate): Runs => ({
     ...from,
@@ -174,6 +190,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       dead: false,
       claimed: false,
       resumedAt: member.resumedAt,
+      until: response?.status === "completed" ? from.members.length : member.until,
     };
     if (stateOf(member) !== "working") moved.resumedAt = from.members.length;
     const after = committed({ ...from, members: replaced(from.members, run, moved) }, run, answer, adopts);
@@ -194,6 +211,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
   function reserves(from: Runs, run: number, task: number): Macrostep<Runs>[] {
     const { ledger, despite } = (from.members[run] as Member).world.tasks[task] as Pending;
     const verdict = consult(from, run, task, { despite: despite ?? undefined });
+    if (verdict.is === "unrecorded") return [];
     if (verdict.is !== "free") {
       const answer: LedgerAnswer =
         verdict.is === "repeat" ? { is: "repeat", earlier: verdict.earlier } : { is: verdict.is };
@@ -201,7 +219,7 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       return [heard(from, run, { type: "reserved", task, ledger: answer }, adopts)];
     }
     if (ledger === "look") return [heard(from, run, { type: "reserved", task })];
-    let claimed = from;
+    let claimed = weighed(from, verdict);
     for (const row of verdict.lapsed) claimed = filed(claimed, Number(row.run), row.task, { state: "none" });
     const state = kernel.stateOnClaim(filingOf(from, run, task)?.state);
     claimed = filed(claimed, run, task, { state, number: verdict.number, settled: false });
@@ -215,11 +233,11 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
     const verdict = consult(from, run, task);
     if (wait === "key") return verdict.is === "busy" ? [] : [heard(from, run, event)];
     if (wait === "approval") {
-      const [first] = verdict.is === "repeat" ? verdict.rows : [];
-      const adopts = first && kernel.sourceOf(first);
-      const maySkip = adopts !== undefined && consult(from, run, task, { adopts }).is === "adopt";
-      const skips = maySkip && !shapeOf(run).undoes ? [heard(from, run, { ...event, answer: "skip" }, adopts)] : [];
-      return [heard(from, run, event), ...skips];
+      if (verdict.is !== "repeat" || shapeOf(run).undoes) return [heard(from, run, event)];
+      const adopts = verdict.rows[0] && kernel.sourceOf(verdict.rows[0]);
+      const skip = consult(from, run, task, { adopts: adopts ?? kernel.unrecorded });
+      if (skip.is !== "adopt" && skip.is !== "unrecorded") return [heard(from, run, event)];
+      return [heard(from, run, event), heard(weighed(from, skip), run, { ...event, answer: "skip" }, adopts)];
     }
     if (answer === "unknown" || verdict.is !== "doubt") return [heard(from, run, event)];
     const other = Number(verdict.row.run);
@@ -269,10 +287,15 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
       observer: new Observer({ settings }),
     };
     const overlaps = members.some((member) => ["waiting", "dead"].includes(stateOf(member)));
+    const completed = [...members.keys()].filter((run) => members[run]?.status === "completed");
     const next = {
       ...from,
       members: [...members, { ...situation, status: null, dead: false, claimed: false, resumedAt: 0 }],
-      truth: { fates: [...truth.fates, "none" as const], overlapping: [...truth.overlapping, overlaps] },
+      truth: {
+        fates: [...truth.fates, "none" as const],
+        overlapping: [...truth.overlapping, overlaps],
+        completedBefore: [...truth.completedBefore, completed],
+      },
     };
     return [silently(next, `The run "${shape.name}" begins.`)];
   }
@@ -292,11 +315,11 @@ export function sharedStore({ runs: shapes }: RunsShape, kernel: Kernel = realKe
   }
 
   return {
-    initial: { members: [], filings: [], truth: { fates: [], overlapping: [] } },
+    initial: { members: [], filings: [], truth: { fates: [], overlapping: [], completedBefore: [] } },
     key: ({ members, filings, truth }) =>
       members
-        .map(({ kernel, world, observer, dead, claimed, resumedAt }) =>
-          [keys.kernel(kernel), keys.outside(world, observer), dead, claimed, resumedAt].join(),
+        .map(({ kernel, world, observer, dead, claimed, resumedAt, until }) =>
+          [keys.kernel(kernel), keys.outside(world, observer), dead, claimed, resumedAt, until].join(),
         )
         .join() + JSON.stringify([filings, truth]),
     row: ({ members }) => rowOf(members),

@@ -11,6 +11,8 @@ export interface Truth {
   fates: readonly Fate[];
   /** Runs that began while another was waiting or cut short. */
   overlapping: readonly boolean[];
+  /** For each run, those that had completed when it began. */
+  completedBefore: readonly (readonly number[])[];
 }
 
 /** How a run stands, as its owner would say. */
@@ -51,7 +53,7 @@ export const isTruthful = (fate: Fate | undefined, answer: string): boolean =>
 export function acrossRuns(
   shapes: readonly RunShape[],
   conduct: readonly Conduct[],
-  { fates, overlapping }: Truth,
+  { fates, overlapping, completedBefore }: Truth,
   own: number,
 ): AcrossRuns {
   const { keys, undoes, after, apart, retry, late, repeatable, cautious } = shapes[own] as RunShape;
@@ -72,17 +74,27 @@ export function acrossRuns(
     shapeOf(run).keys.given === keys.given &&
     (shapeOf(run).keys.calls[0] !== keys.calls[0] || !stands(run));
   const isKin = (run: number): boolean => !apart && !shapeOf(run).apart;
+  /** What this run asks for was asked for again after that one had completed. A retry asks for nothing anew. */
+  const isPast = (run: number): boolean => completedBefore[retry ? (after as number) : own]?.includes(run) === true;
+  /** To complete the request settles a doubt only if that run came to the same call, and so asked a person. */
   const isSuperseded = (run: number): boolean =>
     conduct[run]?.status === "failed" &&
-    conduct.some(
-      ({ status }, later) => later > run && status === "completed" && !shapeOf(later).apart && !shapeOf(later).undoes,
-    );
+    conduct.some(({ status }, later) => {
+      const { apart, undoes, keys } = shapeOf(later);
+      if (later <= run || status !== "completed" || apart || undoes) return false;
+      if (fates[run] === "doubted") return keys.calls[0] === shapeOf(run).keys.calls[0];
+      return fates[later] !== "adopted" || isPast(later);
+    });
   const isRepeated = (run: number): boolean => {
     const [fate, { stalled, cutShort }] = [fates[run], conduct[run] as Conduct];
     if (holdsKey(run)) return fate === "refused" && !retry && !late;
     if (repeatable || shapeOf(run).keys.calls[0] !== keys.calls[0] || isSuperseded(run) || !stands(run)) return false;
     if (fate === "doubted" || (fate === "out" && (stalled || cutShort))) return true;
-    return fate === "done" && isKin(run) && (stalled || overlapping[Math.max(run, own)] === true);
+    return (
+      fate === "done" &&
+      isKin(run) &&
+      (stalled || overlapping[Math.max(run, own)] === true || (retry === true && !isPast(run)))
+    );
   };
   const isInTheWay = (run: number): boolean =>
     mayHaveLanded(fates[run]) &&
