@@ -4,8 +4,9 @@ import type { Json } from "../common/json.ts";
 import type { Problem } from "../common/problem.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import { isGroup } from "../plan/blocks.ts";
-import { type RunRecord, type TaskRecord, targetOf } from "./record.ts";
-import { isSkipped } from "./results.ts";
+import { missedWrites, writesOf } from "./missed.ts";
+import type { RunRecord, TaskRecord } from "./record.ts";
+import { countPlansToRetry } from "./retry.ts";
 
 /** The calls themselves, without the steps that only hold others. */
 const callsOf = ({ tasks }: RunRecord): TaskRecord[] =>
@@ -13,7 +14,7 @@ const callsOf = ({ tasks }: RunRecord): TaskRecord[] =>
 
 function counted(tasks: readonly TaskRecord[]): string {
   const counts = new Map<string, number>();
-  for (const { capability } of tasks.map(targetOf)) counts.set(capability, (counts.get(capability) ?? 0) + 1);
+  for (const capability of tasks.flatMap(writesOf)) counts.set(capability, (counts.get(capability) ?? 0) + 1);
   const names = [...counts].map(([call, count]) => (count > 1 ? `${call} (${count} times)` : call));
   const more = names.length - runtimeLimits.stepsListed;
   return [...names.slice(0, runtimeLimits.stepsListed), ...(more > 0 ? [`and ${more} more`] : [])]
@@ -21,7 +22,7 @@ function counted(tasks: readonly TaskRecord[]): string {
     .replace(/\s+/g, " ");
 }
 
-/** What changed, from the journal alone. */
+/** What changed and what did not, from the journal alone. */
 function changeLine(record: RunRecord): string {
   const calls = callsOf(record);
   const done = calls.filter(({ effect, attempts }) => effect === "done" && attempts > 0);
@@ -30,7 +31,8 @@ function changeLine(record: RunRecord): string {
     ...(done.length > 0 ? [`Changes were made by ${counted(done)}.`] : []),
     ...(unknown.length > 0 ? [`It is unknown whether ${counted(unknown)} took effect.`] : []),
   ];
-  return parts.join(" ") || "Nothing was changed.";
+  const { left } = missedWrites(record);
+  return (parts.join(" ") || "Nothing was changed.") + (left.length > 0 ? ` Not done: ${counted(left)}.` : "");
 }
 
 const quoted = (lead: string, text: string): string =>
@@ -64,32 +66,44 @@ export function responseOf(record: RunRecord, output: Json): string {
   return [...lead, summary].filter(Boolean).join("\n\n");
 }
 
-/** A model's plan ran and changed nothing. Whether that was all that the user wanted, the host cannot tell. */
-export const onlyRead = (record: RunRecord): boolean =>
-  record.status === "completed" && isModels(record) && record.tasks.every(({ effect }) => effect === "none");
+const changedNothing = ({ tasks }: RunRecord): boolean => tasks.every(({ effect }) => effect === "none");
 
-const unfinished = (cause: string): Problem => ({
+const notMade = (missed: readonly TaskRecord[]): string =>
+  `A change that was planned was not made: ${counted(missed)}.`;
+
+/**
+ * How the summary of a completed run begins. A written plan's author has said what it can do without. Of a model's plan
+ * that only read, the host cannot tell whether that was all that the user wanted.
+ */
+export function completedLine(record: RunRecord, missed: readonly TaskRecord[]): string {
+  if (missed.length > 0 && (isModels(record) || changedNothing(record))) return notMade(missed);
+  return isModels(record) && changedNothing(record) ? "" : "Completed.";
+}
+
+const unfinished = (cause: string, isRetried = true): Problem => ({
   code: "REQUEST_UNFINISHED",
   cause,
-  remedy: '"hostproof retry" does what is left of the run.',
+  remedy: isRetried
+    ? '"hostproof retry" does what is left of the run.'
+    : "Ask for that change alone, in a new request. A retry does not go back to its round.",
 });
+
+const isOptional = ({ step, owner }: TaskRecord): boolean => step.optional || (owner ? isOptional(owner) : false);
 
 /**
  * Why a request is not done although its planner has stopped: a change that it planned was not made and no later round
- * made any, or it stopped on a look that gave nothing but errors.
+ * took it up, or it stopped on a look that gave nothing but errors.
  */
 export function leftUnfinished(record: RunRecord): Problem | undefined {
   const { plans, ending } = record;
   const last = plans.at(-1);
-  if (!last || (ending !== "done" && (ending !== undefined || plans.length === 1))) return undefined;
-  const roundOf = ({ plan }: TaskRecord): number => plans.indexOf(plan);
-  const writes = callsOf(record).filter((task) => targetOf(task).effect !== "read");
-  const lastChange = writes.reduce((most, task) => (task.effect === "done" ? Math.max(most, roundOf(task)) : most), 0);
-  const isMissed = (task: TaskRecord): boolean =>
-    task.effect === "none" && task.state !== "COMPLETED" && !task.step.optional && !isSkipped(task);
-  // The last plan's own failures are told as those of any plan.
-  const missed = writes.filter((task) => task.plan !== last && roundOf(task) >= lastChange && isMissed(task));
-  if (missed.length > 0) return unfinished(`A change that was planned was not made: ${counted(missed)}.`);
+  if (!last || (ending !== "done" && ending !== undefined)) return undefined;
+  // `optional` is then the model's word and not the user's, and cannot excuse every write.
+  const isInVain = last.proposal.author === "model" && isModels(record) && changedNothing(record);
+  // The last plan's required steps fail it as those of any plan do.
+  const missed = missedWrites(record).left.filter((task) => (isOptional(task) ? isInVain : task.plan !== last));
+  const isRetried = ({ plan }: TaskRecord): boolean => plan === plans[countPlansToRetry([record]) - 1];
+  if (missed[0]) return unfinished(notMade(missed), isRetried(missed[0]));
   const steps = [...last.steps.values()];
   const isFruitless = steps.some(({ state }) => state === "ERROR") && !steps.some(({ state }) => state === "COMPLETED");
   return ending === "done" && isFruitless ? unfinished("No step of the last round completed.") : undefined;

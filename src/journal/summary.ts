@@ -2,13 +2,14 @@
 
 import { runtimeLimits } from "../limits/run.ts";
 import { stepNameOf } from "../plan/blocks.ts";
+import { missedWrites } from "./missed.ts";
 import { fellShort, labelledIdOf, labelsOf, toldWithin } from "./parts.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "./record.ts";
-import { onlyRead } from "./response.ts";
+import { completedLine } from "./response.ts";
 import { writesToUndo } from "./undo.ts";
 import { nameOf, problemsOfRequest, reasonOf, sharedReasonOf } from "./view.ts";
 
-const headlines = { completed: "Completed.", failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
+const headlines = { failed: "Failed.", canceled: "Canceled.", declined: "Declined." };
 
 /** Flattened, so that a peer's words cannot pass for a line of this list. */
 function oneLine(text: string): string {
@@ -62,18 +63,20 @@ const toUndo = (record: RunRecord): TaskRecord[][] =>
 export function summarize(record: RunRecord): string {
   const { status, start, plans } = record;
   const causes = problemsOfRequest(record).map(({ cause }) => oneLine(cause));
-  const headline = [
-    ...(status && !onlyRead(record) ? [headlines[status]] : []),
-    ...causes.slice(0, runtimeLimits.stepsListed),
-  ].join(" ");
+  const { left, replaced } = missedWrites(record);
+  const verdict = status === "completed" ? completedLine(record, left) : status && headlines[status];
+  const headline = [...(verdict ? [verdict] : []), ...causes.slice(0, runtimeLimits.stepsListed)].join(" ");
   if (plans.length === 0) {
     if (status !== "completed" || !start.settings.dryRun || !record.proposal)
       return `${headline} Nothing was sent.`.trim();
     const more = record.proposal.look ? " The model would plan the rest once it had seen these results." : "";
     return `The plan passed its checks. This was a dry run, so nothing was sent.${more}`;
   }
-  // Of a replaced plan, only what left a mark still matters.
-  const tasks = toldTasks(plans).filter((task) => task.plan === plans.at(-1) || task.effect !== "none");
+  // Of a replaced plan, only what left a mark, or a write that is still to be made, matters.
+  const missed = new Set(left);
+  const tasks = toldTasks(plans).filter(
+    (task) => task.plan === plans.at(-1) || task.effect !== "none" || missed.has(task),
+  );
   const unknown = tasks.filter(({ effect }) => effect === "unknown");
   const known = tasks.filter(({ effect }) => effect !== "unknown");
   const done = known.filter(({ state, settled }) => state === "COMPLETED" || settled === "done");
@@ -90,6 +93,7 @@ export function summarize(record: RunRecord): string {
     ...section(record, "Done", done.length > stepsListed ? folded(record, done) : apart(done), stepsListed),
     ...section(record, "Happened, but its result was rejected", folded(record, unusable), stepsListed),
     ...section(record, "Not done", failures, stepsListed),
+    ...section(record, "Replaced by a later call with other arguments", folded(record, replaced), stepsListed),
     ...section(record, `Handed to run ${record.undoneBy} to be undone`, toUndo(record), stepsListed),
     ...section(record, "Unknown", apart(unknown), Number.POSITIVE_INFINITY),
   ].join("\n");

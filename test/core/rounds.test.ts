@@ -61,7 +61,7 @@ test.each<[string, object[], string]>([
   const { host } = await hostWith(script, [{ call: "bank/transfer", require: "args.amount < 100" }], { rounds: 3 });
   const run = await host.run({ request: "pay bob 5 or 5000", yes: true });
   expect(run.status).toBe("failed");
-  expect(run.response).toMatch(/^Nothing was changed\.\n/);
+  expect(run.response).toMatch(/^Nothing was changed\.( Not done: bank\/transfer\.)?\n/);
   expect(run.response).not.toContain("Completed");
   expect(run.problems).toContainEqual(expect.objectContaining({ code }));
   expect(await host.runs({ status: "failed" })).toMatchObject([{ status: "failed", response: run.response }]);
