@@ -2,7 +2,7 @@
 import { isContainer, isObject, type Json, type JsonObject } from "../common/json.ts";
 import { compareNumbers, isJsonNumber, type JsonNumber } from "../common/number.ts";
 import { readNumber } from "../plan/amounts.ts";
-import type { Plan, PlanInput, PlanStep } from "../plan/types.ts";
+import type { Plan, PlanInput, PlanStep, Undo } from "../plan/types.ts";
 import { asText } from "./dialogue.ts";
 import { foldRequest, matchPhrases } from "./phrases.ts";
 
@@ -36,9 +36,29 @@ function writtenIn(words: string, value: Value): string | undefined {
 /** Even positions are literal text, odd ones `${{ }}`. */
 const piecesOf = (text: string): string[] => text.split(/(\$\{\{.*?\}\})/s);
 
+const mapValues = <T>(record: Record<string, T>, change: (value: T, key: string) => T): Record<string, T> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+
 /** What a step tells a model to do belongs to the plan, even where it repeats the request. */
-const fixedArguments = ({ call }: PlanStep): string[] =>
+const fixedArguments = ({ call }: Undo): string[] =>
   call.startsWith("host/") ? ["schema", "instructions", "prompt"] : [];
+
+/** A step with each of its arguments changed, also those of its undo and of the steps in its body. */
+function mapArguments(step: PlanStep, change: (value: Json, name: string) => Json): PlanStep {
+  const inCall = <Call extends Undo>(call: Call): Call => {
+    if (!isObject(call.with)) return call;
+    const fixed = fixedArguments(call);
+    return {
+      ...call,
+      with: mapValues(call.with, (value, name) => (fixed.includes(name) ? value : change(value, name))),
+    };
+  };
+  return {
+    ...inCall(step),
+    ...(step.undo && { undo: inCall(step.undo) }),
+    ...(step.steps && { steps: mapValues(step.steps, (inner) => mapArguments(inner, change)) }),
+  };
+}
 
 /** Each literal with the name of its argument. A path that was not said whole may have been said in parts. */
 function* literalsOf(value: Json, name: string): Generator<[name: string, value: Value]> {
@@ -54,11 +74,9 @@ function* literalsOf(value: Json, name: string): Generator<[name: string, value:
 function slotsOf(plan: Plan, request: string, answers: string): Slot[] {
   const slots: Slot[] = [];
   let unclaimed = request;
-  const literals = Object.values(plan.steps).flatMap((step) =>
-    Object.entries(isObject(step.with) ? step.with : {})
-      .filter(([name]) => !fixedArguments(step).includes(name))
-      .flatMap(([name, value]) => [...literalsOf(value, name)]),
-  );
+  const literals: [string, Value][] = [];
+  for (const step of Object.values(plan.steps))
+    mapArguments(step, (value, name) => literals.push(...literalsOf(value, name)));
   for (const [argument, value] of literals) {
     if (slots.some((slot) => `${slot.value}` === `${value}`)) continue;
     const written = writtenIn(unclaimed, value);
@@ -80,7 +98,7 @@ function withInput(value: Json, slot: Slot): Json {
   const reference = `\${{ inputs.${slot.name} }}`;
   if (value === slot.value || isSameNumber(value, slot.value)) return reference;
   if (Array.isArray(value)) return value.map((item) => withInput(item, slot));
-  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, v]) => [key, withInput(v, slot)]));
+  if (isObject(value)) return mapValues(value, (item) => withInput(item, slot));
   if (typeof value !== "string" || typeof slot.value !== "string") return value;
   const pattern = apart(slot.value);
   return piecesOf(value)
@@ -88,23 +106,22 @@ function withInput(value: Json, slot: Slot): Json {
     .join("");
 }
 
-function stepWithInput(step: PlanStep, slot: Slot): PlanStep {
-  if (!isObject(step.with)) return step;
-  const args = Object.entries(step.with).map(([name, value]) => [
-    name,
-    fixedArguments(step).includes(name) ? value : withInput(value, slot),
-  ]);
-  return { ...step, with: Object.fromEntries(args) };
+/** All in a step that bears on what it sends. A sub-plan is not looked into: it gets its values through `with`. */
+function partsOf(step: PlanStep): (Json | undefined)[] {
+  const calls = step.undo ? [step, step.undo] : [step];
+  const args = calls.flatMap((call) =>
+    isObject(call.with)
+      ? Object.entries(call.with).flatMap(([name, value]) => (fixedArguments(call).includes(name) ? [] : [value]))
+      : [call.with],
+  );
+  const next = typeof step.pages === "object" ? [step.pages.items, step.pages.next] : [];
+  const inner = Object.values(step.steps ?? {}).flatMap(partsOf);
+  return [...args, step.if, step.each, step.expect, step.until, step.output, ...next, ...inner];
 }
 
 /** A value that also stands in a condition, a sum or a sentence would change in one place and not in the other. */
 function remains(steps: Plan["steps"], { value }: Slot): boolean {
-  const rest = Object.values(steps).flatMap((step) => [
-    ...Object.entries(isObject(step.with) ? step.with : {})
-      .filter(([name]) => !fixedArguments(step).includes(name))
-      .flatMap(([, argument]) => textsOf(argument)),
-    ...[step.if, step.each, step.expect].flatMap((part) => textsOf(part ?? "")),
-  ]);
+  const rest = Object.values(steps).flatMap((step) => partsOf(step).flatMap((part) => textsOf(part ?? "")));
   const text = rest.join("\n").replace(/\b(?:steps|inputs)(?:\.\w+)+/g, "");
   return writtenIn(text, value) !== undefined;
 }
@@ -116,7 +133,7 @@ const textsOf = (value: Json): string[] =>
 export function playbookFrom(original: Plan, request: string, answers: Json[]): { plan: Plan; inputs: JsonObject } {
   let { steps } = original;
   const slots = slotsOf(original, request, answers.map(asText).join("\n")).filter((slot) => {
-    const changed = Object.fromEntries(Object.entries(steps).map(([id, step]) => [id, stepWithInput(step, slot)]));
+    const changed = mapValues(steps, (step) => mapArguments(step, (value) => withInput(value, slot)));
     if (remains(changed, slot)) return false;
     steps = changed;
     return true;
