@@ -54,3 +54,34 @@ test("a plan in which a secret is hidden is neither saved nor read back, as it w
   write("dry.yaml", (await cli(["run", "name the image", "--model", `${model}`, "--dry-run"])).stdout);
   for (const file of ["run.json", "dry.yaml"]) expect(await cli(["run", "--plan", file])).toMatchObject(refused);
 }, 600_000);
+
+test("save's refusals fit their cause, and it asks for a folder to be listed only if it is not", async () => {
+  const value = step("v", "host/value", { greet: "Ann" });
+  const script = [
+    { steps: [value], look: ["v"] },
+    { answer: "Hi." },
+    { answer: "Hi." },
+    draft(value),
+    draft(value),
+    "Hi.",
+  ];
+  const { model } = await stubModel(script, "ollama");
+  const { cli, read, write } = project({ "hostproof.yaml": { model, playbooks: ["mine"] }, "mine/.keep": "" });
+  const ran = async (...more: string[]) => (await cli(["run", "greet Ann", "--json", ...more])).json.run;
+  for (const [more, said] of [
+    [["--session", "s"], /looked at results.*\n.*Write the playbook/],
+    [["--session", "s"], /had no plan/],
+    [["--dry-run"], /dry run.*\n.*hostproof retry/],
+  ] as const)
+    expect(await cli(["save", await ran(...more), "greet"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(said),
+    });
+
+  const run = await ran();
+  const asksToList = async (...args: string[]) => (await cli(["save", run, ...args])).stdout.includes('"playbooks"');
+  expect([await asksToList("a"), await asksToList("b", "--to", "mine")]).toEqual([false, false]);
+  expect(read("mine/a.yaml")).toContain("name: a");
+  write("hostproof.yaml", { playbooks: ["mine/a.yaml"] });
+  expect(await asksToList("c")).toBe(true);
+}, 600_000);

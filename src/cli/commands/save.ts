@@ -1,8 +1,8 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { stringifyJson } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
 import { hidden } from "../../common/secrets.ts";
-import { makeFolder, shownPath, writeWhole } from "../../config/files.ts";
+import { makeFolder, shownPath, statOf, writeWhole } from "../../config/files.ts";
 import { planText } from "../../config/plans.ts";
 import type { Settings } from "../../config/types.ts";
 import { playbookFrom } from "../../core/playbook-from.ts";
@@ -21,17 +21,37 @@ const cannotSave = (cause: string, remedy: string): ProblemError =>
   new ProblemError({ code: "SAVE_REFUSED", cause, remedy });
 
 function planToSave({ run, status, dryRun, plan }: Run, record: RunRecord): Plan {
-  if (status !== "completed" || dryRun || !plan)
+  if (status !== "completed")
     throw cannotSave(
-      `Run ${run} is ${dryRun ? "a dry run" : status}.`,
-      'Save one that completed: "hostproof runs" lists them.',
+      `Only a completed run can be saved, and the status of run ${run} is ${status}.`,
+      `"hostproof show ${run}" says what to do next. Save the run that completes.`,
     );
+  if (!plan)
+    throw cannotSave(`Run ${run} had no plan: the model answered it with no call.`, "Save a run that made calls.");
   if (record.proposal?.author !== "model")
-    throw cannotSave(`Run ${run} followed a written plan.`, "Copy that plan's file instead.");
+    throw cannotSave(
+      `Run ${run} followed a written plan.`,
+      `Use that plan's file. "hostproof show ${run} --json" also has the plan.`,
+    );
+  if (record.proposal.look || record.plans.some(({ proposal }) => proposal.look))
+    throw cannotSave(
+      `The model of run ${run} looked at results to decide what came next, which a playbook cannot do.`,
+      `Write the playbook yourself, from the steps that "hostproof show ${run}" lists.`,
+    );
+  if (dryRun)
+    throw cannotSave(
+      `Run ${run} is a dry run.`,
+      `Execute it with "hostproof retry ${run}", and save the run that this starts.`,
+    );
+  if (record.plans.length > 1)
+    throw cannotSave(
+      `The first plan of run ${run} failed, and its last one does only what was left.`,
+      "Save a run of this request whose first plan completes.",
+    );
   if (!standalonePlan(record))
     throw cannotSave(
-      `The plan of run ${run} builds on an earlier plan or request, so it cannot stand alone.`,
-      "Ask for the whole job in one request, and save that run.",
+      `The plan of run ${run} builds on an earlier request, so it cannot stand alone.`,
+      "Ask for the whole job in one request, in a new session, and save that run.",
     );
   if (stringifyJson([plan.steps, plan.output]).includes(hidden))
     throw cannotSave(
@@ -41,10 +61,12 @@ function planToSave({ run, status, dryRun, plan }: Run, record: RunRecord): Plan
   return plan;
 }
 
-/** Beside the config's other playbooks, if it has any. */
-function folderOf({ playbooks, root }: Settings): string {
+/** The first folder that the config lists, or else beside its other playbooks. */
+function folderOf({ playbooks, root, sources }: Settings): string {
   const file = playbooks[0]?.locate([]).file;
-  return file ? dirname(resolve(file)) : join(root, "playbooks");
+  return (
+    sources.find((path) => statOf(path)?.isDirectory()) ?? (file ? dirname(resolve(file)) : join(root, "playbooks"))
+  );
 }
 
 export function save([id = "", name = ""]: string[], flags: Flags & { to?: string }): Promise<number> {
@@ -72,8 +94,10 @@ export function save([id = "", name = ""]: string[], flags: Flags & { to?: strin
     print(`Saved ${shownPath(file)}. Its writes need approval until you read it and remove "author: model".`);
     const [phrase] = plan.phrases ?? [];
     print(cleanLine(`It runs with no model on ${phrase ? `the request "${phrase}", or ` : ""}--playbook ${name}.`));
-    if (settings.playbooks.length === 0 || flags.to)
-      print(`The config's "playbooks" must list its folder, as in: playbooks: [${shownPath(folder)}]`);
+    if (!settings.sources.includes(folder))
+      print(
+        `First add its folder to the config's "playbooks", as in: playbooks: [${relative(settings.root, folder) || "."}]`,
+      );
     return 0;
   });
 }
