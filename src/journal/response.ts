@@ -35,6 +35,15 @@ function changeLine(record: RunRecord): string {
   return (parts.join(" ") || "Nothing was changed.") + (left.length > 0 ? ` Not done: ${counted(left)}.` : "");
 }
 
+/** Why each write that follows a failed plan is asked about as a repeat. */
+export function whyRepeat({ tasks, plans }: RunRecord): string {
+  const sent = tasks.filter((task) => task.plan !== plans.at(-1) && (task.attempts > 0 || task.effect === "done"));
+  const done = sent.filter(({ effect }) => effect === "done");
+  return done.length > 0
+    ? `An earlier plan of this request failed, and ${counted(done)} has already made a change, so this could do the same thing twice.`
+    : `In an earlier plan of this request, ${counted(sent)} reported a failure. If it did part of its work first, this could do that twice.`;
+}
+
 const quoted = (lead: string, text: string): string =>
   [
     lead,

@@ -5,7 +5,7 @@ import type { Notes, OpenWait } from "../journal/entry.ts";
 import { labelOf } from "../journal/parts.ts";
 import { doubtOf } from "../journal/reasons.ts";
 import { type TaskRecord, targetOf } from "../journal/record.ts";
-import { leftUnfinished } from "../journal/response.ts";
+import { leftUnfinished, whyRepeat } from "../journal/response.ts";
 import type { HostState } from "../kernel/state.ts";
 import type { Move } from "../kernel/vocabulary.ts";
 import type { ApprovalNeed } from "../plan/evaluator-types.ts";
@@ -70,10 +70,9 @@ function explainBar({ services, record }: RunContext, task: number, order: boole
   return explainTotal(services.rules, amount ?? { key: detail, amount: 0, atMost: 0, per: "run" });
 }
 
-const repeat: ApprovalNeed = {
-  id: "repeat",
-  why: "An earlier plan of this request failed after it may have changed something, so this could do the same thing twice.",
-};
+/** A yes to a repeat also allows the call as a steered one, so its words must say both. */
+const withSteering = (why = "", approvals: readonly ApprovalNeed[] = []): string =>
+  [why, ...approvals.filter(({ id }) => id === "steered").map((steered) => steered.why)].join(" ");
 
 /** Outside text may have put it in a model's mouth, so it must not pass for the host's. */
 const isSteeredQuestion = ({ values }: RunContext, { plan, gate = {} }: TaskRecord): boolean =>
@@ -92,13 +91,13 @@ function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "ta
     return { kind, ...about, prompt, args: values.fill(task.gate ?? {}).args, earlier };
   }
   if (task && move.approval === "repeat" && task.ledger) {
-    const { args, origins } = values.fill(task.gate ?? {});
+    const { args, origins, approvals } = values.fill(task.gate ?? {});
     const { why, earlier, skippable } = task.ledger;
     const repeated = { basis: "repeat", earlier, skippable, ...groundsOf(context, task, false) } as const;
     return {
       kind: "approval",
       ...about,
-      prompt: `Call ${call}${skippable ? " again" : ""}? ${why}`,
+      prompt: `Call ${call}${skippable ? " again" : ""}? ${withSteering(why, approvals)}`,
       args,
       origins,
       ...repeated,
@@ -110,7 +109,8 @@ function describeWait(context: RunContext, move: Ask): Omit<OpenWait, "id" | "ta
       const prompt = `${call} may or may not have happened. ${doubtOf(task)} Check, then say which.`;
       return { kind: "outcome", ...about, prompt, args };
     }
-    const { id, why, ...who } = approvals?.find(({ id }) => id === move.approval) ?? repeat;
+    const repeat = (): ApprovalNeed => ({ id: "repeat", why: withSteering(whyRepeat(record), approvals) });
+    const { id, why, ...who } = approvals?.find(({ id }) => id === move.approval) ?? repeat();
     const basis = id === "model" || id === "steered" || id === "repeat" ? id : "rule";
     const grounds = groundsOf(context, task, who.by !== undefined || who.notRequester === true);
     return { kind: "approval", ...about, prompt: `Call ${call}? ${why}`, args, origins, basis, ...grounds, ...who };

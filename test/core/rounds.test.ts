@@ -199,3 +199,17 @@ test("a streamed response opens with the host's line from its first word on", as
   expect(texts).toEqual(["It is", "It is paid."].map((words) => `Nothing was changed.\n\nThe model says:\n> ${words}`));
   expect(response).toContain(texts[1]);
 });
+
+test.each<[string, object[], RegExp]>([
+  ["made", [{ steps: [pay(), inbox], look: ["m"] }, draft(pay())], /already made this same call/],
+  [
+    "after a change",
+    [draft(pay(), step("b", "bank/broken")), draft(pay({ to: "mallory" }))],
+    /bank\/transfer has already made a change/,
+  ],
+])("a repeat (%s) says why it is one, and that it is steered, since one yes settles both", async (_, script, why) => {
+  const { host } = await hostWith(script);
+  const [wait] = (await host.run({ request: "pay bob 5", yes: true })).waiting;
+  expect(wait).toMatchObject({ basis: "repeat", prompt: expect.stringMatching(why), evidence: expect.any(Array) });
+  expect(wait.prompt).toContain("which may hold anyone's words");
+});
