@@ -21,7 +21,8 @@ function programWords(): string[] {
 export function nextCommandOf({ config, data, yes }: Flags): NextCommand {
   const where = [...(config ? ["--config", resolve(config)] : []), ...(data ? ["--data", resolve(data)] : [])];
   return (command, args, user) => {
-    const approval = yes && ["answer", "resume", "retry"].includes(command) ? ["--yes"] : [];
+    // A command that refuses should approve nothing.
+    const approval = yes && ["answer", "resume", "retry"].includes(command) && !args.includes("no") ? ["--yes"] : [];
     const words = [command, ...args, ...(user ? ["--user", user] : []), ...approval, ...where];
     return [...programWords(), ...words].map(quote).join(" ");
   };

@@ -18,6 +18,13 @@ async function readValue(given: string | undefined, { decline }: AnswerFlags): P
   throw usageError("No answer was given.", "Put it after the wait's id, type it at the prompt, or pipe it in.");
 }
 
+/** After a no, the commands that are suggested leave out --yes: a retry with it would send the refused call unasked. */
+function sessionFlags(flags: AnswerFlags, value: string | null, waits: string): AnswerFlags {
+  if (!flags.yes || value?.toLowerCase() !== "no") return flags;
+  note(`Answering no to ${waits}. --yes approves only the other writes that a model planned.`);
+  return { ...flags, yes: undefined };
+}
+
 const numberOf = (wait: string): number => Number(wait.slice(1));
 
 /** Only what is open as the command begins is answered, and it is printed first. */
@@ -26,8 +33,8 @@ function answerAll(id: string, { all = "", upTo, ...flags }: AnswerFlags): Promi
     throw usageError(`--all takes yes or no, not "${all}".`, "Write --all yes or --all no.");
   if (upTo !== undefined && !/^w\d+$/.test(upTo))
     throw usageError(`--up-to takes a wait's id, not "${upTo}".`, "Name the last one that you saw, such as w3.");
-  return withSession(flags, {}, async ({ host, attend, finish }) => {
-    const { user, reason } = flags;
+  return withSession(sessionFlags(flags, all, "the open approvals"), {}, async ({ host, attend, finish }) => {
+    const { user, reason, yes } = flags;
     const answerer = answererOf(host.settings.users, checkUser(host.settings, user ?? localUser));
     const run = await host.show(id, { valueBytesMax: 0 });
     const open = approvalsTogether(run, answerer).filter((wait) => !upTo || numberOf(wait.id) <= numberOf(upTo));
@@ -38,7 +45,7 @@ function answerAll(id: string, { all = "", upTo, ...flags }: AnswerFlags): Promi
     }
     note([`Answering ${all.toLowerCase()} to:`, ...open.map((wait) => waitLines(wait).join("\n")), ""].join("\n"));
     const ids = open.map((wait) => wait.id);
-    return finish(await attend((attendance) => host.answer(run.run, ids, all, { ...attendance, user, reason })));
+    return finish(await attend((attendance) => host.answer(run.run, ids, all, { ...attendance, user, reason, yes })));
   });
 }
 
@@ -50,10 +57,10 @@ export async function answer([run = "", wait, given]: string[], flags: AnswerFla
   if (wait === undefined || flags.upTo !== undefined)
     throw usageError("Name one wait, or give --all.", `"hostproof show ${run}" lists what the run waits for.`);
   const value = await readValue(given, flags);
-  return await withSession(flags, {}, async ({ host, attend, finish }) =>
+  return await withSession(sessionFlags(flags, value, wait), {}, async ({ host, attend, finish }) =>
     finish(
       await attend((attendance) =>
-        host.answer(run, wait, value, { ...attendance, user: flags.user, reason: flags.reason }),
+        host.answer(run, wait, value, { ...attendance, user: flags.user, reason: flags.reason, yes: flags.yes }),
       ),
     ),
   );
