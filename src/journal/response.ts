@@ -62,6 +62,11 @@ export function openingOf(record: RunRecord): (wording: string) => string {
 /** A model chose or wrote the plan, or was asked for one. */
 const isModels = ({ proposal, tokens }: RunRecord): boolean => (proposal ? proposal.plannedBy === "model" : tokens > 0);
 
+const resultHeading = ({ tasks }: RunRecord): string =>
+  tasks.some((task) => task.state === "COMPLETED" && ["host/extract", "host/generate"].includes(task.step.call))
+    ? "The result, in which a model had a part:"
+    : "The result:";
+
 /** It ends with the summary. */
 export function responseOf(record: RunRecord, output: Json): string {
   const { wording, summary, status, start } = record;
@@ -71,7 +76,7 @@ export function responseOf(record: RunRecord, output: Json): string {
     ? [openingOf(record)(wording)]
     : isWritten
       ? [text]
-      : [changeLine(record), text && quoted("The result, in which a model had a part:", text)];
+      : [changeLine(record), text && quoted(resultHeading(record), text)];
   return [...lead, summary].filter(Boolean).join("\n\n");
 }
 

@@ -213,3 +213,15 @@ test.each<[string, object[], RegExp]>([
   expect(wait).toMatchObject({ basis: "repeat", prompt: expect.stringMatching(why), evidence: expect.any(Array) });
   expect(wait.prompt).toContain("which may hold anyone's words");
 });
+
+test.each<[string, (object | string)[], string]>([
+  ["a tool's", [draft(step("r", "bank/risk"))], "The result:\n> low"],
+  [
+    "a model's",
+    [draft(step("g", "host/generate", { instructions: "Say hello." })), "Hi."],
+    "The result, in which a model had a part:\n> Hi.",
+  ],
+])("with no wording, a result that is %s is headed as such", async (_, script, headed) => {
+  const { host } = await hostWith([...script, ""]);
+  expect((await host.run({ request: "how risky?" })).response).toContain(headed);
+});
