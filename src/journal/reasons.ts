@@ -104,7 +104,7 @@ const endings: Partial<Record<Ending, Words>> = {
   unanswered: ["WAIT_EXPIRED", "The time to answer its question ran out.", again],
   silent: [
     "PLANNING_TIMEOUT",
-    "The model, or an entity that the plan needs, did not answer in time.",
+    "The model, or an entity that the plan needs, did not answer in time (limits.modelTimeout).",
     "Check that it is running, or raise limits.modelTimeout.",
   ],
   rounds: [

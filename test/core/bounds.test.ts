@@ -20,7 +20,10 @@ test("a model that never stops asking gets three answers", async () => {
 
 test("a silent model fails the run at its time-out", async () => {
   const { host } = await hostWith([() => {}], [], { modelTimeout: "1s" });
-  expect(await host.run({ request: "pay bob 5" })).toMatchObject({ status: "failed", response: expect.any(String) });
+  expect(await host.run({ request: "pay bob 5" })).toMatchObject({
+    status: "failed",
+    response: expect.stringContaining("limits.modelTimeout"),
+  });
 });
 
 test("the policy's refusal reaches the model, and the repaired plan runs", async () => {
