@@ -5,6 +5,7 @@ import { entityOf } from "../common/capability.ts";
 import { fileValuesIn } from "../common/file.ts";
 import { textOf } from "../common/json.ts";
 import type { CallKeys, Start } from "../journal/entry.ts";
+import { marksCarriedBy } from "../journal/flow.ts";
 import { type RunRecord, type TaskRecord, targetOf, withClaimedKey } from "../journal/record.ts";
 import { effectOfWrite, effectsThatStay } from "../journal/undo.ts";
 import { ownKeys } from "../kernel/ledger.ts";
@@ -12,7 +13,7 @@ import type { TaskSpec } from "../kernel/vocabulary.ts";
 import { blockOf } from "../plan/blocks.ts";
 import type { GateRequest } from "../plan/evaluator-types.ts";
 import { unionOf } from "../plan/origins.ts";
-import type { Plan, Scope, Undo } from "../plan/types.ts";
+import type { Origin, Plan, Scope, Undo } from "../plan/types.ts";
 import { lookupIn } from "../policy/admission.ts";
 import { specsOf } from "../policy/specs.ts";
 import type { Store } from "../store/store.ts";
@@ -22,7 +23,15 @@ import type { Judged } from "./parts.ts";
 import { loadEntries } from "./reading.ts";
 
 /** The run that is undone, as it stood when the undo had opened this many waits. */
-const undoneRuns = new WeakMap<RunContext, { undone: RunContext; waitsOpened: number; staying: Set<string> }>();
+interface UndoneRun {
+  undone: RunContext;
+  waitsOpened: number;
+  staying: Set<string>;
+  /** The marks on the steps that failed: whatever made them fail has also decided that there is an undo. */
+  causes: Origin[];
+}
+
+const undoneRuns = new WeakMap<RunContext, UndoneRun>();
 
 /** Of the effects to undo, those that other runs made and may rely on. A run that cannot be read keeps all of its own. */
 async function stayingElsewhere({ services, values, record }: RunContext, undone: RunRecord): Promise<Set<string>> {
@@ -50,7 +59,8 @@ export async function loadUndone(context: RunContext): Promise<RunContext> {
   const { waitsOpened } = record;
   const entries = await loadEntries(services.store, record.start.undo?.run as string);
   const undone = new RunContext(services, await restoreRecord(values, entries), values);
-  undoneRuns.set(context, { undone, waitsOpened, staying: await stayingElsewhere(context, undone.record) });
+  const causes = unionOf(undone.record.tasks.filter(({ state }) => state === "ERROR").map(marksCarriedBy));
+  undoneRuns.set(context, { undone, waitsOpened, causes, staying: await stayingElsewhere(context, undone.record) });
   return undone;
 }
 
@@ -83,29 +93,39 @@ function resultOfWrite({ values }: RunContext, write: TaskRecord): NonNullable<S
   };
 }
 
-function requestOf(context: RunContext, task: TaskRecord, undone: RunContext, write: TaskRecord): GateRequest {
+function requestOf(
+  context: RunContext,
+  task: TaskRecord,
+  { undone, causes }: UndoneRun,
+  write: TaskRecord,
+): GateRequest {
   const { scope, modelInvolved, deciders = [] } = undone.gateRequest(write, write.target);
   return {
     ...context.gateRequest(task, 0),
     step: { ...task.step, with: (write.step.undo as Undo).with },
     scope: { ...scope, own: resultOfWrite(undone, write) },
     modelInvolved,
-    deciders: unionOf([deciders, write.gate?.steering?.carries ?? []]),
+    deciders: unionOf([deciders, causes, write.gate?.steering?.carries ?? []]),
   };
 }
 
 /** Only within `RunContext.evaluate`. `judge` is the gate's ordinary judgement of a call. */
 export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request: GateRequest) => Judged): Judged {
   const { run, tasks } = context.record.start.undo as NonNullable<Start["undo"]>;
-  const { undone, waitsOpened, staying } = undoneRuns.get(context) ?? {};
-  const write = undone?.record.tasks[tasks[task.spec.id] as number];
+  const loaded = undoneRuns.get(context);
+  const write = loaded?.undone.record.tasks[tasks[task.spec.id] as number];
   // A person may have settled it since.
-  if (!undone || !write || (write.effect === "unknown" && waitsOpened !== context.record.waitsOpened)) {
+  if (!loaded || !write || (write.effect === "unknown" && loaded.waitsOpened !== context.record.waitsOpened)) {
     context.values.lacks("undone", () => loadUndone(context));
     return [{ kind: "error" }, {}];
   }
-  const made = effectOfWrite(undone.record, write);
-  const undoes = { effect: made, keys: ownKeys(write.keys as CallKeys), run, stays: staying?.has(made) || undefined };
+  const made = effectOfWrite(loaded.undone.record, write);
+  const undoes = {
+    effect: made,
+    keys: ownKeys(write.keys as CallKeys),
+    run,
+    stays: loaded.staying.has(made) || undefined,
+  };
   const { capability } = targetOf(task);
   if (write.effect !== "done") {
     const keys: CallKeys = { calls: [callKey(capability, undoes.effect)], undoes, onlyAsks: true };
@@ -115,7 +135,7 @@ export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request
       { keys, gate },
     ];
   }
-  const [evaluation, facts] = judge(requestOf(context, task, undone, write));
+  const [evaluation, facts] = judge(requestOf(context, task, loaded, write));
   if (evaluation.kind === "error" && !write.result) {
     const remedy = `The reply to ${write.spec.id} was lost, so it has no result to read. Undo it by hand.`;
     return [evaluation, { ...facts, problems: facts.problems?.map((problem) => ({ ...problem, remedy })) }];
@@ -130,7 +150,7 @@ export function judgeUndo(context: RunContext, task: TaskRecord, judge: (request
   // One rule may cover a call and its undo alike, and the undo does not need the key that it frees.
   const isOwn = (_: unknown, at: number): boolean => !undoes.keys.includes(once[at] as string);
   const own = once.some(isOwn) && { once: once.filter(isOwn), rules: rules.filter(isOwn) };
-  const files = fileValuesIn(facts.gate?.args).filter(({ hash }) => undone.hasFile(hash));
+  const files = fileValuesIn(facts.gate?.args).filter(({ hash }) => loaded.undone.hasFile(hash));
   return [
     { ...evaluation, ledger: true, undoes: true },
     { ...facts, keys: { ...keys, ...own, undoes }, files: files.length > 0 ? files : undefined },

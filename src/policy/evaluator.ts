@@ -85,7 +85,9 @@ function decidersOf(
   { step, scope, deciders = [] }: Pick<GateRequest, "step" | "scope" | "deciders">,
   each?: PlanStep["each"],
 ): Origin[] {
-  const sources = [step.if, each, step.expect, step.until].filter((source) => source !== undefined);
+  // A `with` that is one expression also decides which arguments there are, and may leave them all to their defaults.
+  const shape = typeof step.with === "string" ? [step.with] : undefined;
+  const sources = [step.if, each, step.expect, step.until, shape].filter((source) => source !== undefined);
   if (sources.length === 0) return deciders;
   const renderer = new Renderer(scope, new Meter());
   // One that cannot be read stops its step, and says why, when it is evaluated.

@@ -54,6 +54,13 @@ const billValues = extracted({ to: "ZZ99310042", sum: 1250.5 });
 const basesOf = ({ waiting }) => waiting.map(({ step, basis }) => `${step} ${basis}`);
 
 describe("a steered call", () => {
+  test("is what an undo is, when an extraction that found nothing has set it off", async () => {
+    const { host, sent, run } = await hostWith([{ found: false }]);
+    const paid = pay({ to: "ann" }, { undo: { call: "bank/wire", with: { from: "ann" } } });
+    const { undoneBy } = await run({ pay: paid, mail, pick: { ...pick, needs: ["pay"] } });
+    expect([basesOf(await host.show(undoneBy)), sent.length]).toEqual([["undo_pay steered"], 1]);
+  });
+
   test("waits for a person, who is shown where each value stands and whether the target is new", async () => {
     const { host, sent, run } = await hostWith([billValues]);
     const first = await run(payBill);
@@ -152,6 +159,13 @@ describe("a steered call", () => {
           playbook: "sub",
           with: { v: ref(urgent) },
           plan: { inputs: { v: { type: "boolean" } }, steps: { pay: pay({ v: ref("inputs.v") }) } },
+        },
+      },
+      "a with that leaves a sub-plan to its defaults": {
+        sub: {
+          playbook: "sub",
+          with: ref(`${urgent} ? {} : {}`),
+          plan: { inputs: { to: { default: "ann" } }, steps: { pay: pay({ to: ref("inputs.to") }) } },
         },
       },
       "the if of a sub-plan": { sub: { playbook: "sub", if: urgent, plan: { steps: { pay: pay({ to: "ann" }) } } } },
