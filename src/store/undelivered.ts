@@ -11,6 +11,8 @@ export interface Undelivered {
   dropped: boolean;
 }
 
+const expiring = "DELETE FROM hostproof.undelivered WHERE until <= $1";
+
 /** `call` is a hash of the user and what they asked. */
 export class UndeliveredCalls {
   readonly #sql: SharedSql;
@@ -30,8 +32,25 @@ export class UndeliveredCalls {
   async add(call: string, key: string, now: number, until: number): Promise<void> {
     await this.#sql.write(
       ["INSERT INTO hostproof.undelivered VALUES ($1, $2, 0, $3) RETURNING key", key, call, until],
-      ["DELETE FROM hostproof.undelivered WHERE until <= $1", now],
+      [expiring, now],
     );
+  }
+
+  /**
+   * As `add`, unless the call has gained a key since its caller found those in `seen`. Gives that key, or else its own.
+   * So calls that come at once all get one key, whichever processes they reach.
+   */
+  async addFirst(call: string, key: string, now: number, until: number, seen: readonly string[]): Promise<string> {
+    const values = [call, now, key, ...seen];
+    const places = [key, ...seen].map((_, at) => `$${at + 3}`).join(", ");
+    const others = `SELECT key FROM hostproof.undelivered WHERE call = $1 AND until > $2 AND key NOT IN (${places})`;
+    const row = `$3, $1, 0, CAST($${values.length + 1} AS bigint)`;
+    const [found] = await this.#sql.locked(`undelivered ${call}`, [
+      [`${others} ORDER BY until LIMIT 1`, ...values],
+      [`INSERT INTO hostproof.undelivered SELECT ${row} WHERE NOT EXISTS (${others})`, ...values, until],
+      [expiring, now],
+    ]);
+    return (found as Undelivered[])[0]?.key ?? key;
   }
 
   async markDropped(key: string): Promise<void> {

@@ -1,6 +1,6 @@
 // The rules of a session. Both stores are held to these, with `start` giving two servers that share one.
 import { writeFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { until } from "../support/cli.ts";
 import { connect, verdict, words } from "./support.ts";
 
@@ -70,5 +70,27 @@ export function testSessionRules(start) {
     expect(words(await b.call("post"))).toContain("while office/hang is running");
     writeFileSync(`${one.log}.go`, "");
     expect([verdict(await hanging), verdict(await b.call("post"))]).toEqual(["ok", "ok"]);
+  });
+
+  test("of the same write that comes several times at once, one is sent, whichever servers they reach", async () => {
+    const [one, two] = await start([]);
+    const clients = [await connect(one.url), await connect(one.url), await connect(two.url)];
+    // Each has looked for an earlier call before any has stored its own.
+    let looked = 0;
+    for (const { undelivered } of [one.host.store, two.host.store]) {
+      const like = undelivered.like.bind(undelivered);
+      vi.spyOn(undelivered, "like").mockImplementation(async (...args) => {
+        const found = await like(...args);
+        looked += 1;
+        await until(() => looked >= clients.length);
+        return found;
+      });
+    }
+    const results = await Promise.all(clients.map(({ call }) => call("post", { n: 1 })));
+    expect(one.calls("post")).toHaveLength(1);
+    expect(results.map(verdict)).toEqual(["ok", "ok", "ok"]);
+    expect(results.filter((result) => words(result).includes("not made a second time"))).toHaveLength(2);
+    await until(async () => !words(await clients[0].call("post", { n: 1 })).includes("not made"));
+    expect(one.calls("post")).toHaveLength(2);
   });
 }

@@ -215,3 +215,22 @@ test("the agent's retry is no leave to send again what was refused under a once 
   expect([retried.structuredContent.waiting[0].kind, calls("broken").length]).toEqual(["approval", 1]);
   expect(words(retried)).not.toContain("hostproof answer");
 });
+
+test("a write is joined before its run has been stored, and until its reply has been made", async () => {
+  const { url, calls } = await startGateway();
+  const { call } = await connect(url);
+  for (const method of ["start", "watch"]) {
+    const original = RunService.prototype[method];
+    const second = [];
+    // The first call stands still until the second has its result.
+    const spy = vi.spyOn(RunService.prototype, method).mockImplementationOnce(async function (...args) {
+      if (method === "watch") await until(async () => (await this.journals.row(args[1])).status === "completed");
+      second.push(await call("post", { method }));
+      return original.apply(this, args);
+    });
+    const first = await call("post", { method });
+    spy.mockRestore();
+    expect(first._meta["hostproof/run"], method).toBe(second[0]._meta["hostproof/run"]);
+  }
+  expect(calls("post")).toHaveLength(2);
+});

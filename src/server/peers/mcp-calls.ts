@@ -15,6 +15,8 @@ import { effectOfRun, hasEnded } from "./calls.ts";
 
 /** The keys of the calls that this process is answering. While a client waits for one, the same call is another. */
 const answering = new Set<string>();
+/** Those of them that have no reply yet. The same call cannot be from a client that has read one and wants another. */
+const unreplied = new Set<string>();
 /** The keys whose replies have been delivered, while the store is being told so. */
 const forgetting = new Set<string>();
 
@@ -43,6 +45,7 @@ export class RepeatableCall {
   #key: string | undefined;
   #isHeld = false;
   #isStored = true;
+  #hasRun = false;
   readonly #passed: Passed | undefined;
 
   constructor(service: RunService, user: string, asked: StartOptions, passed?: Passed) {
@@ -58,17 +61,19 @@ export class RepeatableCall {
 
   #hold(key: string): string {
     answering.add(key);
+    unreplied.add(key);
     [this.#key, this.#isHeld] = [key, true];
     return key;
   }
 
-  async #takeUndelivered(): Promise<string | undefined> {
-    const found = (await this.#calls.like(this.#call, Date.now())).filter(({ key }) => !forgetting.has(key));
+  async #takeUndelivered(seen: readonly string[]): Promise<string | undefined> {
+    const found = seen.filter((key) => !forgetting.has(key));
     if (found.length === 0) return undefined;
     // At the gateway, a call is joined even while an earlier one holds on for it: some clients time out without a word.
-    for (const { key } of this.#passed ? found : []) {
+    for (const key of this.#passed ? found : []) {
+      if (unreplied.has(key)) return this.#hold(key);
       const run = await this.#runOf(key);
-      if (run && !hasEnded(run.status)) return this.#hold(key);
+      if (!run || !hasEnded(run.status)) return this.#hold(key);
     }
     // News of a broken link, or of another process's delivery, may be just behind this call.
     await sleep(historyLimits.deliveryNewsMs);
@@ -88,6 +93,12 @@ export class RepeatableCall {
 
   /** Gives the run of an undelivered call like this one, or else starts one. With `known`, this call goes on with that run. */
   async start(known?: string): Promise<Run> {
+    const run = await this.#findOrStart(known);
+    this.#hasRun = true;
+    return run;
+  }
+
+  async #findOrStart(known: string | undefined): Promise<Run> {
     const [service, user] = [this.#service, this.#user];
     const session = this.#passed?.sessionName ?? this.#asked.session;
     const asked = await service.host.fingerprint({ ...this.#asked, session });
@@ -98,17 +109,26 @@ export class RepeatableCall {
       await service.checkOwner(user, known);
       return service.get(user, known);
     }
-    const earlier = await this.#takeUndelivered();
+    const seen = (await this.#calls.like(this.#call, Date.now())).map(({ key }) => key);
+    const earlier = await this.#takeUndelivered(seen);
     if (earlier !== undefined) {
       const run = await this.#runOf(earlier);
       if (!run) return this.#startUnder(earlier, asked);
       if (!this.#isSpent(run)) return this.#join(run);
-      await this.delivered();
+      await this.#forget();
     }
-    const key = this.#hold(callKeyPrefix + randomUUID());
+    const own = this.#hold(callKeyPrefix + randomUUID());
     this.#isStored = false;
-    if (!this.#passed?.isHarmless) await this.store();
-    return this.#startUnder(key, asked);
+    if (!this.#passed) await this.store();
+    if (!this.#passed || this.#passed.isHarmless) return this.#startUnder(own, asked);
+    const now = Date.now();
+    const key = await this.#calls.addFirst(this.#call, own, now, now + gatewayLimits.joinedMs, seen);
+    this.#isStored = true;
+    if (key === own) return this.#startUnder(key, asked);
+    // The same call came at the same moment. A key starts one run, whichever of them is first to try.
+    this.letGo();
+    const run = await this.#runOf(this.#hold(key));
+    return run ? this.#join(run) : this.#startUnder(key, asked);
   }
 
   /** One that changed nothing is better run anew than answered with old reads, or with what a person said long ago. */
@@ -128,7 +148,7 @@ export class RepeatableCall {
     try {
       return (await this.#service.start(this.#user, { ...this.#asked, key: { id, asked } })).run;
     } catch (error) {
-      // Another process, which the same call reached too, was first.
+      // The same call, here or in another process, was first.
       const run = hasCode(error, "KEY_REUSED") ? await this.#runOf(id) : undefined;
       if (run) return this.#join(run);
       throw error;
@@ -161,13 +181,25 @@ export class RepeatableCall {
     }
   }
 
+  /** Call it before the reply is sent. */
+  replied(): void {
+    if (this.#isHeld) unreplied.delete(this.#key as string);
+  }
+
   /** No reply will reach its client. */
   readonly letGo = (): void => {
+    this.replied();
     if (this.#isHeld) answering.delete(this.#key as string);
     this.#isHeld = false;
   };
 
   async delivered(): Promise<void> {
+    // This call was refused before it had a run, but one that shares its key may have started it.
+    if (this.#passed && !this.#hasRun) this.letGo();
+    await this.#forget();
+  }
+
+  async #forget(): Promise<void> {
     if (!this.#isStored) this.letGo();
     if (!this.#isHeld) return;
     const key = this.#key as string;

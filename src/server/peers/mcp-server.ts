@@ -219,6 +219,7 @@ class ToolCall {
   reply(result: Result): Result {
     this.#hasReply = !this.#request.signal.aborted && !this.#isUnfinished;
     if (this.#isUnfinished) this.#repeatable?.letGo();
+    else this.#repeatable?.replied();
     const text = this.#remarkOnJoining();
     if (text === undefined || !Array.isArray(result.content)) return result;
     return { ...result, content: [...result.content, { type: "text", text }] } as Result;
