@@ -15,7 +15,7 @@ export interface GateRequest {
   given?: { args: JsonObject; matches: Matches };
   /** For a page after the first: what replaces some of its arguments. A name may be a path, as `body.cursor` is. */
   paged?: Map<string, Sourced>;
-  /** Put in the capability's `idempotencyArg`, unless a written plan gives a key. */
+  /** Put in the capability's `idempotencyArg`, unless a written plan or the gateway's caller gives a key. */
   actionId: string;
   /** A model made the plan, chose the playbook or filled an input. */
   modelInvolved: boolean;

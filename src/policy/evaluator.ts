@@ -71,9 +71,14 @@ function checkArguments(
   return { args, problem: { code: "ARGUMENTS_INVALID", cause: `The arguments do not fit ${id}: ${wrong}.`, remedy } };
 }
 
-/** A model's key is replaced: it may give a new one for the same call, or one that it has used before. */
-const isWrittenKey = ({ author }: GateRequest["scope"], key: Sourced | undefined): boolean =>
-  author === "user" && key !== undefined && key.value !== null && key.value !== "" && !key.origins.includes("model");
+/**
+ * A written plan's key is kept, and so is that of the gateway's caller, who may have sent it to the peer by another way.
+ * A planning model's is replaced: it may give a new one for the same call, or one that it has used before.
+ */
+function isOwnKey({ given, scope }: GateRequest, key: Sourced | undefined): boolean {
+  if (key === undefined || key.value === null || key.value === "") return false;
+  return given !== undefined || (scope.author === "user" && !key.origins.includes("model"));
+}
 
 const stop = (kind: "error" | "refused", { id }: GateRequest, problem: Problem): GateAnswer => ({
   evaluation: { kind },
@@ -124,10 +129,7 @@ function judgeCall(rules: readonly Rule[], request: GateRequest, deciders: Origi
   if (!rendered.ok) return stop("error", request, rendered.problem);
   const { value: given, parts } = rendered.value;
   for (const [name, value] of request.paged ?? []) replaceArgument(rendered.value, name, value, capability);
-  const hasOwnKey =
-    capability.idempotencyArg !== undefined &&
-    !request.given &&
-    isWrittenKey(scope, parts.get(capability.idempotencyArg));
+  const hasOwnKey = capability.idempotencyArg !== undefined && isOwnKey(request, parts.get(capability.idempotencyArg));
   if (capability.idempotencyArg !== undefined && !hasOwnKey) {
     setOwn(given, capability.idempotencyArg, request.actionId);
     parts.set(capability.idempotencyArg, { value: request.actionId, origins: [] });

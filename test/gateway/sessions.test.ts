@@ -234,3 +234,22 @@ test("a write is joined before its run has been stored, and until its reply has 
   }
   expect(calls("post")).toHaveLength(2);
 });
+
+test("the agent's own idempotency key is sent, and holds for just one call", async () => {
+  const { url, calls } = await startGateway({ capabilities: { "office/post": { idempotencyArg: "key" } } });
+  const { call } = await connect(url);
+  await call("post", { n: 1, key: "mine" });
+  expect(calls("post")).toEqual([{ n: 1, key: "mine" }]);
+  expect(verdict(await call("post", { n: 2, key: "mine" }))).toBe("KEY_REUSED");
+  for (const args of [{ n: 3 }, { n: 4, key: "" }, { n: 5, key: null }]) await call("post", args);
+  expect(calls("post").slice(1)).toEqual([3, 4, 5].map((n) => ({ n, key: expect.stringMatching(/^[\da-f-]{36}$/) })));
+});
+
+test("a new idempotency key does not get a write that is in doubt sent again", async () => {
+  const capabilities = { "office/crash": { idempotencyArg: "key", idempotencyWindow: "1ms" } };
+  const { url, calls } = await startGateway({ capabilities });
+  const { call } = await connect(url);
+  await call("crash", { key: "first" });
+  expect((await call("crash", { key: "second" })).structuredContent.waiting).toMatchObject([{ basis: "repeat" }]);
+  expect(calls("crash")).toEqual([{ key: "first" }]);
+});
