@@ -12,6 +12,7 @@ import type { Journals, RunRow } from "../../store/store.ts";
 import { Notifier } from "../notifier.ts";
 import type { RunService } from "../service.ts";
 import type { Change } from "../watchers.ts";
+import { runForAgent } from "./agent-advice.ts";
 import { callerMayAnswer, effectOfRun, hasEnded, wordsOfCallsWait, wordsOfProblems } from "./calls.ts";
 import { masked } from "./exact.ts";
 import type { Offered } from "./gateway-tools.ts";
@@ -22,16 +23,6 @@ const runKey = "hostproof/run";
 type Block = CallToolResult["content"][number];
 
 const said = (text: string): Block => ({ type: "text", text });
-
-/** What is said of a step in a plan, an agent is told of its call. */
-const remedies: Record<string, string> = {
-  APPROVAL_DENIED: "Do not make this call again, or get round it, unless the user asks.",
-  WAIT_EXPIRED: "Tell the user. The same call again asks anew.",
-  ARGUMENTS_INVALID: "Follow the tool's input schema.",
-  CANCELED: "Make the call again if it is still wanted.",
-  NOT_DONE: "Make the call again if it is still wanted.",
-  EFFECT_UNKNOWN: "Do not make it again, in any form. Tell the user, who must find out whether it happened.",
-};
 
 /** The usual call completes with its reply, and then its last entry says all. */
 async function endOf(journals: Journals, row: RunRow): Promise<Pick<RunRecord, "status"> & Partial<TaskRecord>> {
@@ -152,13 +143,13 @@ export class GatewayCall {
 
   async result(run: Run): Promise<CallToolResult> {
     const _meta = { [runKey]: run.run };
-    if (!hasEnded(run.status)) return this.#waiting(run);
+    if (!hasEnded(run.status)) return this.#waiting(runForAgent(run));
     if (run.status === "completed") {
       const row = (await this.#service.journals.row(run.run)) as RunRow;
       return (await this.relayed(row)) ?? { ...(await this.#output(run.run)), _meta };
     }
     const step = run.steps[callStep];
-    const problems = run.problems.map((one) => ({ ...one, remedy: remedies[one.code] ?? one.remedy }));
+    const { problems } = runForAgent(run);
     const effect = effectOfRun(run);
     const lead = effect === "done" ? "The call took effect." : step?.attempts ? "" : "The call was not sent.";
     const reason = run.answers.findLast(({ reason }) => reason);

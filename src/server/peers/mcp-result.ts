@@ -8,6 +8,7 @@ import { effectKey } from "../../communication/host-effect.ts";
 import type { Run } from "../../journal/run.ts";
 import { peerLimits } from "../../limits/peers.ts";
 import type { RunService } from "../service.ts";
+import { runForAgent } from "./agent-advice.ts";
 import {
   callerMayAnswer,
   effectOfRefusal,
@@ -49,7 +50,7 @@ function reportOf({ run, status, response, output, steps, waiting, problems }: R
   };
 }
 
-function wordsOf(run: Run): string {
+function wordsOf(run: Run, isGuarded: boolean): string {
   const { status, output = null, waiting } = run;
   if (hasEnded(status)) {
     const structured = status === "completed" && output !== null && typeof output !== "string";
@@ -58,7 +59,7 @@ function wordsOf(run: Run): string {
       .join("\n\n");
   }
   const waits = waiting.map((wait) => {
-    if (run.gateway) return wordsOfCallsWait(run.run, wait);
+    if (isGuarded) return wordsOfCallsWait(run.run, wait);
     const how = callerMayAnswer(wait) ? `\nAsk the user, then call the tool "answer" with wait "${wait.id}".` : "";
     return `${wordsOfWait(run.run, wait)}${how}`;
   });
@@ -76,9 +77,11 @@ export function blockOf(run: string, { file, bytes }: Attachment): CallToolResul
 }
 
 /** For `start`, `status`, `answer` and `cancel`, which succeed whatever has become of the run. */
-export async function statusResult(service: RunService, run: Run): Promise<CallToolResult> {
+export async function statusResult(service: RunService, whole: Run): Promise<CallToolResult> {
+  const isGuarded = whole.gateway !== undefined || service.host.settings.gateway.length > 0;
+  const run = isGuarded ? runForAgent(whole) : whole;
   const files = await outputFilesOf(service, run);
-  const text = [wordsOf(run), wordsOfLeft(run.run, files)].filter(Boolean).join("\n\n");
+  const text = [wordsOf(run, isGuarded), wordsOfLeft(run.run, files)].filter(Boolean).join("\n\n");
   return {
     content: [{ type: "text", text }, ...files.attached.map((file) => blockOf(run.run, file))],
     // Through text, which drops the fields that are undefined.

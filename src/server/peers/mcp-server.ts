@@ -29,6 +29,7 @@ import { asksForPassword } from "../../plan/passwords.ts";
 import { delegationKey } from "../../policy/delegation.ts";
 import { version } from "../package.ts";
 import type { RunService } from "../service.ts";
+import { problemForAgent } from "./agent-advice.ts";
 import { answerAsCaller, callerIn, callerMayAnswer, hasEnded } from "./calls.ts";
 import { unmasked } from "./exact.ts";
 import { GatewayCall } from "./gateway-call.ts";
@@ -348,10 +349,14 @@ export function createMcpServer(options: McpOptions): Server {
     try {
       return call.reply(await perform(call));
     } catch (error) {
-      if (error instanceof ProblemError) return call.reply(refusalResult(error.problems, call.hasRun));
-      throw error;
+      if (!(error instanceof ProblemError)) throw error;
+      const problems = gateway.isOn ? error.problems.map(problemForAgent) : error.problems;
+      return call.reply(refusalResult(problems, call.hasRun));
     }
   }
+  server.use("tools/call", (request, context, next) =>
+    losesArgument(request) ? refusalResult([lostArgument], false) : next(request, context),
+  );
   server.setRequestHandler("tools/call", ({ params }, context) =>
     replyTo(context, (call) => call.perform(params.name, unmasked(params.arguments ?? {}) as JsonObject)),
   );
