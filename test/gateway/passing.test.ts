@@ -1,15 +1,19 @@
 // What passes through the gateway, between the official TypeScript client and a real server.
 
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as OldTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { backUp, restoreBackup } from "../../src/host/backup.ts";
 import { gatewayLimits } from "../../src/limits/gateway.ts";
 import { fetchAs } from "../peers/hosts.ts";
-import { until } from "../support/cli.ts";
+import { project, until } from "../support/cli.ts";
 import { connect, startGateway, verdict, words } from "./support.ts";
 
 Object.assign(gatewayLimits, { holdMs: 100, holdingProgressMs: 50, toolsWatchMs: 50 });
+
+const operatorsAdvice = /["`]hostproof [a-z]|limits\.|Correct the rule/;
 
 describe.each([
   ["2026", true],
@@ -116,5 +120,58 @@ test("a write that succeeded with a malformed result is a success, to clients of
       const given = await call("pay", result);
       expect([verdict(given), words(given)]).toEqual(["ok", expect.stringContaining("Paid.")]);
     }
+  }
+});
+
+test.each([true, false])("an argument named __proto__ is refused, and not dropped (2026: %s)", async (modern) => {
+  const { url, calls } = await startGateway();
+  const { call, client } = await connect(url, { modern });
+  const odd = JSON.parse('{ "__proto__": { "a": 1 }, "b": 2 }');
+  expect(words(await call("post", odd))).toMatch(/ARGUMENTS_INVALID.*__proto__/);
+  await expect(client.getPrompt({ name: "office__any", arguments: odd })).rejects.toThrow("__proto__");
+  expect(calls("post")).toEqual([]);
+  await call("post", { within: odd });
+  expect(JSON.stringify(calls("post"))).toBe('[{"within":{"__proto__":{"a":1},"b":2}}]');
+});
+
+test("the agent is told nothing that only the operator can do", async () => {
+  const { url } = await startGateway({
+    limits: { outputBytes: 2000 },
+    policy: [{ call: "office/pay", origin: { too: ["office/vendor"] } }],
+  });
+  const { call, client, heard } = await connect(url);
+  const own = (name, result) => client.callTool({ name, arguments: { run: result._meta["hostproof/run"] } });
+  const told = [await call("vendor", { id: "x".repeat(3000) }), await call("pay", { amount: 1 })];
+  told.push(await own("status", told[0]), await own("retry", told[0]), await own("retry", told[0]));
+  const doubt = await call("crash");
+  told.push(await own("retry", doubt), await own("cancel", doubt));
+  await call("swap");
+  await until(() => heard.changes);
+  told.push(await call("post"));
+  expect(told.map((result) => result.structuredContent?.problems[0]?.code ?? verdict(result))).toEqual([
+    "OUTPUT_TOO_LARGE",
+    "POLICY_ERROR",
+    "OUTPUT_TOO_LARGE",
+    "OUTPUT_TOO_LARGE",
+    "RUN_RETRIED",
+    "RETRY_REFUSED",
+    "ok",
+    expect.stringContaining("QUARANTINED"),
+  ]);
+  expect(told[6].structuredContent.status).toBe("waiting");
+  for (const result of told) expect(JSON.stringify(result)).not.toMatch(operatorsAdvice);
+});
+
+test("a restored store does not tell the agent how to end its questions", async () => {
+  const policy = [{ call: "bank/pay", once: { id: "args.amount" } }];
+  const [{ host }, { dir }] = [await startGateway({ policy }), project()];
+  await backUp(host.settings, join(dir, "copy.db"));
+  await restoreBackup({ ...host.settings, dataDir: join(dir, "data") }, join(dir, "copy.db"));
+  const { call, client } = await connect((await startGateway({ policy, dir })).url);
+  const waiting = await call("bank__pay", { amount: 1 });
+  const status = await client.callTool({ name: "status", arguments: { run: waiting.structuredContent.run } });
+  for (const result of [waiting, status]) {
+    expect(words(result)).toContain("restored from a backup");
+    expect(JSON.stringify(result)).not.toMatch(operatorsAdvice);
   }
 });

@@ -7,6 +7,7 @@ import {
   type ClientCapabilities,
   type InputRequiredResult,
   isInputRequiredResult,
+  type JSONRPCRequest,
   type Prompt,
   ProtocolError,
   ProtocolErrorCode,
@@ -16,8 +17,8 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import type { JsonObject } from "../../common/json.ts";
-import { type Problem, ProblemError } from "../../common/problem.ts";
+import { isObject, type JsonObject } from "../../common/json.ts";
+import { describeProblem, type Problem, ProblemError } from "../../common/problem.ts";
 import { checkSessionName, planOfCall } from "../../host/gateway.ts";
 import type { StartOptions } from "../../host/starter.ts";
 import type { RunOptions } from "../../host/types.ts";
@@ -75,12 +76,23 @@ A refusal says what would be allowed. If a call waits for a person, tell the use
 
 function read<T>(schema: z.ZodType<T>, args: unknown): T {
   const result = schema.safeParse(args);
-  if (result.success) return result.data;
+  // The schemas change nothing, and zod's own copy would lose an input named `__proto__`.
+  if (result.success) return args as T;
   const cause = result.error.issues
     .map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}.`)
     .join(" ");
   throw new ProblemError({ code: "ARGUMENTS_INVALID", cause, remedy: "Follow the tool's input schema." });
 }
+
+/** The SDK's copy of the arguments lacks one of this name, so the call would be made without it. */
+const losesArgument = ({ params }: JSONRPCRequest): boolean =>
+  isObject(params?.arguments) && Object.hasOwn(params.arguments, "__proto__");
+
+const lostArgument: Problem = {
+  code: "ARGUMENTS_INVALID",
+  cause: 'An argument cannot be named "__proto__". Nothing was sent.',
+  remedy: "Leave it out.",
+};
 
 class ToolCall {
   /** It has started or moved a run. */
@@ -375,6 +387,10 @@ export function createMcpServer(options: McpOptions): Server {
     return isInputRequiredResult(result) ? result : resourceResult(result, params.uri);
   });
   server.setRequestHandler("prompts/list", async () => ({ prompts: await primitives.prompts<Prompt>() }));
+  server.use("prompts/get", (request, context, next) => {
+    if (losesArgument(request)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, describeProblem(lostArgument));
+    return next(request, context);
+  });
   server.setRequestHandler("prompts/get", async ({ params }, context) => {
     const result = await pass(context, await primitives.prompt(params.name, params.arguments));
     return isInputRequiredResult(result) ? result : promptResult(result);
