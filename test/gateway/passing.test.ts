@@ -175,3 +175,10 @@ test("a restored store does not tell the agent how to end its questions", async 
     expect(JSON.stringify(result)).not.toMatch(operatorsAdvice);
   }
 });
+
+test("cancel does not pass for harmless, since it starts a run's undo", async () => {
+  const { tools } = await connect((await startGateway()).url);
+  const { description, annotations } = tools.find(({ name }) => name === "cancel");
+  expect(description).toMatch(/may still take effect.*waits for a person.*undo/);
+  expect(annotations.destructiveHint).toBe(true);
+});

@@ -63,8 +63,9 @@ const ownTools: Record<OwnTool, Pick<Tool, "description" | "annotations">> = {
       "Does what is left of a run that failed or was canceled, in a linked run that adopts what was done. Use it rather than the same request again.",
   },
   cancel: {
-    description: "Cancels a run. What has been done stays done, and the result says what that is.",
-    annotations: { destructiveHint: false, idempotentHint: true },
+    description:
+      "Stops a run that has not ended. A call that was already sent may still take effect, and if nobody knows whether it did, the run waits for a person to say. What was done stays done, unless the run's playbook gives an undo for it, which is then run. The result says how the run stands.",
+    annotations: { destructiveHint: true, idempotentHint: true },
   },
 };
 
