@@ -13,7 +13,7 @@ import { Interrupts } from "./interrupts.ts";
 import { type NextCommand, nextCommandOf } from "./next-command.ts";
 import { cleanLine, note, paint, print, streamJson } from "./output.ts";
 import { printReport } from "./screen/report.ts";
-import { openWorkspace, type WorkspaceOptions } from "./settings.ts";
+import { checkDataFolder, openWorkspace, type WorkspaceOptions } from "./settings.ts";
 
 /** An open host, and the ways in which every command deals with its runs. */
 export interface Session {
@@ -74,6 +74,7 @@ export async function withSession(
   const interrupts = new Interrupts();
   const [workspace, { openHost }] = await Promise.all([openWorkspace(flags, options), import("../host/host.ts")]);
   const { demo, settings } = workspace;
+  if (!options.fresh || options.offline) checkDataFolder(flags, settings);
   const ledgerLines = demo ? (await import("./demo-ledger.ts")).watchLedger(demo) : undefined;
   const next = nextCommandOf(demo ? { ...flags, config: undefined, data: demo } : flags);
   const host = await openHost(settings);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { messageOf, ProblemError } from "../common/problem.ts";
 import type { Settings } from "../config/types.ts";
 import { impliedDemoData, namedDemoData, plannerConfig, plannerFolder, prepareDemo } from "./demo-folder.ts";
@@ -50,6 +51,19 @@ export async function openWorkspace(
   const where = demo ? { config: plannerConfig(demo), data: demo } : { config: flags.config, data: flags.data };
   const settings = await loadSettings({ ...where, model: flags.model, offline, noEngine, serving });
   return { settings, demo, close: async () => await stop?.() };
+}
+
+export const noStore = (dataDir: string): ProblemError =>
+  new ProblemError({
+    code: "STORE_MISSING",
+    file: dataDir,
+    cause: "There is no store here.",
+    remedy: "Name the data folder of the runs with --data.",
+  });
+
+/** Call it before opening the store for a command that starts no run, which would take a mistyped folder for an empty one. */
+export function checkDataFolder({ data }: Flags, { engine, dataDir }: Settings): void {
+  if (data !== undefined && !engine && !existsSync(dataDir)) throw noStore(data);
 }
 
 /** `loadSettings` for a command. Servers that it starts for the demo's folder end with the process. */

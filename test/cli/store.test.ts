@@ -1,4 +1,5 @@
 // A journal that cannot be written or believed: a clear error, and nothing sent.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/store/sqlite/database.ts";
@@ -56,4 +57,22 @@ test("an edited journal is not carried on, and does not hide the other runs", as
   await cli(runPlan);
   const { json } = await cli(["resume", "--json"]);
   expect(json).toMatchObject({ runs: [{ status: "waiting" }], problems: [{ code: "JOURNAL_ALTERED" }] });
+});
+
+test.each([["restore", "--confirm"], ["runs"], ["cancel", "abc"], ["audit", "abc"], ["sessions"]])(
+  "%s says that a mistyped --data has no store, and makes none",
+  async (...args) => {
+    const { cli, dir } = shop({ steps: { buy } });
+    const { code, json } = await cli([...args, "--data", "typo", "--json"]);
+    expect([code, json.problems?.[0].code, existsSync(join(dir, "typo"))]).toEqual([2, "STORE_MISSING", false]);
+  },
+);
+
+test("restore --confirm makes no store in the default folder, nor in one that exists", async () => {
+  const { cli, dir } = shop({ steps: { buy } });
+  for (const where of [[], ["--data", "."]])
+    expect((await cli(["restore", "--confirm", ...where])).stderr).toContain("no store");
+  expect([".hostproof", "journal.db"].filter((name) => existsSync(join(dir, name)))).toEqual([]);
+  await cli(runPlan);
+  expect((await cli(["restore", "--confirm"])).stdout).toContain("awaits no confirmation");
 });

@@ -59,11 +59,13 @@ async function openJournals({ engine, dataDir }: Settings): Promise<{ journals: 
 type Reading = typeof import("../../orchestrator/reading.ts");
 
 async function withJournals<T>(flags: Flags, work: (journals: Journals, reading: Reading) => Promise<T>): Promise<T> {
-  const [{ settingsFor }, reading] = await Promise.all([
+  const [{ checkDataFolder, settingsFor }, reading] = await Promise.all([
     import("../settings.ts"),
     import("../../orchestrator/reading.ts"),
   ]);
-  const { journals, close } = await openJournals(await settingsFor(flags, { offline: true }));
+  const settings = await settingsFor(flags, { offline: true });
+  checkDataFolder(flags, settings);
+  const { journals, close } = await openJournals(settings);
   try {
     return await work(journals, reading);
   } finally {

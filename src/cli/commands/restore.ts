@@ -1,18 +1,22 @@
-import { resolvePath } from "../../config/files.ts";
+import { existsSync } from "node:fs";
+import { resolvePath, shownPath } from "../../config/files.ts";
 import { restoreBackup } from "../../host/backup.ts";
+import { storeFile } from "../../store/sqlite/open.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { nextCommandOf } from "../next-command.ts";
 import { cleanLine, note, paint, print, printJson, textStream } from "../output.ts";
 import { counted } from "../report.ts";
 import { wrap } from "../screen/text.ts";
 import { withSession } from "../session.ts";
-import { settingsFor } from "../settings.ts";
+import { noStore, settingsFor } from "../settings.ts";
 
 const caution = (made: string): string =>
   `It knows nothing of what was sent after ${made}. So a person is asked before each write under a once rule, and each write of a request that had not completed. Once you have checked those against the other systems' own records, end that with:`;
 
 /** Whether the store was cautious until now. */
 async function confirm(flags: Flags): Promise<boolean> {
+  const { engine, dataDir } = await settingsFor(flags, { offline: true, fresh: true });
+  if (!engine && !existsSync(storeFile(dataDir))) throw noStore(shownPath(dataDir));
   let wasCautious = false;
   await withSession(flags, { offline: true, fresh: true }, async ({ host: { store } }) => {
     wasCautious = await store.ledger.isRestored();
