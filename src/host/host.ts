@@ -47,6 +47,7 @@ export interface Engine extends Host {
   /** See `Configuration.change`. */
   reconfigure(settings: Settings, checked?: boolean): Promise<void>;
   start(options: StartOptions): Promise<Started>;
+  launch: Starter["launch"];
   run(options: StartOptions): Promise<Run>;
   retry(run: string, options?: RetryOptions & Pick<StartOptions, "admit">): Promise<Run>;
   /** A hash of what is asked, against which no guess at a secret can be tested. */
@@ -103,6 +104,7 @@ export function hostOn(settings: Settings, services: Services): Engine {
       Object.assign(host, { settings, registry: services.registry });
     },
     start: (options) => starter.start(options),
+    launch: (options) => starter.launch(options),
     run: async (options) => (await starter.start(options)).run,
     retry: async (run, options = {}) => starter.retry(await find(run), options),
     prune: (olderThanMs, options) => pruneRuns(services, olderThanMs, options),

@@ -73,6 +73,15 @@ export class Starter {
     return (await join()) ?? this.#startNew(options, { id, asked: asked.hash }).catch(joinWinner);
   }
 
+  /** For a detached caller who needs only the run's id. It joins no earlier run. */
+  async launch(options: StartOptions): Promise<string> {
+    this.#checkOpen();
+    const { start, attachments } = await this.#prepare(options, options.key);
+    this.#checkOpen();
+    await this.#runner.launch(start, options, attachments);
+    return start.run;
+  }
+
   /** `retryOf` is the whole id of a run that exists. */
   async retry(retryOf: string, options: RetryOptions & Pick<StartOptions, "admit">): Promise<Run> {
     const { start, attachments } = await prepareRetry(
@@ -98,14 +107,19 @@ export class Starter {
   }
 
   async #startNew(options: StartOptions, key: Start["key"]): Promise<Started> {
+    const { start, attachments } = await this.#prepare(options, key);
+    this.#checkOpen();
+    return { run: await this.#runner.start(start, options, attachments), repeated: false };
+  }
+
+  async #prepare(options: StartOptions, key: Start["key"]): ReturnType<typeof prepareStart> {
     options.admit?.();
     const { start, attachments } = await (options.gateway
       ? prepareCall(this.#settings, this.#services, newRunId(), options)
       : prepareStart(this.#settings, this.#services.registry, newRunId(), options));
-    this.#checkOpen();
     const { trigger, hops, notice } = options;
     Object.assign(start, { key, trigger, hops, notice });
     if (trigger || notice) start.asked.origin = trigger ? `trigger/${trigger}` : "notice";
-    return { run: await this.#runner.start(start, options, attachments), repeated: false };
+    return { start, attachments };
   }
 }

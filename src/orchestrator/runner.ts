@@ -100,6 +100,11 @@ export class Runner {
 
   /** Rejects if the user has started a run under `start.key`, and then nothing of this one is sent. */
   async start(start: Start, attendance: Attendance, attachments?: Attachment[]): Promise<Run> {
+    return (await this.launch(start, attendance, attachments))();
+  }
+
+  /** As `start`, but it resolves once the run is on disk, with what gives its Run to a caller who wants one. */
+  async launch(start: Start, attendance: Attendance, attachments?: Attachment[]): Promise<() => Promise<Run>> {
     const placement = this.#placement;
     if (placement) await placement.connect(); // First, so that a wrong address stores nothing.
     const follower = this.#follower(start.run, attendance);
@@ -109,13 +114,13 @@ export class Runner {
     following?.catch(() => {}); // If the run was never stored, that is reported below.
     await (placement ? owned.released : follower.nextCommit());
     if (!owned.loop.durable) throw await this.#notStored(start.run, owned.released);
-    if (!placement) return attendance.detached ? owned.loop.show(attendance) : (following as Promise<Run>);
+    if (!placement) return () => (attendance.detached ? owned.loop.show(attendance) : (following as Promise<Run>));
 
     // It is stored, so it is not refused. The follower tries again, and so do the workers.
     if (this.#observer || isAttended(attendance)) await Promise.all([follower.open(), this.#observe(start.run)]);
     await placement.wake(start.run).catch(() => follower.wakeLater());
     const settled = this.#follow(follower, attendance);
-    return attendance.detached ? owned.loop.show(attendance) : (settled as Promise<Run>);
+    return () => (attendance.detached ? owned.loop.show(attendance) : (settled as Promise<Run>));
   }
 
   async #notStored(run: string, released: ReturnType<Orchestrator["start"]>["released"]): Promise<unknown> {

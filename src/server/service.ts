@@ -9,6 +9,7 @@ import { keyIdOf } from "../host/idempotency.ts";
 import { findPlaybook } from "../host/start.ts";
 import type { Started, StartOptions } from "../host/starter.ts";
 import type { RunOptions } from "../host/types.ts";
+import type { Start } from "../journal/entry.ts";
 import type { Run, RunStep } from "../journal/run.ts";
 import { filesOfRun } from "../journal/run-files.ts";
 import { stepNamed } from "../journal/run-steps.ts";
@@ -85,31 +86,36 @@ export class RunService {
     const isRepeat = keyId !== undefined && (await this.journals.keyed(user, keyId)) !== undefined;
     const files = isRepeat ? fileInputsOf(options, this.host.settings.playbooks) : this.fileInputs(user, options);
     const inputs = withUploads((options.inputs ?? {}) as JsonObject, files);
-    return this.#counted(user, (admit) => this.host.start({ ...options, inputs, user, keyId, admit, ...detached }));
+    const started = await this.#counted((admit) =>
+      this.host.start({ ...options, inputs, user, keyId, admit, ...detached }),
+    );
+    return { ...started, run: ownerView(this.answerer(user), started.run) };
+  }
+
+  /** As `start`, under a key that the host has made, and it gives only the run's id. A key that is taken is KEY_REUSED. */
+  async launch(user: string, options: StartOptions, key: Start["key"]): Promise<string> {
+    const inputs = withUploads((options.inputs ?? {}) as JsonObject, this.fileInputs(user, options));
+    return this.#counted((admit) => this.host.launch({ ...options, inputs, user, key, admit, ...detached }));
   }
 
   /** Resolves once the linked run is on disk. It is the run of whoever started the first. */
   async retry(user: string, id: string, execute = false): Promise<Run> {
     await this.checkOwner(user, id);
-    const start = async (admit: () => void): Promise<Started> => ({
-      run: await this.host.retry(id, { admit, execute, ...detached }),
-      repeated: false,
-    });
-    return (await this.#counted(user, start)).run;
+    const run = await this.#counted((admit) => this.host.retry(id, { admit, execute, ...detached }));
+    return ownerView(this.answerer(user), run);
   }
 
   /** A new run counts as at work from when `admit` lets it in. */
-  async #counted(user: string, start: (admit: () => void) => Promise<Started>): Promise<Started> {
+  async #counted<T>(start: (admit: () => void) => Promise<T>): Promise<T> {
     let admitted = 0;
     try {
-      const { run, repeated } = await start(() => {
+      return await start(() => {
         this.#checkAccepting();
         if (this.active + this.#starting >= serverLimits.runsActive)
           throw refusal("LIMIT_RUNS", `${serverLimits.runsActive} runs are at work already.`, "Try again shortly.");
         admitted = 1;
         this.#starting += 1;
       });
-      return { run: ownerView(this.answerer(user), run), repeated };
     } finally {
       this.#starting -= admitted;
     }

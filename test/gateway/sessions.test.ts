@@ -219,7 +219,7 @@ test("the agent's retry is no leave to send again what was refused under a once 
 test("a write is joined before its run has been stored, and until its reply has been made", async () => {
   const { url, calls } = await startGateway();
   const { call } = await connect(url);
-  for (const method of ["start", "watch"]) {
+  for (const method of ["launch", "watch"]) {
     const original = RunService.prototype[method];
     const second = [];
     // The first call stands still until the second has its result.

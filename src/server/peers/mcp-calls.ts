@@ -91,14 +91,14 @@ export class RepeatableCall {
     return run.retriedBy === undefined ? run : this.#latest(await this.#service.get(this.#user, run.retriedBy));
   }
 
-  /** Gives the run of an undelivered call like this one, or else starts one. With `known`, this call goes on with that run. */
-  async start(known?: string): Promise<Run> {
+  /** Gives the run's id: that of an undelivered call like this one, or a new one. With `known`, this call goes on with that run. */
+  async start(known?: string): Promise<string> {
     const run = await this.#findOrStart(known);
     this.#hasRun = true;
     return run;
   }
 
-  async #findOrStart(known: string | undefined): Promise<Run> {
+  async #findOrStart(known: string | undefined): Promise<string> {
     const [service, user] = [this.#service, this.#user];
     const session = this.#passed?.sessionName ?? this.#asked.session;
     const asked = await service.host.fingerprint({ ...this.#asked, session });
@@ -107,7 +107,7 @@ export class RepeatableCall {
       for (const { key } of await this.#calls.like(this.#call, Date.now()))
         if ((await this.#runOf(key))?.run === known) this.#hold(key);
       await service.checkOwner(user, known);
-      return service.get(user, known);
+      return known;
     }
     const seen = (await this.#calls.like(this.#call, Date.now())).map(({ key }) => key);
     const earlier = await this.#takeUndelivered(seen);
@@ -137,16 +137,16 @@ export class RepeatableCall {
     return isIdle && !(run.gateway && run.session === this.#asked.session && hasWaited(run));
   }
 
-  #join(run: Run): Run {
+  #join(run: Run): string {
     const wasToldToWait = run.session === this.#asked.session && (run.status === "waiting" || hasWaited(run));
     this.joined = true;
     this.unawaited = wasToldToWait ? undefined : run;
-    return run;
+    return run.run;
   }
 
-  async #startUnder(id: string, asked: string): Promise<Run> {
+  async #startUnder(id: string, asked: string): Promise<string> {
     try {
-      return (await this.#service.start(this.#user, { ...this.#asked, key: { id, asked } })).run;
+      return await this.#service.launch(this.#user, this.#asked, { id, asked });
     } catch (error) {
       // The same call, here or in another process, was first.
       const run = hasCode(error, "KEY_REUSED") ? await this.#runOf(id) : undefined;

@@ -140,8 +140,10 @@ class ToolCall {
     switch (catalogue.withheld.includes(name) ? undefined : name) {
       case "request":
         return this.#work(read(ownArguments.request, args));
-      case "start":
-        return statusResult(service, await this.#start(read(ownArguments.start, args)));
+      case "start": {
+        const run = await this.#start(read(ownArguments.start, args));
+        return statusResult(service, await service.get(user, run));
+      }
       case "status": {
         const { run, seconds = 0 } = read(ownArguments.status, args);
         return statusResult(service, await this.#settled(run, seconds * 1000));
@@ -189,7 +191,7 @@ class ToolCall {
     const reply = this.#formResponse;
     this.#gateway = new GatewayCall(service, user, this.#request, offered);
     const options = { plan: planOfCall(offered.capability.id), inputs, session, gateway: true, ...caller } as const;
-    const { run } = await this.#startRepeatably(options, reply?.run, {
+    const run = await this.#startRepeatably(options, reply?.run, {
       sessionName: name,
       isHarmless: offered.isHarmless,
     });
@@ -199,17 +201,17 @@ class ToolCall {
     return this.#see(run, reply);
   }
 
-  async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<Run> {
+  async #start({ idempotencyKey: key, ...asked }: Partial<z.infer<typeof ownArguments.start>>): Promise<string> {
     const { service, user } = this.#with;
     const options = { ...(asked as RunOptions), ...callerIn(this.#request._meta, this.#headers) };
     const run = await (key === undefined
       ? this.#startRepeatably(options)
-      : service.start(user, options, `mcp\n${key}`).then(({ run }) => run));
+      : service.start(user, options, `mcp\n${key}`).then(({ run }) => run.run));
     this.hasRun = true;
     return run;
   }
 
-  async #startRepeatably(options: StartOptions, known?: string, passed?: Passed): Promise<Run> {
+  async #startRepeatably(options: StartOptions, known?: string, passed?: Passed): Promise<string> {
     const { service, user, delivery } = this.#with;
     const { signal } = this.#request;
     const call = new RepeatableCall(service, user, options, passed);
@@ -253,7 +255,7 @@ class ToolCall {
   /** Each round of an elicitation comes here afresh, and only the first starts a run. */
   async #work(asked: z.infer<typeof ownArguments.start>): Promise<Result> {
     const reply = this.#formResponse;
-    return this.#see(reply?.run ?? (await this.#start(asked)).run, reply);
+    return this.#see(reply?.run ?? (await this.#start(asked)), reply);
   }
 
   /** Sees a run through, for a tool that stands for the work itself. */
