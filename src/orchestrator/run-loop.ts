@@ -19,7 +19,7 @@ import { kernelVersion, step } from "../kernel/step.ts";
 import { save } from "../kernel/stored.ts";
 import type { Command, Move } from "../kernel/vocabulary.ts";
 import { runtimeLimits } from "../limits/run.ts";
-import type { Append, Posted } from "../store/store.ts";
+import type { Append, Posted, RunRow } from "../store/store.ts";
 import { RunMonitor } from "../verify/monitor.ts";
 import { AskingAhead } from "./asking-ahead.ts";
 import type { Committer } from "./committer.ts";
@@ -95,6 +95,7 @@ export class RunLoop {
   #state: HostState;
   #seq: number;
   #head: string;
+  #last: Entry | undefined;
   #ready: Ready | undefined;
   #committing = false;
   #stopping = false;
@@ -252,6 +253,7 @@ export class RunLoop {
     }
     for (const move of entry.moves) ready.moves.push(move);
     this.#head = link.hash;
+    this.#last = stored;
     this.#seq += 1;
     if (this.yes && stored.notes?.waits) this.#sayYes(stored.notes.waits);
   }
@@ -397,6 +399,11 @@ export class RunLoop {
   /** The entries that it has made or loaded. */
   get length(): number {
     return this.#seq;
+  }
+
+  /** Its newest entry as the store has it, with secrets hidden, if that is where the stored journal ends. */
+  lastEntry({ head }: Pick<RunRow, "head">): Entry | undefined {
+    return head === this.#head ? this.#last : undefined;
   }
 
   /** What is in memory is just what is on disk, so showing it claims nothing that a crash could take back. */

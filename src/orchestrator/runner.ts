@@ -2,7 +2,6 @@
 import type { Attachment } from "../common/file.ts";
 import { type Problem, ProblemError } from "../common/problem.ts";
 import type { Start } from "../journal/entry.ts";
-import type { RunRecord } from "../journal/record.ts";
 import type { Attendance, Run, RunUpdate } from "../journal/run.ts";
 import { runtimeLimits } from "../limits/run.ts";
 import type { Answerer } from "../policy/approvers.ts";
@@ -12,6 +11,7 @@ import { Follower, type Placement, type Site } from "./follower.ts";
 import { openWait, prepareMessage } from "./inbox.ts";
 import { Orchestrator } from "./orchestrator.ts";
 import { hasEnded, loadRecord, loadRun, type ShowOptions } from "./reading.ts";
+import type { RunLoop } from "./run-loop.ts";
 import type { Services } from "./services.ts";
 import { Sweeper } from "./sweeper.ts";
 import { loadFile } from "./values.ts";
@@ -50,6 +50,9 @@ export interface Supervision {
   /** Takes up no more runs of its own accord. The observer still hears of those that are active. */
   windDown(): void;
 }
+
+/** A run that this process drives. It goes on changing, and is `closed` once it is let go. */
+export type Held = Readonly<Pick<RunLoop, "record" | "resting" | "closed" | "lastEntry">>;
 
 /** What came of several messages to one run. */
 export interface Sent {
@@ -233,7 +236,7 @@ export class Runner {
   }
 
   /** Saves reading the journal, for a run that is in memory just as it is on disk. Only its waits are free of secrets. */
-  held(id: string): { record: RunRecord } | undefined {
+  held(id: string): Held | undefined {
     const loop = this.orchestrator.owned(id)?.loop;
     return loop?.isOnDisk ? loop : undefined;
   }

@@ -161,8 +161,8 @@ export class RunService {
   }
 
   async checkOwner(user: string, id: string): Promise<void> {
-    const row = await this.journals.row(id);
-    if (!row || !owns(user, row.user)) throw unknownRun(id);
+    const started = this.host.runner.held(id)?.record.start ?? (await this.journals.row(id));
+    if (!started || !owns(user, started.user)) throw unknownRun(id);
   }
 
   /** Tells of each change from now on, until the returned function is called. Of another process's, only `changed`. */

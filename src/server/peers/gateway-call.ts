@@ -3,11 +3,13 @@ import { type CallToolResult, isSpecType, type ServerContext } from "@modelconte
 import { isObject, stringifyJson, textOf } from "../../common/json.ts";
 import { effectKey } from "../../communication/host-effect.ts";
 import { callStep } from "../../host/gateway.ts";
+import type { Entry } from "../../journal/entry.ts";
 import type { RunRecord, TaskRecord } from "../../journal/record.ts";
 import type { Run, RunStep } from "../../journal/run.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
 import { peerLimits } from "../../limits/peers.ts";
 import { loadRecord, readPart } from "../../orchestrator/reading.ts";
+import type { Held } from "../../orchestrator/runner.ts";
 import type { Journals, RunRow } from "../../store/store.ts";
 import { Notifier } from "../notifier.ts";
 import type { RunService } from "../service.ts";
@@ -25,8 +27,13 @@ type Block = CallToolResult["content"][number];
 const said = (text: string): Block => ({ type: "text", text });
 
 /** The usual call completes with its reply, and then its last entry says all. */
-async function endOf(journals: Journals, row: RunRow): Promise<Pick<RunRecord, "status"> & Partial<TaskRecord>> {
-  const [last] = row.status === "completed" ? await readPart(journals, row.run, row.length - 1, 1) : [];
+async function endOf(
+  journals: Journals,
+  row: RunRow,
+  held?: Held,
+): Promise<Pick<RunRecord, "status"> & Partial<TaskRecord>> {
+  const readLast = async (): Promise<Entry | undefined> => (await readPart(journals, row.run, row.length - 1, 1))[0];
+  const last = row.status === "completed" ? (held?.lastEntry(row) ?? (await readLast())) : undefined;
   const reply = last?.event.type === "returned" ? last.facts?.reply : undefined;
   if (reply) return { status: "completed", reply };
   const { status, tasks } = await loadRecord(journals, row.run);
@@ -41,6 +48,7 @@ export class GatewayCall {
   /** Progress must rise, so the server's own count goes on from ours. */
   #beats = 0;
   #relayed: number | undefined;
+  #held: Held | undefined;
 
   constructor(service: RunService, user: string, request: ServerContext["mcpReq"], offered: Offered) {
     this.#service = service;
@@ -78,6 +86,8 @@ export class GatewayCall {
   async holdOn(run: string): Promise<RunRow | undefined> {
     const [service, user, { signal }] = [this.#service, this.#user, this.#request];
     const changes = new Notifier();
+    const held = service.host.runner.held(run);
+    this.#held = held;
     const stop = await service.watch(user, run, (change) =>
       change.type === "progress" ? this.#relay(change) : changes.notify(),
     );
@@ -97,6 +107,11 @@ export class GatewayCall {
     signal.addEventListener("abort", changes.notify);
     try {
       while (!signal.aborted) {
+        // While its loop is at work here, the row has nothing to add, and each commit is told of.
+        if (waitingMs === undefined && held && !held.closed && !held.resting && !held.record.status) {
+          await changes.wait();
+          continue;
+        }
         const row = await service.journals.row(run);
         if (!row || hasEnded(row.status)) return row;
         if (row.status === "running") waitingMs = undefined;
@@ -120,7 +135,7 @@ export class GatewayCall {
 
   /** An MCP server's own result, if the run ended with one that says all there is to say. */
   async relayed(row: RunRow): Promise<CallToolResult | undefined> {
-    const { status, reply, effect } = await endOf(this.#service.journals, row);
+    const { status, reply, effect } = await endOf(this.#service.journals, row, this.#held);
     if (!status || !reply || effect === "unknown") return undefined;
     const { content, structuredContent, isError, _meta } = reply;
     const { run } = row;
