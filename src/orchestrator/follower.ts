@@ -1,6 +1,7 @@
 // Follows one run for one caller, and posts what they say, whether this process drives the run or another does.
 import { isDeepStrictEqual } from "node:util";
 import { type Problem, ProblemError, problemsFrom } from "../common/problem.ts";
+import { yieldThread } from "../common/slices.ts";
 import type { RunRecord } from "../journal/record.ts";
 import type { Attendance, Run } from "../journal/run.ts";
 import { clusterLimits } from "../limits/cluster.ts";
@@ -353,6 +354,8 @@ export class Follower {
   /** As `follow`, but it gives nothing for a run that another process took from this one, or that was never stored. */
   async observe(): Promise<Run | undefined> {
     const release = await this.#owned?.released;
+    // The reply to the run's caller goes first. A log or a metric can wait for its view.
+    if (release?.why === "ended") await yieldThread();
     return release && (release.why === "lost" || !this.#owned?.loop.durable) ? undefined : this.follow(true);
   }
 
