@@ -47,7 +47,7 @@ export class GatewayCall {
   readonly #offered: Offered;
   /** Progress must rise, so the server's own count goes on from ours. */
   #beats = 0;
-  #relayed: number | undefined;
+  #progress: number | undefined;
   #held: Held | undefined;
 
   constructor(service: RunService, user: string, request: ServerContext["mcpReq"], offered: Offered) {
@@ -64,18 +64,18 @@ export class GatewayCall {
   }
 
   #beat(message?: string): void {
-    this.#beats = (this.#relayed ?? this.#beats) + 1;
-    this.#relayed = undefined;
+    this.#beats = (this.#progress ?? this.#beats) + 1;
+    this.#progress = undefined;
     this.#tell({ progress: this.#beats, message });
   }
 
   #relay({ count, message }: Extract<Change, { type: "progress" }>): void {
     const progress = count && count.progress + this.#beats;
-    if (progress === undefined || progress <= (this.#relayed ?? (this.#beats || -1))) {
+    if (progress === undefined || progress <= (this.#progress ?? (this.#beats || -1))) {
       if (message !== undefined) this.#beat(message);
       return;
     }
-    this.#relayed = progress;
+    this.#progress = progress;
     this.#tell({ progress, total: count?.total && count.total + this.#beats, message });
   }
 
@@ -97,7 +97,7 @@ export class GatewayCall {
     const timer = setInterval(() => {
       if (waitingMs === undefined) {
         runningMs += gatewayLimits.holdingProgressMs;
-        if (runningMs % peerLimits.heartbeatMs === 0 && this.#relayed === undefined) this.#beat();
+        if (runningMs % peerLimits.heartbeatMs === 0 && this.#progress === undefined) this.#beat();
       } else {
         waitingMs += gatewayLimits.holdingProgressMs;
         this.#beat(waits);
@@ -133,8 +133,15 @@ export class GatewayCall {
     }
   }
 
+  /** Of a run that has ended. Nothing if it failed, unless with an error that its server gave. */
+  async resultOfEnded(row: RunRow): Promise<CallToolResult | undefined> {
+    const relayed = this.#offered.capability.protocol === "mcp" ? await this.#relayed(row) : undefined;
+    if (relayed || row.status !== "completed") return relayed;
+    return { ...(await this.#output(row.run)), _meta: { [runKey]: row.run } };
+  }
+
   /** An MCP server's own result, if the run ended with one that says all there is to say. */
-  async relayed(row: RunRow): Promise<CallToolResult | undefined> {
+  async #relayed(row: RunRow): Promise<CallToolResult | undefined> {
     const { status, reply, effect } = await endOf(this.#service.journals, row, this.#held);
     if (!status || !reply || effect === "unknown") return undefined;
     const { content, structuredContent, isError, _meta } = reply;
@@ -161,7 +168,7 @@ export class GatewayCall {
     if (!hasEnded(run.status)) return this.#waiting(runForAgent(run));
     if (run.status === "completed") {
       const row = (await this.#service.journals.row(run.run)) as RunRow;
-      return (await this.relayed(row)) ?? { ...(await this.#output(run.run)), _meta };
+      return (await this.resultOfEnded(row)) as CallToolResult;
     }
     const step = run.steps[callStep];
     const { problems } = runForAgent(run);

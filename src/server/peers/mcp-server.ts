@@ -265,10 +265,10 @@ class ToolCall {
     const unfit = reply ? await this.#takeReply(reply) : [];
     const gateway = this.#gateway;
     const ended = await gateway?.holdOn(id);
-    const relayed = ended && (await gateway?.relayed(ended));
-    if (relayed) {
+    const own = ended && (await gateway?.resultOfEnded(ended));
+    if (own) {
       this.#isUnfinished = false;
-      return relayed;
+      return own;
     }
     const run = await (gateway ? service.get(user, id) : this.#follow(id, signal));
     // A host that is shutting down drops its connections too, and then the run is to be resumed.
