@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../common/json.ts";
+import { isObject, type Json, type JsonObject, valueAt } from "../../common/json.ts";
 import { ProblemError } from "../../common/problem.ts";
 import type { Secrets } from "../../common/secrets.ts";
 import { configLimits } from "../../limits/config.ts";
@@ -10,15 +10,12 @@ import { parseImport } from "./syntax.ts";
 
 type Found = [path: string[], written: Json];
 
-const at = (value: Json | undefined, path: string[]): Json | undefined =>
-  path.reduce((parent, key) => (isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined), value);
-
 const looksLikeServer = ([, written]: Found): boolean =>
   isObject(written) && ["command", "transport", ...urlKeys].some((key) => Object.hasOwn(written, key));
 
 function findServers(document: JsonObject, workspace: string): Found[] {
   const under = (path: string[]): Found[] => {
-    const servers = at(document, path);
+    const servers = valueAt(document, path);
     return Object.entries(isObject(servers) ? servers : {}).map(([name, written]) => [[...path, name], written]);
   };
   // Claude Code keeps each project's servers in the user's file, and lets them win.
@@ -31,7 +28,7 @@ function findServers(document: JsonObject, workspace: string): Found[] {
     ["mcp.servers"],
     ["context_servers"],
   ];
-  const present = roots.filter((path) => isObject(at(document, path)));
+  const present = roots.filter((path) => isObject(valueAt(document, path)));
   // Text among the servers is someone's comment.
   const found = present
     .flatMap(under)
@@ -54,8 +51,8 @@ export function readImportFile(file: string, root: string, secrets: Secrets): (I
   const found = findServers(value, workspace);
   if (found.length > configLimits.entities)
     throw refuse(`has more than ${configLimits.entities} servers`, "Import a smaller file.");
-  const inputs = value.inputs ?? at(value, ["mcp", "inputs"]);
-  const excluded = [value.disabledMcpServers, at(value, ["mcp", "excluded"])].flat();
+  const inputs = value.inputs ?? valueAt(value, ["mcp", "inputs"]);
+  const excluded = [value.disabledMcpServers, valueAt(value, ["mcp", "excluded"])].flat();
   return found.map(([path, written]) => {
     const server = readServer({ reading: new Reading(workspace, locate, secrets), file, inputs }, path, written);
     if (excluded.includes(server.entity.name)) server.entity.disabled = true;
