@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseImport } from "../../src/config/import/syntax.ts";
 import { frontedConfig, patternsOf, withGateway } from "../../src/config/init/gateway.ts";
-import { project, until } from "../support/cli.ts";
+import { mainFile, project, until } from "../support/cli.ts";
 import { connectTo, office, verdict } from "./support.ts";
 
 test("a client's config is fronted, its session is audited, and the rules drafted from it bind the next", async () => {
@@ -136,4 +136,15 @@ test("a config that imported the client's file imports its copy, so that hostpro
     expect.stringContaining("# Mine"),
     { import: ["other.json", "copy.json"], gateway: ["a/*"] },
   ]);
+});
+
+test("on stdio too, identical writes that come at once are sent once, and __proto__ is refused", async () => {
+  const { dir, write } = project();
+  const { server, calls } = office(dir);
+  write("hostproof.yaml", { mcpServers: { office: server }, gateway: ["office/*"] });
+  const started = { command: process.execPath, args: [mainFile, "mcp"], cwd: dir, stderr: "ignore" };
+  const { call } = await connectTo(new StdioClientTransport(started));
+  expect((await Promise.all([1, 2, 3].map(() => call("post", { n: 1 })))).map(verdict)).toEqual(["ok", "ok", "ok"]);
+  expect(verdict(await call("post", JSON.parse('{ "__proto__": 1 }')))).toBe("ARGUMENTS_INVALID");
+  expect(calls("post")).toEqual([{ n: 1 }]);
 });

@@ -182,3 +182,14 @@ test("cancel does not pass for harmless, since it starts a run's undo", async ()
   expect(description).toMatch(/may still take effect.*waits for a person.*undo/);
   expect(annotations.destructiveHint).toBe(true);
 });
+
+test("a secret in a server's result is hidden from the agent, in a small result and in a large one", async () => {
+  const { url, host } = await startGateway();
+  host.settings.secrets.add("made-up-secret-0123");
+  const { call } = await connect(url);
+  for (const pad of ["", "x".repeat(300_000)])
+    expect(JSON.parse(words(await call("post", { key: "made-up-secret-0123", pad })))).toEqual({
+      key: "[secret]",
+      pad,
+    });
+});
