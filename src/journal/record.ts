@@ -410,7 +410,7 @@ function addFromLedger(task: TaskRecord, event: HostEvent, facts: Facts, moved: 
     answer && task.ledger?.earlier?.effect === "unknown" ? ` ${answer.by} took its unknown effect as done.` : "";
   const remark =
     task.ledger?.effect === unrecorded
-      ? `Nothing was sent: ${answer?.by} said that this call was made after the backup.`
+      ? `Nothing was sent: ${answer?.by} said that this call was made after the backup.${task.step.undo ? " This run will not undo it." : ""}`
       : `Nothing was sent: run ${adopted} had made this call.${chosen}`;
   Object.assign(task, { adopted, result, claim, ledger, remark });
 }
@@ -433,7 +433,7 @@ function addToTask(task: TaskRecord, event: HostEvent, facts: Facts, moved: bool
       Object.assign(task, {
         adopted: facts.adopted,
         result: facts.result,
-        remark: `Adopted from run ${facts.adopted}.${facts.outlived ? ` It was made after ${facts.outlived}, which has since been undone. Check that it still holds.` : ""}`,
+        remark: `Adopted from run ${facts.adopted}.${facts.outlived ? ` It was made after ${facts.outlived}, which has since been undone, or found not to have happened. Check that it still holds.` : ""}`,
       });
     if (facts.labels) task.labels = facts.labels;
     if (facts.result && task.owner?.outputStep === task) task.owner.result = facts.result;

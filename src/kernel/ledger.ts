@@ -134,7 +134,9 @@ const overlap = (a: Standing, b: Standing): boolean =>
 /** What the ledger says to a call, given the rows under `keysToRead`. A claim must be made in the same transaction. */
 export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[]): Verdict<Of> {
   const others = found.filter(({ run, task }) => run !== claimant.run || task !== claimant.task);
-  const live = others.filter((row) => row.state !== "none" && !isLapsed(row));
+  // To adopt an unknown effect is to take it as done, and that lasts only until it is known not to have happened.
+  const disproved = new Set(others.filter(({ state }) => state === "none").map(effectId));
+  const live = others.filter((row) => row.state !== "none" && !isLapsed(row) && !disproved.has(row.adopts ?? ""));
   const undone = new Set(
     live.flatMap(({ undoes, state }) => (undoes && shownEffect({ state }) === "done" ? undoes : [])),
   );
@@ -151,7 +153,7 @@ export function decide<Of extends Found>(claimant: Claimant, found: readonly Of[
     judgeGivenKey(claimant, live, undone) ??
     judgeRepeats(claimant, effects, undoing, repeated);
   if (verdict) return verdict;
-  if (claimant.adopts === unrecorded && claimant.cautious && repeated.length === 0) return { is: "unrecorded" };
+  if (claimant.adopts === unrecorded && claimant.cautious) return { is: "unrecorded" };
 
   // A yes is for the effects that the person saw, as they then stood.
   const nameOf = claimant.undoes ? effectId : sourceOf;

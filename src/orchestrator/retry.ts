@@ -10,7 +10,8 @@ import { problemOf } from "../journal/reasons.ts";
 import { type PlanRecord, type RunRecord, type TaskRecord, targetOf } from "../journal/record.ts";
 import { effectOf } from "../journal/results.ts";
 import { isPlannedOnly, isWrite, type Lineage, sharedPlans } from "../journal/retry.ts";
-import { effectId } from "../kernel/ledger.ts";
+import { effectId, type Row } from "../kernel/ledger.ts";
+import { isTerminal } from "../kernel/lifecycle.ts";
 import { isSeries } from "../kernel/parts.ts";
 import { hasParts } from "../kernel/task.ts";
 import type { Target } from "../kernel/vocabulary.ts";
@@ -22,6 +23,19 @@ import type { Judged } from "./parts.ts";
 import { loadEntries } from "./reading.ts";
 import { markUndone } from "./undo.ts";
 import type { Values } from "./values.ts";
+
+/** A write whose unknown effect was taken as done, and is now known not to have happened, stands no more than one that was undone. */
+async function markDisproved(journals: Store, values: Values, lineage: readonly RunRecord[]): Promise<void> {
+  const makers = new Map<string, RunRecord | undefined>(lineage.map((record) => [record.start.run, record]));
+  for (const task of lineage.flatMap(({ tasks }) => tasks)) {
+    const [run, index] = task.ledger?.effect?.split("/") ?? [];
+    if (run === undefined || task.adopted === undefined || task.result?.output !== null) continue;
+    if (!makers.has(run))
+      makers.set(run, (await journals.row(run)) && (await restoreRecord(values, await loadEntries(journals, run))));
+    const made = makers.get(run)?.tasks[Number(index)];
+    if (made?.effect === "none" && isTerminal(made.state)) task.undone = "done";
+  }
+}
 
 /** With true facts. `values` learns the passwords that were typed into them. */
 export async function loadLineage(journals: Store, values: Values, run: string): Promise<Lineage> {
@@ -38,6 +52,7 @@ export async function loadLineage(journals: Store, values: Values, run: string):
     lineage.push(await restoreRecord(values, entries));
   }
   await markUndone(journals, lineage);
+  await markDisproved(journals, values, lineage);
   return lineage as unknown as Lineage;
 }
 
@@ -104,6 +119,14 @@ export class Retry {
   /** A step of the plan that comes next, whose entity need not be in reach. */
   hasCompleted(step: string): boolean {
     return this.continues || this.#planAt(this.#context.record.plans.length)?.steps.get(step)?.state === "COMPLETED";
+  }
+
+  /** Whether this is the row of a write that a step of the plan in hand adopts. */
+  adopts({ run, task }: Pick<Row, "run" | "task">): boolean {
+    const at = this.#lineage.findIndex(({ start }) => start.run === run);
+    const earlier = this.#lineage[at]?.tasks[task];
+    const plan = this.#plans[at]?.[this.#context.record.plans.length - 1];
+    return earlier !== undefined && earlier.plan === plan && isDone(earlier);
   }
 
   /** Items are the same if their values are, wherever they stand. Nothing while the list is not at hand. */
@@ -277,6 +300,9 @@ export async function loadRetry(context: RunContext): Promise<Retry | undefined>
     retries.set(context, new Retry(context, await loadLineage(context.services.store, context.values, retryOf)));
   return retries.get(context);
 }
+
+/** False also while the earlier runs are not at hand. */
+export const isAdoptedByRetry = (context: RunContext, row: Row): boolean => retries.get(context)?.adopts(row) === true;
 
 /** Only within `RunContext.evaluate`. */
 export function judgeAsRetry(context: RunContext, task: TaskRecord, position: number, afresh: () => Judged): Judged {

@@ -15,6 +15,8 @@ export interface StoredRow extends Row {
   keys?: string[];
   /** Who said what became of it, while its run was cut short. */
   settledBy?: string;
+  /** Its effect was unknown for a time, so another run may have taken it as done. */
+  doubted?: true;
 }
 
 /**
@@ -61,7 +63,7 @@ export interface Lookup {
   whole?: boolean;
 }
 
-/** A row whose state is `none` is removed, unless a person settled it so. */
+/** A row whose state is `none` is removed, unless it was once in doubt. */
 export interface Change {
   rows: StoredRow[];
   /** Runs that were cut short, and whose rows it changes. If the owner of one lives after all, it loses the run. */
@@ -132,7 +134,8 @@ export interface Ledger {
  */
 export const everyRun = Number.MAX_SAFE_INTEGER;
 
-export const isRemoved = ({ state, settledBy }: StoredRow): boolean => state === "none" && settledBy === undefined;
+export const isRemoved = ({ state, settledBy, doubted }: StoredRow): boolean =>
+  state === "none" && settledBy === undefined && !doubted;
 
 /** Spelled out for speed. */
 export function detailOf({
@@ -146,6 +149,7 @@ export function detailOf({
   result,
   keys,
   settledBy,
+  doubted,
   weighed,
   key,
 }: StoredRow): string {
@@ -160,6 +164,7 @@ export function detailOf({
     result,
     keys,
     settledBy,
+    doubted,
     weighed,
   });
 }

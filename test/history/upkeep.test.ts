@@ -82,6 +82,23 @@ test("a restored store asks before what may have been sent after its backup, unt
   expect(calls).toEqual(["pay 1", "pay 2", "pay 3", "pay 4"]);
 });
 
+test("after a restore, a plan's second identical call can be skipped as its first can", async () => {
+  const { calls, settingsOf, open, file } = await site();
+  const live = await open("live");
+  const { pay } = paying(1).plan.steps;
+  const event = { call: "host/event", with: { name: "go", key: 1 }, needs: ["pay"] };
+  const plan = { steps: { pay, event, second: { ...pay, needs: ["event"] } } };
+  const { run } = await live.run({ plan });
+  await backUp(live.settings, file);
+
+  await restoreBackup(await settingsOf("restored"), file);
+  const restored = await open("restored");
+  await restored.cancel(run);
+  await restored.signal("go", 1);
+  const { status } = await restored.run({ plan, onWait: async () => "skip" });
+  expect([status, calls]).toEqual(["completed", ["pay 1"]]);
+});
+
 test("with no rule, a restored store asks a new start of what was unfinished in the backup, and no other", async () => {
   const { calls, settingsOf, open, file } = await site();
   const live = await open("live");

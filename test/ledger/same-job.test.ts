@@ -127,3 +127,29 @@ test("run.id in a retry is that of the first run, so a write that may have happe
   expect((await host.retry(run)).waiting).toMatchObject([{ basis: "repeat", args: { id: run } }]);
   expect(made("pay")).toHaveLength(1);
 });
+
+test("a retry makes the rest of a plan's identical calls unasked", async () => {
+  const { open, faults, made } = bank();
+  const host = await open();
+  const look = { call: "bank/look", with: { id: 1 }, needs: ["one"] };
+  faults.look = "refuses";
+  const { run } = await host.run({ plan: { steps: { one: pay(), look, two: { ...pay(), needs: ["look"] } } } });
+  faults.look = undefined;
+  expect([(await host.retry(run)).status, made("pay").length]).toEqual(["completed", 2]);
+});
+
+test.each(["retry", "new start"])("what was skipped in doubt, and did not happen, is made by a %s", async (way) => {
+  const { open, faults, made } = bank();
+  const host = await open();
+  const plan = { steps: { pay: pay(), mail: { ...mail, with: { id: 1 }, needs: ["pay"] } } };
+  Object.assign(faults, { pay: "loses", mail: "refuses" });
+  const first = await host.run({ plan, onWait: async () => "unknown" });
+  const second = await host.run({ plan, onWait: async () => "skip" });
+  const { waiting } = await host.run({ plan });
+  expect(waiting).toMatchObject([{ earlier: { run: first.run, effect: "unknown" } }]);
+  expect(waiting[0]?.prompt).not.toContain("more like it");
+  await host.settle(first.run, "pay", "not-done");
+  Object.assign(faults, { pay: undefined, mail: undefined });
+  const { status, steps } = await (way === "retry" ? host.retry(second.run) : host.run({ plan }));
+  expect([status, steps.pay?.attempts, made("pay").length]).toEqual(["completed", 1, 2]);
+});

@@ -11,7 +11,8 @@ import type { Values } from "../values.ts";
 import { actionIdOf, callKey, isKeyedHash, keyedHash, safeHash, without } from "./keys.ts";
 
 /** A sub-task's call with one set of arguments, and how it stands. */
-export interface Filing extends Pick<StoredRow, "task" | "step" | "at" | "number" | "adopts" | "result" | "settledBy"> {
+export interface Filing
+  extends Pick<StoredRow, "task" | "step" | "at" | "number" | "adopts" | "result" | "settledBy" | "doubted"> {
   keys: CallKeys;
   /** Absent until it has claimed, or has been sent. */
   state?: RowState;
@@ -154,6 +155,7 @@ export class Filings {
 
   set(filing: Filing, state: RowState, at: number): void {
     filing.state = state;
+    if (state === "unknown") filing.doubted = true;
     filing.at = at;
     this.#unstored.delete(filing);
     this.#changed.add(filing);
@@ -191,6 +193,7 @@ export class Filings {
       at,
       result,
       keys: all,
+      doubted: filing.state === "none" ? filing.doubted : undefined,
     }));
   }
 

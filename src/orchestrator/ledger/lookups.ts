@@ -11,6 +11,7 @@ import {
   type StoredRow,
 } from "../../store/ledger.ts";
 import type { RunContext } from "../context.ts";
+import { isAdoptedByRetry } from "../retry.ts";
 import type { Filing } from "./filings.ts";
 import { areRelated, kinshipOf } from "./keys.ts";
 
@@ -94,9 +95,12 @@ export class Lookups {
       const { task, keys } = filing;
       const { repeatable, undoes } = keys;
       const cautious = mayLackRun || (restoredUpTo !== undefined && (keys.once ?? undoes) !== undefined);
-      const found = keysOfFiling(filing).flatMap(
-        (key) => rows.get(key)?.map((one) => this.#found(filing, one, since, hasCredentials)) ?? [],
-      );
+      // A plan's identical calls are no repeats of each other, also when a retry makes the rest of them.
+      const isPlain = retry && !keys.once && !keys.given && !undoes;
+      const found = keysOfFiling(filing)
+        .flatMap((key) => rows.get(key) ?? [])
+        .filter(({ row }) => !(isPlain && isAdoptedByRetry(this.#context, row)))
+        .map((one) => this.#found(filing, one, since, hasCredentials));
       const claimant = {
         run: start.run,
         task,

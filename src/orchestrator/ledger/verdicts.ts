@@ -75,9 +75,11 @@ export function unrecordedAdoption({ record }: RunContext, filing: Filing): Fact
   return { result: { output: null, origins }, adopted: record.start.run, ledger: { foreign: true } };
 }
 
-/** What is known to have happened is the best to take, and then the latest. */
+/** A call that was sent is the best to take, then one that is known to have happened, and then the latest. */
 const byWorth = (a: FoundRow, b: FoundRow): number =>
-  Number(shownEffect(b) === "done") - Number(shownEffect(a) === "done") || b.at - a.at;
+  Number(a.state === "adopted") - Number(b.state === "adopted") ||
+  Number(shownEffect(b) === "done") - Number(shownEffect(a) === "done") ||
+  b.at - a.at;
 
 async function repeatFacts(
   context: RunContext,
@@ -87,13 +89,14 @@ async function repeatFacts(
 ): Promise<Facts> {
   const best = rows.toSorted(byWorth);
   const row = best.find((one) => isCounterpart(keys, one)) ?? best[0];
-  if (!row && keys.undoes) return { ledger: { why: restoredWords } };
-  if (!row) return { ledger: { effect: unrecorded, skippable: true, why: `${restoredWords} ${unrecordedWords}` } };
-  const { run } = context.record.start;
-  const skippable = mayBeAdopted(keys, row) || undefined;
-  const earlier = earlierOf(row, skippable && (await shownResultOf(context.services, row)));
-  const why = repeatWords(run, keys, row, earlier, new Set(rows.map(keys.undoes ? effectId : sourceOf)).size - 1);
-  return { ledger: { effect: sourceOf(row), earlier, skippable, why: isRestored ? `${why} ${restoredWords}` : why } };
+  const mayAdopt = row !== undefined && mayBeAdopted(keys, row);
+  const earlier = row && earlierOf(row, mayAdopt ? await shownResultOf(context.services, row) : undefined);
+  const others = new Set(rows.map(keys.undoes ? effectId : sourceOf)).size - 1;
+  const words = row && earlier ? [repeatWords(context.record.start.run, keys, row, earlier, others)] : [];
+  if (isRestored) words.push(restoredWords);
+  if (isRestored && !mayAdopt && !keys.undoes)
+    return { ledger: { effect: unrecorded, earlier, skippable: true, why: [...words, unrecordedWords].join(" ") } };
+  return { ledger: { effect: row && sourceOf(row), earlier, skippable: mayAdopt || undefined, why: words.join(" ") } };
 }
 
 /** For a call that has not claimed. */

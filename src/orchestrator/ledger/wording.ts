@@ -47,8 +47,8 @@ export const unrecordedWords = "If you know that this call was made since, skip 
 export function repeatWords(run: string, keys: CallKeys, row: Row, { result }: Earlier, others: number): string {
   const place = placeOf(row, run);
   const fate = row.run === run ? "" : ` That run ${fates[row.standing.state]}.`;
-  const more = others > 0 ? ` So did ${others} other ${others === 1 ? "step" : "steps"}.` : "";
-  if (keys.undoes?.keys.includes(row.key)) return `${place} relies on the result that this would undo.${more}${fate}`;
+  const more = others > 0 ? ` There ${others === 1 ? "is" : "are"} at least ${others} more like it.` : "";
+  if (keys.undoes?.keys.includes(row.key)) return `${place} relies on the result that this would undo.${fate}${more}`;
   if (row.state === "refused")
     return `${place} sent it for ${labelOf(keys, row)} on ${timeOf(row)}, and was refused. It may have done part of the work.`;
   const copy = isCounterpart(keys, row)
@@ -56,10 +56,11 @@ export function repeatWords(run: string, keys: CallKeys, row: Row, { result }: E
     : " A plan makes this call more than once, and no earlier call is known to stand for this step's.";
   if (shownEffect(row) === "unknown") {
     const settle = row.standing.state === "failed" ? ` Once you know, "hostproof settle ${row.run}" records it.` : "";
-    return `${place} sent this same call on ${timeOf(row)}, and nobody knows whether it took effect.${more}${fate}${settle}${copy}`;
+    return `${place} sent this same call on ${timeOf(row)}, and nobody knows whether it took effect.${fate}${settle}${more}${copy}`;
   }
   const withResult = result === undefined ? "" : `, with the result ${result}`;
-  return `${place} already made this same call on ${timeOf(row)}${withResult}.${more}${fate}${copy}`;
+  const deed = row.state === "adopted" ? "took this same call as already made" : "already made this same call";
+  return `${place} ${deed} on ${timeOf(row)}${withResult}.${fate}${more}${copy}`;
 }
 
 function subjectOf(keys: CallKeys, row: Row): string {
