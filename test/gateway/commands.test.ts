@@ -144,7 +144,8 @@ test("on stdio too, identical writes that come at once are sent once, and __prot
   write("hostproof.yaml", { mcpServers: { office: server }, gateway: ["office/*"] });
   const started = { command: process.execPath, args: [mainFile, "mcp"], cwd: dir, stderr: "ignore" };
   const { call } = await connectTo(new StdioClientTransport(started));
-  expect((await Promise.all([1, 2, 3].map(() => call("post", { n: 1 })))).map(verdict)).toEqual(["ok", "ok", "ok"]);
+  const alike = [{ n: 1 }, { n: 1 }, { n: 1, tag: null }];
+  expect((await Promise.all(alike.map((args) => call("post", args)))).map(verdict)).toEqual(["ok", "ok", "ok"]);
   expect(verdict(await call("post", JSON.parse('{ "__proto__": 1 }')))).toBe("ARGUMENTS_INVALID");
   expect(calls("post")).toEqual([{ n: 1 }]);
 });

@@ -18,7 +18,7 @@ const tools = {
     outputSchema: object({ paid: { type: "number" } }, ["paid"]),
     run: ({ amount, to }) => ({ ...text({ paid: amount, to }), structuredContent: { paid: amount } }),
   },
-  post: { run: (args) => text(args) },
+  post: { inputSchema: { type: "object", properties: { tag: { type: "string" } } }, run: (args) => text(args) },
   slow: {
     async run() {
       while (!existsSync(`${process.argv[2]}.go`)) await sleep(10);

@@ -3,6 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { JsonObject } from "../../common/json.ts";
 import { hasCode } from "../../common/problem.ts";
 import type { StartOptions } from "../../host/starter.ts";
 import { sha256 } from "../../journal/chain.ts";
@@ -29,6 +30,8 @@ const hasWaited = ({ status, answers, problems }: Run): boolean =>
 export interface Passed {
   /** The name of its session, which the next session has too. */
   sessionName: string;
+  /** Its arguments as they will be sent. Two calls that differ only in what is left out are one. */
+  inputs: JsonObject;
   /** To run it twice costs nobody anything, so its key is stored only if `store` is called. */
   isHarmless: boolean;
 }
@@ -101,7 +104,8 @@ export class RepeatableCall {
   async #findOrStart(known: string | undefined): Promise<string> {
     const [service, user] = [this.#service, this.#user];
     const session = this.#passed?.sessionName ?? this.#asked.session;
-    const asked = await service.host.fingerprint({ ...this.#asked, session });
+    const inputs = this.#passed?.inputs ?? this.#asked.inputs;
+    const asked = await service.host.fingerprint({ ...this.#asked, session, inputs });
     this.#call = sha256(`${asked} ${user}`);
     if (known !== undefined) {
       for (const { key } of await this.#calls.like(this.#call, Date.now()))

@@ -26,6 +26,7 @@ import { isDeclinable } from "../../journal/questions.ts";
 import type { Run } from "../../journal/run.ts";
 import { gatewayLimits } from "../../limits/gateway.ts";
 import { peerLimits } from "../../limits/peers.ts";
+import { fitArguments } from "../../plan/fit-arguments.ts";
 import { asksForPassword } from "../../plan/passwords.ts";
 import { delegationKey } from "../../policy/delegation.ts";
 import { version } from "../package.ts";
@@ -193,6 +194,7 @@ class ToolCall {
     const options = { plan: planOfCall(offered.capability.id), inputs, session, gateway: true, ...caller } as const;
     const run = await this.#startRepeatably(options, reply?.run, {
       sessionName: name,
+      inputs: fitArguments(inputs, offered.capability.inputSchema).args,
       isHarmless: offered.isHarmless,
     });
     this.hasRun = true;
