@@ -161,7 +161,7 @@ async function inDoubt(args: object, options = {}) {
 test("a write that may have happened waits for a person, or is refused if its arguments have changed", async () => {
   const same = await inDoubt({ id: 1 });
   expect((await same.host.retry(same.first.run, { yes: true })).waiting).toMatchObject([{ basis: "repeat" }]);
-  const other = await inDoubt({ memo: ref("run.id") });
+  const other = await inDoubt({ memo: ref("string(run.started)") });
   const second = await other.host.retry(other.first.run);
   expect([second.steps.pay.code, same.calls, other.calls]).toEqual(["RETRY_UNCONFIRMED", [], []]);
   await other.host.settle(other.first.run, "pay", "done");
