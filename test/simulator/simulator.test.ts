@@ -36,6 +36,7 @@ test.each([
   [133825, "an answer reaches a process that was replaced while it stood still"],
   [151580, "a full disk keeps a process from letting go of a run that it also follows"],
   [46545, "a restored run with no plan is canceled, and is started again"],
+  [668594, "a call that was in flight in a backup failed after it, and its fallback paid"],
 ])("seed %i: %s", async (seed) => expect((await simulate(seed)).failures).toEqual([]));
 
 test("a step that only holds steps is not taken for a capability that is gone", async () => {

@@ -149,7 +149,9 @@ export class RunLedger {
     if (settled) return settledElsewhere(settled.by);
     const sentAt = this.#filings.get(task)?.sentAt;
     if (sentAt === undefined) return undefined;
-    if (exchange !== "resend") return this.#isRestored && sentAt < this.#ownedAt ? lostInRestore : undefined;
+    // Not even under its key: since the backup it may have failed, and a fallback or a retry have done its work.
+    if (this.#isRestored && sentAt < this.#ownedAt) return lostInRestore;
+    if (exchange !== "resend") return undefined;
     const { record, services } = this.#context;
     const capability = this.#context.capability(targetOf(record.tasks[task] as TaskRecord));
     const { idempotencyWindowMs = ledgerLimits.idempotencyWindowMs } = capability;
