@@ -99,6 +99,20 @@ export function parseJson(text: string): Json {
   return masked === text ? rounded : (JSON.parse(masked, (_key, value) => unmaskLeaf(value)) as Json);
 }
 
+/** The first key that an object of this valid JSON gives twice. Parsing keeps the last value, and says nothing. */
+export function repeatedKeyIn(json: string): string | undefined {
+  const open: Set<string>[] = [];
+  for (const [token, string, colon] of json.matchAll(/[{}]|("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?/g)) {
+    if (token === "{") open.push(new Set());
+    else if (token === "}") open.pop();
+    if (!string || !colon) continue;
+    const key: string = JSON.parse(string);
+    if (open.at(-1)?.has(key)) return key;
+    open.at(-1)?.add(key);
+  }
+  return undefined;
+}
+
 /** `JSON.stringify`, but an `ExactNumber` is written as a number. */
 export function stringifyJson(
   value: unknown,

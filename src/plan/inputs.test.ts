@@ -37,6 +37,8 @@ test.each<[JsonObject | undefined, Json, Json]>([
   [{ enum: ["Low", "High"] }, "high", "High"],
   [{ enum: [1, 2] }, "2", 2],
   [{ type: "array" }, "[1]", [1]],
+  [{ type: "array" }, '[{"a": {"a": "a"}}, {"a": 2}]', [{ a: { a: "a" } }, { a: 2 }]],
+  [{ type: "string" }, '{"a": 1, "a": 2}', '{"a": 1, "a": 2}'],
   [{ type: "object" }, { a: 1 }, { a: 1 }],
 ])("readAnswer %j of %j", (schema, given, value) => {
   expect(readAnswer(schema, given)).toEqual({ ok: true, value });
@@ -44,6 +46,8 @@ test.each<[JsonObject | undefined, Json, Json]>([
 
 test.each<[JsonObject, Json, string]>([
   [{ type: "number" }, "1.000", "ANSWER_AMBIGUOUS"],
+  [{ type: "object" }, '{"amount": 20, "amount": 900}', '"amount" is given twice'],
+  [{ type: "array" }, '[{"to": "a"}, {"to": "b", "\\u0074o": "c"}]', '"to" is given twice'],
   [{ type: "number" }, "lots", "must be number"],
   [{ type: "number" }, "1e999", "must be number"],
   [{ type: "integer" }, "1.5", "must be integer"],

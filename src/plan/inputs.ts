@@ -1,6 +1,14 @@
 import { digitsOf, setOwn } from "../common/document-parts.ts";
 import { isFileValue } from "../common/file.ts";
-import { canonical, isObject, type Json, type JsonObject, parseJson } from "../common/json.ts";
+import {
+  canonical,
+  isContainer,
+  isObject,
+  type Json,
+  type JsonObject,
+  parseJson,
+  repeatedKeyIn,
+} from "../common/json.ts";
 import { compareNumbers, isJsonNumber } from "../common/number.ts";
 import type { Problem } from "../common/problem.ts";
 import { didYouMean } from "../common/suggest.ts";
@@ -98,6 +106,12 @@ export function readAnswer(schema: JsonObject | undefined, value: Json): Evaluat
   if (!compiled.ok) return compiled;
   const readings = typeof value === "string" ? readingsOf(value, schema) : [value, digitsOf(value) ?? value];
   const fitting = readings.find((reading) => compiled.value(reading) === undefined);
+  const isJsonText = typeof value === "string" && fitting !== value && readings.some(isContainer);
+  const repeated = isJsonText ? repeatedKeyIn(value) : undefined;
+  if (repeated !== undefined) {
+    const cause = `The key ${JSON.stringify(shorten(repeated))} is given twice.`;
+    return failed({ code: "ANSWER_AMBIGUOUS", cause, remedy: "Keep the one that you mean." });
+  }
   if (fitting !== undefined) return ok(fitting);
   const form = readings.find(isObject);
   if (form && isObject(schema.properties)) {

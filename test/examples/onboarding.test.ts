@@ -22,6 +22,8 @@ test("on its real servers, one hire is welcomed and a canceled one is undone", a
     (await cli(["run", "--playbook", "onboard", "--input", `name=${name}`, "--input", "notice=10ms", "--json"])).json;
   const [ada, bob] = await Promise.all([hire("Ada"), hire("Bob")]);
   expect(ada.waiting).toMatchObject([{ kind: "event" }]);
+  const unclear = await cli(["signal", "contract", "ada", '{"signed": true, "signed": false}']);
+  expect(unclear.stderr).toContain('the key "signed" twice');
   await cli(["signal", "contract", "ada", '{"signed": true}']);
   await cli(["cancel", bob.run]);
   const callsFor = (id: string) =>

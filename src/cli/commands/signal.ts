@@ -1,5 +1,5 @@
 import { formatDuration } from "../../common/duration.ts";
-import { type Json, parseJson } from "../../common/json.ts";
+import { type Json, parseJson, repeatedKeyIn } from "../../common/json.ts";
 import { messageOf } from "../../common/problem.ts";
 import type { Run } from "../../journal/run.ts";
 import { eventLimits } from "../../limits/plan.ts";
@@ -7,7 +7,7 @@ import { type Flags, usageError } from "../flags.ts";
 import { print, streamJson } from "../output.ts";
 import { withAllValues, withSession } from "../session.ts";
 
-function readData(text: string): Json {
+function parseData(text: string): Json {
   try {
     return parseJson(text);
   } catch (error) {
@@ -16,6 +16,13 @@ function readData(text: string): Json {
       `Put it in single quotes, as in '{"by": "Ada"}'.`,
     );
   }
+}
+
+function readData(text: string): Json {
+  const data = parseData(text);
+  const repeated = repeatedKeyIn(text);
+  if (repeated === undefined) return data;
+  throw usageError(`The event's data gives the key ${JSON.stringify(repeated)} twice.`, "Keep the one that you mean.");
 }
 
 /** Its exit code says whether the event was taken, and not how the runs that it woke then ended. */

@@ -1,5 +1,4 @@
-import type { Json } from "../../common/json.ts";
-import { parseJson } from "../../common/json.ts";
+import { type Json, parseJson, repeatedKeyIn } from "../../common/json.ts";
 
 const pieces = (text: string): number => text.match(/[A-Za-z]+|\d{1,3}|[^\sA-Za-z\d]{1,3}/g)?.length ?? 0;
 
@@ -16,20 +15,6 @@ export const clip = (text: string, charsMax: number): string =>
 export const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 export const firstSentence = (text: string): string => text.split(/(?<=[.!?]) (?=[A-Z])/, 1)[0] ?? text;
-
-/** `json` must be valid. */
-function repeatedKeyIn(json: string): string | undefined {
-  const open: Set<string>[] = [];
-  for (const [token, string, colon] of json.matchAll(/[{}]|("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?/g)) {
-    if (token === "{") open.push(new Set());
-    else if (token === "}") open.pop();
-    if (!string || !colon) continue;
-    const key: string = JSON.parse(string);
-    if (open.at(-1)?.has(key)) return key;
-    open.at(-1)?.add(key);
-  }
-  return undefined;
-}
 
 /** One of the two. A `fault` is a clause for the model, which must then reply again. */
 interface ReadJson {
