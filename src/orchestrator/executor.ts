@@ -31,6 +31,9 @@ const notSent: Problem = {
   remedy: "Retry the run if it is still wanted.",
 };
 
+/** An answer lets the peer go ahead with a call that it holds. */
+const mayAct = (send: Send): boolean => startsEffect(send) || send.exchange === "answer";
+
 const failureOf = (type: HostJob, error: unknown): Input => ({
   event:
     type === "word"
@@ -125,6 +128,17 @@ export class Executor {
     }
     // Reservations come last, as they wait for the store. A call behind them would use up its time-out, and miss a cancel given meanwhile.
     await this.#ledger.committed(committer);
+  }
+
+  /**
+   * Before the entry's commands are prepared. What the kernel has stopped waiting for must not leave, if it has yet to.
+   * No abort says so where the capability is no longer valid.
+   */
+  withholdUnawaited({ moves }: Entry): void {
+    for (const move of moves) {
+      if (move.type !== "result" || move.reply !== "none") continue;
+      for (const call of this.#calls.get(move.task) ?? []) if (mayAct(call.send)) call.withheld = notSent;
+    }
   }
 
   /** Lets go of what an entry has made needless. */
@@ -288,7 +302,7 @@ export class Executor {
     const task = record.tasks[send.task] as TaskRecord;
     const leave = (): void => {
       if (call.dropped) return;
-      if (this.#halted && (startsEffect(send) || send.exchange === "answer")) call.withheld = notSent;
+      if (this.#halted && mayAct(send)) call.withheld = notSent;
       call.withheld ??= this.#ledger.withholds(send);
       void sendCall(this.#context, call).then((input) => this.#complete(call, input));
     };

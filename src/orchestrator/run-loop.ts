@@ -200,6 +200,7 @@ export class RunLoop {
     if (violation) executor.halt(violation);
     if (isLarge) await this.#committer.nextSlice();
 
+    executor.withholdUnawaited(entry);
     for (const command of commands) {
       if (command.type === "release") ready.append.releases.push(holderOf(record, command.task));
       // A command that changes nothing outside this process is carried out at once. The rest wait for the commit.

@@ -37,6 +37,7 @@ test.each([
   [151580, "a full disk keeps a process from letting go of a run that it also follows"],
   [46545, "a restored run with no plan is canceled, and is started again"],
   [668594, "a call that was in flight in a backup failed after it, and its fallback paid"],
+  [840501, "a sign-in, a change of the tool and a cancel share one commit"],
 ])("seed %i: %s", async (seed) => expect((await simulate(seed)).failures).toEqual([]));
 
 test("a step that only holds steps is not taken for a capability that is gone", async () => {
