@@ -75,16 +75,18 @@ export function testSessionRules(start) {
   test("of the same write that comes several times at once, one is sent, whichever servers they reach", async () => {
     const [one, two] = await start([]);
     const clients = [await connect(one.url), await connect(one.url), await connect(two.url)];
-    // Each has looked for an earlier call before any has stored its own.
-    let looked = 0;
-    for (const { undelivered } of [one.host.store, two.host.store]) {
-      const like = undelivered.like.bind(undelivered);
-      vi.spyOn(undelivered, "like").mockImplementation(async (...args) => {
-        const found = await like(...args);
-        looked += 1;
-        await until(() => looked >= clients.length);
-        return found;
-      });
+    // Each has looked for an earlier call before any stores its key, and none is answered before all have tried to.
+    for (const method of ["like", "addFirst"]) {
+      let done = 0;
+      for (const { undelivered } of [one.host.store, two.host.store]) {
+        const real = undelivered[method].bind(undelivered);
+        vi.spyOn(undelivered, method).mockImplementation(async (...args) => {
+          const found = await real(...args);
+          done += 1;
+          await until(() => done >= clients.length);
+          return found;
+        });
+      }
     }
     const results = await Promise.all(clients.map(({ call }) => call("post", { n: 1 })));
     expect(one.calls("post")).toHaveLength(1);
